@@ -1,0 +1,1 @@
+"""Speed and calibration benchmarks. See docs/benchmarks.md and docs/calibration.md."""

@@ -1,0 +1,1 @@
+"""Rolling-origin splits, and the runner that fills them with forecasts."""

@@ -1,0 +1,1 @@
+"""Draws a decision's record. Computes nothing."""

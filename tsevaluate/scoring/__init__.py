@@ -1,0 +1,1 @@
+"""Metrics, naive baselines, and the reduction of rows to sums."""

@@ -1,0 +1,1 @@
+"""From forecasts to positions, costs and performance."""
