@@ -1,0 +1,1 @@
+"""From bytes and frames to typed columns. Nothing here knows what a forecast is."""

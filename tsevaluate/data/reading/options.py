@@ -1,0 +1,30 @@
+"""What a user can say about a source when the source does not say it itself."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from tsevaluate.errors import unknown
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Everything is optional. Reading asks for an option by name when it needs one.
+
+    >>> ReadOptions(columns={"actual": "Real price"}, decimal=",", dates="dmy").decimal
+    ','
+    """
+
+    columns: Mapping[str, str | Sequence[str]] | None = None  # role to column name
+    sheet: str | None = None  # in a workbook: a name, or a number counted from 1
+    decimal: str | None = None  # "." or ","
+    dates: str | None = None  # "dmy", "mdy", "ymd", or a strftime format
+    timezone: str | None = None  # the zone of clock times that state none
+    encoding: str | None = None
+    known_models: Sequence[str] = ()  # columns that are forecasts if they are there, whatever their names suggest
+    not_models: Sequence[str] = ()  # numeric columns that are no forecasts if they are there
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise unknown("decimal mark", self.decimal, [".", ","])
+        if self.dates not in (None, "dmy", "mdy", "ymd") and "%" not in str(self.dates):
+            raise unknown("date order", self.dates, ["dmy", "mdy", "ymd", "a format such as %d/%m/%Y"])
