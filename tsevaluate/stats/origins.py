@@ -1,0 +1,133 @@
+"""The test behind a verdict. Its unit of evidence is the forecast origin, never the row or the series."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tsevaluate.stats.reference import studentize
+from tsevaluate.stats.results import Figure, figure
+from tsevaluate.stats.sequence import anytime_pvalue, level_of_look
+from tsevaluate.stats.variance import ewc, has_few_origins
+
+
+@dataclass(frozen=True, slots=True)
+class OriginTest:
+    """An estimate with its interval. The p-value is below alpha exactly when the interval leaves out zero."""
+
+    estimate: Figure
+    low: Figure
+    high: Figure
+    pvalue: Figure
+    standard_error: Figure
+    n: int  # origins, or groups of them where they were uneven
+    overlap: int  # how many consecutive ones share targets
+    dof: int
+    method: str
+    few_origins: bool  # the interval assumes that windows which do not overlap are independent
+    alpha: float
+    origins: int  # before merging
+    standing: bool
+
+
+def origin_test(
+    estimate: Figure,
+    influence: np.ndarray,
+    *,
+    weights: np.ndarray,
+    reach: np.ndarray,
+    alpha: float,
+    skew: bool = True,
+    noise: Figure = 0.0,
+    standing: bool = False,
+) -> OriginTest:
+    """How sure can we be of an estimate built from these origins, given in time order?
+
+    `influence` is each origin's additive share of the estimate's error, and `weights` its size. `reach` counts the
+    consecutive origins, from this one on, whose targets overlap its own; it may run past the last origin. A difference
+    or spread within `noise` is rounding. With `standing`, the error rate holds over every look since the first origin.
+    Given one column of `influence` for each estimate, it tests them all and the figures are arrays.
+
+    >>> d = np.array([1.0, 3, -1, 2, 0])
+    >>> test = origin_test(1.0, (d - 1) / 5, weights=np.ones(5), reach=np.ones(5), alpha=0.05)
+    >>> test.n, test.low < 0 < test.high
+    (5, True)
+    """
+    weights = np.asarray(weights, dtype=float)
+    estimate = np.where(np.abs(estimate) <= noise, 0.0, estimate)
+    starts = group_starts(weights)
+    n, origins = len(starts), len(weights)
+    if n < 2:
+        unknown = figure(np.full(estimate.shape, np.nan))
+        return OriginTest(
+            figure(estimate), unknown, unknown, unknown, unknown, n, 1, 0, "one origin", True, alpha, origins, standing
+        )
+    overlap = _overlap(weights, np.asarray(reach), n)
+    values = n * (influence if n == origins else np.add.reduceat(influence, starts, axis=0))
+    values = values - values.mean(axis=0)
+    spread = np.sqrt(np.mean(values**2, axis=0))
+    long_run = ewc(values, overlap)
+    error = np.where(spread <= noise, 0.0, np.sqrt(long_run.variance / n))
+    lean = np.mean((values / np.where(spread > 0, spread, 1)) ** 3, axis=0) / (6 * math.sqrt(n)) if skew else 0.0
+
+    critical = long_run.reference.critical(level_of_look(alpha, n / overlap) if standing else alpha)
+    statistic = studentize(estimate, error)
+    pvalue = long_run.reference.tail(_lower_for_skew(np.abs(statistic), np.maximum(0, -np.sign(estimate) * lean)))
+    method = long_run.method + (f"; {origins:,} uneven origins merged into {n:,} groups" if n < origins else "")
+    return OriginTest(
+        estimate=figure(estimate),
+        low=figure(estimate - error * _raise_for_skew(critical, np.maximum(0, -lean))),
+        high=figure(estimate + error * _raise_for_skew(critical, np.maximum(0, lean))),
+        pvalue=figure(anytime_pvalue(pvalue, n / overlap) if standing else pvalue),
+        standard_error=figure(error),
+        n=n,
+        overlap=math.ceil(overlap),
+        dof=int(long_run.reference.dof),
+        method=method + ("; valid over every look" if standing else ""),
+        few_origins=has_few_origins(n, overlap),
+        alpha=alpha,
+        origins=origins,
+        standing=standing,
+    )
+
+
+def group_starts(weights: np.ndarray) -> np.ndarray:
+    """Where each group begins, when consecutive origins merge into (Σw)²/Σw² groups of about equal weight."""
+    total = weights.sum()
+    if not total > 0:
+        return np.arange(min(1, len(weights)))
+    shares = weights / total
+    count = round(1 / float(shares @ shares))
+    if count == len(weights):
+        return np.arange(count)
+    groups = np.minimum((np.cumsum(shares) - shares / 2) * count, count - 1).astype(int)
+    return np.flatnonzero(np.diff(groups, prepend=-1))
+
+
+def _overlap(weights: np.ndarray, reach: np.ndarray, groups: int) -> float:
+    """How many groups a typical window spans: itself, and the weight of the later origins that it overlaps."""
+    count = len(weights)
+    if reach.max() <= 1:
+        return 1.0
+    ends = np.arange(count) + reach.astype(int)
+    # Past the first window that meets the last origin, a reach may be cut short by the end of the data.
+    whole = slice(int(np.argmax(ends >= count)) + 1)
+    if groups == count:
+        later = reach[whole] - 1.0
+    else:
+        passed = np.cumsum(weights) * (groups / weights.sum())
+        later = (passed[np.minimum(ends, count) - 1] - passed + np.maximum(0, ends - count) * groups / count)[whole]
+    typical = np.average(later, weights=weights[whole]) if weights[whole].any() else later.max()
+    return round(1 + float(typical), 2)
+
+
+def _raise_for_skew(critical: float, lean: Any) -> np.ndarray:
+    """The first Edgeworth term of a studentized mean (Hall, 1992), for the bound that the skew works against."""
+    return critical + lean * (2 * critical**2 + 1)
+
+
+def _lower_for_skew(statistic: np.ndarray, lean: Any) -> np.ndarray:
+    """The inverse of `_raise_for_skew`."""
+    excess = np.clip(statistic - lean, 0, 1e300)
+    return np.where(np.isinf(statistic), np.inf, 2 * excess / (1 + np.sqrt(1 + 8 * lean * excess)))

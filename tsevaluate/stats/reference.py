@@ -1,0 +1,137 @@
+"""The distributions that a studentized mean is held against, and the step from one to an interval."""
+
+import math
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any, Protocol
+
+import numpy as np
+from scipy import special
+
+
+class Reference(Protocol):
+    """A symmetric distribution."""
+
+    @property
+    def dof(self) -> float: ...
+
+    def tail(self, statistic: Any) -> np.ndarray:
+        """The chance of a value further from zero than this one."""
+
+    def critical(self, alpha: float) -> float:
+        """The value whose `tail` is alpha."""
+
+
+@dataclass(frozen=True, slots=True)
+class Student:
+    """Student's t, which is the normal distribution at infinite degrees of freedom."""
+
+    dof: float = math.inf
+
+    def tail(self, statistic: Any) -> np.ndarray:
+        below = -np.abs(statistic)
+        return 2 * (special.ndtr(below) if math.isinf(self.dof) else special.stdtr(self.dof, below))
+
+    def critical(self, alpha: float) -> float:
+        return -float(special.ndtri(alpha / 2) if math.isinf(self.dof) else special.stdtrit(self.dof, alpha / 2))
+
+
+@dataclass(frozen=True, slots=True)
+class MovingAverage:
+    """The exact distribution of the cosine t statistic on n values of an equal-weight Gaussian MA(overlap - 1).
+
+    |T| > c is the event that a quadratic form with one positive eigenvalue is positive. Craig's (1991) form of the
+    normal tail makes its chance a smooth integral over a quarter circle, which keeps its digits far into the tail.
+    """
+
+    n: int
+    overlap: float
+    dof: int
+
+    def tail(self, statistic: Any) -> np.ndarray:
+        root = _covariance_root(self)
+        ratio = np.clip(np.nan_to_num(np.abs(statistic)), 1e-9, 1e30)[..., None] ** 2 / self.dof
+        form = np.outer(root[0], root[0]) - ratio[..., None] * (root[1:].T @ root[1:])
+        eigenvalues = np.linalg.eigvalsh(form)
+        negative, positive = np.abs(eigenvalues[..., :-1]), eigenvalues[..., -1:]
+        # Far out, the positive eigenvalue drowns in the others' rounding; the determinant still knows it.
+        far = np.prod(np.diag(root)) ** 2 / np.prod(np.maximum(negative, 1e-30) / ratio, axis=-1, keepdims=True)
+        scaled = negative / np.where(ratio > 1, far, positive)
+        inverse_sines, weights = _quarter_circle()
+        chance = np.prod((1 + scaled[..., None] * inverse_sines) ** -0.5, axis=-2) @ weights
+        return np.select([np.isnan(statistic), np.isinf(statistic), statistic == 0], [np.nan, 0.0, 1.0], chance)
+
+    def critical(self, alpha: float) -> float:
+        return _solve_tail(self, alpha)
+
+
+@dataclass(frozen=True, slots=True)
+class Inference:
+    """An estimate held against a reference. Each field has one entry a column."""
+
+    estimate: np.ndarray
+    standard_error: np.ndarray
+    statistic: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    pvalue: np.ndarray
+
+
+def studentize(estimate: Any, standard_error: Any) -> np.ndarray:
+    """Their ratio, where no difference is 0 and a constant gap is infinite."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where((estimate == 0) & (standard_error == 0), 0.0, np.divide(estimate, standard_error))
+
+
+def infer(estimate: Any, standard_error: Any, reference: Reference, alpha: float, alternative: str) -> Inference:
+    """The p-value and the interval that agrees with it. A one-sided test has a one-sided interval."""
+    statistic = studentize(estimate, standard_error)
+    pvalue = reference.tail(statistic)
+    if alternative == "two-sided":
+        margin = reference.critical(alpha) * standard_error
+        return Inference(estimate, standard_error, statistic, estimate - margin, estimate + margin, pvalue)
+    side = 1 if alternative == "greater" else -1
+    critical = reference.critical(2 * alpha) if alpha < 0.5 else -reference.critical(2 - 2 * alpha)
+    bound, open_end = estimate - side * critical * standard_error, np.full(np.shape(estimate), side * np.inf)
+    pvalue = np.where(side * statistic > 0, pvalue / 2, 1 - pvalue / 2)
+    pvalue = np.where((estimate == 0) & (standard_error == 0), 1.0, pvalue)
+    low, high = (bound, open_end) if side > 0 else (open_end, bound)
+    return Inference(estimate, standard_error, statistic, low, high, pvalue)
+
+
+def cosines(n: int, count: int) -> np.ndarray:
+    """The first `count` orthonormal DCT-II vectors after the constant, one a row."""
+    return math.sqrt(2 / n) * np.cos(np.outer(np.arange(1, count + 1), (np.arange(n) + 0.5) * (np.pi / n)))
+
+
+@lru_cache(maxsize=1024)
+def _covariance_root(reference: MovingAverage) -> np.ndarray:
+    """The Cholesky factor of the covariance of the scaled mean and the cosine terms."""
+    n = reference.n
+    basis = np.vstack([np.full(n, n**-0.5), cosines(n, reference.dof)])
+    lags = np.arange(2 * n)
+    correlations = np.maximum(0, 1 - np.minimum(lags, 2 * n - lags) / reference.overlap)
+    smoothed = np.fft.irfft(np.fft.rfft(basis, 2 * n) * np.fft.rfft(correlations), 2 * n)[:, :n]
+    covariance = basis @ smoothed.T
+    return np.linalg.cholesky(covariance / covariance[0, 0])
+
+
+@cache
+def _quarter_circle() -> tuple[np.ndarray, np.ndarray]:
+    """1/sin² at the nodes of a rule for averaging over (0, π/2), with the nodes crowded towards 0, and its weights."""
+    nodes, weights = np.polynomial.legendre.leggauss(64)
+    unit = (nodes + 1) / 2
+    return np.sin(np.pi / 2 * unit**3) ** -2, 1.5 * unit**2 * weights
+
+
+@lru_cache(maxsize=4096)
+def _solve_tail(reference: MovingAverage, alpha: float) -> float:
+    """The reference is nearly a stretched Student's t, so correcting the stretch converges in a few steps."""
+    student = Student(reference.dof)
+    target = value = student.critical(alpha)
+    for _ in range(60 if alpha < 1 else 0):
+        step = target / student.critical(float(reference.tail(value)))
+        value *= step
+        if abs(step - 1) < 1e-10:
+            break
+    return value

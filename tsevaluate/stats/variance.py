@@ -1,0 +1,140 @@
+"""Long-run variance: n times the variance of the mean of an autocorrelated series.
+
+Every function takes centred values with time on axis 0, and answers for all columns at once.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from tsevaluate.stats.reference import MovingAverage, Reference, Student, cosines
+
+FEW_DOF = 3
+_LARGEST_BASIS = 200_000  # entries; past this a Fourier transform is quicker than a stored basis
+_MOST_DIRECT_LAGS = 32
+_stored_cosines = lru_cache(maxsize=16)(cosines)
+
+
+@dataclass(frozen=True, slots=True)
+class LongRun:
+    """A long-run variance, with the distribution that a mean studentized by it follows."""
+
+    variance: np.ndarray
+    reference: Reference
+    method: str
+    bandwidth: Any = None
+
+
+def has_few_origins(n: int, overlap: float) -> bool:
+    """Whether the data is too short to reveal its own dependence, so that the overlap must stand in for it."""
+    return n / (2 * overlap) < FEW_DOF
+
+
+def cosine_reference(n: int, overlap: float) -> Reference:
+    """How many cosine terms n values support, as the degrees of freedom of the distribution that goes with them."""
+    if has_few_origins(n, overlap):
+        return MovingAverage(n, overlap, min(FEW_DOF, n - 1)) if overlap > 1 else Student(n - 1)
+    return Student(math.floor(min(max(FEW_DOF, 0.4 * n ** (2 / 3)), n / (2 * overlap)) + 1e-9))
+
+
+def cosine_terms(centred: np.ndarray, count: int) -> np.ndarray:
+    """The first DCT-II coefficients after the constant. Each is nearly an independent draw of √n times the mean."""
+    n = len(centred)
+    if n * count <= _LARGEST_BASIS:
+        return _stored_cosines(n, count) @ centred
+    from scipy.fft import dct
+
+    return dct(centred, axis=0, norm="ortho")[1 : count + 1]
+
+
+def ewc(centred: np.ndarray, overlap: float) -> LongRun:
+    """The equal-weighted cosine estimate of Lazarus, Lewis, Stock and Watson (2018). It is never negative."""
+    reference = cosine_reference(len(centred), overlap)
+    dof = int(reference.dof)
+    method = f"EWC, {dof} degree{'s' if dof > 1 else ''} of freedom"
+    if isinstance(reference, MovingAverage):
+        method += f", critical value for {overlap:.3g} overlapping windows"
+    return LongRun(np.mean(cosine_terms(centred, dof) ** 2, axis=0), reference, method)
+
+
+def autocovariances(centred: np.ndarray, lags: int) -> np.ndarray:
+    """Lags 0 to `lags`, each divided by n."""
+    n = len(centred)
+    if lags <= _MOST_DIRECT_LAGS:
+        return np.array([np.einsum("i...,i...->...", centred[lag:], centred[: n - lag]) for lag in range(lags + 1)]) / n
+    size = 1 << (n + lags).bit_length()
+    spectrum = np.fft.rfft(centred, size, axis=0)
+    return np.fft.irfft(spectrum.real**2 + spectrum.imag**2, size, axis=0)[: lags + 1] / n
+
+
+def _quadratic_spectral(x: np.ndarray) -> np.ndarray:
+    angle = 1.2 * np.pi * x
+    return np.where(angle < 1e-3, 1 - angle**2 / 10, 3 * (np.sin(angle) / angle - np.cos(angle)) / angle**2)
+
+
+KERNELS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "truncated": lambda x: np.where(x < 1, 1.0, 0.0),
+    "bartlett": lambda x: np.maximum(0, 1 - x),
+    "parzen": lambda x: np.where(x <= 0.5, 1 - 6 * x**2 + 6 * x**3, 2 * np.maximum(0, 1 - x) ** 3),
+    "quadratic-spectral": _quadratic_spectral,
+}
+_ANDREWS = {"bartlett": (1.1447, 1), "parzen": (2.6614, 2), "quadratic-spectral": (1.3221, 2)}  # constant, order
+
+
+def kernel_variance(centred: np.ndarray, kernel: str, bandwidth: Any) -> np.ndarray:
+    """The autocovariances, weighted by the kernel at lag / bandwidth. Only the truncated kernel can go negative."""
+    n = len(centred)
+    lags = n - 1 if kernel == "quadratic-spectral" else min(n, math.ceil(np.max(bandwidth))) - 1
+    gamma = autocovariances(centred, max(lags, 0))
+    steps = np.arange(1, len(gamma)).reshape(-1, *[1] * (centred.ndim - 1))
+    return gamma[0] + 2 * np.sum(KERNELS[kernel](steps / np.maximum(bandwidth, 1e-9)) * gamma[1:], axis=0)
+
+
+def andrews_bandwidth(centred: np.ndarray, kernel: str, *, pooled: bool = False) -> np.ndarray:
+    """Andrews' (1991) bandwidth from an AR(1) fit to each column, or one bandwidth for the columns `pooled`."""
+    before, after = centred[:-1] - centred[:-1].mean(axis=0), centred[1:] - centred[1:].mean(axis=0)
+    spread = np.sum(before**2, axis=0)
+    rho = np.clip(np.sum(before * after, axis=0) / np.where(spread > 0, spread, 1), -0.999, 0.999)
+    constant, order = _ANDREWS[kernel]
+    curvature = 4 * rho**2 / ((1 - rho) ** 4 if order == 2 else (1 - rho**2) ** 2)
+    if pooled:
+        weights = np.mean((after - rho * before) ** 2, axis=0) ** 2 / (1 - rho) ** 4
+        curvature = np.sum(weights * curvature) / max(np.sum(weights), np.finfo(float).tiny)
+    return constant * (curvature * len(centred)) ** (1 / (2 * order + 1))
+
+
+def _newey_west(centred: np.ndarray, h: int) -> LongRun:
+    return LongRun(kernel_variance(centred, "bartlett", h), Student(), f"Newey-West, lag {h - 1}, normal reference", h)
+
+
+def _hln(kernel: str) -> Callable[[np.ndarray, int], LongRun]:
+    def estimate(centred: np.ndarray, h: int) -> LongRun:
+        n = len(centred)
+        shrinkage = (n + 1 - 2 * h + h * (h - 1) / n) / n
+        method = f"Harvey-Leybourne-Newbold, {kernel} weights to lag {h - 1}, {n - 1} degrees of freedom"
+        return LongRun(kernel_variance(centred, kernel, h) / shrinkage, Student(n - 1), method, h)
+
+    return estimate
+
+
+def _andrews(kernel: str) -> Callable[[np.ndarray, int], LongRun]:
+    def estimate(centred: np.ndarray, h: int) -> LongRun:
+        bandwidth = andrews_bandwidth(centred, kernel)
+        method = f"{kernel} kernel, Andrews bandwidth, normal reference"
+        return LongRun(kernel_variance(centred, kernel, bandwidth), Student(), method, bandwidth)
+
+    return estimate
+
+
+ESTIMATORS: dict[str, Callable[[np.ndarray, int], LongRun]] = {
+    "ewc": ewc,
+    "newey-west": _newey_west,
+    "hln": _hln("truncated"),
+    "hln-bartlett": _hln("bartlett"),
+    "quadratic-spectral": _andrews("quadratic-spectral"),
+    "parzen": _andrews("parzen"),
+}
