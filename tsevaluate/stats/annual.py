@@ -1,0 +1,63 @@
+"""How many periods make a year, where the dates say so."""
+
+from typing import Any
+
+import numpy as np
+
+DAYS_A_YEAR = 365.25
+
+# By the number of weekdays that occur. Five-day calendars take the exchanges' convention, holidays included.
+DAILY = {5: 252.0, 6: 302.0, 7: 365.0}
+LONGER = (52.0, 26.0, 12.0, 4.0, 2.0, 1.0)
+
+
+def periods_per_year(times: np.ndarray) -> float | None:
+    """The periods in a year of these `datetime64` times, or None where they keep to no calendar.
+
+    Weekday dates give 252, dates that include weekends 365, weeks 52, months 12 and quarters 4. Times within a day
+    give the usual number a day times the days in a year. Holidays and a few gaps do not change the answer.
+
+    >>> periods_per_year(np.arange("2023-01", "2024-01", dtype="datetime64[M]"))
+    12.0
+    >>> periods_per_year(np.busday_offset("2024-01-01", np.arange(60)))
+    252.0
+    >>> print(periods_per_year(np.array(["2024-01-02", "2024-01-05", "2024-03-20", "2024-04-01"], "datetime64[D]")))
+    None
+    """
+    if times.dtype.kind != "M" or len(times) < 2 or np.isnat(times).any():
+        return None
+    times = np.sort(times.astype("datetime64[us]"))
+    gaps = np.diff(times) / np.timedelta64(1, "D")
+    usual = float(np.median(gaps))
+    if gaps.min() == 0:
+        return None
+    if usual > 1.25:
+        if np.mean(np.abs(gaps / usual - 1) <= 0.2) < 0.8:
+            return None
+        found = DAYS_A_YEAR / usual
+        return next((count for count in LONGER if abs(found / count - 1) < 0.1), found)
+
+    days, counts = np.unique(times.astype("datetime64[D]").astype(np.int64), return_counts=True)
+    if usual < 0.75 and np.mean(np.isclose(gaps, usual)) < 0.5:
+        return None
+    days_a_year = _days_a_year(days[counts >= np.median(counts) / 2])  # a session that spills into Sunday is no day
+    return None if days_a_year is None else days_a_year * float(np.median(counts))
+
+
+def _days_a_year(days: np.ndarray) -> float | None:
+    span = days[-1] - days[0] + 1
+    by_weekday = np.bincount(days % 7)
+    weekdays = int(np.sum(by_weekday >= by_weekday.max() / 4))
+    too_short_to_show_a_weekend, too_sparse = span < 7, len(days) < 0.75 * span * weekdays / 7
+    return None if too_short_to_show_a_weekend or too_sparse else DAILY.get(weekdays)
+
+
+def of_index(index: Any) -> float | None:
+    """`periods_per_year` of a pandas index, if it holds times. Local clock time decides which day a time is in."""
+    if index is None or index.inferred_type not in ("datetime64", "datetime", "date", "period"):
+        return None
+    if index.inferred_type == "period":
+        index = index.to_timestamp()
+    if getattr(index, "tz", None) is not None:
+        index = index.tz_localize(None).unique()  # the hour that repeats when the clocks go back
+    return periods_per_year(np.asarray(index, dtype="datetime64[us]"))

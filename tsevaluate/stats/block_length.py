@@ -1,0 +1,66 @@
+"""How long a bootstrap's blocks should be."""
+
+import math
+from numbers import Real
+
+import numpy as np
+
+from tsevaluate.errors import InputError
+from tsevaluate.stats.resampling import column_batches
+from tsevaluate.stats.variance import autocovariances
+
+FEWEST_FOR_POLITIS_WHITE = 11
+
+
+def politis_white(values: np.ndarray) -> np.ndarray:
+    """The mean block length that best estimates the variance of each column's mean, for the stationary bootstrap.
+
+    It is not rounded, and can be below 1. Politis and White (2004), as corrected by Patton, Politis and White (2009).
+
+    >>> noise = np.random.default_rng(0).normal(size=1000)
+    >>> overlapping = np.convolve(noise, np.ones(10), "same")
+    >>> politis_white(np.column_stack([noise, overlapping])).round().tolist()
+    [1.0, 20.0]
+    """
+    n = len(values)
+    run = max(5, int(math.log10(n)))
+    widest = math.ceil(math.sqrt(n)) + run
+    centred = np.asfortranarray(values - values.mean(axis=0))
+
+    # The window is twice the first lag that starts a run of negligible correlations. Most series settle early, so look
+    # at a few lags first, and at all of them only if one has not.
+    for reach in (min(4 * run, widest), widest):
+        covariances = autocovariances(centred, reach).T
+        negligible = np.abs(covariances[:, :reach]) <= 2 * math.sqrt(math.log10(n) / n) * covariances[:, :1]
+        settled = np.lib.stride_tricks.sliding_window_view(negligible, run, axis=1).all(axis=2)
+        window = np.where(settled.any(axis=1), np.clip(2 * settled.argmax(axis=1), 2, widest), widest)
+        if window.max() <= reach:
+            break
+
+    lags = np.arange(1, reach + 1)
+    tapered = 2 * np.clip(2 * (1 - lags / window[:, None]), 0, 1) * covariances[:, 1:]
+    bias, variance = tapered @ lags, covariances[:, 0] + tapered.sum(axis=1)
+    ratio = np.divide(bias, variance, out=np.zeros_like(bias), where=variance != 0)
+    return np.minimum(np.cbrt(n * ratio**2), math.ceil(min(3 * math.sqrt(n), n / 3)))
+
+
+def automatic_length(values: np.ndarray, h: int) -> float:
+    """One block length for all the columns: the longest of Politis-White, h and the cube root of n.
+
+    On daily returns Politis-White alone gives blocks under 2, which miss clusters of volatility. Among many columns
+    the ninth decile stands for them all, because the longest of a thousand estimates is mostly noise.
+    """
+    n = len(values)
+    batches = column_batches(*values.shape) if n >= FEWEST_FOR_POLITIS_WHITE else ()
+    estimates = sorted(length for batch in batches for length in politis_white(values[:, batch])) or [1]
+    return float(max(estimates[math.ceil(0.9 * (len(estimates) - 1))], h, n ** (1 / 3)))
+
+
+def checked_length(block_length: float, n: int) -> float:
+    """A block length that the user chose."""
+    if not isinstance(block_length, Real) or not 1 <= block_length <= n:
+        raise InputError(
+            f"block_length is {block_length!r}, but with {n:,} observations it must be from 1 to {n:,}. "
+            "Leave it out to have it chosen from the data."
+        )
+    return float(block_length)

@@ -1,0 +1,78 @@
+"""Estimates with their influence: what each row adds to the estimate's error (the delta method)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tsevaluate.stats.inputs import rounding_noise
+
+UNDEFINED_SHARPE = "Returns that never vary have no Sharpe ratio, so neither it nor a test of it is defined."
+
+
+@dataclass(frozen=True, slots=True)
+class Linearised:
+    """One estimate a column, whose error is, to first order, the mean of that column of `influence`."""
+
+    estimate: np.ndarray  # (columns,); NaN where undefined
+    influence: np.ndarray  # (n, columns), centred; zero where the estimate is undefined
+    noise: np.ndarray  # (columns,): an estimate or an influence this small is only rounding
+
+    def __sub__(self, other: "Linearised") -> "Linearised":
+        return Linearised(self.estimate - other.estimate, self.influence - other.influence, self.noise + other.noise)
+
+
+def mean_difference(a: np.ndarray, b: np.ndarray) -> Linearised:
+    """The mean of a minus b, for arrays of shape (n, columns)."""
+    gaps = a - b
+    return Linearised(_centre(gaps), gaps, rounding_noise(a, b))
+
+
+def sharpe_ratio(returns: np.ndarray) -> Linearised:
+    """Each column's mean over its sample standard deviation, per period; NaN where the returns never vary.
+
+    >>> sharpe_ratio(np.array([[0.02, 0.1], [-0.01, 0.1], [0.02, 0.1]])).estimate.round(3).tolist()
+    [0.577, nan]
+    """
+    n, noise = len(returns), rounding_noise(returns)
+    scores = returns.astype(float)
+    mean = _centre(scores)
+    deviation = np.sqrt(np.einsum("ij,ij->j", scores, scores) / (n - 1))
+    varies = deviation > noise
+    scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=varies)
+    scores *= scale
+    ratio = mean * scale
+    scores *= 1 - ratio / 2 * scores
+    _centre(scores)
+    return Linearised(np.where(varies, ratio, np.nan), scores, noise * scale * (1 + np.abs(ratio)))
+
+
+def smooth_function(terms: np.ndarray, finish: Callable[[np.ndarray], Any]) -> Linearised:
+    """`finish` of the sums of `terms`, (n, k, columns), with its slopes found by central differences."""
+    n, k, columns = terms.shape
+    sums = terms.sum(axis=0)
+    influence, noise = np.zeros((n, columns)), np.zeros(columns)
+    with np.errstate(all="ignore"):
+        estimate = np.asarray(finish(sums), dtype=float).reshape(columns)
+        for term in range(k):
+            centred = terms[:, term] - sums[term] / n
+            spread = np.sqrt(np.einsum("ij,ij->j", centred, centred))
+            step = np.zeros_like(sums)
+            step[term] = 1e-4 * spread + 1e-9 * np.abs(sums[term])
+            rise = np.reshape(finish(sums + step), columns) - np.reshape(finish(sums - step), columns)
+            slope = np.where(spread > 0, n * rise / ((sums + step) - (sums - step))[term], 0)
+            influence += slope * centred
+            noise += np.abs(slope) * (1e-9 * spread / np.sqrt(n) + rounding_noise(terms[:, term]))
+    defined = np.isfinite(estimate) & np.isfinite(noise)
+    influence[:, ~defined] = 0
+    return Linearised(np.where(defined, estimate, np.nan), influence, np.where(defined, noise, 0))
+
+
+def _centre(values: np.ndarray) -> np.ndarray:
+    """Subtract each column's mean in place, and return it. The second pass removes the rounding of the first."""
+    mean = values.mean(axis=0)
+    values -= mean
+    rest = values.mean(axis=0)
+    values -= rest
+    return mean + rest

@@ -1,0 +1,188 @@
+"""From replicates to an interval and the p-value that agrees with it. Inputs here are trusted float arrays."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from tsevaluate.errors import InputError
+from tsevaluate.stats.block_length import automatic_length
+from tsevaluate.stats.influence import Linearised, smooth_function
+from tsevaluate.stats.reference import studentize
+from tsevaluate.stats.resampling import Draws, column_batches, studentized, sum_deviation
+from tsevaluate.stats.results import Difference
+
+# Discrete data gives replicates that tie with the sample. They count against it, however the rounding fell.
+TIES = 1 + 1e-9
+
+
+def bootstrap_sums(terms: np.ndarray, finish: Callable[[np.ndarray], Any], **settings: Any) -> Difference:
+    """`bootstrap_t` of any smooth function of sums.
+
+    `terms` is (n, k) or (n, k, columns). `finish` takes their sums, (k, columns), and returns one value a column.
+
+    >>> errors = np.random.default_rng(0).normal(size=(400, 2)) * [1.0, 2.0]
+    >>> rmse_gap = bootstrap_sums(errors**2, lambda sums: np.sqrt(sums[0] / 400) - np.sqrt(sums[1] / 400))
+    >>> rmse_gap.low < -1 < rmse_gap.high < 0
+    True
+    """
+    result = bootstrap_t(smooth_function(terms.reshape(*terms.shape[:2], -1), finish), **settings)
+    return result.column(0) if terms.ndim == 2 else result
+
+
+def bootstrap_t(
+    linearised: Linearised,
+    *,
+    h: int = 1,
+    alpha: float = 0.05,
+    n_boot: int = 9999,
+    seed: int = 0,
+    block_length: float | None = None,
+    simultaneous: bool = False,
+) -> Difference:
+    """The studentized stationary bootstrap of every column, on the same draws. The figures are arrays.
+
+    Each bound is the further out of the symmetric and the equal-tailed one: the first holds its level better under
+    heavy tails, and the second on the side that skew works against. With `simultaneous`, all the intervals hold
+    together (max-t). The p-value is below alpha exactly when the interval leaves out zero.
+    """
+    influence, noise = linearised.influence, linearised.noise
+    n, columns = influence.shape
+    allowed = allowed_exceedances(alpha, n_boot)
+    estimate = np.where(np.abs(linearised.estimate) <= noise, 0.0, linearised.estimate)
+    varying = np.flatnonzero((np.sqrt(np.einsum("ij,ij->j", influence, influence) / n) > noise) & ~np.isnan(estimate))
+    if len(varying) < columns:
+        influence = influence[:, varying]
+    draws = Draws(n, block_length or automatic_length(influence, h), n_boot, seed)
+
+    error, below, above = np.zeros((3, columns))
+    error[varying] = sum_deviation(influence, draws.block_length) / n
+    statistic = studentize(estimate, error)
+    exceedances = np.select([np.isnan(estimate), estimate == 0], [np.nan, n_boot], 0.0)
+    for batch, highest, lowest in _extremes(influence, n * error[varying], draws, simultaneous):
+        at = varying[batch]
+        rises, falls = highest * TIES, lowest * -TIES
+        either = np.maximum(rises, falls)
+        symmetric = _largest(either, allowed)
+        below[at] = np.maximum(symmetric, _largest(rises, allowed // 2))
+        above[at] = np.maximum(symmetric, _largest(falls, allowed // 2))
+        size = np.abs(statistic[at])
+        same_side = np.where(statistic[at] > 0, _reaching(rises, size), _reaching(falls, size))
+        exceedances[at] = np.maximum(_reaching(either, size), 2 * same_side)
+
+    method = f"studentized stationary bootstrap, mean block length {draws.block_length:.3g}, {n_boot:,} replicates"
+    return Difference(
+        estimate=estimate,
+        low=estimate - below * error,
+        high=estimate + above * error,
+        pvalue=np.minimum(1, (exceedances + 1) / (n_boot + 1)),
+        statistic=statistic,
+        standard_error=np.where(np.isnan(estimate), np.nan, error),
+        method=method + (f", simultaneous over {columns:,} comparisons" if simultaneous and columns > 1 else ""),
+        n=n,
+        alpha=alpha,
+        h=h,
+        block_length=draws.block_length,
+        n_boot=n_boot,
+        seed=seed,
+    )
+
+
+def bootstrap_paths(
+    samples: Sequence[np.ndarray],
+    statistic: Callable[..., np.ndarray],
+    *,
+    h: int = 1,
+    alpha: float = 0.05,
+    n_boot: int = 9999,
+    seed: int = 0,
+    block_length: float | None = None,
+) -> Difference:
+    """The percentile stationary bootstrap of a statistic that needs the whole path, such as a drawdown.
+
+    `samples` share their rows. `statistic` gets one array for each, (replicates, n), with time on axis 1, and returns
+    (replicates,) or (replicates, figures). Samples of shape (n, columns) arrive as (replicates, n, columns).
+
+    >>> costs = np.random.default_rng(0).exponential(size=500)
+    >>> tail = bootstrap_paths([costs], lambda paths: np.quantile(paths, 0.9, axis=1), n_boot=999)
+    >>> tail.low < math.log(10) < tail.high
+    True
+    """
+    n = len(samples[0])
+    table = np.column_stack(samples)
+    draws = Draws(n, block_length or automatic_length(table, h), n_boot, seed)
+    estimate = statistic(*(sample[None] for sample in samples))[0]
+    replicates = [statistic(*(each.take(rows, axis=0) for each in samples)) for rows in draws.indices(table.shape[1])]
+    result = percentile(np.reshape(estimate, -1), np.concatenate(replicates).reshape(n_boot, -1), draws, h, alpha)
+    return result if np.ndim(estimate) else result.column(0)
+
+
+def percentile(
+    estimate: np.ndarray, replicates: np.ndarray, draws: Draws, h: int, alpha: float, noise: Any = 0.0
+) -> Difference:
+    """The plain percentile interval of each column of `replicates`.
+
+    A replicate whose statistic is undefined counts against both bounds, so too many of them leave the interval open.
+    """
+    allowed = allowed_exceedances(alpha, draws.n_boot) // 2
+    estimate = np.where(np.abs(estimate) <= noise, 0.0, estimate)
+    replicates = np.where(np.abs(replicates) <= noise, 0.0, replicates).T
+    rises, falls = (np.where(np.isnan(replicates), np.inf, side * replicates) for side in (1, -1))
+    exceedances = 2 * np.minimum(_reaching(rises, np.zeros(1)), _reaching(falls, np.zeros(1)))
+    defined = np.where(np.isnan(estimate), np.nan, 1.0)
+    with np.errstate(invalid="ignore"):
+        error = replicates.std(axis=1)
+    blocks = f"stationary bootstrap, mean block length {draws.block_length:.3g}"
+    return Difference(
+        estimate=estimate,
+        low=defined * -_largest(falls, allowed),
+        high=defined * _largest(rises, allowed),
+        pvalue=defined * np.minimum(1, (exceedances + 1) / (draws.n_boot + 1)),
+        standard_error=defined * error,
+        method=f"percentile {'iid bootstrap' if draws.block_length == 1 else blocks}, {draws.n_boot:,} replicates",
+        n=draws.n,
+        alpha=alpha,
+        h=h,
+        block_length=draws.block_length,
+        n_boot=draws.n_boot,
+        seed=draws.seed,
+    )
+
+
+def allowed_exceedances(alpha: float, n_boot: int) -> int:
+    """The most replicates that may reach the sample's statistic while (count + 1) / (n_boot + 1) is below alpha."""
+    count = math.ceil(alpha * (n_boot + 1))
+    while count >= 0 and (count + 1) / (n_boot + 1) >= alpha:
+        count -= 1
+    if count < 0:
+        raise InputError(
+            f"{n_boot:,} replicates cannot give a p-value below {alpha:.3g}. "
+            f"Raise n_boot to at least {math.ceil(1 / alpha):,}; ten times that is better."
+        )
+    return count
+
+
+def _extremes(
+    influence: np.ndarray, deviation: np.ndarray, draws: Draws, simultaneous: bool
+) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+    """Columns, with the highest and lowest replicate statistics that they are held against, (columns or 1, n_boot)."""
+    highest, lowest = np.full((1, draws.n_boot), -np.inf), np.full((1, draws.n_boot), np.inf)
+    for batch in column_batches(max(draws.n, draws.n_boot), influence.shape[1]):
+        replicates = studentized(influence[:, batch] / deviation[batch], draws)
+        if simultaneous:
+            highest, lowest = np.maximum(highest, replicates.max(axis=1)), np.minimum(lowest, replicates.min(axis=1))
+        else:
+            replicates = np.ascontiguousarray(replicates.T)
+            yield batch, replicates, replicates
+    if simultaneous:
+        yield slice(None), highest, lowest
+
+
+def _largest(rows: np.ndarray, skipped: int) -> np.ndarray:
+    """Each row's largest value once `skipped` larger ones are set aside."""
+    return np.partition(rows, -1 - skipped, axis=1)[:, -1 - skipped]
+
+
+def _reaching(rows: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    return np.count_nonzero(rows >= levels[:, None], axis=1)
