@@ -1,0 +1,70 @@
+"""`load`: from files and frames to a validated table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+from tsevaluate.data.actuals import Vintage
+from tsevaluate.data.assemble import assemble, assemble_history
+from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.data.sources import ReadOptions, read_history, read_sheets
+from tsevaluate.errors import InputError, listing, unknown
+
+ColumnRoles = Mapping[str, str | Sequence[str]]
+_OWN_KEYWORDS = ("history", "columns", "h", "vintage", "sort_quantiles")
+
+
+def load(
+    source: Any,
+    history: Any = None,
+    columns: ColumnRoles | None = None,
+    h: int | None = None,
+    *,
+    vintage: Vintage = "latest",
+    sort_quantiles: bool = False,
+    **reading: Any,
+) -> Forecasts:
+    """Read forecasts and their actuals from files or frames, and check them once.
+
+    `history` holds earlier actuals, for baselines and scales. `columns` maps a role to a column's name. A table with
+    no origins was forecast `h` steps ahead. `reading` settles how text is read: see docs/input.md.
+
+    >>> import polars as pl, tsevaluate as tse
+    >>> tse.load(pl.DataFrame({"time": ["2024-10", "2024-11"], "actual": [5, 7], "v1": [4, 9]}))
+    Forecasts(2 rows, 1 series, 2 origins, step: month, models: ['v1'])
+    """
+    options = read_options(columns, reading)
+    sheets = read_sheets(source, options)
+    if history is not None:
+        sheets += read_history(history, options)
+    table = assemble(sheets, h=h, vintage=vintage, sort_quantiles=sort_quantiles)
+    return replace(table, pandas=_is_pandas(source))
+
+
+def load_history(source: Any, columns: ColumnRoles | None = None, **reading: Any) -> Forecasts:
+    """A history alone, as a table with no models."""
+    return replace(assemble_history(read_history(source, read_options(columns, reading))), pandas=_is_pandas(source))
+
+
+def as_forecasts(source: Any, loading: Mapping[str, Any], **hints: Sequence[str]) -> Forecasts:
+    """A table as it is, or loaded with these keywords. `hints` names columns that are known to be models, or not."""
+    if not isinstance(source, Forecasts):
+        return load(source, **{**hints, **loading})
+    if given := [name for name, value in loading.items() if value is not None]:
+        raise InputError(
+            f"{listing(given)} cannot apply to a table that is already loaded. Check the name, or give it to load()."
+        )
+    return source
+
+
+def read_options(columns: ColumnRoles | None, reading: Mapping[str, Any]) -> ReadOptions:
+    known = [field.name for field in fields(ReadOptions)]
+    for name in reading:
+        if name not in known:
+            raise unknown("keyword", name, dict.fromkeys([*_OWN_KEYWORDS, *known]))
+    return ReadOptions(columns=columns or {}, **reading)
+
+
+def _is_pandas(source: Any) -> bool:
+    parts = source.values() if isinstance(source, Mapping) else source if isinstance(source, list | tuple) else [source]
+    return any(kind.__module__.startswith("pandas") for part in parts for kind in type(part).__mro__)

@@ -1,0 +1,110 @@
+"""Outcomes that come in sheets of their own: the past for baselines, and actuals to join by key."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.data.checks import Checker, numbers
+from tsevaluate.data.codes import group
+from tsevaluate.data.forecasts import censored_rows, series_names
+from tsevaluate.data.history import History
+from tsevaluate.data.keys import Keyed
+from tsevaluate.data.widen import Wide, gather
+from tsevaluate.errors import InputError
+
+Vintage = str | int  # "first", "latest", or the number of periods after the first release
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """The rows of every sheet of outcomes, stacked."""
+
+    name: str
+    series: np.ndarray
+    time: np.ndarray
+    value: np.ndarray
+    extras: dict[str, pl.Series]
+    known: np.ndarray | None  # where values were revised: the first origin that knew each; rows run oldest first
+
+    @classmethod
+    def of(cls, parts: Sequence[Keyed], checker: Checker) -> "Outcomes":
+        values = []
+        for part in parts:
+            if part.sheet.actual is None:
+                raise InputError(f"{part.sheet.name} holds no actuals. Name their column with --column actual=NAME.")
+            if part.sheet.is_history:
+                checker.refuse_repeated_history(part)
+            values.append(numbers(part.sheet, part.sheet.actual))
+        name = ", ".join(dict.fromkeys(part.sheet.name for part in parts))
+        series, time, value = map(_stack, ([p.series for p in parts], [p.time for p in parts], values))
+        frames = [pl.DataFrame(p.sheet.extras or {"": pl.repeat(None, len(p.time), eager=True)}) for p in parts]
+        extras = pl.concat(frames, how="diagonal_relaxed").drop("", strict=False)
+        if all(part.sheet.vintage is None for part in parts):
+            return cls(name, series, time, value, extras.to_dict(), None)
+        known = _stack([part.origin for part in parts])
+        dates = [p.time if p.sheet.vintage is None else p.sheet.vintage.to_physical().to_numpy() for p in parts]
+        order = np.lexsort([_stack(dates), known])
+        order = order[~np.isnan(value[order])]
+        return cls(name, series[order], time[order], value[order], {c.name: c[order] for c in extras}, known[order])
+
+    def past(self, origin: np.ndarray, n_series: int) -> History:
+        censored = censored_rows(self.extras)
+        value = self.value if censored is None else np.where(censored, np.nan, self.value)
+        if self.known is None:
+            return History.of(self.series, self.time, value, n_series)
+        origins, snapshots = np.unique(origin), []
+        for position, end in enumerate(np.searchsorted(self.known, origins, "right")):
+            newest = end - 1 - group([self.series[:end][::-1], self.time[:end][::-1]])[0]
+            snapshots.append((self.series[newest] * len(origins) + position, self.time[newest], value[newest]))
+        track, time, value = map(np.concatenate, zip(*snapshots, strict=True))
+        return replace(History.of(track, time, value, n_series * len(origins)), revisions=origins)
+
+    def join(self, wide: Wide, n_series: int, vintage: Vintage) -> np.ndarray:
+        """The row of outcomes that belongs to each forecast, or -1."""
+        rows = np.flatnonzero(~np.isnan(self.value))
+        if self.known is not None and vintage != "first":
+            if vintage != "latest":
+                first, cell = group([self.series, self.time])
+                due = self.known[first][cell] + int(vintage)
+                rows = np.flatnonzero((self.known <= due) & (due <= self.known.max()))
+            rows = rows[::-1]
+        index = History.of(self.series[rows], self.time[rows], rows.astype(float), n_series)
+        return np.nan_to_num(index.at(wide.series, wide.time), nan=-1).astype(np.int64)
+
+    def fill(self, wide: Wide, checker: Checker, vintage: Vintage, name: str) -> None:
+        """Give the forecasts their actuals, and the columns that came with those."""
+        rows = self.join(wide, max(1, checker.keys.height), vintage)
+        if (rows < 0).all():
+            label = checker.calendar.label
+            raise InputError(
+                f"0 of {len(rows):,} rows matched: {name} forecasts {label(wide.time.min())} to "
+                f"{label(wide.time.max())}, and {self.name} has actuals for {label(self.time.min())} to "
+                f"{label(self.time.max())}. Give the actuals for the times that were forecast, dated in the same way."
+            )
+        wide.actual = np.append(self.value, np.nan)[rows]
+        wide.extras = {name: gather(column, rows) for name, column in self.extras.items()} | wide.extras
+
+    def unmatched(self, wide: Wide, keys: pl.DataFrame, name: str) -> tuple[str, ...]:
+        """Say which series only the forecasts have. Refuse where the ids are evidently spelled in two ways."""
+        if not keys.width:
+            return ()
+        ours, theirs = (np.bincount(series, minlength=keys.height) > 0 for series in (wide.series, self.series))
+        if not (ours & ~theirs).any():
+            return ()
+        names = series_names(keys).cast(pl.String)
+        lone, spare = names.filter(ours & ~theirs), names.filter(theirs & ~ours)
+        plain = [ids.str.strip_chars().str.replace_all(r"\b0+(\d)", "$1").str.to_lowercase() for ids in (lone, spare)]
+        alike = plain[0].is_in(plain[1].implode()).arg_true()
+        if len(alike) or not (ours & theirs).any():
+            pair = (alike[0], plain[1].index_of(plain[0][alike[0]]) or 0) if len(alike) else (0, 0)
+            raise InputError(
+                f'The series ids do not match: {name} has "{lone[pair[0]]}" and {self.name} has "{spare[pair[1]]}" '
+                f"({len(lone):,} unmatched in all). Ids are text: spell them in the same way, leading zeros included."
+            )
+        return (f'{self.name} lacks {len(lone):,} of the series that were forecast, such as "{lone[0]}".',)
+
+
+def _stack(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)

@@ -1,0 +1,99 @@
+"""Faults in a sheet's rows that would make any score wrong."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.data.calendar import Calendar
+from tsevaluate.data.codes import combine, repeats
+from tsevaluate.data.forecasts import Forecasts, series_names
+from tsevaluate.data.keys import Keyed
+from tsevaluate.data.sheet import Sheet
+from tsevaluate.errors import InputError
+
+_LARGEST = 1e150  # its square is still a number
+
+
+def numbers(sheet: Sheet, column: pl.Series) -> np.ndarray:
+    """A column's values, with NaN for the missing ones."""
+    values = column.to_numpy()
+    with np.errstate(over="ignore", invalid="ignore"):
+        plain = np.einsum("i,i->", values, values) < _LARGEST**2
+    if not plain and (huge := np.abs(values) >= _LARGEST).any():
+        row = int(huge.argmax())
+        kind = "an infinite value" if np.isinf(values[row]) else "a value too large to score"
+        raise InputError(
+            f'{sheet.place(row)}: column "{column.name}" holds {kind} ({values[row]:g}). '
+            "Replace it with a number, or leave the cell empty."
+        )
+    return values
+
+
+@dataclass(frozen=True)
+class Checker:
+    keys: pl.DataFrame
+    calendar: Calendar
+
+    def subject(self, part: Keyed, row: int) -> str:
+        name = f'series "{series_names(self.keys)[int(part.series[row])]}"' if self.keys.width else "the table"
+        return f"{part.sheet.place(row)}: {name}"
+
+    def refuse_repeats(self, part: Keyed, key: np.ndarray, rows: np.ndarray | None = None) -> None:
+        """`key` belongs to `rows` of the sheet, or to all of them."""
+        again = repeats(key)
+        if not len(again):
+            return
+        row, earlier = int(again[0]), int(np.argmax(key == key[again[0]]))
+        if rows is not None:
+            row, earlier = int(rows[row]), int(rows[earlier])
+        sheet, time = part.sheet, self.calendar.label(part.time[row])
+        what = f"two values for {time}" if sheet.is_history else f"two forecasts for {time}"
+        remedy = "Keep one, or name the column that tells them apart with --column series=NAME"
+        if not sheet.is_history:
+            what += f" from origin {self.calendar.label(part.origin[row])}"
+            remedy += ", origin=NAME or model=NAME"
+        if sheet.origin is not None and sheet.origin[row] != sheet.origin[earlier]:
+            remedy = (
+                f"Origins {sheet.origin[earlier]} and {sheet.origin[row]} fall in one {self.calendar.name}: keep one"
+            )
+        elif not self.calendar.wall_clock and not getattr(self.calendar.dtype, "time_zone", None):
+            remedy += ". If the clocks went back, write times with their UTC offsets"
+        count = "1 duplicate row" if len(again) == 1 else f"{len(again):,} duplicate rows"
+        other = sheet.place(earlier).rpartition(", ")[2]
+        raise InputError(f"{self.subject(part, row)} has {what} (also {other}; {count} in all). {remedy}.")
+
+    def refuse_repeated_history(self, part: Keyed) -> None:
+        vintage = [] if part.sheet.vintage is None else [part.sheet.vintage.to_physical().to_numpy()]
+        self.refuse_repeats(part, combine([part.series, part.time, *vintage]))
+
+    def refuse_hindsight(self, part: Keyed, late: np.ndarray) -> None:
+        row = int(late.argmax())
+        remedy = (
+            "Remove such rows."
+            if part.sheet.issued
+            else "The origin is the last time that the forecaster saw, so horizons count from 1. If forecasts are "
+            f"dated by the first period that they cover, say so with --column issued={_origin_name(part.sheet)}."
+        )
+        raise InputError(
+            f"{self.subject(part, row)} has a target, {self.calendar.label(part.time[row])}, at or before its origin, "
+            f"{self.calendar.label(part.origin[row])} ({late.sum():,} in all). {remedy}"
+        )
+
+
+def _origin_name(sheet: Sheet) -> str:
+    return "NAME" if sheet.origin is None else sheet.origin.name
+
+
+def refuse_crossing(table: Forecasts) -> None:
+    """Sorting crossed quantiles would flatter the model, so that is left to the user."""
+    for model, levels in table.quantiles.items():
+        for (low, lower), (high, upper) in zip(levels.items(), [*levels.items()][1:], strict=False):
+            rows = np.flatnonzero(lower > upper)
+            rows = rows[~np.isclose(lower[rows], upper[rows], rtol=1e-6, atol=0)]
+            if len(rows):
+                raise InputError(
+                    f'{table.name}: the quantiles of "{model}" cross for {table.describe(rows[0])}: level {low:g} is '
+                    f"{lower[rows[0]]:g} and level {high:g} is {upper[rows[0]]:g} ({len(rows):,} in all). "
+                    "Fix the model, or have them sorted with --sort-quantiles (sort_quantiles=True)."
+                )

@@ -1,0 +1,183 @@
+"""The validated table that everything else trusts."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.data.calendar import Calendar
+from tsevaluate.data.codes import combine, dense, factorize
+from tsevaluate.data.history import History
+from tsevaluate.errors import InputError, unknown
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Forecasts:
+    """Forecasts beside their actuals: one row for each series, origin and time, in no set order.
+
+    Get one from `load` or `backtest`. `origin` and `time` are steps on `calendar`, `series` is a row of `keys`, and
+    a missing number is NaN.
+    """
+
+    name: str
+    calendar: Calendar
+    keys: pl.DataFrame  # in rising order; no columns where there is one series
+    series: np.ndarray
+    origin: np.ndarray
+    time: np.ndarray
+    actual: np.ndarray
+    models: Mapping[str, np.ndarray]  # a model that gave only quantiles has its median here
+    quantiles: Mapping[str, Mapping[float, np.ndarray]] = field(default_factory=dict)
+    extras: Mapping[str, pl.Series] = field(default_factory=dict)
+    past: History | None = None  # the history that the user gave
+    stated_origins: bool = True  # false where origins were taken to lie `h` steps before their times
+    scale_from_first_sale: bool = False
+    dropped: Mapping[str, int] = field(default_factory=dict)  # rows left out so far, by reason
+    notes: tuple[str, ...] = ()
+    facts: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # by model, such as a backtest's fit times
+    failures: tuple[Any, ...] = ()  # a backtest's failed fits
+    pandas: bool = False  # whether frames go back as pandas
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def __repr__(self) -> str:
+        return (
+            f"Forecasts({len(self):,} rows, {self.n_series:,} series, {len(self.origins):,} origins, "
+            f"step: {self.calendar.name}, models: {list(self.models)})"
+        )
+
+    @property
+    def n_series(self) -> int:
+        return max(1, self.keys.height)
+
+    @cached_property
+    def horizon(self) -> np.ndarray:
+        return self.time - self.origin
+
+    @cached_property
+    def origins(self) -> np.ndarray:
+        """The distinct origins, in order."""
+        return dense(self.origin)[0]
+
+    @cached_property
+    def censored(self) -> np.ndarray | None:
+        """The rows whose actual is only a lower bound, if there are any."""
+        marks = censored_rows(self.extras)
+        return marks if marks is not None and marks.any() else None
+
+    @cached_property
+    def history(self) -> History:
+        """All that a baseline may draw on: the history given, and the table's own actuals where that is silent."""
+        past = self.past
+        if past is not None and past.revisions is not None:
+            return past  # the table's actuals are later revisions
+        own = self.actual if self.censored is None else np.where(self.censored, np.nan, self.actual)
+        if past is None:
+            return History.of(self.series, self.time, own, self.n_series)
+        found = past.find(self.series, self.time)
+        new, values = (found < 0) & ~np.isnan(own), past.value
+        if self.censored is not None:
+            values = past.padded.copy()
+            values[found[self.censored]] = np.nan
+        elif not new.any():
+            return past
+        pairs = (past.track, self.series), (past.time, self.time), (values[: len(past)], own)
+        track, time, value = (np.concatenate([old, more[new]]) for old, more in pairs)
+        return History.of(track, time, value, self.n_series)
+
+    def require(self, models: Iterable[str]) -> None:
+        for model in models:
+            if model not in self.models:
+                raise InputError(f"{self.name}: {unknown('model', model, self.models)}")
+
+    def take(self, rows: np.ndarray) -> "Forecasts":
+        """These rows (a mask or positions). What the other rows knew of the past is kept."""
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        part = replace(
+            self,
+            series=self.series[rows],
+            origin=self.origin[rows],
+            time=self.time[rows],
+            actual=self.actual[rows],
+            models={name: values[rows] for name, values in self.models.items()},
+            quantiles={name: {q: v[rows] for q, v in levels.items()} for name, levels in self.quantiles.items()},
+            extras={name: column.gather(rows) for name, column in self.extras.items()},
+        )
+        return replace(part, past=self.history)
+
+    def number(self, name: str) -> np.ndarray:
+        """A numeric column that is no forecast, such as a weight or a cost."""
+        if name in self.models:
+            return self.models[name]
+        if name not in self.extras:
+            raise InputError(f"{self.name}: {unknown('column', name, [*self.extras, *self.models])}")
+        if not (self.extras[name].dtype.is_numeric() or self.extras[name].dtype == pl.Boolean):
+            raise InputError(f'{self.name}: column "{name}" holds text. Name a column of numbers.')
+        return self.extras[name].cast(pl.Float64).to_numpy()
+
+    def segment(self, name: str) -> tuple[pl.Series, np.ndarray]:
+        """The distinct values of something to group by, in order, and each row's position among them."""
+        if name in ("origin", "time", "horizon"):
+            steps, codes = dense(getattr(self, name))
+            return (pl.Series(steps) if name == "horizon" else self.shown_times(steps)).alias(name), codes
+        if name == "series" or self.keys.columns == [name]:
+            return self.series_names.alias(name), self.series
+        if name in self.keys.columns:
+            labels, codes = factorize(self.keys[name])
+            return labels, codes[self.series]
+        if name in self.extras:
+            labels, codes = factorize(self.extras[name])
+            return labels.alias(name), codes
+        options = dict.fromkeys(["series", "origin", "time", "horizon", *self.keys.columns, *self.extras])
+        raise InputError(f"{self.name}: {unknown('column to group by', name, options)}")
+
+    @cached_property
+    def series_names(self) -> pl.Series:
+        return series_names(self.keys)
+
+    def shown_times(self, steps: np.ndarray) -> pl.Series:
+        """Steps as the user wrote them: period labels stay labels."""
+        distinct, codes = dense(steps)
+        labelled = self.calendar.period in ("month", "quarter")
+        return (pl.Series(self.calendar.labels(distinct)) if labelled else self.calendar.times(distinct)).gather(codes)
+
+    def describe(self, row: int) -> str:
+        """A row's key, for a message."""
+        series = f'series "{self.series_names[int(self.series[row])]}", ' if self.keys.width else ""
+        return f"{series}{self.calendar.label(self.time[row])} from origin {self.calendar.label(self.origin[row])}"
+
+    def to_polars(self) -> pl.DataFrame:
+        """The table in wide form, sorted by series, origin and time. `load` reads it back."""
+        keys = self.keys.rename({self.keys.columns[0]: "series"}) if self.keys.width == 1 else self.keys
+        numbers = {"actual": self.actual, **self.models}
+        numbers |= {f"{name}-q{q:g}": values for name, levels in self.quantiles.items() for q, values in levels.items()}
+        columns = {column.name: column.gather(self.series) for column in keys}
+        columns |= {"origin": self.shown_times(self.origin), "time": self.shown_times(self.time)}
+        columns |= {name: pl.Series(values, nan_to_null=True) for name, values in numbers.items()}
+        frame = pl.DataFrame(columns | {name: column for name, column in self.extras.items() if name not in columns})
+        key = combine([self.series, self.origin, self.time])
+        return frame if (key[1:] > key[:-1]).all() else frame[np.argsort(key)]
+
+    def to_frame(self) -> Any:
+        """The table in wide form, as pandas if it came from pandas, and otherwise as polars."""
+        return self.like_input(self.to_polars())
+
+    def like_input(self, frame: pl.DataFrame) -> Any:
+        return frame.to_pandas() if self.pandas else frame
+
+
+def series_names(keys: pl.DataFrame) -> pl.Series:
+    """One name a series. A key of several columns is joined with slashes."""
+    if keys.width > 1:
+        return keys.select(pl.concat_str(pl.all(), separator=" / ").alias("series")).to_series()
+    return keys.to_series() if keys.width else pl.Series("series", ["all"])
+
+
+def censored_rows(extras: Mapping[str, pl.Series]) -> np.ndarray | None:
+    if "censored" not in extras:
+        return None
+    return (extras["censored"].cast(pl.Float64).fill_nan(None).fill_null(0) != 0).to_numpy()

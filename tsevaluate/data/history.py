@@ -1,0 +1,105 @@
+"""What was known about each series, and when."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.data.codes import combine, group
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """Observed values, sorted by track and time, with none missing or repeated.
+
+    A track is a series. Where values were revised, it is a series as it stood at one of the origins in `revisions`.
+    """
+
+    track: np.ndarray
+    time: np.ndarray
+    value: np.ndarray
+    n_tracks: int
+    revisions: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, track: np.ndarray, time: np.ndarray, value: np.ndarray, n_tracks: int) -> "History":
+        """From rows in any order. Missing values are left out, and the first of several values for a time is kept."""
+        missing = np.isnan(value)
+        if missing.any():
+            track, time, value = track[~missing], time[~missing], value[~missing]
+        key = combine([track, time])
+        if not (key[1:] > key[:-1]).all():
+            rows, _ = group([key])
+            track, time, value = track[rows], time[rows], value[rows]
+        return cls(track, time, value, n_tracks)
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def tracks(self, series: np.ndarray, origin: np.ndarray) -> np.ndarray:
+        """The track that a forecaster of each series saw at each origin."""
+        if self.revisions is None:
+            return series
+        return series * len(self.revisions) + np.maximum(np.searchsorted(self.revisions, origin, "right") - 1, 0)
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """Track k holds positions `bounds[k]` up to `bounds[k + 1]`."""
+        return np.searchsorted(self.track, np.arange(self.n_tracks + 1))
+
+    def upto(self, track: np.ndarray, step: np.ndarray) -> np.ndarray:
+        """The position just past each track's last value at or before `step`."""
+        shift, edges, slots = self._grid
+        slot = step + shift[track]
+        np.maximum(slot, edges[track], out=slot)
+        np.minimum(slot, edges[1:][track], out=slot)
+        if slots is None:
+            return slot
+        return slots[slot] if len(slots) > len(self) else np.searchsorted(slots, slot)
+
+    def find(self, track: np.ndarray, step: np.ndarray) -> np.ndarray:
+        """The position of each track's value at exactly `step`, or -1."""
+        last = self.upto(track, step) - 1
+        if len(self):
+            last[(self.time[last] != step) | (self.track[last] != track)] = -1
+        return last
+
+    def at(self, track: np.ndarray, step: np.ndarray) -> np.ndarray:
+        """Each track's value at exactly `step`, or NaN."""
+        return self.padded[self.find(track, step)]
+
+    @cached_property
+    def padded(self) -> np.ndarray:
+        """The values, with NaN at position -1."""
+        return np.append(self.value, np.nan)
+
+    def running_sum(self, values: np.ndarray) -> np.ndarray:
+        """Sums from the start of each track. They restart, so that a large series cannot round away a small one."""
+        sizes = np.diff(self.bounds)
+        if sizes.min() == sizes.max():
+            return values.reshape(len(sizes), sizes[0]).cumsum(axis=1).ravel()
+        frame = pl.DataFrame({"track": pl.Series(self.track).set_sorted(), "value": values})
+        return frame.select(pl.col("value").cum_sum().over("track")).to_series().to_numpy()
+
+    def from_first_sale(self) -> "History":
+        """Without the zeros that come before each track's first other value."""
+        keep = self.running_sum(np.abs(self.value)) > 0
+        return History(self.track[keep], self.time[keep], self.value[keep], self.n_tracks, self.revisions)
+
+    @cached_property
+    def _grid(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """Lay the tracks' spans end to end, a slot a step, so that a look-up is arithmetic.
+
+        With gaps, a table gives the values before each slot. Where that table would be huge (one mistyped year), the
+        values' slots are searched instead.
+        """
+        times, start, end = np.append(self.time, 0), self.bounds[:-1], self.bounds[1:]
+        edges = np.append(0, np.cumsum(np.where(end > start, times[end - 1] - times[start] + 1, 0)))
+        shift = edges[:-1] - times[start] + 1
+        if edges[-1] == len(self):
+            return shift, edges, None
+        slots = self.time + shift[self.track] - 1
+        if edges[-1] > 8 * len(self):
+            return shift, edges, slots
+        return shift, edges, np.bincount(slots + 1, minlength=edges[-1] + 1).cumsum()

@@ -1,0 +1,163 @@
+"""Put the keys of several sheets on one footing: the same series codes, and steps on one calendar."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.data.calendar import MONTH_END, Calendar, ticks
+from tsevaluate.data.codes import dense, factorize, group
+from tsevaluate.data.frequency import infer_calendar
+from tsevaluate.data.sheet import Sheet
+from tsevaluate.errors import InputError, listing
+
+
+@dataclass(frozen=True)
+class Keyed:
+    """A sheet, with a series code and calendar steps for each row."""
+
+    sheet: Sheet
+    series: np.ndarray
+    time: np.ndarray
+    origin: np.ndarray  # for a history, the first origin that knew each value
+
+
+@dataclass(frozen=True)
+class _Times:
+    """A column of times, held as its few distinct values so that calendar work does not grow with the rows."""
+
+    distinct: pl.Series
+    codes: np.ndarray
+
+    def steps(self, calendar: Calendar, issued: bool = False) -> np.ndarray:
+        steps = calendar.steps(self.distinct, issued)
+        if not (np.diff(steps) == 1).all():
+            return steps[self.codes]
+        return self.codes + steps[0] if steps[0] else self.codes
+
+
+def put_on_keys(
+    sheets: Sequence[Sheet], h: int | None, calendar: Calendar | None = None
+) -> tuple[pl.DataFrame, Calendar, list[Keyed]]:
+    keys, series = _series(sheets)
+    dtype = _time_type(sheets)
+    times = [_times(sheet, sheet.time, "time", dtype) for sheet in sheets]
+    stated = [sheet.vintage if sheet.is_history else sheet.origin for sheet in sheets]
+    origins = [None if o is None else _times(s, o, "origin", dtype) for s, o in zip(sheets, stated, strict=True)]
+    calendar = calendar or _calendar(sheets, times, origins)
+    keyed = []
+    for sheet, codes, time, origin in zip(sheets, series, times, origins, strict=True):
+        steps = time.steps(calendar)
+        if origin is not None:
+            start = origin.steps(calendar, sheet.issued or sheet.is_history)
+        else:
+            start = steps if sheet.is_history else _implied_origins(sheet, codes, steps, h)
+        keyed.append(Keyed(sheet, codes, steps, start))
+    return keys, calendar, keyed
+
+
+def _implied_origins(sheet: Sheet, series: np.ndarray, time: np.ndarray, h: int | None) -> np.ndarray:
+    if sheet.horizon is not None:
+        _refuse_blanks(sheet, sheet.horizon, "horizon")
+        return time - sheet.horizon.cast(pl.Int64).to_numpy()
+    if sheet.one_origin and h is None:
+        first = np.full(series.max() + 1, time.max())
+        np.minimum.at(first, series, time)
+        return first[series] - 1
+    return time - (h or 1)
+
+
+def _refuse_blanks(sheet: Sheet, column: pl.Series, role: str) -> None:
+    if column.has_nulls():
+        raise InputError(
+            f'{sheet.place(column.is_null().arg_true()[0])}: the {role} (column "{column.name}") is blank. '
+            "Fill it in, or remove the row."
+        )
+
+
+def _series(sheets: Sequence[Sheet]) -> tuple[pl.DataFrame, list[np.ndarray]]:
+    """Key columns pair by name, or by position where the names differ (unique_id and series)."""
+    first = sheets[0]
+    for sheet in sheets:
+        if len(sheet.keys) != len(first.keys):
+            raise InputError(
+                f"{first.name} tells series apart by {listing(first.keys) or 'no column'}, and {sheet.name} by "
+                f"{listing(sheet.keys) or 'no column'}. Give both the same key, with --column series=NAME."
+            )
+        for column in sheet.keys.values():
+            _refuse_blanks(sheet, column, "series")
+    if not first.keys:
+        return pl.DataFrame(), [np.zeros(len(sheet), np.int64) for sheet in sheets]
+    labels, codes = {}, []
+    for position, name in enumerate(first.keys):
+        columns = [s.keys[name] if set(s.keys) == set(first.keys) else [*s.keys.values()][position] for s in sheets]
+        labels[name], column_codes = _shared_codes(columns)
+        codes.append(column_codes)
+    if len(codes) == 1:
+        return pl.DataFrame(labels), codes[0]
+    stacked = [np.concatenate(column) for column in codes]
+    example, series = group(stacked)
+    keys = {name: labels[name].gather(column[example]) for name, column in zip(labels, stacked, strict=True)}
+    return pl.DataFrame(keys), np.split(series, np.cumsum([len(sheet) for sheet in sheets])[:-1])
+
+
+def _shared_codes(columns: Sequence[pl.Series]) -> tuple[pl.Series, list[np.ndarray]]:
+    parts = [factorize(column) for column in columns]
+    if all(labels.dtype == parts[0][0].dtype and labels.equals(parts[0][0]) for labels, _ in parts):
+        return parts[0][0], [codes for _, codes in parts]
+    mixed = len({labels.dtype for labels, _ in parts}) > 1
+    labels, merged = factorize(pl.concat([own.cast(pl.String) if mixed else own for own, _ in parts]))
+    starts = np.cumsum([0, *(len(own) for own, _ in parts)])
+    return labels, [merged[start:][codes] for start, (_, codes) in zip(starts, parts, strict=False)]
+
+
+def _time_type(sheets: Sequence[Sheet]) -> pl.DataType:
+    """The one type that all times are cast to: a date gives way to a timestamp."""
+    columns = [(s, c) for s in sheets for c in (s.time, s.origin, s.vintage) if c is not None]
+
+    def kind(column: pl.Series) -> str:
+        if column.dtype.is_integer():
+            return "whole numbers"
+        return "times with a time zone" if getattr(column.dtype, "time_zone", None) else "dates with no time zone"
+
+    for sheet, column in columns:
+        if kind(column) != kind(sheets[0].time):
+            raise InputError(
+                f'{sheets[0].name}: column "{sheets[0].time.name}" holds {kind(sheets[0].time)}, but column '
+                f'"{column.name}" of {sheet.name} holds {kind(column)}. Write all times in one way.'
+            )
+    return next((column.dtype for _, column in columns if column.dtype == pl.Datetime), sheets[0].time.dtype)
+
+
+def _times(sheet: Sheet, column: pl.Series, role: str, dtype: pl.DataType) -> _Times:
+    if sheet.model is not None and column.has_nulls() and role == "origin":  # rows with only an actual need none
+        column = column.zip_with(sheet.model.is_not_null(), column.drop_nulls().head(1))
+    _refuse_blanks(sheet, column, role)
+    distinct, codes = dense(column.to_physical().to_numpy())
+    return _Times(pl.Series(distinct).cast(column.dtype).cast(pl.Int64 if dtype.is_integer() else dtype), codes)
+
+
+def _calendar(sheets: Sequence[Sheet], times: Sequence[_Times], origins: Sequence[_Times | None]) -> Calendar:
+    period = next((sheet.period for sheet in sheets if sheet.period), None)
+    _refuse_mixed_anchors(sheets, times)
+    starts = [o.distinct for s, o in zip(sheets, origins, strict=True) if o and not (s.issued or s.is_history)]
+    calendar = infer_calendar(pl.concat([t.distinct for t in times]), pl.concat(starts) if starts else None, period)
+    counted = calendar.unit == "integer" and any(s.horizon is not None or s.origin is not None for s in sheets)
+    return replace(calendar, stride=1) if counted else calendar
+
+
+def _refuse_mixed_anchors(sheets: Sequence[Sheet], times: Sequence[_Times]) -> None:
+    """February 29 may stand for February or for March, so month ends are never snapped to month starts."""
+    anchors: dict[int, tuple[Sheet, pl.Series]] = {}
+    for sheet, time in zip(sheets, times, strict=True) if len(sheets) > 1 else ():
+        own = infer_calendar(time.distinct)
+        if own.unit == "month" and len(time.distinct) > 1:
+            anchors.setdefault(own.day, (sheet, time.distinct))
+    if 1 in anchors and MONTH_END in anchors:
+        (starts, start), (ends, end) = anchors[1], anchors[MONTH_END]
+        first, last = (str(ticks(column, True)[0].astype("M8[us]"))[:10] for column in (start, end))
+        raise InputError(
+            f"0 of {len(starts if ends.is_history else ends):,} rows matched: {starts.name} is dated by month start "
+            f"({first}), and {ends.name} by month end ({last}). Date both in the same way."
+        )

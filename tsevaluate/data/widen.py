@@ -1,0 +1,124 @@
+"""Join the forecasts of one or more sheets, wide or long, into one row for each series, origin and time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.data.checks import Checker, numbers
+from tsevaluate.data.codes import combine, factorize, group
+from tsevaluate.data.keys import Keyed
+from tsevaluate.errors import InputError
+
+Column = tuple[str, float | None]  # a model, and a quantile level or None for its point forecast
+
+
+@dataclass
+class Wide:
+    series: np.ndarray
+    origin: np.ndarray
+    time: np.ndarray
+    actual: np.ndarray | None = None
+    columns: dict[Column, np.ndarray] = field(default_factory=dict)
+    extras: dict[str, pl.Series] = field(default_factory=dict)
+
+
+def widen(parts: Sequence[Keyed], kept: Sequence[np.ndarray | None], checker: Checker) -> Wide:
+    """`kept` lists the rows of each part that hold forecasts, with None for all of them."""
+    if len(parts) == 1 and kept[0] is None and parts[0].sheet.forecast is None:
+        part, sheet = parts[0], parts[0].sheet
+        checker.refuse_repeats(part, combine([part.series, part.origin, part.time - part.origin]))
+        actual = None if sheet.actual is None else numbers(sheet, sheet.actual)
+        columns = {column: values for column, _, values in _columns(part, slice(None))}
+        return Wide(part.series, part.origin, part.time, actual, columns, dict(sheet.extras))
+
+    rows = [np.arange(len(part.time)) if own is None else own for part, own in zip(parts, kept, strict=True)]
+    series, origin, time = (
+        np.concatenate(
+            [getattr(part, role)[slice(None) if own is None else own] for part, own in zip(parts, kept, strict=True)]
+        )
+        for role in ("series", "origin", "time")
+    )
+    example, slots = group([series, origin, time - origin])
+    wide = Wide(series[example], origin[example], time[example])
+    for part, own, slot in zip(parts, rows, np.split(slots, np.cumsum([len(r) for r in rows])[:-1]), strict=True):
+        _add_forecasts(wide, part, own, slot, checker)
+        _add_actuals(wide, part, own, slot, checker)
+        _add_extras(wide, part, own, slot)
+    return wide
+
+
+def _columns(part: Keyed, rows: np.ndarray | slice) -> Iterator[tuple[Column, np.ndarray | slice, np.ndarray]]:
+    """Each forecast column of a sheet: its name, which of `rows` it covers, and its values there."""
+    sheet = part.sheet
+    for model, column in sheet.models.items():
+        yield (model, None), slice(None), numbers(sheet, column)[rows]
+    for model, levels in sheet.quantiles.items():
+        for level, column in levels.items():
+            yield (model, round(level, 9)), slice(None), numbers(sheet, column)[rows]
+    if sheet.forecast is None or sheet.model is None:
+        return
+    values = numbers(sheet, sheet.forecast)[rows]
+    names, model_codes = factorize(sheet.model)
+    levels_seen, level_codes = pl.Series([None]), np.zeros(len(sheet), np.int64)
+    if sheet.level is not None:
+        levels_seen, level_codes = factorize(sheet.level.fill_nan(None).round(9))
+    codes = (model_codes * len(levels_seen) + level_codes)[rows]
+    counts = np.bincount(codes)
+    order = np.argsort(codes.astype(np.min_scalar_type(len(counts))), kind="stable")
+    members = [(own, code) for code, own in enumerate(np.split(order, np.cumsum(counts)[:-1])) if len(own)]
+    for own, code in sorted(members, key=lambda member: member[0][0]):
+        yield (str(names[code // len(levels_seen)]), levels_seen[code % len(levels_seen)]), own, values[own]
+
+
+def _add_forecasts(wide: Wide, part: Keyed, rows: np.ndarray, slots: np.ndarray, checker: Checker) -> None:
+    for column, own, values in _columns(part, rows):
+        slot = slots[own]
+        checker.refuse_repeats(part, slot, rows[own])
+        if column not in wide.columns:
+            wide.columns[column] = np.full(len(wide.time), np.nan)
+        elif (taken := ~np.isnan(wide.columns[column][slot])).any():
+            row = int(rows[own][taken.argmax()])
+            raise InputError(
+                f'{checker.subject(part, row)} has a duplicate forecast of "{column[0]}" for '
+                f"{checker.calendar.label(part.time[row])}: an earlier file has one from the same origin. "
+                "Keep one, or give the models different names."
+            )
+        wide.columns[column][slot] = values
+
+
+def _add_actuals(wide: Wide, part: Keyed, rows: np.ndarray, slots: np.ndarray, checker: Checker) -> None:
+    if part.sheet.actual is None:
+        return
+    values = numbers(part.sheet, part.sheet.actual)[rows]
+    if wide.actual is None:
+        wide.actual = np.full(len(wide.time), np.nan)
+    new = ~np.isnan(values) & np.isnan(wide.actual)[slots]
+    wide.actual[slots[new]] = values[new]
+    unequal = np.flatnonzero(wide.actual[slots] != values)
+    # One tool may have saved the actuals in single precision.
+    clash = unequal[np.abs(wide.actual[slots[unequal]] - values[unequal]) > 1e-6 * np.abs(values[unequal])]
+    if len(clash):
+        row = int(rows[clash[0]])
+        raise InputError(
+            f"{checker.subject(part, row)} has two actuals for {checker.calendar.label(part.time[row])}: "
+            f"{values[clash[0]]:.10g} here and {wide.actual[slots[clash[0]]]:.10g} elsewhere. "
+            "Models must be scored against the same outcomes: correct one, or give the actuals in a file of their own."
+        )
+
+
+def _add_extras(wide: Wide, part: Keyed, rows: np.ndarray, slots: np.ndarray) -> None:
+    if not part.sheet.extras:
+        return
+    source = np.full(len(wide.time), -1)
+    source[slots] = rows
+    for name, column in part.sheet.extras.items():
+        values = gather(column, source)
+        wide.extras[name] = wide.extras[name].fill_null(values) if name in wide.extras else values
+
+
+def gather(column: pl.Series, rows: np.ndarray) -> pl.Series:
+    """The column at these rows, with null for -1."""
+    index = pl.Series(rows)
+    return column.gather(index.set(index < 0, None))

@@ -1,0 +1,164 @@
+"""Naive forecasts for all series and origins at once, from what was known at each origin."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from tsevaluate.data.calendar import Calendar
+from tsevaluate.data.codes import group
+from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.data.history import History
+
+SMOOTHING = 0.1  # Croston's, SBA's and TSB's
+_SEASONS_TRIED = 4  # past a gap or a holiday, seasonal naive looks this many seasons back
+
+
+@dataclass(frozen=True, eq=False)
+class Known:
+    """Targets, each with the stretch of history that its forecaster saw: positions `start` up to `end`."""
+
+    history: History
+    calendar: Calendar
+    track: np.ndarray
+    origin: np.ndarray
+    time: np.ndarray
+    season: int | np.ndarray  # one for all, or one a track
+    window: int | None = None  # the steps that a sliding window holds
+
+    @classmethod
+    def of(cls, table: Forecasts, season: int | np.ndarray, window: int | None = None) -> "Known":
+        """The targets of a table. `season` is one number, or one for each series."""
+        history = table.history
+        if isinstance(season, np.ndarray):
+            season = np.repeat(season, history.n_tracks // len(season))
+        tracks = history.tracks(table.series, table.origin)
+        return cls(history, table.calendar, tracks, table.origin, table.time, season, window)
+
+    @cached_property
+    def end(self) -> np.ndarray:
+        return self.history.upto(self.track, self.origin)
+
+    @cached_property
+    def start(self) -> np.ndarray:
+        if self.window is None:
+            return self.history.bounds[self.track]
+        return self.history.upto(self.track, self.origin - self.window)
+
+    @cached_property
+    def last(self) -> np.ndarray:
+        """The position of the latest value, or -1 where nothing was known."""
+        return np.where(self.end > self.start, self.end - 1, -1)
+
+    def seasons(self, track: np.ndarray) -> int | np.ndarray:
+        return self.season[track] if isinstance(self.season, np.ndarray) else self.season
+
+    def mean(self, values: np.ndarray, start: np.ndarray | None = None) -> np.ndarray:
+        """The mean of `values`, one for each position of the history, over what was known. NaN values do not count."""
+        history, missing = self.history, np.isnan(values)
+        sums = np.append(history.running_sum(np.where(missing, 0, values)), np.nan)
+        counts = np.append(history.running_sum(1.0 - missing), np.nan)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            if start is None and self.window is None:
+                return (sums / counts)[self.last]
+            start = self.start if start is None else start
+            before = np.where(start > history.bounds[self.track], start - 1, -1)
+            earlier_sums, earlier_counts = (np.nan_to_num(running[before]) for running in (sums, counts))
+            return (sums[self.last] - earlier_sums) / (counts[self.last] - earlier_counts)
+
+
+def naive(known: Known) -> np.ndarray:
+    return known.history.padded[known.last]
+
+
+def seasonal_naive(known: Known) -> np.ndarray:
+    found = np.full(len(known.time), -1)
+    rows: np.ndarray | slice = slice(None)
+    for earlier in range(_SEASONS_TRIED):
+        track = known.track[rows]
+        season = known.seasons(track)
+        step = known.calendar.same_season(known.time[rows], known.origin[rows] - earlier * season, season)
+        found[rows] = known.history.find(track, step)
+        rows = np.flatnonzero(found < 0)
+    if known.window is not None:
+        found[found < known.start] = -1
+    return known.history.padded[found]
+
+
+def mean(known: Known) -> np.ndarray:
+    return known.mean(known.history.value)
+
+
+def moving_average(known: Known) -> np.ndarray:
+    """The mean of the last season, or of the last three steps where there is no season."""
+    season = known.seasons(known.track)
+    start = known.history.upto(known.track, known.origin - np.where(season > 1, season, 3))
+    return known.mean(known.history.value, np.maximum(start, known.start))
+
+
+def drift(known: Known) -> np.ndarray:
+    times, values = np.append(known.history.time, 0), known.history.padded
+    with np.errstate(invalid="ignore", divide="ignore"):
+        slope = (values[known.last] - values[known.start]) / (times[known.last] - times[known.start])
+    return values[known.last] + slope * (known.time - times[known.last])
+
+
+def zero(known: Known) -> np.ndarray:
+    return np.zeros(len(known.time))
+
+
+def _smoothed(known: Known) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The smoothed demand size, interval between demands, and chance of a demand, at each target's origin.
+
+    All stretches advance together, a position at a time, and those with the same start share one pass.
+    """
+    example, stretch = group([known.start])
+    starts, lengths = known.start[example], np.zeros(len(example), np.int64)
+    seen = known.end - known.start
+    np.maximum.at(lengths, stretch, seen)
+    longest_first = np.argsort(-lengths, kind="stable")
+    starts, stretch = starts[longest_first], np.argsort(longest_first)[stretch]
+    running = np.searchsorted(-lengths[longest_first], -np.arange(lengths.max(initial=0)))
+    due = np.argsort(seen.astype(np.min_scalar_type(len(running))), kind="stable")
+    edges = np.searchsorted(seen[due], np.arange(1, len(running) + 2))
+    state, waited = np.zeros((3, len(starts))), np.zeros(len(starts))  # size, interval, chance
+    result = np.full((3, len(seen)), np.nan)
+    for step, count in enumerate(running):
+        size, interval, chance = state[:, :count]
+        value = known.history.value[starts[:count] + step]
+        sold = value != 0
+        waited[:count] += 1
+        rate = sold * np.where(interval == 0, 1, SMOOTHING)
+        size += rate * (value - size)
+        interval += rate * (waited[:count] - interval)
+        chance += (SMOOTHING if step else 1) * (sold - chance)
+        waited[:count] *= ~sold
+        rows = due[edges[step] : edges[step + 1]]
+        result[:, rows] = state[:, stretch[rows]]
+    return result[0], result[1], result[2]
+
+
+def croston(known: Known, shrink: float = 1.0) -> np.ndarray:
+    """Croston (1972). Syntetos and Boylan (2005) shrink it, to remove its bias."""
+    size, interval, _ = _smoothed(known)
+    return shrink * size / np.maximum(interval, 1)
+
+
+def tsb(known: Known) -> np.ndarray:
+    """Teunter, Syntetos and Babai (2011)."""
+    size, _, chance = _smoothed(known)
+    return size * chance
+
+
+BASELINES: dict[str, Callable[[Known], np.ndarray]] = {
+    "naive": naive,
+    "seasonal_naive": seasonal_naive,
+    "mean": mean,
+    "zero": zero,
+    "drift": drift,
+    "moving_average": moving_average,
+    "croston": croston,
+    "sba": partial(croston, shrink=1 - SMOOTHING / 2),
+    "tsb": tsb,
+}

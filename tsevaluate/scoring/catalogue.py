@@ -1,0 +1,39 @@
+"""Find a metric by its name."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from tsevaluate.errors import InputError, unknown
+from tsevaluate.scoring.metric import Metric, Rows
+from tsevaluate.scoring.metrics import accuracy, demand, quantiles
+
+MetricLike = str | Metric | Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+METRICS = {metric.name: metric for kind in (accuracy, demand, quantiles) for metric in kind.METRICS}
+
+
+def find_metric(metric: MetricLike) -> Metric:
+    """A metric from its name, its declaration, or a function `loss(actual, forecast)` that gives a loss a row."""
+    if isinstance(metric, Metric):
+        return metric
+    if callable(metric):
+        return Metric(getattr(metric, "__name__", "loss").strip("<>"), [partial(_row_losses, metric)])
+    name = str(metric).strip().lower()
+    if name in METRICS:
+        return METRICS[name]
+    if match := re.fullmatch(r"coverage_(\d\d?(\.\d+)?)", name):
+        return quantiles.coverage(float(match[1]))
+    raise unknown("metric", metric, [*METRICS, "coverage_80"])
+
+
+def _row_losses(loss: Callable[[np.ndarray, np.ndarray], np.ndarray], rows: Rows) -> np.ndarray:
+    values = np.asarray(loss(rows.actual.copy(), rows.forecast.copy()), float)
+    if values.shape != rows.actual.shape:
+        raise InputError(
+            f"A metric function must return one loss for each row, not shape {values.shape}. "
+            "Leave out the averaging, or declare a tse.Metric with terms and a finish."
+        )
+    return values

@@ -1,0 +1,121 @@
+"""What a metric is: per-row terms, and the function that finishes their means."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+
+class Columns(Protocol):
+    """Where `Rows` gets its whole columns from."""
+
+    @property
+    def levels(self) -> tuple[float, ...]: ...
+
+    def column(self, name: str | float, model: str) -> Any: ...
+
+
+class Rows:
+    """Some of one model's rows, as a term sees them. `rows["price"]` gives any other numeric column."""
+
+    def __init__(self, source: Columns, model: str, span: slice) -> None:
+        self._source, self._model, self._span = source, model, span
+
+    def __getitem__(self, name: str | float) -> Any:
+        values = self._source.column(name, self._model)
+        return values[self._span] if isinstance(values, np.ndarray) else values
+
+    @cached_property
+    def actual(self) -> np.ndarray:
+        return self["actual"]
+
+    @cached_property
+    def forecast(self) -> np.ndarray:
+        return self["forecast"]
+
+    @cached_property
+    def error(self) -> np.ndarray:
+        """Forecast minus actual."""
+        return self.forecast - self.actual
+
+    @cached_property
+    def abs_error(self) -> np.ndarray:
+        return np.abs(self.error)
+
+    @property
+    def levels(self) -> tuple[float, ...]:
+        """The quantile levels that the models share. `rows[level]` is the forecast at one."""
+        return self._source.levels
+
+
+Term = Callable[[Rows], np.ndarray]
+
+
+def _itself(mean: Any) -> Any:
+    return mean
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A score, declared once. Leaderboards, breakdowns, intervals and the gate all follow from the declaration.
+
+    Each term gives one number a row. `finish` takes the terms' means, in order, and is a smooth function of them.
+
+    >>> import numpy as np, polars as pl, tsevaluate as tse
+    >>> cubic = tse.Metric("cubic", [lambda rows: rows.abs_error**3], finish=np.cbrt)
+    >>> table = pl.DataFrame({"time": [1, 2], "actual": [5.0, 5.0], "v1": [7.0, 3.0]})
+    >>> tse.score(table, metrics=[cubic])["cubic"].to_list()
+    [2.0]
+    """
+
+    name: str
+    terms: Sequence[Term]
+    finish: Callable[..., Any] = _itself
+    _: KW_ONLY
+    higher_is_better: bool = False
+    best: float | None = None  # where closer to this value is better, from either side
+    label: str = ""  # as a reader would name it
+    unit: Literal["data", "percent", "share", "ratio", "money"] = "data"
+    reads: Literal["forecast", "order", "quantiles", "flag"] = "forecast"
+    defined_where: str | None = None  # a column that is NaN on rows to leave out, for every model alike
+    weighted_by: str = "weight"
+    takes_count: bool = False  # `finish` gets the number of rows first
+
+    @property
+    def title(self) -> str:
+        return self.label or self.name
+
+    def value(self, sums: np.ndarray) -> Any:
+        """The score from sums: the count, then each term, on axis 0. What is undefined is NaN, never infinite."""
+        with np.errstate(all="ignore"):
+            value = self.finish(*[sums[0]] * self.takes_count, *(sums[1:] / sums[0]))
+        return np.where(np.isfinite(value), value, np.nan)[()]
+
+    def loss(self, sums: np.ndarray) -> Any:
+        """The score, turned so that lower is better."""
+        value = self.value(sums)
+        if self.best is not None:
+            return np.abs(value - self.best)
+        return -value if self.higher_is_better else value
+
+    def influence(self, sums: np.ndarray, as_loss: bool = False) -> np.ndarray:
+        """What each origin (axis 1) adds to the error of the pooled score, by the delta method."""
+        total = sums.sum(axis=1)
+        with np.errstate(all="ignore"):
+            spread = sums[1:] - np.expand_dims(total[1:] / total[0], 1) * sums[0]
+            if self.finish is _itself:
+                influence = spread[0] / total[0]
+            else:
+                influence = sum(
+                    self._slope(total, k, np.abs(sums[k]).sum(axis=0)) * spread[k - 1] for k in range(1, len(sums))
+                )
+        if as_loss and self.best is not None:
+            return influence * np.where(self.value(total) < self.best, -1, 1)
+        return -influence if as_loss and self.higher_is_better else influence
+
+    def _slope(self, total: np.ndarray, term: int, size: np.ndarray) -> np.ndarray:
+        step = np.zeros_like(total)
+        step[term] = 1e-6 * size
+        return np.where(size > 0, (self.value(total + step) - self.value(total - step)) / (2 * step[term]), 0.0)

@@ -1,0 +1,1 @@
+"""The metrics that ship, a file for each kind of forecast."""

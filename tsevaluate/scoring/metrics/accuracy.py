@@ -1,0 +1,99 @@
+"""Point accuracy. Errors are forecast minus actual, and rows are pooled."""
+
+import numpy as np
+
+from tsevaluate.scoring.metric import Metric, Rows
+
+_TINY = np.finfo(float).tiny  # makes 0/0 a perfect forecast, and changes no other sum
+
+
+def absolute(rows: Rows) -> np.ndarray:
+    return rows.abs_error
+
+
+def squared(rows: Rows) -> np.ndarray:
+    return np.square(rows.error)
+
+
+def _symmetric(error: np.ndarray, forecast: np.ndarray, actual: np.ndarray) -> np.ndarray:
+    size = np.abs(forecast)
+    size += np.abs(actual)
+    np.maximum(size, _TINY, out=size)
+    return np.divide(error, size, out=size)
+
+
+def _smape(rows: Rows) -> np.ndarray:
+    return _symmetric(rows.abs_error, rows.forecast, rows.actual)
+
+
+def _mase(rows: Rows) -> np.ndarray:
+    return rows.abs_error / rows["abs_scale"]
+
+
+def _benchmark_error(rows: Rows) -> np.ndarray:
+    return np.abs(rows["benchmark"] - rows.actual)
+
+
+def _qlike(rows: Rows) -> np.ndarray:
+    """Patton (2011), without the part that is the same for all models, so that a realised variance of 0 is fine."""
+    return rows.actual / rows["variance"] + np.log(rows["variance"])
+
+
+MAE = Metric("mae", [absolute], label="MAE")
+
+METRICS = [
+    MAE,
+    Metric("mse", [squared], label="MSE"),
+    Metric("rmse", [squared], np.sqrt, label="RMSE"),
+    Metric("bias", [lambda rows: rows.error], best=0.0),
+    Metric(
+        "mape",
+        [lambda rows: rows.abs_error / rows["abs_actual"]],
+        lambda mean: 100 * mean,
+        label="MAPE",
+        unit="percent",
+        defined_where="abs_actual",
+    ),
+    Metric("smape", [_smape], lambda mean: 200 * mean, label="sMAPE", unit="percent"),
+    Metric(
+        "wape",
+        [absolute, lambda rows: np.abs(rows.actual)],
+        lambda error, volume: 100 * error / volume,
+        label="WAPE",
+        unit="percent",
+    ),
+    Metric("mase", [_mase], label="MASE", unit="ratio", defined_where="abs_scale"),
+    Metric(
+        "rmsse",
+        [lambda rows: squared(rows) / rows["squared_scale"]],
+        np.sqrt,
+        label="RMSSE",
+        unit="ratio",
+        defined_where="squared_scale",
+    ),
+    Metric(
+        "wrmsse",
+        [lambda rows: np.sqrt(rows["window_mse"] / rows["m5_scale"])],
+        label="WRMSSE",
+        unit="ratio",
+        defined_where="m5_scale",
+        weighted_by="m5_weight",
+    ),
+    Metric(
+        "rmae", [absolute, _benchmark_error], np.divide, label="relative MAE", unit="ratio", defined_where="benchmark"
+    ),
+    Metric(
+        "owa",
+        [
+            _smape,
+            lambda rows: _symmetric(np.abs(rows["naive2"] - rows.actual), rows["naive2"], rows.actual),
+            _mase,
+            lambda rows: np.abs(rows["naive2"] - rows.actual) / rows["abs_scale"],
+        ],
+        lambda smape, naive_smape, mase, naive_mase: (smape / naive_smape + mase / naive_mase) / 2,
+        label="OWA",
+        unit="ratio",
+        defined_where="owa_rows",
+    ),
+    Metric("qlike", [_qlike], label="QLIKE", unit="ratio"),
+]

@@ -1,0 +1,51 @@
+"""What ordering to a forecast costs, and how well it serves demand. The order includes any safety stock."""
+
+import numpy as np
+
+from tsevaluate.scoring.metric import Metric, Rows
+
+
+def short(rows: Rows) -> np.ndarray:
+    return np.maximum(rows.actual - rows["order"], 0)
+
+
+def over(rows: Rows) -> np.ndarray:
+    return np.maximum(rows["order"] - rows.actual, 0)
+
+
+def _shortage_cost(rows: Rows) -> np.ndarray:
+    return short(rows) * rows["shortage_cost"]
+
+
+def _excess_cost(rows: Rows) -> np.ndarray:
+    return over(rows) * rows["excess_cost"]
+
+
+def _on_costly_side(rows: Rows) -> np.ndarray:
+    return (rows.actual - rows["order"]) * (rows["shortage_cost"] - rows["excess_cost"]) > 0
+
+
+COSTLY_ERRORS = Metric("costly_errors", [_on_costly_side], reads="order", weighted_by="one")
+
+METRICS = [
+    Metric("cost", [lambda rows: _shortage_cost(rows) + _excess_cost(rows)], unit="money", reads="order"),
+    Metric("shortage_cost", [_shortage_cost], label="shortage cost", unit="money", reads="order"),
+    Metric("excess_cost", [_excess_cost], label="excess cost", unit="money", reads="order"),
+    Metric("units_short", [short], label="units short", reads="order"),
+    Metric("units_over", [over], label="units over", reads="order"),
+    Metric(
+        "stockout_rate", [lambda rows: rows.actual > rows["order"]], label="stockout rate", unit="share", reads="order"
+    ),
+    Metric(
+        "fill_rate",
+        [
+            lambda rows: np.maximum(np.minimum(rows.actual, rows["order"]), 0),
+            lambda rows: np.maximum(rows.actual, 0),
+        ],
+        np.divide,
+        higher_is_better=True,
+        label="fill rate",
+        unit="share",
+        reads="order",
+    ),
+]

@@ -1,0 +1,93 @@
+"""Scores for quantile forecasts, on the levels that the models share. WIS is from Bracher et al. (2021)."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from tsevaluate.errors import InputError
+from tsevaluate.scoring.metric import Metric, Rows
+
+
+def _pinball(rows: Rows, shares: Sequence[float] | np.ndarray) -> np.ndarray:
+    total = np.zeros(len(rows.actual))
+    for level, share in zip(rows.levels, shares, strict=True):
+        miss = rows.actual - rows[level]
+        total += np.maximum(share * level * miss, share * (level - 1) * miss)
+    return total
+
+
+def _mean_pinball(rows: Rows) -> np.ndarray:
+    return _pinball(rows, [1 / len(rows.levels)] * len(rows.levels))
+
+
+def _crps(rows: Rows) -> np.ndarray:
+    """Twice the integral of the pinball loss, each level standing for the levels nearest to it."""
+    levels = np.array(rows.levels)
+    return _pinball(rows, 2 * np.diff([0, *(levels[1:] + levels[:-1]) / 2, 1]))
+
+
+def _intervals(rows: Rows) -> list[tuple[float, float, float]]:
+    """Each central interval's levels and its weight in the WIS. The median is an interval of half the weight."""
+    levels = rows.levels
+    if not np.allclose(np.add(levels, levels[::-1]), 1):
+        raise InputError(
+            f"The weighted interval score needs levels in pairs, such as 0.1 and 0.9, and the models share {levels}. "
+            'Use the metric "pinball".'
+        )
+    pairs = zip(levels, levels[::-1], strict=True)
+    return [(low, high, (1 if low == high else 2) / len(levels)) for low, high in pairs if low <= high]
+
+
+def _dispersion(rows: Rows) -> np.ndarray:
+    return np.sum([w * low * (rows[high] - rows[low]) for low, high, w in _intervals(rows)], axis=0)
+
+
+def _overprediction(rows: Rows) -> np.ndarray:
+    return np.sum([w * np.maximum(rows[low] - rows.actual, 0) for low, _, w in _intervals(rows)], axis=0)
+
+
+def _underprediction(rows: Rows) -> np.ndarray:
+    return np.sum([w * np.maximum(rows.actual - rows[high], 0) for _, high, w in _intervals(rows)], axis=0)
+
+
+def _wis(rows: Rows) -> np.ndarray:
+    _intervals(rows)
+    return 2 * _mean_pinball(rows)
+
+
+def _quantile_bias(rows: Rows) -> np.ndarray:
+    """From -1 (every quantile too low) to 1 (every quantile too high)."""
+    below, above = np.zeros(len(rows.actual)), np.ones(len(rows.actual))
+    for level, mirror in zip(rows.levels, rows.levels[::-1], strict=True):
+        below[rows[level] <= rows.actual] = level
+        above[rows[mirror] >= rows.actual] = mirror
+    median = rows[0.5]
+    return np.where(rows.actual == median, 0, 1 - 2 * np.where(rows.actual < median, below, above))
+
+
+def _covered(rows: Rows, percent: float) -> np.ndarray:
+    return (rows[round(0.5 - percent / 200, 9)] <= rows.actual) & (rows.actual <= rows[round(0.5 + percent / 200, 9)])
+
+
+def coverage(percent: float) -> Metric:
+    """The share of actuals inside the central interval of this size."""
+    return Metric(
+        f"coverage_{percent:g}",
+        [partial(_covered, percent=percent)],
+        best=percent / 100,
+        label=f"{percent:g}% coverage",
+        unit="share",
+        reads="quantiles",
+    )
+
+
+METRICS = [
+    Metric("pinball", [_mean_pinball], label="pinball loss", reads="quantiles"),
+    Metric("wis", [_wis], label="WIS", reads="quantiles"),
+    Metric("dispersion", [_dispersion], reads="quantiles"),
+    Metric("overprediction", [_overprediction], reads="quantiles"),
+    Metric("underprediction", [_underprediction], reads="quantiles"),
+    Metric("crps", [_crps], label="CRPS", reads="quantiles"),
+    Metric("quantile_bias", [_quantile_bias], best=0.0, label="quantile bias", unit="ratio", reads="quantiles"),
+]

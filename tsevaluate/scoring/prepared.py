@@ -1,0 +1,257 @@
+"""The columns that terms read. Those that need a whole series (baselines, scales, orders) are made once, when asked."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tsevaluate.data.codes import group
+from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.errors import InputError, listing, unknown
+from tsevaluate.scoring import scales
+from tsevaluate.scoring.baselines import BASELINES, Known
+from tsevaluate.scoring.metric import Metric
+from tsevaluate.scoring.past_errors import baseline_margins, table_margins
+from tsevaluate.scoring.settings import Settings
+
+_NO_SCALE = "its history up to the origin never changes, or is shorter than a season"
+WHY_UNDEFINED = {
+    "abs_actual": "the actual is zero",
+    "abs_scale": _NO_SCALE,
+    "squared_scale": _NO_SCALE,
+    "m5_scale": _NO_SCALE,
+    "owa_rows": _NO_SCALE,
+    "benchmark": "the benchmark has no forecast",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """A table, the models and baselines to score on it, and the settings to score them with."""
+
+    table: Forecasts
+    models: tuple[str, ...]
+    settings: Settings = field(default_factory=Settings)
+    baselines: Mapping[str, str] = field(default_factory=dict)  # the rule behind each baseline's name
+    made: dict[tuple[str | float, str | None], Any] = field(default_factory=dict)  # by column, and model or None
+
+    def column(self, name: str | float, model: str) -> Any:
+        """A whole column as `model` sees it, or one number that holds for all rows."""
+        key = (name, model if not isinstance(name, str) or name in _OWN or (name, model) in self.made else None)
+        if key not in self.made:
+            if not isinstance(name, str):
+                self.made[key] = self._quantile(name, model)
+            elif name in _OWN:
+                self.made[key] = _OWN[name](self, model)
+            else:
+                self.made[key] = _SHARED[name](self) if name in _SHARED else self.table.number(name)
+        return self.made[key]
+
+    def shared(self, name: str) -> Any:
+        return self.column(name, "")
+
+    def missing(self, model: str, metrics: Iterable[Metric]) -> np.ndarray | None:
+        """The rows on which `model` lacks something that these metrics read, if there are any."""
+        names: list[str | float] = []
+        for reads in dict.fromkeys(metric.reads for metric in metrics):
+            names += self.levels if reads == "quantiles" else [reads]
+        columns = [self.column(name, model) for name in names]
+        holes = [np.isnan(values) for values in columns if np.isnan(values.sum())]
+        return np.logical_or.reduce(holes) if holes else None
+
+    @cached_property
+    def levels(self) -> tuple[float, ...]:
+        given = {
+            model: set(self.table.quantiles.get(model, ())) for model in self.models if model not in self.baselines
+        }
+        shared = set.intersection(*given.values()) if given else set()
+        if not shared:
+            lacking = [model for model, levels in given.items() if not levels]
+            cause = f"{listing(lacking)} gave no quantiles" if lacking else "the models share no quantile level"
+            raise InputError(
+                f"{self.table.name}: {cause}. Name the models that have them, or use a metric such as mae."
+            )
+        return tuple(sorted(shared))
+
+    @cached_property
+    def season(self) -> int | np.ndarray:
+        season, table = self.settings.season, self.table
+        if not isinstance(season, str):
+            return season or table.calendar.season
+        by_row, by_series = self._not_negative(season), np.ones(table.n_series, np.int64)
+        by_series[table.series] = np.maximum(np.nan_to_num(by_row), 1)
+        return by_series
+
+    @cached_property
+    def known(self) -> Known:
+        return Known.of(self.table, self.season)
+
+    @cached_property
+    def since_first_sale(self) -> Known:
+        return replace(self.known, history=self.table.history.from_first_sale())
+
+    @cached_property
+    def cells(self) -> np.ndarray:
+        """A number for each series at each origin."""
+        return group([self.table.series, self.table.origin])[1]
+
+    def has(self, name: str) -> bool:
+        """Whether a cost or a weight was given, as a setting or as a column of that name."""
+        return getattr(self.settings, name) is not None or name in self.table.extras
+
+    @cached_property
+    def uneven_cost(self) -> bool:
+        costed = self.has("shortage_cost") or self.has("excess_cost")
+        return costed and bool(np.any(np.abs(self.shared("shortage_cost") - self.shared("excess_cost")) > 0))
+
+    @cached_property
+    def order_level(self) -> Any:
+        """The quantile of demand that it is cheapest to order, raised to any service level. None without either."""
+        if not self.uneven_cost:
+            return self.settings.service_level
+        shortage, excess = self.shared("shortage_cost"), self.shared("excess_cost")
+        with np.errstate(invalid="ignore"):
+            level = np.nan_to_num(np.divide(shortage, shortage + excess), nan=0.5)
+        return np.clip(level, self.settings.service_level or 0.001, max(0.999, self.settings.service_level or 0))
+
+    def margins(self, model: str, levels: np.ndarray) -> np.ndarray:
+        """Baselines learn from the whole history, unless they stand beside models that have only their own rows."""
+        if model in self.baselines and self.settings.forecasts_are != "means" and not self.settings.lead_time:
+            return baseline_margins(self.known, BASELINES[self.baselines[model]], levels)
+        return table_margins(self.table, self.column("forecast", model), levels)
+
+    def raised(self, model: str, levels: np.ndarray) -> np.ndarray:
+        """A forecast moved to quantile levels. One for a series that has never been negative stops at zero."""
+        values = self.column("forecast", model) + self.margins(model, levels)
+        return np.where(self.shared("never_negative"), np.maximum(values, 0), values)
+
+    def _quantile(self, level: float, model: str) -> np.ndarray:
+        if level not in self.levels:
+            raise InputError(
+                f"{self.table.name}: the metric needs quantile {level:g}, and the models share {self.levels}."
+            )
+        if model in self.table.quantiles:
+            return self.table.quantiles[model][level]
+        quantiles = self.raised(model, np.array(self.levels)[:, None])
+        self.made.update({(other, model): values for other, values in zip(self.levels, quantiles, strict=True)})
+        return self.made[level, model]
+
+    def _not_negative(self, name: str) -> np.ndarray:
+        values = self.table.number(name)
+        bad = ~((values >= 0) & (values < np.inf)) & ~np.isnan(self.table.actual)
+        if bad.any():
+            row = int(bad.argmax())
+            found = "blank" if np.isnan(values[row]) else f"{values[row]:g}"
+            raise InputError(
+                f'{self.table.name}: column "{name}" is {found} for {self.table.describe(row)} ({bad.sum():,} in all). '
+                "Give each row a number, 0 or more."
+            )
+        return values
+
+    def cost(self, name: str) -> Any:
+        if not self.has(name):
+            raise InputError(
+                "Scoring in money needs both costs: give --shortage-cost and --excess-cost "
+                f"(shortage_cost= and excess_cost= in Python), each a number or a column. {name} is missing."
+            )
+        value = getattr(self.settings, name)
+        return self._not_negative(value or name) if value is None or isinstance(value, str) else float(value)
+
+    def weight(self, by: str | None) -> np.ndarray | None:
+        if by == "volume" and by not in self.table.extras:
+            volume = scales.volume(self.known, int(self.table.horizon.max()))
+            return volume * self._not_negative(self.settings.price) if self.settings.price else volume
+        return self._not_negative(by or "weight") if by or "weight" in self.table.extras else None
+
+
+def with_baselines(table: Forecasts, names: Iterable[str]) -> dict[str, str]:
+    """Name each baseline's rule. A user's column is never taken for a baseline, whatever it is called."""
+    named = {}
+    for rule in names:
+        if rule not in BASELINES:
+            raise unknown("baseline", rule, BASELINES)
+        named[f"{rule} baseline" if rule in table.models else rule] = rule
+    return named
+
+
+def _forecast(prepared: Prepared, model: str) -> np.ndarray:
+    if model in prepared.table.models:
+        return prepared.table.models[model]
+    if prepared.baselines.get(model, model) not in BASELINES:
+        prepared.table.require([model])
+    return BASELINES[prepared.baselines.get(model, model)](prepared.known)
+
+
+def _order(prepared: Prepared, model: str) -> np.ndarray:
+    level = prepared.order_level
+    if level is None or not (model in prepared.baselines or prepared.settings.forecasts_are == "means"):
+        return prepared.column("forecast", model)
+    own = prepared.table.quantiles.get(model, {})
+    if not own or np.min(level) < min(own) - 1e-9 or np.max(level) > max(own) + 1e-9:
+        return prepared.raised(model, np.atleast_2d(level))[0]
+    shares = [np.interp(level, list(own), np.equal(list(own), one)) for one in own]
+    return np.sum([share * values for share, values in zip(shares, own.values(), strict=True) if np.any(share)], axis=0)
+
+
+def _variance(prepared: Prepared, model: str) -> np.ndarray:
+    values = prepared.column("forecast", model)
+    if model in prepared.baselines:  # yesterday's variance can be zero
+        return np.maximum(values, 1e-3 * np.fmax(prepared.column("forecast", "mean"), 1e-100))
+    if (bad := (values <= 0) | (prepared.table.actual < 0)).any():
+        raise InputError(
+            f'{prepared.table.name}: QLIKE scores variances, but "{model}" is not positive, or the actual is negative, '
+            f"for {prepared.table.describe(int(bad.argmax()))}. Give variances, such as squared returns."
+        )
+    return values
+
+
+def _window_mse(prepared: Prepared, model: str) -> np.ndarray:
+    squares, cells = np.square(prepared.column("forecast", model) - prepared.table.actual), prepared.cells
+    with np.errstate(invalid="ignore"):
+        return (np.bincount(cells, np.nan_to_num(squares)) / np.bincount(cells, ~np.isnan(squares)))[cells]
+
+
+def _scale(prepared: Prepared, power: int) -> np.ndarray:
+    if prepared.table.scale_from_first_sale and prepared.settings.season is None:
+        return scales.naive_error(replace(prepared.since_first_sale, season=1), power)
+    return scales.naive_error(prepared.known, power)
+
+
+def _m5_weight(prepared: Prepared) -> np.ndarray:
+    weight = prepared.weight(prepared.settings.weight or ("weight" if prepared.has("weight") else "volume"))
+    return weight / np.bincount(prepared.cells)[prepared.cells]
+
+
+def _naive2(prepared: Prepared) -> np.ndarray:
+    name = prepared.settings.benchmark or next((m for m in prepared.table.models if m.lower() == "naive2"), None)
+    if name is None:
+        raise InputError(
+            'OWA divides by the scores of Naive2. Add a column "Naive2", or name a model as the benchmark.'
+        )
+    return _forecast(prepared, name)
+
+
+_OWN: dict[str, Callable[[Prepared, str], np.ndarray]] = {
+    "forecast": _forecast,
+    "order": _order,
+    "variance": _variance,
+    "window_mse": _window_mse,
+}
+_SHARED: dict[str, Callable[[Prepared], Any]] = {
+    "actual": lambda p: p.table.actual,
+    "abs_actual": lambda p: np.where(p.table.actual == 0, np.nan, np.abs(p.table.actual)),
+    "abs_scale": lambda p: _scale(p, 1),
+    "squared_scale": lambda p: _scale(p, 2),
+    "m5_scale": lambda p: scales.naive_error(replace(p.since_first_sale, season=1), 2),
+    "m5_weight": _m5_weight,
+    "weight": lambda p: p.weight(p.settings.weight or (p.settings.price and "volume")),
+    "one": lambda _: None,
+    "shortage_cost": lambda p: p.cost("shortage_cost"),
+    "excess_cost": lambda p: p.cost("excess_cost"),
+    "benchmark": lambda p: _forecast(p, p.settings.benchmark or "seasonal_naive"),
+    "naive2": _naive2,
+    "owa_rows": lambda p: p.shared("abs_scale") + p.shared("naive2"),
+    "never_negative": lambda p: p.known.mean((p.table.history.value < 0) * 1.0) == 0,
+}

@@ -1,0 +1,52 @@
+"""The choices that scoring takes beside the metric."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from tsevaluate.errors import InputError
+
+Level = str | Sequence[str]  # "total", "series", or the columns to sum by
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A cost, a season or a weight is a number or the name of a column."""
+
+    season: int | str | None = None
+    shortage_cost: float | str | None = None
+    excess_cost: float | str | None = None
+    forecasts_are: Literal["orders", "means"] | None = None
+    service_level: float | None = None  # the share of periods that safety stock is to cover, at least
+    weight: str | None = None  # a column, or "volume"
+    price: str | None = None  # turns volume into value
+    lead_time: int | None = None
+    hierarchy: Sequence[Level] | None = None
+    benchmark: str | None = None  # the model or baseline that relative MAE and OWA divide by
+
+    def __post_init__(self) -> None:
+        for name in ("season", "lead_time"):
+            value = getattr(self, name)
+            column = name == "season" and isinstance(value, str)
+            if not (value is None or column or (isinstance(value, int | np.integer) and 1 <= value <= 10**9)):
+                raise InputError(f"{name} must be a whole number of steps, 1 or more, not {value!r}.")
+        for name in ("shortage_cost", "excess_cost"):
+            value = getattr(self, name)
+            if not (value is None or isinstance(value, str) or 0 <= value < np.inf):
+                raise InputError(f"{name} must be a number, 0 or more, or the name of a column, not {value!r}.")
+        if self.shortage_cost == 0 and self.excess_cost == 0:
+            raise InputError(
+                "shortage_cost and excess_cost are both 0, so nothing costs anything. Give the real costs."
+            )
+        if self.forecasts_are not in (None, "orders", "means"):
+            raise InputError(f'forecasts_are must be "orders" or "means", not {self.forecasts_are!r}.')
+        if self.service_level is not None and not 0 < self.service_level < 1:
+            raise InputError(f"service_level is a share between 0 and 1, such as 0.97, not {self.service_level!r}.")
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that these settings name. They are no forecasts."""
+        named = (self.season, self.shortage_cost, self.excess_cost, self.weight, self.price)
+        return [name for name in named if isinstance(name, str)]

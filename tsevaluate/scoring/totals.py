@@ -1,0 +1,128 @@
+"""Tables of totals: over a lead time, and over the levels of a hierarchy."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.data.codes import combine, factorize, group
+from tsevaluate.data.forecasts import Forecasts, series_names
+from tsevaluate.data.history import History
+from tsevaluate.errors import InputError, listing
+from tsevaluate.scoring.prepared import Prepared, with_baselines
+from tsevaluate.scoring.settings import Level, Settings
+from tsevaluate.scoring.sums import Groups
+
+
+def prepare(table: Forecasts, models: Sequence[str], settings: Settings, baselines: Iterable[str] = ()) -> Prepared:
+    """Get a table ready to score, summed as the settings ask. A model that is no column may be a baseline's name."""
+    prepared = Prepared(table, tuple(models), settings, with_baselines(table, baselines))
+    if settings.hierarchy:
+        prepared = _by_level(prepared, settings.hierarchy)
+    if settings.lead_time:
+        prepared = _over_lead_time(prepared, settings.lead_time)
+    return prepared
+
+
+def _summed(table: Forecasts, columns: Mapping[str, np.ndarray], example: np.ndarray, codes: np.ndarray) -> Forecasts:
+    """One row a group. Quantiles do not add up, so they are left behind. A code past the last group is left out."""
+
+    def total(values: np.ndarray) -> np.ndarray:
+        return np.bincount(codes, values, len(example))[: len(example)]
+
+    summed = table.take(example)
+    extras = dict(summed.extras)
+    if table.censored is not None:
+        extras["censored"] = pl.Series("censored", total(table.censored) > 0)
+    models = {name: total(values) for name, values in columns.items()}
+    return replace(summed, actual=total(table.actual), models=models, quantiles={}, extras=extras)
+
+
+def _over_lead_time(prepared: Prepared, steps: int) -> Prepared:
+    table, cells = prepared.table, prepared.cells
+    inside = table.horizon <= steps
+    whole = np.bincount(cells, inside) == steps
+    if not whole.any():
+        raise InputError(
+            f"{table.name}: no origin has forecasts for each of steps 1 to {steps}, so there is no total over the "
+            f"lead time. The horizons run from {table.horizon.min()} to {table.horizon.max()}."
+        )
+    last = np.flatnonzero(whole[cells] & (table.horizon == steps))
+    position = np.full(len(whole), len(last))
+    position[cells[last]] = np.arange(len(last))
+    columns = {name: prepared.column("forecast", name) for name in (*prepared.models, *prepared.baselines)}
+    summed = _summed(table, columns, last, np.where(inside, position[cells], len(last)))
+    dropped = {**table.dropped, "its lead time lacks a step": int(np.count_nonzero(~whole))}
+    note = f"Each row is a total over a lead time of {steps} steps."
+    summed = replace(summed, dropped=dropped if not whole.all() else table.dropped, notes=(*table.notes, note))
+    return replace(prepared, table=summed, made={})
+
+
+def _by_level(prepared: Prepared, levels: Sequence[Level]) -> Prepared:
+    """Stack the totals at each level, as series named by `level` and `node`.
+
+    Weights add up from the bottom, so that each level weighs the same, as in M5.
+    """
+    table, settings = prepared.table, prepared.settings
+    if table.history.revisions is not None:
+        raise InputError(f"{table.name}: totals by level cannot use revised actuals. Keep one vintage of them.")
+    models = {name: table.models[name] for name in prepared.models if name in table.models}
+    shared = ~np.isnan(table.actual + sum(models.values()))  # so that every total is over the same members
+    weight = prepared.shared("weight")
+    parts, names, pasts = [], [], []
+    for level in [levels] if isinstance(levels, str) else levels:
+        columns = [] if level == "total" else [level] if isinstance(level, str) else list(level)
+        groups = Groups.of([table.segment(name) for name in columns])
+        node = np.zeros(len(table), np.int64) if groups.codes is None else groups.codes
+        rows = np.flatnonzero(shared)
+        example, slots = group([node[rows], table.origin[rows], table.horizon[rows]])
+        codes = np.full(len(table), len(example))
+        codes[rows] = slots
+        part = _summed(table, models, rows[example], codes)
+        extras = {name: part.extras[name] for name in ("censored",) if name in part.extras}
+        if weight is not None:
+            extras["weight"] = pl.Series("weight", np.bincount(slots, weight[rows]))
+        offset = sum(map(len, names))
+        parts.append(replace(part, series=node[rows[example]] + offset, extras=extras))
+        label = series_names(groups.keys).cast(pl.String).fill_null("(blank)")
+        names.append(pl.DataFrame({"level": " / ".join(columns) or "total", "node": label}))
+        pasts.append(_summed_history(table, node, offset, columns))
+    keys = pl.concat(names)
+    if keys.is_duplicated().any():
+        raise InputError(f"The hierarchy names a level twice: {listing(levels)}. Keep one.")
+    order = np.argsort(combine([factorize(column)[1] for column in keys]))
+    rank = np.argsort(order)
+    track, time, value = map(np.concatenate, zip(*pasts, strict=True))
+    series, origin, target, actual = (
+        np.concatenate([getattr(part, role) for part in parts]) for role in ("series", "origin", "time", "actual")
+    )
+    stacked = replace(
+        parts[0],
+        keys=keys[order],
+        series=rank[series],
+        origin=origin,
+        time=target,
+        actual=actual,
+        models={name: np.concatenate([part.models[name] for part in parts]) for name in models},
+        extras={name: pl.concat([part.extras[name] for part in parts]) for name in parts[0].extras},
+        past=History.of(rank[track], time, value, len(keys)),
+        dropped={**table.dropped, "no actual or no forecast to add to the totals": int((~shared).sum())},
+    )
+    return replace(prepared, table=stacked, settings=replace(settings, weight=None, price=None), made={})
+
+
+def _summed_history(
+    table: Forecasts, node: np.ndarray, offset: int, columns: Sequence[str]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    parent, history = np.full(table.n_series, -1), table.history
+    parent[table.series] = node
+    if (moved := parent[table.series] != node).any():
+        raise InputError(
+            f"{table.name}: {listing(columns)} changes within a series, at {table.describe(int(moved.argmax()))}. "
+            "A level of a hierarchy needs one value for each series."
+        )
+    rows = np.flatnonzero(parent[history.track] >= 0)
+    track, time = parent[history.track[rows]], history.time[rows]
+    example, codes = group([track, time])
+    return track[example] + offset, time[example], np.bincount(codes, history.value[rows])
