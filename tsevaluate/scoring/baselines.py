@@ -156,6 +156,7 @@ BASELINES: dict[str, Callable[[Known], np.ndarray]] = {
     "seasonal_naive": seasonal_naive,
     "mean": mean,
     "zero": zero,
+    "order_nothing": zero,  # gets no safety stock
     "drift": drift,
     "moving_average": moving_average,
     "croston": croston,

@@ -82,6 +82,13 @@ class Metric:
     defined_where: str | None = None  # a column that is NaN on rows to leave out, for every model alike
     weighted_by: str = "weight"
     takes_count: bool = False  # `finish` gets the number of rows first
+    path: Callable[[np.ndarray], np.ndarray] | None = None  # for tails and drawdowns: of the scores by origin (axis 1)
+    shortest_path: int = 0  # the origins that `path` needs before it gets an interval
+    relative: bool = True  # whether a difference makes sense as a share of the score
+
+    @property
+    def is_mean(self) -> bool:
+        return self.finish is _itself and self.path is None
 
     @property
     def title(self) -> str:
@@ -93,9 +100,12 @@ class Metric:
             value = self.finish(*[sums[0]] * self.takes_count, *(sums[1:] / sums[0]))
         return np.where(np.isfinite(value), value, np.nan)[()]
 
-    def loss(self, sums: np.ndarray) -> Any:
-        """The score, turned so that lower is better."""
-        value = self.value(sums)
+    def pooled(self, sums: np.ndarray) -> np.ndarray:
+        """The score over all origins, from sums of shape (count and terms, origins, columns)."""
+        return self.path(self.value(sums).T) if self.path else self.value(sums.sum(axis=1))
+
+    def as_loss(self, value: Any) -> Any:
+        """A score, turned so that lower is better."""
         if self.best is not None:
             return np.abs(value - self.best)
         return -value if self.higher_is_better else value

@@ -12,7 +12,6 @@ from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.errors import InputError, listing, unknown
 from tsevaluate.scoring import scales
 from tsevaluate.scoring.baselines import BASELINES, Known
-from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.past_errors import baseline_margins, table_margins
 from tsevaluate.scoring.settings import Settings
 
@@ -52,10 +51,10 @@ class Prepared:
     def shared(self, name: str) -> Any:
         return self.column(name, "")
 
-    def missing(self, model: str, metrics: Iterable[Metric]) -> np.ndarray | None:
-        """The rows on which `model` lacks something that these metrics read, if there are any."""
+    def missing(self, model: str, kinds: Iterable[str]) -> np.ndarray | None:
+        """The rows on which `model` lacks one of the kinds of forecast that metrics read, if there are any."""
         names: list[str | float] = []
-        for reads in dict.fromkeys(metric.reads for metric in metrics):
+        for reads in dict.fromkeys(kinds):
             names += self.levels if reads == "quantiles" else [reads]
         columns = [self.column(name, model) for name in names]
         holes = [np.isnan(values) for values in columns if np.isnan(values.sum())]
@@ -96,6 +95,16 @@ class Prepared:
     def cells(self) -> np.ndarray:
         """A number for each series at each origin."""
         return group([self.table.series, self.table.origin])[1]
+
+    @cached_property
+    def series_errors(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each series, the first model's total absolute error, and the rows that it is over."""
+        table = self.table
+        errors = np.abs(self.column("forecast", self.models[0]) - table.actual)
+        series = table.series
+        if (missing := np.isnan(errors)).any():
+            series, errors = series[~missing], errors[~missing]
+        return np.bincount(series, errors, table.n_series), np.bincount(series, minlength=table.n_series)
 
     def has(self, name: str) -> bool:
         """Whether a cost or a weight was given, as a setting or as a column of that name."""
@@ -186,7 +195,8 @@ def _forecast(prepared: Prepared, model: str) -> np.ndarray:
 
 def _order(prepared: Prepared, model: str) -> np.ndarray:
     level = prepared.order_level
-    if level is None or not (model in prepared.baselines or prepared.settings.forecasts_are == "means"):
+    stocked = model in prepared.baselines or prepared.settings.forecasts_are == "means"
+    if level is None or not stocked or prepared.baselines.get(model) == "order_nothing":
         return prepared.column("forecast", model)
     own = prepared.table.quantiles.get(model, {})
     if not own or np.min(level) < min(own) - 1e-9 or np.max(level) > max(own) + 1e-9:
@@ -219,6 +229,15 @@ def _scale(prepared: Prepared, power: int) -> np.ndarray:
     return scales.naive_error(prepared.known, power)
 
 
+def _size(prepared: Prepared) -> np.ndarray:
+    """How much a row weighs in a score in the data's units: its series' usual error, times any cost."""
+    total, rows = prepared.series_errors
+    size = (total / np.maximum(rows, 1))[prepared.table.series]
+    if prepared.has("shortage_cost") and prepared.has("excess_cost"):
+        size *= prepared.shared("shortage_cost") + prepared.shared("excess_cost")
+    return size
+
+
 def _m5_weight(prepared: Prepared) -> np.ndarray:
     weight = prepared.weight(prepared.settings.weight or ("weight" if prepared.has("weight") else "volume"))
     return weight / np.bincount(prepared.cells)[prepared.cells]
@@ -247,6 +266,7 @@ _SHARED: dict[str, Callable[[Prepared], Any]] = {
     "m5_scale": lambda p: scales.naive_error(replace(p.since_first_sale, season=1), 2),
     "m5_weight": _m5_weight,
     "weight": lambda p: p.weight(p.settings.weight or (p.settings.price and "volume")),
+    "size": _size,
     "one": lambda _: None,
     "shortage_cost": lambda p: p.cost("shortage_cost"),
     "excess_cost": lambda p: p.cost("excess_cost"),

@@ -44,7 +44,7 @@ def shared_rows(prepared: Prepared, metrics: Sequence[Metric], groups: Groups) -
         raise InputError(f"{table.name}: no row has an actual yet. Add the outcomes, or name their column.")
     left_out = pending.copy()
     for model in dict.fromkeys([*prepared.models, *prepared.baselines]):
-        missing = prepared.missing(model, metrics)
+        missing = prepared.missing(model, [metric.reads for metric in metrics])
         if missing is None or not (missing := missing & ~pending).any():
             continue
         codes = np.zeros(len(table), np.int64) if groups.codes is None else groups.codes

@@ -95,5 +95,5 @@ METRICS = [
         unit="ratio",
         defined_where="owa_rows",
     ),
-    Metric("qlike", [_qlike], label="QLIKE", unit="ratio"),
+    Metric("qlike", [_qlike], label="QLIKE", unit="ratio", relative=False),
 ]

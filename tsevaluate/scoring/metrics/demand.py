@@ -31,6 +31,7 @@ METRICS = [
     Metric("cost", [lambda rows: _shortage_cost(rows) + _excess_cost(rows)], unit="money", reads="order"),
     Metric("shortage_cost", [_shortage_cost], label="shortage cost", unit="money", reads="order"),
     Metric("excess_cost", [_excess_cost], label="excess cost", unit="money", reads="order"),
+    Metric("safety_stock", [lambda rows: rows["order"] - rows.forecast], label="safety stock", reads="order"),
     Metric("units_short", [short], label="units short", reads="order"),
     Metric("units_over", [over], label="units over", reads="order"),
     Metric(

@@ -1,0 +1,44 @@
+"""The commands, and what becomes of bad input. Each command imports what it needs when it runs."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from tsevaluate.cli import compare, demo, policy, score, verify
+from tsevaluate.cli.status import BAD_INPUT
+from tsevaluate.errors import InputError
+from tsevaluate.report.text import printable
+from tsevaluate.version import __version__
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command("demo")(demo.demo)
+app.command("compare")(compare.compare)
+app.command("score")(score.score)
+app.add_typer(policy.app, name="policy")
+app.command("verify")(verify.verify)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Should this forecast replace the one we use?
+
+    Exit status: 0 accept, 2 bad input, 3 reject, 4 inconclusive. 1 is a crash, never a verdict.
+    """
+
+
+def run(arguments: Sequence[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="tsevaluate")
+    except InputError as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,24 @@
+"""`tsevaluate demo`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from tsevaluate.cli.compare import deliver
+from tsevaluate.cli.options import Json, Reports
+
+
+class Demo(StrEnum):
+    DEMAND = "demand"
+
+
+def demo(
+    kind: Annotated[Demo, typer.Argument(help="Which example to run.")] = Demo.DEMAND,
+    reports: Reports = None,
+    as_json: Json = False,
+) -> None:
+    """Judge an example that needs no file or network, and write a report."""
+    from tsevaluate.api.examples import demand_demo
+
+    deliver(demand_demo(), reports or ["tsevaluate-demo.html"], as_json)

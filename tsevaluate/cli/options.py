@@ -1,0 +1,145 @@
+"""Options that several commands share, declared once."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from tsevaluate.cli.status import FailOn
+from tsevaluate.errors import InputError
+
+Files = Annotated[
+    list[str], Argument(metavar="FILE...", help="Files or folders of forecasts and actuals; - reads standard input.")
+]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Reports = Annotated[
+    list[str] | None, Option("--report", metavar="FILE", help="Write .html, .md, .json, .xlsx or .csv. Repeatable.")
+]
+Failing = Annotated[FailOn, Option(help="Which verdicts give a status other than 0.")]
+
+
+@dataclass(frozen=True)
+class Flags:
+    """A group of options. A command takes one as a parameter, under `@grouped`."""
+
+    def keywords(self) -> dict[str, Any]:
+        """The options that were given, as the Python functions name them."""
+        return {
+            key: value for key, value in vars(self).items() if value is not None and value is not False and value != []
+        }
+
+
+@dataclass(frozen=True)
+class Reading(Flags):
+    column: Annotated[
+        list[str] | None, Option(metavar="ROLE=NAME", help="A column's role, such as actual=Sales. Repeatable.")
+    ] = None
+    sheet: Annotated[str | None, Option(help="The sheet of a workbook.")] = None
+    decimal: Annotated[str | None, Option(help="The decimal mark: . or ,")] = None
+    dates: Annotated[str | None, Option(help="The order in dates: dmy, mdy, ymd, or a format such as %d/%m/%Y.")] = None
+    timezone: Annotated[str | None, Option(help="The zone of times that state none.")] = None
+    encoding: Annotated[str | None, Option(help="The text encoding.")] = None
+
+    def keywords(self) -> dict[str, Any]:
+        given, roles = super().keywords(), dict[str, list[str]]()
+        for pair in given.pop("column", ()):
+            role, _, name = pair.partition("=")
+            if not name:
+                raise InputError(f'--column takes ROLE=NAME, such as --column actual=Sales, not "{pair}".')
+            roles.setdefault(role.strip(), []).append(name)
+        columns = {role: names[0] if len(names) == 1 else names for role, names in roles.items()}
+        return given | ({"columns": columns} if columns else {})
+
+
+@dataclass(frozen=True)
+class Loading(Reading):
+    history: Annotated[list[str] | None, Option(metavar="FILE", help="Earlier actuals, for baselines and scales.")] = (
+        None
+    )
+    h: Annotated[int | None, Option("--horizon", help="How many steps ahead a table with no origins was forecast.")] = (
+        None
+    )
+    vintage: Annotated[str | None, Option(help="For revised actuals: first, latest, or periods after release.")] = None
+    sort_quantiles: Annotated[bool, Option("--sort-quantiles", help="Sort quantiles that cross.")] = False
+
+
+@dataclass(frozen=True)
+class Scoring(Flags):
+    shortage_cost: Annotated[
+        str | None, Option(metavar="X", help="The cost of a unit short: a number or a column.")
+    ] = None
+    excess_cost: Annotated[str | None, Option(metavar="Y", help="The cost of a unit over: a number or a column.")] = (
+        None
+    )
+    forecasts_are: Annotated[
+        str | None, Option(metavar="orders|means", help="Means get a safety stock; orders do not.")
+    ] = None
+    season: Annotated[str | None, Option(metavar="STEPS", help="The length of a season, if not the calendar's.")] = None
+    weight: Annotated[str | None, Option(metavar="COLUMN", help="Weigh rows by a column, or by recent volume.")] = None
+    lead_time: Annotated[int | None, Option(metavar="STEPS", help="Score totals over this many steps.")] = None
+
+    def keywords(self) -> dict[str, Any]:
+        given = super().keywords()
+        kinds = {"shortage_cost": float, "excess_cost": float, "season": int}
+        return given | {key: _number_or_column(given[key], kind) for key, kind in kinds.items() if key in given}
+
+
+def _number_or_column(text: str, kind: Callable[[str], Any]) -> Any:
+    try:
+        return kind(text)
+    except ValueError:
+        return text
+
+
+@dataclass(frozen=True)
+class Judging(Flags):
+    incumbent: Annotated[str | None, Option(metavar="MODEL", help="The model in use.")] = None
+    candidates: Annotated[
+        list[str] | None, Option("--candidate", metavar="MODEL", help="Repeatable. By default, every other model.")
+    ] = None
+    metric: Annotated[
+        str | None, Option(metavar="NAME", help="What to judge on. By default MAE, or cost if costs are given.")
+    ] = None
+    policy: Annotated[str | None, Option(metavar="FILE", help="A policy in TOML. Flags override it.")] = None
+    min_improvement: Annotated[
+        float | None, Option(metavar="SHARE", help="The least gain worth a change, such as 0.02.")
+    ] = None
+    max_worse: Annotated[
+        float | None, Option(metavar="SHARE", help="Accept what is surely no more than this much worse.")
+    ] = None
+    baselines: Annotated[
+        list[str] | None, Option("--baseline", metavar="NAME", help="In place of the usual ones. Repeatable.")
+    ] = None
+    alpha: Annotated[float | None, Option(help="The two-sided error rate. 0.05 by default.")] = None
+    since: Annotated[str | None, Option(metavar="DATE", help="The first target time to score.")] = None
+    until: Annotated[str | None, Option(metavar="DATE", help="The last target time to score.")] = None
+    settle: Annotated[int | None, Option(metavar="STEPS", help="Ignore this many of the newest periods.")] = None
+    max_staleness: Annotated[int | None, Option(metavar="STEPS", help="Refuse data whose newest outcome is older.")] = (
+        None
+    )
+    as_of: Annotated[str | None, Option(metavar="DATE", help="Today's date, for --max-staleness.")] = None
+    independent_series: Annotated[
+        bool, Option("--independent-series", help="Count each series as a separate draw.")
+    ] = False
+
+
+def grouped(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer each field of a command's `Flags` parameters as an option of its own."""
+    groups, flat = {}, []
+    for name, parameter in inspect.signature(command).parameters.items():
+        if isinstance(parameter.annotation, type) and issubclass(parameter.annotation, Flags):
+            groups[name] = parameter.annotation
+        flat += inspect.signature(groups[name]).parameters.values() if name in groups else [parameter]
+
+    @functools.wraps(command)
+    def flattened(**given: Any) -> None:
+        made = {name: kind(**{key: given.pop(key) for key in kind.__match_args__}) for name, kind in groups.items()}
+        command(**given, **made)
+
+    signature = inspect.Signature([parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in flat])
+    flattened.__dict__["__signature__"] = signature
+    flattened.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    return flattened

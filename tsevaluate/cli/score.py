@@ -1,0 +1,35 @@
+"""`tsevaluate score`."""
+
+from typing import Annotated
+
+import typer
+
+from tsevaluate.cli.options import Files, Json, Loading, Scoring, grouped
+
+
+@grouped
+def score(
+    *,
+    files: Files,
+    metrics: Annotated[list[str] | None, typer.Option("--metric", metavar="NAME", help="Repeatable.")] = None,
+    by: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="series, horizon, origin or a segment. Repeatable.")
+    ] = None,
+    models: Annotated[
+        list[str] | None, typer.Option("--model", metavar="NAME", help="A model or a baseline. Repeatable.")
+    ] = None,
+    as_json: Json = False,
+    scoring: Scoring,
+    loading: Loading,
+) -> None:
+    """Score each model, overall or by group."""
+    from tsevaluate.api.scoring import score_with_notes
+    from tsevaluate.report.terminal import show_scores
+    from tsevaluate.report.text import printable
+
+    _, frame, notes = score_with_notes(files, metrics, by, models, scoring.keywords() | loading.keywords())
+    if not as_json:
+        return show_scores(frame, notes)
+    typer.echo(frame.write_json().encode())
+    for note in notes:
+        typer.echo(printable(note), err=True)

@@ -1,0 +1,183 @@
+"""Where the focus candidate gains and loses: over time, by horizon, by segment and by series."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.decision.criteria import Phrases, against
+from tsevaluate.decision.gate import VERDICTS
+from tsevaluate.decision.inference import Estimate
+from tsevaluate.decision.ledger import Book, Ledger
+from tsevaluate.decision.record import Breakdown, CostRatio, Driver, Segments, Slice, Window
+from tsevaluate.decision.subject import Subject
+from tsevaluate.decision.tally import SIZE, outside, units, unused_rows
+from tsevaluate.scoring.prepared import Prepared
+from tsevaluate.scoring.sums import Groups, Sums, reduce
+from tsevaluate.stats.multiple import benjamini_hochberg
+
+MOST_WINDOWS, MOST_HORIZONS, MOST_SLICES, MOST_COLUMNS, MOST_DRIVERS, MOST_POINTS = 120, 200, 12, 6, 4, 150
+COST_RATIOS = (1, 2, 4, 9, 19)
+
+
+@dataclass(frozen=True)
+class _Part:
+    sums: dict[str, Sums]  # by horizon, and by each segment column
+    series: tuple[pl.Series, Estimate]  # a part holds whole series, so it can test them itself
+    drivers: list[Driver]
+    by_ratio: dict[float, Sums]
+
+
+def break_down(ledger: Ledger, subject: Subject, candidate: str, reference: str) -> Breakdown:
+    plan, head = ledger.plan, subject.parts.head
+    result = Breakdown(candidate=candidate, reference=reference, windows=_windows(ledger, head, candidate, reference))
+    if not subject.breakdown or plan.objective.path:
+        return result
+    light = Ledger(plan, ledger.inference, {})
+    job = partial(_part, ledger=light, pair=(candidate, reference), worth=_worth(ledger, candidate, reference))
+    parts = subject.parts.map(job)
+    for column in parts[0].sums:
+        labels, found = _tested(light, Sums.merge([part.sums[column] for part in parts]), candidate, reference)
+        if column == "horizon":
+            order = np.argsort(labels.to_numpy())
+            result.horizons = _slices(labels, found, order[:: 1 + len(order) // (MOST_HORIZONS + 1)])
+        elif len(labels) > 1:
+            result.segments.append(_segments(column, labels, found, plan.policy.alpha))
+    if plan.survey.series > 1 and plan.unit != "series":
+        labels, found = pl.concat([p.series[0] for p in parts]), Estimate.joined([p.series[1] for p in parts])
+        result.segments.append(_segments("series", labels, found, plan.policy.alpha))
+    drivers = [driver for part in parts for driver in part.drivers]
+    result.drivers = sorted(drivers, key=lambda driver: (-abs(driver.contribution or 0), driver.series))[:MOST_DRIVERS]
+    for ratio in parts[0].by_ratio:
+        sums = Sums.merge([part.by_ratio[ratio] for part in parts])
+        found = _tested(light, sums, candidate, reference, len(plan.candidates))[1].column(0)
+        check = against(
+            plan.policy.objective, Phrases(plan.objective, plan.policy.alpha), found, reference, "objective"
+        )
+        figures = {"improvement": found.estimate, "low": found.low, "high": found.high}
+        result.cost_ratios.append(
+            CostRatio(ratio=ratio, reference_value=found.reference, verdict=VERDICTS[check.status], **figures)
+        )
+    return result
+
+
+def _windows(ledger: Ledger, head: Prepared, candidate: str, reference: str) -> list[Window]:
+    block, metric = ledger.block([candidate, reference]), replace(ledger.plan.objective, path=None)
+    if block is None or ledger.plan.unit:
+        return []
+    count = len(block.units)
+    edges = np.unique(np.linspace(0, count, min(count, MOST_WINDOWS) + 1).round().astype(int))
+    own, other = (np.add.reduceat(block.of(m, metric)[..., 0], edges[:-1], axis=1) for m in (candidate, reference))
+
+    def gain(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+        return metric.as_loss(metric.value(theirs)) - metric.as_loss(metric.value(ours))
+
+    with np.errstate(invalid="ignore"):
+        running = gain(own.cumsum(axis=1), other.cumsum(axis=1)) * own[0].cumsum() / own[0].sum()
+    labels = head.table.calendar.labels(block.units.to_numpy()[edges[1:] - 1])
+    return [
+        Window(label=label, origins=origins, improvement=improvement, cumulative=cumulative)
+        for label, origins, improvement, cumulative in zip(
+            labels, np.diff(edges), gain(own, other), running, strict=True
+        )
+    ]
+
+
+def _worth(ledger: Ledger, candidate: str, reference: str) -> float:
+    """The improvement that one unit of the objective's first term brings. Zero where other terms differ too."""
+    block, metric = ledger.block([candidate, reference]), ledger.plan.objective
+    if block is None:
+        return 0.0
+    own, other = (block.of(model, metric).sum(axis=(1, 2)) for model in (candidate, reference))
+    if own[1] == other[1] or not np.allclose(own[2:], other[2:]):
+        return 0.0
+    gain = metric.as_loss(metric.value(other)) - metric.as_loss(metric.value(own))
+    return float(np.nan_to_num(gain / (other[1] - own[1])))
+
+
+def _part(prepared: Prepared, ledger: Ledger, pair: tuple[str, str], worth: float) -> _Part:
+    plan, table, metric = ledger.plan, prepared.table, ledger.plan.objective
+    masks = [unused_rows(prepared, plan)[0], outside(prepared, plan.policy.objective)]
+    masks += [prepared.missing(model, plan.reads) for model in pair if model not in plan.leading]
+    present = [mask for mask in masks if mask is not None]
+    left_out = np.logical_or.reduce(present) if present else None
+    unit, wanted = units(prepared, plan), [("", SIZE), *((model, metric) for model in pair)]
+
+    keys = table.keys.columns if table.keys.width > 1 else []
+    words = [name for name, column in table.extras.items() if column.dtype in (pl.String, pl.Categorical, pl.Enum)]
+    columns = ["horizon", *[name for name in (*words, *keys) if name != plan.unit][:MOST_COLUMNS], "series"]
+    segments = [table.segment(column) for column in columns]
+    groupings = [Groups.of([(labels.alias("segment"), codes), unit]).without(left_out) for labels, codes in segments]
+    *sums, by_series = reduce(prepared, wanted, groupings)
+    series = _tested(ledger, by_series, *pair) if plan.unit != "series" else (pl.Series(), Estimate.joined([]))
+
+    by_ratio, excess = {}, prepared.settings.excess_cost
+    fixed_costs = all(isinstance(cost, int | float) and cost for cost in (prepared.settings.shortage_cost, excess))
+    if metric.name == "cost" and fixed_costs and pair[1] not in prepared.baselines:
+        own_ratio = prepared.shared("shortage_cost") / prepared.shared("excess_cost")
+        kept = {key: column for key, column in prepared.made.items() if key[0] not in ("order", "shortage_cost")}
+        for ratio in sorted({*map(float, COST_RATIOS), own_ratio}):
+            settings = replace(prepared.settings, shortage_cost=ratio * prepared.shared("excess_cost"))
+            changed = prepared if ratio == own_ratio else replace(prepared, settings=settings, made=dict(kept))
+            by_ratio[ratio] = reduce(changed, wanted, [Groups.of([unit]).without(left_out)])[0]
+    drivers = _drivers(prepared, by_series, metric.name, pair, worth, left_out) if worth else []
+    return _Part(dict(zip(columns, sums, strict=False)), series, drivers, by_ratio)
+
+
+def _tested(ledger: Ledger, sums: Sums, candidate: str, reference: str, among: int = 1) -> tuple[pl.Series, Estimate]:
+    alone = replace(ledger, books={"segment": Book(sums)})
+    return alone.by_segment(ledger.plan.objective, candidate, reference, each="segment", criterion=None, among=among)
+
+
+def _slices(labels: pl.Series, found: Estimate, positions: Sequence[int] | np.ndarray) -> list[Slice]:
+    return [
+        Slice(
+            label="(blank)" if labels[int(at)] is None else str(labels[int(at)]),
+            rows=int(found.rows[at]),
+            candidate=found.value[at],
+            reference=found.reference[at],
+            improvement=found.estimate[at],
+            low=found.low[at],
+            high=found.high[at],
+            pvalue=found.pvalue[at],
+        )
+        for at in positions
+    ]
+
+
+def _segments(column: str, labels: pl.Series, found: Estimate, alpha: float) -> Segments:
+    """Only getting worse is tested for, so that many real gains cannot lower the bar for a false alarm."""
+    one_sided = np.where(found.estimate < 0, found.pvalue / 2, 1 - found.pvalue / 2)
+    adjusted = benjamini_hochberg(one_sided)
+    worse = adjusted < alpha
+    order = np.lexsort([labels.rank("ordinal").fill_null(0).to_numpy(), found.estimate, ~worse])[:MOST_SLICES]
+    slices = _slices(labels, replace(found, pvalue=adjusted), order)
+    return Segments(column=column, tested=len(labels), worse=int(worse.sum()), slices=slices)
+
+
+def _drivers(
+    prepared: Prepared, by_series: Sums, metric: str, pair: tuple[str, str], worth: float, left_out: np.ndarray | None
+) -> list[Driver]:
+    table, (labels, codes) = prepared.table, Book(by_series).segments
+    own, other = (by_series.arrays[model, metric][1] for model in pair)
+    shares = worth * np.bincount(codes, other - own)
+    drivers = []
+    for position in np.argsort(-np.abs(shares), kind="stable")[: min(MOST_DRIVERS, np.count_nonzero(shares))]:
+        rows = np.flatnonzero(table.series == table.series_names.index_of(labels[int(position)]))
+        rows = rows if left_out is None else rows[~left_out[rows]]
+        rows = rows[np.lexsort([table.horizon[rows], table.time[rows]])]
+        rows = rows[np.diff(table.time[rows], prepend=-(2**62)) > 0][-MOST_POINTS:]
+        candidate, reference = (prepared.column("forecast", model)[rows].tolist() for model in pair)
+        drivers.append(
+            Driver(
+                series=str(labels[int(position)]),
+                contribution=shares[position],
+                times=table.calendar.labels(table.time[rows]),
+                actual=table.actual[rows].tolist(),
+                candidate=candidate,
+                reference=reference,
+            )
+        )
+    return drivers

@@ -1,0 +1,141 @@
+"""Point and quantile forecasts as a subject for the gate, judged on accuracy or on what ordering to them costs."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.decision.policy import Policy
+from tsevaluate.decision.record import Costs
+from tsevaluate.decision.subject import Parts, Subject
+from tsevaluate.decision.wording import percent
+from tsevaluate.errors import InputError
+from tsevaluate.scoring.baselines import BASELINES
+from tsevaluate.scoring.metric import Metric
+from tsevaluate.scoring.metrics.demand import COSTLY_ERRORS
+from tsevaluate.scoring.prepared import Prepared
+from tsevaluate.scoring.settings import Settings
+from tsevaluate.scoring.totals import prepare
+
+_ACCURACY = ("mae", "rmse", "bias")
+_MONEY = ("shortage_cost", "excess_cost", "stockout_rate", "bias", "mae")
+
+
+def settings_of(policy: Policy, rows: int = 1) -> Settings:
+    keys = ("shortage_cost", "excess_cost", "weight", "price", "lead_time", "hierarchy", "benchmark")
+    allowed = _stockouts_allowed(policy)
+    return Settings(
+        season=policy.season,
+        forecasts_are=policy.forecasts_are,
+        service_level=None if allowed is None else 1 - inside_limit(allowed, rows // (policy.objective.lead_time or 1)),
+        **{key: getattr(policy.objective, key) for key in keys},
+    )
+
+
+def inside_limit(limit: float, trials: int) -> float:
+    """The rate to aim for, so that a measured rate's upper bound then passes `limit` most of the time.
+
+    The bound takes about two standard errors, and passing nine times in ten takes 1.3 more. Rows share shocks, so
+    the aim is never closer than a third of the limit.
+    """
+    reach = 3.5**2 / max(trials, 1)
+    return max(min(limit + reach / 2 - math.sqrt(reach * limit + reach**2 / 4), limit * 2 / 3), 1e-4)
+
+
+def _stockouts_allowed(policy: Policy) -> float | None:
+    limits = [c.max for c in policy.constraints if c.metric == "stockout_rate" and c.max is not None]
+    limits += [1 - c.min for c in policy.constraints if c.metric == "fill_rate" and c.min is not None]
+    return min(limits, default=None)
+
+
+def prepare_part(table: Forecasts, policy: Policy, settings: Settings) -> Prepared:
+    """One part, with every baseline that the gate might choose. Those that it does not are never computed."""
+    references = [policy.incumbent, *policy.candidates, *(constraint.relative_to for constraint in policy.constraints)]
+    named = [name for name in dict.fromkeys(references) if name]
+    built = [name for name in named if name in BASELINES and name not in table.models]
+    table.require(name for name in (*named, *policy.models) if name not in built)
+    models = dict.fromkeys([*filter(None, [policy.incumbent]), *(policy.candidates or table.models)])
+    models |= dict.fromkeys(name for name in named if name not in built)
+    plain = Prepared(table, tuple(models), settings)
+    rules = policy.baselines
+    if rules is None:
+        # A safety stock lifts the zero baseline, and an all-zero order must still have something to tie with.
+        nothing = plain.uneven_cost and settings.service_level is None
+        seasonal = bool(np.max(plain.season) > 1) or isinstance(settings.season, str)
+        rules = ("naive", *["seasonal_naive"] * seasonal, "mean", "zero", *["order_nothing"] * nothing)
+    return prepare(table, tuple(models), settings, dict.fromkeys([*rules, *built]))
+
+
+def forecast_subject(parts: Parts, policy: Policy, custom: Mapping[str, Metric]) -> Subject:
+    head = parts.head
+    costed = head.has("shortage_cost") or head.has("excess_cost")
+    subject = Subject(
+        parts=parts, metrics=custom, objective="cost" if costed else None, why_objective="Costs were given."
+    )
+    named = policy.objective.metric or subject.objective
+    objective = subject.metric(named) if named else None
+    metrics = [objective, *(subject.metric(str(criterion.metric)) for criterion in policy.criteria[1:])]
+    ordered = any(metric and metric.reads == "order" for metric in metrics)
+    if ordered and head.order_level is not None and policy.forecasts_are is None:
+        raise InputError(
+            "Under an uneven cost or a service level, say what the forecasts are: --forecasts-are orders judges them "
+            "as given, and --forecasts-are means adds the same kind of safety stock to each (forecasts_are= in Python "
+            "and in a policy)."
+        )
+    beside = list(_MONEY if costed and ordered else _ACCURACY)
+    if ordered and policy.forecasts_are == "means" and head.order_level is not None:
+        beside.append("safety_stock")
+    if objective and objective.reads == "quantiles":
+        beside = [*_quantile_metrics(head.levels), "mae", "bias"]
+    in_money = objective is not None and objective.unit == "money"
+    return replace(
+        subject,
+        beside=beside,
+        costs=_costs(head, policy) if costed and ordered else None,
+        costly_errors=COSTLY_ERRORS if in_money and head.uneven_cost else None,
+        notes=_notes(head, policy, objective),
+    )
+
+
+def _quantile_metrics(levels: tuple[float, ...]) -> list[str]:
+    paired = [level for level in levels if level < 0.5 and round(1 - level, 9) in levels]
+    parts = ["dispersion", "overprediction", "underprediction"] * (2 * len(paired) + (0.5 in levels) == len(levels))
+    return [*(f"coverage_{100 - 200 * level:g}" for level in paired[::-1][:: 1 + len(paired) // 13]), *parts]
+
+
+def _costs(head: Prepared, policy: Policy) -> Costs:
+    rates = {name: getattr(head.settings, name) for name in ("shortage_cost", "excess_cost")}
+    basis = "Forecasts are costed as orders, as given."
+    if head.order_level is not None:
+        level = f"the {percent(head.order_level)}" if np.ndim(head.order_level) == 0 else "each row's cheapest"
+        stock = f"a safety stock, at {level} quantile of their own errors known at the origin."
+        basis = (
+            f"Models and baselines all get {stock}"
+            if policy.forecasts_are == "means"
+            else f"{basis} Baselines get {stock}"
+        )
+    return Costs(
+        rates={name: name if rate is None else rate for name, rate in rates.items()},
+        source=policy.objective.source,
+        owner=policy.objective.owner,
+        basis=basis,
+    )
+
+
+def _notes(head: Prepared, policy: Policy, objective: Metric | None) -> list[str]:
+    table, notes = head.table, []
+    if not table.stated_origins and len(table) and table.horizon[0] == 1:
+        notes.append(
+            f"The table has no origins, so each forecast counts as made one step ({table.calendar.name}) ahead. "
+            "If they were made earlier, say so with --horizon."
+        )
+    if (allowed := _stockouts_allowed(policy)) is not None and head.settings.service_level:
+        notes.append(
+            f"To keep stockouts within {percent(allowed)} with room for doubt, safety stock aims to cover at least "
+            f"{percent(head.settings.service_level)} of periods."
+        )
+    if not (objective and objective.reads == "quantiles") and all(model in table.quantiles for model in head.models):
+        notes.append("The models give quantiles too. To judge those, use --metric wis or --metric pinball.")
+    return notes

@@ -1,0 +1,183 @@
+"""The gate: feasibility first, then the incumbent's bar, then the baselines, and last the choice among those left."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from tsevaluate.decision.constraints import Facts, constraint_checks
+from tsevaluate.decision.criteria import Phrases, against, measured, worst
+from tsevaluate.decision.inference import Estimate
+from tsevaluate.decision.ledger import Ledger
+from tsevaluate.decision.policy import TieBreaker
+from tsevaluate.decision.record import Check, Outcome, Status, Verdict
+from tsevaluate.decision.subject import Subject
+from tsevaluate.decision.tally import CENSORED
+from tsevaluate.decision.wording import joined, known, percent, plural
+
+FEWEST_COSTLY_ERRORS = 5
+VERDICTS: dict[Status, Verdict] = {"pass": "accept", "condition": "accept", "unsure": "inconclusive", "fail": "reject"}
+
+
+@dataclass(frozen=True)
+class Ruling:
+    verdict: Verdict
+    focus: Outcome
+    outcomes: list[Outcome]
+    found: dict[str, dict[str, Estimate]]  # by reference, then by candidate
+    choice: str  # a clause on how the focus was chosen among equals, if it had any
+
+
+def rule(ledger: Ledger, subject: Subject, facts: Facts) -> Ruling:
+    plan = ledger.plan
+    found, checks = _checks(ledger, subject, facts)
+    if CENSORED in ledger.books[None].marks:
+        _, others = _checks(ledger.uncensored(), subject, facts)
+        checks = {model: _with_and_without(own, others[model]) for model, own in checks.items()}
+    outcomes = [_outcome(candidate, checks[candidate], plan.incumbent) for candidate in plan.candidates]
+    order: list[Verdict] = ["accept", "inconclusive", "reject"]
+    verdict = min((outcome.verdict for outcome in outcomes), key=order.index)
+    rivals = [outcome.candidate for outcome in outcomes if outcome.verdict == verdict]
+    rivals.sort(key=lambda model: (ledger.partial(model), ledger.loss(model)))
+    focus, choice = _choose(ledger, subject, rivals, facts) if verdict == "accept" else (rivals[0], "")
+    return Ruling(verdict, outcomes[plan.candidates.index(focus)], outcomes, found, choice)
+
+
+def _checks(
+    ledger: Ledger, subject: Subject, facts: Facts
+) -> tuple[dict[str, dict[str, Estimate]], dict[str, list[Check]]]:
+    plan = ledger.plan
+    phrases, objective = Phrases(plan.objective, plan.policy.alpha), plan.policy.objective
+    references = [name for name in (plan.incumbent, *plan.baselines) if name and ledger.block([name])]
+    found = {reference: ledger.estimates(plan.objective, plan.candidates, reference) for reference in references}
+    checks = constraint_checks(ledger, plan.candidates, facts)
+    more = subject.more_checks(ledger, plan.candidates) if subject.more_checks else {}
+    for candidate, own in checks.items():
+        own += more.get(candidate, ())
+        for reference, estimates in found.items():
+            if reference == plan.incumbent or not plan.incumbent:
+                kind: Any = "objective" if plan.incumbent else "baseline"
+                own.append(against(objective, phrases, estimates[candidate], reference, kind))
+            elif estimates[candidate].rows:
+                own.append(_beats_baseline(phrases, estimates[candidate], reference))
+        own += _enough_evidence(ledger, subject, candidate, bool(found))
+    return found, checks
+
+
+def _beats_baseline(phrases: Phrases, found: Estimate, baseline: str) -> Check:
+    status: Status = "pass" if found.estimate > 0 else "fail" if found.high < 0 else "unsure"
+    name, finding = f"{phrases.metric.title} better than {baseline}", phrases.difference(found, baseline)
+    why = "The estimate must beat each naive baseline. Being significantly worse than one rejects."
+    return measured(name, "baseline", status, finding, phrases.metric, found, 0.0, why)
+
+
+def _enough_evidence(ledger: Ledger, subject: Subject, candidate: str, any_reference: bool) -> Iterator[Check]:
+    plan = ledger.plan
+
+    def lacking(name: str, finding: str) -> Check:
+        return Check(name=name, kind="evidence", status="unsure", finding=finding)
+
+    if not any_reference:
+        yield lacking("something to compare with", "has neither an incumbent nor a baseline to beat: give a history")
+    if candidate in plan.skipped:
+        yield lacking("skips at most 1% of the rows", f"skips {percent(plan.skipped[candidate])} of the rows")
+    if subject.costly_errors and (block := ledger.block([candidate])):
+        count = round(block.of(candidate, subject.costly_errors)[1].sum())
+        if count < FEWEST_COSTLY_ERRORS:
+            finding = f"has {plural(count, 'error')} on the costly side, too few to show what such errors cost"
+            yield lacking(f"at least {FEWEST_COSTLY_ERRORS} errors on the costly side", finding)
+
+
+def _with_and_without(checks: list[Check], uncensored: list[Check]) -> list[Check]:
+    """Sales cut short by a stockout flatter a low forecast, so a verdict has to stand without them too."""
+    first, second = (worst([check.status for check in own]) for own in (checks, uncensored))
+    name = "the same verdict without censored rows"
+    if VERDICTS[first] == VERDICTS[second]:
+        return [*checks, Check(name=name, kind="evidence", status="pass", finding="gets the same verdict without them")]
+    shown = next(
+        (check for check in uncensored if check.status == second != "pass"),
+        next((check for check in uncensored if check.kind in ("objective", "baseline")), uncensored[0]),
+    )
+    finding = f"gets another verdict on the rows that no stockout cut short, where it {shown.finding}"
+    if first == "fail":  # a rejection that rests on censored rows is not safe either
+        checks = [replace(check, status="unsure") if check.status == "fail" else check for check in checks]
+    return [Check(name=name, kind="evidence", status="unsure", finding=finding), *checks]
+
+
+def _outcome(candidate: str, checks: list[Check], incumbent: str | None) -> Outcome:
+    status = worst([check.status for check in checks])
+    binding = next((check for check in checks if check.status == status != "pass"), None)
+    bars = [check for check in checks if check.kind == ("objective" if incumbent else "baseline")]
+    hardest = min(bars, key=lambda check: np.nan_to_num(check.estimate or 0, nan=-np.inf), default=None)
+    lead = binding if binding in bars else hardest
+    clauses = [lead.finding] if lead else []
+    if binding is None:
+        beaten = any(check.kind == "baseline" for check in checks)
+        extras = ["meets every constraint"] * any(check.kind == "constraint" for check in checks)
+        extras += ["stays within the loss that the policy allows"] * bool(lead and (lead.limit or 0) < 0)
+        extras += ["beats every naive baseline"] * beaten
+        reason = joined([*clauses, *extras])
+    elif binding is lead:
+        reason = binding.finding + _shortfall(binding)
+    else:
+        gains = lead is not None and (lead.estimate or 0) > 0
+        reason = (", but " if gains else ", and ").join([*clauses, _obstacle(binding)])
+    accepted = VERDICTS[status] == "accept"
+    return Outcome(
+        candidate=candidate,
+        verdict=VERDICTS[status],
+        reason=f"{candidate} {reason}.",
+        binding=None if accepted or binding is None else binding.name,
+        checks=checks,
+    )
+
+
+def _shortfall(check: Check) -> str:
+    if not known(check.estimate) or check.low == check.high == check.limit == 0:
+        return ""
+    if not known(check.low, check.high):
+        return ", but the evidence is too thin for an interval"
+    if check.status == "condition":
+        return f', and is accepted on condition that "{check.name}" is confirmed'
+    if check.status == "fail":
+        return f', and so fails "{check.name}"' if check.limit or (check.high or 0) >= 0 else ""
+    return f', which leaves "{check.name}" in doubt' if check.limit else ", which could be chance"
+
+
+def _obstacle(check: Check) -> str:
+    if check.kind != "constraint":
+        return f"it {check.finding}"
+    if check.status == "condition":
+        return f'is accepted on condition that "{check.name}" is confirmed: it {check.finding}'
+    return f'{"breaks" if check.status == "fail" else "is not shown to meet"} "{check.name}": it {check.finding}'
+
+
+def _choose(ledger: Ledger, subject: Subject, accepted: Sequence[str], facts: Facts) -> tuple[str, str]:
+    """The best of the accepted, unless a secondary criterion prefers one that cannot be told apart from it."""
+    plan, best = ledger.plan, accepted[0]
+    behind = ledger.estimates(plan.objective, accepted[1:], best, among=max(1, len(accepted) - 1))
+    tied = [best, *(model for model, found in behind.items() if not found.high < 0)]
+    breakers = plan.policy.tie_breakers or [TieBreaker(fact="complexity")]
+    ranks = {model: [_rank(ledger, subject, breaker, model, facts) for breaker in breakers] for model in tied}
+    chosen, *rest = sorted(tied, key=ranks.__getitem__)
+    rival = rest[0] if chosen == best and rest else best
+    for breaker, ours, theirs in zip(breakers, ranks[chosen], ranks[rival], strict=True):
+        if ours != theirs:
+            return chosen, f"it cannot be told apart from {rival}, and is preferred on {breaker.metric or breaker.fact}"
+    return chosen, ""
+
+
+def _rank(ledger: Ledger, subject: Subject, breaker: TieBreaker, model: str, facts: Facts) -> float:
+    """Lower is preferred. A model that lacks the fact comes last."""
+    if breaker.metric:
+        metric = subject.metric(breaker.metric)
+        value = ledger.score(model, metric)
+        value = value if breaker.prefer else metric.as_loss(value)
+    else:
+        value = facts.get(model, {}).get(str(breaker.fact))
+    if value is None or isinstance(value, str) or not known(value):
+        return np.inf
+    higher = breaker.prefer == "higher" or (breaker.prefer is None and isinstance(value, bool))
+    return -float(value) if higher else float(value)

@@ -1,0 +1,150 @@
+"""From sums by unit to an estimate with its interval, by the test that suits the metric and the subject."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy.special import ndtri
+
+from tsevaluate.decision.plan import Plan
+from tsevaluate.scoring.metric import Metric
+from tsevaluate.stats.influence import Linearised
+from tsevaluate.stats.intervals import bootstrap_paths, bootstrap_t
+from tsevaluate.stats.origins import OriginTest, origin_test
+from tsevaluate.stats.sequence import level_of_look
+
+ROUNDING = 1e-10  # of a score: errors are small differences of large numbers, and lose digits
+_FEWEST_FOR_BOOTSTRAP = 24  # origins, and at least three holding periods
+_PATH_REPLICATES = 1999
+_FIGURES = ("estimate", "low", "high", "pvalue", "value", "reference", "rows")
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A model's improvement on a reference (positive favours the model), or its own score. NaN where unknown."""
+
+    estimate: Any
+    low: Any
+    high: Any
+    pvalue: Any
+    value: Any  # the model's score
+    reference: Any  # the reference's, on the same rows
+    rows: Any
+    method: str = ""
+    test: OriginTest | None = None  # by the cosine variance, whatever gave the interval: planning needs it
+
+    @classmethod
+    def unknown(cls) -> "Estimate":
+        return cls(math.nan, math.nan, math.nan, math.nan, math.nan, math.nan, 0)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Estimate"]) -> "Estimate":
+        return cls(*(np.concatenate([[], *(getattr(part, name) for part in parts)]) for name in _FIGURES))
+
+    def column(self, position: int) -> "Estimate":
+        test = self.test and replace(self.test, standard_error=float(np.asarray(self.test.standard_error)[position]))
+        return replace(self, test=test, **{name: float(getattr(self, name)[position]) for name in _FIGURES})
+
+
+@dataclass(frozen=True, eq=False)
+class Inference:
+    plan: Plan
+    bootstrap: bool = False
+    hold: int = 1
+
+    def estimate(
+        self, metric: Metric, own: np.ndarray, other: np.ndarray | None, size: np.ndarray, units: pl.Series, among: int
+    ) -> Estimate:
+        """Sums come as (count and terms, units, columns). `other` and `size` may have one column for all."""
+        value = metric.pooled(own)
+        if other is None:
+            estimate, reference, influence = value, np.full(len(value), np.nan), metric.influence(own)
+        else:
+            reference = np.broadcast_to(metric.pooled(other), value.shape)
+            estimate = metric.as_loss(reference) - metric.as_loss(value)
+            influence = metric.influence(other, as_loss=True) - metric.influence(own, as_loss=True)
+        influence = np.where(np.isfinite(influence), influence, 0)
+        noise = ROUNDING * (np.abs(value) + np.nan_to_num(np.abs(reference)))
+        weights = own[0].sum(axis=1)
+        if metric.unit in ("data", "money") and size[1].any() and weights.any():
+            weights = weights / size[0].sum(axis=1) * size[1].sum(axis=1)
+        counted = weights > 0 if weights.any() else np.ones(len(weights), bool)
+        policy, reach = self.plan.policy, self.reach(units.filter(counted))
+        test = origin_test(
+            estimate,
+            influence[counted],
+            weights=weights[counted],
+            reach=reach,
+            alpha=policy.alpha / among,
+            noise=noise,
+            standing=policy.review is not None,
+        )
+        rows = np.broadcast_to(size[0].sum(axis=0), value.shape)
+        pvalue = np.minimum(1, np.asarray(test.pvalue) * among)
+        result = Estimate(test.estimate, test.low, test.high, pvalue, value, reference, rows, test.method, test)
+        if metric.path:
+            return self._by_path(result, metric, own, other, among)
+        if self.bootstrap and not test.standing and len(units) >= max(_FEWEST_FOR_BOOTSTRAP, 3 * test.overlap):
+            together = among == len(value)  # the whole field is here, so the bootstrap can use its correlation
+            alpha = policy.alpha if together else test.alpha
+            drawn = bootstrap_t(
+                Linearised(estimate, influence * len(influence), noise),
+                simultaneous=together,
+                **self._draws(alpha, test.overlap, policy.n_boot),
+            )
+            pvalue = np.minimum(1, np.asarray(drawn.pvalue) * (1 if together else among))
+            return replace(result, low=drawn.low, high=drawn.high, pvalue=pvalue, method=drawn.method)
+        return _with_room_for_unseen(result, own, test.alpha) if other is None and metric.unit == "share" else result
+
+    def reach(self, units: pl.Series) -> np.ndarray:
+        """For each origin, how many origins from it on are made before its last target is known."""
+        if self.plan.unit or len(units) < 2:
+            return np.ones(len(units))
+        origins, survey = units.to_numpy(), self.plan.survey
+        ends = np.maximum(survey.last_target[np.searchsorted(survey.origins, origins)], origins + self.hold)
+        # Origins to come would overlap the last ones too.
+        beyond = np.maximum(0, np.ceil((ends - origins[-1]) / np.median(np.diff(origins))) - 1)
+        return np.searchsorted(origins, ends) - np.arange(len(origins)) + beyond
+
+    def _draws(self, alpha: float, overlap: int, n_boot: int) -> dict[str, Any]:
+        """A far quantile needs enough replicates beyond it."""
+        n_boot = max(n_boot, min(math.ceil(20 / alpha), 200_000))
+        return {"h": overlap, "alpha": max(alpha, 4 / n_boot), "n_boot": n_boot, "seed": self.plan.policy.seed}
+
+    def _by_path(
+        self, result: Estimate, metric: Metric, own: np.ndarray, other: np.ndarray | None, among: int
+    ) -> Estimate:
+        test, n = result.test, own.shape[1]
+        assert test is not None
+        low, high, pvalue = np.full((3, own.shape[2]), np.nan)
+        method = "too few origins for a path statistic"
+        if test.n >= max(_FEWEST_FOR_BOOTSTRAP, 3 * test.overlap, metric.shortest_path):
+            alpha = level_of_look(test.alpha, n / test.overlap) if test.standing else test.alpha
+            draws = self._draws(alpha, test.overlap, min(_PATH_REPLICATES, self.plan.policy.n_boot))
+            paths = [np.broadcast_to(metric.value(sums), own.shape[1:]) for sums in (own, other) if sums is not None]
+
+            def statistic(*samples: np.ndarray) -> np.ndarray:
+                values = [metric.path(sample) for sample in samples if metric.path]
+                return values[0] if other is None else metric.as_loss(values[1]) - metric.as_loss(values[0])
+
+            for column in range(own.shape[2]):
+                drawn = bootstrap_paths([np.nan_to_num(path[:, column]) for path in paths], statistic, **draws)
+                low[column], high[column], method = drawn.low, drawn.high, drawn.method
+                pvalue[column] = min(1, drawn.pvalue * self.plan.policy.alpha / alpha)
+        return replace(result, low=low, high=high, pvalue=pvalue, method=method, test=None)
+
+
+def _with_room_for_unseen(result: Estimate, sums: np.ndarray, alpha: float) -> Estimate:
+    """No stockout in twenty rows does not show a rate under 3%: a share's interval is never narrower than Wilson's."""
+    trials = np.minimum(result.rows, sums[-1 if len(sums) > 2 else 0].sum(axis=0))
+    with np.errstate(all="ignore"):
+        share, extra = result.estimate, ndtri(alpha / 2) ** 2 / trials
+        centre, half = share + extra / 2, np.sqrt(extra * share * (1 - share) + extra**2 / 4)
+    low, high = (
+        np.minimum(result.low, (centre - half) / (1 + extra)),
+        np.maximum(result.high, (centre + half) / (1 + extra)),
+    )
+    return replace(result, low=np.maximum(low, 0), high=np.minimum(high, 1))

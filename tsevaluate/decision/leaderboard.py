@@ -1,0 +1,70 @@
+"""Each model's result with its interval, and each candidate against each reference."""
+
+from tsevaluate.decision.criteria import is_relative
+from tsevaluate.decision.gate import Ruling
+from tsevaluate.decision.ledger import Ledger
+from tsevaluate.decision.record import Comparison, Standing
+from tsevaluate.decision.wording import known
+
+
+def standings(ledger: Ledger) -> list[Standing]:
+    """A model leaves the confidence set only if it is worse than the leader beyond doubt, allowing for the field.
+
+    The true best can leave only by losing one of its comparisons, each made at its share of alpha. Unlike a bootstrap
+    over all pairs, that holds with few origins too.
+    """
+    plan = ledger.plan
+    models = sorted((model for model in plan.models if ledger.block([model])), key=ledger.loss)
+    leader = next((model for model in models if not ledger.partial(model)), models[0])
+    rest = [model for model in models if model != leader]
+    behind = ledger.estimates(plan.objective, rest, leader, among=max(1, (len(rest) + 1) // 2))
+    scores = ledger.estimates(plan.objective, models, among=1)
+    return [
+        Standing(
+            model=model,
+            role="incumbent" if model == plan.incumbent else "candidate" if model in plan.candidates else "baseline",
+            value=scores[model].value,
+            low=_floored(ledger, scores[model].low),
+            high=scores[model].high,
+            rows=int(scores[model].rows),
+            partial=ledger.partial(model),
+            in_confidence_set=known(scores[model].value) and (model == leader or not behind[model].high < 0),
+        )
+        for model in models
+    ]
+
+
+def _floored(ledger: Ledger, low: float) -> float:
+    """The errors and costs that ship cannot be negative, however wide an interval is."""
+    metric = ledger.plan.objective
+    return 0.0 if low < 0 and metric.relative and not metric.higher_is_better and metric.best is None else low
+
+
+def comparisons(ledger: Ledger, ruling: Ruling) -> list[Comparison]:
+    metric = ledger.plan.objective
+    return [
+        Comparison(
+            candidate=candidate,
+            reference=reference,
+            metric=metric.name,
+            improvement=found.estimate,
+            low=found.low,
+            high=found.high,
+            pvalue=found.pvalue,
+            reference_value=found.reference,
+            relative=is_relative(metric, found),
+            total=_total(ledger, candidate, reference, found.estimate),
+            rows=int(found.rows),
+            partial=ledger.partial(candidate, reference),
+        )
+        for candidate in ledger.plan.candidates
+        for reference, estimates in ruling.found.items()
+        if (found := estimates[candidate]).rows
+    ]
+
+
+def _total(ledger: Ledger, candidate: str, reference: str, improvement: float) -> float | None:
+    metric, block = ledger.plan.objective, ledger.block([candidate, reference])
+    if block is None or metric.unit != "money" or not metric.is_mean:
+        return None
+    return improvement * block.of(candidate, metric)[0].sum()

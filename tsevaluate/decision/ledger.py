@@ -1,0 +1,152 @@
+"""Estimates and intervals from the sums by origin. Every figure that the gate judges comes from here."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.data.codes import dense, factorize
+from tsevaluate.decision.inference import Estimate, Inference
+from tsevaluate.decision.plan import Plan
+from tsevaluate.decision.tally import CENSORED, SIZE, Tally
+from tsevaluate.scoring.metric import Metric
+from tsevaluate.scoring.sums import Sums, add_up
+
+
+@dataclass(frozen=True, eq=False)
+class Book:
+    """One set of sums, ready to be cut by marks and added up by unit and segment."""
+
+    sums: Sums
+    _blocks: dict[tuple[str, ...], list["Block"]] = field(default_factory=dict)
+
+    @cached_property
+    def units(self) -> tuple[pl.Series, np.ndarray]:
+        return factorize(self.sums.keys["unit"])
+
+    @cached_property
+    def segments(self) -> tuple[pl.Series, np.ndarray]:
+        if "segment" not in self.sums.keys:
+            return pl.Series([""]), np.zeros(self.sums.keys.height, np.int64)
+        return factorize(self.sums.keys["segment"])
+
+    @cached_property
+    def marks(self) -> dict[str, np.ndarray]:
+        """Only the marks that some scored row has."""
+        scored = self.sums.of("", SIZE)[0] > 0
+        columns = {c.name: c.to_numpy() & scored for c in self.sums.keys if c.name not in ("unit", "segment")}
+        return {name: rows for name, rows in columns.items() if rows.any()}
+
+    def blocks(self, marks: tuple[str, ...]) -> list["Block"]:
+        """The rows that have none of these marks. Segments with rows at the same units share a block, and a test."""
+        if marks not in self._blocks:
+            keep = np.logical_and.reduce([self.sums.of("", SIZE)[0] > 0, *(~self.marks[mark] for mark in marks)])
+            self._blocks[marks] = self._split(np.flatnonzero(keep))
+        return self._blocks[marks]
+
+    def _split(self, groups: np.ndarray) -> list["Block"]:
+        (units, unit), (segments, segment) = self.units, self.segments
+        unit, segment = unit[groups], segment[groups]
+        # Two sets of units have the same sum of random keys only if they are the same set.
+        keys = np.random.default_rng(0).integers(1, 2**62, len(units))
+        pairs = dense(segment * len(units) + unit)[0] if len(segments) > 1 else np.empty(0, np.int64)
+        pattern = np.zeros(len(segments), np.int64)
+        np.add.at(pattern, pairs // len(units), keys[pairs % len(units)])
+        kinds = np.unique(pattern, return_inverse=True)[1][segment]
+        order = np.argsort(kinds, kind="stable")
+        blocks = []
+        for rows in np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1) if len(order) else ():
+            (own_units, row), (own_segments, column) = dense(unit[rows]), dense(segment[rows])
+            cells = row * len(own_segments) + column
+            blocks.append(Block(self.sums, groups[rows], cells, units.gather(own_units), own_segments))
+        return blocks
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    sums: Sums
+    groups: np.ndarray
+    cells: np.ndarray
+    units: pl.Series
+    segments: np.ndarray
+
+    def of(self, model: str, metric: Metric) -> np.ndarray:
+        """Sums as (count and terms, units, segments)."""
+        shape = len(self.units), len(self.segments)
+        return add_up(self.sums.of(model, metric)[:, self.groups], self.cells, math.prod(shape)).reshape(-1, *shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Ledger:
+    plan: Plan
+    inference: Inference
+    books: dict[str | None, Book]
+    without: tuple[str, ...] = ()  # marks left out of everything
+
+    @classmethod
+    def of(cls, plan: Plan, tally: Tally, inference: Inference) -> "Ledger":
+        return cls(plan, inference, {column: Book(sums) for column, sums in tally.sums.items()})
+
+    def uncensored(self) -> "Ledger":
+        return replace(self, without=(CENSORED,))
+
+    def partial(self, *models: str | None) -> bool:
+        return any(f"lacks {model}" in self.books[None].marks for model in models)
+
+    def marks(self, models: Sequence[str | None], criterion: int | None, each: str | None = None) -> tuple[str, ...]:
+        marks = (*self.without, f"outside {criterion}", *(f"lacks {model}" for model in models))
+        return tuple(mark for mark in dict.fromkeys(marks) if mark in self.books[each].marks)
+
+    def block(self, models: Sequence[str | None], criterion: int | None = 0) -> Block | None:
+        """The rows that these models share, in a criterion's population; by default the objective's."""
+        blocks = self.books[None].blocks(self.marks(models, criterion))
+        return blocks[0] if blocks else None
+
+    def score(self, model: str, metric: Metric) -> float:
+        block = self.block([model])
+        return math.nan if block is None else float(metric.pooled(block.of(model, metric))[0])
+
+    def loss(self, model: str) -> float:
+        """The objective, as a key that sorts the best model first and an undefined score last."""
+        loss = self.plan.objective.as_loss(self.score(model, self.plan.objective))
+        return math.inf if math.isnan(loss) else loss
+
+    def estimates(
+        self,
+        metric: Metric,
+        models: Sequence[str],
+        reference: str | None = None,
+        *,
+        criterion: int | None = 0,
+        among: int | None = None,
+    ) -> dict[str, Estimate]:
+        """Each model's improvement on `reference`, or with none its own score, on the rows that the two share.
+
+        The intervals hold together for `among` comparisons: by default, for all the candidates.
+        """
+        together: dict[tuple[str, ...], list[str]] = {}
+        for model in models:
+            together.setdefault(self.marks([model, reference], criterion), []).append(model)
+        found = {}
+        for marks, members in together.items():
+            for block in self.books[None].blocks(marks):
+                own = np.concatenate([block.of(model, metric) for model in members], axis=2)
+                results = self.test(block, metric, own, reference, among or len(self.plan.candidates))
+                found |= {model: results.column(position) for position, model in enumerate(members)}
+        return {model: found.get(model, Estimate.unknown()) for model in models}
+
+    def by_segment(
+        self, metric: Metric, model: str, reference: str | None, *, each: str, criterion: int | None, among: int
+    ) -> tuple[pl.Series, Estimate]:
+        """The same for one model in each segment that has rows. The figures are arrays."""
+        blocks = self.books[each].blocks(self.marks([model, reference], criterion, each))
+        results = [self.test(block, metric, block.of(model, metric), reference, among) for block in blocks]
+        positions = np.concatenate([np.empty(0, np.int64), *(block.segments for block in blocks)])
+        return self.books[each].segments[0].gather(positions), Estimate.joined(results)
+
+    def test(self, block: Block, metric: Metric, own: np.ndarray, reference: str | None, among: int) -> Estimate:
+        other = None if reference is None else block.of(reference, metric)
+        return self.inference.estimate(metric, own, other, block.of("", SIZE), block.units, among)

@@ -1,0 +1,91 @@
+"""A first look at the rows: who forecast what, and what the actuals are like. It decides nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tsevaluate.data.codes import dense
+from tsevaluate.decision.fingerprint import data_fingerprint
+from tsevaluate.decision.periods import Span
+from tsevaluate.scoring.metric import Metric
+from tsevaluate.scoring.prepared import Prepared
+from tsevaluate.scoring.sums import add_up
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Counts of open rows: those in the policy's period that have an actual and the incumbent's forecast."""
+
+    origins: np.ndarray
+    last_target: np.ndarray  # by origin
+    rows: np.ndarray  # by origin: all open rows, then those that each candidate forecast
+    zeros: int
+    not_counts: int
+    series: int
+    windows: int  # series, counted once for each of their origins up to two
+    largest_error: float  # of any one series' total absolute error
+    total_error: float
+    horizons: tuple[int, int]
+    fingerprint: int
+
+    @classmethod
+    def merge(cls, parts: Sequence["Survey"]) -> "Survey":
+        origins, codes = dense(np.concatenate([part.origins for part in parts]))
+        last_target = origins.copy()
+        np.maximum.at(last_target, codes, np.concatenate([part.last_target for part in parts]))
+        rows = add_up(np.hstack([part.rows for part in parts]), codes, len(origins))
+        seen = [part.horizons for part in parts if part.series] or [(0, 0)]
+        return cls(
+            *(origins, last_target, rows),
+            *(sum(getattr(part, name) for part in parts) for name in ("zeros", "not_counts", "series", "windows")),
+            largest_error=max(part.largest_error for part in parts),
+            total_error=sum(part.total_error for part in parts),
+            horizons=(min(low for low, _ in seen), max(high for _, high in seen)),
+            fingerprint=sum(part.fingerprint for part in parts) % 2**64,
+        )
+
+
+def given(prepared: Prepared, model: str, metrics: Sequence[Metric]) -> np.ndarray | None:
+    """The rows that a model did not forecast. Having no errors yet to set a safety stock from is not its doing."""
+    return prepared.missing(model, ["quantiles" if metric.reads == "quantiles" else "forecast" for metric in metrics])
+
+
+def survey(
+    prepared: Prepared, span: Span, incumbent: str | None, candidates: Sequence[str], metrics: Sequence[Metric]
+) -> Survey:
+    table = prepared.table
+    closed = np.isnan(table.actual)
+    for rows in (span.outside(table.time), given(prepared, incumbent, metrics) if incumbent else None):
+        if rows is not None:
+            closed |= rows
+    keep = np.flatnonzero(~closed) if closed.any() else slice(None)
+    origins, codes = dense(table.origin[keep])
+    last_target = origins.copy()
+    np.maximum.at(last_target, codes, table.time[keep])
+    counts = [np.bincount(codes, minlength=len(origins)).astype(float)]
+    for candidate in candidates:
+        missing = given(prepared, candidate, metrics)
+        counts.append(counts[0] if missing is None else np.bincount(codes, ~missing[keep], len(origins)))
+
+    actual, series, horizon = table.actual[keep], table.series[keep], table.horizon[keep]
+    one_origin = np.full(table.n_series, -1)
+    one_origin[series] = codes
+    several = np.zeros(table.n_series, bool)
+    several[series[one_origin[series] != codes]] = True
+    errors = prepared.series_errors[0]
+    return Survey(
+        *(origins, last_target, np.array(counts)),
+        zeros=int(np.count_nonzero(actual == 0)),
+        not_counts=int(np.count_nonzero(actual != np.abs(np.rint(actual)))),
+        series=int(np.count_nonzero(one_origin >= 0)),
+        windows=int(np.count_nonzero(one_origin >= 0) + several.sum()),
+        largest_error=float(errors.max()),
+        total_error=float(errors.sum()),
+        horizons=(int(horizon.min()), int(horizon.max())) if len(horizon) else (0, 0),
+        fingerprint=data_fingerprint(prepared),
+    )
+
+
+def newest_actual(prepared: Prepared) -> int:
+    return int(prepared.table.time.max(where=~np.isnan(prepared.table.actual), initial=-(2**62)))

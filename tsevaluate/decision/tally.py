@@ -1,0 +1,152 @@
+"""Reduce one part's rows to sums by unit of evidence and by the marks that criteria select rows with."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.data.codes import dense, group
+from tsevaluate.decision.periods import Span
+from tsevaluate.decision.plan import Plan
+from tsevaluate.decision.policy import Criterion
+from tsevaluate.decision.survey import given
+from tsevaluate.scoring.metric import Metric
+from tsevaluate.scoring.prepared import Prepared
+from tsevaluate.scoring.scores import undefined_rows
+from tsevaluate.scoring.sums import Groups, Sums, reduce
+
+# The count of rows, and how much they weigh in a metric that is in the data's units.
+SIZE = Metric("size", [lambda rows: rows["size"]], weighted_by="one")
+CENSORED = "censored"
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Keys of the sums are `unit`, `segment` for a guardrail, and a true-or-false column for each mark.
+
+    A mark is true on rows that some selection leaves out: "lacks MODEL", "outside N" for criterion N, and "censored".
+    """
+
+    sums: dict[str | None, Sums]  # by the column of a guardrail, and None for the rest
+    read: int
+    dropped: dict[str, int]
+    undefined: dict[str, tuple[int, int, str]]  # by metric
+    values: dict[str, set[str]]  # by column: those that criteria name, and the rows have
+    after_lock: int
+
+    @classmethod
+    def merge(cls, parts: Sequence["Tally"]) -> "Tally":
+        reasons = dict.fromkeys(reason for part in parts for reason in part.dropped)
+        undefined = {}
+        for name in parts[0].undefined:
+            counts, rows, examples = zip(*(part.undefined[name] for part in parts), strict=True)
+            undefined[name] = sum(counts), sum(rows), min(filter(None, examples), default="")
+        return cls(
+            {column: Sums.merge([part.sums[column] for part in parts]) for column in parts[0].sums},
+            sum(part.read for part in parts),
+            {reason: sum(part.dropped.get(reason, 0) for part in parts) for reason in reasons},
+            undefined,
+            {column: set().union(*(part.values[column] for part in parts)) for column in parts[0].values},
+            sum(part.after_lock for part in parts),
+        )
+
+
+def tally(prepared: Prepared, plan: Plan, lock_step: int | None) -> Tally:
+    table = prepared.table
+    left_out, dropped = unused_rows(prepared, plan)
+    marks = {
+        f"lacks {model}": prepared.missing(model, plan.reads) for model in plan.models if model not in plan.leading
+    }
+    marks |= {f"outside {n}": outside(prepared, criterion) for n, (criterion, _) in enumerate(plan.criteria)}
+    marks[CENSORED] = table.censored
+    unit = units(prepared, plan)
+    pattern = _pattern([rows for rows in marks.values() if rows is not None])
+    guarded = {c.each: None for c in plan.policy.constraints if c.each}
+
+    def groups(*columns: tuple[pl.Series, np.ndarray]) -> Groups:
+        example, codes = group([*(own for _, own in columns), *pattern])
+        keys = [labels.gather(own[example]) for labels, own in columns]
+        keys += [pl.Series(n, np.zeros(len(example), bool) if r is None else r[example]) for n, r in marks.items()]
+        return Groups(pl.DataFrame(keys), codes, len(example)).without(left_out)
+
+    wanted = [("", SIZE), *((model, metric) for model in plan.models for metric in (*plan.shown, *plan.also))]
+    sums: dict[str | None, Sums] = {None: reduce(prepared, wanted, [groups(unit)])[0]}
+    for column in guarded:
+        metrics = [metric for criterion, metric in plan.criteria if getattr(criterion, "each", None) == column]
+        models = [*plan.candidates, *filter(None, [plan.incumbent]), *plan.others]
+        labels, codes = table.segment(column)
+        wanted = [("", SIZE), *((model, metric) for model in models for metric in metrics)]
+        sums[column] = reduce(prepared, wanted, [groups(unit, (labels.alias("segment"), codes))])[0]
+
+    values: dict[str, set[str]] = {column: set() for criterion, _ in plan.criteria for column in criterion.where}
+    for column, known in values.items():
+        known.update(table.segment(column)[0].cast(pl.String).drop_nulls())
+    later = table.time > (lock_step or 0) if lock_step is not None else np.zeros(1, bool)
+    return Tally(
+        sums,
+        len(table) + sum(table.dropped.values()),
+        {reason: count for reason, count in {**table.dropped, **dropped}.items() if count},
+        {metric.name: undefined_rows(prepared, metric, left_out) for metric in plan.shown if metric.defined_where},
+        values,
+        int(np.count_nonzero(later if left_out is None else later & ~left_out)),
+    )
+
+
+def units(prepared: Prepared, plan: Plan) -> tuple[pl.Series, np.ndarray]:
+    if plan.unit:
+        labels, codes = prepared.table.segment(plan.unit)
+        return labels.alias("unit"), codes
+    origin = prepared.table.origin
+    steps, codes = dense(np.full(len(origin), plan.survey.origins[-1]) if plan.one_draw else origin)
+    return pl.Series("unit", steps), codes
+
+
+def unused_rows(prepared: Prepared, plan: Plan) -> tuple[np.ndarray | None, dict[str, int]]:
+    """The rows that no model is scored on, and how many for each reason. A row counts under its first reason."""
+    left_out, dropped = np.zeros(len(prepared.table), bool), dict[str, int]()
+    for reason, rows in _reasons(prepared, plan):
+        if rows is not None and (count := int(np.count_nonzero(rows & ~left_out))):
+            dropped[reason] = dropped.get(reason, 0) + count
+            left_out |= rows
+    return left_out if dropped else None, dropped
+
+
+def _reasons(prepared: Prepared, plan: Plan) -> Iterator[tuple[str, np.ndarray | None]]:
+    table = prepared.table
+    yield "no actual yet", np.isnan(table.actual)
+    yield "outside the policy's dates", plan.period.outside(table.time)
+    yield "too recent for the actual to have settled", plan.settled.outside(table.time)
+    for model in plan.leading:
+        yield f'no forecast from "{model}"', given(prepared, model, plan.judged)
+    for model in plan.leading:
+        yield "too few earlier errors to set a safety stock", prepared.missing(model, plan.reads)
+
+
+def outside(prepared: Prepared, criterion: Criterion) -> np.ndarray | None:
+    """The rows that a criterion does not speak of."""
+    table = prepared.table
+    masks = [Span.of(criterion.since, criterion.until, table.calendar).outside(table.time)]
+    if criterion.horizons:
+        masks.append(np.isin(table.horizon, criterion.horizons, invert=True))
+    for column, wanted in criterion.where.items():
+        labels, codes = table.segment(column)
+        masks.append(~labels.cast(pl.String).is_in(texts(wanted)).fill_null(False).to_numpy()[codes])
+    present = [mask for mask in masks if mask is not None]
+    return np.logical_or.reduce(present) if present else None
+
+
+def texts(wanted: str | int | list[str | int]) -> list[str]:
+    return [str(value) for value in (wanted if isinstance(wanted, list) else [wanted])]
+
+
+def _pattern(marks: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Eight marks to a byte, which makes grouping by many of them about as quick as by one."""
+    packed = []
+    for first in range(0, len(marks), 8):
+        byte = np.zeros(len(marks[0]), np.uint8)
+        for mark in marks[first : first + 8]:
+            byte += byte
+            byte += mark
+        packed.append(byte)
+    return packed
