@@ -53,7 +53,7 @@ def compare(
     return Decision.of(record, forecasts, loading, policy)
 
 
-def applied_policy(source: Any, **keywords: Any) -> tuple[Policy, Locked | None]:
+def applied_policy(source: Any, /, **keywords: Any) -> tuple[Policy, Locked | None]:
     policy = read_policy(source, **keywords)
     return policy, check_lock(source, policy) if isinstance(source, str | os.PathLike) else None
 

@@ -19,7 +19,7 @@ KEYWORDS = tuple(dict.fromkeys([*Policy.__struct_fields__, *Objective.__struct_f
 _TYPE_WORDS = {"str": "text", "int": "a whole number", "float": "a number", "bool": "true or false", "array": "a list"}
 
 
-def read_policy(source: Any = None, **keywords: Any) -> Policy:
+def read_policy(source: Any = None, /, **keywords: Any) -> Policy:
     """The policy in a TOML file or a mapping. Keywords are shorthand for its keys and its objective's, and win."""
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else "The policy"
     data = _plain(_contents(source), name, 0)
