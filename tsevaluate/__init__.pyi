@@ -1,9 +1,14 @@
+from .api.backtesting import backtest as backtest
 from .api.comparing import compare as compare
 from .api.decision import Decision as Decision
 from .api.examples import simulated_demand as simulated_demand
 from .api.loading import load as load
 from .api.scoring import score as score
 from .api.verifying import verify as verify
+from .backtesting.baseline import Baseline as Baseline
+from .backtesting.lags import Lags as Lags
+from .backtesting.panel import Panel as Panel
+from .backtesting.splits import RollingOrigin as RollingOrigin
 from .data.forecasts import Forecasts as Forecasts
 from .errors import InputError as InputError
 from .errors import LeftOutWarning as LeftOutWarning

@@ -1,8 +1,14 @@
 """How many periods make a year, where the dates say so."""
 
+import math
+from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
+
+from tsevaluate.errors import InputError
+from tsevaluate.stats.results import Difference
 
 DAYS_A_YEAR = 365.25
 
@@ -61,3 +67,27 @@ def of_index(index: Any) -> float | None:
     if getattr(index, "tz", None) is not None:
         index = index.tz_localize(None).unique()  # the hour that repeats when the clocks go back
     return periods_per_year(np.asarray(index, dtype="datetime64[us]"))
+
+
+def resolve(periods: Any, index: Any) -> float | None:
+    """The caller's periods a year, or else the index's."""
+    if periods is None:
+        return of_index(index)
+    if isinstance(periods, bool) or not isinstance(periods, Real) or not 0 < float(periods) < math.inf:
+        raise InputError(f"periods_per_year must be a positive number, such as 252, not {periods!r}.")
+    return float(periods)
+
+
+def annualised(result: Difference, periods: float | None) -> Difference:
+    """A difference in Sharpe ratio per period, as one a year. It stays per period if the year is unknown."""
+    if periods is None:
+        return result
+    root = math.sqrt(periods)
+    return replace(
+        result,
+        **{name: getattr(result, name) * root for name in ("estimate", "low", "high", "standard_error")},
+        subject="annual Sharpe ratio",
+        method=f"{result.method}, {periods:g} periods a year",
+        periods_per_year=periods,
+        offsets=tuple(annualised(offset, periods) for offset in result.offsets),
+    )

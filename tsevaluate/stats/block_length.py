@@ -9,7 +9,9 @@ from tsevaluate.errors import InputError
 from tsevaluate.stats.resampling import column_batches
 from tsevaluate.stats.variance import autocovariances
 
-FEWEST_FOR_POLITIS_WHITE = 11
+FEWEST_TO_ESTIMATE = 11
+FEWEST_OBSERVATIONS = 3
+FEWEST_WINDOWS = 3  # of h observations each
 
 
 def politis_white(values: np.ndarray) -> np.ndarray:
@@ -32,7 +34,7 @@ def politis_white(values: np.ndarray) -> np.ndarray:
     for reach in (min(4 * run, widest), widest):
         covariances = autocovariances(centred, reach).T
         negligible = np.abs(covariances[:, :reach]) <= 2 * math.sqrt(math.log10(n) / n) * covariances[:, :1]
-        settled = np.lib.stride_tricks.sliding_window_view(negligible, run, axis=1).all(axis=2)
+        settled = np.asarray(np.lib.stride_tricks.sliding_window_view(negligible, run, axis=1).all(axis=2))
         window = np.where(settled.any(axis=1), np.clip(2 * settled.argmax(axis=1), 2, widest), widest)
         if window.max() <= reach:
             break
@@ -45,15 +47,31 @@ def politis_white(values: np.ndarray) -> np.ndarray:
 
 
 def automatic_length(values: np.ndarray, h: int) -> float:
-    """One block length for all the columns: the longest of Politis-White, h and the cube root of n.
+    """One block length for all the columns: the longest that any of four rules asks for, up to half the sample.
 
-    On daily returns Politis-White alone gives blocks under 2, which miss clusters of volatility. Among many columns
-    the ninth decile stands for them all, because the longest of a thousand estimates is mostly noise.
+    Politis-White alone gives blocks under 2 on daily returns, which miss clusters of volatility, hence the cube root
+    of n. Blocks of h let too many false alarms through, hence 1.5h. Among many columns the ninth decile stands for
+    them all, because the longest of a thousand estimates is mostly noise.
     """
     n = len(values)
-    batches = column_batches(*values.shape) if n >= FEWEST_FOR_POLITIS_WHITE else ()
-    estimates = sorted(length for batch in batches for length in politis_white(values[:, batch])) or [1]
-    return float(max(estimates[math.ceil(0.9 * (len(estimates) - 1))], h, n ** (1 / 3)))
+    batches = [values[:, batch] for batch in column_batches(*values.shape)] if n >= FEWEST_TO_ESTIMATE else []
+    estimates = sorted(
+        length for batch in batches for length in np.maximum(politis_white(batch), _for_persistence(batch, h))
+    )
+    estimate = estimates[math.ceil(0.9 * (len(estimates) - 1))] if estimates else 1
+    return float(max(1, min(max(estimate, 1.5 * h, n ** (1 / 3)), n / 2)))
+
+
+def _for_persistence(values: np.ndarray, h: int) -> np.ndarray:
+    """Twice the best length for an AR(1) in steps of h, fitted to the correlation that overlap does not explain.
+
+    In a short sample Politis-White cannot tell slow decay from noise. A test also wants longer blocks than an estimate
+    of the variance does: with AR(0.8) values and n = 40, this rule halved the false alarms.
+    """
+    centred = values - values.mean(axis=0)
+    lagged, squares = np.einsum("ij,ij->j", centred[h:], centred[:-h]), np.einsum("ij,ij->j", centred, centred)
+    correlation = np.clip(lagged / np.where(squares > 0, squares, 1), 0, 0.97)
+    return 2 * h * np.cbrt((2 * correlation / (1 - correlation**2)) ** 2 * len(values) / h)
 
 
 def checked_length(block_length: float, n: int) -> float:

@@ -19,6 +19,15 @@ class Linearised:
     influence: np.ndarray  # (n, columns), centred; zero where the estimate is undefined
     noise: np.ndarray  # (columns,): an estimate or an influence this small is only rounding
 
+    def denoised(self) -> np.ndarray:
+        """The estimates, with zero for those that are only rounding."""
+        return np.where(np.abs(self.estimate) <= self.noise, 0.0, self.estimate)
+
+    def varying(self) -> np.ndarray:
+        """The positions of the columns that are defined and have a variance."""
+        spread = np.sqrt(np.einsum("ij,ij->j", self.influence, self.influence) / len(self.influence))
+        return np.flatnonzero((spread > self.noise) & ~np.isnan(self.estimate))
+
     def __sub__(self, other: "Linearised") -> "Linearised":
         return Linearised(self.estimate - other.estimate, self.influence - other.influence, self.noise + other.noise)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -47,11 +48,9 @@ def bootstrap_t(
     heavy tails, and the second on the side that skew works against. With `simultaneous`, all the intervals hold
     together (max-t). The p-value is below alpha exactly when the interval leaves out zero.
     """
-    influence, noise = linearised.influence, linearised.noise
+    influence, estimate, varying = linearised.influence, linearised.denoised(), linearised.varying()
     n, columns = influence.shape
     allowed = allowed_exceedances(alpha, n_boot)
-    estimate = np.where(np.abs(linearised.estimate) <= noise, 0.0, linearised.estimate)
-    varying = np.flatnonzero((np.sqrt(np.einsum("ij,ij->j", influence, influence) / n) > noise) & ~np.isnan(estimate))
     if len(varying) < columns:
         influence = influence[:, varying]
     draws = Draws(n, block_length or automatic_length(influence, h), n_boot, seed)
@@ -71,7 +70,7 @@ def bootstrap_t(
         same_side = np.where(statistic[at] > 0, _reaching(rises, size), _reaching(falls, size))
         exceedances[at] = np.maximum(_reaching(either, size), 2 * same_side)
 
-    method = f"studentized stationary bootstrap, mean block length {draws.block_length:.3g}, {n_boot:,} replicates"
+    together = f", simultaneous over {columns:,} comparisons" if simultaneous and columns > 1 else ""
     return Difference(
         estimate=estimate,
         low=estimate - below * error,
@@ -79,13 +78,10 @@ def bootstrap_t(
         pvalue=np.minimum(1, (exceedances + 1) / (n_boot + 1)),
         statistic=statistic,
         standard_error=np.where(np.isnan(estimate), np.nan, error),
-        method=method + (f", simultaneous over {columns:,} comparisons" if simultaneous and columns > 1 else ""),
-        n=n,
+        method=f"studentized {draws}{together}",
         alpha=alpha,
         h=h,
-        block_length=draws.block_length,
-        n_boot=n_boot,
-        seed=seed,
+        **asdict(draws),
     )
 
 
@@ -133,20 +129,16 @@ def percentile(
     defined = np.where(np.isnan(estimate), np.nan, 1.0)
     with np.errstate(invalid="ignore"):
         error = replicates.std(axis=1)
-    blocks = f"stationary bootstrap, mean block length {draws.block_length:.3g}"
     return Difference(
         estimate=estimate,
         low=defined * -_largest(falls, allowed),
         high=defined * _largest(rises, allowed),
         pvalue=defined * np.minimum(1, (exceedances + 1) / (draws.n_boot + 1)),
         standard_error=defined * error,
-        method=f"percentile {'iid bootstrap' if draws.block_length == 1 else blocks}, {draws.n_boot:,} replicates",
-        n=draws.n,
+        method=f"percentile {draws}",
         alpha=alpha,
         h=h,
-        block_length=draws.block_length,
-        n_boot=draws.n_boot,
-        seed=draws.seed,
+        **asdict(draws),
     )
 
 

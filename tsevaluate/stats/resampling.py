@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 CHUNK_BLOCKS = 2**14
 CHUNK_BYTES = 2**18
@@ -32,6 +33,10 @@ class Draws:
     block_length: float
     n_boot: int
     seed: int
+
+    def __str__(self) -> str:
+        blocks = f"stationary bootstrap, mean block length {self.block_length:,.1f}"
+        return f"{'iid bootstrap' if self.block_length == 1 else blocks}, {self.n_boot:,} replicates"
 
     def blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Starts and lengths, [replicates, blocks], a chunk at a time. Empty blocks pad a row to the chunk's width."""
@@ -83,32 +88,39 @@ def column_batches(n: int, columns: int) -> Iterator[slice]:
     return slices(columns, math.ceil(columns / math.ceil(columns / widest)) if columns else 1)
 
 
-def spectral_weights(n: int, block_length: float) -> np.ndarray:
-    """Weights on the squared `rfft` of centred data that add up to the bootstrap variance of its sum.
-
-    This is Lemma 1 of Politis and Romano (1994), with the circular autocovariances left in the frequency domain.
-    """
-    lags = np.arange(n)
-    kernel = (1 - lags / n) * np.exp(lags * math.log1p(-1 / block_length)) if block_length > 1 else 1.0 * (lags == 0)
-    weights = (2 * np.fft.rfft(kernel).real - 1) / n
-    weights[1 : (n + 1) // 2] *= 2
-    weights[0] = 0
-    return np.maximum(weights, 0)
-
-
 def sum_deviation(centred: np.ndarray, block_length: float) -> np.ndarray:
     """The standard deviation of each column's sum over all possible replicates."""
-    weights, variance = spectral_weights(len(centred), block_length), np.empty(centred.shape[1])
+    squares = [np.vecdot(root.T, root.T) for _, root in _covariance_roots(centred, block_length)]
+    return np.sqrt(np.concatenate([np.empty(0), *squares]))
+
+
+def sum_covariance(centred: np.ndarray, block_length: float) -> np.ndarray:
+    """The covariance matrix of the columns' sums over all possible replicates."""
+    roots = np.empty((len(centred) // 2 * 2 + 2, centred.shape[1]), order="F")
+    for batch, root in _covariance_roots(centred, block_length):
+        roots[:, batch] = root
+    return roots.T @ roots
+
+
+def _covariance_roots(centred: np.ndarray, block_length: float) -> Iterator[tuple[slice, np.ndarray]]:
+    """Columns whose dot products are the covariances: Lemma 1 of Politis and Romano, in the frequency domain."""
+    n = len(centred)
+    lags = np.arange(n)
+    kernel = (1 - lags / n) * np.exp(lags * math.log1p(-1 / block_length)) if block_length > 1 else 1.0 * (lags == 0)
+    weights = np.maximum(0, 2 * np.fft.rfft(kernel).real - 1) / n
+    weights[1 : (n + 1) // 2] *= 2
+    weights[0] = 0
     for batch in column_batches(*centred.shape):
-        spectrum = np.fft.rfft(centred[:, batch], axis=0)
-        variance[batch] = weights @ (spectrum.real**2 + spectrum.imag**2)
-    return np.sqrt(variance)
+        spectrum = np.fft.rfft(np.ascontiguousarray(centred[:, batch].T))
+        spectrum *= np.sqrt(weights)
+        yield batch, spectrum.view(float).T
 
 
-def prefix_sums(centred: np.ndarray) -> np.ndarray:
+def prefix_sums(centred: np.ndarray, dtype: DTypeLike = np.float64) -> np.ndarray:
     """Running sums from zero. Centred data comes back to zero after n rows, so they repeat round the circle."""
-    prefix = np.zeros(centred.shape)
-    np.cumsum(centred[:-1], axis=0, out=prefix[1:])
+    prefix = np.zeros(centred.shape, dtype)
+    for batch in column_batches(*centred.shape):
+        prefix[1:, batch] = centred[:-1, batch].cumsum(axis=0)
     return prefix
 
 
@@ -123,7 +135,7 @@ def block_sums(prefix: np.ndarray, draws: Draws) -> Iterator[tuple[np.ndarray, n
             yield sums, weights[part]
 
 
-def studentized(scaled: np.ndarray, draws: Draws, dtype: type = np.float64) -> np.ndarray:
+def studentized(scaled: np.ndarray, draws: Draws, dtype: DTypeLike = np.float64) -> np.ndarray:
     """Each replicate's sum over its own standard error, [n_boot, columns].
 
     `scaled` is centred and divided by `sum_deviation`. A replicate's variance is the sum of its squared block sums,
@@ -133,7 +145,7 @@ def studentized(scaled: np.ndarray, draws: Draws, dtype: type = np.float64) -> n
     total, moment, squares = np.empty((3, draws.n_boot, columns), dtype)
     length_squares = np.empty((draws.n_boot, 1), dtype)
     done = 0
-    for sums, lengths in block_sums(prefix_sums(scaled).astype(dtype, copy=False), draws):
+    for sums, lengths in block_sums(prefix_sums(scaled, dtype), draws):
         rows = slice(done, done := done + len(sums))
         ones = np.ones(lengths.shape[1], dtype)
         np.vecdot(lengths, lengths, out=length_squares[rows, 0])

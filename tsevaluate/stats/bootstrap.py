@@ -1,0 +1,227 @@
+"""Bootstrap intervals for the difference between two paired series."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tsevaluate.errors import InputError
+from tsevaluate.stats import annual, inputs
+from tsevaluate.stats.block_length import FEWEST_OBSERVATIONS, checked_length
+from tsevaluate.stats.groups import group_codes, group_sums, resampled_groups
+from tsevaluate.stats.influence import UNDEFINED_SHARPE, Linearised, mean_difference, sharpe_ratio
+from tsevaluate.stats.intervals import bootstrap_paths, bootstrap_t, percentile
+from tsevaluate.stats.resampling import Draws, column_batches, resampled_sums
+from tsevaluate.stats.results import Difference
+from tsevaluate.stats.settings import checked_settings
+from tsevaluate.stats.subsampling import subsample
+
+METHODS = ("stationary", "iid", "subsample")
+
+
+def paired_bootstrap_diff_ci(
+    metric_a: Any,
+    metric_b: Any,
+    n_boot: int = 9999,
+    alpha: float = 0.05,
+    seed: int = 0,
+    *,
+    h: int = 1,
+    method: str = "stationary",
+    block_length: float | None = None,
+    groups: Any = None,
+    statistic: Callable[[np.ndarray], float] | None = None,
+) -> Difference:
+    """Is the mean of a different from the mean of b? Give one value a period, such as a hit, a loss or a profit.
+
+    `method="stationary"` is the studentized stationary bootstrap (Politis and Romano, 1994), which allows for values
+    that overlap for `h` periods and for other dependence. `"subsample"` tests every h-th row, from each starting row.
+    `"iid"` is the plain percentile bootstrap, which is valid only for independent rows.
+
+    `groups` gives each row a label, and rows that share one are resampled together; `h` and `block_length` then count
+    groups, in order of first appearance. `statistic` replaces the mean with your own function of one series, and gets
+    a percentile interval. With 2-D input every column is tested, on the same draws.
+
+    >>> rng = np.random.default_rng(1)
+    >>> new, old = rng.random(500) < 0.65, rng.random(500) < 0.5
+    >>> result = paired_bootstrap_diff_ci(new, old)
+    >>> print(f"{result.estimate:.2f}, from {result.low:.2f} to {result.high:.2f}")
+    0.18, from 0.11 to 0.24
+    """
+    if statistic is not None and not callable(statistic):
+        raise InputError(f"statistic must be a function of one series, such as numpy.median, not {statistic!r}.")
+    job = _Job.checked(
+        {"metric_a": metric_a, "metric_b": metric_b}, n_boot, alpha, seed, h, method, block_length, groups
+    )
+    if statistic is None:
+        return job.run(_MEAN.test, "mean", "")
+    return job.run(
+        lambda part: _test_own(part, statistic), "statistic", "The statistic is not a finite number on these rows."
+    )
+
+
+def sharpe_diff_bootstrap_ci(
+    returns_a: Any,
+    returns_b: Any,
+    n_boot: int = 9999,
+    alpha: float = 0.05,
+    seed: int = 0,
+    *,
+    h: int = 1,
+    method: str = "stationary",
+    block_length: float | None = None,
+    periods_per_year: float | None = None,
+    groups: Any = None,
+) -> Difference:
+    """Is the Sharpe ratio of a different from that of b? Give returns in excess of the risk-free rate.
+
+    The ratio is per period, unless `periods_per_year` is given or a time index states it. It is then multiplied by
+    the square root of that number. The other settings are those of `paired_bootstrap_diff_ci`. Ledoit and Wolf (2008).
+
+    >>> rng = np.random.default_rng(1)
+    >>> old = rng.normal(0.0002, 0.01, 2520)
+    >>> new = old + rng.normal(0.0004, 0.004, 2520)
+    >>> result = sharpe_diff_bootstrap_ci(new, old, periods_per_year=252)
+    >>> print(f"{result.estimate:.1f}, from {result.low:.1f} to {result.high:.1f}")
+    0.5, from 0.2 to 0.7
+    """
+    job = _Job.checked(
+        {"returns_a": returns_a, "returns_b": returns_b}, n_boot, alpha, seed, h, method, block_length, groups
+    )
+    periods = annual.resolve(periods_per_year, job.sample.index)
+    return annual.annualised(job.run(_SHARPE.test, "Sharpe ratio per period", UNDEFINED_SHARPE), periods)
+
+
+@dataclass(frozen=True, slots=True)
+class _Job:
+    """Checked input. `a` and `b` are (n, columns)."""
+
+    a: np.ndarray
+    b: np.ndarray
+    sample: inputs.Sample
+    groups: np.ndarray | None
+    method: str
+    h: int
+    alpha: float
+    n_boot: int
+    seed: int
+    block_length: float | None
+
+    @classmethod
+    def checked(
+        cls, pair: dict[str, Any], n_boot: Any, alpha: Any, seed: Any, h: Any, method: Any, length: Any, groups: Any
+    ) -> "_Job":
+        (name_a, a), (name_b, b) = pair.items()
+        first, second = inputs.pair(a, b, (name_a, name_b))
+        method = inputs.check_choice("method", method, METHODS)
+        codes = None if groups is None else group_codes(groups, pair)
+        units = len(first.values) if codes is None else int(codes.max()) + 1
+        if length is not None:
+            length = checked_length(length, units)
+            if method != "stationary":
+                raise InputError(f'block_length belongs to method="stationary". Leave it out of method="{method}".')
+        if codes is not None and units < FEWEST_OBSERVATIONS:
+            raise InputError(f"There are {units} groups, and the minimum is {FEWEST_OBSERVATIONS}. Use finer groups.")
+        h, alpha, n_boot, seed = checked_settings(units, h, alpha, n_boot, seed)
+        independent = method != "stationary" or (codes is not None and h == 1)
+        a, b = (each.values.reshape(len(each.values), -1) for each in (first, second))
+        return cls(a, b, first, codes, method, h, alpha, n_boot, seed, length or (1.0 if independent else None))
+
+    @property
+    def units(self) -> int:
+        """How many things are resampled: rows, or groups."""
+        return len(self.a) if self.groups is None else int(self.groups.max()) + 1
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("h", "alpha", "n_boot", "seed", "block_length")}
+
+    def run(self, test: Callable[["_Job"], Difference], subject: str, why_undefined: str) -> Difference:
+        if self.method == "subsample":
+            result = subsample(
+                lambda units, level: test(self._offset(units, level)),
+                self.units,
+                self.h,
+                self.alpha,
+                least=FEWEST_OBSERVATIONS,
+            )
+        else:
+            result = test(self)
+        if self.sample.values.ndim == 1:
+            result = result.column(0)
+        notes = {
+            why_undefined: np.any(np.isnan(result.estimate)),
+            "The difference has no variance, so its interval is a point.": np.any(result.low == result.high),
+            "The iid method ignores overlap, so this interval is too narrow.": self.method == "iid" and self.h > 1,
+        }
+        note = " ".join(text for text, applies in notes.items() if applies)
+        return replace(
+            result,
+            subject=subject,
+            names=self.sample.names,
+            n=len(self.a),
+            method=result.method + ("" if self.groups is None else f", on {self.units:,} whole groups"),
+            note="The two are identical." if np.array_equal(self.a, self.b) and not notes[why_undefined] else note,
+        )
+
+    def _offset(self, units: slice, alpha: float) -> "_Job":
+        if self.groups is None:
+            return replace(self, a=self.a[units], b=self.b[units], h=1, alpha=alpha)
+        rows = self.groups % self.h == units.start
+        return replace(self, a=self.a[rows], b=self.b[rows], groups=self.groups[rows] // self.h, h=1, alpha=alpha)
+
+
+@dataclass(frozen=True, slots=True)
+class _Smooth:
+    """A difference that is a smooth function of means. The plain bootstrap works it out from `terms`."""
+
+    linearise: Callable[[np.ndarray, np.ndarray], Linearised]
+    terms: Callable[[np.ndarray, np.ndarray], list[np.ndarray]]
+    finish: Callable[..., np.ndarray]  # the number of rows, then the mean of each term
+
+    def test(self, job: _Job) -> Difference:
+        linearised = self.linearise(job.a, job.b)
+        if job.method == "iid":
+            draws = Draws(job.units, 1.0, job.n_boot, job.seed)
+            parts = column_batches(4 * max(len(job.a), job.n_boot), job.a.shape[1])
+            replicates = np.hstack([self._replicates(job, part, draws) for part in parts])
+            return percentile(linearised.estimate, replicates, draws, job.h, job.alpha, linearised.noise)
+        if job.groups is not None:
+            influence = group_sums(linearised.influence, job.groups) * (job.units / len(job.a))
+            linearised = replace(linearised, influence=influence)
+        return bootstrap_t(linearised, **job.settings)
+
+    def _replicates(self, job: _Job, columns: slice, draws: Draws) -> np.ndarray:
+        terms = self.terms(job.a[:, columns], job.b[:, columns])
+        table, rows = np.hstack(terms), np.array(len(job.a))
+        if job.groups is not None:
+            table, rows = group_sums(table, job.groups), resampled_sums(1.0 * np.bincount(job.groups)[:, None], draws)
+        return self.finish(rows, *np.hsplit(resampled_sums(table, draws) / rows, len(terms)))
+
+
+def _sharpe_of_moments(rows: np.ndarray, mean: np.ndarray, square: np.ndarray) -> np.ndarray:
+    variance = square - mean**2
+    return mean / np.sqrt(np.where(variance > 1e-13 * square, variance, np.nan) * rows / (rows - 1))
+
+
+_MEAN = _Smooth(mean_difference, lambda a, b: [a - b], lambda rows, gap: gap)
+_SHARPE = _Smooth(
+    lambda a, b: sharpe_ratio(a) - sharpe_ratio(b),
+    lambda a, b: [a, a**2, b, b**2],
+    lambda rows, a, aa, b, bb: _sharpe_of_moments(rows, a, aa) - _sharpe_of_moments(rows, b, bb),
+)
+
+
+def _test_own(job: _Job, statistic: Callable[[np.ndarray], float]) -> Difference:
+    def gaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        values = np.array([[statistic(column.copy()) for column in sample.T] for sample in (a, b)], dtype=float)
+        if values.ndim != 2:
+            raise InputError("statistic must return one number for a series.")
+        return np.subtract(*np.where(np.isfinite(values), values, np.nan))
+
+    if job.groups is None:
+        return bootstrap_paths([job.a, job.b], lambda a, b: np.array(list(map(gaps, a, b))), **job.settings)
+    draws = Draws(job.units, job.block_length or max(1.5 * job.h, job.units ** (1 / 3)), job.n_boot, job.seed)
+    replicates = np.array([gaps(job.a[rows], job.b[rows]) for rows in resampled_groups(job.groups, draws)])
+    return percentile(gaps(job.a, job.b), replicates, draws, job.h, job.alpha)
