@@ -166,7 +166,7 @@ def _numbers(name: str, value: Any) -> np.ndarray:
         if isinstance(value, Mapping):
             return np.column_stack([sample.values for sample in read(value, max_ndim=1)])
         if isinstance(value, np.ma.MaskedArray):
-            value = value.astype(float).filled(np.nan)
+            value = np.ma.filled(value.astype(float), np.nan)
         values = np.asarray(value)
         if values.dtype == object and _row_labels(value) is not None:
             values = np.where(value.isna(), np.nan, values)

@@ -85,11 +85,11 @@ class _Outlook:
     def detectable(self, n: int) -> float:
         reference = cosine_reference(n, self.overlap)
         level = level_of_look(self.alpha, n / self.overlap) if self.standing else self.alpha
-        critical = reference.critical(level) / self._understatement(n)
+        critical = reference.critical(level)
         # A non-central t is close to a normal whose variance grows with the critical value.
         shift = critical * (1 - 1 / (4 * reference.dof))
         margin = Student().critical(2 - 2 * self.power) * math.sqrt(1 + critical**2 / (2 * reference.dof))
-        return (shift + margin) * self.standard_error * self._understatement(self.n) * math.sqrt(self.n / n)
+        return (shift + margin) * self.standard_error * math.sqrt(self.n / n)
 
     def needed(self, difference: float) -> int | None:
         if not difference > 0 or not self.detectable(MOST_ORIGINS) <= difference:
@@ -99,11 +99,6 @@ class _Outlook:
             enough *= 2
         counts = range(max(2, enough // 2), enough + 1)
         return counts[bisect_left(counts, True, key=lambda n: self.detectable(n) <= difference)]
-
-    def _understatement(self, n: int) -> float:
-        """With few origins the standard error runs low, and the critical value makes up for it by this factor."""
-        reference = cosine_reference(n, self.overlap)
-        return reference.critical(0.05) / Student(reference.dof).critical(0.05)
 
 
 def _outlook(test: OriginTest, power: float) -> _Outlook:

@@ -106,14 +106,16 @@ def cosines(n: int, count: int) -> np.ndarray:
 
 @lru_cache(maxsize=1024)
 def _covariance_root(reference: MovingAverage) -> np.ndarray:
-    """The Cholesky factor of the covariance of the scaled mean and the cosine terms."""
+    """The Cholesky factor of the covariance of the mean and the cosine terms, each side scaled to unit variance."""
     n = reference.n
     basis = np.vstack([np.full(n, n**-0.5), cosines(n, reference.dof)])
     lags = np.arange(2 * n)
     correlations = np.maximum(0, 1 - np.minimum(lags, 2 * n - lags) / reference.overlap)
     smoothed = np.fft.irfft(np.fft.rfft(basis, 2 * n) * np.fft.rfft(correlations), 2 * n)[:, :n]
     covariance = basis @ smoothed.T
-    return np.linalg.cholesky(covariance / covariance[0, 0])
+    variances = np.diag(covariance)
+    scales = np.sqrt([variances[0]] + [variances[1:].mean()] * reference.dof)
+    return np.linalg.cholesky(covariance / np.outer(scales, scales))
 
 
 @cache

@@ -13,7 +13,7 @@ import numpy as np
 
 from tsevaluate.stats.reference import MovingAverage, Reference, Student, cosines
 
-FEW_DOF = 3
+_FEW_WINDOWS = 6
 _LARGEST_BASIS = 200_000  # entries; past this a Fourier transform is quicker than a stored basis
 _MOST_DIRECT_LAGS = 32
 _stored_cosines = lru_cache(maxsize=16)(cosines)
@@ -31,14 +31,18 @@ class LongRun:
 
 def has_few_origins(n: int, overlap: float) -> bool:
     """Whether the data is too short to reveal its own dependence, so that the overlap must stand in for it."""
-    return n / (2 * overlap) < FEW_DOF
+    return n < _FEW_WINDOWS * overlap
 
 
 def cosine_reference(n: int, overlap: float) -> Reference:
-    """How many cosine terms n values support, as the degrees of freedom of the distribution that goes with them."""
-    if has_few_origins(n, overlap):
-        return MovingAverage(n, overlap, min(FEW_DOF, n - 1)) if overlap > 1 else Student(n - 1)
-    return Student(math.floor(min(max(FEW_DOF, 0.4 * n ** (2 / 3)), n / (2 * overlap)) + 1e-9))
+    """How many cosine terms n values support, as the degrees of freedom of the distribution that goes with them.
+
+    That is two more than the rule of Lazarus and others, since `ewc` corrects the bias that they add, but none
+    that swings within the span of the overlap.
+    """
+    supported = math.floor(min(2 + 0.4 * n ** (2 / 3), n / (2 * overlap)) + 1e-9)
+    dof = min(n - 1, max(4 if overlap < 2 else 3, supported))
+    return MovingAverage(n, overlap, dof) if overlap > 1 and has_few_origins(n, overlap) else Student(dof)
 
 
 def cosine_terms(centred: np.ndarray, count: int) -> np.ndarray:
@@ -52,20 +56,61 @@ def cosine_terms(centred: np.ndarray, count: int) -> np.ndarray:
 
 
 def ewc(centred: np.ndarray, overlap: float) -> LongRun:
-    """The equal-weighted cosine estimate of Lazarus, Lewis, Stock and Watson (2018). It is never negative."""
-    reference = cosine_reference(len(centred), overlap)
+    """The equal-weighted cosine estimate of Lazarus, Lewis, Stock and Watson (2018). It is never negative.
+
+    In a dependent series the terms vary less than the mean does. We scale them up by the larger of two shortfalls:
+    the one that the overlap causes, and the one that the autocorrelation left beyond the overlap implies.
+    """
+    n = len(centred)
+    reference = cosine_reference(n, overlap)
     dof = int(reference.dof)
+    variance, plain = np.mean(cosine_terms(centred, dof) ** 2, axis=0), _products(centred, 0) / n
+    share: Any = overlap_share(n, overlap, dof)
+    if not has_few_origins(n, 2 * overlap - 1):  # two whole windows make each pair that shows it
+        lag = math.ceil(max(overlap, n / (4 * dof)))  # far enough out to see slow movement through quick noise
+        share = np.minimum(share, persistence_share(n, _persistence(centred, plain, lag), dof))
     method = f"EWC, {dof} degree{'s' if dof > 1 else ''} of freedom"
     if isinstance(reference, MovingAverage):
         method += f", critical value for {overlap:.3g} overlapping windows"
-    return LongRun(np.mean(cosine_terms(centred, dof) ** 2, axis=0), reference, method)
+    # A symmetric pattern of counts can cancel in every term. That is an accident, not a series that never varies.
+    return LongRun(np.where(variance > 1e-20 * plain, variance, plain) / share, reference, method)
+
+
+@lru_cache(maxsize=1024)
+def overlap_share(n: int, overlap: float, count: int) -> float:
+    """The variance of the first cosine terms over that of √n times the mean, for an equal-weight moving average."""
+    lags, angles = np.arange(1, min(n, math.ceil(overlap))), np.pi / n * np.arange(1, count + 1)[:, None]
+    correlations, pairs = 1 - lags / overlap, 1 - lags / n
+    of_terms = np.mean(pairs * np.cos(angles * lags) - np.sin(angles * lags) / (n * np.sin(angles)), axis=0)
+    return float((1 + 2 * of_terms @ correlations) / (1 + 2 * pairs @ correlations))
+
+
+def persistence_share(n: int, rho: np.ndarray, count: int) -> np.ndarray:
+    """`overlap_share` for an AR(1) with each of these coefficients: its spectrum, less what the two ends lose."""
+    order, rho = np.arange(count + 1), np.asarray(rho)[..., None]
+    half = np.sin(np.pi / (2 * n) * order) ** 2
+    gain = (1 - rho) ** 2 + 4 * rho * half
+    ends = 2 * rho * (1 - rho) ** 2 / n * (1 - (-1) ** order * rho**n) * (np.where(order, 2, 1) * (1 - half))
+    variances = (1 - rho**2 - ends / gain) / gain
+    return variances[..., 1:].mean(axis=-1) / variances[..., 0]
+
+
+def _persistence(centred: np.ndarray, variance: np.ndarray, lag: int) -> np.ndarray:
+    """The AR(1) coefficient that gives the autocorrelation seen at `lag`, after Kendall's (1954) bias correction."""
+    n = len(centred)
+    seen = _products(centred, lag) / (n * np.where(variance > 0, variance, 1))
+    return np.minimum(np.maximum(0, seen + (1 + 3 * np.maximum(0, seen)) * lag / n) ** (1 / lag), 1 - 1 / n)
+
+
+def _products(centred: np.ndarray, lag: int) -> np.ndarray:
+    return np.einsum("i...,i...->...", centred[lag:], centred[: len(centred) - lag])
 
 
 def autocovariances(centred: np.ndarray, lags: int) -> np.ndarray:
     """Lags 0 to `lags`, each divided by n."""
     n = len(centred)
     if lags <= _MOST_DIRECT_LAGS:
-        return np.array([np.einsum("i...,i...->...", centred[lag:], centred[: n - lag]) for lag in range(lags + 1)]) / n
+        return np.array([_products(centred, lag) for lag in range(lags + 1)]) / n
     size = 1 << (n + lags).bit_length()
     spectrum = np.fft.rfft(centred, size, axis=0)
     return np.fft.irfft(spectrum.real**2 + spectrum.imag**2, size, axis=0)[: lags + 1] / n

@@ -1,0 +1,61 @@
+"""Is one forecast more accurate than another?"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tsevaluate.errors import InputError
+from tsevaluate.stats.inputs import Sample, check_choice, pair, read, rounding_noise
+from tsevaluate.stats.mean import mean_test
+from tsevaluate.stats.results import Difference
+
+Loss: TypeAlias = str | Callable[[np.ndarray], Any]
+_LOSSES: dict[str, Callable[[np.ndarray], Any]] = {"squared": np.square, "absolute": np.abs, "precomputed": np.asarray}
+
+
+def diebold_mariano(
+    err_a: Any,
+    err_b: Any,
+    h: int = 1,
+    *,
+    loss: Loss = "squared",
+    variance: str = "ewc",
+    alternative: str = "two-sided",
+    alpha: float = 0.05,
+) -> Difference:
+    """Do two forecasts, each made `h` steps ahead, differ in mean loss? Diebold and Mariano (1995).
+
+    The estimate is a's mean loss minus b's, so `alternative="less"` asks whether a is the better. 2-D errors are
+    tested column by column. `loss` is "squared", "absolute", a function of an array of errors, or "precomputed" when
+    the inputs are already losses. `variance` is "ewc", which holds its error rate in short samples; a classic
+    choice: "newey-west", "hln" (R's `dm.test`), "hln-bartlett", "quadratic-spectral" or "parzen"; or "subsample".
+
+    >>> rng = np.random.default_rng(0)
+    >>> result = diebold_mariano(rng.normal(size=200), 1.5 * rng.normal(size=200))
+    >>> result.high < 0, result.method
+    (True, 'EWC, 15 degrees of freedom')
+    """
+    gaps, noise = loss_differences(*pair(err_a, err_b, ("err_a", "err_b")), loss)
+    result = mean_test(gaps.values, noise, h, variance=variance, alternative=alternative, alpha=alpha)
+    return replace(result, subject="mean loss", names=gaps.names)
+
+
+def loss_differences(a: Sample, b: Sample, loss: Loss) -> tuple[Sample, np.ndarray]:
+    """a's loss minus b's in each row, and the size of its rounding noise."""
+    if callable(loss):
+        losses = [_own_loss(loss, sample.values, name) for name, sample in (("err_a", a), ("err_b", b))]
+    else:
+        losses = [_LOSSES[check_choice("loss", loss, _LOSSES)](sample.values) for sample in (a, b)]
+    noise = rounding_noise(*losses)
+    if not np.isfinite(noise).all():
+        raise InputError("The losses are too large to square. Divide both inputs by the same number.")
+    return replace(a, values=losses[0] - losses[1]), noise
+
+
+def _own_loss(loss: Callable[[np.ndarray], Any], errors: np.ndarray, name: str) -> np.ndarray:
+    (losses,) = read({f"The loss of {name}": loss(errors.copy())})
+    if losses.values.shape != errors.shape:
+        raise InputError(f"loss must return one value for each error: shape {errors.shape}, not {losses.values.shape}.")
+    return losses.values

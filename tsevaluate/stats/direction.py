@@ -1,0 +1,71 @@
+"""Does a forecast call the direction better than chance?"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from tsevaluate.errors import InputError
+from tsevaluate.stats.inputs import check_alpha, check_choice, check_h, pair
+from tsevaluate.stats.mean import mean_test
+from tsevaluate.stats.results import Sentence, p_text
+
+
+@dataclass(frozen=True, slots=True)
+class DirectionTest(Sentence):
+    """How often the sign was right, against how often it would be by chance. The p-value is one-sided."""
+
+    hit_rate: float
+    expected: float  # the hit rate of the same calls, made at random times
+    statistic: float
+    pvalue: float
+    method: str
+    n: int
+    h: int
+    alpha: float
+
+    def __str__(self) -> str:
+        lead = f"The direction was right in {self.hit_rate:.1%} of {self.n:,} periods"
+        if math.isnan(self.pvalue):
+            return f"{lead}. The test is undefined, because the forecast or the outcome never changes sign."
+        reading = "shows skill" if self.pvalue < self.alpha else "shows no skill"
+        return f"{lead}, against {self.expected:.1%} by chance: that {reading} ({p_text(self.pvalue)}; {self.method})."
+
+
+def pesaran_timmermann(
+    forecast: Any, actual: Any, h: int = 1, *, variance: str = "ewc", alpha: float = 0.05
+) -> DirectionTest:
+    """Does the sign of a forecast change predict the sign of the actual change? Pesaran and Timmermann (1992).
+
+    A zero on either side is a miss. The default variance allows for overlap and for signs that come in runs;
+    `variance="independent"` is the paper's, for h=1, and "subsample" tests every h-th row.
+
+    >>> signal, noise = np.random.default_rng(0).normal(size=(2, 200))
+    >>> pesaran_timmermann(signal, signal + noise).pvalue < 0.001
+    True
+    """
+    calls, moves = (np.sign(each.values) for each in pair(forecast, actual, ("forecast", "actual"), max_ndim=1))
+    n = len(calls)
+    h, alpha = check_h(h, n, least=4), check_alpha(alpha)
+    classic = check_choice("variance", variance, ("ewc", "subsample", "independent")) == "independent"
+    if classic and h > 1:
+        raise InputError(f'variance="independent" does not hold when h={h} windows overlap. Use variance="ewc".')
+    hit_rate = float(np.mean(calls * moves > 0))
+    excess = np.zeros(n)  # each period's part in the hit rate above chance
+    for side in (1, -1):
+        called, moved = calls == side, moves == side
+        excess += (called - called.mean()) * (moved - moved.mean())
+    expected = hit_rate - float(excess.mean())
+
+    ups = float(np.mean(calls > 0)), float(np.mean(moves > 0))
+    if not excess.any() or (classic and not all(0 < share < 1 for share in ups)):
+        return DirectionTest(hit_rate, expected, math.nan, math.nan, "undefined", n, h, alpha)
+    if classic:
+        expected = ups[0] * ups[1] + (1 - ups[0]) * (1 - ups[1])
+        spread = 4 * ups[0] * (1 - ups[0]) * ups[1] * (1 - ups[1]) / n * (1 - 1 / n)
+        statistic = (hit_rate - expected) / math.sqrt(spread)
+        return DirectionTest(hit_rate, expected, statistic, float(special.ndtr(-statistic)), "independent", n, h, alpha)
+    test = mean_test(excess, 1e-14, h, variance=variance, alternative="greater", alpha=alpha)
+    return DirectionTest(hit_rate, expected, test.statistic, test.pvalue, test.method, n, h, alpha)

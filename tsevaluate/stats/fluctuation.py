@@ -1,0 +1,148 @@
+"""Has one forecast's advantage lasted, or did it come and go?"""
+
+import math
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from tsevaluate.errors import InputError
+from tsevaluate.stats.diebold_mariano import Loss, loss_differences
+from tsevaluate.stats.inputs import check_alpha, check_choice, check_count, check_h, check_n_boot, pair
+from tsevaluate.stats.reference import studentize
+from tsevaluate.stats.results import Sentence, p_text
+from tsevaluate.stats.variance import ewc, kernel_variance
+
+_LONGEST_SIMULATED = 1000  # a longer series is simulated at this resolution, by which the distribution has settled
+_DRAWS_AT_ONCE = 250
+_VOLATILE = 2.0  # a window whose variance is this many times the overall one is no longer ordinary
+
+
+@dataclass(frozen=True, slots=True)
+class Fluctuation(Sentence):
+    """The test statistic in each rolling window. Below zero, a has the lower loss."""
+
+    path: np.ndarray = field(repr=False)
+    ends: Any = field(repr=False)  # the label, or position, of each window's last row
+    critical: float  # equal forecasts keep the whole path within this distance of zero, with chance 1 - alpha
+    statistic: float  # the path's greatest distance from zero
+    pvalue: float
+    window: int
+    method: str
+    n: int
+    h: int
+    alpha: float
+    n_boot: int
+    seed: int
+
+    def __str__(self) -> str:
+        ahead = {"a": self.path < -self.critical, "b": self.path > self.critical}
+        leads = [
+            f"{side} is clearly ahead in {shown.sum():,}, the last ending at {self.ends[np.flatnonzero(shown)[-1]]}"
+            for side, shown in ahead.items()
+            if shown.any()
+        ]
+        latest = next((f"{side} leads" for side, shown in ahead.items() if shown[-1]), "neither clearly leads")
+        finding = f"{'; '.join(leads)}. In the latest, {latest}" if leads else "neither is clearly ahead in any"
+        return (
+            f"Of {len(self.path):,} windows of {self.window:,} periods, {finding} ({p_text(self.pvalue)}). "
+            f"Method: {self.method}."
+        )
+
+
+def fluctuation_test(
+    err_a: Any,
+    err_b: Any,
+    h: int = 1,
+    *,
+    window: int | None = None,
+    loss: Loss = "squared",
+    variance: str = "ewc",
+    alpha: float = 0.05,
+    n_boot: int = 9999,
+    seed: int = 0,
+) -> Fluctuation:
+    """When, if ever, was one forecast ahead? Giacomini and Rossi (2010).
+
+    Rolls a Diebold-Mariano statistic over `window` rows (by default 30% of them), and holds the whole path against
+    one critical value, found from `n_boot` simulated paths. `variance="newey-west"` is the paper's form.
+
+    >>> rng = np.random.default_rng(0)
+    >>> a, b = rng.normal(size=(2, 400))
+    >>> a[200:] *= 2; b[:200] *= 2
+    >>> result = fluctuation_test(a, b)
+    >>> bool(result.path[0] < -result.critical), bool(result.path[-1] > result.critical)
+    (True, True)
+    """
+    sample, noise = loss_differences(*pair(err_a, err_b, ("err_a", "err_b"), max_ndim=1), loss)
+    gaps, n = np.where(np.abs(sample.values) <= noise, 0.0, sample.values), len(sample.values)
+    h, alpha = check_h(h, n, least=10, windows=3), check_alpha(alpha)
+    n_boot, seed = check_n_boot(n_boot), check_count("seed", seed, 0)
+    if (n_boot + 1) * alpha <= 1:
+        raise InputError(f"n_boot={n_boot:,} can never give a p-value under alpha={alpha:g}. Raise n_boot.")
+    rows = round(0.3 * n) if window is None else check_count("window", window, math.ceil(n / 20), n)
+
+    shrink = min(1.0, _LONGEST_SIMULATED / n)
+    if check_choice("variance", variance, ("ewc", "newey-west")) == "ewc":
+        long_run, method = _window_variances(gaps, rows, h), "EWC, allowing for one shift and for moving volatility"
+        overlap = max(1, round(h * shrink))
+    else:
+        long_run, method = kernel_variance(gaps - gaps.mean(), "bartlett", h), f"Newey-West, lag {h - 1}"
+        overlap = None
+    path = _path(gaps, rows, np.where(gaps.std() <= noise, 0.0, long_run))
+    peaks = _simulated_peaks(round(n * shrink), round(rows * shrink), overlap, n_boot, seed)
+    statistic = float(np.abs(path).max())
+    return Fluctuation(
+        path=path,
+        ends=np.arange(rows - 1, n) if sample.index is None else sample.index[rows - 1 :],
+        critical=float(peaks[1 - math.ceil((n_boot + 1) * alpha)]),
+        statistic=statistic,
+        pvalue=(1 + int(np.sum(peaks >= statistic))) / (n_boot + 1),
+        window=rows,
+        method=method,
+        n=n,
+        h=h,
+        alpha=alpha,
+        n_boot=n_boot,
+        seed=seed,
+    )
+
+
+def _window_sums(values: np.ndarray, rows: int) -> np.ndarray:
+    totals = np.cumsum(np.insert(values, 0, 0.0, axis=0), axis=0)
+    return totals[rows:] - totals[:-rows]
+
+
+def _path(gaps: np.ndarray, rows: int, long_run: Any) -> np.ndarray:
+    return studentize(_window_sums(gaps, rows), np.sqrt(rows * long_run))
+
+
+def _window_variances(gaps: np.ndarray, rows: int, overlap: int) -> np.ndarray:
+    """The long-run variance, raised for each window that is much more volatile than the whole."""
+    rest = _without_a_shift(gaps)
+    overall = np.maximum(np.mean(rest**2, axis=0), np.finfo(float).tiny)
+    return ewc(rest, overlap).variance * np.maximum(1, _window_sums(rest**2, rows) / (_VOLATILE * rows * overall))
+
+
+def _without_a_shift(gaps: np.ndarray) -> np.ndarray:
+    """A change of leader would count as variance, and so hide itself. Take out the likeliest shift in the mean."""
+    n = len(gaps)
+    centred = gaps - gaps.mean(axis=0)
+    before = np.arange(1, n + 1).reshape(-1, *[1] * (gaps.ndim - 1))
+    totals = np.cumsum(centred, axis=0)
+    edge = math.ceil(0.15 * n)
+    inner = slice(edge - 1, n - edge)
+    cut = edge + np.argmax(totals[inner] ** 2 / (before * (n - before))[inner], axis=0, keepdims=True)
+    total = np.take_along_axis(totals, cut - 1, axis=0)
+    return centred - np.where(before <= cut, total / cut, -total / (n - cut))
+
+
+@lru_cache(maxsize=16)
+def _simulated_peaks(n: int, rows: int, overlap: int | None, n_boot: int, seed: int) -> np.ndarray:
+    """The statistic for equal forecasts, sorted. With no `overlap` it takes the variance as known."""
+    rng, peaks, span = np.random.default_rng(seed), [], overlap or 1
+    for done in range(0, n_boot, _DRAWS_AT_ONCE):
+        gaps = _window_sums(rng.standard_normal((n + span - 1, min(_DRAWS_AT_ONCE, n_boot - done))), span)
+        peaks.append(np.abs(_path(gaps, rows, _window_variances(gaps, rows, span) if overlap else 1.0)).max(axis=0))
+    return np.sort(np.concatenate(peaks))

@@ -1,0 +1,116 @@
+"""Is one forecaster right more often than another on the same cases?"""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from tsevaluate.errors import InputError
+from tsevaluate.stats.inputs import ALTERNATIVES, check_alpha, check_choice, check_count, check_h, pair
+from tsevaluate.stats.mean import mean_test
+from tsevaluate.stats.results import Difference
+from tsevaluate.stats.subsampling import subsample
+
+MOST_CASES = 10**30
+_ENOUGH_DISPUTES = 50
+_EXPANSION_FROM = 10**9  # the incomplete beta function loses digits as counts grow, and the expansion gains them
+
+
+def mcnemar_exact_p(b01: int, b10: int, *, alternative: str = "two-sided") -> float:
+    """The exact p-value from the two counts of cases on which only one forecaster was right. McNemar (1947).
+
+    The cases must be independent; for a time series use `mcnemar`. "less" asks whether `b01` is the rarer.
+
+    >>> round(mcnemar_exact_p(1, 9), 6)
+    0.021484
+    """
+    first, second = check_count("b01", b01, 0, MOST_CASES), check_count("b10", b10, 0, MOST_CASES)
+    if check_choice("alternative", alternative, ALTERNATIVES) == "two-sided":
+        return 1.0 if abs(first - second) <= 1 else 2 * _at_most(min(first, second), first + second)
+    return _at_most(first if alternative == "less" else second, first + second)
+
+
+def mcnemar(hits_a: Any, hits_b: Any, h: int = 1, *, method: str = "robust", alpha: float = 0.05) -> Difference:
+    """Do two series of hits (1 or True) and misses differ in hit rate? The estimate is a's rate minus b's.
+
+    "robust" uses the EWC variance, which holds when hits come in runs; with under 50 disagreements it is never bolder
+    than McNemar's exact test. "subsample" is the exact test on every h-th row, from each offset: at h=1, the classic.
+
+    >>> a, b = [1, 1, 1, 0] * 10, [1, 0, 0, 0] * 10
+    >>> result = mcnemar(a, b)
+    >>> result.estimate, result.low > 0
+    (0.5, True)
+    """
+    a, b = (sample.values for sample in pair(hits_a, hits_b, ("hits_a", "hits_b"), max_ndim=1))
+    for name, hits in (("hits_a", a), ("hits_b", b)):
+        if len(other := np.flatnonzero((hits != 0) & (hits != 1))):
+            raise InputError(f"{name} has {hits[other[0]]:g} at position {other[0]}. Give 1 for a hit, 0 for a miss.")
+    gaps = a - b
+    h, alpha = check_h(h, len(gaps)), check_alpha(alpha)
+    if check_choice("method", method, ("robust", "subsample")) == "subsample":
+        return (
+            subsample(lambda rows, level: _exact(gaps[rows], level), len(gaps), h, alpha)
+            if h > 1
+            else _exact(gaps, alpha)
+        )
+    exact, serial = _exact(gaps, alpha), mean_test(gaps, 0.0, h, alpha=alpha)
+    if np.count_nonzero(gaps) >= _ENOUGH_DISPUTES:
+        return replace(serial, low=max(-1.0, serial.low), high=min(1.0, serial.high), subject=exact.subject)
+    cautious = exact if exact.pvalue >= serial.pvalue else serial
+    return replace(
+        cautious,
+        low=max(-1.0, min(exact.low, serial.low)),
+        high=min(1.0, max(exact.high, serial.high)),
+        method=f"the more cautious of McNemar's exact test and {serial.method}",
+        h=h,
+        subject=exact.subject,
+        note=exact.note,
+    )
+
+
+def _at_most(count: int, tosses: int) -> float:
+    """The chance of at most this many heads from a fair coin."""
+    if count >= tosses:
+        return 1.0
+    if tosses < _EXPANSION_FROM:
+        return float(special.betainc(tosses - count, count + 1, 0.5))
+    # The saddlepoint form of the normal score, with its continuity correction, as a series in the excess of heads.
+    excess = 2 * count + 1 - tosses
+    share = (excess / tosses) ** 2
+    return float(special.ndtr(excess * math.sqrt((1 + share / 6 + share**2 / 15) / (tosses + 1 / 6))))
+
+
+def _exact(gaps: np.ndarray, alpha: float) -> Difference:
+    n, wins, losses = len(gaps), int(np.sum(gaps > 0)), int(np.sum(gaps < 0))
+    return Difference(
+        estimate=(wins - losses) / n,
+        low=_lower_bound(wins, losses, n, alpha),
+        high=0.0 - _lower_bound(losses, wins, n, alpha),
+        pvalue=mcnemar_exact_p(wins, losses),
+        statistic=(wins - losses) / math.sqrt(max(1, wins + losses)),
+        standard_error=float(gaps.std()) / math.sqrt(n),
+        method="McNemar's exact test",
+        n=n,
+        alpha=alpha,
+        subject="hit rate",
+        note="" if wins + losses else "The two are identical.",
+    )
+
+
+def _lower_bound(wins: int, losses: int, n: int, alpha: float) -> float:
+    """The difference is (share of cases in dispute) × (a's margin in them). Join an exact bound on each factor.
+
+    The bound is above zero exactly when the margin's is, which is when the exact test rejects.
+    """
+
+    def least_share(count: int, out_of: int) -> float:
+        return float(special.betaincinv(count, out_of - count + 1, alpha / 2)) if count else 0.0
+
+    if not (disputes := wins + losses):
+        return 0.0
+    share, margin, least_margin = disputes / n, (wins - losses) / disputes, 2 * least_share(wins, disputes) - 1
+    worst_share = least_share(disputes, n) if margin > 0 else 1 - least_share(n - disputes, n)
+    from_share = max(0.0, margin * least_margin) * (share - worst_share) ** 2
+    return max(-1.0, share * margin - math.sqrt((share * (margin - least_margin)) ** 2 + from_share))

@@ -1,0 +1,71 @@
+"""The test that the others reduce to: is the mean of an autocorrelated series zero?"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tsevaluate.errors import InputError
+from tsevaluate.stats.inputs import ALTERNATIVES, check_alpha, check_choice, check_h
+from tsevaluate.stats.reference import infer
+from tsevaluate.stats.results import Difference, figure
+from tsevaluate.stats.subsampling import subsample
+from tsevaluate.stats.variance import ESTIMATORS, LongRun
+
+VARIANCES = (*ESTIMATORS, "subsample")
+
+
+def mean_test(
+    values: np.ndarray, noise: Any, h: int, *, variance: str = "ewc", alternative: str = "two-sided", alpha: float
+) -> Difference:
+    """Test each column's mean, after checking the user's options. A mean or spread within `noise` is rounding."""
+    n = len(values)
+    h, alpha = check_h(h, n), check_alpha(alpha)
+    check_choice("alternative", alternative, ALTERNATIVES)
+    if check_choice("variance", variance, VARIANCES) == "subsample":
+        return subsample(
+            lambda rows, level: mean_test(values[rows], noise, 1, alternative=alternative, alpha=level), n, h, alpha
+        )
+    mean = values.mean(axis=0)
+    centred = values - mean
+    constant = np.sqrt(np.einsum("i...,i...->...", centred, centred) / n) <= noise
+    long_run = ESTIMATORS[variance](centred, h)
+    long_run = replace(long_run, variance=np.where(constant, 0.0, long_run.variance))
+    result = conclude(np.where(np.abs(mean) <= noise, 0.0, mean), long_run, n, h, alpha, alternative)
+    if negative := int(np.sum((long_run.variance <= 0) & ~constant)):
+        remedy = 'Use variance="ewc" or "hln-bartlett", which stay positive.'
+        if values.ndim == 1:
+            sign = "negative" if long_run.variance else "zero"
+            raise InputError(f'The "{variance}" long-run variance is {sign} at horizon h={h}. {remedy}')
+        note = f'The "{variance}" variance is negative at h={h} in {negative:,} columns, which have no test. {remedy}'
+        return replace(result, note=note)
+    return replace(result, note=_constant_note(constant, result.estimate))
+
+
+def conclude(estimate: Any, long_run: LongRun, n: int, h: int, alpha: float, alternative: str) -> Difference:
+    """The result for an estimate whose error has this long-run variance."""
+    error = np.sqrt(np.where(long_run.variance < 0, np.nan, long_run.variance) / n)
+    found = infer(estimate, error, long_run.reference, alpha, alternative)
+    return Difference(
+        estimate=figure(estimate),
+        low=figure(found.low),
+        high=figure(found.high),
+        pvalue=figure(found.pvalue),
+        statistic=figure(found.statistic),
+        standard_error=figure(error),
+        method=long_run.method,
+        n=n,
+        alpha=alpha,
+        h=h,
+        alternative=alternative,
+        dof=long_run.reference.dof,
+        bandwidth=None if long_run.bandwidth is None else figure(long_run.bandwidth),
+    )
+
+
+def _constant_note(constant: np.ndarray, estimate: Any) -> str:
+    if not constant.any():
+        return ""
+    if constant.ndim:
+        return f"In {constant.sum():,} columns the gap never varies, so its variance is zero."
+    return "The gap never varies, so its variance is zero." if estimate else "The two are identical."

@@ -1,0 +1,67 @@
+"""Do two strategies differ in Sharpe ratio? The answer without resampling."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tsevaluate.stats import annual
+from tsevaluate.stats.influence import UNDEFINED_SHARPE, sharpe_ratio
+from tsevaluate.stats.inputs import ALTERNATIVES, check_alpha, check_choice, check_h, pair
+from tsevaluate.stats.mean import conclude
+from tsevaluate.stats.reference import Student
+from tsevaluate.stats.results import Difference
+from tsevaluate.stats.variance import LongRun, andrews_bandwidth, ewc, kernel_variance
+
+
+def sharpe_diff_hac(
+    returns_a: Any,
+    returns_b: Any,
+    h: int = 1,
+    *,
+    variance: str = "ewc",
+    alternative: str = "two-sided",
+    alpha: float = 0.05,
+    periods_per_year: float | None = None,
+) -> Difference:
+    """a's Sharpe ratio minus b's, with a delta-method interval that allows for autocorrelation and fat tails.
+
+    Ledoit and Wolf (2008). `variance="quadratic-spectral"` gives the paper's HAC figures, and "parzen" those of its
+    authors' code. The ratio is per period, unless `periods_per_year` is given or a time index states it.
+
+    >>> market, own = np.random.default_rng(0).normal(size=(2, 500))
+    >>> sharpe_diff_hac(market + 0.2 * own + 0.1, market).low > 0
+    True
+    """
+    a, b = pair(returns_a, returns_b, ("returns_a", "returns_b"))
+    n, shape = len(a.values), a.values.shape[1:]
+    h, alpha = check_h(h, n, least=5), check_alpha(alpha)
+    check_choice("alternative", alternative, ALTERNATIVES)
+    periods = annual.resolve(periods_per_year, a.index)
+    x, y = a.values.reshape(n, -1), b.values.reshape(n, -1)
+    gap = sharpe_ratio(x) - sharpe_ratio(y)
+    undefined = np.isnan(gap.estimate)
+    if check_choice("variance", variance, ("ewc", "quadratic-spectral", "parzen")) == "ewc":
+        long_run = ewc(gap.influence, h)
+    else:
+        columns = [
+            (np.nan, np.nan) if skip else _as_published(x[:, at], y[:, at], variance)
+            for at, skip in enumerate(undefined)
+        ]
+        values, bandwidths = np.transpose(columns)
+        long_run = LongRun(values, Student(), f"Ledoit-Wolf, {variance} kernel", bandwidths.reshape(shape))
+    settled = np.select([undefined, gap.influence.std(axis=0) <= gap.noise], [np.nan, 0.0], long_run.variance)
+    estimate = np.where(np.abs(gap.estimate) <= gap.noise, 0.0, gap.estimate).reshape(shape)
+    result = conclude(estimate, replace(long_run, variance=settled.reshape(shape)), n, h, alpha, alternative)
+    note = UNDEFINED_SHARPE if undefined.any() else ""
+    return annual.annualised(replace(result, subject="Sharpe ratio", names=a.names, note=note), periods)
+
+
+def _as_published(a: np.ndarray, b: np.ndarray, kernel: str) -> tuple[float, float]:
+    """The paper's variance and bandwidth, which work on the first two raw moments of each series."""
+    n, returns = len(a), np.column_stack([a, b])
+    moments = np.column_stack([returns, returns**2])
+    means, cubed = moments.mean(axis=0), returns.std(axis=0) ** 3 * [1, -1]
+    gradient = np.concatenate([means[2:] / cubed, -means[:2] / (2 * cubed)])
+    bandwidth = float(andrews_bandwidth(moments - means, kernel, pooled=True))
+    return float(kernel_variance((moments - means) @ gradient, kernel, bandwidth)) * n / (n - 4), bandwidth
