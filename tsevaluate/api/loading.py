@@ -7,7 +7,7 @@ from typing import Any
 from tsevaluate.data.actuals import Vintage
 from tsevaluate.data.assemble import assemble, assemble_history
 from tsevaluate.data.forecasts import Forecasts
-from tsevaluate.data.sources import ReadOptions, read_history, read_sheets
+from tsevaluate.data.sources import ReadOptions, read_all
 from tsevaluate.errors import InputError, listing, unknown
 
 ColumnRoles = Mapping[str, str | Sequence[str]]
@@ -33,17 +33,14 @@ def load(
     >>> tse.load(pl.DataFrame({"time": ["2024-10", "2024-11"], "actual": [5, 7], "v1": [4, 9]}))
     Forecasts(2 rows, 1 series, 2 origins, step: month, models: ['v1'])
     """
-    options = read_options(columns, reading)
-    sheets = read_sheets(source, options)
-    if history is not None:
-        sheets += read_history(history, options)
+    sheets = read_all(source, history, read_options(columns, reading))
     table = assemble(sheets, h=h, vintage=vintage, sort_quantiles=sort_quantiles)
     return replace(table, pandas=_is_pandas(source))
 
 
 def load_history(source: Any, columns: ColumnRoles | None = None, **reading: Any) -> Forecasts:
     """A history alone, as a table with no models."""
-    return replace(assemble_history(read_history(source, read_options(columns, reading))), pandas=_is_pandas(source))
+    return replace(assemble_history(read_all(None, source, read_options(columns, reading))), pandas=_is_pandas(source))
 
 
 def as_forecasts(source: Any, loading: Mapping[str, Any], **hints: Sequence[str]) -> Forecasts:

@@ -56,10 +56,13 @@ class Calendar:
     dates: tuple[int, ...] = ()  # the real date of each period, where it wanders (the last trading day of a month)
     period: Period | None = None
     wall_clock: bool = True  # false where steps are shorter than a day, so that a clock change leaves no gap
+    cycle: int | None = None  # the season, where the source states it
 
     @property
     def season(self) -> int:
         """Steps in the cycle that a naive forecaster would repeat: a day, a week or a year."""
+        if self.cycle:
+            return self.cycle
         if self.unit == "business":
             return 5
         if self.unit == "month":

@@ -143,6 +143,7 @@ def _calendar(sheets: Sequence[Sheet], times: Sequence[_Times], origins: Sequenc
     _refuse_mixed_anchors(sheets, times)
     starts = [o.distinct for s, o in zip(sheets, origins, strict=True) if o and not (s.issued or s.is_history)]
     calendar = infer_calendar(pl.concat([t.distinct for t in times]), pl.concat(starts) if starts else None, period)
+    calendar = replace(calendar, cycle=next((sheet.season for sheet in sheets if sheet.season), None))
     counted = calendar.unit == "integer" and any(s.horizon is not None or s.origin is not None for s in sheets)
     return replace(calendar, stride=1) if counted else calendar
 

@@ -42,10 +42,13 @@ class Sheet:
 
     extras: dict[str, pl.Series] = field(default_factory=dict)  # segments (text), and numbers that are no forecasts
     scale_from_first_sale: bool = False  # M5's rule: zeros before a series' first sale are not part of its history
+    season: int | None = None  # where the layout states one and the times do not
 
     lines: pl.Series | int = 1  # each row's number in the source, or the first row's where they run on
     dropped: dict[str, int] = field(default_factory=dict)  # rows that reading left out, by reason
     notes: tuple[str, ...] = ()  # sentences on choices that reading made and the user should see
+    layout: str = ""  # these two say how the source was understood
+    roles: dict[str, list[str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.time)

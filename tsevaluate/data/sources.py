@@ -1,45 +1,130 @@
 """From whatever the user has to `Sheet`s."""
 
+import io
 import os
+import sys
+from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import polars as pl
 
-from tsevaluate.data.layouts.tidy import tidy_sheet
+from tsevaluate.data.layouts.names import ALIASES, plain
+from tsevaluate.data.layouts.roles import holds_labels
+from tsevaluate.data.layouts.sheets import to_sheets
+from tsevaluate.data.layouts.when import drop_summaries
+from tsevaluate.data.reading.dates import read_times
+from tsevaluate.data.reading.formats import read_bytes, read_file
 from tsevaluate.data.reading.frames import read_frame
+from tsevaluate.data.reading.numbers import read_numbers
 from tsevaluate.data.reading.options import ReadOptions
+from tsevaluate.data.reading.paths import files_of, labels_of
 from tsevaluate.data.reading.table import Table
 from tsevaluate.data.sheet import Sheet
 from tsevaluate.errors import InputError
 
-__all__ = ["ReadOptions", "read_history", "read_sheets", "read_table"]
+__all__ = ["ReadOptions", "files_in", "read_all", "read_history", "read_sheets", "read_table"]
+
+
+def read_all(source: Any, history: Any, options: ReadOptions) -> list[Sheet]:
+    """Forecasts and their history, read together: some layouts can only be told from the two side by side."""
+    return to_sheets(_tables(source, options), _tables(history, options), complete=True)
 
 
 def read_sheets(source: Any, options: ReadOptions | None = None) -> list[Sheet]:
     """The forecasts in a source. A table among them that holds none comes back as a history."""
-    return [tidy_sheet(table, history=False) for table in _tables(source, options or ReadOptions())]
+    return to_sheets(_tables(source, options or ReadOptions()), [], complete=False)
 
 
 def read_history(source: Any, options: ReadOptions | None = None) -> list[Sheet]:
-    """The actuals in a source. Other numeric columns become extras."""
-    return [tidy_sheet(table, history=True) for table in _tables(source, options or ReadOptions())]
+    """The actuals in a source. Other numeric columns become extras. A mapped name that it lacks is passed over."""
+    return to_sheets([], _tables(source, options or ReadOptions()), complete=False)
 
 
 def read_table(source: Any, options: ReadOptions | None = None) -> pl.DataFrame:
-    """One table as typed columns with no roles."""
-    table = _tables(source, options or ReadOptions())[0]
-    read = {"number": table.numbers, "time": lambda name: table.times(name)[0], "text": table.text}
-    return pl.DataFrame({name: read[table.kind(name)](name) for name in table.columns})
+    """One table as typed columns with no roles. Whole numbers in the first column are read as times."""
+    tables = _tables(source, options or ReadOptions())
+    if len(tables) != 1:
+        raise InputError(f"Expected one table, and found {len(tables):,}. Name one file.")
+    table = tables[0]
+    times = [name for name in table.columns if table.kind(name) == "time"]
+    for name in list(table.columns)[:1] if not times else ():
+        head = table.columns[name].head(50).cast(pl.String, strict=False) if table.kind(name) == "number" else None
+        if head is not None and head.str.contains(r"^\s*\d+(\.0)?\s*$").all() and len(table.columns) > 1:
+            times = [name] if table.typed_by_hand or table.columns[name].dtype.is_integer() else []
+    for name in times[:1]:
+        drop_summaries(table, name)
+    columns = dict(zip(times, read_times(table, times)[0], strict=True)) if times else {}
+    for name in table.columns.keys() - columns.keys():
+        kind = table.kind(name)
+        numeric = kind in ("number", "empty") and not holds_labels(name, table.options)
+        columns[name] = (
+            read_numbers(table, name) if numeric else table.columns[name] if kind == "other" else table.text(name)
+        )
+    return pl.DataFrame({name: columns[name] for name in table.columns})
+
+
+def files_in(source: Any) -> list[str]:
+    """The files that reading a source would open."""
+    paths = [os.fsdecode(part) for part, _ in _parts(source, None) if isinstance(part, str | os.PathLike)]
+    return [file.path for path in paths if path != "-" for file in files_of(path)]
+
+
+def _parts(source: Any, label: str | None) -> Iterator[tuple[Any, str | None]]:
+    """Each path or frame, with the model name that a dict gave it."""
+    if isinstance(source, Mapping) and not _holds_columns(source):
+        for name, part in source.items():
+            yield from _parts(part, str(name))
+    elif isinstance(source, list | tuple) and not (source and _is_record(source[0])):
+        for part in source:
+            yield from _parts(part, label)
+    elif source is not None:
+        yield source, label
+
+
+def _holds_columns(source: Mapping[Any, Any]) -> bool:
+    """{"time": [1, 2], "actual": [5, 7]} is a table, and {"v1": ["a.csv", "b.csv"]} is not."""
+    values = [value for value in source.values() if isinstance(value, list | tuple | range) or hasattr(value, "flat")]
+    return any((len(value) and isinstance(value[0], int | float)) or hasattr(value, "flat") for value in values)
+
+
+def _is_record(part: Any) -> bool:
+    return isinstance(part, Mapping) and any(isinstance(value, int | float) for value in part.values())
 
 
 def _tables(source: Any, options: ReadOptions) -> list[Table]:
-    if isinstance(source, list | tuple):
-        return [table for part in source for table in _tables(part, options)]
-    if not isinstance(source, str | os.PathLike):
-        return [read_frame(source, "the table", options)]
-    path = os.fspath(source)
-    if not os.path.isfile(path):
-        raise InputError(f"{path}: there is no such file.")
-    if path.endswith(".parquet"):
-        return [Table(path, pl.read_parquet(path).to_dict(), options)]
-    return [Table(path, pl.read_csv(path, infer_schema=False, null_values="NA").to_dict(), options, lines=2)]
+    is_label = partial(holds_labels, options=options)
+    parts = list(_parts(source, None))
+    tables: list[Table] = []
+    on_disk: dict[str, tuple[str, Table]] = {}
+    for at, (part, label) in enumerate(parts, 1):
+        path = os.fsdecode(part) if isinstance(part, str | os.PathLike) else None
+        if path == "-" or isinstance(part, io.IOBase):
+            name = "standard input" if path else str(getattr(part, "name", "the stream"))
+            data = (sys.stdin.buffer if path else part).read()
+            found = [read_bytes(data.encode() if isinstance(data, str) else data, name, options, is_label)]
+        elif path is None:
+            name = f'the table "{label}"' if label else f"table {at}" if len(parts) > 1 else "the table"
+            found = [read_frame(part, name, options)]
+            found[0].label = f"table {at}" if len(parts) > 1 else None
+        else:
+            found = []
+            for file in files_of(path):
+                if label or (real := os.path.realpath(file.path)) not in on_disk:  # a file named twice counts once
+                    found.append(table := read_file(file.path, options, is_label))
+                    _add_partitions(table, file.partitions)
+                    on_disk |= {} if label else {real: (file.path, table)}
+        for table in found if label else ():
+            table.label, table.labelled = label, True
+        tables += found
+    for (_, table), label in zip(on_disk.values(), labels_of([path for path, _ in on_disk.values()]), strict=True):
+        table.label = label
+    return tables
+
+
+def _add_partitions(table: Table, partitions: dict[str, str | None]) -> None:
+    for name, value in partitions.items():
+        if name not in table.columns:
+            table.columns[name] = pl.repeat(value, len(table), dtype=pl.String, eager=True).alias(name)
+            if table.kind(name) == "number" and not any(plain(name) in own for own in (*ALIASES.values(), ["hour"])):
+                table.kinds[name] = "text"  # store=12 is no forecast

@@ -1,6 +1,7 @@
 """The names that columns go by. All are written as `plain` spells them, the likeliest first."""
 
 import re
+from functools import lru_cache
 
 EXTRA_ROLES = ("weight", "censored", "shortage_cost", "excess_cost", "group")
 LIST_ROLES = ("series", "segment", "ignore", "models")
@@ -28,11 +29,11 @@ ALIASES = {
         "actual actuals y y_true ytrue observed observation obs truth true_value oracle_value outturn outcome rlz"
         " realized realised actual_value actual_sales actual_demand actual_qty actual_units ground_truth target"
     ),
-    "model": _words("model model_id model_name method forecaster source version model_version"),
+    "model": _words("model model_id model_name forecaster method source version model_version forecast_version"),
     "level": _words("quantile_level quantile level"),
 }
 # Names that say "this is the series", and names that only do so where they are needed to tell rows apart.
-SERIES = _words("series unique_id series_id series_name item_id ts_id")
+SERIES = _words("series unique_id series_id series_name ts_id")
 IDS = _words("id sku item product part material article store location site customer ticker symbol asset variable")
 # A forecast column with one of these names takes its model's name from elsewhere: a column, or the file.
 FORECAST = _words(
@@ -42,18 +43,27 @@ FORECAST = _words(
 # What was measured: the actual, unless a column is more plainly so.
 MEASURES = _words("sales demand units quantity qty units_sold volume load")
 # Words in a file's name that mark it as holding actuals.
-HISTORY_FILES = frozenset(_words("actual actuals history truth outturn outturns observed observations train oracle"))
+HISTORY_FILES = frozenset(
+    _words("actual actuals history truth outturn outturns outcomes observed observations train test holdout oracle")
+)
+FORECAST_FILES = frozenset(_words("forecast forecasts fcst pred preds prediction predictions submission backtest cv"))
+# In a column of versions, the one that is no forecast.
+ACTUAL_VERSIONS = frozenset(_words("actual actuals act ist observed history truth actual_sales actual_demand"))
+# Free text, which may differ between two rows that are duplicates all the same.
+REMARKS = frozenset(_words("comment comments note notes remark remarks status updated_by author user"))
 
 _NO_FORECAST = re.compile(
-    r"(unnamed_\d+|index|level_\d|index_level_\d|row|row_?(id|number|num|no)|fold|window|split|cv|seed|run|rank"
+    r"((unnamed|column)_\d+|index|level_\d|index_level_\d|row|row_?(id|number|num|no)|fold|window|split|cv|seed|run|rank"
     r"|year|quarter|month|week|day|hour|weekday|day_?of_?(week|year|month)|dow|lag_?\d*"
-    r"|(\w+_)?(id|code|key|no|nr|flag)|(is|has)_\w+"
+    r"|(\w+_)?flag|(is|has)_\w+"
     r"|((unit|sell|selling|list|avg)_)?(price|cost|margin)|weights?|revenue|discount|(on_?)?promo(tion)?|holiday"
+    r"|actuals?_\w+|\w+_actuals?|y_lag\w*|population|latency\w*|\w+_(ms|seconds)|(fit|pred|predict)_time"
     r"|temp|temperature|stock|inventory|on_hand|lead_time|total|grand_total"
     r"|(\w+_)?(error|err|residual|resid|ape|mape|mae|rmse|accuracy|std|stdev|sd|se))"
 )
 
 
+@lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     """A name without its case, spaces and punctuation.
 
@@ -65,10 +75,14 @@ def plain(name: str) -> str:
 
 def is_no_forecast(name: str) -> bool:
     """Whether a numeric column's name says that it holds something other than a forecast."""
-    return bool(_NO_FORECAST.fullmatch(plain(name)))
+    return bool(_NO_FORECAST.fullmatch(plain(name))) or plain(name) in ALIASES["actual"]
 
 
 def is_id(name: str) -> bool:
     """Whether a column's name says that its digits are labels."""
     spelled = plain(name)
-    return spelled in SERIES or spelled in IDS or spelled.endswith(("_id", "_code", "_nbr", "_no", "_number"))
+    return (
+        spelled in SERIES
+        or spelled in IDS
+        or spelled.endswith(("_id", "_code", "_key", "_nbr", "_no", "_nr", "_number"))
+    )

@@ -9,15 +9,15 @@ from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.data.reading.table import Table
 from tsevaluate.errors import InputError, listing, unknown
 
+_WHEN = ("time", "number")
 _KINDS = {
-    "origin": ("time", "number"),
-    "issued": ("time", "number"),
-    "vintage": ("time", "number"),
+    "vintage": _WHEN,
     "horizon": ("number", "text", "other"),
-    "actual": ("number", "text"),
-    "model": ("text", "number"),
-    "level": ("number",),
+    "actual": ("number", "empty"),
+    **dict.fromkeys(names.EXTRA_ROLES, ("number", "text")),
 }
+_ONE_USE = ("series", "time", "origin", "issued", "actual", "model", "forecast", "models")
+_LABEL_ROLES = ("series", "segment", "model", "group")
 
 
 @dataclass
@@ -72,45 +72,46 @@ def stated_roles(table: Table) -> Roles:
     roles = Roles(list(table.columns))
     for role, name in requested(table.options, table.columns):
         if column := match(name, table.columns):
+            if column not in roles.free and role in _ONE_USE and (other := _use_of(roles, column)):
+                raise InputError(f'Column "{column}" cannot be both {other} and {role}. Give it one role.')
             roles.give(role, column)
     return roles
 
 
+def _use_of(roles: Roles, column: str) -> str | None:
+    return next((role for role in _ONE_USE if column in roles.many.get(role, [roles.one.get(role)])), None)
+
+
+def holds_labels(name: str, options: ReadOptions) -> bool:
+    """Whether digits in a column of this name are ids, to be kept as they are written."""
+    stated = any(role in _LABEL_ROLES and plain(own) == plain(name) for role, own in requested(options, [name]))
+    return stated or names.is_id(name) or plain(name) in (*names.ALIASES["model"], "group", "output_type_id")
+
+
+def take(table: Table, roles: Roles, role: str, spellings: Iterable[str], kinds: tuple[str, ...]) -> None:
+    """Give an open role to the first column that has one of these names and fitting values."""
+    if role not in roles.one:
+        for column in roles.find(spellings):
+            if column not in table.options.known_models and table.kind(column) in kinds:
+                return roles.give(role, column)
+
+
 def recognise(table: Table, roles: Roles) -> None:
-    """Give the usual names their roles, where the role is open and the values fit it."""
-    models = [column for column in roles.free if column in table.options.known_models]
-
-    def take(role: str, spellings: Iterable[str], kinds: tuple[str, ...]) -> None:
-        fitting = (column for column in roles.find(spellings) if column not in models and table.kind(column) in kinds)
-        if role not in roles.one and (column := next(fitting, None)):
-            roles.give(role, column)
-
-    take("time", names.ALIASES["time"], ("time",))
-    take("time", [name for name in names.ALIASES["time"] if name != "target"], ("number",))
-    if not {"origin", "issued"} & roles.one.keys():
-        take("origin", names.ALIASES["origin"], _KINDS["origin"])
-    if "origin" not in roles.one:
-        take("issued", names.ALIASES["issued"], _KINDS["issued"])
-    for role in ("vintage", "horizon", "actual"):
-        take(role, names.ALIASES[role], _KINDS[role])
-    for role in names.EXTRA_ROLES:
-        take(role, [role], ("number", "text", "other"))
+    """Give the usual names their roles."""
+    take(table, roles, "time", names.ALIASES["time"], ("time",))
+    for role in ("origin", "issued"):
+        if not {"origin", "issued"} & roles.one.keys():
+            take(table, roles, role, names.ALIASES[role], _WHEN)
+    if {"origin", "issued"} <= roles.one.keys():
+        raise InputError("Name an origin column or an issued column, not both: one follows from the other.")
+    for role, kinds in _KINDS.items():
+        take(table, roles, role, names.ALIASES.get(role, [role]), kinds)
+    if "actual" not in roles.one:  # a column so plainly named holds the actuals, whatever words are in it
+        take(table, roles, "actual", ("actual", "actuals", "y"), ("text",))
     for column in roles.find(["h", "horizon"]):
         roles.give("ignore", column)
     if not roles.many["series"] and (series := roles.find(names.SERIES)):
         roles.give("series", series[0])
-    if "time" not in roles.one:
-        _time_by_values(table, roles)
-
-
-def _time_by_values(table: Table, roles: Roles) -> None:
-    dated = [column for column in roles.free if table.kind(column) == "time"]
-    if len(dated) == 1:
-        roles.give("time", dated[0])
-    elif "issued" in roles.one and not dated and "horizon" not in roles.one and not table.options.columns:
-        roles.one["time"] = roles.one.pop("issued")  # a lone "forecast date" is the date that was forecast
-    else:
-        raise ask(table, "time", "the time that each value is for", dated or roles.free)
 
 
 def ask(table: Table, role: str, meaning: str, choices: list[str]) -> InputError:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from tsevaluate.errors import unknown
 
+_DATES = ("dmy", "mdy", "ymd", "excel", "steps")
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -16,15 +18,18 @@ class ReadOptions:
 
     columns: Mapping[str, str | Sequence[str]] | None = None  # role to column name
     sheet: str | None = None  # in a workbook: a name, or a number counted from 1
+    separator: str | None = None  # between the fields of a line
     decimal: str | None = None  # "." or ","
-    dates: str | None = None  # "dmy", "mdy", "ymd", or a strftime format
+    dates: str | None = None  # "dmy", "mdy", "ymd", "excel" (serial numbers), "steps", or a strftime format
     timezone: str | None = None  # the zone of clock times that state none
     encoding: str | None = None
     known_models: Sequence[str] = ()  # columns that are forecasts if they are there, whatever their names suggest
     not_models: Sequence[str] = ()  # numeric columns that are no forecasts if they are there
 
     def __post_init__(self) -> None:
+        if self.separator is not None and not (len(self.separator) == 1 and self.separator in "\t ,;:|^~"):
+            raise unknown("separator", self.separator, [",", ";", "|", ":", "^", "~", "a tab", "a space"])
         if self.decimal not in (None, ".", ","):
             raise unknown("decimal mark", self.decimal, [".", ","])
-        if self.dates not in (None, "dmy", "mdy", "ymd") and "%" not in str(self.dates):
-            raise unknown("date order", self.dates, ["dmy", "mdy", "ymd", "a format such as %d/%m/%Y"])
+        if self.dates not in (None, *_DATES) and "%" not in str(self.dates):
+            raise unknown("way to read dates", self.dates, [*_DATES, "a format such as %d/%m/%Y"])

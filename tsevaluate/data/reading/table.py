@@ -1,56 +1,126 @@
-"""A table as it was found: named columns that are typed only once their roles are known."""
+"""A table as it was found: named columns whose text is turned into numbers or times once their roles are known."""
 
+import re
+from collections import Counter
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from tsevaluate.data.reading.options import ReadOptions
+from tsevaluate.data.reading.spellings import MISSING, Kind, kind_of, tidy
 from tsevaluate.data.sheet import Period
+from tsevaluate.errors import InputError
+
+_SAMPLE = 48
 
 
 @dataclass
 class Table:
+    """`name` is for messages. `label` is what the source calls its content: a file's stem, or a key of a dict."""
+
     name: str
     columns: dict[str, pl.Series]
     options: ReadOptions
-    label: str | None = None
     lines: pl.Series | int = 1
-    dropped: dict[str, int] = field(default_factory=dict)
+    label: str | None = None
+    labelled: bool = False  # the user gave the label
+    typed_by_hand: bool = False  # text came from a file, so stray spaces around it mean nothing
+    decimal: str | None = None  # the mark that columns already typed have proved
+    usual_decimal: str | None = "."  # the mark that this format implies, if any
+    dropped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
+    kinds: dict[str, Kind] = field(default_factory=dict)
+    periods: dict[str, Period] = field(default_factory=dict)  # of date columns that came as periods
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
 
-    def kind(self, name: str) -> str:
-        column = self.columns[name]
-        if column.dtype.is_numeric() or column.dtype == pl.Null:
-            return "number"
-        if column.dtype in (pl.Date, pl.Datetime):
-            return "time"
-        if column.dtype == pl.String:
-            head = column.head(50).drop_nulls()
-            if head.str.contains(r"^\d{4}(-\d\d|Q\d)").all() and len(head):
-                return "time"
-            if head.cast(pl.Float64, strict=False).null_count() == 0 and not head.str.contains(r"^0\d").any():
-                return "number"
-        return "text"
+    def kind(self, name: str) -> Kind:
+        """What most of a column holds, so that one stray word does not change it."""
+        if name not in self.kinds:
+            self.kinds[name] = _kind(self.columns[name])
+        return self.kinds[name]
 
-    def numbers(self, name: str) -> pl.Series:
-        return self.columns[name].cast(pl.Float64)
+    def labels(self, name: str) -> pl.Series:
+        """A column of ids. Whole numbers and categories keep their type, since text would only be slower."""
+        column = self.columns[name]
+        if column.dtype.is_integer() or isinstance(column.dtype, pl.Categorical | pl.Enum):
+            return column
+        return self.text(name)
 
     def text(self, name: str) -> pl.Series:
-        return self.columns[name].cast(pl.String)
-
-    def times(self, name: str) -> tuple[pl.Series, Period | None]:
         column = self.columns[name]
-        if column.dtype != pl.String:
-            return column, None
-        first = column.drop_nulls()[0]
-        if "Q" in first:
-            month = column.str.slice(-1).cast(pl.Int32) * 3 - 2
-            return pl.select(pl.date(column.str.slice(0, 4).cast(pl.Int32), month, 1)).to_series(), "quarter"
-        if self.kind(name) == "number":
-            return column.cast(pl.Int64), None
-        if len(first) == 7:
-            return (column + "-01").str.to_date(), "month"
-        return (column.str.to_date() if len(first) == 10 else column.str.to_datetime()), None
+        if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+            raise InputError(f'{self.name}: column "{name}" holds {column.dtype} values. Name a column of plain ones.')
+        if column.dtype.is_float():
+            column = column.fill_nan(None)
+            whole = column.cast(pl.Int64, strict=False)
+            column = whole if whole.eq_missing(column).all() else column
+        column = column.cast(pl.String)
+        if not self.typed_by_hand:
+            return column
+        given = column.unique().drop_nulls()
+        clean = given.str.normalize("NFC").str.replace_all("\xa0", " ").str.strip_chars().str.strip_chars("\0")
+        return column if clean.equals(given) and "" not in clean else column.replace(given, clean.replace("", None))
+
+    def keep(self, rows: pl.Series, reason: str | None = None) -> None:
+        """Keep the rows marked true. The others are counted, where a reason is given."""
+        gone = len(rows) - int(rows.sum())
+        if gone:
+            self.lines = self.line_numbers().filter(rows)
+            self.columns = {name: column.filter(rows) for name, column in self.columns.items()}
+            if reason:
+                self.dropped[reason] += gone
+
+    def line_numbers(self) -> pl.Series:
+        lines = self.lines
+        return pl.int_range(lines, lines + len(self), dtype=pl.UInt32, eager=True) if isinstance(lines, int) else lines
+
+    def fault(self, name: str, row: int, problem: str) -> InputError:
+        """The error for one cell."""
+        line = self.lines + row if isinstance(self.lines, int) else self.lines[row]
+        column = self.columns[name]
+        value = "nothing" if column[row] is None else f'"{str(column[row])[:60]}"'
+        return InputError(f'{self.name}, row {line}: column "{name}" holds {value}, {problem}')
+
+
+def sample(column: pl.Series) -> list[str]:
+    """Some filled cells from all along a column of text, tidied."""
+    cells = [tidy(cell) for cell in _spread(column.drop_nulls() if column.null_count() > len(column) // 2 else column)]
+    if filled := [cell for cell in cells if cell not in MISSING]:
+        return filled
+    return [cell for cell in map(tidy, _spread(column.unique(maintain_order=True))) if cell not in MISSING]
+
+
+def _spread(column: pl.Series) -> list[str]:
+    step = (len(column) // _SAMPLE) | 1
+    return [cell for cell in column.gather_every(step).cast(pl.String).to_list() if cell is not None]
+
+
+def tidy_column(column: pl.Series) -> pl.Series:
+    """`tidy` for every cell, with null for the missing ones."""
+    cells = column.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars()
+    return cells.set(cells.is_in(list(MISSING)).fill_null(False), None)
+
+
+def _kind(column: pl.Series) -> Kind:
+    dtype = column.dtype
+    if column.null_count() == len(column):
+        return "empty"
+    if dtype.is_numeric() or dtype == pl.Boolean:
+        return "number"
+    if dtype in (pl.Date, pl.Datetime):
+        return "time"
+    if dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return "other"
+    cells = sample(column)
+    if not cells:
+        return "empty"
+    if set(cells) <= {"true", "false"}:
+        return "number"
+    seen = {cell: kind_of(cell) for cell in set(cells)}
+    votes = Counter(seen[cell] for cell in cells)
+    if 2 * votes["time"] >= len(cells) or all(re.fullmatch(r"(0[1-9]|1[0-2])\.(19|20)\d\d", cell) for cell in cells):
+        return "time"
+    padded = any(re.fullmatch(r"0\d+", cell) for cell in cells)
+    return "number" if 2 * votes["number"] >= len(cells) and not padded and dtype == pl.String else "text"

@@ -1,0 +1,101 @@
+"""Other tools' layouts, as far as they differ from what the usual names and rules already give."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from tsevaluate.data.layouts.names import plain
+from tsevaluate.data.layouts.roles import Roles
+from tsevaluate.data.reading.dates import read_times
+from tsevaluate.data.reading.numbers import read_numbers
+from tsevaluate.data.reading.table import Table, tidy_column
+from tsevaluate.errors import InputError, listing
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    marks: tuple[str, ...] = ()  # a table that has all these columns is in this layout
+    roles: Mapping[str, str] = field(default_factory=dict)
+    one_origin: bool = False  # with no origins and no actuals, the table is one forecast of each series
+    nowcasts: bool = False  # rows for periods that were already over are part of the format
+    coverage: float | None = None  # of intervals that do not state theirs
+    prepare: Callable[[Table, Roles], None] | None = None
+
+
+def _hub_forecasts(table: Table, roles: Roles) -> None:
+    """Means and quantiles are scored. A median stands in for a missing mean."""
+    (kind,), (level,) = roles.find(["output_type"]), roles.find(["output_type_id"])
+    kinds = tidy_column(table.text(kind))
+    point = "mean" if "mean" in kinds else "median"
+    scored = kinds.is_in(["quantile", point]).fill_null(False)
+    if len(table) and not scored.any():
+        raise InputError(f"{table.name} holds only {listing(kinds.unique().sort())} output. Give quantiles or a mean.")
+    table.columns[level] = table.text(level).set((kinds != "quantile").fill_null(True), None)
+    table.keep(scored, "its output type is not scored")
+    roles.give("ignore", kind)
+    roles.give("level", level)
+    dated, ahead = roles.find(["reference_date", "origin_date", "forecast_date"]), roles.find(["horizon"])
+    if dated and ahead and "time" not in roles.one and not roles.find(["target_end_date", "target_date"]):
+        start, weeks = read_times(table, dated[:1])[0][0], read_numbers(table, ahead[0]).cast(pl.Int32, strict=False)
+        if start.dtype.is_temporal():
+            table.columns["target_end_date"] = pl.select(start + pl.duration(weeks=weeks)).to_series()
+            table.notes.append("Targets were taken to lie `horizon` weeks after the reference date.")
+            roles.give("time", "target_end_date")
+
+
+def _hub_oracle(table: Table, roles: Roles) -> None:
+    """An oracle file repeats each observation for every output type and horizon."""
+    for kind in roles.find(["output_type"]):
+        table.keep(tidy_column(table.text(kind)).is_in(["quantile", "mean", "median", "sample"]).fill_null(False))
+    for column in roles.find(["output_type", "output_type_id", "horizon", "reference_date", "origin_date"]):
+        roles.give("ignore", column)
+    kept = [table.text(name) for name in table.columns if name not in roles.many["ignore"]]
+    table.keep(pl.select(pl.struct(kept).is_first_distinct()).to_series())
+
+
+def _samples(table: Table, roles: Roles) -> None:
+    raise InputError(f"{table.name} holds samples. Reduce them to quantiles, or to a mean, for each forecast.")
+
+
+LAYOUTS = (
+    Layout(
+        "hubverse",
+        ("output_type", "output_type_id", "value"),
+        {"forecast": "value", "model": "model_id"},
+        nowcasts=True,
+        prepare=_hub_forecasts,
+    ),
+    Layout("hubverse oracle output", ("oracle_value",), {"actual": "oracle_value"}, prepare=_hub_oracle),
+    Layout("scoringutils samples", ("sample_id", "predicted"), prepare=_samples),
+    Layout("scoringutils", ("observed", "predicted", "model"), nowcasts=True),
+    Layout("scoringutils", ("true_value", "prediction", "model"), nowcasts=True),
+    Layout(
+        "Bank of England",
+        ("vintage_date", "source", "value", "forecast_horizon"),
+        {"issued": "vintage_date", "model": "source", "forecast": "value"},
+        nowcasts=True,
+    ),
+    Layout("Prophet", ("ds", "yhat", "trend"), {"models": "yhat"}, one_origin=True, coverage=0.8),
+    Layout("Prophet", ("ds", "yhat"), one_origin=True, coverage=0.8),
+    Layout("Nixtla", ("unique_id", "ds"), one_origin=True),
+    Layout("AutoGluon", ("item_id", "timestamp", "mean"), {"series": "item_id"}, one_origin=True),
+)
+PLAIN = Layout("a row for each time")
+
+
+def apply_layout(table: Table, roles: Roles) -> Layout:
+    """The layout that the table's columns mark. It fills the roles that the user left open."""
+    spelled = {plain(column) for column in roles.free}
+    taken = {plain(column) for column in table.columns} - spelled
+    for layout in LAYOUTS:
+        if set(layout.marks) <= (spelled if layout.prepare else spelled | taken):
+            for role, name in layout.roles.items():
+                stated = roles.many.get(role) or role in roles.one or (role == "issued" and "origin" in roles.one)
+                if not stated and (found := roles.find([name])):
+                    roles.give(role, found[0])
+            if layout.prepare:
+                layout.prepare(table, roles)
+            return layout
+    return PLAIN

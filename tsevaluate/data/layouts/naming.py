@@ -1,0 +1,91 @@
+"""What each model is called, where its column does not say: after its file, its folder, or its key in a dict."""
+
+from collections import Counter
+
+import polars as pl
+
+from tsevaluate.data.layouts import names
+from tsevaluate.data.layouts.draft import Draft
+from tsevaluate.data.layouts.names import plain
+
+_KIND_WORDS = names.FORECAST_FILES | {"quantile", "quantiles", "interval", "intervals", "point", "mean", "samples"}
+
+
+def name_models(drafts: list[Draft]) -> None:
+    drafts = [draft for draft in drafts if not draft.history and "model" not in draft.roles.one]
+    for draft in drafts:
+        _adopt_bare_quantiles(draft)
+    labels = {draft.table.label for draft in drafts}
+    rivals = _rivals(drafts) if len(labels) > 1 else set()
+    pointed = {_stem(draft): draft.table.label for draft in drafts if _has_point(draft)}
+    for draft in drafts:
+        table, own = draft.table, _own(draft)
+        label = table.label if _has_point(draft) or table.labelled else pointed.get(_stem(draft), table.label)
+        if "level" in draft.roles.one:
+            draft.add("model", "model", pl.repeat(label or "forecast", len(table), eager=True))
+        elif len(own) == 1 and _goes_by_label(draft, own[0], len(labels) > 1, draft in rivals):
+            _rename(draft, {own[0]: label or "forecast"})
+        elif label and (draft in rivals or (table.labelled and len(labels) > 1)):
+            _rename(draft, {model: f"{label} {model}".strip() for model in own})
+        else:
+            _rename(draft, {"": "forecast"})
+
+
+def _own(draft: Draft) -> list[str]:
+    return list(dict.fromkeys([*draft.models, *draft.quantiles]))
+
+
+def _has_point(draft: Draft) -> bool:
+    level = draft.roles.one.get("level")
+    return bool(draft.models) or (level is not None and draft.table.columns[level].has_nulls())
+
+
+def _stem(draft: Draft) -> tuple[str, ...]:
+    """pred_drift.csv and quantiles_drift.csv belong to one model."""
+    return tuple(word for word in plain(draft.table.label or "").split("_") if word not in _KIND_WORDS)
+
+
+def _adopt_bare_quantiles(draft: Draft) -> None:
+    generic = [model for model in draft.models if plain(model) in names.FORECAST]
+    if "" in draft.quantiles and len(owners := generic or list(draft.models)) == 1:
+        draft.quantiles[owners[0]] = draft.quantiles.pop("") | draft.quantiles.get(owners[0], {})
+
+
+def _goes_by_label(draft: Draft, model: str, several: bool, has_rival: bool) -> bool:
+    table = draft.table
+    known = table.options.known_models
+    if table.labelled or has_rival or not model:
+        return True
+    if model in known:
+        return False
+    made_up = draft.layout.name in ("M4", "M5", "hubverse") or draft.layout.name.startswith("a column")
+    return table.label in known or draft.echo or made_up or (several and plain(model) in names.FORECAST)
+
+
+def _rivals(drafts: list[Draft]) -> set[Draft]:
+    """Tables with the same model columns are pieces of one table, unless they forecast the same rows."""
+    counts = Counter(tuple(_own(draft)) for draft in drafts)
+    rivals: set[Draft] = set()
+    for models in (models for models, count in counts.items() if count > 1):
+        group = [draft for draft in drafts if tuple(_own(draft)) == models]
+        rows = [_row_keys(draft).unique() for draft in group]
+        if len({d.table.label for d in group}) > 1 and pl.concat(rows).n_unique() < sum(map(len, rows)):
+            rivals.update(group)
+    return rivals
+
+
+def _row_keys(draft: Draft) -> pl.Series:
+    one = draft.roles.one
+    keys = [
+        *draft.roles.many["series"],
+        *(one[role] for role in ("origin", "issued", "horizon", "time") if role in one),
+    ]
+    columns = [draft.table.columns[key] for key in keys]
+    return pl.DataFrame(
+        {str(at): c if c.dtype.is_temporal() else c.cast(pl.String) for at, c in enumerate(columns)}
+    ).hash_rows()
+
+
+def _rename(draft: Draft, new: dict[str, str]) -> None:
+    draft.models = {new.get(model, model): column for model, column in draft.models.items()}
+    draft.quantiles = {new.get(model, model): levels for model, levels in draft.quantiles.items()}

@@ -1,0 +1,294 @@
+"""What the numeric columns are: actuals, forecasts, or neither. Tables are judged together."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.data.layouts import names
+from tsevaluate.data.layouts.across import melt
+from tsevaluate.data.layouts.declared import Layout
+from tsevaluate.data.layouts.draft import Draft
+from tsevaluate.data.layouts.names import plain
+from tsevaluate.data.layouts.quantiles import find_quantiles
+from tsevaluate.data.layouts.roles import Roles, ask, take
+from tsevaluate.data.reading.numbers import read_numbers
+from tsevaluate.errors import listing
+
+BY_SERIES = Layout("a column for each series")
+_GLANCE = 500  # rows
+
+
+def find_forecast_columns(draft: Draft) -> None:
+    """Quantile columns, and the model and forecast columns of the long form."""
+    table, roles = draft.table, draft.roles
+    if draft.history:
+        return
+    free = [column for column in draft.numbers if column not in table.options.known_models]
+    stated = [*roles.many["models"], *table.options.known_models, *filter(None, [roles.one.get("forecast")])]
+    quantiles, unclear = find_quantiles([*stated, *free], draft.layout.coverage)
+    for owner, levels in quantiles.items():
+        wanted = not roles.many["models"] or owner in ("", *stated)
+        for level, column in levels.items():
+            if column in free:
+                roles.give("ignore", column)
+                if wanted:
+                    draft.quantiles.setdefault(owner, {})[level] = column
+    for column in (unclear := [column for column in unclear if column in free]):
+        roles.give("ignore", column)
+    if unclear:
+        table.notes.append(f"Left out {listing(unclear, 4)}: an interval needs its level, as in v1-lo-80 and v1-hi-80.")
+    if (
+        draft.quantiles
+        and draft.layout.coverage
+        and not any(re.search(r"\d", c) for q in draft.quantiles.values() for c in q.values())
+    ):
+        table.notes.append(
+            f"{draft.layout.name}'s intervals were taken to cover {draft.layout.coverage:.0%}, its default."
+        )
+    _find_long_form(draft)
+
+
+def _find_long_form(draft: Draft) -> None:
+    table, roles = draft.table, draft.roles
+    take(table, roles, "level", names.ALIASES["level"][:2], ("number",))
+    values = [c for c in _plausible(draft) if c not in roles.find(["level"])]
+    if "model" not in roles.one and not roles.many["models"]:
+        generic = [column for column in roles.find(names.FORECAST) if column in values]
+        single = "forecast" in roles.one or len(values) == 1 or (not values and ("" in draft.quantiles))
+        plainly = single or (generic and not any(c in table.options.known_models for c in values)) or not values
+        for column in roles.find(names.ALIASES["model"]):
+            # "source" and "version" can mean other things, so the rest of the table must leave no doubt.
+            if (single if plain(column) in ("source", "method", "version") else plainly) and table.kind(
+                column
+            ) != "empty":
+                roles.give("model", column)
+                break
+    if "model" not in roles.one and "actual" not in roles.one and len(values) == 1:
+        for column in draft.labels:
+            if any(plain(str(own)) in names.ACTUAL_VERSIONS for own in table.labels(column).unique().head(200)):
+                roles.give("model", column)
+                break
+    if "model" in roles.one or "level" in roles.one:
+        take(table, roles, "forecast", names.FORECAST, ("number", "text", "empty"))
+        if "forecast" not in roles.one and len(values) == 1:
+            roles.give("forecast", values[0])
+        if "forecast" not in roles.one and not values and not draft.quantiles and "actual" in roles.one:
+            roles.one["forecast"] = roles.one.pop("actual")  # model=v2/ holds forecasts of y under the name y
+        if "forecast" not in roles.one and (values or "" not in draft.quantiles):
+            raise ask(table, "forecast", "each model's forecast", values)
+        take(table, roles, "level", ["level"], ("number",))
+
+
+def _plausible(draft: Draft) -> list[str]:
+    options = draft.table.options
+    unwanted = {plain(name) for name in options.not_models}
+    return [
+        c for c in draft.numbers if c in options.known_models or not (names.is_no_forecast(c) or plain(c) in unwanted)
+    ]
+
+
+def sort_out(drafts: list[Draft], complete: bool) -> list[Draft]:
+    """Tell the tables of actuals from those of forecasts. `complete` says that no other table will bring actuals."""
+    for draft in drafts:
+        draft.history = draft.history or (len(drafts) > 1 and _named_history(draft)) or _only_releases(draft)
+    if len(drafts) > 1 and all(draft.history for draft in drafts) and complete:
+        for draft in drafts:  # test_v1.csv beside test_v2.csv
+            draft.history = not (_named_history(draft) and "actual" in draft.roles.one and _plausible(draft))
+    plain_forecasts = any(not draft.history and (_is_long(draft) or _plausible(draft)) for draft in drafts)
+    had_history = any(draft.history for draft in drafts)
+    for draft in [d for d in drafts if not d.history and not _holds_forecasts(d)]:
+        if (
+            "actual" in draft.roles.one
+            and (_named_forecast(draft) or (had_history and not plain_forecasts))
+            and len(drafts) > 1
+        ):
+            draft.roles.free.append(column := draft.roles.one.pop("actual"))
+            draft.roles.give("forecast", column)
+        elif "actual" in draft.roles.one:
+            draft.history = True
+    if complete and not any(draft.history or "actual" in draft.roles.one for draft in drafts):
+        _find_actuals(drafts)
+    past = [draft for draft in drafts if draft.history]
+    return [_as_history(d, drafts) if d.history else _as_forecasts(d, past) for d in _by_series(drafts, past)]
+
+
+def _is_long(draft: Draft) -> bool:
+    return "model" in draft.roles.one or "forecast" in draft.roles.one or bool(draft.quantiles)
+
+
+def _holds_forecasts(draft: Draft) -> bool:
+    return _is_long(draft) or bool(draft.roles.many["models"] or _plausible(draft))
+
+
+def _label_words(draft: Draft) -> set[str]:
+    return set(plain(draft.table.label or "").split("_"))
+
+
+def _named_forecast(draft: Draft) -> bool:
+    table = draft.table
+    return (
+        table.labelled or table.label in table.options.known_models or bool(_label_words(draft) & names.FORECAST_FILES)
+    )
+
+
+def _named_history(draft: Draft) -> bool:
+    label, one, known = plain(draft.table.label or ""), draft.roles.one, draft.table.options.known_models
+    named = _label_words(draft) & names.HISTORY_FILES or label in (*names.MEASURES, "target_data", "y")
+    forecasts = draft.roles.find(names.FORECAST[:-2]) or draft.quantiles or any(c in known for c in draft.roles.free)
+    return bool(named) and not (
+        forecasts
+        or _label_words(draft) & names.FORECAST_FILES
+        or {"origin", "issued", "model"} & one.keys()
+        or draft.table.label in known
+    )
+
+
+def _only_releases(draft: Draft) -> bool:
+    one, values = draft.roles.one, [plain(column) for column in draft.numbers]
+    return (
+        "vintage" in one
+        and not _is_long(draft)
+        and values == ["value"]
+        and "actual" not in one
+        and not _named_forecast(draft)
+    )
+
+
+def _find_actuals(drafts: list[Draft]) -> None:
+    """No column has one of the usual names for the actuals, and no file is named as holding them."""
+    for draft in drafts:
+        measures = [c for c in draft.roles.find([*names.MEASURES, "value"]) if c in draft.numbers]
+        measures = [c for c in measures if c not in draft.table.options.known_models]
+        if len(measures) == 1 and sum(measures[0] in other.table.columns for other in drafts) == 1:
+            draft.roles.give("actual", measures[0])
+            draft.history = not _holds_forecasts(draft)
+            draft.table.notes.append(f'Column "{measures[0]}" was taken as the actuals (see --column actual=NAME).')
+            return
+    if len(drafts) == 1 and len(drafts[0].numbers) > 1:
+        raise ask(
+            drafts[0].table, "actual", "the actual values (or are they in a file for --history)", drafts[0].numbers
+        )
+
+
+def _components(draft: Draft) -> dict[str, list[str]]:
+    """Columns by the series that they belong to, with samples (north_s0, north_s1) under their series."""
+    found: dict[str, list[str]] = {owner: [] for owner in draft.quantiles}
+    for column in draft.numbers:
+        found.setdefault(re.sub(r"_s\d+$", "", column), []).append(column)
+    return found
+
+
+def _by_series(drafts: list[Draft], past: list[Draft]) -> list[Draft]:
+    """darts: a column for each series, under the same names in the forecasts and in the actuals."""
+    named = {c for draft in past if "actual" not in draft.roles.one and not draft.labels for c in draft.numbers}
+    across = [
+        draft
+        for draft in drafts
+        if not (draft.history or draft.roles.many["series"] or {"actual", "model", "forecast"} & draft.roles.one.keys())
+        and (own := _components(draft)).keys() <= named
+        and (len(own) > 1 or any(len(columns) > 1 for columns in own.values()))
+    ]
+    if not across:
+        return drafts
+    return [_stack_series(draft) if draft in across or draft.history else draft for draft in drafts]
+
+
+def _stack_series(draft: Draft) -> Draft:
+    table = replace(draft.table, columns=dict(draft.table.columns))
+    parts: list[tuple[str, float | None, str]] = [(o, q, c) for o, qs in draft.quantiles.items() for q, c in qs.items()]
+    for series, columns in ({c: [c] for c in draft.numbers} if draft.history else _components(draft)).items():
+        if len(columns) > 1:
+            samples = np.column_stack([read_numbers(table, column).to_numpy() for column in columns])
+            for level in (0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975):
+                table.columns[name := f"{series} at {level}"] = pl.Series(name, np.quantile(samples, level, axis=1))
+                parts.append((series, level, name))
+            table.columns[columns[0]] = pl.Series(columns[0], samples.mean(axis=1))
+        parts += [(series, None, column) for column in columns[:1]]
+    kept = list(draft.roles.one.values())
+    melted, which, values = melt(table, kept, [column for _, _, column in parts])
+    long = Draft(melted, Roles([], dict(draft.roles.one)), draft.history, BY_SERIES, one_origin=True)
+    series_names, levels, _ = zip(*parts, strict=True)
+    long.add("series", "series", pl.Series(series_names).gather(which))
+    long.add("actual" if draft.history else "forecast", "value", values)
+    if any(levels):
+        long.add("level", "level", pl.Series(levels, dtype=pl.Float64).gather(which))
+    return long
+
+
+def _as_history(draft: Draft, drafts: list[Draft]) -> Draft:
+    roles, table = draft.roles, draft.table
+    if "actual" not in roles.one and "forecast" in roles.one:  # one mapping serves both tables
+        roles.one["actual"] = roles.one.pop("forecast")
+    numbers = [c for c in draft.numbers if not re.fullmatch(r"(column|unnamed)_\d+|index", plain(c))] or draft.numbers
+    echoed = [c for c in numbers if any(not d.history and d.numbers == [c] for d in drafts)]
+    likely = [c for c in numbers if c in _plausible(draft)]
+    measures = [c for c in roles.find([*names.MEASURES[:-2], "value"]) if c in numbers]
+    for choice in (numbers, echoed, measures, likely):
+        if "actual" not in roles.one and len(choice) == 1:
+            roles.give("actual", choice[0])
+    if "actual" in roles.one:
+        return draft
+    if len(numbers) < 2 or roles.many["series"] or draft.labels or not all(d.history for d in drafts):
+        raise ask(table, "actual", "the actual values", numbers)
+    table.notes.append(f"Each of {listing(numbers, 6)} was read as a series. For one alone, add --column actual=NAME.")
+    return _stack_series(draft)
+
+
+def _as_forecasts(draft: Draft, past: list[Draft]) -> Draft:
+    table, roles, one = draft.table, draft.roles, draft.roles.one
+    if "vintage" in one and not {"origin", "issued"} & one.keys():
+        one["issued"], draft.nowcasts = one["vintage"], True
+    one.pop("vintage", None)
+    if "model" in one or "level" in one:
+        models = []
+    elif roles.many["models"] or "forecast" in one:
+        models = [*filter(None, [one.pop("forecast", None)]), *roles.many["models"]]
+        models += _likely_models(draft) if not roles.many["models"] and draft.layout is not BY_SERIES else []
+    else:
+        models = _likely_models(draft) or (draft.numbers if len(draft.numbers) == 1 and "actual" not in one else [])
+    for column in models:
+        roles.give("ignore", column)
+    draft.models = {column: column for column in models}
+    measured = {column for other in past for column in (*other.numbers, other.roles.one.get("actual"))}
+    draft.echo = len(models) == 1 and models[0] in measured and "actual" not in one
+    draft.one_origin |= "actual" not in one and (
+        draft.layout.one_origin or draft.echo or not (models or "forecast" in one)
+    )
+    quiet = {plain(name) for name in table.options.not_models}
+    others = [c for c in draft.numbers if plain(c) not in quiet and not re.fullmatch(r"(column|unnamed)_\d+", plain(c))]
+    if others and not roles.many["models"]:
+        remedy = "" if "model" in one else " To choose the models yourself, add --column models=A,B."
+        table.notes.append(f"Not taken as forecasts: {listing(others, 8)}.{remedy}")
+    if empty := [column for column in roles.free if table.kind(column) == "empty" and column not in models]:
+        table.notes.append(f"{table.name}: left out as empty: {listing(empty, 8)}.")
+    return draft
+
+
+def _likely_models(draft: Draft) -> list[str]:
+    """The plausible columns, less the switches. One that is nowhere near the actuals stays, and is pointed out."""
+    table, models = draft.table, _plausible(draft)
+    if "actual" not in draft.roles.one or len(table) < 8:
+        return models
+
+    def glance(name: str) -> np.ndarray:
+        column = table.columns[name].gather_every(len(table) // _GLANCE | 1)
+        values = column.cast(pl.Float64, strict=False).to_numpy() if column.dtype != pl.Enum else np.empty(0)
+        return values[np.isfinite(values)]
+
+    actual = glance(draft.roles.one["actual"])
+    size = float(np.abs(actual).mean()) if len(actual) and np.abs(actual).max() < 1e150 else 0
+    binary, far = np.isin(actual, (0, 1)).all(), []
+    for column in [column for column in models if column not in table.options.known_models]:
+        values = np.clip(glance(column), -1e150, 1e150)
+        switch = len(values) and values.min() == 0 and values.max() == 1 and (values == values.round()).all()
+        if (switch and size > 3) or (table.columns[column].dtype == pl.Boolean and not binary):
+            models.remove(column)
+        elif size and values.any() and actual.min() >= 0 and not size / 5 < np.abs(values).mean() < size * 5:
+            far.append(column)
+    if far:
+        table.notes.append(
+            f"Taken as forecasts, though far from the actuals: {listing(far, 8)}. To leave one out, add --column ignore=NAME."
+        )
+    return models

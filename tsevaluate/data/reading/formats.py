@@ -1,0 +1,134 @@
+"""One file to one table. The format is told from the content, so standard input and odd extensions work."""
+
+import io
+import zlib
+from collections.abc import Callable
+from typing import BinaryIO
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.data import limits
+from tsevaluate.data.reading.delimited import read_delimited
+from tsevaluate.data.reading.frames import read_frame
+from tsevaluate.data.reading.options import ReadOptions
+from tsevaluate.data.reading.table import Table
+from tsevaluate.data.reading.text import decode, is_plain
+from tsevaluate.errors import InputError
+
+_UNREAD = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook. Save it as .xlsx with no password",
+    b"\x28\xb5\x2f\xfd": "packed with zstd. Unpack it first",
+    b"\xfd7zXZ": "packed with xz. Unpack it first",
+    b"BZh9": "packed with bzip2. Unpack it first",
+    b"%PDF": "a PDF. Export the table as CSV",
+    b"SQLite format": "a database. Pass the result of a query",
+    b"\x1f\x8b": "packed twice. Unpack it first",
+    b"\x78\x01": "packed with zlib. Unpack it first",
+    b"\x78\x9c": "packed with zlib. Unpack it first",
+}
+
+
+def read_file(path: str, options: ReadOptions, is_label: Callable[[str], bool]) -> Table:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            if file.seekable():
+                columnar = file.read(6).startswith((b"PAR1", b"ARROW1"))
+                file.seek(0)
+                if columnar:
+                    return _read_columnar(file, path, options)
+            data = file.read()
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror or error}. Check the path.") from None
+    return read_bytes(data, path, options, is_label)
+
+
+def read_bytes(data: bytes, name: str, options: ReadOptions, is_label: Callable[[str], bool]) -> Table:
+    if data.startswith(b"\x1f\x8b"):
+        data = _unpack(data, name)
+    if data.startswith((b"PAR1", b"ARROW1")):
+        return _read_columnar(io.BytesIO(data), name, options)
+    if data.startswith(b"PK\x03\x04"):
+        from tsevaluate.data.reading.workbook import read_workbook
+
+        return read_workbook(data, name, options)
+    for start, what in _UNREAD.items():
+        if data.startswith(start):
+            raise InputError(f"{name} is {what}.")
+    if options.encoding or not is_plain(data):
+        data = decode(data, name, options.encoding).encode(errors="replace")
+    opening = b"".join(data[:4096].split())
+    if opening.startswith((b'{"', b"[{", b"[]")):
+        return _read_json(data, name, options, lines=opening.startswith(b"{"))
+    return read_delimited(data, name, options, is_label)
+
+
+def _unpack(data: bytes, name: str) -> bytes:
+    """Measured before it is kept, so that a small file that unpacks to a huge one costs no memory."""
+    import gzip
+
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
+            size, parts = 0, []
+            while part := stream.read(2**22):
+                size += len(part)
+                limits.GZIP_BYTES.check(size, name)
+                parts = [*parts, part] if size <= 50 * len(data) else []
+        return b"".join(parts) if parts else gzip.decompress(data)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{name} is a damaged gzip file ({error}). Copy or export it again.") from None
+
+
+def _read_columnar(file: BinaryIO, name: str, options: ReadOptions) -> Table:
+    def start() -> BinaryIO:
+        file.seek(0)
+        return file
+
+    parquet = file.read(4) == b"PAR1"
+    try:
+        if not parquet:
+            return read_frame(pl.read_ipc(start()), name, options)
+        if '"period[' in pl.read_parquet_metadata(start()).get("pandas", ""):  # only pandas knows its periods
+            import pandas
+
+            return read_frame(pandas.read_parquet(start()), name, options)
+        scan = pl.scan_parquet(start())
+        width = len(scan.collect_schema())
+        limits.COLUMNS.check(width, name)
+        limits.CELLS.check(width * scan.select(pl.len()).collect().item(), name)
+        return read_frame(scan.collect(), name, options)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        problem = str(error).partition("\n")[0]
+        raise InputError(f"{name} is damaged or cut short ({problem}). Copy or export it again.") from None
+
+
+def _read_json(data: bytes, name: str, options: ReadOptions, lines: bool) -> Table:
+    text = pl.Series([data]).cast(pl.String)
+    brackets = text.str.replace_all(r'"(?:[^"\\]|\\.)*"|[^\[\]{}"]+', "")[0].encode()
+    signs = np.frombuffer(brackets, np.uint8)
+    depth = np.cumsum(np.isin(signs, list(b"[{")).astype(np.int32) - np.isin(signs, list(b"]}")))
+    limits.JSON_DEPTH.check(depth.max(initial=0), name)
+    # Python writes a missing number as NaN, which JSON does not have.
+    data = text.str.replace_all(r'(":\s*)NaN(\s*[,}])', "${1}null${2}")[0].encode() if b"NaN" in data else data
+    try:
+        frame = (pl.read_ndjson if lines else pl.read_json)(io.BytesIO(data), infer_schema_length=None)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        problem = str(error).partition("\n")[0]
+        raise InputError(
+            f"{name}{_broken_line(data) if lines else ''} is not valid JSON ({problem}). Write one record a line."
+        ) from None
+    table = read_frame(frame, name, options)
+    table.typed_by_hand = True
+    return table
+
+
+def _broken_line(data: bytes) -> str:
+    import json
+
+    for number, line in enumerate(data.splitlines(), 1):
+        try:
+            if line.strip() and not isinstance(json.loads(line), dict):
+                return f", row {number}"
+        except ValueError:
+            return f", row {number}"
+    return ""

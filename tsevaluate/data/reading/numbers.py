@@ -1,0 +1,121 @@
+"""Columns of text to numbers. The decimal mark is decided from the whole table, and never guessed."""
+
+import re
+
+import polars as pl
+
+from tsevaluate.data.reading.spellings import TWO_WAYS, amount, marks_of, numeral
+from tsevaluate.data.reading.table import Table, sample, tidy_column
+from tsevaluate.errors import InputError
+
+_OTHER = {".": ",", ",": "."}
+_TRUTH = {"true": "1", "false": "0", "yes": "1", "no": "0", "y": "1", "n": "0"}
+
+
+def read_numbers(table: Table, name: str) -> pl.Series:
+    """A column as Float64. A cell that is neither a number nor missing is refused, with its row."""
+    column = table.columns[name]
+    if column.dtype == pl.Float64:
+        return column
+    if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
+        return column.cast(pl.Float64)
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        raise InputError(f'{table.name}: column "{name}" holds {column.dtype} values. Name a column of numbers.')
+    column = column.cast(pl.String)
+    if (cells := set(sample(column))) and cells <= _TRUTH.keys():
+        column = tidy_column(column).replace(_TRUTH)
+    mark = table.options.decimal or _mark(table, name, column)
+    plain = pl.first()
+    if mark == ",":
+        plain = pl.when(~plain.str.contains(".", literal=True)).then(plain.str.replace(",", ".", literal=True))
+    values = column.to_frame().select(plain.cast(pl.Float64, strict=False)).to_series().alias(name)
+    if values.null_count() == column.null_count():
+        return values
+    rows = (values.is_null() & column.is_not_null()).arg_true()
+    cells = tidy_column(column.gather(rows))
+    _refuse_strays(table, name, cells, rows, mark)
+    percent = cells.str.contains("%", literal=True)
+    if percent.any():
+        bare = values.is_not_null() & (values != 0) & values.is_not_nan()
+        if bare.any() or not percent.all():
+            row = bare.arg_true()[0] if bare.any() else rows.filter(~percent)[0]
+            raise table.fault(name, row, "but other rows hold percentages. Write the whole column in one way.")
+        table.notes.append("Percentages were read as fractions: 5% is 0.05.")
+    return values.rechunk().scatter(rows, _amounts(cells, mark) / (100 if percent.any() else 1))
+
+
+def _amounts(cells: pl.Series, mark: str) -> pl.Series:
+    digits = cells.str.extract(f"({numeral(mark)}|inf)").str.replace_all(f"[{_OTHER[mark]} '’]", "")
+    if mark == ",":
+        digits = digits.str.replace(",", ".", literal=True)
+    negative = cells.str.contains(r"^[^0-9]*[−–(-]|[0-9.,]-[^0-9]*$")
+    return digits.cast(pl.Float64, strict=False) * (1 - 2 * negative.cast(pl.Float64))
+
+
+def _refuse_strays(table: Table, name: str, cells: pl.Series, rows: pl.Series, mark: str) -> None:
+    stray = ~cells.str.contains(amount(numeral(mark)))
+    if mark == ",":  # the Indian grouping belongs to the decimal point alone
+        stray |= cells.str.count_matches(",") > 1
+    if not stray.any():
+        return
+    first = stray.arg_true()[0]
+    if marks_of(cells[first]):
+        problem = f'but its decimal mark is "{mark}". Write the column in one way, or set the mark with --decimal.'
+    else:
+        problem = (
+            f"which is not a number ({stray.sum():,} in all). Correct it or leave it empty. "
+            f'If the column holds labels, add --column "segment={name}".'
+        )
+    raise table.fault(name, rows[first], problem)
+
+
+def proved_mark(cells: list[str]) -> str | None:
+    """The mark that most of these tidy cells need, where any needs one."""
+    needs = [marks.pop() for marks in map(marks_of, cells) if len(marks) == 1]
+    return max(".,", key=needs.count) if needs else None
+
+
+def _mark(table: Table, name: str, column: pl.Series) -> str:
+    if mark := proved_mark(sample(column)):
+        return mark
+    marked = _marked(column)
+    if not len(marked):
+        return "."
+    others = [c for key, c in table.columns.items() if c.dtype == pl.String and table.kind(key) == "number"]
+    if mark := _proof(marked) or table.decimal or next(filter(None, (_proof(_marked(c)) for c in others)), None):
+        table.decimal = table.decimal or mark
+        return mark
+    unclear = marked.filter(marked.str.contains(TWO_WAYS))
+    if not len(unclear):
+        return "."
+    seen = "." if "." in unclear[0] else ","
+    if seen == table.usual_decimal:
+        return seen
+    if any(_groups_thousands(other, seen) for other in [column, *others]):
+        table.notes.append(f'{table.name}: "{seen}" in a number was read as a thousands separator (see --decimal).')
+        return _OTHER[seen]
+    raise table.fault(
+        name,
+        tidy_column(column).eq(unclear[0]).arg_true()[0],
+        f'where "{seen}" may mark decimals or thousands, and no other cell settles it. '
+        f'Add --decimal "{seen}" if it marks decimals, or --decimal "{_OTHER[seen]}" if thousands.',
+    )
+
+
+def _marked(column: pl.Series) -> pl.Series:
+    return tidy_column(column.filter(column.str.contains("[.,．，]"))).drop_nulls()
+
+
+def _proof(marked: pl.Series) -> str | None:
+    return proved_mark(marked.filter(~marked.str.contains(TWO_WAYS)).head(50).to_list())
+
+
+def _groups_thousands(column: pl.Series, sign: str) -> bool:
+    """Whether 990 stands beside 1,180. Whoever writes 990 with no decimals would write the fraction 1,18."""
+    cells = tidy_column(column).drop_nulls()
+    bare = cells.str.extract("^[^0-9.,]*([1-9][0-9]{0,2})[^0-9.,]*$").cast(pl.Int64).drop_nulls()
+    parts = cells.filter(cells.str.contains(TWO_WAYS)).str.extract(f"([0-9]+{re.escape(sign)}[0-9]{{3}})").drop_nulls()
+    if not (len(bare) and len(parts)):
+        return False
+    leading = parts.str.head(-4).cast(pl.Int64)
+    return parts.str.ends_with("0").any() or bare.to_numpy().max() >= 100 * leading.to_numpy().max()

@@ -1,0 +1,84 @@
+"""The files that a path stands for, and what their names say about them."""
+
+import glob
+import os
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import PurePath
+from urllib.parse import unquote
+
+from tsevaluate.data import limits
+from tsevaluate.errors import InputError
+
+_TABLE = re.compile(r"\.(csv|tsv|tab|parquet|pq|xlsx|xlsm|jsonl|ndjson|arrow|feather|ipc)(\.gz)?$", re.IGNORECASE)
+_NO_TABLES = ("hub-config", "model-metadata", "auxiliary-data", "node_modules")
+_PIECE = re.compile(r"((part|data|chunk|batch)[-_.]?\d.*|[\d_.-]+|[0-9a-f-]{20,}(-\d+)?)", re.IGNORECASE)
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+@dataclass(frozen=True)
+class File:
+    path: str
+    partitions: dict[str, str | None]  # from folders named as `model=v2`
+
+
+def files_of(path: str) -> list[File]:
+    """A file, the tables anywhere in a folder, or the matches of a pattern."""
+    if re.match(r"[a-zA-Z][a-zA-Z0-9+.-]+://", path):
+        raise InputError(f"{path} is an address, and only local files are read. Download it first.")
+    if "\0" in path:
+        raise InputError(f"{path!r} is not a path.")
+    path = os.path.expanduser(path)
+    if os.path.isdir(path):
+        found = _walk(path)
+        if not found:
+            raise InputError(f"{path} holds no tables. Name a folder of CSV, Parquet, xlsx or JSON Lines files.")
+    elif os.path.exists(path):
+        found = [path]
+    else:
+        found = [match for match in sorted(glob.glob(path, recursive=True)) if os.path.isfile(match)]
+        if not found:
+            raise InputError(f"{path}: there is no such file or folder. Check the path.")
+    limits.FILES.check(len(found), path)
+    return [File(own, _partitions(own)) for own in found]
+
+
+def _walk(folder: str) -> list[str]:
+    found: list[str] = []
+    for root, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if name[0] not in "._" and name not in _NO_TABLES)
+        found += [os.path.join(root, name) for name in sorted(names) if name[0] not in "._~" and _TABLE.search(name)]
+        limits.FILES.check(len(found), folder)
+    return [path for path in found if os.path.isfile(path)]
+
+
+def _partitions(path: str) -> dict[str, str | None]:
+    """Only the folders next to the file count: one further up is someone's name for a project."""
+    pairs: dict[str, str | None] = {}
+    for folder in reversed(PurePath(path).parent.parts):
+        key, _, value = folder.partition("=")
+        if not (key and value):
+            break
+        pairs = {unquote(key): None if value == _HIVE_NULL else unquote(value)} | pairs
+    return pairs
+
+
+def labels_of(paths: list[str]) -> list[str]:
+    """What each file calls its content: its stem, or its folder's name where the stem says nothing.
+
+    >>> labels_of(["runs/v1.csv", "v2/part-0.parquet", "model-output/team-a/2024-11-16-team-a.csv"])
+    ['v1', 'v2', 'team-a']
+    """
+    stems = [_TABLE.sub("", os.path.basename(path)) for path in paths]
+    stems = [
+        os.path.splitext(stem)[0] if stem == os.path.basename(p) else stem for stem, p in zip(stems, paths, strict=True)
+    ]
+    folders = [[part for part in PurePath(os.path.abspath(path)).parent.parts if "=" not in part][-1] for path in paths]
+    homes = Counter(stem for stem, _ in set(zip(stems, folders, strict=True)))
+    labels = []
+    for stem, folder in zip(stems, folders, strict=True):
+        undated = re.sub(r"^\d{4}-\d\d-\d\d[-_]|[-_]\d{4}-\d\d-\d\d$", "", stem)
+        by_folder = _PIECE.fullmatch(stem) or homes[stem] > 1 or folder.lower() in ("target-data", "actuals", undated)
+        labels.append(folder if by_folder else stem)
+    return labels

@@ -1,0 +1,146 @@
+"""How people write numbers, times and nothing at all. The patterns run in Python on samples and in polars on columns."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+from tsevaluate.data.sheet import Period
+
+Kind = Literal["empty", "number", "time", "text", "other"]
+
+MISSING = frozenset(
+    ("", "na", "n/a", "n.a.", "nan", "nat", "null", "none", "<na>", "\\n", ".", "..", "...", "-", "--", "–", "—")
+) | frozenset(("#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "$-", "$ -"))
+TOTAL = r"(?i)^\W*((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt(ergebnis|summe)?)\W*$|^total\b|\stotal$"
+
+_CODES = "usd|eur|gbp|chf|jpy|cny|cad|aud|nzd|inr|brl|mxn|sek|nok|dkk|pln|czk|zar|kr\\.?|zł|kč"
+CURRENCY = rf"(?:(?:us|ca|au|nz|hk|[acr])?\$|[€£¥₹₩₽₺₪]|{_CODES})"
+_EXPONENT = "(?:e[+-]?[0-9]+)?"
+
+
+def numeral(mark: str) -> str:
+    """Unsigned digits with this decimal mark, grouped in thousands or in the Indian way, or not at all."""
+    group = "[, '’]" if mark == "." else "[. '’]"
+    grouped = f"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
+    return f"(?:(?:[0-9]+|{grouped})(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}"
+
+
+def amount(digits: str) -> str:
+    """Digits with whatever may stand around them: a sign before or after, brackets, a currency, a percent sign."""
+    before, after = f"(?:{CURRENCY} ?)?", f"(?: ?(?:%|{CURRENCY}))?"
+    signed = f"[+−–-]? ?{before}{digits}{after}|{before}[+−–-] ?{digits}{after}|{before}{digits}-{after}"
+    return rf"^(?:{signed}|{before}\( ?{before}{digits}{after}\){after}|[+-]?inf(?:inity)?)$"
+
+
+TWO_WAYS = "^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"  # 1.234 is a fraction or a thousand
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """One way to write a time. Groups `a` and `b` are a day and a month in an order that is still open."""
+
+    pattern: str
+    period: Period | None = None
+
+
+_Y, _YY = "(?P<y>[0-9]{4})", "'?(?P<y>[0-9]{4}|[0-9]{2})"
+_M, _D, _WORD = "(?P<m>[0-9]{1,2})", r"(?P<d>[0-9]{1,2})(?:st|nd|rd|th|er)?\.?", r"(?P<word>[a-zäéûç]{3,10})\.?"
+_GAP, _Q, _W = "(?: de |[-/._:, ]{0,3})", "(?P<q>[1-4])", "(?P<w>[0-9]{1,2})"
+_WEEKDAY, _WEEK, _QUARTER = r"(?:[a-z]{2,10}\.?,? )?", "(?:w|wk|kw|cw|week)[ .-]?", "(?:q|t|qtr|quarter) ?"
+_CLOCK = (
+    r"(?:(?:t|,? |_)(?P<hour>[0-9]{1,2})(?::(?P<minute>[0-9]{2}))?(?::(?P<second>[0-9]{2})(?:[.,](?P<part>[0-9]+))?)?"
+    r" ?(?P<half>am|pm)? ?(?P<zone>z|utc|gmt|ces?t|[ecmp][sd]t|bst)? ?(?P<offset>[+-][0-9]{2}(?::?[0-9]{2})?)?)?"
+)
+SPELLINGS = (
+    Spelling(f"^{_Y}[-/.年] ?{_M}[-/.月] ?{_D}日?{_CLOCK}$"),
+    Spelling(f"^{_WEEKDAY}(?P<a>[0-9]{{1,2}})(?P<gap>[-/.]) ?(?P<b>[0-9]{{1,2}})[-/.] ?{_YY}{_CLOCK}$"),
+    Spelling(f"^{_Y}(?:[-/._:年]|[- ]?m){_M}月?$", "month"),
+    Spelling(f"^{_M}[-/.]{_Y}$", "month"),
+    Spelling(f"^{_Y}{_GAP}{_WORD}$", "month"),
+    Spelling(f"^{_WORD}{_GAP}{_YY}$", "month"),
+    Spelling(f"^(?P<y>[0-9]{{2}})-{_WORD}$", "month"),
+    Spelling(f"^{_WEEKDAY}{_D}{_GAP}{_WORD}{_GAP}{_YY}{_CLOCK}$"),
+    Spelling(f"^{_WEEKDAY}{_WORD}{_GAP}{_D}[-/, ]+{_YY}{_CLOCK}$"),
+    Spelling(f"^{_Y}{_GAP}{_WORD}{_GAP}{_D}{_CLOCK}$"),
+    Spelling(f"^(?:fy ?)?{_YY}{_GAP}{_QUARTER}{_Q}$", "quarter"),
+    Spelling(f"^{_QUARTER}{_Q}{_GAP}(?:fy ?)?{_YY}$", "quarter"),
+    Spelling(f"^{_Q}q{_GAP}{_YY}$", "quarter"),
+    Spelling(f"^{_Y}{_GAP}{_WEEK}{_W}$", "week"),
+    Spelling(f"^{_WEEK}{_W}[-/._, ]+{_YY}$", "week"),
+    Spelling(f"^{_Y}-w{_W}-(?P<weekday>[1-7])$"),
+    Spelling(f"^{_Y}-{_M}-{_D}/[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}$", "week"),  # as pandas prints a week
+    Spelling(f"^{_Y}{_GAP}[hs](?P<semester>[12])$"),
+    Spelling(f"^[fc]y ?{_YY}$", "year"),
+    Spelling(
+        f"^{_Y}(?P<m>[0-9]{{2}})(?P<d>[0-9]{{2}})[t ](?P<hour>[0-9]{{2}}):?(?P<minute>[0-9]{{2}}):?"
+        "(?P<second>[0-9]{2})?(?P<zone>z)?$"
+    ),
+)
+ZONES = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "est": -5, "edt": -4, "cst": -6, "cdt": -5}
+ZONES |= {"mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+_MONTHS = (
+    "january januar jänner janvier enero gennaio januari janeiro",
+    "february februar février fevrier febrero febbraio februari fevereiro",
+    "march märz mrz maerz mars marzo maart mrt março",
+    "april avril abril aprile",
+    "may mai mayo maggio mei maio",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august août aout agosto augustus",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember décembre decembre diciembre dicembre dezembro",
+)
+
+
+@cache
+def months() -> dict[str, int]:
+    """Month names in the main West European languages, and their abbreviations."""
+    names = [(name, number) for number, line in enumerate(_MONTHS, 1) for name in line.split()]
+    return {name[:end]: number for name, number in names for end in range(3, len(name) + 1) if name[:end] != "jui"}
+
+
+def tidy(cell: str) -> str:
+    """A cell in the form that the patterns expect."""
+    return " ".join(unicodedata.normalize("NFKC", cell[:200]).lower().split())
+
+
+def spelling_of(cell: str) -> Spelling | None:
+    for spelling in SPELLINGS:
+        if (found := re.match(spelling.pattern, cell)) and found.groupdict().get("word", "may") in months():
+            return spelling
+    return None
+
+
+def marks_of(cell: str) -> set[str]:
+    """The decimal marks under which a tidy cell is a number.
+
+    >>> marks_of("1.234,5"), sorted(marks_of("1.234")), marks_of("about 3")
+    ({','}, [',', '.'], set())
+    """
+    if cell.isdecimal():
+        return {".", ","}
+    if re.fullmatch(r"-?[0-9]+\.[0-9]+", cell):
+        return {".", ","} if re.match(TWO_WAYS, cell) else {"."}
+    if not re.search("^[^0-9]{0,6}[0-9][0-9.,'’ e+-]*[^0-9]{0,6}$|inf", cell) or re.search("[0-9]-[0-9]", cell):
+        return set()
+    if re.match("[a-z]", cell) and not re.match(f"{CURRENCY}|inf", cell):
+        return set()
+    return {mark for mark in ".," if re.match(amount(numeral(mark)), cell)}
+
+
+def kind_of(cell: str) -> Kind:
+    """What one cell looks like.
+
+    >>> [kind_of(cell) for cell in ("$1,200", "Q3 2024", "#N/A", "north")]
+    ['number', 'time', 'empty', 'text']
+    """
+    cell = tidy(cell)
+    if cell in MISSING:
+        return "empty"
+    if marks_of(cell):
+        return "number"
+    return "time" if re.search("[0-9].*[0-9]", cell) and spelling_of(cell) else "text"

@@ -1,0 +1,99 @@
+"""Excel workbooks."""
+
+import io
+import zipfile
+import zlib
+from typing import Any
+
+import polars as pl
+
+from tsevaluate.data import limits
+from tsevaluate.data.reading.grid import table_of
+from tsevaluate.data.reading.header import HEAD_ROWS, find_header
+from tsevaluate.data.reading.options import ReadOptions
+from tsevaluate.data.reading.spellings import kind_of
+from tsevaluate.data.reading.table import Table
+from tsevaluate.errors import InputError, listing, unknown
+
+_FILLED_CELL = r"""<(?:\w+:)?c\s[^>]*?\br\s*=\s*["']([A-Za-z]+[0-9]+)["'](?:[^>]*[^/>])?>"""
+
+
+def read_workbook(data: bytes, name: str, options: ReadOptions) -> Table:
+    """The sheet that the user named, or the only one that holds a table."""
+    import fastexcel
+
+    try:
+        _check_size(data, name)
+        book = fastexcel.read_excel(data)
+        sheet, text = _pick(book, name, options.sheet)
+        exact = _cells(book, sheet, "float")
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+        if isinstance(error, InputError):
+            raise
+        problem = str(error).partition("\n")[0]
+        raise InputError(f"{name} cannot be read as a workbook ({problem}). Save it again as .xlsx or CSV.") from None
+    name = f'{name}, sheet "{sheet}"' if len(book.sheet_names) > 1 else name
+    text = pl.DataFrame([_in_full(*pair) for pair in zip(text, exact, strict=True)])
+    header = find_header(_head(text), name)
+    return table_of(text.slice(header.start), header, name, options)
+
+
+def _check_size(data: bytes, name: str) -> None:
+    """The reader lays out a sheet's whole used range, so one cell in a far corner could ask for terabytes."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        limits.WORKBOOK_BYTES.check(sum(member.file_size for member in archive.infolist()), name)
+        if not any(member.lower().endswith("workbook.xml") for member in archive.namelist()):
+            raise InputError(f"{name} is an archive, or a workbook of another kind. Unpack it, or save it as .xlsx.")
+        for member in archive.infolist():
+            with archive.open(member) as stream:
+                content = stream.read(member.file_size)
+            if b"sheetData" not in content:
+                continue
+            tags = pl.Series([content.decode(errors="replace")]).str.extract_all(_FILLED_CELL)[0]
+            places = tags.str.extract(_FILLED_CELL).str.to_uppercase()
+            if len(places):
+                height = places.str.extract("([0-9]+)").cast(pl.Float64).max()
+                width = max(map(_column_number, places.str.extract("([A-Z]{1,9})").unique()))
+                limits.WORKBOOK_CELLS.check(height * width, name)
+
+
+def _column_number(letters: str) -> int:
+    return sum((ord(letter) - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters)))
+
+
+def _pick(book: Any, name: str, wanted: str | None) -> tuple[str, pl.DataFrame]:
+    sheets = book.sheet_names
+    if wanted is not None:
+        known = {str(at): own for at, own in enumerate(sheets, 1)} | {own.casefold(): own for own in sheets}
+        if (sheet := known.get(str(wanted).casefold())) is None and len(sheets) != 1:
+            raise InputError(f"{name}: {unknown('sheet', wanted, sheets)}")
+        sheets = [sheet] if sheet else sheets
+    if len(sheets) > 1:
+        loaded = [(own, book.load_sheet(own, header_row=None, n_rows=HEAD_ROWS, dtypes="string")) for own in sheets]
+        sheets = [own for own, head in loaded if head.visible == "visible" and _holds_table(head)] or sheets
+    if len(sheets) != 1:
+        raise InputError(f"{name} has the sheets {listing(sheets)}. Pick one with --sheet NAME.")
+    return sheets[0], _cells(book, sheets[0], "string")
+
+
+def _holds_table(sheet: Any) -> bool:
+    rows = _head(sheet.to_polars()) if sheet.width > 1 else []
+    return sum(sum(kind_of(cell) in ("number", "time") for cell in row[:40]) > 1 for row in rows) > 1
+
+
+def _cells(book: Any, sheet: str, dtype: str) -> pl.DataFrame:
+    loaded = book.load_sheet(sheet, header_row=None, skip_rows=0, schema_sample_rows=None, dtypes=dtype)
+    return loaded.to_polars() if loaded.width else pl.DataFrame()
+
+
+def _head(text: pl.DataFrame) -> list[list[str]]:
+    return [[cell or "" for cell in row] for row in text.head(HEAD_ROWS).rows()]
+
+
+def _in_full(text: pl.Series, exact: pl.Series) -> pl.Series:
+    """As text, the reader rounds a number to nine decimals and gives a date a midnight."""
+    shown = text.cast(pl.Float64, strict=False)
+    rounded = (shown != exact).fill_null(False)
+    text = exact.cast(pl.String).zip_with(rounded, text)
+    midnight = r"^(\d{4}-\d\d-\d\d) 00:00:00$"
+    return text.str.replace(midnight, "$1")
