@@ -5,6 +5,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
+from tsevaluate.decision.record_trading import TradingEvidence
 from tsevaluate.errors import InputError
 
 FORMAT = 1
@@ -223,6 +224,7 @@ class Record(Entry, kw_only=True):
     breakdown: Breakdown | None
     policy: dict[str, Any]
     provenance: Provenance
+    trading: TradingEvidence | None = None
 
 
 def _builtin(value: Any) -> Any:
