@@ -41,7 +41,7 @@ def simulated_demand(seed: int = 0) -> tuple[pl.DataFrame, pl.DataFrame]:
     names = pl.Series([f"item {number:02d}" for number in range(1, _ITEMS + 1)])
     forecasts = {"series": names[item], "region": pl.Series(_REGIONS)[item % len(_REGIONS)]}
     forecasts |= {"origin": dates[origin], "time": dates[time], "actual": pl.Series(sales[item, time])}
-    versions = {"v1": version(21, 0.1), "v2": version(0, np.where(west, 0.17, 0.03)), "v3": version(21, 0.1)}
+    versions = {"v1": version(21, 0.14), "v2": version(0, np.where(west, 0.21, 0.03)), "v3": version(21, 0.14)}
     every_item, every_day = np.indices(sales.shape).reshape(2, -1)
     history = {"series": names[every_item], "time": dates[every_day], "actual": sales.ravel()}
     return pl.DataFrame({**forecasts, **versions}), pl.DataFrame(history)

@@ -1,12 +1,13 @@
 """Faults in a sheet's rows that would make any score wrong."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from tsevaluate.data.calendar import Calendar
-from tsevaluate.data.codes import combine, repeats
+from tsevaluate.data.codes import repeats
 from tsevaluate.data.forecasts import Forecasts, series_names
 from tsevaluate.data.keys import Keyed
 from tsevaluate.data.sheet import Sheet
@@ -39,12 +40,12 @@ class Checker:
         name = f'series "{series_names(self.keys)[int(part.series[row])]}"' if self.keys.width else "the table"
         return f"{part.sheet.place(row)}: {name}"
 
-    def refuse_repeats(self, part: Keyed, key: np.ndarray, rows: np.ndarray | None = None) -> None:
+    def refuse_repeats(self, part: Keyed, key: Sequence[np.ndarray], rows: np.ndarray | None = None) -> None:
         """`key` belongs to `rows` of the sheet, or to all of them."""
-        again = repeats(key)
+        again, first = repeats(key)
         if not len(again):
             return
-        row, earlier = int(again[0]), int(np.argmax(key == key[again[0]]))
+        row, earlier = int(again[0]), int(first[0])
         if rows is not None:
             row, earlier = int(rows[row]), int(rows[earlier])
         sheet, time = part.sheet, self.calendar.label(part.time[row])
@@ -65,7 +66,7 @@ class Checker:
 
     def refuse_repeated_history(self, part: Keyed) -> None:
         vintage = [] if part.sheet.vintage is None else [part.sheet.vintage.to_physical().to_numpy()]
-        self.refuse_repeats(part, combine([part.series, part.time, *vintage]))
+        self.refuse_repeats(part, [part.series, part.time, *vintage])
 
     def refuse_hindsight(self, part: Keyed, late: np.ndarray) -> None:
         row = int(late.argmax())

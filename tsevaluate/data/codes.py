@@ -6,6 +6,27 @@ import numpy as np
 import polars as pl
 
 _PROBE = 2048  # rows looked at to choose a method; the result never depends on them
+_CHUNK = 65_536
+
+
+def runs(columns: Sequence[np.ndarray]) -> np.ndarray | None:
+    """Where each run of equal rows starts, if runs are long enough that it pays to work on one row of each."""
+
+    def changes(rows: slice) -> np.ndarray:
+        changed = np.zeros(len(columns[0][rows]), bool)
+        changed[0] = True
+        for column in columns:
+            changed[1:] |= column[rows][1:] != column[rows][:-1]
+        return changed
+
+    if len(columns[0]) < 2 * _PROBE or 4 * np.count_nonzero(changes(slice(_PROBE))) > _PROBE:
+        return None
+    starts = np.flatnonzero(changes(slice(None)))
+    return starts if 3 * len(starts) < len(columns[0]) else None
+
+
+def _spread(values: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:
+    return np.repeat(values, np.diff(starts, append=length))
 
 
 def dense(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -16,21 +37,46 @@ def dense(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     if not len(values):
         return np.empty(0, np.int64), np.empty(0, np.int64)
+    if (starts := runs([values])) is not None:
+        distinct, codes = dense(values[starts])
+        return distinct, _spread(codes, starts, len(values))
     low, high = int(values.min()), int(values.max())
     room, stride = 8 * len(values) + 4096, 1
-    if high - low < 2**62:
-        offsets = np.subtract(values, low, dtype=np.int64)
-        if high - low > room:  # timestamps lie far apart, but on a grid
-            stride = int(np.gcd.reduce([*offsets[:_PROBE], *offsets[:: len(values) // _PROBE + 1], high - low]))
-        if (high - low) // stride <= room:
-            slots = offsets if stride == 1 else offsets // stride
-            if stride == 1 or np.array_equal(slots * stride, offsets):
-                seen = np.zeros((high - low) // stride + 1, bool)
-                seen[slots] = True
-                distinct = np.flatnonzero(seen)
-                return distinct * stride + low, slots if seen.all() else (np.cumsum(seen) - 1)[slots]
+    if room < high - low < 2**62:  # timestamps lie far apart, but on a grid
+        sample = np.concatenate([values[:_PROBE], values[:: len(values) // _PROBE + 1], [high]])
+        stride = int(np.gcd.reduce(np.subtract(sample, low, dtype=np.int64)))
+    if (high - low) // stride <= room and (slots := _slots(values, low, stride)) is not None:
+        seen = np.zeros((high - low) // stride + 1, bool)
+        seen[slots] = True
+        distinct = np.flatnonzero(seen)
+        return distinct * stride + low, slots if seen.all() else (np.cumsum(seen) - 1)[slots]
     distinct, codes = np.unique(values, return_inverse=True)
     return distinct.astype(np.int64), codes
+
+
+def _slots(values: np.ndarray, low: int, stride: int) -> np.ndarray | None:
+    """How many strides each value lies above `low`, or None if one is off that grid."""
+    if stride == 1:
+        return np.subtract(values, low, dtype=np.int64)
+    slots = np.empty(len(values), np.int64)
+    for start in range(0, len(values), _CHUNK):
+        offsets = np.subtract(values[start : start + _CHUNK], low, dtype=np.int64).view(np.uint64)
+        whole = np.floor_divide(offsets, np.uint64(stride), out=slots[start : start + _CHUNK].view(np.uint64))
+        if (whole * np.uint64(stride) != offsets).any():
+            return None
+    return slots
+
+
+def in_order(columns: Sequence[np.ndarray]) -> bool:
+    """Whether each row sorts after the one before it, which also shows that none repeats."""
+    for rows in (slice(_PROBE), slice(None)):
+        rising = np.zeros(max(0, len(columns[0][rows]) - 1), bool)
+        for column in reversed(columns):
+            rising &= column[rows][1:] == column[rows][:-1]
+            rising |= column[rows][1:] > column[rows][:-1]
+        if not rising.all():
+            return False
+    return True
 
 
 def combine(columns: Sequence[np.ndarray]) -> np.ndarray:
@@ -52,6 +98,9 @@ def combine(columns: Sequence[np.ndarray]) -> np.ndarray:
 
 def group(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """One row from each distinct combination, in rising order, and each row's group."""
+    if (starts := runs(columns)) is not None:
+        example, codes = group([column[starts] for column in columns])
+        return starts[example], _spread(codes, starts, len(columns[0]))
     distinct, codes = dense(combine(columns))
     example = np.empty(len(distinct), np.int64)
     example[codes[::-1]] = np.arange(len(codes) - 1, -1, -1)
@@ -67,20 +116,25 @@ def factorize(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
     if column.dtype.is_signed_integer() and not column.has_nulls():
         distinct, codes = dense(column.to_numpy())
         return pl.Series(column.name, distinct).cast(column.dtype), codes
-    values, repeats = column, None
+    values, starts = column, None
     if len(column) > _PROBE and len(column.head(_PROBE).rle()) < _PROBE // 3:  # rows of one key stand together
         starts = np.append(0, column.tail(-1).ne_missing(column.head(-1)).arg_true().to_numpy().astype(np.int64) + 1)
-        values, repeats = column.gather(starts), np.diff(starts, append=len(column))
+        values = column.gather(starts)
     labels = values.unique().sort(nulls_last=True)
     known = labels.drop_nulls()
     ranks = values.cast(pl.Enum(known)).to_physical() if values.dtype == pl.String else values.rank("dense") - 1
     codes = ranks.cast(pl.Int64).fill_null(len(known)).to_numpy()
-    return labels, codes if repeats is None else np.repeat(codes, repeats)
+    return labels, codes if starts is None else _spread(codes, starts, len(column))
 
 
-def repeats(key: np.ndarray) -> np.ndarray:
-    """The rows whose key an earlier row already has."""
-    if (key[1:] > key[:-1]).all() or len(dense(key)[0]) == len(key):
-        return np.empty(0, np.int64)
+def repeats(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that an earlier row equals, and those earlier rows."""
+    if in_order(columns) or in_order([_sorted(key := combine(columns))]):
+        return np.empty(0, np.int64), np.empty(0, np.int64)
     example, codes = group([key])
-    return np.flatnonzero(example[codes] != np.arange(len(key)))
+    again = np.flatnonzero(example[codes] != np.arange(len(key)))
+    return again, example[codes[again]]
+
+
+def _sorted(key: np.ndarray) -> np.ndarray:
+    return np.sort(key.astype(np.uint32) if key.max() < 2**32 else key)  # half the bytes, half the time

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.calendar import Calendar
-from tsevaluate.data.codes import combine, dense, factorize
+from tsevaluate.data.codes import combine, dense, factorize, group
 from tsevaluate.data.history import History
 from tsevaluate.errors import InputError, unknown
 
@@ -64,6 +64,11 @@ class Forecasts:
         return dense(self.origin)[0]
 
     @cached_property
+    def cells(self) -> tuple[np.ndarray, np.ndarray]:
+        """A row from each series at each origin, in order, and each row's position among those."""
+        return group([self.series, self.origin])
+
+    @cached_property
     def censored(self) -> np.ndarray | None:
         """The rows whose actual is only a lower bound, if there are any."""
         marks = censored_rows(self.extras)
@@ -78,6 +83,8 @@ class Forecasts:
         own = self.actual if self.censored is None else np.where(self.censored, np.nan, self.actual)
         if past is None:
             return History.of(self.series, self.time, own, self.n_series)
+        if self.censored is None and past.covers(self.time.min(), self.time.max()):
+            return past
         found = past.find(self.series, self.time)
         new, values = (found < 0) & ~np.isnan(own), past.value
         if self.censored is not None:
@@ -119,19 +126,19 @@ class Forecasts:
             raise InputError(f'{self.name}: column "{name}" holds text. Name a column of numbers.')
         return self.extras[name].cast(pl.Float64).to_numpy()
 
-    def segment(self, name: str) -> tuple[pl.Series, np.ndarray]:
+    def segment(self, name: str, rows: np.ndarray | slice = slice(None)) -> tuple[pl.Series, np.ndarray]:
         """The distinct values of something to group by, in order, and each row's position among them."""
         if name in ("origin", "time", "horizon"):
-            steps, codes = dense(getattr(self, name))
+            steps, codes = dense(getattr(self, name)[rows])
             return (pl.Series(steps) if name == "horizon" else self.shown_times(steps)).alias(name), codes
         if name == "series" or self.keys.columns == [name]:
-            return self.series_names.alias(name), self.series
+            return self.series_names.alias(name), self.series[rows]
         if name in self.keys.columns:
             labels, codes = factorize(self.keys[name])
-            return labels, codes[self.series]
+            return labels, codes[self.series[rows]]
         if name in self.extras:
             labels, codes = factorize(self.extras[name])
-            return labels.alias(name), codes
+            return labels.alias(name), codes[rows]
         options = dict.fromkeys(["series", "origin", "time", "horizon", *self.keys.columns, *self.extras])
         raise InputError(f"{self.name}: {unknown('column to group by', name, options)}")
 

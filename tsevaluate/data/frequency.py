@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.calendar import DAY, MONTH_END, Calendar, month_starts, months_of, ticks, weekdays_of
+from tsevaluate.data.codes import dense, in_order
 from tsevaluate.data.sheet import Period
 
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
@@ -25,7 +26,7 @@ def infer_calendar(times: pl.Series, origins: pl.Series | None = None, period: P
     if grid.unit == "integer":
         return replace(grid, stride=1)
     finer = _fit(pl.concat([times, origins]), period)
-    targets, starts = np.unique(ticks(times, True)), np.unique(ticks(origins, True))
+    targets, starts = _distinct(times, True), _distinct(origins, True)
     same_steps = finer.stride == grid.stride and (grid.unit, finer.unit) != ("business", "fixed")
     one_target_each = grid.unit != "month" and len(targets) == len(starts) and np.ptp(targets - starts) == 0
     if same_steps or one_target_each or len(targets) == 1 or (finer.unit == "month" and not finer.dates):
@@ -34,12 +35,12 @@ def infer_calendar(times: pl.Series, origins: pl.Series | None = None, period: P
 
 
 def _fit(times: pl.Series, period: Period | None) -> Calendar:
-    values = np.unique(ticks(times, wall_clock=True))
+    values = _distinct(times, wall_clock=True)
     if times.dtype.is_integer():
         return Calendar("integer", _stride(values, 1), int(values[0]), pl.Int64())
     clock = int(values[0] % DAY)
     if (values % DAY != clock).any():
-        return _within_days(np.unique(ticks(times, wall_clock=False)), times.dtype)
+        return _within_days(_distinct(times, wall_clock=False), times.dtype)
     stride = 7 * DAY if period == "week" else _stride(values, DAY)
     days = Calendar("fixed", stride, int(values[0]), times.dtype, clock=clock, period=period)
     if period == "week":
@@ -49,8 +50,13 @@ def _fit(times: pl.Series, period: Period | None) -> Calendar:
     )
 
 
+def _distinct(times: pl.Series, wall_clock: bool) -> np.ndarray:
+    values = ticks(times, wall_clock)
+    return values if in_order([values]) else dense(values)[0]
+
+
 def _stride(values: np.ndarray, default: int) -> int:
-    return int(np.gcd.reduce(np.diff(values))) if len(values) > 1 else default
+    return int(np.gcd.reduce(dense(np.diff(values))[0])) if len(values) > 1 else default
 
 
 def _within_days(values: np.ndarray, dtype: pl.DataType) -> Calendar:
@@ -61,6 +67,8 @@ def _within_days(values: np.ndarray, dtype: pl.DataType) -> Calendar:
 
 
 def _months(values: np.ndarray, days: Calendar) -> Calendar | None:
+    if values[-1] - values[0] < 20 * DAY * (len(values) - 2):  # too many to be one a month
+        return None
     months = months_of(values)
     if not np.diff(months).all():
         return None

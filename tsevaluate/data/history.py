@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import combine, group
+from tsevaluate.data.codes import group, in_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +28,8 @@ class History:
         missing = np.isnan(value)
         if missing.any():
             track, time, value = track[~missing], time[~missing], value[~missing]
-        key = combine([track, time])
-        if not (key[1:] > key[:-1]).all():
-            rows, _ = group([key])
+        if not in_order([track, time]):
+            rows, _ = group([track, time])
             track, time, value = track[rows], time[rows], value[rows]
         return cls(track, time, value, n_tracks)
 
@@ -69,6 +68,21 @@ class History:
         """Each track's value at exactly `step`, or NaN."""
         return self.padded[self.find(track, step)]
 
+    def covers(self, first: int, last: int) -> bool:
+        """Whether every track has a value at every step from `first` to `last`."""
+        start, end = self.bounds[:-1], self.bounds[1:]
+        if self._grid[2] is not None or (start == end).any():
+            return False
+        return bool(self.time[start].max() <= first and self.time[end - 1].min() >= last)
+
+    def lagged(self, steps: int) -> np.ndarray:
+        """For each position, its track's value `steps` earlier, or NaN."""
+        if self._grid[2] is not None or steps >= len(self):
+            return self.at(self.track, self.time - steps)
+        values = np.concatenate([np.full(steps, np.nan), self.value[:-steps]])
+        values[steps:][self.track[steps:] != self.track[:-steps]] = np.nan
+        return values
+
     @cached_property
     def padded(self) -> np.ndarray:
         """The values, with NaN at position -1."""
@@ -94,8 +108,9 @@ class History:
         With gaps, a table gives the values before each slot. Where that table would be huge (one mistyped year), the
         values' slots are searched instead.
         """
-        times, start, end = np.append(self.time, 0), self.bounds[:-1], self.bounds[1:]
-        edges = np.append(0, np.cumsum(np.where(end > start, times[end - 1] - times[start] + 1, 0)))
+        times, start, end = self.time if len(self) else np.zeros(1, np.int64), self.bounds[:-1], self.bounds[1:]
+        start = np.minimum(start, len(times) - 1)
+        edges = np.append(0, np.cumsum(np.where(np.diff(self.bounds), times[end - 1] - times[start] + 1, 0)))
         shift = edges[:-1] - times[start] + 1
         if edges[-1] == len(self):
             return shift, edges, None

@@ -1,7 +1,10 @@
 """Put the keys of several sheets on one footing: the same series codes, and steps on one calendar."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,6 +13,7 @@ from tsevaluate.data.calendar import MONTH_END, Calendar, ticks
 from tsevaluate.data.codes import dense, factorize, group
 from tsevaluate.data.frequency import infer_calendar
 from tsevaluate.data.sheet import Sheet
+from tsevaluate.data.threads import in_threads
 from tsevaluate.errors import InputError, listing
 
 
@@ -34,17 +38,19 @@ class _Times:
         steps = calendar.steps(self.distinct, issued)
         if not (np.diff(steps) == 1).all():
             return steps[self.codes]
-        return self.codes + steps[0] if steps[0] else self.codes
+        return np.add(self.codes, steps[0], out=self.codes)  # asked for once, so the codes can become the steps
 
 
 def put_on_keys(
     sheets: Sequence[Sheet], h: int | None, calendar: Calendar | None = None
 ) -> tuple[pl.DataFrame, Calendar, list[Keyed]]:
-    keys, series = _series(sheets)
     dtype = _time_type(sheets)
-    times = [_times(sheet, sheet.time, "time", dtype) for sheet in sheets]
-    stated = [sheet.vintage if sheet.is_history else sheet.origin for sheet in sheets]
-    origins = [None if o is None else _times(s, o, "origin", dtype) for s, o in zip(sheets, stated, strict=True)]
+    jobs: list[Callable[[], Any]] = [partial(_times, sheet, sheet.time, "time", dtype) for sheet in sheets]
+    for sheet in sheets:
+        stated = sheet.vintage if sheet.is_history else sheet.origin
+        jobs.append(type(None) if stated is None else partial(_times, sheet, stated, "origin", dtype))
+    (keys, series), *dated = in_threads(operator.call, [partial(_series, sheets), *jobs], max(map(len, sheets)))
+    times, origins = dated[: len(sheets)], dated[len(sheets) :]
     calendar = calendar or _calendar(sheets, times, origins)
     keyed = []
     for sheet, codes, time, origin in zip(sheets, series, times, origins, strict=True):

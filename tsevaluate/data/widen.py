@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.checks import Checker, numbers
-from tsevaluate.data.codes import combine, factorize, group
+from tsevaluate.data.codes import factorize, group
 from tsevaluate.data.keys import Keyed
 from tsevaluate.errors import InputError
 
@@ -28,7 +28,7 @@ def widen(parts: Sequence[Keyed], kept: Sequence[np.ndarray | None], checker: Ch
     """`kept` lists the rows of each part that hold forecasts, with None for all of them."""
     if len(parts) == 1 and kept[0] is None and parts[0].sheet.forecast is None:
         part, sheet = parts[0], parts[0].sheet
-        checker.refuse_repeats(part, combine([part.series, part.origin, part.time - part.origin]))
+        checker.refuse_repeats(part, [part.series, part.origin, part.time])
         actual = None if sheet.actual is None else numbers(sheet, sheet.actual)
         columns = {column: values for column, _, values in _columns(part, slice(None))}
         return Wide(part.series, part.origin, part.time, actual, columns, dict(sheet.extras))
@@ -75,7 +75,7 @@ def _columns(part: Keyed, rows: np.ndarray | slice) -> Iterator[tuple[Column, np
 def _add_forecasts(wide: Wide, part: Keyed, rows: np.ndarray, slots: np.ndarray, checker: Checker) -> None:
     for column, own, values in _columns(part, rows):
         slot = slots[own]
-        checker.refuse_repeats(part, slot, rows[own])
+        checker.refuse_repeats(part, [slot], rows[own])
         if column not in wide.columns:
             wide.columns[column] = np.full(len(wide.time), np.nan)
         elif (taken := ~np.isnan(wide.columns[column][slot])).any():

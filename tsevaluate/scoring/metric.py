@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -22,27 +21,33 @@ class Rows:
 
     def __init__(self, source: Columns, model: str, span: slice) -> None:
         self._source, self._model, self._span = source, model, span
+        self._error: np.ndarray | None = None  # not cached_property, whose lock in Python 3.11 all threads share
+        self._abs_error: np.ndarray | None = None
 
     def __getitem__(self, name: str | float) -> Any:
         values = self._source.column(name, self._model)
         return values[self._span] if isinstance(values, np.ndarray) else values
 
-    @cached_property
+    @property
     def actual(self) -> np.ndarray:
         return self["actual"]
 
-    @cached_property
+    @property
     def forecast(self) -> np.ndarray:
         return self["forecast"]
 
-    @cached_property
+    @property
     def error(self) -> np.ndarray:
         """Forecast minus actual."""
-        return self.forecast - self.actual
+        if self._error is None:
+            self._error = self.forecast - self.actual
+        return self._error
 
-    @cached_property
+    @property
     def abs_error(self) -> np.ndarray:
-        return np.abs(self.error)
+        if self._abs_error is None:
+            self._abs_error = np.abs(self.error)
+        return self._abs_error
 
     @property
     def levels(self) -> tuple[float, ...]:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from tsevaluate.data.codes import group
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.errors import InputError, listing, unknown
 from tsevaluate.scoring import scales
@@ -57,7 +56,7 @@ class Prepared:
         for reads in dict.fromkeys(kinds):
             names += self.levels if reads == "quantiles" else [reads]
         columns = [self.column(name, model) for name in names]
-        holes = [np.isnan(values) for values in columns if np.isnan(values.sum())]
+        holes = [np.isnan(values) for values in columns if np.isnan(values.max())]
         return np.logical_or.reduce(holes) if holes else None
 
     @cached_property
@@ -88,13 +87,19 @@ class Prepared:
         return Known.of(self.table, self.season)
 
     @cached_property
-    def since_first_sale(self) -> Known:
-        return replace(self.known, history=self.table.history.from_first_sale())
+    def at_origins(self) -> Known:
+        """One target for each series at each origin, for what does not depend on the horizon. See `cells`."""
+        known, rows = self.known, self.table.cells[0]
+        return replace(known, track=known.track[rows], origin=known.origin[rows], time=known.time[rows])
 
     @cached_property
+    def since_first_sale(self) -> Known:
+        return replace(self.at_origins, history=self.table.history.from_first_sale(), season=1)
+
+    @property
     def cells(self) -> np.ndarray:
-        """A number for each series at each origin."""
-        return group([self.table.series, self.table.origin])[1]
+        """Each row's position in `at_origins`."""
+        return self.table.cells[1]
 
     @cached_property
     def series_errors(self) -> tuple[np.ndarray, np.ndarray]:
@@ -128,7 +133,7 @@ class Prepared:
     def margins(self, model: str, levels: np.ndarray) -> np.ndarray:
         """Baselines learn from the whole history, unless they stand beside models that have only their own rows."""
         if model in self.baselines and self.settings.forecasts_are != "means" and not self.settings.lead_time:
-            return baseline_margins(self.known, BASELINES[self.baselines[model]], levels)
+            return baseline_margins(self.known, self.baselines[model], levels)
         return table_margins(self.table, self.column("forecast", model), levels)
 
     def raised(self, model: str, levels: np.ndarray) -> np.ndarray:
@@ -170,7 +175,7 @@ class Prepared:
 
     def weight(self, by: str | None) -> np.ndarray | None:
         if by == "volume" and by not in self.table.extras:
-            volume = scales.volume(self.known, int(self.table.horizon.max()))
+            volume = scales.volume(self.at_origins, int(self.table.horizon.max()))[self.cells]
             return volume * self._not_negative(self.settings.price) if self.settings.price else volume
         return self._not_negative(by or "weight") if by or "weight" in self.table.extras else None
 
@@ -190,7 +195,10 @@ def _forecast(prepared: Prepared, model: str) -> np.ndarray:
         return prepared.table.models[model]
     if prepared.baselines.get(model, model) not in BASELINES:
         prepared.table.require([model])
-    return BASELINES[prepared.baselines.get(model, model)](prepared.known)
+    rule = prepared.baselines.get(model, model)
+    if rule in ("seasonal_naive", "drift"):  # the others forecast one value for every horizon
+        return BASELINES[rule](prepared.known)
+    return BASELINES[rule](prepared.at_origins)[prepared.cells]
 
 
 def _order(prepared: Prepared, model: str) -> np.ndarray:
@@ -224,9 +232,8 @@ def _window_mse(prepared: Prepared, model: str) -> np.ndarray:
 
 
 def _scale(prepared: Prepared, power: int) -> np.ndarray:
-    if prepared.table.scale_from_first_sale and prepared.settings.season is None:
-        return scales.naive_error(replace(prepared.since_first_sale, season=1), power)
-    return scales.naive_error(prepared.known, power)
+    as_in_m5 = prepared.table.scale_from_first_sale and prepared.settings.season is None
+    return scales.naive_error(prepared.since_first_sale if as_in_m5 else prepared.at_origins, power)[prepared.cells]
 
 
 def _size(prepared: Prepared) -> np.ndarray:
@@ -263,7 +270,7 @@ _SHARED: dict[str, Callable[[Prepared], Any]] = {
     "abs_actual": lambda p: np.where(p.table.actual == 0, np.nan, np.abs(p.table.actual)),
     "abs_scale": lambda p: _scale(p, 1),
     "squared_scale": lambda p: _scale(p, 2),
-    "m5_scale": lambda p: scales.naive_error(replace(p.since_first_sale, season=1), 2),
+    "m5_scale": lambda p: scales.naive_error(p.since_first_sale, 2)[p.cells],
     "m5_weight": _m5_weight,
     "weight": lambda p: p.weight(p.settings.weight or (p.settings.price and "volume")),
     "size": _size,
@@ -273,5 +280,5 @@ _SHARED: dict[str, Callable[[Prepared], Any]] = {
     "benchmark": lambda p: _forecast(p, p.settings.benchmark or "seasonal_naive"),
     "naive2": _naive2,
     "owa_rows": lambda p: p.shared("abs_scale") + p.shared("naive2"),
-    "never_negative": lambda p: p.known.mean((p.table.history.value < 0) * 1.0) == 0,
+    "never_negative": lambda p: scales.never_negative(p.at_origins)[p.cells],
 }

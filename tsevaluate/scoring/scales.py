@@ -5,18 +5,31 @@ import numpy as np
 from tsevaluate.scoring.baselines import Known
 
 
+def changes(known: Known) -> np.ndarray:
+    """Each value of the history less the one a season before, or NaN where that is missing."""
+    history = known.history
+    if isinstance(known.season, int) and not known.calendar.closed:
+        return history.value - history.lagged(known.season)
+    earlier = known.calendar.same_season(history.time, history.time - 1, known.seasons(history.track))
+    return history.value - history.at(history.track, earlier)
+
+
 def naive_error(known: Known, power: int) -> np.ndarray:
     """The mean absolute or squared change over one season. NaN where there is none, or it is zero."""
-    history = known.history
-    earlier = known.calendar.same_season(history.time, history.time - 1, known.seasons(history.track))
-    change = np.abs(history.value - history.at(history.track, earlier))
-    change[change <= 4 * np.finfo(float).eps * np.abs(history.value)] = 0
+    change = np.abs(changes(known))
+    change[change <= 4 * np.finfo(float).eps * np.abs(known.history.value)] = 0
     scale = known.mean(change if power == 1 else change * change)
     scale[scale == 0] = np.nan
     return scale
 
 
 def volume(known: Known, steps: int) -> np.ndarray:
-    """What each series sold, on average, in the last `steps` up to the origin."""
+    """What each series sold in the last `steps` up to the origin. One that is younger has sold less, as in M5."""
     start = known.history.upto(known.track, known.origin - steps)
-    return np.nan_to_num(known.mean(np.abs(known.history.value), start))
+    return np.nan_to_num(known.mean(np.abs(known.history.value), start)) * (known.end - start)
+
+
+def never_negative(known: Known) -> np.ndarray:
+    if known.history.value.min(initial=0) >= 0:
+        return known.last >= 0
+    return known.mean((known.history.value < 0) * 1.0) == 0

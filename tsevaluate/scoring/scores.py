@@ -10,20 +10,20 @@ from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.prepared import WHY_UNDEFINED, Prepared
 from tsevaluate.scoring.sums import Groups, reduce
 
+_ROWS = Metric("rows", [], weighted_by="one")
+
 
 def scores_by(prepared: Prepared, metrics: Sequence[Metric], by: Sequence[str]) -> tuple[pl.DataFrame, list[str]]:
     """A row for each group and model, and sentences on what was left out."""
     table = prepared.table
-    groups = Groups.of([table.segment(name) for name in by])
+    groups = Groups.by(table, by)
     left_out, notes = shared_rows(prepared, metrics, groups)
     models = list(dict.fromkeys([*prepared.models, *prepared.baselines]))
     wanted = [(model, metric) for model in models for metric in metrics]
-    sums = reduce(prepared, wanted, [groups.without(left_out)])[0]
+    sums = reduce(prepared, [*wanted, ("", _ROWS)], [groups.without(left_out)])[0]
     scored = np.arange(groups.size)
-    if groups.codes is not None:  # a series may be in the history only, or have no actuals yet
-        used = np.zeros(groups.size, bool)
-        used[groups.codes if left_out is None else groups.codes[~left_out]] = True
-        scored = np.flatnonzero(used)
+    if groups.codes is not None:  # a series may be in the history only, or have no actuals yet.
+        scored = np.flatnonzero(sums.of("", _ROWS)[0])
     columns = {column.name: column.gather(np.repeat(scored, len(models))) for column in groups.keys}
     columns["model"] = pl.Series(models).gather(np.tile(np.arange(len(models)), len(scored)))
     for metric in metrics:

@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import factorize, group
+from tsevaluate.data.codes import factorize, group, in_order, runs
+from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.data.threads import in_threads
 from tsevaluate.scoring.metric import Metric, Rows
 from tsevaluate.scoring.prepared import Prepared
 
-_CHUNK = 32_768  # rows; a chunk's temporaries stay in the processor's cache
+_CHUNK = 65_536  # rows; a chunk's temporaries stay in the processor's cache
+_ONES = np.ones(_CHUNK)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +34,16 @@ class Groups:
             return cls(columns[0][0].to_frame(), columns[0][1], len(columns[0][0]))
         example, codes = group([codes for _, codes in columns])
         return cls(pl.DataFrame([labels.gather(own[example]) for labels, own in columns]), codes, len(example))
+
+    @classmethod
+    def by(cls, table: Forecasts, names: Sequence[str]) -> "Groups":
+        """By columns of a table. Those that hold for a whole series at an origin are worked out once for each."""
+        if "origin" not in names or not set(names) <= {"series", "origin", *table.keys.columns}:
+            return cls.of([table.segment(name) for name in names])
+        rows, cells = table.cells
+        groups = cls.of([table.segment(name, rows) for name in names])
+        assert groups.codes is not None
+        return cls(groups.keys, cells if in_order([groups.codes]) else groups.codes[cells], groups.size)
 
     def without(self, rows: np.ndarray | None) -> "Groups":
         if rows is None:
@@ -71,30 +84,46 @@ def reduce(prepared: Prepared, wanted: Iterable[tuple[str, Metric]], groupings: 
     slots: dict[tuple[Any, ...], int] = {}  # metrics that share a term, and models that share a count, share a slot
     layout = {}
     for model, metric in wanted:
-        rows = (metric.defined_where, metric.weighted_by)
+        weighted_by = "one" if prepared.shared(metric.weighted_by) is None else metric.weighted_by
+        rows = (metric.defined_where, weighted_by)
         keys = [("", None, *rows), *((model, term, *rows) for term in metric.terms)]
         layout[model, metric.name] = [slots.setdefault(key, len(slots)) for key in keys]
     totals = [np.zeros((len(slots), groups.size + 1)) for groups in groupings]
-    in_order = sorted(slots.items(), key=lambda slot: slot[0][0])
-    with np.errstate(all="ignore"):
-        for start in range(0, len(prepared.table), _CHUNK):
-            span = slice(start, min(start + _CHUNK, len(prepared.table)))
-            adders = [_adder(groups.codes, span) for groups in groupings]
-            view, viewed = Rows(prepared, "", span), ""
-            for (model, term, defined_where, weighted_by), slot in in_order:
-                if model != viewed:
-                    view, viewed = Rows(prepared, model, span), model
-                values = np.ones(span.stop - start) if term is None else np.asarray(term(view), float)
-                if (weight := view[weighted_by]) is not None:
-                    values = values * weight
-                if defined_where:
-                    values = np.where(np.isnan(view[defined_where]), 0, values)
-                for add, total in zip(adders, totals, strict=True):
-                    add(total[slot], values)
+    length = len(prepared.table)
+    chunks = [slice(start, min(start + _CHUNK, length)) for start in range(0, length, _CHUNK)]
+    adders = [[_adder(groups.codes, span) for groups in groupings] for span in chunks]
+    undefined = {name: np.isnan(prepared.shared(name)) for name in {key[2] for key in slots} if name}
+    undefined = {name: rows for name, rows in undefined.items() if rows.any()}
+    by_model: dict[str, list[tuple[Any, ...]]] = {}
+    for (model, *rest), slot in slots.items():
+        by_model.setdefault(model, []).append((slot, *rest))
+
+    def add_model(model: str) -> None:
+        """Each slot belongs to one model, so threads never share one, and sums do not depend on their timing."""
+        with np.errstate(all="ignore"):
+            for span, adds in zip(chunks, adders, strict=True):
+                rows = Rows(prepared, model, span)
+                for slot, term, defined_where, weighted_by in by_model[model]:
+                    values = _ONES[: span.stop - span.start] if term is None else np.asarray(term(rows), float)
+                    if (weight := rows[weighted_by]) is not None:
+                        values = values * weight
+                    if defined_where in undefined:
+                        values = np.where(undefined[defined_where][span], 0, values)
+                    for add, total in zip(adds, totals, strict=True):
+                        add(total[slot], values)
+
+    in_threads(add_model, sorted(by_model, reverse=True), length)
     return [
-        Sums(groups.keys, {name: total[own, :-1] for name, own in layout.items()})
+        Sums(groups.keys, {name: _rows(total, own) for name, own in layout.items()})
         for groups, total in zip(groupings, totals, strict=True)
     ]
+
+
+def _rows(total: np.ndarray, slots: list[int]) -> np.ndarray:
+    """The slots of one metric, without the group of rows left out. A count and one term need no copy."""
+    if len(slots) == 2 and slots[0] < slots[1]:
+        return total[slots[0] : slots[1] + 1 : slots[1] - slots[0], :-1]
+    return total[slots, :-1]
 
 
 def _adder(all_codes: np.ndarray | None, span: slice) -> Callable[[np.ndarray, np.ndarray], None]:
@@ -102,9 +131,7 @@ def _adder(all_codes: np.ndarray | None, span: slice) -> Callable[[np.ndarray, n
     if all_codes is None:
         return lambda total, values: np.add.at(total, 0, values.sum())
     codes = all_codes[span]
-    changes = codes[1:] != codes[:-1]
-    if 6 * np.count_nonzero(changes) > len(codes):
+    if (starts := runs([codes])) is None:
         return lambda total, values: np.add.at(total, codes, values)
-    starts = np.append(0, np.flatnonzero(changes) + 1)
     heads = codes[starts]
     return lambda total, values: np.add.at(total, heads, np.add.reduceat(values, starts))

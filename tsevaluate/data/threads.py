@@ -1,0 +1,25 @@
+"""Share array work among the cores. NumPy and polars let go of the interpreter while they compute."""
+
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import polars as pl
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_FEWEST_ROWS = 30_000  # below this, handing work over takes longer than the work
+_MOST_THREADS = 4  # beyond this, threads wait for the interpreter and for memory
+_state = threading.local()
+
+
+def in_threads(job: Callable[[T], R], items: Iterable[T], rows: int) -> list[R]:
+    """`job` of each item, in order. `rows` is the size of one job. POLARS_MAX_THREADS limits these threads too."""
+    items = list(items)
+    threads = min(len(items), pl.thread_pool_size(), _MOST_THREADS)
+    if threads < 2 or rows < _FEWEST_ROWS or getattr(_state, "busy", False):
+        return [job(item) for item in items]
+    with ThreadPoolExecutor(threads, initializer=setattr, initargs=(_state, "busy", True)) as pool:
+        return list(pool.map(job, items))
