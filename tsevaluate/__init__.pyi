@@ -2,6 +2,7 @@ from .api.backtesting import backtest as backtest
 from .api.comparing import compare as compare
 from .api.decision import Decision as Decision
 from .api.examples import simulated_demand as simulated_demand
+from .api.inspecting import inspect as inspect
 from .api.loading import load as load
 from .api.scoring import score as score
 from .api.verifying import verify as verify

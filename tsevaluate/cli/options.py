@@ -38,8 +38,9 @@ class Reading(Flags):
         list[str] | None, Option(metavar="ROLE=NAME", help="A column's role, such as actual=Sales. Repeatable.")
     ] = None
     sheet: Annotated[str | None, Option(help="The sheet of a workbook.")] = None
+    separator: Annotated[str | None, Option(help="What stands between the fields of a line.")] = None
     decimal: Annotated[str | None, Option(help="The decimal mark: . or ,")] = None
-    dates: Annotated[str | None, Option(help="The order in dates: dmy, mdy, ymd, or a format such as %d/%m/%Y.")] = None
+    dates: Annotated[str | None, Option(help="dmy, mdy, ymd, excel, steps, or a format such as %d/%m/%Y.")] = None
     timezone: Annotated[str | None, Option(help="The zone of times that state none.")] = None
     encoding: Annotated[str | None, Option(help="The text encoding.")] = None
 

@@ -42,12 +42,21 @@ class Outcomes:
         frames = [pl.DataFrame(p.sheet.extras or {"": pl.repeat(None, len(p.time), eager=True)}) for p in parts]
         extras = pl.concat(frames, how="diagonal_relaxed").drop("", strict=False)
         if all(part.sheet.vintage is None for part in parts):
+            if sum(part.sheet.is_history for part in parts) > 1:
+                _refuse_disagreement(parts, series, time, value, checker)
             return cls(name, series, time, value, extras.to_dict(), None)
         known = _stack([part.origin for part in parts])
         dates = [p.time if p.sheet.vintage is None else p.sheet.vintage.to_physical().to_numpy() for p in parts]
         order = np.lexsort([_stack(dates), known])
         order = order[~np.isnan(value[order])]
         return cls(name, series[order], time[order], value[order], {c.name: c[order] for c in extras}, known[order])
+
+    def newest(self) -> "Outcomes":
+        """One row for each series and time: the last that has a value."""
+        order = np.argsort(np.isnan(self.value[::-1]), kind="stable")
+        rows = len(order) - 1 - order[group([self.series[::-1][order], self.time[::-1][order]])[0]]
+        extras = {name: column.gather(rows) for name, column in self.extras.items()}
+        return Outcomes(self.name, self.series[rows], self.time[rows], self.value[rows], extras, None)
 
     def past(self, origin: np.ndarray, n_series: int) -> History:
         censored = censored_rows(self.extras)
@@ -76,14 +85,15 @@ class Outcomes:
     def fill(self, wide: Wide, checker: Checker, vintage: Vintage, name: str) -> None:
         """Give the forecasts their actuals, and the columns that came with those."""
         rows = self.join(wide, max(1, checker.keys.height), vintage)
-        if (rows < 0).all():
+        own = np.full(len(rows), np.nan) if wide.actual is None else wide.actual
+        if (rows < 0).all() and np.isnan(own).all():
             label = checker.calendar.label
             raise InputError(
                 f"0 of {len(rows):,} rows matched: {name} forecasts {label(wide.time.min())} to "
                 f"{label(wide.time.max())}, and {self.name} has actuals for {label(self.time.min())} to "
                 f"{label(self.time.max())}. Give the actuals for the times that were forecast, dated in the same way."
             )
-        wide.actual = np.append(self.value, np.nan)[rows]
+        wide.actual = np.where(np.isnan(own), np.append(self.value, np.nan)[rows], own)
         wide.extras = {name: gather(column, rows) for name, column in self.extras.items()} | wide.extras
 
     def unmatched(self, wide: Wide, keys: pl.DataFrame, name: str) -> tuple[str, ...]:
@@ -104,6 +114,24 @@ class Outcomes:
                 f"({len(lone):,} unmatched in all). Ids are text: spell them in the same way, leading zeros included."
             )
         return (f'{self.name} lacks {len(lone):,} of the series that were forecast, such as "{lone[0]}".',)
+
+
+def _refuse_disagreement(
+    parts: Sequence[Keyed], series: np.ndarray, time: np.ndarray, value: np.ndarray, checker: Checker
+) -> None:
+    """Files of actuals may overlap, as long as they agree."""
+    rows = np.flatnonzero(~np.isnan(value))
+    first, cell = group([series[rows], time[rows]])
+    clash = np.flatnonzero(~np.isclose(value[rows], value[rows[first[cell]]], rtol=1e-6, atol=0))
+    if len(clash):
+        starts = np.cumsum([0, *(len(part.time) for part in parts)])
+        pair = rows[clash[0]], rows[first[cell[clash[0]]]]
+        later, earlier = np.searchsorted(starts, pair, "right") - 1
+        raise InputError(
+            f"{checker.subject(parts[later], int(pair[0] - starts[later]))} has the actual {value[pair[0]]:.10g} for "
+            f"{checker.calendar.label(time[pair[0]])}, and {parts[earlier].sheet.name} has {value[pair[1]]:.10g}. "
+            "Keep one. If this file holds forecasts, name the file of actuals with --history."
+        )
 
 
 def _stack(arrays: Sequence[np.ndarray]) -> np.ndarray:

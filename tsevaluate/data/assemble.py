@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tsevaluate.data import limits
 from tsevaluate.data.actuals import Outcomes, Vintage
 from tsevaluate.data.calendar import Calendar
 from tsevaluate.data.checks import Checker, refuse_crossing
@@ -36,7 +37,9 @@ def assemble(
     parts = [part for part in keyed if not part.sheet.is_history]
     name = parts[0].sheet.name + (f" and {len(parts) - 1:,} more" if len(parts) > 1 else "")
     dropped = sum((Counter(part.sheet.dropped) for part in parts), Counter[str]())
-    notes = [note for sheet in sheets for note in sheet.notes]
+    notes = [note for sheet in sheets for note in sheet.notes] + checker.spacing(keyed)
+    if h is not None and all(p.sheet.origin is not None or p.sheet.horizon is not None for p in parts):
+        notes.append(f"The table says when each forecast was made, so the horizon that was given ({h}) was not used.")
     kept = [_forecast_rows(part, checker, dropped) for part in parts]
     wide = widen(parts, kept, checker)
     if not len(wide.time):
@@ -49,16 +52,17 @@ def assemble(
         outcomes = Outcomes.of(sources, checker)
         notes += outcomes.unmatched(wide, keys, name)
         past = outcomes.past(wide.origin, max(1, keys.height))
-        if wide.actual is None or np.isnan(wide.actual).all():
+        if wide.actual is None or any(p.sheet.actual is None for p in parts) or np.isnan(wide.actual).all():
             outcomes.fill(wide, checker, vintage, name)
             if outcomes.known is not None:
                 notes.append(_vintage_note(vintage))
     if wide.actual is None:
         raise InputError(
-            f"{name} holds no actuals. Name their column with --column actual=NAME, or add a file that holds them."
+            f"{name} holds no actuals. Name their column with --column actual=NAME, or their file with --history."
         )
     stated = any(p.sheet.origin is not None or p.sheet.horizon is not None or p.sheet.one_origin for p in parts)
     models, quantiles = _models(wide, sort_quantiles)
+    limits.MODELS.check(len(models), name)
     table = Forecasts(
         *(name, calendar, keys, wide.series, wide.origin, wide.time, wide.actual, models, quantiles, wide.extras, past),
         stated_origins=stated,
@@ -70,14 +74,21 @@ def assemble(
     return table
 
 
-def assemble_history(sheets: Sequence[Sheet]) -> Forecasts:
-    """A history alone, as a table with no models: a row for each series and time, with covariates in `extras`."""
+def assemble_history(sheets: Sequence[Sheet], newest: bool = False) -> Forecasts:
+    """A history alone, as a table with no models: a row for each series and time, with covariates in `extras`.
+
+    Revised values would leak into a backtest, so they are refused unless the `newest` are asked for.
+    """
     _refuse_empty(sheets)
     keys, calendar, parts = put_on_keys(sheets, None)
-    rows = Outcomes.of(parts, Checker(keys, calendar))
-    if rows.known is not None:
-        raise InputError(f"{rows.name} holds several vintages of its values. Keep one value for each series and time.")
-    notes = tuple(note for sheet in sheets for note in sheet.notes)
+    checker = Checker(keys, calendar)
+    notes = tuple(dict.fromkeys([*(note for sheet in sheets for note in sheet.notes), *checker.spacing(parts)]))
+    rows = Outcomes.of(parts, checker)
+    if rows.known is not None or len(parts) > 1:
+        once = rows.newest()
+        if rows.known is not None and len(once.time) < len(rows.time) and not newest:
+            raise InputError(f"{rows.name} holds several vintages. Keep one value for each series and time.")
+        rows = once
     return Forecasts(
         *(rows.name, calendar, keys, rows.series, rows.time - 1, rows.time, rows.value, {}, {}, rows.extras),
         scale_from_first_sale=any(sheet.scale_from_first_sale for sheet in sheets),
@@ -86,9 +97,9 @@ def assemble_history(sheets: Sequence[Sheet]) -> Forecasts:
 
 
 def _refuse_bad_options(h: object, vintage: object) -> None:
-    if h is not None and not (isinstance(h, int | np.integer) and 1 <= h <= 10**9):
+    if h is not None and not (isinstance(h, int | np.integer) and not isinstance(h, bool) and 1 <= h <= 10**9):
         raise InputError(f"The horizon h must be a whole number of steps, 1 or more, not {h!r}.")
-    if vintage not in ("first", "latest") and not str(vintage).isdecimal():
+    if vintage not in ("first", "latest") and not (str(vintage).isdecimal() and len(str(vintage)) < 10):
         raise InputError(f'The vintage must be "first", "latest" or a number of periods, not {vintage!r}.')
 
 

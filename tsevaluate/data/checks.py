@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from tsevaluate.data import limits
 from tsevaluate.data.calendar import Calendar
 from tsevaluate.data.codes import repeats
 from tsevaluate.data.forecasts import Forecasts, series_names
@@ -67,6 +68,27 @@ class Checker:
     def refuse_repeated_history(self, part: Keyed) -> None:
         vintage = [] if part.sheet.vintage is None else [part.sheet.vintage.to_physical().to_numpy()]
         self.refuse_repeats(part, [part.series, part.time, *vintage])
+
+    def spacing(self, parts: Sequence[Keyed]) -> list[str]:
+        """Refuse times that lie absurdly far apart, and point out those that merely look mistyped."""
+        steps = np.unique(self.calendar.steps(pl.concat([part.distinct for part in parts])))
+        if len(steps) < 2:
+            return []
+        gaps, name = np.diff(steps), parts[0].sheet.name
+        widest = int(gaps.argmax())
+        if gaps[widest] < 5 and len(steps) < limits.SPAN_STEPS.most // 5:
+            return []
+        first, before, after, last = self.calendar.labels(steps[[0, widest, widest + 1, -1]])
+        limits.GAP_STEPS.check(gaps[widest], f"{name}: the gap from {before} to {after}")
+        limits.SPAN_STEPS.check(steps[-1] - steps[0], f"{name}: the span from {first} to {last}")
+        if len(steps) > 5 and gaps[widest] > 10 * (gaps.sum() - gaps[widest]):
+            return [f"Nothing lies between {before} and {after}. Check both for a mistyped year."]
+        if len(steps) > 5 and np.median(gaps) >= 5:
+            return [
+                f"The calendar counts by {self.calendar.name}, though times mostly lie {np.median(gaps):g} steps "
+                "apart. If they should be evenly spaced, look for a mistyped one."
+            ]
+        return []
 
     def refuse_hindsight(self, part: Keyed, late: np.ndarray) -> None:
         row = int(late.argmax())

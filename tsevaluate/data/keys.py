@@ -25,6 +25,7 @@ class Keyed:
     series: np.ndarray
     time: np.ndarray
     origin: np.ndarray  # for a history, the first origin that knew each value
+    distinct: pl.Series  # the sheet's times
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def put_on_keys(
             start = origin.steps(calendar, sheet.issued or sheet.is_history)
         else:
             start = steps if sheet.is_history else _implied_origins(sheet, codes, steps, h)
-        keyed.append(Keyed(sheet, codes, steps, start))
+        keyed.append(Keyed(sheet, codes, steps, start, time.distinct))
     return keys, calendar, keyed
 
 
@@ -141,7 +142,23 @@ def _times(sheet: Sheet, column: pl.Series, role: str, dtype: pl.DataType) -> _T
         column = column.zip_with(sheet.model.is_not_null(), column.drop_nulls().head(1))
     _refuse_blanks(sheet, column, role)
     distinct, codes = dense(column.to_physical().to_numpy())
+    _refuse_far_times(sheet, column, distinct)
     return _Times(pl.Series(distinct).cast(column.dtype).cast(pl.Int64 if dtype.is_integer() else dtype), codes)
+
+
+def _refuse_far_times(sheet: Sheet, column: pl.Series, distinct: np.ndarray) -> None:
+    """Past these, arithmetic on times overflows. No real table is near them."""
+    ends = pl.Series(distinct[[0, -1]]).cast(column.dtype)
+    if column.dtype.is_integer():
+        far = ~ends.cast(pl.Float64).is_between(-4e18, 4e18)
+    else:
+        far = ~ends.dt.year().is_between(1000, 9000).fill_null(False)
+    if far.any():
+        row = (column.to_physical() == distinct[[0, -1]][far.arg_true()[0]]).arg_true()[0]
+        raise InputError(
+            f'{sheet.place(row)}: column "{column.name}" holds a time that is out of range. '
+            "Years run from 1000 to 9000: check for a mistyped one."
+        )
 
 
 def _calendar(sheets: Sequence[Sheet], times: Sequence[_Times], origins: Sequence[_Times | None]) -> Calendar:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from tsevaluate.data import limits
 from tsevaluate.data.checks import Checker, numbers
 from tsevaluate.data.codes import factorize, group
 from tsevaluate.data.keys import Keyed
@@ -42,11 +43,23 @@ def widen(parts: Sequence[Keyed], kept: Sequence[np.ndarray | None], checker: Ch
     )
     example, slots = group([series, origin, time - origin])
     wide = Wide(series[example], origin[example], time[example])
+    if len(example) * limits.MODELS.most > limits.EMPTY_CELLS.most:
+        _refuse_mostly_empty(parts, len(example))
     for part, own, slot in zip(parts, rows, np.split(slots, np.cumsum([len(r) for r in rows])[:-1]), strict=True):
         _add_forecasts(wide, part, own, slot, checker)
         _add_actuals(wide, part, own, slot, checker)
         _add_extras(wide, part, own, slot)
     return wide
+
+
+def _refuse_mostly_empty(parts: Sequence[Keyed], rows: int) -> None:
+    """Models that share no rows make a wide table that grows with the square of the input."""
+    models: set[object] = set()
+    filled = 0
+    for sheet in (part.sheet for part in parts):
+        models.update(sheet.models, sheet.quantiles, () if sheet.model is None else sheet.model.unique())
+        filled += len(sheet) * max(1, len(sheet.models))
+    limits.EMPTY_CELLS.check(rows * len(models) - filled, f"{parts[0].sheet.name}, with a column for each model,")
 
 
 def _columns(part: Keyed, rows: np.ndarray | slice) -> Iterator[tuple[Column, np.ndarray | slice, np.ndarray]]:

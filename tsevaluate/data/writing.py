@@ -6,14 +6,16 @@ import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from tsevaluate.data.reading.paths import paths_of
 from tsevaluate.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
 
 def refuse_overwriting(path: PathLike, inputs: Iterable[PathLike]) -> None:
-    for source in inputs:
-        if os.path.exists(path) and os.path.exists(source) and os.path.samefile(path, source):
+    """An input may be a folder or a pattern, which stands for every table that reading it would open."""
+    for source in inputs if os.path.exists(path) else ():
+        if any(os.path.samefile(path, file) for file in paths_of(os.fspath(source))):
             raise InputError(
                 f"{path} is one of the inputs, and would be overwritten. Name another file for the output."
             )

@@ -53,7 +53,7 @@ ACTUAL_VERSIONS = frozenset(_words("actual actuals act ist observed history trut
 REMARKS = frozenset(_words("comment comments note notes remark remarks status updated_by author user"))
 
 _NO_FORECAST = re.compile(
-    r"((unnamed|column)_\d+|index|level_\d|index_level_\d|row|row_?(id|number|num|no)|fold|window|split|cv|seed|run|rank"
+    r"(row|row_?(id|number|num|no)|fold|window|split|cv|seed|run|rank"
     r"|year|quarter|month|week|day|hour|weekday|day_?of_?(week|year|month)|dow|lag_?\d*"
     r"|(\w+_)?flag|(is|has)_\w+"
     r"|((unit|sell|selling|list|avg)_)?(price|cost|margin)|weights?|revenue|discount|(on_?)?promo(tion)?|holiday"
@@ -75,7 +75,12 @@ def plain(name: str) -> str:
 
 def is_no_forecast(name: str) -> bool:
     """Whether a numeric column's name says that it holds something other than a forecast."""
-    return bool(_NO_FORECAST.fullmatch(plain(name))) or plain(name) in ALIASES["actual"]
+    return bool(_NO_FORECAST.fullmatch(plain(name))) or plain(name) in ALIASES["actual"] or is_row_number(name)
+
+
+def is_row_number(name: str) -> bool:
+    """Whether a numeric column is an index that was saved with the table."""
+    return bool(re.fullmatch(r"(column|unnamed|index_level|level)_\d+|index", plain(name)))
 
 
 def is_id(name: str) -> bool:

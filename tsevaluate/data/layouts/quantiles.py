@@ -53,7 +53,7 @@ def find_quantiles(columns: Sequence[str], coverage: float | None) -> tuple[dict
 def _level(parts: dict[str, str], coverage: float | None) -> float | None:
     if parts.get("mark", "").lower() == "median":
         return 0.5
-    number = float(parts["number"].replace(",", ".")) if "number" in parts else coverage or 0
+    number = float(parts["number"].replace(",", ".")) if "number" in parts else coverage or 0.0
     if number >= 1 or parts.get("mark") == "%":
         number /= 1000 if number > 100 and number.is_integer() else 100  # q975
     if not 0 < number < 1:

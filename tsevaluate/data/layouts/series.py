@@ -58,7 +58,7 @@ def _needed(group: list[Draft]) -> list[str]:
         return pl.DataFrame([frame[key] for key in ["", *keys]]).hash_rows().n_unique()
 
     most = distinct(columns)
-    for column in sorted(reversed(columns), key=names.is_id):
+    for column in sorted(columns[::-1], key=names.is_id):
         fewer = [key for key in columns if key != column]
         if (distinct(fewer) if fewer else counts[""]) == most:
             columns = fewer

@@ -80,7 +80,7 @@ def _sheets(draft: Draft) -> list[Sheet]:
         season=draft.season,
         lines=table.lines,
         layout=draft.layout.name,
-        roles={role: [column] for role, column in one.items()} | {"series": roles.many["series"]},
+        roles=_roles(draft),
     )
     if draft.history:
         return [_finished(replace(sheet, vintage=second), draft)]
@@ -108,6 +108,20 @@ def _sheets(draft: Draft) -> list[Sheet]:
     return [_finished(parts[0], draft), *parts[1:]]
 
 
+def _roles(draft: Draft) -> dict[str, list[str]]:
+    one, many = draft.roles.one, draft.roles.many
+    roles = {"series": many["series"]} | {role: [one[role]] for role in names.SINGLE_ROLES if role in one}
+    roles["models"] = list(draft.models.values())
+    roles["quantiles"] = [column for levels in draft.quantiles.values() for column in levels.values()]
+    roles |= {"segments": [*draft.labels, *many["segment"]], "other numbers": _other_numbers(draft)}
+    used = {column for columns in roles.values() for column in columns}
+    return roles | {"not used": [column for column in draft.table.columns if column not in used]}
+
+
+def _other_numbers(draft: Draft) -> list[str]:
+    return [column for column in draft.numbers if not names.is_row_number(column)]
+
+
 def _finished(sheet: Sheet, draft: Draft) -> Sheet:
     """Reading columns can add notes, so these come last."""
     table, notes = draft.table, list(draft.table.notes)
@@ -123,7 +137,7 @@ def _finished(sheet: Sheet, draft: Draft) -> Sheet:
 def _extras(draft: Draft) -> dict[str, pl.Series]:
     table, roles = draft.table, draft.roles
     extras = {column: table.labels(column) for column in [*draft.labels, *roles.many["segment"]]}
-    for column in draft.numbers:
+    for column in _other_numbers(draft):
         extras[column] = read_numbers(table, column)
     for role in names.EXTRA_ROLES:
         if role in roles.one:

@@ -202,7 +202,8 @@ def _stack_series(draft: Draft) -> Draft:
         if len(columns) > 1:
             samples = np.column_stack([read_numbers(table, column).to_numpy() for column in columns])
             for level in (0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975):
-                table.columns[name := f"{series} at {level}"] = pl.Series(name, np.quantile(samples, level, axis=1))
+                name = f"{series} at {level}"
+                table.columns[name] = pl.Series(name, np.quantile(samples, level, axis=1))
                 parts.append((series, level, name))
             table.columns[columns[0]] = pl.Series(columns[0], samples.mean(axis=1))
         parts += [(series, None, column) for column in columns[:1]]
@@ -221,7 +222,7 @@ def _as_history(draft: Draft, drafts: list[Draft]) -> Draft:
     roles, table = draft.roles, draft.table
     if "actual" not in roles.one and "forecast" in roles.one:  # one mapping serves both tables
         roles.one["actual"] = roles.one.pop("forecast")
-    numbers = [c for c in draft.numbers if not re.fullmatch(r"(column|unnamed)_\d+|index", plain(c))] or draft.numbers
+    numbers = [c for c in draft.numbers if not names.is_row_number(c)] or draft.numbers
     echoed = [c for c in numbers if any(not d.history and d.numbers == [c] for d in drafts)]
     likely = [c for c in numbers if c in _plausible(draft)]
     measures = [c for c in roles.find([*names.MEASURES[:-2], "value"]) if c in numbers]
@@ -257,7 +258,7 @@ def _as_forecasts(draft: Draft, past: list[Draft]) -> Draft:
         draft.layout.one_origin or draft.echo or not (models or "forecast" in one)
     )
     quiet = {plain(name) for name in table.options.not_models}
-    others = [c for c in draft.numbers if plain(c) not in quiet and not re.fullmatch(r"(column|unnamed)_\d+", plain(c))]
+    others = [c for c in draft.numbers if plain(c) not in quiet and not names.is_row_number(c)]
     if others and not roles.many["models"]:
         remedy = "" if "model" in one else " To choose the models yourself, add --column models=A,B."
         table.notes.append(f"Not taken as forecasts: {listing(others, 8)}.{remedy}")
@@ -289,6 +290,7 @@ def _likely_models(draft: Draft) -> list[str]:
             far.append(column)
     if far:
         table.notes.append(
-            f"Taken as forecasts, though far from the actuals: {listing(far, 8)}. To leave one out, add --column ignore=NAME."
+            f"Taken as forecasts, though far from the actuals: {listing(far, 8)}. "
+            "To leave one out, add --column ignore=NAME."
         )
     return models

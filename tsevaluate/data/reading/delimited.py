@@ -41,9 +41,9 @@ def read_delimited(data: bytes, name: str, options: ReadOptions, is_label: Calla
     body = None
     if f'{separator} "' not in head and header.start < len(rows):
         tokens = _missing_tokens(rows[header.start :], schema)
-        for types in (schema, dict.fromkeys(schema, pl.String())):
-            if body is None:
-                body = _read(data, separator, ends[header.start], types, mark, tokens)
+        body = _read(data, separator, ends[header.start], schema, mark, tokens)
+        if body is None:
+            body = _read(data, separator, ends[header.start], dict.fromkeys(schema, pl.String()), mark, {})
     if body is None:
         body = _read_irregular(data.decode(), separator, header, name)
     table = table_of(body, header, name, options)
@@ -145,7 +145,7 @@ def _read(
             skip_lines=skip,
             schema=schema,
             decimal_comma=mark == ",",
-            null_values={name: token for name, token in tokens.items() if schema[name] != pl.String} or None,
+            null_values=tokens or None,
         )
     except pl.exceptions.PolarsError:
         return None

@@ -69,7 +69,7 @@ def _unpack(data: bytes, name: str) -> bytes:
 
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
-            size, parts = 0, []
+            size, parts = 0, list[bytes]()
             while part := stream.read(2**22):
                 size += len(part)
                 limits.GZIP_BYTES.check(size, name)

@@ -50,7 +50,7 @@ def _from_pandas(source: Any, name: str, options: ReadOptions) -> Table:
     index = frame.index
     # Row numbers are no data, unless they are all that could be the time, as in a forecast for steps 100 to 111.
     counts_rows = index.nlevels == 1 and index.name is None and index.dtype.kind in "iu"
-    if not counts_rows or len(names) == 1 or getattr(index, "start", 0):
+    if not counts_rows or len(names) == 1 or getattr(index, "start", 0) != 0:
         for level in reversed(range(index.nlevels)):
             if (label := "" if index.names[level] is None else _label(index.names[level])) not in names or not label:
                 names.insert(0, label)
@@ -79,8 +79,8 @@ def _column(values: Any) -> pl.Series:
             rows = np.repeat(np.arange(len(starts), dtype=np.uint32), np.diff(starts, append=len(array)))
             return _converted(values.iloc[starts]).gather(rows)
     if str(values.dtype).startswith("period"):
-        starts = _column(values.dt.start_time)
-        return starts.cast(pl.Date) if str(values.dtype)[7] in "DBWMQYA" else starts
+        times = _column(values.dt.start_time)
+        return times.cast(pl.Date) if str(values.dtype)[7] in "DBWMQYA" else times
     return _converted(values)
 
 

@@ -22,7 +22,7 @@ def read_numbers(table: Table, name: str) -> pl.Series:
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
         raise InputError(f'{table.name}: column "{name}" holds {column.dtype} values. Name a column of numbers.')
     column = column.cast(pl.String)
-    if (cells := set(sample(column))) and cells <= _TRUTH.keys():
+    if (seen := set(sample(column))) and seen <= _TRUTH.keys():
         column = tidy_column(column).replace(_TRUTH)
     mark = table.options.decimal or _mark(table, name, column)
     plain = pl.first()

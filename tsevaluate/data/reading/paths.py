@@ -5,6 +5,7 @@ import os
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import PurePath
 from urllib.parse import unquote
 
@@ -29,19 +30,21 @@ def files_of(path: str) -> list[File]:
         raise InputError(f"{path} is an address, and only local files are read. Download it first.")
     if "\0" in path:
         raise InputError(f"{path!r} is not a path.")
-    path = os.path.expanduser(path)
-    if os.path.isdir(path):
-        found = _walk(path)
-        if not found:
-            raise InputError(f"{path} holds no tables. Name a folder of CSV, Parquet, xlsx or JSON Lines files.")
-    elif os.path.exists(path):
-        found = [path]
-    else:
-        found = [match for match in sorted(glob.glob(path, recursive=True)) if os.path.isfile(match)]
-        if not found:
-            raise InputError(f"{path}: there is no such file or folder. Check the path.")
-    limits.FILES.check(len(found), path)
+    found = paths_of(path)
+    if not found and os.path.isdir(path):
+        raise InputError(f"{path} holds no tables. Name a folder of CSV, Parquet, xlsx or JSON Lines files.")
+    if not found:
+        raise InputError(f"{path}: there is no such file or folder. Check the path.")
     return [File(own, _partitions(own)) for own in found]
+
+
+def paths_of(path: str) -> list[str]:
+    path = os.path.expanduser(path)
+    if os.path.exists(path):
+        return _walk(path) if os.path.isdir(path) else [path]
+    matches = list(islice(glob.iglob(path, recursive=True), limits.FILES.most + 1))
+    limits.FILES.check(len(matches), path)
+    return [own for match in sorted(matches) if os.path.exists(match) for own in paths_of(match)]
 
 
 def _walk(folder: str) -> list[str]:

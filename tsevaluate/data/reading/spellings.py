@@ -1,4 +1,4 @@
-"""How people write numbers, times and nothing at all. The patterns run in Python on samples and in polars on columns."""
+"""How people write numbers, times and nothing at all. Python runs the patterns on samples, and polars on columns."""
 
 import re
 import unicodedata

@@ -1,0 +1,59 @@
+"""`inspect`: how files and frames were understood."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from tsevaluate.api.loading import ColumnRoles, read_options
+from tsevaluate.data.actuals import Vintage
+from tsevaluate.data.assemble import assemble, assemble_history
+from tsevaluate.data.outline import SourceOutline, TableOutline, outline_sources, outline_table
+from tsevaluate.data.sources import read_all
+from tsevaluate.errors import InputError
+from tsevaluate.report.inspection import inspection_text
+from tsevaluate.report.text import printable
+
+
+@dataclass(frozen=True, repr=False)
+class Inspection:
+    """Each source's roles, and the table that they make. Where they make none, `problem` says why."""
+
+    sources: list[SourceOutline]
+    table: TableOutline | None
+    notes: list[str]
+    problem: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __repr__(self) -> str:
+        problem = f"\n\nProblem\n  {printable(self.problem)}" if self.problem else ""
+        return inspection_text(self.sources, self.table, self.notes) + problem
+
+
+def inspect(
+    source: Any,
+    history: Any = None,
+    columns: ColumnRoles | None = None,
+    h: int | None = None,
+    *,
+    vintage: Vintage = "latest",
+    sort_quantiles: bool = False,
+    **reading: Any,
+) -> Inspection:
+    """Show what `load` makes of the same arguments: roles, models, calendar, origins, horizons, gaps, dropped rows.
+
+    >>> import polars as pl, tsevaluate as tse
+    >>> seen = tse.inspect(pl.DataFrame({"ds": ["2024-10", "2024-11"], "y": [5, 7], "v1": [4, 9]}))
+    >>> seen.sources[0].roles, seen.table.step
+    ({'time': ['ds'], 'actual': ['y'], 'models': ['v1']}, 'month')
+    """
+    sheets = read_all(source, history, read_options(columns, reading))
+    try:
+        if all(sheet.is_history for sheet in sheets):
+            table = assemble_history(sheets, newest=True)
+        else:
+            table = assemble(sheets, h=h, vintage=vintage, sort_quantiles=sort_quantiles)
+    except InputError as error:
+        notes = dict.fromkeys(note for sheet in sheets for note in sheet.notes)
+        return Inspection(outline_sources(sheets), None, list(notes), str(error))
+    return Inspection(outline_sources(sheets), outline_table(table), list(table.notes))
