@@ -3,16 +3,32 @@
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from tsevaluate.api.reproducing import note_inputs, paths_in
+import polars as pl
+
+from tsevaluate.api.loading import is_pandas
+from tsevaluate.api.reproducing import note_inputs
+from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.reading.text import read_text
+from tsevaluate.data.sources import files_in
 from tsevaluate.data.writing import PathLike, write_whole
 from tsevaluate.decision.record import Record, Verdict, from_json, to_json
-from tsevaluate.errors import unknown
+from tsevaluate.errors import InputError, unknown
+from tsevaluate.report import spreadsheet
+from tsevaluate.report.blocks import Exhibit
+from tsevaluate.report.content.outline import outline
+from tsevaluate.report.terminal import decision_text
+from tsevaluate.report.text import printable
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+T = TypeVar("T")
+_SPREADSHEETS = (".xlsx", ".csv")
 _MOST_BYTES = 200_000_000
 
 
@@ -22,13 +38,15 @@ class Decision:
 
     record: Record
     inputs: tuple[str, ...] = ()  # files that `save` must not overwrite
+    pandas: bool = field(default=False, compare=False)  # whether tables go back as pandas
 
     @classmethod
     def of(cls, record: Record, source: Any, loading: Mapping[str, Any], policy: Any) -> "Decision":
         """The record passes through JSON here, so that a decision is the same before and after it is saved."""
         note_inputs(record, source, loading, policy)
-        inputs = paths_in([source, *loading.values(), policy])
-        return cls(from_json(to_json(record)), tuple(os.path.abspath(path) for path in inputs))
+        inputs = files_in([source, loading.get("history"), policy if isinstance(policy, str | os.PathLike) else None])
+        pandas = source.pandas if isinstance(source, Forecasts) else is_pandas(source)
+        return cls(from_json(to_json(record)), tuple(os.path.abspath(path) for path in inputs), pandas)
 
     @classmethod
     def load(cls, path: PathLike) -> "Decision":
@@ -54,11 +72,83 @@ class Decision:
     def to_dict(self) -> dict[str, Any]:
         return json.loads(self.to_json())
 
-    def save(self, path: PathLike) -> Path:
-        """Write the decision in the format that the file's ending names."""
-        if Path(path).suffix.lower() != ".json":
-            raise unknown("report format", Path(path).suffix, [".json"])
-        return write_whole(path, self.to_json(), self.inputs)
+    def to_html(self) -> str:
+        """The report, as one page that needs nothing else."""
+        from tsevaluate.report.html import page
+
+        return page(self.record)
+
+    def to_markdown(self) -> str:
+        """The report, for a pull request."""
+        from tsevaluate.report.markdown import markdown
+
+        return markdown(self.record)
+
+    def tables(self) -> dict[str, Any]:
+        """The report's tables by name, unrounded: pandas frames if the data came as pandas, and otherwise polars."""
+        return {name: self._frame(rows) for name, rows in spreadsheet.tables(self.record).items()}
+
+    def table(self, name: str = "leaderboard") -> Any:
+        """One of `tables`.
+
+        >>> from tsevaluate.api.examples import demand_demo
+        >>> demand_demo().table("costs").row(0)
+        ('Shortage cost', '4')
+        """
+        return self._frame(_named("table", name, spreadsheet.tables(self.record)))
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The report's charts by name, as matplotlib figures."""
+        from tsevaluate.report.figures import draw
+
+        return {name: draw(exhibit) for name, exhibit in self._charted().items()}
+
+    def figure(self, name: str = "leaderboard") -> "Figure":
+        """One of `figures`."""
+        from tsevaluate.report.figures import draw
+
+        return draw(_named("chart", name, self._charted()))
+
+    def save(self, path: PathLike, table: str | None = None) -> Path:
+        """Write the decision in the format that the file's ending names: .html, .md, .json, .xlsx or .csv.
+
+        A spreadsheet holds all of `tables`, or only the one that `table` names.
+        """
+        ending = Path(path).suffix.lower()
+        texts = {".html": self.to_html, ".htm": self.to_html, ".md": self.to_markdown, ".json": self.to_json}
+        if ending not in (*texts, *_SPREADSHEETS):
+            raise InputError(f"{path}: {unknown('report format', ending, [*texts, *_SPREADSHEETS])}")
+        if ending in texts:
+            if table is not None:
+                raise InputError(f"{path} holds the whole decision. For one table, name a .csv or .xlsx file.")
+            return write_whole(path, texts[ending](), self.inputs)
+        found = spreadsheet.tables(self.record)
+        found = found if table is None else {table: _named("table", table, found)}
+        if ending == ".xlsx":
+            return write_whole(path, partial(spreadsheet.write_workbook, found), self.inputs)
+        rows = spreadsheet.stacked(found) if table is None else found[table]
+        return write_whole(path, partial(spreadsheet.write_csv, rows), self.inputs)
+
+    def _charted(self) -> dict[str, Exhibit]:
+        return {exhibit.name: exhibit for exhibit in outline(self.record).exhibits if exhibit.chart}
+
+    def _frame(self, rows: spreadsheet.Rows) -> Any:
+        frame = pl.DataFrame(rows, infer_schema_length=None)
+        return frame.to_pandas() if self.pandas else frame
+
+    def __str__(self) -> str:
+        return decision_text(self.record)
 
     def __repr__(self) -> str:
-        return f"{self.verdict.upper()}: {self.reason}"
+        return printable(f"{self.verdict.upper()}: {self.reason}")
+
+    def _repr_html_(self) -> str:
+        from tsevaluate.report.html import fragment
+
+        return fragment(self.record)
+
+
+def _named(kind: str, name: str, known: Mapping[str, T]) -> T:
+    if name not in known:
+        raise unknown(kind, name, known)
+    return known[name]

@@ -35,12 +35,12 @@ def load(
     """
     sheets = read_all(source, history, read_options(columns, reading))
     table = assemble(sheets, h=h, vintage=vintage, sort_quantiles=sort_quantiles)
-    return replace(table, pandas=_is_pandas(source))
+    return replace(table, pandas=is_pandas(source))
 
 
 def load_history(source: Any, columns: ColumnRoles | None = None, **reading: Any) -> Forecasts:
     """A history alone, as a table with no models."""
-    return replace(assemble_history(read_all(None, source, read_options(columns, reading))), pandas=_is_pandas(source))
+    return replace(assemble_history(read_all(None, source, read_options(columns, reading))), pandas=is_pandas(source))
 
 
 def as_forecasts(source: Any, loading: Mapping[str, Any], **hints: Sequence[str]) -> Forecasts:
@@ -62,6 +62,6 @@ def read_options(columns: ColumnRoles | None, reading: Mapping[str, Any]) -> Rea
     return ReadOptions(columns=columns or {}, **reading)
 
 
-def _is_pandas(source: Any) -> bool:
+def is_pandas(source: Any) -> bool:
     parts = source.values() if isinstance(source, Mapping) else source if isinstance(source, list | tuple) else [source]
     return any(kind.__module__.startswith("pandas") for part in parts for kind in type(part).__mro__)

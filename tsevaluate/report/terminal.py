@@ -1,16 +1,148 @@
-"""A decision, and a table of scores, for the terminal."""
+"""A decision, and a table of scores, as plain text. All of our own text is ASCII, and no name is ever cut short."""
 
-from collections.abc import Sequence
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
-import polars as pl
+from rich.cells import cell_len
 
 from tsevaluate.decision.record import Record
+from tsevaluate.report.blocks import Exhibit, Row, fewer
+from tsevaluate.report.content.outline import outline
+from tsevaluate.report.content.phrases import score
 from tsevaluate.report.text import printable
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_ORDER = (
+    "leaderboard",
+    "rows",
+    "criteria",
+    "candidates",
+    "steps",
+    "luck",
+    "operating",
+    "events",
+    "risks",
+    "notes",
+    "costs",
+    "protocol",
+    "provenance",
+    "command",
+)
+_MOST_ROWS, _MOST_CANDIDATES, _WIDEST, _INDENT = 40, 10, 110, "  "
+_STYLES = {"accept": "bold blue", "reject": "bold red", "inconclusive": "bold yellow"}
+
+
+class _Heading(str):
+    """A line that a terminal sets in bold."""
+
+
+def decision_text(record: Record, width: int = 80) -> str:
+    return "\n".join(_decision(record, width))
 
 
 def show_decision(record: Record) -> None:
-    print(printable(f"{record.verdict.upper()}: {record.reason}"))
+    verdict, *lines = _decision(record, _width())
+    if not sys.stdout.isatty():
+        return _write([verdict, *lines])
+    from rich.console import Console
+
+    console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+    console.print("\n".join(_wrapped(verdict, _width())), style=_STYLES[record.verdict])
+    for line in lines:
+        console.print(line, style="bold" if isinstance(line, _Heading) else None)
 
 
-def show_scores(scores: pl.DataFrame, notes: Sequence[str]) -> None:
-    print(scores, *map(printable, notes), sep="\n")
+def show_scores(scores: "pl.DataFrame", notes: Sequence[str]) -> None:
+    """Every row, and one line each, so that the output can be searched and sorted."""
+    keys = scores.columns[: scores.columns.index("model") + 1]
+    columns = [
+        [name, *("" if value is None else _safe(str(value)) for value in scores[name])]
+        if name in keys
+        else [name, *(score(value, "data", 4) for value in scores[name])]
+        for name in scores.columns
+    ]
+    for column in columns:
+        column[0] = _safe(column[0])
+    aligned = [_padded(column, name not in keys) for name, column in zip(scores.columns, columns, strict=True)]
+    lines = ["  ".join(cells) for cells in zip(*aligned, strict=True)]
+    _write([*lines, *[""] * bool(notes), *(line for note in notes for line in _wrapped(note, _width()))])
+
+
+def _width() -> int:
+    return max(40, min(shutil.get_terminal_size().columns, _WIDEST))
+
+
+def _write(lines: Sequence[str]) -> None:
+    sys.stdout.write("\n".join(lines) + "\n")
+
+
+def _safe(text: str) -> str:
+    """What the terminal's encoding lacks is spelled out before it is measured, so that columns still line up."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return printable(text).encode(encoding, "backslashreplace").decode(encoding)
+
+
+def _wrapped(text: str, width: int, first: str = "", rest: str | None = None) -> list[str]:
+    return textwrap.wrap(
+        _safe(text),
+        width,
+        initial_indent=first,
+        subsequent_indent=" " * len(first) if rest is None else rest,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _decision(record: Record, width: int) -> Iterator[str]:
+    report = outline(record)
+    summary = report.summary
+    yield _safe(f"{summary.verdict.upper()}: {summary.reason}")  # one line, for `head -1` and logs
+    yield from _wrapped(" ".join(filter(None, [summary.headline + ".", summary.money, summary.outlook])), width)
+    exhibits = {exhibit.key: exhibit for exhibit in (*report.exhibits, summary.risks) if exhibit.form != "data"}
+    for key in _ORDER:
+        if key in exhibits and exhibits[key].rows:
+            yield ""
+            yield from map(_Heading, _wrapped(exhibits[key].title, width))
+            yield from _exhibit(exhibits[key], width)
+
+
+def _exhibit(exhibit: Exhibit, width: int) -> Iterator[str]:
+    rows, rest = fewer(exhibit.rows, _MOST_CANDIDATES if exhibit.key == "candidates" else _MOST_ROWS)
+    if exhibit.form == "table":
+        yield from _table(exhibit, rows, width)
+    elif exhibit.form == "command":
+        yield _INDENT + _safe(rows[0].shown["Command"])
+    else:
+        cells = [list(row.shown.values()) for row in rows]
+        cells = [["-", *row] for row in cells] if exhibit.form == "list" else cells
+        for label, (_, first, *more) in zip(_padded([_safe(row[0]) for row in cells]), cells, strict=True):
+            start = _INDENT + label + (" " if exhibit.form == "list" else "  ")
+            if more and more[0].startswith(first):  # a candidate's reason begins with its name
+                first = ""
+            yield from _wrapped(" ".join(filter(None, [first + ":" * bool(more and first), *more])), width, start)
+    yield from _wrapped(rest, width, _INDENT)
+
+
+def _padded(cells: Sequence[str], right: bool = False) -> list[str]:
+    widths = [cell_len(cell) for cell in cells]
+    widest = max(widths)
+    pads = (" " * (widest - width) for width in widths)
+    return [pad + cell if right else cell + pad for cell, pad in zip(cells, pads, strict=True)]
+
+
+def _table(exhibit: Exhibit, rows: Sequence[Row], width: int) -> Iterator[str]:
+    """A name too long for its column gets a line of its own, above its figures."""
+    names, *others = ([_safe(h), *(_safe(row.shown[h]) for row in rows)] for h in exhibit.headings)
+    aligned = [_padded(column, exhibit.is_numeric(h)) for h, column in zip(exhibit.headings[1:], others, strict=True)]
+    figures = ["  ".join(cells) for cells in zip(*aligned, strict=True)]
+    room = max(width - cell_len(figures[0]) - 2 * len(_INDENT), cell_len(names[0]))
+    fitted = _padded([name if cell_len(name) <= room else "" for name in names])
+    for name, cell, line in zip(names, fitted, figures, strict=True):
+        if cell_len(name) > room:
+            yield _INDENT + name
+        yield f"{_INDENT}{cell}  {line}".rstrip()

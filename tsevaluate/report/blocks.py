@@ -1,0 +1,200 @@
+"""What a report is made of. `content` fills these from a record, and each format only lays them out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal, TypeVar
+
+from tsevaluate.decision.record import Value, Verdict
+
+# The first four judge. The rest tell things apart: the model in question, its reference, the actuals, and others.
+Tone = Literal["good", "bad", "unsure", "plain", "focus", "reference", "actual", "muted"]
+Style = Literal["solid", "dashed", "dotted", "marked", "bars"]
+
+# Blue, vermilion and amber stay apart under each kind of colour blindness. Shape or text always says the same.
+COLOURS: dict[Tone, str] = {
+    "good": "#0b63a8",
+    "bad": "#c2410c",
+    "unsure": "#8a6400",
+    "plain": "#4b5866",
+    "focus": "#0b63a8",
+    "reference": "#d98a00",
+    "actual": "#1b2530",
+    "muted": "#8b96a1",
+}
+VERDICT_TONES: dict[Verdict, Tone] = {"accept": "good", "reject": "bad", "inconclusive": "unsure"}
+
+
+class Number(str):
+    """Text that lines up on the right."""
+
+
+@dataclass(frozen=True)
+class Span:
+    """An estimate and its interval, on one line of a chart."""
+
+    label: str
+    value: Value
+    low: Value
+    high: Value
+    _: KW_ONLY
+    text: str
+    detail: str = ""
+    tag: str = ""
+    tone: Tone = "plain"
+    hollow: bool = False
+    pinned: bool = False  # kept when a long chart is cut short
+
+
+@dataclass(frozen=True)
+class Intervals:
+    axis: str
+    spans: Sequence[Span]
+    suffix: str = ""
+    marks: Mapping[str, float] = field(default_factory=dict)  # vertical lines, by what they stand for
+
+
+@dataclass(frozen=True)
+class Stack:
+    label: str
+    parts: Sequence[float]
+    text: str
+    tag: str = ""
+    pinned: bool = False
+
+
+@dataclass(frozen=True)
+class Bars:
+    axis: str
+    parts: Mapping[str, Tone]
+    stacks: Sequence[Stack]
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    x: Sequence[Value]
+    y: Sequence[Value]
+    tone: Tone
+    style: Style = "solid"
+    band: tuple[Sequence[Value], Sequence[Value]] | None = None
+
+    @property
+    def has_dots(self) -> bool:
+        return self.style == "marked" or (len(self.x) <= 12 and self.style != "dotted")
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    lines: Sequence[Line]
+    _: KW_ONLY
+    x_axis: str = ""
+    x_labels: Sequence[str] = ()  # where x counts 0, 1, 2 along dates or names
+    suffixes: tuple[str, str] = ("", "")
+    level: float | None = None  # a horizontal line, always in view
+    marks: Mapping[str, float] = field(default_factory=dict)  # vertical lines, by name
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Plots:
+    panels: Sequence[Plot]
+
+
+Chart = Intervals | Bars | Plots
+
+
+@dataclass(frozen=True)
+class Row:
+    """`shown` is for people, by heading. `data` is the same row unrounded, for spreadsheets and frames."""
+
+    shown: Mapping[str, str]
+    data: Mapping[str, Any]
+    tone: Tone = "plain"
+    pinned: bool = False
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """A table, and the chart of it if there is one. The form "data" has rows for spreadsheets only."""
+
+    key: str
+    title: str
+    rows: Sequence[Row]
+    _: KW_ONLY
+    form: Literal["table", "checklist", "facts", "list", "command", "data"] = "table"
+    caption: str = ""  # what it shows
+    legend: str = ""  # how to read the chart
+    chart: Chart | None = None
+    part: str = ""  # tells apart the exhibits that share a key
+
+    @property
+    def name(self) -> str:
+        return f"{self.key}:{self.part}" if self.part else self.key
+
+    @property
+    def headings(self) -> list[str]:
+        """Of the columns that hold something."""
+        return [heading for heading in self.rows[0].shown if any(row.shown[heading] for row in self.rows)]
+
+    def is_numeric(self, heading: str) -> bool:
+        return any(isinstance(row.shown[heading], Number) for row in self.rows)
+
+
+@dataclass(frozen=True)
+class Section:
+    key: str
+    title: str
+    exhibits: Sequence[Exhibit]
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    short: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The first screen."""
+
+    title: str
+    verdict: Verdict
+    headline: str
+    reason: str
+    scope: str
+    answers: Sequence[Answer]
+    gauge: Intervals | None
+    money: str  # the difference as a sum, in a sentence, where costs were given
+    outlook: str
+    risks: Exhibit
+
+
+@dataclass(frozen=True)
+class Report:
+    summary: Summary
+    sections: Sequence[Section]
+
+    @property
+    def exhibits(self) -> list[Exhibit]:
+        return [exhibit for section in self.sections for exhibit in section.exhibits]
+
+
+T = TypeVar("T", Row, Span, Stack)
+
+
+def fewer(items: Sequence[T], most: int) -> tuple[list[T], str]:
+    """The first items and the pinned ones, and a sentence on any that were cut."""
+    kept = [item for position, item in enumerate(items) if position < most or item.pinned]
+    rest = len(items) - len(kept)
+    return kept, f"{rest:,} more {'is' if rest == 1 else 'are'} in the .xlsx and .csv reports." if rest else ""
+
+
+def facts(key: str, title: str, details: Mapping[str, str | None]) -> Exhibit:
+    rows = [Row({"Item": item, "Detail": text}, {"item": item, "text": text}) for item, text in details.items() if text]
+    return Exhibit(key, title, rows, form="facts")
+
+
+def sentences(key: str, title: str, texts: Sequence[str]) -> Exhibit:
+    return Exhibit(key, title, [Row({"Text": text}, {"text": text}) for text in texts], form="list")

@@ -1,0 +1,56 @@
+"""What the cost is made of, and whether the verdict depends on the rates."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import asdict
+
+from tsevaluate.decision.record import CostRatio, Record
+from tsevaluate.decision.wording import number
+from tsevaluate.report.blocks import VERDICT_TONES, Bars, Exhibit, Intervals, Row, Stack, Tone
+from tsevaluate.report.content.phrases import Gain, capital, interval_heading, lead, objective, score
+from tsevaluate.report.content.standings import is_pinned, role_of
+
+
+def costs(record: Record) -> Iterator[Exhibit]:
+    yield from parts(record, "cost_split", "Shortage against excess", {"shortage_cost": "bad", "excess_cost": "muted"})
+    if record.breakdown and record.breakdown.cost_ratios:
+        yield _ratios(record, record.breakdown.cost_ratios, record.breakdown.reference)
+
+
+def parts(record: Record, key: str, title: str, tones: dict[str, Tone]) -> Iterator[Exhibit]:
+    """Scores that add up to a whole, stacked for each model."""
+    if not tones.keys() <= record.metrics.keys():
+        return
+    labels, rows, stacks = [capital(record.metrics[name].label) for name in tones], [], []
+    for line in record.leaderboard:
+        values, pinned = {name: record.scores[line.model][name] for name in tones}, is_pinned(record, line)
+        shown = dict(zip(labels, (score(value, "data") for value in values.values()), strict=True))
+        rows.append(Row({"Model": line.model, **shown}, {"model": line.model, **values}, pinned=pinned))
+        heights = [value or 0 for value in values.values()]
+        stacks.append(Stack(line.model, heights, " + ".join(shown.values()), role_of(record, line), pinned))
+    chart = Bars("Average for one forecast", dict(zip(labels, tones.values(), strict=True)), stacks)
+    yield Exhibit(key, title, rows, chart=chart)
+
+
+def _ratios(record: Record, ratios: list[CostRatio], reference: str) -> Exhibit:
+    found, rows, spans = lead(record), [], []
+    relative = bool(found and found.relative) and all(case.reference_value for case in ratios)
+    rates = record.costs.rates if record.costs else {}
+    short, over = rates.get("shortage_cost"), rates.get("excess_cost")
+    own = short / over if isinstance(short, float) and isinstance(over, float) and over else None
+    for case in ratios:
+        base = case.reference_value if relative else None
+        gain = Gain(case.improvement, case.low, case.high, objective(record).unit, base)
+        label, tone = f"{number(case.ratio)} to 1" + " (as given)" * (case.ratio == own), VERDICT_TONES[case.verdict]
+        shown = {"Shortage to excess": label, "Improvement": gain.text, interval_heading(record): gain.interval}
+        rows.append(Row({**shown, "Verdict": case.verdict}, asdict(case), tone))
+        spans.append(gain.span(label, case.verdict, tone))
+    steady = len({case.verdict for case in ratios}) == 1
+    return Exhibit(
+        "cost_ratios",
+        "If a shortage cost more, or less",
+        rows,
+        caption=f"The result against {reference} {'is the same at every' if steady else 'depends on the'} ratio.",
+        legend="Each line prices a unit short at so many times a unit over. Only the cost is judged again.",
+        chart=Intervals("Improvement in cost", spans, "%" * relative, {"no difference": 0.0}),
+    )

@@ -1,0 +1,58 @@
+"""The rules that were applied, and what became of each candidate."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import asdict
+
+from tsevaluate.decision.record import Record, Status
+from tsevaluate.report.blocks import VERDICT_TONES, Exhibit, Row, Tone
+from tsevaluate.report.content.summary import focus_outcome
+
+RESULTS: dict[Status, tuple[str, Tone]] = {
+    "pass": ("Pass", "good"),
+    "fail": ("Fail", "bad"),
+    "unsure": ("Unsure", "unsure"),
+    "condition": ("Near miss", "unsure"),
+}
+
+
+def criteria(record: Record) -> Iterator[Exhibit]:
+    rows, explained = [], ""
+    for check in focus_outcome(record).checks:
+        result, tone = RESULTS[check.status]
+        basis = "" if check.derivation == explained else check.derivation  # the baselines share one
+        shown = {"Result": result, "Criterion": check.name, "Finding": f"It {check.finding}.", "Basis": basis}
+        rows.append(Row(shown, {"model": record.focus, **asdict(check)}, tone))
+        explained = check.derivation
+    yield Exhibit("criteria", f"Checks on {record.focus}", rows, form="checklist")
+    if len(record.outcomes) > 1:
+        yield _candidates(record)
+        others = [outcome for outcome in record.outcomes if outcome.candidate != record.focus]
+        rows = [Row({}, {"model": other.candidate, **asdict(check)}) for other in others for check in other.checks]
+        yield Exhibit("criteria", "", rows, form="data")
+
+
+def _candidates(record: Record) -> Exhibit:
+    ranks = {line.model: position for position, line in enumerate(record.leaderboard)}
+    rows = [
+        Row(
+            {
+                "Result": outcome.verdict.capitalize(),
+                "Candidate": outcome.candidate + " (selected)" * (outcome.candidate == record.selected),
+                "Finding": outcome.reason,
+                "Binding check": f"Held back by: {outcome.binding}."
+                if outcome.binding and outcome.binding not in outcome.reason
+                else "",
+            },
+            {
+                "model": outcome.candidate,
+                "verdict": outcome.verdict,
+                "binding": outcome.binding,
+                "text": outcome.reason,
+            },
+            VERDICT_TONES[outcome.verdict],
+            pinned=outcome.candidate == record.focus,
+        )
+        for outcome in sorted(record.outcomes, key=lambda outcome: ranks.get(outcome.candidate, len(ranks)))
+    ]
+    return Exhibit("candidates", "Every candidate", rows, form="checklist")

@@ -1,0 +1,119 @@
+"""What acting on event forecasts would have caught and missed, and whether their probabilities can be believed."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import asdict
+
+from tsevaluate.decision.record import Record
+from tsevaluate.decision.record_events import EventEvidence, Operating
+from tsevaluate.decision.wording import figure, number, percent
+from tsevaluate.report.blocks import Exhibit, Line, Number, Plot, Plots, Row, facts
+from tsevaluate.report.content.phrases import drawn_models, score
+
+_SOURCES = {"decisions": "ready-made", "fitted": "fitted", "policy": "the policy", "costs": "the costs"}
+_BIN = ("forecast", "observed", "low", "high")
+
+
+def events(record: Record) -> Iterator[Exhibit]:
+    if (found := record.events) is None:
+        return
+    pinned = (record.focus, record.incumbent)
+    rows = [Row(_operating(point), _flat(point), pinned=point.model in pinned) for point in found.operating]
+    yield Exhibit("operating", "What each model caught and missed", rows)
+    yield _setting(record, found)
+    if found.sensitivity:
+        yield from _sensitivity(record, found)
+
+
+def _operating(point: Operating) -> dict[str, str]:
+    counts = {"Caught": point.caught, "Missed": point.missed, "False alarms": point.false_alarms}
+    threshold = "" if point.source == "decisions" else "never" if point.threshold is None else number(point.threshold)
+    return {
+        "Model": point.model,
+        **{heading: Number(number(count)) for heading, count in counts.items()},
+        "Flags from": Number(threshold),
+        "Set by": _SOURCES[point.source] if threshold else "",
+        "Mean of": f"{point.seeds} seeds" if point.seeds > 1 else "",
+    }
+
+
+def _flat(point: Operating) -> dict[str, object]:
+    return {name: value for name, value in asdict(point).items() if name != "aims"}
+
+
+def _setting(record: Record, found: EventEvidence) -> Exhibit:
+    details = {
+        "Events": f"{found.events:,}, or {percent(found.sample_prevalence)} of the scored records",
+        "In use": found.prevalence and f"{percent(found.prevalence)} are events, and scores are reweighted to that",
+        "Fitted on": found.development and found.development.sentence,
+        "Calibration": found.calibration,
+    }
+    aims = [
+        f"{record.metrics[aim.metric].label if aim.metric in record.metrics else aim.metric}: fitted to "
+        f"{figure(aim.aim, 'share')} for a limit of {figure(aim.limit, 'share')}"
+        for point in found.operating
+        if point.model == record.focus
+        for aim in point.aims
+    ]
+    return facts(
+        "events", "Events and thresholds", {**{k: str(v or "") for k, v in details.items()}, "Margin": "; ".join(aims)}
+    )
+
+
+def _sensitivity(record: Record, found: EventEvidence) -> Iterator[Exhibit]:
+    rows, rest = [], []
+    for case in found.sensitivity:
+        for scenario in case.models:
+            wins = scenario.model == case.winner
+            data = {"ratio": case.ratio, **asdict(scenario), "winner": wins}
+            if not (wins or len(case.models) <= 4 or scenario.model in (record.focus, record.incumbent)):
+                rest.append(Row({}, data))
+                continue
+            shown = {
+                "A miss costs": f"{number(case.ratio)} to 1",
+                "Model": scenario.model,
+                "Flags from": Number("" if scenario.threshold is None else number(scenario.threshold)),
+                "Reviewed": score(scenario.review_volume, "share"),
+                "Caught": score(scenario.recall, "share"),
+                "Cost per 1,000": score(scenario.cost_per_1000, "data"),
+                "Result": "cheapest" if wins else "" if scenario.within_limits else "breaks a limit",
+            }
+            rows.append(Row(shown, data, "focus" if wins else "plain"))
+    caption = f"Costs are counted in false alarms, on the {found.sensitivity_on} period."
+    yield Exhibit("sensitivity", "If a miss cost more, or less", rows, caption=caption)
+    yield Exhibit("sensitivity", "", rest, form="data")
+
+
+def calibration(record: Record) -> Iterator[Exhibit]:
+    """A panel for each model, so that its intervals and counts can be read."""
+    curves = {curve.model: curve.bins for curve in record.events.reliability if curve.bins} if record.events else {}
+    drawn, rows, rest, panels = list(drawn_models(record, curves))[:2], [], [], []
+    for model, bins in curves.items():
+        for part in bins:
+            shown = {"Model": model, "Said": score(part.forecast, "share"), "Happened": score(part.observed, "share")}
+            shown |= {"Events": Number(number(part.events)), "Records": Number(number(part.rows))}
+            (rows if model in drawn else rest).append(Row(shown, {"model": model, **asdict(part)}))
+    for model in drawn:
+        x, y, low, high = ([100 * getattr(part, name) for part in curves[model]] for name in _BIN)
+        counts = [number(part.rows) for part in curves[model]]
+        lines = [
+            Line("as said", [0, max(x)], [0, max(x)], "muted", "dotted"),
+            Line("happened", x, y, "focus", "marked", (low, high)),
+        ]
+        panels.append(
+            Plot(
+                model,
+                lines,
+                x_axis="Probability said",
+                suffixes=("%", "%"),
+                note=f"Records at each dot: {' · '.join(counts)}",
+            )
+        )
+    yield Exhibit(
+        "reliability",
+        "Do events happen as often as the forecast says?",
+        rows,
+        legend="Above the diagonal, events happened more often than the model said. The band shows the doubt.",
+        chart=Plots(panels),
+    )
+    yield Exhibit("reliability", "", rest, form="data")

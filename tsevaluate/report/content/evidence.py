@@ -1,0 +1,54 @@
+"""What a third party needs in order to check the verdict."""
+
+from collections.abc import Iterator
+
+from tsevaluate.decision.record import Costs, Protocol, Record
+from tsevaluate.decision.wording import confidence, number, plural
+from tsevaluate.report.blocks import Exhibit, Row, facts, sentences
+from tsevaluate.report.content.phrases import capital, objective
+
+
+def evidence(record: Record) -> Iterator[Exhibit]:
+    rows, origin = record.rows, record.provenance
+    counts = [f"{rows.used:,} of {plural(rows.read, 'row')} were used."]
+    counts += [f"{count:,} left out: {reason}." for reason, count in rows.dropped.items()]
+    yield sentences("rows", "Rows", counts)
+    yield sentences("notes", "Notes", record.notes)
+    if record.costs:
+        yield _costs(record.costs)
+    metric = f"{capital(objective(record).label)}. {record.why_metric}".strip()
+    yield facts("protocol", "Protocol", {"Objective": metric, **_protocol(record.protocol)})
+    details = {
+        "Data": origin.data_fingerprint,
+        "Policy": origin.policy_fingerprint,
+        "Lock": origin.lock.sentence if origin.lock else "The policy was not locked beforehand.",
+        "Version": f"tsevaluate {origin.version}",
+    }
+    yield facts("provenance", "Fingerprints", details)
+    if origin.command:
+        row = Row({"Command": origin.command}, {"text": origin.command})
+        yield Exhibit("command", "To reproduce", [row], form="command")
+
+
+def _costs(costs: Costs) -> Exhibit:
+    rates = {
+        capital(name.replace("_", " ")): f'from the column "{rate}"' if isinstance(rate, str) else number(rate, 6)
+        for name, rate in costs.rates.items()
+    }
+    details = {"Basis": costs.basis, "Source": costs.source or "not stated", "Owner": costs.owner}
+    return facts("costs", "Costs", {**rates, **details})
+
+
+def _protocol(protocol: Protocol) -> dict[str, str]:
+    nearest, furthest = protocol.horizons
+    dates = " to ".join(dict.fromkeys([protocol.first_origin, protocol.last_origin]))
+    overlap = f", and {protocol.overlap:,} in a row overlap" if protocol.overlap > 1 else ""
+    together = f", for all {protocol.simultaneous:,} candidates together" if protocol.simultaneous > 1 else ""
+    return {
+        "Origins": f"{protocol.origins:,} ({dates}), for {protocol.series:,} series",
+        "Horizons": f"{nearest}{f' to {furthest}' * (furthest != nearest)} (step: {protocol.step})",
+        "Evidence": f"Each {protocol.unit} is one draw{overlap}",
+        "Test": protocol.test,
+        "Intervals": f"{confidence(protocol.alpha)}{together}" + ", over every look of a review" * protocol.standing,
+        "Resampling": f"{protocol.n_boot:,} replicates, seed {protocol.seed}" if protocol.n_boot else "none",
+    }

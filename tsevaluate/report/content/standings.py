@@ -1,0 +1,110 @@
+"""Each model's result, and the improvement on each reference."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from msgspec.structs import asdict
+
+from tsevaluate.decision.record import Comparison, Record, Standing
+from tsevaluate.decision.wording import known, number
+from tsevaluate.report.blocks import Exhibit, Intervals, Number, Row, Span, Tone
+from tsevaluate.report.content import phrases
+from tsevaluate.report.content.phrases import Gain, capital, interval_heading, objective, placed, score
+from tsevaluate.report.content.summary import bar_marks
+
+
+def is_pinned(record: Record, line: Standing) -> bool:
+    return line.role != "candidate" or line.model == record.focus
+
+
+def tone_of(record: Record, line: Standing) -> Tone:
+    tones: dict[str, Tone] = {"incumbent": "reference", "baseline": "muted"}
+    return "focus" if line.model == record.focus else tones.get(line.role, "plain")
+
+
+def role_of(record: Record, line: Standing) -> str:
+    return "selected" if line.model == record.selected else line.role
+
+
+def standings(record: Record) -> Iterator[Exhibit]:
+    yield _leaderboard(record)
+    if len(record.metrics) > 1:
+        yield _scores(record)
+
+
+def _leaderboard(record: Record) -> Exhibit:
+    metric, rows, spans = objective(record), [], []
+    significant = phrases.digits([line.value for line in record.leaderboard])
+    bounded = any(known(line.low, line.high) for line in record.leaderboard)
+    for line in record.leaderboard:
+        value, low, high = (score(end, metric.unit, significant) for end in (line.value, line.low, line.high))
+        interval = Number(f"{low} to {high}" if known(line.low, line.high) else "")
+        contends, tone, pinned = bounded and line.in_confidence_set, tone_of(record, line), is_pinned(record, line)
+        partial = f"{line.rows:,} rows only" if line.partial else ""
+        shown = {"Model": line.model, "Role": role_of(record, line), capital(metric.label): value}
+        shown |= {interval_heading(record): interval, "May be best": "yes" * contends, "Scored on": partial}
+        rows.append(Row(shown, {"model": line.model, "metric": record.metric, **asdict(line)}, tone, pinned))
+        tag = ", ".join(filter(None, [role_of(record, line), "may be best" * contends, partial]))
+        ends = (placed(end, metric.unit) for end in (line.value, line.low, line.high))
+        spans.append(
+            Span(line.model, *ends, text=value, detail=interval, tag=tag, tone=tone, hollow=not contends, pinned=pinned)
+        )
+    axis = f"{capital(metric.label)} ({phrases.direction(metric)})"
+    return Exhibit(
+        "leaderboard",
+        f"Models by {metric.label} ({phrases.direction(metric)})",
+        rows,
+        legend=(
+            f"Each line is a {interval_heading(record)}. A filled dot is in the confidence set: the data cannot rule "
+            "it out as the best. Lines can overlap where a difference is sure, since models share good and bad periods."
+        )
+        * bounded,
+        chart=Intervals(axis, spans, phrases.suffix(metric.unit)),
+    )
+
+
+def _scores(record: Record) -> Exhibit:
+    rows = []
+    for line in record.leaderboard:
+        scores = record.scores[line.model]
+        shown = {capital(about.label): score(scores[name], about.unit) for name, about in record.metrics.items()}
+        data = {"model": line.model, **scores}
+        rows.append(Row({"Model": line.model, **shown}, data, tone_of(record, line), is_pinned(record, line)))
+    return Exhibit("scores", "Other measures", rows)
+
+
+def improvements(record: Record) -> Iterator[Exhibit]:
+    own = [found for found in record.comparisons if found.candidate == record.focus]
+    if own:
+        yield _against(record, own, "reference", f"{record.focus} against each reference")
+    lead = phrases.lead(record)
+    field = [found for found in record.comparisons if lead and found.reference == lead.reference]
+    if lead and len(field) > 1:
+        field.sort(key=lambda found: (found.improvement is None, -(found.improvement or 0)))
+        exhibit = _against(record, field, "candidate", f"Each candidate against {lead.reference}")
+        yield replace(exhibit, key="field")
+    rest = [Row({}, asdict(found)) for found in record.comparisons if found.candidate != record.focus]
+    yield Exhibit("comparisons", "", rest, form="data")
+
+
+def _against(record: Record, comparisons: Sequence[Comparison], by: str, title: str) -> Exhibit:
+    relative, rows, spans = all(found.relative for found in comparisons), [], []
+    marks = {"no difference": 0.0}
+    for found in comparisons:
+        gain, name, pinned = Gain.of(found, record, relative), getattr(found, by), found.candidate == record.focus
+        partial = f"{found.rows:,} rows only" if found.partial else ""
+        role = "" if by == "candidate" else "incumbent" if name == record.incumbent else "baseline"
+        shown = {capital(by): name, "Improvement": gain.text, interval_heading(record): gain.interval}
+        shown["Saving in all"] = Number("" if found.total is None else number(found.total))
+        shown["p-value"] = Number("" if found.pvalue is None else _p(found.pvalue))
+        rows.append(Row({**shown, "Scored on": partial}, asdict(found), pinned=pinned))
+        spans.append(gain.span(name, ", ".join(filter(None, [role, partial])), pinned=pinned))
+        if pinned:
+            marks |= bar_marks(record, found, gain)
+    chart = Intervals(f"Improvement in {objective(record).label}", spans, "%" * relative, marks)
+    legend = "Right of the line is better. A filled dot means that the whole interval lies on one side."
+    return Exhibit("comparisons", title, rows, legend=legend, chart=chart)
+
+
+def _p(pvalue: float) -> str:
+    return "< 0.001" if pvalue < 0.001 else f"{pvalue:.3f}"

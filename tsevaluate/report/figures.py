@@ -1,0 +1,138 @@
+"""A report's charts as matplotlib figures. Neither pyplot nor the user's settings are touched."""
+
+import textwrap
+from collections.abc import Sequence
+from io import BytesIO
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from tsevaluate.decision.record import Value
+from tsevaluate.report import axes
+from tsevaluate.report.blocks import COLOURS, Bars, Exhibit, Intervals, Line, Plot, Plots, Span, Stack, fewer
+from tsevaluate.report.text import printable
+
+_WIDTH, _GRID = 9.0, "#e4e8ec"
+_DASHES = {"dashed": "--", "dotted": ":"}
+_AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}  # or a name between dollar signs is a formula
+_STYLE: Any = {"text.parse_math": False, "text.usetex": False, "font.size": 9.5, "axes.axisbelow": True}
+
+
+class Shown(Figure):
+    """A figure that a notebook displays without pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(picture := BytesIO(), format="png")
+        return picture.getvalue()
+
+
+def draw(exhibit: Exhibit) -> Figure:
+    with mpl.rc_context(_STYLE):
+        figure, chart = Shown(layout="constrained"), exhibit.chart
+        figure.suptitle(_wrapped(exhibit.title, 85), x=0.01, ha="left", weight="bold")
+        if isinstance(chart, Intervals):
+            _intervals(figure, chart)
+        elif isinstance(chart, Bars):
+            _bars(figure, chart)
+        elif isinstance(chart, Plots):
+            _plots(figure, chart)
+        for panel in figure.axes:
+            panel.spines[["top", "right", "left"]].set_visible(False)
+            panel.tick_params(left=False)
+    return figure
+
+
+def _wrapped(text: str, width: int) -> str:
+    return textwrap.fill(printable(text), width)
+
+
+def _floats(values: Sequence[Value]) -> np.ndarray:
+    return np.array(values, dtype=float)
+
+
+def _across(panel: Axes, axis: axes.Axis, title: str) -> None:
+    panel.set_xticks(list(axis.ticks), [printable(label) for label in axis.ticks.values()], **_AS_TEXT)
+    panel.set(xlim=(axis.low, axis.high), xlabel=title)
+
+
+def _named_lines(figure: Figure, lines: Sequence[Span] | Sequence[Stack], axis: axes.Axis, title: str) -> Axes:
+    labels = [_wrapped(line.label + f" ({line.tag})" * bool(line.tag), 42) for line in lines]
+    depth = max(label.count("\n") for label in labels)
+    figure.set_size_inches(_WIDTH, 1.4 + len(lines) * (0.3 + 0.14 * depth))
+    panel = figure.subplots()
+    panel.set_yticks(range(len(lines)), labels, **_AS_TEXT)
+    panel.set_ylim(len(lines) - 0.5, -0.5)
+    panel.grid(axis="x", color=_GRID)
+    _across(panel, axis, printable(title))
+    return panel
+
+
+def _intervals(figure: Figure, chart: Intervals) -> None:
+    spans, _ = fewer(chart.spans, axes.MOST_LINES)
+    axis = axes.of_spans(chart, spans)
+    panel = _named_lines(figure, spans, axis, axes.titled(chart.axis, chart.marks))
+    for value in chart.marks.values():
+        panel.axvline(value, color=COLOURS["plain"], lw=1, ls="--" if value else "-")
+    for y, span in enumerate(spans):
+        colour = COLOURS[span.tone]
+        panel.plot(_floats([span.low, span.high]), [y, y], color=colour, lw=2)
+        if span.value is not None:
+            x = min(max(span.value, axis.low), axis.high)
+            marker = "o" if x == span.value else ">" if x < span.value else "<"
+            panel.plot(x, y, marker, color=colour, mfc="white" if span.hollow else colour, mew=1.5, clip_on=False)
+
+
+def _bars(figure: Figure, chart: Bars) -> None:
+    stacks, _ = fewer(chart.stacks, axes.MOST_LINES)
+    panel = _named_lines(figure, stacks, axes.of_stacks(stacks), chart.axis)
+    widths, colours = np.array([stack.parts for stack in stacks]).T, [COLOURS[tone] for tone in chart.parts.values()]
+    for width, end, colour in zip(widths, widths.cumsum(axis=0), colours, strict=True):
+        panel.barh(range(len(stacks)), width, 0.6, left=end - width, color=colour, edgecolor="white")
+    _legend(figure, [Patch(color=colour) for colour in colours], list(chart.parts))
+
+
+def _legend(figure: Figure, handles: Sequence[Any], names: Sequence[str]) -> None:
+    """The names go in afterwards, since matplotlib 3.9 drops one that starts with an underscore."""
+    legend = figure.legend(handles, ["-"] * len(names), loc="outside lower center", ncols=3, frameon=False)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set_text(_wrapped(name, 32))
+
+
+def _plots(figure: Figure, chart: Plots) -> None:
+    columns = min(len(chart.panels), 2)
+    rows = -(-len(chart.panels) // columns)
+    figure.set_size_inches(_WIDTH, 1 + 2.7 * rows)
+    drawn = [_plot(figure.add_subplot(rows, columns, at), plot) for at, plot in enumerate(chart.panels, 1)]
+    if named := [
+        (handle, line.name) for handle, line in zip(drawn[0], chart.panels[0].lines, strict=True) if line.name
+    ]:
+        _legend(figure, *zip(*named, strict=True))
+
+
+def _plot(panel: Axes, plot: Plot) -> list[Any]:
+    across, up = axes.of_plot(plot)
+    handles = [_line(panel, line) for line in plot.lines]
+    if plot.level is not None:
+        panel.axhline(plot.level, color=COLOURS["plain"], lw=1)
+    for name, value in plot.marks.items():
+        panel.axvline(value, color=COLOURS["plain"], lw=1, ls="--")
+        panel.text(value, up.high, f" {name}", rotation=90, ha="right", va="top", color=COLOURS["plain"])
+    _across(panel, across, f"{plot.x_axis}\n{_wrapped(plot.note, 56)}".strip())
+    panel.set_yticks(list(up.ticks), list(up.ticks.values()))
+    panel.set_ylim(up.low, up.high)
+    panel.set_title(_wrapped(plot.title, 48), loc="left", fontsize=10)
+    panel.grid(axis="y", color=_GRID)
+    return handles
+
+
+def _line(panel: Axes, line: Line) -> Any:
+    x, y, colour = _floats(line.x), _floats(line.y), COLOURS[line.tone]
+    if line.style == "bars":
+        return panel.bar(x, y, color=np.where(y < 0, COLOURS["bad"], colour))
+    if line.band:
+        panel.fill_between(x, _floats(line.band[0]), _floats(line.band[1]), color=colour, alpha=0.14, lw=0)
+    return panel.plot(x, y, color=colour, ls=_DASHES.get(line.style, "-"), marker="o" * line.has_dots, ms=4)[0]

@@ -1,0 +1,54 @@
+"""The report as one HTML file, with no script and nothing to fetch.
+
+Charts are SVG placed in percentages, with real text: they fit any width, and their labels keep their size on a phone.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import groupby
+
+import jinja2
+from markupsafe import Markup
+
+from tsevaluate.decision.record import Record, Value
+from tsevaluate.report import axes
+from tsevaluate.report.blocks import COLOURS, VERDICT_TONES, Bars, Intervals, Number, fewer
+from tsevaluate.report.content.outline import outline
+from tsevaluate.report.text import printable
+
+_MOST_ROWS = 520
+
+
+@cache
+def environment() -> jinja2.Environment:
+    """Every value is escaped, and has its control characters spelled out. A new page extends "page.html"."""
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("tsevaluate.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value,
+    )
+    templates.globals.update(
+        axes=axes, fewer=fewer, runs=_runs, colours=COLOURS, verdict_tones=VERDICT_TONES, most_rows=_MOST_ROWS
+    )
+    for name, kind in (("figure", Number), ("intervals", Intervals), ("bars", Bars)):
+        templates.tests[name] = lambda value, kind=kind: isinstance(value, kind)
+    return templates
+
+
+def page(record: Record) -> str:
+    return environment().get_template("report.html").render(report=outline(record)) + "\n"
+
+
+def fragment(record: Record) -> str:
+    """For a notebook: the first screen, with the sections folded. Its styles reach nothing outside it."""
+    return environment().get_template("notebook.html").render(report=outline(record))
+
+
+def _runs(*columns: Sequence[Value]) -> Iterator[list[tuple[Value, ...]]]:
+    """The stretches of points that have no gap, so that a line breaks where a value is missing."""
+    for whole, points in groupby(zip(*columns, strict=True), key=lambda point: None not in point):
+        if whole:
+            yield list(points)

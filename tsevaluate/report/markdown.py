@@ -1,0 +1,78 @@
+"""The report as Markdown, short enough for a comment on a pull request."""
+
+import re
+from collections.abc import Iterator
+
+from tsevaluate.decision.record import Record
+from tsevaluate.report.blocks import Exhibit, Report, fewer
+from tsevaluate.report.content.outline import outline
+from tsevaluate.report.text import printable
+
+_LONGEST_COMMENT = 65_000  # GitHub refuses one of over 65,536 characters
+_OPEN = ("criteria", "leaderboard")
+_SIGNS = {"good": "✓ ", "bad": "✕ ", "unsure": "? "}
+_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
+_MARKUP = re.compile(
+    r"[\\`*\[\]|~$#<>&]"
+    r"|(?<![^\W_])_|_(?![^\W_])"  # an underscore inside a word is only an underscore
+    r"|^[-+=](?!\d)"  # what would start a list
+)
+# GitHub makes mentions, links and emoji out of text that is already parsed. An invisible joiner breaks them up.
+_LIVE = re.compile(r"@|#(?=\d)|:(?=//|[\w+-]+:(?<!\d:))|(?<=www)(?=\.)", re.IGNORECASE)
+
+
+def escaped(text: str) -> str:
+    r"""Text that renders as itself.
+
+    >>> print(escaped("*v2* | <b> seasonal_naive"))
+    \*v2\* \| &lt;b&gt; seasonal_naive
+    """
+    plain = _MARKUP.sub(lambda found: _ENTITIES.get(found[0], "\\" + found[0]), printable(text).strip())
+    plain = re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", plain)  # a number that would start a list
+    return _LIVE.sub(lambda found: found[0] + "\u2060", plain)
+
+
+def markdown(record: Record) -> str:
+    report = outline(record)
+    for most in (45, 12, 3):
+        text = "\n\n".join(filter(None, _paragraphs(report, most))) + "\n"
+        if len(text) <= _LONGEST_COMMENT:
+            break
+    return text
+
+
+def _paragraphs(report: Report, most: int) -> Iterator[str]:
+    summary = report.summary
+    yield f"## {summary.verdict.capitalize()}: {escaped(summary.headline)}"
+    yield escaped(summary.reason)
+    yield "\n".join(f"- **{a.question} {escaped(a.short)}.** {escaped(a.detail)}" for a in summary.answers)
+    yield escaped(summary.outlook)
+    yield escaped(f"{summary.title}. {summary.scope}")
+    if summary.risks.rows:
+        yield from _exhibit(summary.risks, most)
+    for section in report.sections:
+        exhibits = [exhibit for exhibit in section.exhibits if exhibit.form != "data"]
+        body = [paragraph for exhibit in exhibits for paragraph in _exhibit(exhibit, most)]
+        if section.key in _OPEN:
+            yield from (f"### {section.title}", *body)
+        elif body:
+            yield from (f"<details><summary>{section.title}</summary>", *body, "</details>")
+
+
+def _exhibit(exhibit: Exhibit, most: int) -> Iterator[str]:
+    whole = exhibit.form in ("facts", "list") or exhibit.key == "criteria"
+    rows, rest = fewer(exhibit.rows, len(exhibit.rows) if whole else most)
+    yield f"#### {escaped(exhibit.title)}"
+    yield escaped(exhibit.caption)
+    if exhibit.form == "command":
+        yield "    " + printable(rows[0].shown["Command"])  # indented, since a name could close a fence
+    elif exhibit.form in ("facts", "list"):
+        yield "\n".join("- " + escaped(": ".join(row.shown.values())) for row in rows)
+    else:
+        headings = exhibit.headings
+        lines = [[escaped(h) for h in headings], ["--:" if exhibit.is_numeric(h) else "---" for h in headings]]
+        for row in rows:
+            first, *others = (escaped(row.shown[heading]) for heading in headings)
+            lines.append([_SIGNS[row.tone] + first if exhibit.form == "checklist" else first, *others])
+        yield "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    yield rest

@@ -1,0 +1,76 @@
+"""The report's tables, unrounded: as plain rows, as CSV and as a workbook. No cell is ever a formula."""
+
+import csv
+import datetime
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from tsevaluate.decision.record import Record
+from tsevaluate.report.blocks import facts
+from tsevaluate.report.content.outline import outline
+from tsevaluate.report.text import printable
+
+Rows = Sequence[Mapping[str, Any]]
+_LONGEST_CELL, _WIDEST_COLUMN = 32_767, 90
+
+
+def tables(record: Record) -> dict[str, list[Mapping[str, Any]]]:
+    report = outline(record)
+    summary = report.summary
+    details = {"Title": summary.title, "Verdict": summary.verdict, "Decision": summary.headline}
+    details |= {"Reason": summary.reason, **{a.question: f"{a.short}. {a.detail}" for a in summary.answers}}
+    details |= {"Outlook": summary.outlook, "Scope": summary.scope}
+    found: dict[str, list[Mapping[str, Any]]] = {}
+    for exhibit in (facts("summary", "", details), summary.risks, *report.exhibits):
+        for row in exhibit.rows:
+            found.setdefault(exhibit.key, []).append(row.data)
+    return found
+
+
+def stacked(found: Mapping[str, Rows]) -> Rows:
+    """All the tables as one, told apart by a first column."""
+    return [{"table": name, **row} for name, rows in found.items() for row in rows]
+
+
+def _columns(rows: Rows) -> list[str]:
+    return list(dict.fromkeys(name for row in rows for name in row))
+
+
+def _inert(value: Any) -> Any:
+    """CSV has no types, so text that a spreadsheet would run gets the apostrophe that marks a cell as text."""
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    return "'" + text if text.lstrip().startswith(tuple("=+-@＝＋－＠")) else text
+
+
+def write_csv(rows: Rows, path: Path) -> None:
+    """Text is always quoted, so that no separator inside a name starts a cell. The BOM tells Excel of UTF-8."""
+    columns = _columns(rows)
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerow(map(_inert, columns))
+        writer.writerows([_inert(row.get(name)) for name in columns] for row in rows)
+
+
+def write_workbook(found: Mapping[str, Rows], path: Path) -> None:
+    import xlsxwriter
+
+    with path.open("wb") as file, xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        book.set_properties({"created": datetime.datetime(2000, 1, 1)})  # or no two files would be the same
+        heading = book.add_format({"bold": True, "bottom": 1})
+        wrapped, top = (book.add_format({"text_wrap": wrap, "valign": "top"}) for wrap in (True, False))
+        for name, rows in found.items():
+            sheet, columns = book.add_worksheet(name), _columns(rows)
+            sheet.freeze_panes(1, 0)
+            for across, column in enumerate(columns):
+                values = [row.get(column) for row in rows]
+                widest = max(len(value) for value in (column, *values) if isinstance(value, str))
+                sheet.set_column(across, across, min(max(widest, 10) + 2, _WIDEST_COLUMN))
+                sheet.write_string(0, across, printable(column), heading)
+                for down, value in enumerate(values, 1):
+                    if isinstance(value, str):
+                        sheet.write_string(down, across, printable(value)[:_LONGEST_CELL], wrapped)
+                    elif value is not None:
+                        sheet.write(down, across, value, top)
