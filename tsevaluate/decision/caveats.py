@@ -83,8 +83,9 @@ def _weak_spots(breakdown: Breakdown) -> Iterator[str]:
     for segments in breakdown.segments:
         if segments.worse:
             yield (
-                f"{breakdown.candidate} is significantly worse than {breakdown.reference} in {segments.worse:,} of "
-                f"{segments.tested:,} values of {segments.column}, most of all in {segments.slices[0].label}."
+                f"By {segments.column}, {breakdown.candidate} is significantly worse than {breakdown.reference} in "
+                f"{segments.worse:,} of {segments.tested:,}{', most of all in' if segments.worse > 1 else ':'} "
+                f"{segments.slices[0].label}."
             )
     windows = breakdown.windows
     if len(windows) >= 6:
