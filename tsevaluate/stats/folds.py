@@ -64,7 +64,7 @@ def paired_fold_test(
     spreads = [float(scores.mean(axis=0).std(ddof=1)) if scores.shape[1] > 1 else None for scores in (a, b)]
     moves = [f"{spread:.3g} for {side}" for side, spread in zip("ab", spreads, strict=True) if spread is not None]
     note = f"Apart from that, the standard deviation between seeds is {' and '.join(moves)}." if moves else ""
-    shared = asdict(result) | {"subject": "mean score", "note": note}
+    shared: dict[str, Any] = asdict(result) | {"subject": "mean score", "note": note}
     return FoldDifference(**shared, test_ratio=ratio, seed_spread_a=spreads[0], seed_spread_b=spreads[1])
 
 

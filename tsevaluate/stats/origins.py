@@ -41,6 +41,8 @@ def origin_test(
     skew: bool = True,
     noise: Figure = 0.0,
     standing: bool = False,
+    rows: np.ndarray | None = None,
+    costly: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> OriginTest:
     """How sure can we be of an estimate built from these origins, given in time order?
 
@@ -48,6 +50,9 @@ def origin_test(
     consecutive origins, from this one on, whose targets overlap its own; it may run past the last origin. A difference
     or spread within `noise` is rounding. With `standing`, the error rate holds over every look since the first origin.
     Given one column of `influence` for each estimate, it tests them all and the figures are arrays.
+
+    Where `weights` are rows times scale, give the `rows` too. Under an uneven cost, `costly` holds each origin's part
+    in the mean extra cost of errors on the costly side: for the model that a positive estimate favours, then the other.
 
     >>> d = np.array([1.0, 3, -1, 2, 0])
     >>> test = origin_test(1.0, (d - 1) / 5, weights=np.ones(5), reach=np.ones(5), alpha=0.05)
@@ -64,21 +69,26 @@ def origin_test(
             figure(estimate), unknown, unknown, unknown, unknown, n, 1, 0, "one origin", True, alpha, origins, standing
         )
     overlap = _overlap(weights, np.asarray(reach), n)
-    values = n * (influence if n == origins else np.add.reduceat(influence, starts, axis=0))
-    values = values - values.mean(axis=0)
+    values = _by_group(influence, starts)
+    if rows is not None and n > 4:  # fewer groups cannot spare a fitted trend
+        values = _without_size_trend(values, estimate, _by_group(weights / weights.sum() - rows / rows.sum(), starts))
     spread = np.sqrt(np.mean(values**2, axis=0))
     long_run = ewc(values, overlap)
     error = np.where(spread <= noise, 0.0, np.sqrt(long_run.variance / n))
     lean = np.mean((values / np.where(spread > 0, spread, 1)) ** 3, axis=0) / (6 * math.sqrt(n)) if skew else 0.0
+    lean_low, lean_high = np.maximum(0, -lean), np.maximum(0, lean)
+    if costly is not None:
+        lean_low = np.maximum(lean_low, _lean_of_unseen_tail(costly[0], costly[1], starts, overlap, error))
+        lean_high = np.maximum(lean_high, _lean_of_unseen_tail(costly[1], costly[0], starts, overlap, error))
 
     critical = long_run.reference.critical(level_of_look(alpha, n / overlap) if standing else alpha)
     statistic = studentize(estimate, error)
-    pvalue = long_run.reference.tail(_lower_for_skew(np.abs(statistic), np.maximum(0, -np.sign(estimate) * lean)))
+    pvalue = long_run.reference.tail(_lower_for_skew(np.abs(statistic), np.where(estimate > 0, lean_low, lean_high)))
     method = long_run.method + (f"; {origins:,} uneven origins merged into {n:,} groups" if n < origins else "")
     return OriginTest(
         estimate=figure(estimate),
-        low=figure(estimate - error * _raise_for_skew(critical, np.maximum(0, -lean))),
-        high=figure(estimate + error * _raise_for_skew(critical, np.maximum(0, lean))),
+        low=figure(estimate - error * _raise_for_skew(critical, lean_low)),
+        high=figure(estimate + error * _raise_for_skew(critical, lean_high)),
         pvalue=figure(anytime_pvalue(pvalue, n / overlap) if standing else pvalue),
         standard_error=figure(error),
         n=n,
@@ -120,6 +130,38 @@ def _overlap(weights: np.ndarray, reach: np.ndarray, groups: int) -> float:
         later = (passed[np.minimum(ends, count) - 1] - passed + np.maximum(0, ends - count) * groups / count)[whole]
     typical = np.average(later, weights=weights[whole]) if weights[whole].any() else later.max()
     return round(1 + float(typical), 2)
+
+
+def _by_group(parts: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """From each origin's part in a total, centred values whose mean has that total's error."""
+    values = len(starts) * (parts if len(starts) == len(parts) else np.add.reduceat(parts, starts, axis=0))
+    return values - values.mean(axis=0)
+
+
+def _without_size_trend(values: np.ndarray, estimate: np.ndarray, excess: np.ndarray) -> np.ndarray:
+    """A steady relative gain is larger where the series are larger. That is not noise, so take it out.
+
+    `excess` is each group's share of the weight less its share of the rows. No more is taken than a gain in
+    proportion to size explains, so between equal models almost nothing is.
+    """
+    fitted = excess @ values / max(float(excess @ excess), np.finfo(float).tiny)
+    return values - np.multiply.outer(excess, np.clip(fitted, np.minimum(0, estimate), np.maximum(0, estimate)))
+
+
+def _lean_of_unseen_tail(
+    own: np.ndarray, other: np.ndarray, starts: np.ndarray, overlap: float, error: np.ndarray
+) -> np.ndarray:
+    """A sample that has missed the costly tail shows neither its cost nor its skew, and flatters the bolder model.
+
+    What it does show is how erratic that model's costly errors are. Their spread grows with their level, so a bound
+    c standard errors out must allow about (c × their relative error)² of the costly errors that the other avoids.
+    """
+    level = own.sum(axis=0)
+    relative = ewc(_by_group(own, starts) / np.where(level > 0, level, 1), overlap).variance / len(starts)
+    exposed = np.maximum(0, level - other.sum(axis=0))
+    # With many windows the allowance falls to what the skew alone asks. The constants were set by simulation.
+    allowance = min(1.5, 0.6 + 3.2 * math.sqrt(overlap / len(starts)))
+    return allowance * exposed * relative / (2 * np.where(error > 0, error, np.inf))
 
 
 def _raise_for_skew(critical: float, lean: Any) -> np.ndarray:

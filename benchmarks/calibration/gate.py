@@ -1,0 +1,186 @@
+"""How often `compare` accepts a model that is no better, and how often it accepts one that is."""
+
+import argparse
+import math
+import zlib
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from scipy import stats
+
+import tsevaluate as tse
+from benchmarks.calibration.panels import Panel
+from benchmarks.publish import publish, table
+from tsevaluate.stats.origins import origin_test
+
+LIMIT = 4.0  # percent of equal models accepted; the nominal rate is 2.5
+HALVED, SLIGHT = 0.5, 0.9
+
+WEEKLY = Panel("shared shocks", 12)
+OVERLAPPING = Panel("28-day windows", 12, series=5, h=28)
+SINGLE = Panel("one series", 24, series=1, h=1, step=1)
+COSTLY = replace(SINGLE, name="one series, costs 19:1", ratio=19)
+PANELS = [
+    *(replace(WEEKLY, origins=origins) for origins in (3, 6, 12, 52, 200)),
+    *(replace(WEEKLY, origins=origins, candidates=count) for origins, count in ((3, 5), (12, 5), (12, 20), (52, 20))),
+    *(replace(OVERLAPPING, origins=origins) for origins in (3, 6, 12, 26, 52)),
+    replace(OVERLAPPING, candidates=20),
+    *(replace(OVERLAPPING, name="28-day windows, errors add up", walk=True, origins=origins) for origins in (12, 52)),
+    replace(OVERLAPPING, name="28-day windows, one series", series=1),
+    *(replace(SINGLE, origins=origins) for origins in (12, 200)),
+    *(replace(SINGLE, name="one series, AR(0.8) errors", memory=0.8, origins=origins) for origins in (24, 200)),
+    replace(WEEKLY, name="AR(0.8) errors", memory=0.8),
+    replace(WEEKLY, name="heavy tails, RMSE", tails=3, metric="rmse"),
+    *(
+        replace(WEEKLY, name="30 discontinued series", series=40, discontinued=30, origins=origins)
+        for origins in (3, 12)
+    ),
+    replace(WEEKLY, name="unequal scales", scales=2),
+    replace(WEEKLY, name="unequal scales, RMSE", scales=2, metric="rmse"),
+    replace(WEEKLY, name="30-fold growth", growth=30, origins=26),
+    *(replace(COSTLY, origins=origins) for origins in (24, 60, 200)),
+    replace(COSTLY, name="one series, costs 4:1", ratio=4),
+    *(replace(WEEKLY, name="costs 19:1", ratio=19, origins=origins) for origins in (3, 6, 12, 52)),
+    replace(WEEKLY, name="costs 19:1", ratio=19, candidates=5),
+    replace(COSTLY, origins=60, candidates=10),
+    *(replace(COSTLY, name="costs 19:1, shocks 90% shared", series=10, shared=0.9, origins=n) for n in (12, 24)),
+    *(replace(WEEKLY, name="costs 19:1, AR(0.8) errors", ratio=19, memory=0.8, shared=0.5, origins=n) for n in (6, 26)),
+    *(replace(OVERLAPPING, name="28-day windows, costs 19:1", ratio=19, origins=origins) for origins in (12, 52)),
+    replace(OVERLAPPING, name="all at once, costs 9:1", series=20, ratio=9, discontinued=10, scales=1, candidates=3),
+]
+REVIEWS = [
+    replace(WEEKLY, name="52 weekly looks", origins=52),
+    replace(OVERLAPPING, name="52 weekly looks, 28-day windows", origins=52),
+    replace(WEEKLY, name="52 weekly looks, costs 19:1", origins=52, ratio=19),
+    replace(SINGLE, name="365 daily looks, one series", origins=365),
+    replace(SINGLE, name="365 daily looks, one series, AR(0.8) errors", origins=365, memory=0.8),
+    replace(WEEKLY, name="365 daily looks, 7-day windows", origins=365, step=1, series=3),
+]
+
+
+def generator(panel: Panel, shrink: float) -> np.random.Generator:
+    return np.random.default_rng(zlib.crc32(f"{panel.name} {panel.origins} {panel.candidates} {shrink}".encode()))
+
+
+def gains(panel: Panel, frame: pl.DataFrame) -> np.ndarray:
+    """The incumbent's loss minus each candidate's, by row."""
+    losses = panel.loss(frame.select("old", "^new.*$").to_numpy() - frame.select("actual").to_numpy())
+    return losses[:, :1] - losses[:, 1:]
+
+
+def means_by(keys: pl.Series, values: np.ndarray) -> np.ndarray:
+    _, codes, counts = np.unique(keys.to_numpy(), return_inverse=True, return_counts=True)
+    return np.column_stack([np.bincount(codes, column) / counts for column in values.T])
+
+
+def t_test_accepts(values: np.ndarray) -> float:
+    """Whether a paired t-test favours any candidate. It is given the same allowance for their number as the gate."""
+    n, candidates = values.shape
+    if n < 2:
+        return math.nan
+    critical = stats.t.isf(0.025 / candidates, n - 1)
+    return float(np.any(values.mean(axis=0) > critical * values.std(axis=0, ddof=1) / math.sqrt(n)))
+
+
+def false_accepts(panel: Panel, simulations: int) -> np.ndarray:
+    """In percent: the gate, a t-test across rows, and one across series."""
+    rng, outcomes = generator(panel, 1), []
+    for _ in range(simulations):
+        frame = panel.draw(rng)
+        by_row = gains(panel, frame)
+        accepted = tse.compare(frame, "old", **panel.options).verdict == "accept"
+        outcomes.append([accepted, t_test_accepts(by_row), t_test_accepts(means_by(frame["series"], by_row))])
+    return 100 * np.mean(outcomes, axis=0)
+
+
+def power(panel: Panel, shrink: float, simulations: int) -> float:
+    rng = generator(panel, shrink)
+    selected = [tse.compare(panel.draw(rng, shrink), "old", **panel.options).selected for _ in range(simulations)]
+    return 100 * selected.count("new0") / simulations
+
+
+def ever_promoted(panel: Panel, shrink: float, simulations: int, standing: bool) -> float:
+    """Percent of histories in which some look accepts the candidate.
+
+    The test across origins screens every look of every history at once. `compare` then judges, in order, up to five
+    looks with the strongest evidence, among those that come within a factor of two of significance.
+    """
+    rng = generator(panel, shrink)
+    frames = [panel.draw(rng, shrink) for _ in range(simulations)]
+    by_origin = np.hstack([means_by(frame["origin"], gains(panel, frame)) for frame in frames])
+    pvalues = np.ones((panel.origins + 1, simulations))
+    for n in range(2, panel.origins + 1):
+        mean, reach = by_origin[:n].mean(axis=0), np.full(n, math.ceil(panel.h / panel.step))
+        test = origin_test(
+            mean, (by_origin[:n] - mean) / n, weights=np.ones(n), reach=reach, alpha=0.05, standing=standing
+        )
+        pvalues[n] = np.where(mean > 0, test.pvalue, 1)
+    options = panel.options | ({"review": {}} if standing else {})
+
+    def promoted(frame: pl.DataFrame, screened: np.ndarray) -> bool:
+        looks = [frame.filter(pl.col("origin") < n * panel.step) for n in np.argsort(screened)[:5] if screened[n] < 0.1]
+        return any(tse.compare(look, "old", **options).verdict == "accept" for look in looks)
+
+    return 100 * np.mean([promoted(*history) for history in zip(frames, pvalues.T, strict=True)])
+
+
+def summary(simulations: int, rates: dict[str, float]) -> str:
+    misses = [f"{name} ({rate:.1f}%)" for name, rate in rates.items() if rate > LIMIT]
+    errors = 100 * math.sqrt(0.025 * 0.975 / simulations), 100 * math.sqrt(0.25 / (simulations // 8))
+    return (
+        f"{simulations:,} simulations a rate of false accepts (simulation error {errors[0]:.1f} points), and "
+        f"{simulations // 8:,} a power (at most {errors[1]:.0f} points). "
+        f"Over the {LIMIT:g}% limit: {'; '.join(misses) or 'none'}."
+    )
+
+
+def verdict_report(simulations: int) -> str:
+    rows, rates = [], {}
+    for panel in PANELS:
+        ours, *peers = false_accepts(panel, simulations)
+        rates[f"{panel.name}, {panel.origins} origins, {panel.candidates} candidates"] = ours
+        others = [*peers, *(power(panel, shrink, simulations // 8) for shrink in (HALVED, SLIGHT))]
+        shown = ["n/a" if math.isnan(rate) else f"{rate:.0f}" for rate in others]
+        rows.append([panel.name, panel.origins, panel.candidates, f"**{ours:.1f}**", *shown])
+    header = ["case", "origins", "candidates", "false accepts %", "t across rows %", "t across series %"]
+    return (
+        summary(simulations, rates)
+        + "\n\n"
+        + table([*header, "power, error halved %", "power, error 10% less %"], rows)
+    )
+
+
+def review_report(simulations: int) -> str:
+    rates = {panel.name: ever_promoted(panel, 1, simulations, True) for panel in REVIEWS}
+    rows = [
+        [
+            panel.name,
+            f"**{rates[panel.name]:.1f}**",
+            f"{ever_promoted(panel, 1, simulations, False):.1f}",
+            *(f"{ever_promoted(panel, shrink, simulations // 8, True):.0f}" for shrink in (HALVED, 0.8, SLIGHT)),
+        ]
+        for panel in REVIEWS
+    ]
+    header = [
+        "case",
+        "equal model promoted %",
+        "without the correction %",
+        "power, error halved %",
+        "20% less",
+        "10% less",
+    ]
+    return summary(simulations, rates) + "\n\n" + table(header, rows)
+
+
+if __name__ == "__main__":
+    reports = {"gate": verdict_report, "standing-reviews": review_report}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=reports)
+    parser.add_argument("--simulations", type=int, default=2000)
+    parser.add_argument("--write", action="store_true", help="put the tables in docs/calibration.md")
+    options = parser.parse_args()
+    for section in [options.only] if options.only else reports:
+        print(markdown := reports[section](options.simulations), flush=True)
+        if options.write:
+            publish("calibration.md", section, markdown)
