@@ -1,9 +1,14 @@
 from .api.backtesting import backtest as backtest
+from .api.batch.run import batch as batch
 from .api.comparing import compare as compare
 from .api.decision import Decision as Decision
 from .api.examples import simulated_demand as simulated_demand
 from .api.inspecting import inspect as inspect
 from .api.loading import load as load
+from .api.many import friedman as friedman
+from .api.many import model_confidence_set as model_confidence_set
+from .api.many import superior_predictive_ability as superior_predictive_ability
+from .api.origins import value_added as value_added
 from .api.scoring import score as score
 from .api.verifying import verify as verify
 from .backtesting.baseline import Baseline as Baseline
@@ -17,7 +22,6 @@ from .scoring.metric import Metric as Metric
 from .stats.bootstrap import paired_bootstrap_diff_ci as paired_bootstrap_diff_ci
 from .stats.bootstrap import sharpe_diff_bootstrap_ci as sharpe_diff_bootstrap_ci
 from .stats.conditional import giacomini_white as giacomini_white
-from .stats.confidence_set import model_confidence_set as model_confidence_set
 from .stats.diebold_mariano import diebold_mariano as diebold_mariano
 from .stats.direction import pesaran_timmermann as pesaran_timmermann
 from .stats.fluctuation import fluctuation_test as fluctuation_test
@@ -26,8 +30,6 @@ from .stats.mcnemar import mcnemar as mcnemar
 from .stats.mcnemar import mcnemar_exact_p as mcnemar_exact_p
 from .stats.nested import clark_west as clark_west
 from .stats.planning import plan_test as plan_test
-from .stats.ranks import friedman as friedman
 from .stats.results import Difference as Difference
 from .stats.sharpe import sharpe_diff_hac as sharpe_diff_hac
-from .stats.superiority import superior_predictive_ability as superior_predictive_ability
 from .version import __version__ as __version__

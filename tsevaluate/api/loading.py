@@ -1,13 +1,15 @@
 """`load`: from files and frames to a validated table."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
+from tsevaluate.backtesting import saved
 from tsevaluate.data.actuals import Vintage
 from tsevaluate.data.assemble import assemble, assemble_history
 from tsevaluate.data.forecasts import Forecasts
-from tsevaluate.data.sources import ReadOptions, read_all
+from tsevaluate.data.sources import ReadOptions, files_in, read_all
 from tsevaluate.errors import InputError, listing, unknown
 
 ColumnRoles = Mapping[str, str | Sequence[str]]
@@ -33,9 +35,11 @@ def load(
     >>> tse.load(pl.DataFrame({"time": ["2024-10", "2024-11"], "actual": [5, 7], "v1": [4, 9]}))
     Forecasts(2 rows, 1 series, 2 origins, step: month, models: ['v1'])
     """
-    sheets = read_all(source, history, read_options(columns, reading))
-    table = assemble(sheets, h=h, vintage=vintage, sort_quantiles=sort_quantiles)
-    return replace(table, pandas=is_pandas(source))
+    backtests = saved.saved_in(source)
+    history = saved.histories(backtests) if history is None else history
+    sheets = read_all(source, history, saved.with_roles(read_options(columns, reading), backtests))
+    table = saved.restored(assemble(sheets, h=h, vintage=vintage, sort_quantiles=sort_quantiles), backtests)
+    return replace(table, files=tuple(map(os.path.abspath, files_in([source, history]))), pandas=is_pandas(source))
 
 
 def load_history(source: Any, columns: ColumnRoles | None = None, **reading: Any) -> Forecasts:
@@ -49,17 +53,22 @@ def as_forecasts(source: Any, loading: Mapping[str, Any], **hints: Sequence[str]
         return load(source, **{**hints, **loading})
     if given := [name for name, value in loading.items() if value is not None]:
         raise InputError(
-            f"{listing(given)} cannot apply to a table that is already loaded. Check the name, or give it to load()."
+            f"{listing(given)} cannot apply to a table that is already loaded. Give it to load()."
         )
     return source
 
 
 def read_options(columns: ColumnRoles | None, reading: Mapping[str, Any]) -> ReadOptions:
-    known = [field.name for field in fields(ReadOptions)]
-    for name in reading:
-        if name not in known:
-            raise unknown("keyword", name, dict.fromkeys([*_OWN_KEYWORDS, *known]))
+    refuse_unknown_keywords(reading)
     return ReadOptions(columns=columns or {}, **reading)
+
+
+def refuse_unknown_keywords(given: Iterable[str], others: Iterable[str] = ()) -> None:
+    """`others` are the keywords that the caller takes beside those of `load`."""
+    known = dict.fromkeys([*others, *_OWN_KEYWORDS, *(field.name for field in fields(ReadOptions))])
+    for name in given:
+        if name not in known:
+            raise unknown("keyword", name, known)
 
 
 def is_pandas(source: Any) -> bool:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tsevaluate.cli import compare, demo, inspect, policy, score, verify
+from tsevaluate.cli import backtest, batch, compare, demo, inspect, policy, score, verify
 from tsevaluate.cli.status import BAD_INPUT
 from tsevaluate.errors import InputError
 from tsevaluate.report.text import printable
@@ -16,7 +16,9 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command("demo")(demo.demo)
 app.command("compare")(compare.compare)
 app.command("score")(score.score)
+app.command("backtest")(backtest.backtest)
 app.command("inspect")(inspect.inspect)
+app.command("batch")(batch.batch)
 app.add_typer(policy.app, name="policy")
 app.command("verify")(verify.verify)
 

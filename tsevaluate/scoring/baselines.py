@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from tsevaluate.data.calendar import Calendar
 from tsevaluate.data.codes import group
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
+from tsevaluate.data.threads import cached_property
 
 SMOOTHING = 0.1  # Croston's, SBA's and TSB's
 _SEASONS_TRIED = 4  # past a gap or a holiday, seasonal naive looks this many seasons back
@@ -80,7 +80,8 @@ def seasonal_naive(known: Known) -> np.ndarray:
         season = known.seasons(track)
         step = known.calendar.same_season(known.time[rows], known.origin[rows] - earlier * season, season)
         found[rows] = known.history.find(track, step)
-        rows = np.flatnonzero(found < 0)
+        if not len(rows := np.flatnonzero(found < 0)):
+            break
     if known.window is not None:
         found[found < known.start] = -1
     return known.history.padded[found]
@@ -108,7 +109,7 @@ def zero(known: Known) -> np.ndarray:
     return np.zeros(len(known.time))
 
 
-def _smoothed(known: Known) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _smoothed(known: Known, smoothing: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The smoothed demand size, interval between demands, and chance of a demand, at each target's origin.
 
     All stretches advance together, a position at a time, and those with the same start share one pass.
@@ -129,28 +130,34 @@ def _smoothed(known: Known) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         value = known.history.value[starts[:count] + step]
         sold = value != 0
         waited[:count] += 1
-        rate = sold * np.where(interval == 0, 1, SMOOTHING)
+        rate = sold * np.where(interval == 0, 1, smoothing)
         size += rate * (value - size)
         interval += rate * (waited[:count] - interval)
-        chance += (SMOOTHING if step else 1) * (sold - chance)
+        chance += (smoothing if step else 1) * (sold - chance)
         waited[:count] *= ~sold
         rows = due[edges[step] : edges[step + 1]]
         result[:, rows] = state[:, stretch[rows]]
     return result[0], result[1], result[2]
 
 
-def croston(known: Known, shrink: float = 1.0) -> np.ndarray:
-    """Croston (1972). Syntetos and Boylan (2005) shrink it, to remove its bias."""
-    size, interval, _ = _smoothed(known)
-    return shrink * size / np.maximum(interval, 1)
+def croston(known: Known, smoothing: float = SMOOTHING) -> np.ndarray:
+    """Croston (1972)."""
+    size, interval, _ = _smoothed(known, smoothing)
+    return size / np.maximum(interval, 1)
 
 
-def tsb(known: Known) -> np.ndarray:
+def sba(known: Known, smoothing: float = SMOOTHING) -> np.ndarray:
+    """Syntetos and Boylan (2005) shrink Croston's forecast, to remove its bias."""
+    return (1 - smoothing / 2) * croston(known, smoothing)
+
+
+def tsb(known: Known, smoothing: float = SMOOTHING) -> np.ndarray:
     """Teunter, Syntetos and Babai (2011)."""
-    size, _, chance = _smoothed(known)
+    size, _, chance = _smoothed(known, smoothing)
     return size * chance
 
 
+SMOOTHED: dict[str, Callable[..., np.ndarray]] = {"croston": croston, "sba": sba, "tsb": tsb}
 BASELINES: dict[str, Callable[[Known], np.ndarray]] = {
     "naive": naive,
     "seasonal_naive": seasonal_naive,
@@ -159,7 +166,6 @@ BASELINES: dict[str, Callable[[Known], np.ndarray]] = {
     "order_nothing": zero,  # gets no safety stock
     "drift": drift,
     "moving_average": moving_average,
-    "croston": croston,
-    "sba": partial(croston, shrink=1 - SMOOTHING / 2),
-    "tsb": tsb,
+    **SMOOTHED,
 }
+FLAT = BASELINES.keys() - {"seasonal_naive", "drift"}  # one forecast an origin, whatever the horizon

@@ -9,28 +9,66 @@ from scipy.special import ndtri
 from tsevaluate.data.codes import dense, group
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
-from tsevaluate.scoring.baselines import Known
+from tsevaluate.scoring.baselines import BASELINES, FLAT, Known
 
 FEWEST, MOST = 3, 100  # errors that a quantile needs, and the most recent ones that it uses
 _ENOUGH_AT_ONE_HORIZON = 20
-_CHUNK = 2048
+_CHUNK = 1024
+
+Rule = Callable[[Known], np.ndarray]
 
 
-def baseline_margins(known: Known, baseline: Callable[[Known], np.ndarray], levels: np.ndarray) -> np.ndarray:
+def baseline_margins(known: Known, name: str, levels: np.ndarray, rule: Rule | None = None) -> np.ndarray:
     """What to add to a baseline to reach each level, from its errors at the same horizon over the history.
 
     `levels` has a row for each level, and one column or one a target. So has the result, with one a target.
+    `rule` stands in for the named baseline's own, where that has other settings.
     """
-    history = known.history
-    opens = np.bincount(np.maximum(known.end - MOST, known.start), minlength=len(history) + 1)
-    used = np.flatnonzero(np.cumsum(opens - np.bincount(known.end, minlength=len(opens))))
-    track, time = history.track[used], history.time[used]
-    start, end = (np.searchsorted(used, edge) for edge in (np.maximum(known.end - MOST, known.start), known.end))
-    margins = np.empty((len(levels), len(known.time)))
-    for horizon, rows in _by_value(known.time - known.origin):
-        errors = history.value[used] - baseline(replace(known, track=track, origin=time - horizon, time=time))
-        margins[:, rows] = _window_quantiles(errors, start[rows], end[rows], _at(levels, rows))
-    return margins
+    history, rule = known.history, rule or BASELINES[name]
+    horizons = _alike(known, name)
+    example, cell = _distinct([horizons, known.start, known.end], levels)
+    start, end = np.maximum(known.end[example] - MOST, known.start[example]), known.end[example]
+    depth = np.cumsum(np.bincount(start, minlength=len(history) + 1) - np.bincount(end, minlength=len(history) + 1))
+    used, renumbered = np.flatnonzero(depth), np.append(0, np.cumsum(depth > 0))
+    start, end, values = renumbered[start], renumbered[end], history.value[used]
+    past = replace(known, track=history.track[used], time=history.time[used])
+    by_horizon = list(_by_value(horizons[example]))
+    forecasts = _past_forecasts(past, rule, [horizon for horizon, _ in by_horizon], name in FLAT)
+    margins = np.empty((len(levels), len(end)))
+    for (_, rows), forecast in zip(by_horizon, forecasts, strict=True):
+        margins[:, rows] = _window_quantiles(values - forecast, start[rows], end[rows], _at(levels, example[rows]))
+    return margins[:, cell]
+
+
+def _alike(known: Known, name: str) -> np.ndarray:
+    """For each target, the shortest horizon at which the baseline makes the very same errors."""
+    horizons = known.time - known.origin
+    if BASELINES[name] is BASELINES["zero"]:
+        return np.ones_like(horizons)
+    if name == "seasonal_naive" and known.window is None and not known.calendar.closed:
+        return horizons - (horizons - 1) % known.seasons(known.track)
+    return horizons
+
+
+def _distinct(columns: list[np.ndarray], levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One row for each run of rows that agree on these columns and on their levels, and each row's run."""
+    columns = [*columns, *(levels if levels.shape[1] > 1 else ())]
+    new = np.append(True, np.logical_or.reduce([column[1:] != column[:-1] for column in columns]))
+    return np.flatnonzero(new), np.cumsum(new) - 1
+
+
+def _past_forecasts(past: Known, rule: Rule, horizons: list[int], flat: bool) -> Iterator[np.ndarray]:
+    """The forecasts of `past.time` from each horizon. A flat baseline is run once, at every step that is an origin."""
+    if flat and len(past.time):
+        reach = horizons[-1] - horizons[0] + 1
+        new = np.diff(past.track, prepend=-1) != 0
+        count = np.where(new, reach, np.minimum(np.diff(past.time, prepend=0), reach))
+        if count.sum() < len(horizons) * len(count):
+            after = np.cumsum(count)
+            origin = np.repeat(past.time - horizons[0] + 1 - after, count) + np.arange(after[-1])
+            made = rule(replace(past, track=np.repeat(past.track, count), origin=origin, time=origin + 1))
+            return (made[after - (1 + horizon - horizons[0])] for horizon in horizons)
+    return (rule(replace(past, origin=past.time - horizon)) for horizon in horizons)
 
 
 def table_margins(table: Forecasts, forecast: np.ndarray, levels: np.ndarray) -> np.ndarray:
@@ -73,14 +111,16 @@ def _window_quantiles(errors: np.ndarray, start: np.ndarray, end: np.ndarray, le
     """
     result = np.empty((len(levels), len(end)))
     width = int(np.clip((end - start).max(initial=1), 1, MOST))
-    windows = np.lib.stride_tricks.sliding_window_view(np.append(np.full(width, np.nan), errors), width)
+    padded = np.append(np.full(width, np.nan), errors)
+    windows, start = np.lib.stride_tricks.sliding_window_view(padded, width), np.maximum(start, end - width)
+    holes = np.flatnonzero(np.isnan(errors))
+    counts = end - start - np.searchsorted(holes, end) + np.searchsorted(holes, start)
     for first in range(0, len(end), _CHUNK):
         rows = slice(first, first + _CHUNK)
-        sample, level = windows[end[rows]], _at(levels, rows)
+        sample, level, count = windows[end[rows]], _at(levels, rows), counts[rows]
         if (end[rows] - start[rows]).min() < width:
             sample[np.arange(width) < (width - end[rows] + start[rows])[:, None]] = np.nan
         sample.sort(axis=1)
-        count = width - np.count_nonzero(np.isnan(sample), axis=1)
         position = level * (count + 1) - 1
         inside = np.clip(position, 0, np.maximum(count - 1, 0))
         below, above = (np.take_along_axis(sample.T, side(inside).astype(int), 0) for side in (np.floor, np.ceil))

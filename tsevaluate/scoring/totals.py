@@ -14,6 +14,8 @@ from tsevaluate.scoring.prepared import Prepared, with_baselines
 from tsevaluate.scoring.settings import Level, Settings
 from tsevaluate.scoring.sums import Groups
 
+_NOT_SUMMED = "no actual or no forecast to add to the totals"
+
 
 def prepare(table: Forecasts, models: Sequence[str], settings: Settings, baselines: Iterable[str] = ()) -> Prepared:
     """Get a table ready to score, summed as the settings ask. A model that is no column may be a baseline's name."""
@@ -23,6 +25,13 @@ def prepare(table: Forecasts, models: Sequence[str], settings: Settings, baselin
     if settings.lead_time:
         prepared = _over_lead_time(prepared, settings.lead_time)
     return prepared
+
+
+def _forecasts(prepared: Prepared) -> dict[str, np.ndarray]:
+    """All that is to be summed. That includes what relative MAE and OWA divide by, scored or not."""
+    benchmarks = [name for name in prepared.table.models if name.lower() == "naive2"]
+    names = (*prepared.models, *prepared.baselines, prepared.settings.benchmark or "seasonal_naive", *benchmarks)
+    return {name: prepared.column("forecast", name) for name in names}
 
 
 def _summed(table: Forecasts, columns: Mapping[str, np.ndarray], example: np.ndarray, codes: np.ndarray) -> Forecasts:
@@ -51,8 +60,7 @@ def _over_lead_time(prepared: Prepared, steps: int) -> Prepared:
     last = np.flatnonzero(whole[cells] & (table.horizon == steps))
     position = np.full(len(whole), len(last))
     position[cells[last]] = np.arange(len(last))
-    columns = {name: prepared.column("forecast", name) for name in (*prepared.models, *prepared.baselines)}
-    summed = _summed(table, columns, last, np.where(inside, position[cells], len(last)))
+    summed = _summed(table, _forecasts(prepared), last, np.where(inside, position[cells], len(last)))
     dropped = {**table.dropped, "its lead time lacks a step": int(np.count_nonzero(~whole))}
     note = f"Each row is a total over a lead time of {steps} steps."
     summed = replace(summed, dropped=dropped if not whole.all() else table.dropped, notes=(*table.notes, note))
@@ -67,10 +75,15 @@ def _by_level(prepared: Prepared, levels: Sequence[Level]) -> Prepared:
     table, settings = prepared.table, prepared.settings
     if table.history.revisions is not None:
         raise InputError(f"{table.name}: totals by level cannot use revised actuals. Keep one vintage of them.")
-    models = {name: table.models[name] for name in prepared.models if name in table.models}
-    shared = ~np.isnan(table.actual + sum(models.values()))  # so that every total is over the same members
+    models = _forecasts(prepared)
+    # Every total is over the same members, a baseline's too. A member too new for a baseline adds nothing to that.
+    shared = ~np.isnan(table.actual + sum(models[name] for name in prepared.models if name in table.models))
+    present = {name: ~np.isnan(values) for name, values in models.items() if name not in table.models}
+    models |= {name: np.nan_to_num(models[name]) for name in present}
+    if not shared.any():
+        raise InputError(f"{table.name}: no row has an actual and a forecast of every model, so there are no totals.")
     weight = prepared.shared("weight")
-    parts, names, pasts = [], [], []
+    parts, names, pasts = [], list[pl.DataFrame](), []
     for level in [levels] if isinstance(levels, str) else levels:
         columns = [] if level == "total" else [level] if isinstance(level, str) else list(level)
         groups = Groups.of([table.segment(name) for name in columns])
@@ -80,6 +93,8 @@ def _by_level(prepared: Prepared, levels: Sequence[Level]) -> Prepared:
         codes = np.full(len(table), len(example))
         codes[rows] = slots
         part = _summed(table, models, rows[example], codes)
+        for name, found in present.items():
+            part.models[name][np.bincount(slots, found[rows]) == 0] = np.nan
         extras = {name: part.extras[name] for name in ("censored",) if name in part.extras}
         if weight is not None:
             extras["weight"] = pl.Series("weight", np.bincount(slots, weight[rows]))
@@ -107,7 +122,7 @@ def _by_level(prepared: Prepared, levels: Sequence[Level]) -> Prepared:
         models={name: np.concatenate([part.models[name] for part in parts]) for name in models},
         extras={name: pl.concat([part.extras[name] for part in parts]) for name in parts[0].extras},
         past=History.of(rank[track], time, value, len(keys)),
-        dropped={**table.dropped, "no actual or no forecast to add to the totals": int((~shared).sum())},
+        dropped=table.dropped if shared.all() else {**table.dropped, _NOT_SUMMED: int((~shared).sum())},
     )
     return replace(prepared, table=stacked, settings=replace(settings, weight=None, price=None), made={})
 

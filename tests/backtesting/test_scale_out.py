@@ -1,0 +1,188 @@
+"""Several processes, a real local Dask cluster, and runs that resume."""
+
+import os
+import signal
+import socket
+import sqlite3
+import threading
+from contextlib import closing
+from functools import partial
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from sklearn.linear_model import Ridge
+
+import tsevaluate as tse
+from tsevaluate.backtesting import per_series
+
+pytestmark = pytest.mark.filterwarnings("ignore::tsevaluate.LeftOutWarning")
+SPLITS = tse.RollingOrigin(3, 2, 4)
+HISTORY = pl.DataFrame(
+    {
+        "series": np.repeat([*"abcdef"], 30),
+        "time": [*range(30)] * 6,
+        "actual": np.random.default_rng(0).gamma(4, size=180),
+    }
+)
+
+
+def some_models():
+    """Made in a function, so that they reach workers by value."""
+
+    def fragile(y, h, series):
+        return np.full(h, y.mean() / (1 if series != "c" else int("x")))
+
+    def pooled(frame, h, future):
+        return future.with_columns(forecast=frame["actual"].median())
+
+    return {"fragile": fragile, "pooled": tse.Panel(pooled), "naive": "naive"}
+
+
+def assert_same(ours, serial):
+    assert_frame_equal(ours.to_frame(), serial.to_frame(), check_exact=True)
+    assert (ours.failures, ours.notes) == (serial.failures, serial.notes)
+
+
+def test_two_processes_give_the_serial_result():
+    serial = tse.backtest(HISTORY, some_models(), SPLITS)
+    assert len(serial.failures) == 4
+    assert_same(tse.backtest(HISTORY, some_models(), SPLITS, n_jobs=2), serial)
+
+
+@pytest.fixture(scope="module")
+def client():
+    from distributed import Client, LocalCluster
+
+    # With no dashboard the scheduler still serves HTTP, on a fixed port unless it is told otherwise.
+    local = {"host": "127.0.0.1", "dashboard_address": None}
+    quiet = {"scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **local, **quiet) as cluster, Client(cluster) as client:
+        yield client
+
+
+def test_a_cluster_gives_the_serial_result_by_client_or_by_address(client):
+    serial = tse.backtest(HISTORY, some_models(), SPLITS)
+    for cluster in client, client.scheduler.address:
+        assert_same(tse.backtest(HISTORY, some_models(), SPLITS, cluster=cluster), serial)
+
+
+def test_a_worker_killed_midway_changes_nothing(client, tmp_path):
+    killed, here = tmp_path / "killed", os.getpid()
+
+    def model(y, h, series):
+        if (series, len(y)) == ("d", 25) and os.getpid() != here and not killed.exists():
+            killed.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return np.full(h, y.mean())
+
+    assert_same(tse.backtest(HISTORY, model, SPLITS, cluster=client), tse.backtest(HISTORY, model, SPLITS))
+    assert killed.exists()
+
+
+def test_a_scheduler_that_does_not_answer_is_bad_input(monkeypatch):
+    monkeypatch.setattr("tsevaluate.backtesting.workers._CONNECT_SECONDS", 0.2)
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        with pytest.raises(tse.InputError, match="No Dask scheduler answers"):
+            tse.backtest(HISTORY, some_models(), SPLITS, cluster=f"tcp://127.0.0.1:{ours.getsockname()[1]}")
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    """Counts the cells that are really run, and interrupts at `stop`."""
+    state, run = {"count": 0, "stop": None}, per_series.SeriesTask.run
+
+    def counted(task):
+        if state["count"] == state["stop"]:
+            raise KeyboardInterrupt
+        state["count"] += len(task.cells)
+        return run(task)
+
+    monkeypatch.setattr(per_series.SeriesTask, "run", counted)
+    return state
+
+
+def test_an_interrupted_run_resumes_with_finished_work_kept(fits, tmp_path):
+    run = partial(tse.backtest, HISTORY, {"ridge": Ridge()}, SPLITS)
+    fits["stop"] = 10
+    with pytest.raises(KeyboardInterrupt):
+        run(resume=tmp_path / "run")
+    fits.update(count=0, stop=None)
+    resumed = run(resume=tmp_path / "run")
+    assert fits["count"] == 24 - 10
+    assert_same(resumed, run())
+
+
+SOURCE = """
+import functools
+import numpy as np
+SCALE = {"by": 1}
+@functools.cache
+def helper(): return 2
+class Parts:
+    @property
+    def shift(self): return 3
+def make(extra):
+    def model(y, h, power=5): return np.full(h, y[-1] * SCALE["by"] + helper() + Parts().shift + extra + power + 6)
+    return model
+model = make(4)
+"""
+
+
+def model_from(source):
+    names = {"__name__": "mine"}
+    exec(source, names)
+    return {"m": names["model"]}
+
+
+@pytest.mark.parametrize("digit", "123456")
+def test_a_change_anywhere_in_a_model_never_reuses_its_results(fits, tmp_path, digit):
+    edited = SOURCE.replace(digit, "9") if digit != "1" else SOURCE.replace('"by": 1', '"by": 9')
+    for source, count in (SOURCE, 24), (SOURCE, 24), (edited, 48):
+        tse.backtest(HISTORY, model_from(source), SPLITS, resume=tmp_path / "run")
+        assert fits["count"] == count
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"history": HISTORY.with_columns(HISTORY["actual"].clone().scatter(3, 1.0))},
+        {"splits": tse.RollingOrigin(3, 2, 4, window=15)},
+        {"models": {"m": Ridge(alpha=2)}},
+        {"season": 5},
+    ],
+)
+def test_changed_data_or_settings_never_reuse_results(fits, tmp_path, change):
+    first = {"history": HISTORY, "models": {"m": Ridge()}, "splits": SPLITS, "resume": tmp_path / "run"}
+    tse.backtest(**first)
+    tse.backtest(**first | change)
+    assert fits["count"] == 48
+
+
+def test_a_model_that_cannot_be_fingerprinted_is_run_afresh(fits, tmp_path):
+    lock = threading.Lock()
+    for _ in range(2):
+        table = tse.backtest(HISTORY, lambda y, h: lock and y[-h:], SPLITS, resume=tmp_path / "run")
+    assert fits["count"] == 48
+    assert "not kept" in table.notes[-1]
+
+
+def test_someone_elses_file_is_never_used_to_resume(tmp_path):
+    (tmp_path / "text").write_text("keep me " * 30)
+    with closing(sqlite3.connect(tmp_path / "database")) as database:
+        database.execute("CREATE TABLE theirs (x)")
+    for path in tmp_path / "text", tmp_path / "database":
+        before = path.read_bytes()
+        with pytest.raises(tse.InputError, match="Name a new file"):
+            tse.backtest(HISTORY, some_models(), SPLITS, resume=path)
+        assert path.read_bytes() == before
+
+
+def test_progress_goes_to_standard_error_and_only_when_asked(capsys):
+    tse.backtest(HISTORY, {"[bold]m": "naive"}, SPLITS)
+    assert capsys.readouterr() == ("", "")
+    tse.backtest(HISTORY, {"[bold]m": lambda y, h: y[-h:]}, SPLITS, progress=True)
+    shown = capsys.readouterr()
+    assert (shown.out, "[bold]m" in shown.err, "24/24" in shown.err) == ("", True, True)

@@ -1,0 +1,69 @@
+"""Baselines as the models of a backtest: all series and origins in one pass."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from tsevaluate.backtesting.plan import Plan
+from tsevaluate.errors import InputError, listing, unknown
+from tsevaluate.scoring.baselines import BASELINES, FLAT, SMOOTHED, Known
+from tsevaluate.scoring.normal_limits import NORMAL_RULES, normal_margins
+from tsevaluate.scoring.past_errors import baseline_margins
+from tsevaluate.scoring.scales import never_negative
+from tsevaluate.stats.inputs import check_choice, check_count, check_share
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """A baseline with settings of its own, such as `Baseline("croston", smoothing=0.3)`. Its name alone has none.
+
+    Quantiles come from its own past errors, or with `intervals="normal"` from the textbook formulas (Hyndman and
+    Athanasopoulos, 2021).
+
+    >>> import polars as pl, tsevaluate as tse
+    >>> history = pl.DataFrame({"time": range(6), "actual": [1, 2, 3, 4, 5, 6]})
+    >>> tse.backtest(history, {"back3": tse.Baseline("seasonal_naive", season=3)}, tse.RollingOrigin(2, 1, 1)).models
+    {'back3': array([2., 3.])}
+    """
+
+    rule: str
+    _: KW_ONLY
+    season: int | None = None
+    smoothing: float | None = None
+    intervals: Literal["errors", "normal"] = "errors"
+
+    def __post_init__(self) -> None:
+        if self.rule not in BASELINES:
+            raise unknown("baseline", self.rule, BASELINES)
+        check_choice("kind of interval", self.intervals, ("errors", "normal"))
+        if self.season is not None:
+            check_count("season", self.season, 1, 10**9)
+        if self.smoothing is not None:
+            check_share("smoothing", self.smoothing)
+            if self.rule not in SMOOTHED:
+                raise InputError(f'"{self.rule}" has no smoothing. {listing(SMOOTHED)} do.')
+        if self.intervals == "normal" and self.rule not in NORMAL_RULES:
+            raise InputError(f'"{self.rule}" has no normal intervals. {listing(NORMAL_RULES)} do.')
+
+    def forecast(
+        self, plan: Plan, rows: Known, levels: tuple[float, ...]
+    ) -> tuple[np.ndarray, dict[float, np.ndarray]]:
+        """The forecast for each row, and its quantiles."""
+        rule: Callable[[Known], np.ndarray] = BASELINES[self.rule]
+        if self.smoothing is not None:
+            rule = partial(SMOOTHED[self.rule], smoothing=self.smoothing)
+        if self.season is not None:
+            rows = replace(rows, season=self.season)
+        cells = replace(rows, track=plan.series, origin=plan.origin, time=plan.origin + 1)
+        point = rule(cells)[plan.cell] if self.rule in FLAT else rule(rows)
+        if not levels:
+            return point, {}
+        if self.intervals == "normal":
+            quantiles = point + normal_margins(rows, self.rule, np.array(levels)[:, None])
+        else:
+            quantiles = point + baseline_margins(rows, self.rule, np.array(levels)[:, None], rule)
+            np.maximum(quantiles, 0, out=quantiles, where=never_negative(cells)[plan.cell])
+        return point, dict(zip(levels, quantiles, strict=True))

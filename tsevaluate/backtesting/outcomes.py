@@ -1,0 +1,57 @@
+"""What a piece of a backtest hands back."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tsevaluate.errors import InputError
+
+_LARGEST = 1e150  # its square is still a number
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A fit that gave no forecast. `series` is None where the history has one series."""
+
+    model: str
+    series: str | int | None
+    origin: str
+    error: str
+
+    def __str__(self) -> str:
+        series = "" if self.series is None else f'series "{self.series}", '
+        return f"{series}origin {self.origin}: {self.error}"
+
+
+@dataclass
+class Outcome:
+    """Forecasts by kind (the point forecast, then each quantile), cell and step, with NaN where a cell failed."""
+
+    forecasts: np.ndarray
+    fit_seconds: list[float] = field(default_factory=list)
+    predict_seconds: list[float] = field(default_factory=list)
+    total_seconds: float = 0.0
+    errors: dict[int, str] = field(default_factory=dict)  # by cell
+
+    @classmethod
+    def blank(cls, levels: int, cells: int, h: int) -> "Outcome":
+        return cls(np.full((1 + levels, cells, h), np.nan))
+
+    def checked(self, needed: np.ndarray | bool = True) -> "Outcome":
+        """Count as failed the cells whose `needed` forecasts could not be scored."""
+        point, quantiles = self.forecasts[0], self.forecasts[1:]
+        crossed = (quantiles[:-1] > quantiles[1:]) & ~np.isclose(quantiles[:-1], quantiles[1:], rtol=1e-6, atol=0)
+        faults = {
+            "the forecast has missing or infinite values": np.isnan(point)
+            | (np.abs(self.forecasts) >= _LARGEST).any(0),
+            "the quantiles cross": crossed.any(axis=0),
+        }
+        for error, found in faults.items():
+            for cell in np.flatnonzero((found & needed).any(axis=1)).tolist():
+                self.errors.setdefault(cell, error)
+        self.forecasts[:, list(self.errors)] = np.nan
+        return self
+
+
+def describe(error: Exception) -> str:
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"

@@ -1,0 +1,122 @@
+"""Run a forecaster of single series over its cells, in pieces that can go to any worker."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from tsevaluate.backtesting.forecasters import Estimator, Function
+from tsevaluate.backtesting.grid import Grid
+from tsevaluate.backtesting.named import load_library
+from tsevaluate.backtesting.outcomes import Outcome, describe
+from tsevaluate.backtesting.plan import Plan
+from tsevaluate.errors import InputError
+
+# Pieces are small enough to balance workers and to lose little to an interrupt, and large enough to hide their cost.
+_PIECES, _MOST_CELLS = 128, 2000
+
+
+@dataclass(frozen=True, eq=False)
+class SeriesTask:
+    """Consecutive cells, with the stretch of the grid that they need."""
+
+    forecaster: Function | Estimator
+    values: np.ndarray
+    covariates: Mapping[str, np.ndarray]
+    known: tuple[str, ...]
+    cells: np.ndarray  # rows of start, end, whether to refit, and season
+    names: list[Any]
+    h: int
+    reach: int
+    levels: tuple[float, ...]
+
+    def run(self) -> Outcome:
+        forecaster, outcome = self.forecaster, Outcome.blank(len(self.levels), len(self.cells), self.h)
+        load_library(forecaster.function if isinstance(forecaster, Function) else forecaster.template)
+        wants, model, fitted_at = forecaster.wants, None, 0
+        for cell, (start, end, refit, season) in enumerate(self.cells.tolist()):
+            y = self.values[start:end].copy()  # a view would reach the future through `.base`, and could alter it
+            steps = self.reach
+            try:
+                if isinstance(forecaster, Function):
+                    context = self._context(wants, cell, start, end, steps, season) if wants else {}
+                    began = perf_counter()
+                    made = forecaster.function(y, steps, **context)
+                    outcome.predict_seconds.append(perf_counter() - began)
+                else:
+                    if refit or model is None:
+                        model, fitted_at = None, end
+                        context = self._context(forecaster.fit_wants, cell, start, end, steps, season)
+                        began = perf_counter()
+                        model = forecaster.fit(y, context)
+                        outcome.fit_seconds.append(perf_counter() - began)
+                    seen = end if "y" in wants else fitted_at  # one that takes no news forecasts on from its fit
+                    steps += end - seen
+                    context = self._context(forecaster.predict_wants, cell, min(start, seen), seen, steps, season)
+                    began = perf_counter()
+                    made = forecaster.predict(model, steps, context)
+                    outcome.predict_seconds.append(perf_counter() - began)
+                self._record(made, steps, outcome.forecasts[:, cell])
+            except Exception as error:
+                outcome.errors[cell] = describe(error)
+        outcome.total_seconds = sum(outcome.fit_seconds) + sum(outcome.predict_seconds)
+        if isinstance(forecaster, Function):  # one call does both, so it bounds each
+            outcome.fit_seconds = outcome.predict_seconds
+        return outcome.checked()
+
+    def _context(
+        self, wants: tuple[str, ...], cell: int, start: int, end: int, steps: int, season: int
+    ) -> dict[str, Any]:
+        offered = {"season": season, "quantiles": self.levels, "series": self.names[cell], "reach": self.reach}
+        if "y" in wants:
+            offered["y"] = self.values[start:end].copy()
+        if "past" in wants:
+            offered["past"] = {name: values[start:end].copy() for name, values in self.covariates.items()}
+        if "future" in wants:
+            offered["future"] = {name: self.covariates[name][end : end + steps].copy() for name in self.known}
+        return {name: offered[name] for name in wants}
+
+    def _record(self, made: Any, steps: int, into: np.ndarray) -> None:
+        if not isinstance(made, dict):
+            into[0] = _values(made, steps)[-self.h :]
+            return
+        made = {key if isinstance(key, str) else round(float(key), 9): values for key, values in made.items()}
+        if "mean" not in made and 0.5 not in made:
+            raise InputError('a forecast that is a dict needs the key "mean" or 0.5')
+        for kind, key in enumerate(("mean" if "mean" in made else 0.5, *self.levels)):
+            if key in made:
+                into[kind] = _values(made[key], steps)[-self.h :]
+
+
+def _values(made: Any, steps: int) -> np.ndarray:
+    if made is None:
+        raise InputError("the model returned nothing")
+    values = np.asarray(made, float)
+    if values.shape != (steps,):
+        if values.size != steps or values.squeeze().ndim > 1:
+            found = values.size if values.ndim < 2 else f"an array of shape {values.shape}"
+            raise InputError(f"the forecast has the wrong length: {found}, where h is {steps}")
+        return values.ravel()
+    return values
+
+
+def series_tasks(
+    forecaster: Function | Estimator, plan: Plan, grid: Grid, seasons: np.ndarray, levels: tuple[float, ...]
+) -> Iterator[tuple[np.ndarray, SeriesTask]]:
+    """Each piece with its cells. They do not depend on the number of workers, so any run can resume any other."""
+    splits, count = plan.splits, len(plan.series)
+    start, end = grid.window(plan.series, plan.origin, splits.window)
+    refits = plan.refits if isinstance(forecaster, Estimator) else np.ones(count, bool)
+    cells = np.column_stack([start, end, refits, seasons[plan.series]])
+    names = plan.source.series_names.gather(plan.series).to_list() if "series" in forecaster.wants else [None] * count
+    fresh = np.append(np.flatnonzero(refits), count)
+    marks = np.append(np.arange(0, count, min(-(-count // _PIECES), _MOST_CELLS)), count)
+    for first, stop in pairwise(np.unique(fresh[np.searchsorted(fresh, marks)]).tolist()):
+        low, high = start[first], end[stop - 1]
+        covariates = {name: values[low : high + splits.reach] for name, values in grid.covariates.items()}
+        own = cells[first:stop] - [low, low, 0, 0]
+        data = (grid.values[low:high], covariates, grid.known, own, names[first:stop])
+        yield np.arange(first, stop), SeriesTask(forecaster, *data, splits.h, splits.reach, levels)

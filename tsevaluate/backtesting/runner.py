@@ -1,0 +1,208 @@
+"""Run every model over a plan, and gather one table."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from tsevaluate.backtesting.baseline import Baseline
+from tsevaluate.backtesting.fingerprint import fingerprint
+from tsevaluate.backtesting.forecasters import Estimator, Function, adapt, wanted
+from tsevaluate.backtesting.grid import Fill, Grid, make_grid
+from tsevaluate.backtesting.lags import Lags, is_regressor
+from tsevaluate.backtesting.named import NAMED
+from tsevaluate.backtesting.outcomes import Failure, Outcome
+from tsevaluate.backtesting.panel import PANEL_OFFERED, Panel, panel_tasks
+from tsevaluate.backtesting.per_series import series_tasks
+from tsevaluate.backtesting.plan import Plan
+from tsevaluate.backtesting.store import Store
+from tsevaluate.backtesting.workers import Job, Task, run_jobs
+from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.errors import InputError, unknown
+from tsevaluate.scoring.baselines import BASELINES, Known
+from tsevaluate.scoring.prepared import Prepared
+from tsevaluate.scoring.settings import Settings
+from tsevaluate.version import __version__
+
+Model = Baseline | Panel | Function | Estimator
+
+
+@dataclass(frozen=True)
+class Given:
+    """What forecasters are given beside the values."""
+
+    season: int | str | None = None
+    levels: tuple[float, ...] = ()
+    known: tuple[str, ...] = ()
+    past: tuple[str, ...] = ()
+    fill: Fill = "last"
+
+    @property
+    def stated(self) -> set[str]:
+        chosen = {"season": self.season, "quantiles": self.levels, "future": self.known, "past": self.known + self.past}
+        return {name for name, value in chosen.items() if value}
+
+
+@dataclass
+class _Column:
+    """One model's part of the table."""
+
+    point: np.ndarray
+    quantiles: dict[float, np.ndarray]
+    facts: dict[str, float]
+    failures: list[Failure] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def resolve(name: str, model: Any, given: Given) -> Model:
+    """From whatever the user gave as a model to one of the four kinds that run."""
+    if isinstance(model, str):
+        rule = model.strip().lower()
+        if rule in BASELINES:
+            return Baseline(rule)
+        if rule not in NAMED:
+            raise unknown("model", model, [*BASELINES, *NAMED])
+        model = NAMED[rule]()
+    if isinstance(model, Baseline | Panel):
+        return model
+    return adapt(name, Lags(model) if is_regressor(model) else model, given.stated)
+
+
+@dataclass(frozen=True, eq=False)
+class Runner:
+    plan: Plan
+    given: Given
+    n_jobs: int
+    cluster: Any
+    store: Store | None
+    advance: Callable[[str, int], None]  # told the model, and how many more of its cells are done
+
+    def run(self, models: Mapping[str, Model]) -> Forecasts:
+        columns = {
+            name: self._baseline(name, model) if isinstance(model, Baseline) else self._fitted(name, model)
+            for name, model in models.items()
+        }
+        notes = [note for column in columns.values() for note in column.notes]
+        if not all(isinstance(model, Baseline) for model in models.values()) and self._grid.gaps:
+            filled = "the value before" if self.given.fill == "last" else "NaN"
+            notes.append(f"The history lacks {self._grid.gaps:,} steps within its series. Models saw {filled} there.")
+        return replace(
+            self.plan.table,
+            models={name: column.point for name, column in columns.items()},
+            quantiles={name: column.quantiles for name, column in columns.items() if column.quantiles},
+            facts={name: column.facts for name, column in columns.items()},
+            failures=tuple(failure for column in columns.values() for failure in column.failures),
+            notes=(*self.plan.table.notes, *notes),
+        )
+
+    @cached_property
+    def _season(self) -> int | np.ndarray:
+        return Prepared(self.plan.source, (), Settings(season=self.given.season)).season
+
+    @cached_property
+    def _known(self) -> Known:
+        table, history = self.plan.table, self.plan.source.history
+        return Known(
+            history, table.calendar, table.series, table.origin, table.time, self._season, self.plan.splits.window
+        )
+
+    @cached_property
+    def _grid(self) -> Grid:
+        return make_grid(self.plan, self.given.known, self.given.past, self.given.fill)
+
+    @cached_property
+    def _data(self) -> str | None:
+        """A digest of everything but the model that a forecast depends on."""
+        plan, source = self.plan, self.plan.source
+        layout = (repr(plan.splits), repr(source.calendar), source.series_names.to_list(), source.pandas)
+        cells = (plan.series, plan.origin, plan.observed.time)
+        return fingerprint(__version__, self.given, self._season, self._grid, layout, cells)
+
+    def _baseline(self, name: str, baseline: Baseline) -> _Column:
+        began, table, cells = perf_counter(), self.plan.table, len(self.plan.series)
+        point, quantiles = baseline.forecast(self.plan, self._known, self.given.levels)
+        seconds = perf_counter() - began
+        column = _Column(point, quantiles, _facts([seconds / cells], [seconds / cells], seconds, 0))
+        if (missing := np.isnan(point)).any():
+            cause = f"the history is too short, or has gaps, for {table.describe(int(missing.argmax()))}"
+            if missing.all():
+                raise InputError(f'{table.name}: "{name}" gave no forecast: {cause}. Start from a later origin.')
+            column.notes.append(f'"{name}" has no forecast on {missing.sum():,} of {len(table):,} rows: {cause}.')
+        self.advance(name, cells)
+        return column
+
+    def _fitted(self, name: str, model: Panel | Function | Estimator) -> _Column:
+        plan, notes = self.plan, []
+        self.advance(name, 0)
+        whole = Outcome.blank(len(self.given.levels), len(plan.series), plan.splits.h)
+        key = self.store and self._data and fingerprint(self._data, model)
+        if self.store and not key:
+            notes.append(
+                f'"{name}" cannot be pickled, so a change to it would go unseen. Its work is not kept to resume.'
+            )
+        for cells, outcome in self._outcomes(self._tasks(name, model), key or None, partial(self.advance, name)):
+            whole.forecasts[:, cells] = outcome.forecasts
+            whole.fit_seconds += outcome.fit_seconds
+            whole.predict_seconds += outcome.predict_seconds
+            whole.total_seconds += outcome.total_seconds
+            whole.errors |= {int(cells[cell]): error for cell, error in outcome.errors.items()}
+        failures = self._failures(name, whole.errors)
+        if len(failures) == len(plan.series):
+            raise InputError(f'{plan.table.name}: "{name}" gave no forecast at all. It failed last on {failures[-1]}')
+        if failures:
+            notes.append(f'"{name}" failed on {len(failures):,} of {len(plan.series):,} fits, first on {failures[0]}')
+        point, *spread = map(plan.rows, whole.forecasts)
+        quantiles = {
+            q: values for q, values in zip(self.given.levels, spread, strict=True) if not np.isnan(values).all()
+        }
+        facts = _facts(whole.fit_seconds, whole.predict_seconds, whole.total_seconds, len(failures))
+        return _Column(point, quantiles, facts, failures, [note.rstrip(".") + "." for note in notes])
+
+    def _tasks(self, name: str, model: Panel | Function | Estimator) -> Iterator[tuple[np.ndarray, Task]]:
+        seasons = np.broadcast_to(self._season, self.plan.source.n_series)
+        if not isinstance(model, Panel):
+            return series_tasks(model, self.plan, self._grid, seasons, self.given.levels)
+        stated = self.given.stated & set(PANEL_OFFERED)
+        wants = wanted(f'Model "{name}"', model.function, ("frame", "h"), PANEL_OFFERED, stated)
+        return panel_tasks(model, wants, self.plan, self._grid, int(seasons.max()), self.given.levels)
+
+    def _outcomes(
+        self, tasks: Iterator[tuple[np.ndarray, Task]], key: str | None, advance: Callable[[int], None]
+    ) -> Iterator[tuple[np.ndarray, Outcome]]:
+        kept, cells = self.store.get(key) if self.store and key else {}, {}
+
+        def jobs() -> Iterator[Job]:
+            for number, (own, task) in enumerate(tasks):
+                cells[number] = own
+                if number not in kept:
+                    yield Job(number, task)
+                else:
+                    advance(len(own))
+
+        for number, outcome in run_jobs(jobs(), self.n_jobs, self.cluster):
+            if self.store and key and len(outcome.errors) < len(cells[number]):  # what failed whole may work next time
+                self.store.put(key, number, outcome)
+            advance(len(cells[number]))
+            yield cells[number], outcome
+        yield from ((cells[number], outcome) for number, outcome in kept.items())
+
+    def _failures(self, name: str, errors: Mapping[int, str]) -> list[Failure]:
+        plan, cells = self.plan, np.array(sorted(errors), np.int64)
+        named = plan.source.keys.width
+        series = plan.source.series_names.gather(plan.series[cells]).to_list() if named else [None] * len(cells)
+        origins = plan.source.calendar.labels(plan.origin[cells])
+        return [Failure(name, series[at], origins[at], errors[cell]) for at, cell in enumerate(cells.tolist())]
+
+
+def _facts(fit: list[float], predict: list[float], total: float, failed: int) -> dict[str, float]:
+    return {
+        "fit_seconds": float(np.mean(fit)),
+        "predict_seconds": float(np.mean(predict)),
+        "max_fit_seconds": max(fit),
+        "max_predict_seconds": max(predict),
+        "total_seconds": total,
+        "failed_fits": failed,
+    }

@@ -1,0 +1,92 @@
+"""A backtest in a file. It is the plain table; in Parquet, what a verdict needs beside it travels as metadata."""
+
+import io
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import polars as pl
+
+from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.data.reading.options import ReadOptions
+from tsevaluate.data.writing import refuse_overwriting, write_whole
+from tsevaluate.errors import InputError
+
+_KEY = "tsevaluate.backtest"
+_MOST_HISTORY_BYTES = 64 * 2**20  # pyarrow refuses a file whose metadata passes 100 MB
+
+
+class Saved(msgspec.Struct, frozen=True):
+    facts: dict[str, dict[str, float]]  # every model has an entry
+    extras: list[str]
+    notes: list[str]
+    scale_from_first_sale: bool
+    history: bytes | None  # as Parquet
+
+
+def check_output(path: str, inputs: Iterable[str]) -> None:
+    refuse_overwriting(path, inputs)
+    if Path(path).suffix.lower() not in (".parquet", ".csv") or os.path.isdir(path):
+        raise InputError(f"{path}: the output must be a .parquet or a .csv file. Parquet keeps the history too.")
+
+
+def save(table: Forecasts, path: str, inputs: Iterable[str] = ()) -> bool:
+    """Write the table, and say whether its history went with it."""
+    frame = table.to_polars()
+    if Path(path).suffix.lower() == ".csv":
+        write_whole(path, frame.write_csv, inputs)
+        return False
+    past, packed = table.history, io.BytesIO()
+    rows = replace(table, series=past.track, origin=past.time, time=past.time, actual=past.value)
+    replace(rows, models={}, quantiles={}, extras={}).to_polars().drop("origin").write_parquet(packed)
+    history = packed.getvalue() if packed.tell() <= _MOST_HISTORY_BYTES else None
+    facts = {model: dict(own) for model, own in table.facts.items()}
+    saved = Saved(facts, list(table.extras), list(table.notes), table.scale_from_first_sale, history)
+    metadata = {_KEY: msgspec.json.encode(saved).decode()}
+    write_whole(path, lambda draft: frame.write_parquet(draft, metadata=metadata), inputs)
+    return history is not None
+
+
+def saved_in(source: object) -> list[Saved]:
+    """What backtests left in the Parquet files that a source names."""
+    parts = source if isinstance(source, list | tuple) else [source]
+    found = []
+    for path in (os.fsdecode(part) for part in parts if isinstance(part, str | os.PathLike)):
+        if not (path.lower().endswith(".parquet") and os.path.isfile(path)):
+            continue
+        try:
+            with open(path, "rb") as file:
+                text = pl.read_parquet_metadata(file).get(_KEY)
+            found += [msgspec.json.decode(text, type=Saved)] if text else []
+        except (OSError, pl.exceptions.PolarsError):
+            continue  # reading the table will say what is wrong with it
+        except msgspec.DecodeError as error:
+            raise InputError(f"{path}: its backtest details are damaged ({error}). Run the backtest again.") from None
+    return found
+
+
+def histories(saved: Sequence[Saved]) -> list[pl.DataFrame] | None:
+    try:
+        return [pl.read_parquet(packed) for packed in dict.fromkeys(one.history for one in saved) if packed] or None
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"The history saved with a backtest is damaged ({error}). Give it with --history.") from None
+
+
+def with_roles(options: ReadOptions, saved: Sequence[Saved]) -> ReadOptions:
+    """A model is read as one whatever it is called, and no other column is."""
+    models = [model for one in saved for model in one.facts if model not in options.not_models]
+    extras = [name for one in saved for name in one.extras if name not in options.known_models]
+    return replace(options, known_models=[*options.known_models, *models], not_models=[*options.not_models, *extras])
+
+
+def restored(table: Forecasts, saved: Sequence[Saved]) -> Forecasts:
+    if not saved:
+        return table
+    return replace(
+        table,
+        facts={model: facts for one in saved for model, facts in one.facts.items()},
+        notes=tuple(dict.fromkeys([*table.notes, *(note for one in saved for note in one.notes)])),
+        scale_from_first_sale=table.scale_from_first_sale or any(one.scale_from_first_sale for one in saved),
+    )

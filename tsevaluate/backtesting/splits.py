@@ -1,0 +1,158 @@
+"""Where the origins of a backtest lie."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.data.calendar import Calendar
+from tsevaluate.data.reading.dates import read_time
+from tsevaluate.errors import InputError, unknown
+from tsevaluate.stats.inputs import check_count
+
+USUAL_ORIGINS = 12
+ROW_NUMBERS = Calendar("integer", 1, 0, pl.Int64())
+_PERIODS = {"day": "1d", "week": "1w", "month": "1mo", "quarter": "1q", "year": "1y"}
+_MOST = 10**8
+
+
+@dataclass(frozen=True)
+class RollingOrigin:
+    """Forecast `h` steps from each of several origins, `step` apart and counted back from the end (Tashman, 2000).
+
+    Lengths count steps of the history's calendar. `step` is `h` unless given, and may be a period such as "month".
+    `window` slides where the default expands, and `gap` steps lie between an origin and its first target.
+    It is also a scikit-learn `cv`. docs/backtesting.md has every setting.
+
+    >>> for train, test in RollingOrigin(h=2, step=2, min_history=4).split(range(10)):
+    ...     print(train, test)
+    [0 1 2 3] [4 5]
+    [0 1 2 3 4 5] [6 7]
+    [0 1 2 3 4 5 6 7] [8 9]
+    """
+
+    h: int
+    step: int | str | None = None
+    n_origins: int | None = None
+    window: int | None = None
+    gap: int = 0
+    _: KW_ONLY
+    min_history: int | None = None  # steps from a series' first value to its first origin, both counted
+    origins: Sequence[Any] | None = None  # dates, in place of `step` and `n_origins`
+    refit: int = 1  # fit at every this-many origins
+    align: Literal["panel", "series"] = "panel"
+    purge: int = 0  # as a `cv`: the steps that a row's label looks ahead
+    embargo: int = 0  # as a `cv`: further steps to keep out of training
+
+    def __post_init__(self) -> None:
+        for name, least in {"h": 1, "gap": 0, "refit": 1, "purge": 0, "embargo": 0}.items():
+            object.__setattr__(self, name, check_count(name, getattr(self, name), least, _MOST))
+        for name in ("n_origins", "window", "min_history", *["step"] * (not isinstance(self.step, str))):
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, check_count(name, getattr(self, name), 1, _MOST))
+        if isinstance(self.step, str) and self.step not in _PERIODS:
+            raise unknown("period to step by", self.step, _PERIODS)
+        if self.align not in ("panel", "series"):
+            raise unknown("alignment", self.align, ["panel", "series"])
+        if self.origins is not None:
+            dates = tuple(self.origins) if np.ndim(self.origins) else (self.origins,)
+            object.__setattr__(self, "origins", dates)
+            if not dates or self.step is not None or self.n_origins is not None:
+                raise InputError("Give one or more origins by date, or a step and a number of origins, but not both.")
+        if self.align == "series" and (self.origins is not None or isinstance(self.step, str)):
+            raise InputError('align="series" counts back from each series\' own end: give the step as a number.')
+
+    @property
+    def reach(self) -> int:
+        """Steps from an origin to its last target."""
+        return self.gap + self.h
+
+    @property
+    def least_history(self) -> int:
+        return self.min_history or self.window or 1
+
+    def steps(self, first: int, last: int, calendar: Calendar, subject: str) -> np.ndarray:
+        """The origins, oldest first, for data that runs from step `first` to step `last`."""
+        earliest, latest = first + self.least_history - 1, last - self.reach
+        if self.origins is not None:
+            return self._stated(earliest, last - self.gap - 1, calendar, subject)
+        if isinstance(self.step, str):
+            fitting = _period_ends(earliest, latest, calendar, self.step)
+        else:
+            fitting = np.arange(latest, earliest - 1, -(self.step or self.h))[::-1]
+        if len(fitting) < (self.n_origins or 1):
+            raise InputError(
+                f"{subject} is too short. Its {last - first + 1:,} steps leave room for {len(fitting):,} of "
+                f"{self.n_origins or 1:,} origins, with {self.least_history:,} to learn from and {self.reach:,} to "
+                "forecast. Ask for fewer origins, a shorter horizon or a shorter step, or give more history."
+            )
+        if self.n_origins:
+            return fitting[-self.n_origins :]
+        if self.min_history or self.window:
+            return fitting
+        return fitting[fitting >= min(first + (last - first) // 2, fitting[-1])][-USUAL_ORIGINS:]
+
+    def _stated(self, earliest: int, latest: int, calendar: Calendar, subject: str) -> np.ndarray:
+        steps = np.unique([_as_step(str(date), calendar) for date in self.origins or ()])
+        if len(outside := steps[(steps < earliest) | (steps > latest)]):
+            raise InputError(
+                f"{subject} is too short for origin {calendar.label(outside[0])}. An origin needs history before it "
+                f"and an actual after it: choose from {calendar.label(earliest)} to {calendar.label(latest)}."
+            )
+        return steps
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The training and test rows at each origin. Rows run oldest first, unless `groups` gives each row's time."""
+        step, ends = self._rows(X, groups)
+        for end in ends:
+            origin = end + self.purge + self.embargo
+            train = (step <= end) & (step > end - (self.window or np.inf))
+            yield np.flatnonzero(train), np.flatnonzero((step > origin + self.gap) & (step <= origin + self.reach))
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        if X is None and groups is None and self.n_origins:
+            return self.n_origins
+        return len(self._rows(X, groups)[1])
+
+    def _rows(self, X: Any, groups: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's step, and the last training step of each split."""
+        if isinstance(self.step, str) or self.origins is not None or (X is None and groups is None):
+            raise InputError("As a cv, RollingOrigin counts rows: give it the data, and a step that is a number.")
+        if groups is None:
+            index = getattr(X, "index", None)
+            if getattr(index, "inferred_type", "") in ("datetime64", "date", "period"):
+                groups = index  # so that unsorted rows, or several for one date, never train on the future
+        if groups is None:
+            step = np.arange(X.shape[0] if hasattr(X, "shape") else len(X))
+        else:
+            step = np.unique(np.asarray(groups), return_inverse=True)[1]
+        return step, self.steps(0, int(step.max(initial=-1)) - self.purge - self.embargo, ROW_NUMBERS, "The data")
+
+    def plot(self, history: Any) -> Any:
+        """Draw the windows over a history, or over that many steps. Returns a matplotlib figure."""
+        from tsevaluate.backtesting.drawing import draw
+
+        return draw(self, history)
+
+
+def _period_ends(earliest: int, latest: int, calendar: Calendar, period: str) -> np.ndarray:
+    if calendar.dtype.is_integer():
+        raise InputError(f'A step of "{period}" needs dates, and these times are whole numbers. Give a number.')
+    steps = np.arange(earliest, max(earliest, latest + 1) + 1)
+    periods = calendar.times(steps).dt.truncate(_PERIODS[period]).to_physical().to_numpy()
+    return steps[:-1][periods[1:] != periods[:-1]]
+
+
+def _as_step(date: str, calendar: Calendar) -> int:
+    """Read an origin as a file's times are read. One with no time zone is in the history's."""
+    counted, zone = calendar.dtype.is_integer(), getattr(calendar.dtype, "time_zone", None)
+    time = pl.Series([int(date)]) if counted and date.lstrip("-").isdecimal() else read_time(date, "origins")[0]
+    if time.dtype.is_integer() != counted:
+        raise InputError(f'Write origins as the history writes times, such as "{calendar.label(0)}", not "{date}".')
+    if zone and getattr(time.dtype, "time_zone", None):
+        time = time.dt.convert_time_zone(zone)
+    elif not counted:
+        time = time.cast(pl.Datetime("us")).dt.replace_time_zone(zone, ambiguous="earliest")
+    return int(calendar.steps(time)[0])

@@ -1,0 +1,155 @@
+"""`tsevaluate backtest`."""
+
+import importlib
+import os
+import shlex
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from tsevaluate.cli.options import Flags, Reading, grouped
+from tsevaluate.errors import InputError, LeftOutWarning
+
+if TYPE_CHECKING:
+    from tsevaluate.data.forecasts import Forecasts
+
+_USUAL_MODELS = ("naive", "seasonal_naive", "mean")
+_FAILURES_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Splitting(Flags):
+    h: Annotated[int, Option("--horizon", help="How many steps to forecast from each origin.")]
+    step: Annotated[
+        str | None,
+        Option(metavar="S", help="Steps between origins, or a period such as month. The horizon by default."),
+    ] = None
+    n_origins: Annotated[int | None, Option("--origins", metavar="N", help="Up to 12 by default.")] = None
+    origins: Annotated[list[str] | None, Option("--origin", metavar="DATE", help="An origin. Repeatable.")] = None
+    window: Annotated[int | None, Option(metavar="STEPS", help="Show models only this much history.")] = None
+    gap: Annotated[int | None, Option(metavar="STEPS", help="Steps between an origin and its first target.")] = None
+    min_history: Annotated[int | None, Option(metavar="STEPS", help="The history that a series needs.")] = None
+    refit: Annotated[int | None, Option(metavar="K", help="Fit at every K-th origin.")] = None
+    align: Annotated[
+        str | None, Option(metavar="panel|series", help="Count back from the last date, or from each series' own.")
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        return super().keywords() | (
+            {"step": int(self.step)} if self.step and self.step.lstrip("-").isdecimal() else {}
+        )
+
+
+@dataclass(frozen=True)
+class Running(Flags):
+    quantiles: Annotated[list[float] | None, Option("--quantile", metavar="LEVEL", help="Repeatable.")] = None
+    season: Annotated[int | None, Option(metavar="STEPS", help="The length of a season, if not the calendar's.")] = None
+    known_covariates: Annotated[
+        list[str] | None, Option("--known", metavar="COLUMN", help="A covariate known in advance. Repeatable.")
+    ] = None
+    past_covariates: Annotated[
+        list[str] | None, Option("--past", metavar="COLUMN", help="A covariate cut at the origin. Repeatable.")
+    ] = None
+    keep: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="A column of numbers to copy to the output. Repeatable.")
+    ] = None
+    fill: Annotated[str | None, Option(metavar="last|nan", help="What models see in a gap.")] = None
+    target: Annotated[str | None, Option(metavar="value|variance", help="variance squares a history of returns.")] = (
+        None
+    )
+    n_jobs: Annotated[int | None, Option("--jobs", metavar="N", help="Processes to use; -1 is one a core.")] = None
+    cluster: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run on.")] = None
+
+
+@grouped
+def backtest(
+    *,
+    history: Annotated[list[str], Argument(metavar="HISTORY...", help="Files of actuals.")],
+    output: Annotated[str, Option(metavar="FILE", help="The table to write: .parquet, or .csv.")],
+    models: Annotated[
+        list[str] | None,
+        Option("--model", metavar="NAME", help="A baseline, ets, arima, theta, garch or module:function. Repeatable."),
+    ] = None,
+    splitting: Splitting,
+    running: Running,
+    reading: Reading,
+) -> None:
+    """Forecast a history from past origins, and write the table that compare judges.
+
+    After an interrupt, the same command resumes. Name a model with --model LABEL=NAME.
+    """
+    from tsevaluate.api import backtesting
+    from tsevaluate.backtesting.saved import check_output, save
+    from tsevaluate.backtesting.splits import RollingOrigin
+    from tsevaluate.data.sources import files_in
+    from tsevaluate.report.text import printable
+    from tsevaluate.scoring.baselines import BASELINES
+
+    inputs, splits = files_in(history), RollingOrigin(**splitting.keywords())
+    check_output(output, inputs)
+    chosen = _models(models or _USUAL_MODELS)
+    quick = all(isinstance(model, str) and model in BASELINES for model in chosen.values())
+    progress = Path(output).with_name(f".{Path(output).name}.resume")
+    with warnings.catch_warnings(action="ignore", category=LeftOutWarning):  # the notes follow
+        keywords = running.keywords() | reading.keywords()
+        table = backtesting.backtest(history, chosen, splits, resume=None if quick else progress, **keywords)
+    whole = save(table, output, inputs)
+    if not quick:
+        progress.unlink(missing_ok=True)
+    for line in (*table.notes, *_failures(table)):
+        typer.echo(printable(line), err=True)
+    rows = f"{len(table):,} rows: {table.n_series:,} series, {len(table.origins):,} origins"
+    typer.echo(printable(f"Wrote {output} ({rows}){', with the history inside' * whole}. Next:"))
+    squared = backtesting.SQUARED_NOTE in table.notes  # the returns in the history are not these actuals
+    loading = [] if whole or squared else [*_history_flags(history, reading)]
+    if Path(output).suffix.lower() == ".csv" and running.keep:
+        loading += ["--column", f"models={','.join(chosen)}"]
+    loading += ["--season", str(running.season)] if running.season else []
+    words = ["tsevaluate", "compare", output, *["--incumbent", next(iter(chosen))] * (len(chosen) > 1), *loading]
+    typer.echo(printable(f"  {shlex.join(words)}"))
+
+
+def _models(given: Sequence[str]) -> dict[str, Any]:
+    chosen = {}
+    for text in given:
+        label, _, model = text.rpartition("=")
+        label = label or model.rpartition(":")[2]
+        if label in chosen:
+            raise InputError(f'Two models are called "{label}". Name one otherwise, with --model LABEL={model}.')
+        chosen[label] = _imported(model) if ":" in model else model
+    return chosen
+
+
+def _imported(text: str) -> Any:
+    """`module:function`, or `path/to/file.py:function`. A class is called, to make the model."""
+    module, _, name = text.rpartition(":")
+    folder = os.getcwd()
+    if module.endswith(".py"):
+        folder, module = os.path.dirname(os.path.abspath(module)), Path(module).stem
+    sys.path.insert(0, folder)
+    try:
+        model = reduce(getattr, name.split("."), importlib.import_module(module))
+        return model() if isinstance(model, type) else model
+    except Exception as error:
+        raise InputError(
+            f'The model "{text}" could not be loaded: {type(error).__name__}: {error}. '
+            "Write it as module:function, for a module in this folder or an installed one."
+        ) from error
+
+
+def _failures(table: "Forecasts") -> Iterator[str]:
+    if len(table.failures) > 1:  # a note names the first
+        yield from (f'  "{failure.model}", {failure}' for failure in table.failures[:_FAILURES_SHOWN])
+
+
+def _history_flags(history: Sequence[str], reading: Reading) -> Iterator[str]:
+    for flag, value in {"history": history, **Flags.keywords(reading)}.items():
+        for one in [value] if isinstance(value, str) else value:
+            yield from (f"--{flag}", one)
