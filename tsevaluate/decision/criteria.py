@@ -10,7 +10,7 @@ from tsevaluate.decision.inference import Estimate
 from tsevaluate.decision.policy import Criterion
 from tsevaluate.decision.record import Check, Status
 from tsevaluate.decision.tally import texts
-from tsevaluate.decision.wording import confidence, figure, gap, joined, known, percent
+from tsevaluate.decision.wording import a, at_most_all, confidence, figure, gap, joined, known, percent
 from tsevaluate.scoring.metric import Metric
 
 _NEAR_MISS: dict[str, Status] = {"inconclusive": "unsure", "reject": "fail", "accept": "condition"}
@@ -37,7 +37,7 @@ def is_relative(metric: Metric, found: Estimate) -> bool:
 
 def bar(criterion: Criterion, metric: Metric, found: Estimate) -> Any:
     """The improvement to clear, in the metric's units."""
-    share = (criterion.min_improvement or 0) - (criterion.max_worse or 0)
+    share = criterion.margin
     return share * np.abs(metric.as_loss(found.reference)) if share else np.zeros_like(found.estimate)[()]
 
 
@@ -69,17 +69,18 @@ class Phrases:
             return f"has the same {title} as {reference}"
         sign = 1 if found.estimate >= 0 else -1
         base = found.reference if is_relative(metric, found) else None
-        size, low, high = (gap(sign * x, metric.unit, base) for x in (found.estimate, *(found.low, found.high)[::sign]))
+        bounds = (found.low, at_most_all(found.high, base))[::sign]
+        size, low, high = (gap(sign * x, metric.unit, base) for x in (found.estimate, *bounds))
         interval = self.interval(low, high) if known(found.low, found.high) else ""
         direction = "higher" if (sign > 0) == metric.higher_is_better else "lower"
         if metric.best is not None:
             side = "nearer to" if sign > 0 else "further from"
-            return f"has a {title} {size} {side} {figure(metric.best, metric.unit)} than {reference} has{interval}"
+            return f"has {a(title)} {size} {side} {figure(metric.best, metric.unit)} than {reference} has{interval}"
         if base and metric.name == "cost":
             return f"costs {size} {'less' if sign > 0 else 'more'} than {reference}{interval}"
         if base:
             return f"has {size} {direction} {title} than {reference}{interval}"
-        return f"has a {title} {size} {direction} than {reference}{interval}"
+        return f"has {a(title)} {size} {direction} than {reference}{interval}"
 
     def rule(self, criterion: Criterion, reference: str) -> str:
         if criterion.max_worse is not None:
@@ -117,7 +118,7 @@ def against(
     if limit and known(limit):
         share = percent(criterion.min_improvement or criterion.max_worse or 0)
         origin = (
-            f"{reference} has a {metric.title} of {figure(found.reference, metric.unit)}, "
+            f"{reference} has {a(metric.title)} of {figure(found.reference, metric.unit)}, "
             f"and {share} of that is {gap(abs(limit), metric.unit)}."
         )
     return measured(

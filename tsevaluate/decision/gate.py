@@ -121,6 +121,8 @@ def _outcome(candidate: str, checks: list[Check], incumbent: str | None) -> Outc
         reason = joined([*clauses, *extras])
     elif binding is lead:
         reason = binding.finding + _shortfall(binding)
+    elif lead is None:
+        reason = _obstacle(binding).removeprefix("it ")
     else:
         gains = lead is not None and (lead.estimate or 0) > 0
         reason = (", but " if gains else ", and ").join([*clauses, _obstacle(binding)])

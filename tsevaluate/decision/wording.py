@@ -47,6 +47,21 @@ def gap(value: Value, unit: str, base: Value = None) -> str:
     return figure(value, unit).replace("%", " points")
 
 
+def at_most_all(high: float, base: Value) -> float:
+    """No model removes over 100% of an error, however wide an interval is."""
+    return base if base and high > base else high
+
+
+def a(noun: str) -> str:
+    """With its article.
+
+    >>> a("MAE"), a("WIS"), a("excess cost"), a("bias")
+    ('an MAE', 'a WIS', 'an excess cost', 'a bias')
+    """
+    spelled = noun in ("MAE", "MSE", "RMSE", "RMSSE", "sMAPE")
+    return f"{'an' if spelled or noun[:1].lower() in 'aeio' else 'a'} {noun}"
+
+
 def confidence(alpha: float) -> str:
     return f"{100 * (1 - alpha):g}%"
 
