@@ -24,8 +24,10 @@ class Axis:
         return self.low <= value <= self.high
 
 
-def numeric(values: Iterable[Value], suffix: str = "", margin: float = 0.04, whole: bool = False) -> Axis:
-    """An axis around the values, with three to six round ticks.
+def numeric(
+    values: Iterable[Value], suffix: str = "", margin: float = 0.04, whole: bool = False, most: int = 6
+) -> Axis:
+    """An axis around the values, with a few round ticks.
 
     >>> list(numeric([-3, 41000]).ticks.values())
     ['0', '10k', '20k', '30k', '40k']
@@ -35,8 +37,8 @@ def numeric(values: Iterable[Value], suffix: str = "", margin: float = 0.04, who
     if high - low <= 1e-9 * max(abs(low), abs(high), 1e-200):
         low, high = low - (abs(low) / 10 or 1), high + (abs(high) / 10 or 1)
     low, high = low - margin * (high - low), high + margin * (high - low)
-    power = 10.0 ** math.floor(math.log10((high - low) / 5.5))
-    step = max(next(power * size for size in (1, 2, 5, 10) if power * size >= (high - low) / 5.5), whole)
+    power = 10.0 ** math.floor(math.log10((high - low) / most))
+    step = max(next(power * size for size in (1, 2, 5, 10) if power * size >= (high - low) / most), whole)
     ticks = [count * step for count in range(math.ceil(low / step), math.floor(high / step) + 1)]
     size, letter = next(((s, k) for s, k in ((1e9, "bn"), (1e6, "M"), (1e3, "k")) if 2 * s <= step < 1e12), (1, ""))
     style = ".6g" if step >= 1e12 or step < 1e-5 else f",.{max(0, -math.floor(math.log10(step / size)))}f"
@@ -64,10 +66,10 @@ def of_stacks(stacks: Sequence[Stack]) -> Axis:
 
 def of_plot(plot: Plot) -> tuple[Axis, Axis]:
     heights = [y for line in plot.lines for values in (line.y, *(line.band or ())) for y in values]
-    up = numeric([*heights, plot.level], plot.suffixes[1])
+    up = numeric([*heights, plot.level], plot.suffixes[1], most=7)
     if not plot.x_labels:
         xs = [x for line in plot.lines for x in line.x if x is not None]
-        return numeric(xs, plot.suffixes[0], margin=0.02, whole=all(x == round(x) for x in xs)), up
+        return numeric(xs, plot.suffixes[0], margin=0.02, whole=all(x == round(x) for x in xs), most=7), up
     last = len(plot.x_labels) - 1
     between = {last // 2} if max(map(len, plot.x_labels)) <= 10 and last > 3 else set()
     return Axis(-0.5, last + 0.5, {at: plot.x_labels[at] for at in sorted({0, last, *between})}), up

@@ -137,6 +137,10 @@ class Exhibit:
         """Of the columns that hold something."""
         return [heading for heading in self.rows[0].shown if any(row.shown[heading] for row in self.rows)]
 
+    @property
+    def longest_name(self) -> int:
+        return max(len(next(iter(row.shown.values()))) for row in self.rows)
+
     def is_numeric(self, heading: str) -> bool:
         return any(isinstance(row.shown[heading], Number) for row in self.rows)
 

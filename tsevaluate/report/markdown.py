@@ -47,7 +47,7 @@ def _paragraphs(report: Report, most: int) -> Iterator[str]:
     yield escaped(summary.reason)
     yield "\n".join(f"- **{a.question} {escaped(a.short)}.** {escaped(a.detail)}" for a in summary.answers)
     yield escaped(summary.outlook)
-    yield escaped(f"{summary.title}. {summary.scope}")
+    yield escaped(f"{summary.title}. Tested on {summary.scope}")
     if summary.risks.rows:
         yield from _exhibit(summary.risks, most)
     for section in report.sections:

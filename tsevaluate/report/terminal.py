@@ -115,6 +115,7 @@ def _exhibit(exhibit: Exhibit, width: int) -> Iterator[str]:
     rows, rest = fewer(exhibit.rows, _MOST_CANDIDATES if exhibit.key == "candidates" else _MOST_ROWS)
     if exhibit.form == "table":
         yield from _table(exhibit, rows, width)
+        yield from _wrapped(exhibit.caption, width, _INDENT)
     elif exhibit.form == "command":
         yield _INDENT + _safe(rows[0].shown["Command"])
     else:
@@ -122,9 +123,7 @@ def _exhibit(exhibit: Exhibit, width: int) -> Iterator[str]:
         cells = [["-", *row] for row in cells] if exhibit.form == "list" else cells
         for label, (_, first, *more) in zip(_padded([_safe(row[0]) for row in cells]), cells, strict=True):
             start = _INDENT + label + (" " if exhibit.form == "list" else "  ")
-            if more and more[0].startswith(first):  # a candidate's reason begins with its name
-                first = ""
-            yield from _wrapped(" ".join(filter(None, [first + ":" * bool(more and first), *more])), width, start)
+            yield from _wrapped(" ".join(filter(None, [first + ":" * bool(more), *more])), width, start)
     yield from _wrapped(rest, width, _INDENT)
 
 

@@ -7,13 +7,31 @@ from msgspec.structs import asdict
 from tsevaluate.decision.record import Breakdown, Driver, Record, Segments, Slice
 from tsevaluate.decision.wording import known, plural
 from tsevaluate.report.blocks import Exhibit, Intervals, Line, Number, Plot, Plots, Row, Tone
-from tsevaluate.report.content.phrases import Gain, interval_heading, lead, objective, placed, score, suffix
+from tsevaluate.report.content.phrases import (
+    Gain,
+    called,
+    capital,
+    interval_heading,
+    lead,
+    objective,
+    placed,
+    score,
+    suffix,
+)
+
+_MOST_POINTS = 56  # three lines with more than this cannot be told apart
 
 
 def _overall(record: Record) -> Gain:
     """Parts of the overall gain are put in the same terms as the whole."""
     found = lead(record)
     return Gain.of(found, record) if found else Gain(None, None, None, objective(record).unit)
+
+
+def _did(record: Record, breakdown: Breakdown, verb: str) -> str:
+    subject = called(record, breakdown.candidate)
+    subject = subject if subject == breakdown.candidate else capital(subject)
+    return f"{subject} {verb} than {called(record, breakdown.reference)}"
 
 
 def over_time(record: Record) -> Iterator[Exhibit]:
@@ -55,8 +73,9 @@ def _windows(record: Record, breakdown: Breakdown) -> Exhibit:
         "windows",
         "The difference over time",
         rows,
-        caption=f"{breakdown.candidate} did better than {breakdown.reference} in {ahead} of {len(windows)} windows.",
-        legend=f"A window is {size}. A steady climb is a lasting advantage; a single step is one good spell.",
+        caption=f"{_did(record, breakdown, 'did better')} in {ahead} of {len(windows)} windows.",
+        legend=f"A window is {size}. A steady slope is a lasting difference; a single step is one unusual spell."
+        + " Percentages are of the reference's overall score." * bool(gain.base),
         chart=Plots(panels),
     )
 
@@ -86,7 +105,10 @@ def _horizons(record: Record, breakdown: Breakdown) -> Exhibit:
         Row({"Horizon": part.label, **_slice_cells(record, part, gain)}, asdict(part))
         for part, gain in zip(slices, gains, strict=True)
     ]
-    x, axis = [float(part.label) for part in slices], f"Steps ahead ({record.protocol.step})"
+    x, axis = (
+        [float(part.label) for part in slices],
+        "Steps ahead" + f" ({record.protocol.step})" * (record.protocol.step != "step"),
+    )
     scores = [
         Line(breakdown.candidate, x, [placed(part.candidate, metric.unit) for part in slices], "focus"),
         Line(breakdown.reference, x, [placed(part.reference, metric.unit) for part in slices], "reference", "dashed"),
@@ -102,7 +124,7 @@ def _horizons(record: Record, breakdown: Breakdown) -> Exhibit:
         "horizons",
         "Near and far ahead",
         rows,
-        caption=f"{breakdown.candidate} did better than {breakdown.reference} at {ahead} of {len(slices)} horizons.",
+        caption=f"{_did(record, breakdown, 'did better')} at {ahead} of {len(slices)} horizons.",
         legend=f"The band is a {interval_heading(record)} at each horizon." * any(gain.interval for gain in gains),
         chart=Plots(panels),
     )
@@ -125,12 +147,12 @@ def _segments(record: Record, breakdown: Breakdown, segments: Segments) -> Exhib
         shown = {"Segment": part.label, **_slice_cells(record, part, gain), "Clearly worse": "yes" * worse}
         rows.append(Row(shown, {"column": segments.column, **asdict(part), "worse": worse}, tone))
         spans.append(gain.span(part.label, "clearly worse" * worse, tone))
-    count = f"{segments.worse:,}" if segments.worse else "none"
-    caption = f"{breakdown.candidate} is clearly worse than {breakdown.reference} in {count} of {segments.tested:,}."
+    verb, count = ("is clearly worse", f"{segments.worse:,}") if segments.worse else ("is not clearly worse", "any")
+    caption = f"{_did(record, breakdown, verb)} in {count} of the {segments.tested:,}."
     if not any(known(part.low, part.high) for part in segments.slices):
         caption = "There is too little evidence to say which of these differences are real."
     if segments.tested > len(rows):
-        caption += f" These are the {len(rows)} worst."
+        caption += f" These are the {len(rows)} where it does least well."
     return Exhibit(
         "segments",
         f"By {segments.column}",
@@ -139,7 +161,8 @@ def _segments(record: Record, breakdown: Breakdown, segments: Segments) -> Exhib
         legend=(
             f"Among {segments.tested:,}, some could look worse by chance. Only a filled dot is worse after allowing "
             "for that (false discoveries are controlled)."
-        ),
+        )
+        * any((part.high or 0) < 0 for part in segments.slices),
         chart=Intervals(f"Improvement in {objective(record).label}", spans, "%" * relative, {"no difference": 0.0}),
         part=segments.column,
     )
@@ -147,18 +170,19 @@ def _segments(record: Record, breakdown: Breakdown, segments: Segments) -> Exhib
 
 def _drivers(record: Record, breakdown: Breakdown) -> Exhibit:
     gain, rows, panels = _overall(record), [], []
+    several = record.protocol.series > 1
     for driver in breakdown.drivers:
-        share, x = gain.signed(driver.contribution), range(len(driver.times))
+        share, latest = gain.signed(driver.contribution), slice(-_MOST_POINTS, None)
+        times = driver.times[latest]
+        x = range(len(times))
         data = {"series": driver.series, "contribution": driver.contribution}
         rows.append(Row({"Series": driver.series, "Part of the improvement": Number(share)}, data))
         lines = [
-            Line("actual", x, driver.actual, "actual"),
-            Line(breakdown.reference, x, driver.reference, "reference", "dashed"),
-            Line(breakdown.candidate, x, driver.candidate, "focus"),
+            Line("actual", x, driver.actual[latest], "actual"),
+            Line(breakdown.reference, x, driver.reference[latest], "reference", "dashed"),
+            Line(breakdown.candidate, x, driver.candidate[latest], "focus"),
         ]
-        alone = record.protocol.series == 1
-        panels.append(Plot("" if alone else f"{driver.series} ({share})", lines, x_labels=driver.times))
-    several = record.protocol.series > 1
+        panels.append(Plot(f"{driver.series} ({share})" * several, lines, x_labels=times))
     return Exhibit(
         "drivers",
         f"The {plural(len(rows), 'series')} that move the result most" if len(rows) > 1 else "Forecasts and actuals",

@@ -7,8 +7,8 @@ from msgspec.structs import asdict
 from tsevaluate.decision.record import CostRatio, Record
 from tsevaluate.decision.wording import number
 from tsevaluate.report.blocks import VERDICT_TONES, Bars, Exhibit, Intervals, Row, Stack, Tone
-from tsevaluate.report.content.phrases import Gain, capital, interval_heading, lead, objective, score
-from tsevaluate.report.content.standings import is_pinned, role_of
+from tsevaluate.report.content.phrases import Gain, called, capital, interval_heading, lead, objective, score
+from tsevaluate.report.content.standings import is_pinned, tag_of
 
 
 def costs(record: Record) -> Iterator[Exhibit]:
@@ -27,7 +27,7 @@ def parts(record: Record, key: str, title: str, tones: dict[str, Tone]) -> Itera
         shown = dict(zip(labels, (score(value, "data") for value in values.values()), strict=True))
         rows.append(Row({"Model": line.model, **shown}, {"model": line.model, **values}, pinned=pinned))
         heights = [value or 0 for value in values.values()]
-        stacks.append(Stack(line.model, heights, " + ".join(shown.values()), role_of(record, line), pinned))
+        stacks.append(Stack(line.model, heights, " + ".join(shown.values()), tag_of(record, line), pinned))
     chart = Bars("Average for one forecast", dict(zip(labels, tones.values(), strict=True)), stacks)
     yield Exhibit(key, title, rows, chart=chart)
 
@@ -50,7 +50,7 @@ def _ratios(record: Record, ratios: list[CostRatio], reference: str) -> Exhibit:
         "cost_ratios",
         "If a shortage cost more, or less",
         rows,
-        caption=f"The result against {reference} {'is the same at every' if steady else 'depends on the'} ratio.",
+        caption=f"The result against {called(record, reference)} {'is the same at every' if steady else 'depends on the'} ratio.",
         legend="Each line prices a unit short at so many times a unit over. Only the cost is judged again.",
         chart=Intervals("Improvement in cost", spans, "%" * relative, {"no difference": 0.0}),
     )

@@ -6,6 +6,7 @@ from msgspec.structs import asdict
 
 from tsevaluate.decision.record import Record, Status
 from tsevaluate.report.blocks import VERDICT_TONES, Exhibit, Row, Tone
+from tsevaluate.report.content.phrases import called
 from tsevaluate.report.content.summary import focus_outcome
 
 RESULTS: dict[Status, tuple[str, Tone]] = {
@@ -24,7 +25,7 @@ def criteria(record: Record) -> Iterator[Exhibit]:
         shown = {"Result": result, "Criterion": check.name, "Finding": f"It {check.finding}.", "Basis": basis}
         rows.append(Row(shown, {"model": record.focus, **asdict(check)}, tone))
         explained = check.derivation
-    yield Exhibit("criteria", f"Checks on {record.focus}", rows, form="checklist")
+    yield Exhibit("criteria", f"Checks on {called(record, record.focus)}", rows, form="checklist")
     if len(record.outcomes) > 1:
         yield _candidates(record)
         others = [outcome for outcome in record.outcomes if outcome.candidate != record.focus]
@@ -34,12 +35,13 @@ def criteria(record: Record) -> Iterator[Exhibit]:
 
 def _candidates(record: Record) -> Exhibit:
     ranks = {line.model: position for position, line in enumerate(record.leaderboard)}
+    ranks[record.focus], order = -1, ("accept", "inconclusive", "reject")
     rows = [
         Row(
             {
-                "Result": outcome.verdict.capitalize(),
-                "Candidate": outcome.candidate + " (selected)" * (outcome.candidate == record.selected),
-                "Finding": outcome.reason,
+                "Result": "Selected" if outcome.candidate == record.selected else outcome.verdict.capitalize(),
+                "Candidate": outcome.candidate,
+                "Finding": "It" + outcome.reason.removeprefix(outcome.candidate),
                 "Binding check": f"Held back by: {outcome.binding}."
                 if outcome.binding and outcome.binding not in outcome.reason
                 else "",
@@ -53,6 +55,8 @@ def _candidates(record: Record) -> Exhibit:
             VERDICT_TONES[outcome.verdict],
             pinned=outcome.candidate == record.focus,
         )
-        for outcome in sorted(record.outcomes, key=lambda outcome: ranks.get(outcome.candidate, len(ranks)))
+        for outcome in sorted(
+            record.outcomes, key=lambda o: (order.index(o.verdict), ranks.get(o.candidate, len(ranks)))
+        )
     ]
     return Exhibit("candidates", "Every candidate", rows, form="checklist")

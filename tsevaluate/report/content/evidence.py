@@ -43,9 +43,9 @@ def _protocol(protocol: Protocol) -> dict[str, str]:
     nearest, furthest = protocol.horizons
     dates = " to ".join(dict.fromkeys([protocol.first_origin, protocol.last_origin]))
     overlap = f", and {protocol.overlap:,} in a row overlap" if protocol.overlap > 1 else ""
-    together = f", for all {protocol.simultaneous:,} candidates together" if protocol.simultaneous > 1 else ""
+    together = f", for the {protocol.simultaneous:,} candidates together" if protocol.simultaneous > 1 else ""
     return {
-        "Origins": f"{protocol.origins:,} ({dates}), for {protocol.series:,} series",
+        "Origins": f"{protocol.origins:,} ({dates}), for {plural(protocol.series, 'series')}",
         "Horizons": f"{nearest}{f' to {furthest}' * (furthest != nearest)} (step: {protocol.step})",
         "Evidence": f"Each {protocol.unit} is one draw{overlap}",
         "Test": protocol.test,

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tsevaluate.decision.record import Comparison, MetricInfo, Record, Value
-from tsevaluate.decision.wording import confidence, figure, gap, known
+from tsevaluate.decision.wording import at_most_all, confidence, figure, gap, known
 from tsevaluate.report.blocks import Number, Span, Style, Tone
 
+_LONGEST_NAME = 28
 _MEANINGS = {
     "mae": "the average size of the error",
     "mse": "the average squared error",
@@ -39,6 +40,17 @@ def meaning(record: Record) -> str:
     """A sentence on the objective, for a reader who has not met it."""
     words = _MEANINGS.get(record.metric)
     return f"{capital(objective(record).label)} is {words}." if words else ""
+
+
+def is_error(record: Record) -> bool:
+    return "error" in _MEANINGS.get(record.metric, "")
+
+
+def called(record: Record, model: str) -> str:
+    """A long name is given in full in the verdict and the tables, and by its role in our own sentences."""
+    if len(model) <= _LONGEST_NAME:
+        return model
+    return {record.focus: "the candidate", record.incumbent: "the incumbent"}.get(model, model)
 
 
 def direction(metric: MetricInfo) -> str:
@@ -106,6 +118,10 @@ class Gain:
     high: Value
     unit: str
     base: Value = None
+
+    def __post_init__(self) -> None:
+        if self.high is not None:
+            object.__setattr__(self, "high", at_most_all(self.high, self.base))
 
     @classmethod
     def of(cls, found: Comparison, record: Record, relative: bool = True) -> "Gain":

@@ -9,7 +9,7 @@ from tsevaluate.decision.record import Comparison, Record, Standing
 from tsevaluate.decision.wording import known, number
 from tsevaluate.report.blocks import Exhibit, Intervals, Number, Row, Span, Tone
 from tsevaluate.report.content import phrases
-from tsevaluate.report.content.phrases import Gain, capital, interval_heading, objective, placed, score
+from tsevaluate.report.content.phrases import Gain, called, capital, interval_heading, objective, placed, score
 from tsevaluate.report.content.summary import bar_marks
 
 
@@ -24,6 +24,11 @@ def tone_of(record: Record, line: Standing) -> Tone:
 
 def role_of(record: Record, line: Standing) -> str:
     return "selected" if line.model == record.selected else line.role
+
+
+def tag_of(record: Record, line: Standing) -> str:
+    """On a chart, a model with no tag is a candidate."""
+    return role_of(record, line).replace("candidate", "")
 
 
 def standings(record: Record) -> Iterator[Exhibit]:
@@ -44,7 +49,7 @@ def _leaderboard(record: Record) -> Exhibit:
         shown = {"Model": line.model, "Role": role_of(record, line), capital(metric.label): value}
         shown |= {interval_heading(record): interval, "May be best": "yes" * contends, "Scored on": partial}
         rows.append(Row(shown, {"model": line.model, "metric": record.metric, **asdict(line)}, tone, pinned))
-        tag = ", ".join(filter(None, [role_of(record, line), "may be best" * contends, partial]))
+        tag = ", ".join(filter(None, [tag_of(record, line), "may be best" * contends, partial]))
         ends = (placed(end, metric.unit) for end in (line.value, line.low, line.high))
         spans.append(
             Span(line.model, *ends, text=value, detail=interval, tag=tag, tone=tone, hollow=not contends, pinned=pinned)
@@ -54,6 +59,8 @@ def _leaderboard(record: Record) -> Exhibit:
         "leaderboard",
         f"Models by {metric.label} ({phrases.direction(metric)})",
         rows,
+        caption="A score on fewer rows is only roughly comparable. Differences are tested on shared rows."
+        * any(line.partial and line.role != "baseline" for line in record.leaderboard),
         legend=(
             f"Each line is a {interval_heading(record)}. A filled dot is in the confidence set: the data cannot rule "
             "it out as the best. Lines can overlap where a difference is sure, since models share good and bad periods."
@@ -64,10 +71,10 @@ def _leaderboard(record: Record) -> Exhibit:
 
 
 def _scores(record: Record) -> Exhibit:
-    rows = []
+    rows, metrics = [], {name: about for name, about in record.metrics.items() if not name.startswith("coverage_")}
     for line in record.leaderboard:
         scores = record.scores[line.model]
-        shown = {capital(about.label): score(scores[name], about.unit) for name, about in record.metrics.items()}
+        shown = {capital(about.label): score(scores[name], about.unit) for name, about in metrics.items()}
         data = {"model": line.model, **scores}
         rows.append(Row({"Model": line.model, **shown}, data, tone_of(record, line), is_pinned(record, line)))
     return Exhibit("scores", "Other measures", rows)
@@ -76,12 +83,12 @@ def _scores(record: Record) -> Exhibit:
 def improvements(record: Record) -> Iterator[Exhibit]:
     own = [found for found in record.comparisons if found.candidate == record.focus]
     if own:
-        yield _against(record, own, "reference", f"{record.focus} against each reference")
+        yield _against(record, own, "reference", f"Against each reference: {called(record, record.focus)}")
     lead = phrases.lead(record)
     field = [found for found in record.comparisons if lead and found.reference == lead.reference]
     if lead and len(field) > 1:
         field.sort(key=lambda found: (found.improvement is None, -(found.improvement or 0)))
-        exhibit = _against(record, field, "candidate", f"Each candidate against {lead.reference}")
+        exhibit = _against(record, field, "candidate", f"Each candidate against {called(record, lead.reference)}")
         yield replace(exhibit, key="field")
     rest = [Row({}, asdict(found)) for found in record.comparisons if found.candidate != record.focus]
     yield Exhibit("comparisons", "", rest, form="data")

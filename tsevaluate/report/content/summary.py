@@ -3,9 +3,21 @@
 from tsevaluate.decision.record import Comparison, Outcome, Record
 from tsevaluate.decision.wording import confidence, gap, joined, known, number, plural
 from tsevaluate.report.blocks import Answer, Intervals, Summary, sentences
-from tsevaluate.report.content.phrases import Gain, capital, digits, lead, meaning, objective, score
+from tsevaluate.report.content.phrases import Gain, called, capital, digits, is_error, lead, meaning, objective, score
 
 _TITLES = {"forecasts": "Forecast review", "events": "Event forecast review", "trading": "Trading signal review"}
+# By the kind of check: where it rejects, and where it is in doubt.
+_OBSTACLES = {
+    "constraint": ("Breaks a limit", "A limit is in doubt"),
+    "objective": ("Misses the bar", "Not proven yet"),
+    "baseline": ("A simple rule does better", "No proven edge on a simple rule"),
+    "evidence": ("The evidence is against it", "Evidence is missing"),
+}
+_MERITS = {
+    "objective": "clears the bar set by the model in use",
+    "baseline": "beats simple rules of thumb",
+    "constraint": "stays within every limit",
+}
 
 
 def summary(record: Record) -> Summary:
@@ -18,7 +30,7 @@ def summary(record: Record) -> Summary:
         scope=_scope(record),
         answers=[*((_how_much(record, found), _how_sure(record, found)) if found else ()), _why(record)],
         gauge=_gauge(record, found) if found and known(found.low, found.high) else None,
-        money=_money(found) + "." if found and found.total else "",
+        money=_money(record, found),
         outlook=record.outlook.sentence if record.outlook else "",
         risks=sentences("risks", "Risks that remain", record.risks),
     )
@@ -37,45 +49,46 @@ def bar_marks(record: Record, found: Comparison, gain: Gain) -> dict[str, float]
 
 def _scope(record: Record) -> str:
     protocol = record.protocol
-    what = plural(record.rows.used, "period" if record.kind == "trading" else "forecast")
-    of = f" of {protocol.series:,} series" if protocol.series > 1 else ""
+    noun = {"forecasts": "forecast", "events": "record", "trading": "period"}[record.kind]
+    what = plural(record.rows.used, noun)
+    what += f" of {protocol.series:,} series" if record.kind == "forecasts" and protocol.series > 1 else ""
     if protocol.origins == 1:
-        return f"Tested on {what}{of}, from a single starting point (origin)."
-    when = f"{protocol.first_origin} to {protocol.last_origin}"
-    if record.rows.used == protocol.origins:
-        return f"Tested on {what}, from starting points (origins) {when}."
-    return f"Tested on {what}{of}, from {protocol.origins:,} starting points (origins), {when}."
+        return f"{what}, all from one starting point (origin)." if record.kind == "forecasts" else f"{what}."
+    when = f"from {protocol.first_origin} to {protocol.last_origin}"
+    if record.kind != "forecasts" or record.rows.used == protocol.origins:
+        return f"{what}, {when}."
+    return f"{what}, made at {protocol.origins:,} starting points (origins) {when}."
 
 
-def _money(found: Comparison) -> str:
-    total = found.total or 0
-    result = f"{'saved' if total > 0 else 'lost'} {number(abs(total))}"
-    return f"Over the whole test, {found.candidate} would have {result} against {found.reference}"
+def _money(record: Record, found: Comparison | None) -> str:
+    if not (found and found.total):
+        return ""
+    result = f"{'saved' if found.total > 0 else 'lost'} {number(abs(found.total))}"
+    ours, theirs = called(record, found.candidate), called(record, found.reference)
+    return f"Over the whole test, {ours} would have {result} against {theirs}."
 
 
 def _how_much(record: Record, found: Comparison) -> Answer:
     metric, gain, better = objective(record), Gain.of(found, record), (found.improvement or 0) > 0
-    size = gap(abs(found.improvement or 0), metric.unit, gain.base)
-    ours, theirs = record.scores[found.candidate][record.metric], found.reference_value
-    significant = digits([ours, theirs])
-    detail = (
-        f"{capital(metric.label)} is {score(ours, metric.unit, significant)} with {found.candidate} and "
-        f"{score(theirs, metric.unit, significant)} with {found.reference}. {meaning(record)}"
-    ).strip()
-    if found.partial:  # the candidate's own score is on other rows
-        detail = f"Against {found.reference}, on the {plural(found.rows, 'row')} that both have. {meaning(record)}"
-    if not found.improvement:
-        short = "No difference"
-    elif found.total:
-        short = (
-            f"{number(abs(found.total))} {'less' if better != metric.higher_is_better else 'more'} in {metric.label}"
-        )
-        detail = _money(found) + (f", or {size} of the {metric.label}." if gain.base else ".")
-    elif metric.best is not None:
+    size, question = gap(abs(found.improvement or 0), metric.unit, gain.base), "By how much?"
+    if found.total:
+        verb = "save" if better else "lose"
+        verb = f"May {verb}" if gain.tone == "plain" else f"{capital(verb)}s" if record.selected else f"Would {verb}"
+        share = f" That is {size} of the {metric.label}." * bool(gain.base)
+        return Answer(question, f"{verb} {number(abs(found.total))}", _money(record, found) + share)
+    if not found.improvement or metric.best is not None:
         short = capital(gain.worded(found.improvement))
+    elif gain.base and is_error(record):
+        short = f"{size} {'less' if better else 'more'} error"
     else:
         short = f"{size} {'higher' if better == metric.higher_is_better else 'lower'} {metric.label}"
-    return Answer("By how much?", short, detail)
+    ours, theirs = record.scores[found.candidate][record.metric], found.reference_value
+    own, other = (score(value, metric.unit, digits([ours, theirs])) for value in (ours, theirs))
+    reference = called(record, found.reference)
+    detail = f"It is {own} with {called(record, found.candidate)} and {other} with {reference}."
+    if found.partial:  # the candidate's own score is on other rows
+        detail = f"The comparison is with {reference}, on the {plural(found.rows, 'row')} that both have."
+    return Answer(question, short, f"{meaning(record)} {detail}".strip())
 
 
 def _how_sure(record: Record, found: Comparison) -> Answer:
@@ -84,46 +97,42 @@ def _how_sure(record: Record, found: Comparison) -> Answer:
         return Answer(question, "Too little evidence", "There is not enough data to tell a real difference from luck.")
     if found.low == found.high:
         return Answer(question, "The same throughout", "The difference did not vary over the test.")
-    short = {"good": "Clearly better", "bad": "Clearly worse"}.get(gain.tone, "Could be chance")
-    detail = (
-        f"With {confidence(record.protocol.alpha)} confidence, {found.candidate} is between "
-        f"{gain.worded(found.low)} and {gain.worded(found.high)}"
-    )
+    unclear = "Not clearly different" if record.verdict == "accept" else "Could be chance"
+    short = {"good": "Clearly better", "bad": "Clearly worse"}.get(gain.tone, unclear)
+    ends = sorted((found.low, gain.high or 0), reverse=gain.tone == "bad")
+    first, second = map(gain.worded, ends)
+    first = first if gain.tone == "plain" else first.rpartition(" ")[0]
+    sure, model = confidence(record.protocol.alpha), called(record, found.candidate)
+    detail = f"With {sure} confidence, {model} is between {first} and {second}"
     if found.total and found.improvement:
-        low, high = (end * found.total / found.improvement for end in (found.low, found.high))
-        ends = [f"{number(abs(end))} {'saved' if end >= 0 else 'lost'}" for end in (low, high)]
-        detail += f": from {ends[0]} to {ends[1]}"
+        first, second = (number(abs(end * found.total / found.improvement)) for end in ends)
+        sums = {"good": f"a saving of {first} to {second}", "bad": f"a loss of {first} to {second}"}
+        detail += ": " + sums.get(gain.tone, f"from a loss of {first} to a saving of {second}")
     return Answer(question, short, detail + ".")
 
 
 def _why(record: Record) -> Answer:
     outcome = focus_outcome(record)
     passed, count = sum(check.status == "pass" for check in outcome.checks), len(outcome.checks)
-    short = f"Passes {passed} of {plural(count, 'check')}"
-    if passed == count:
-        short = {1: "Passes its check", 2: "Passes both checks"}.get(count, f"Passes all {count} checks")
-    if outcome.binding:
-        detail = f'{"Fails" if outcome.verdict == "reject" else "Not yet shown"}: "{outcome.binding}".'
+    if binding := next((check for check in outcome.checks if check.name == outcome.binding), None):
+        rejected = outcome.verdict == "reject"
+        short = _OBSTACLES[binding.kind][not rejected]
+        detail = f'It {"fails" if rejected else "has not yet passed"} the check "{binding.name}".'
+        detail += f" It passes {passed} of {count}." * (count > 1)
     elif passed < count:
-        detail = "The policy lets a near miss through, on a condition that is recorded below."
+        short, detail = "A near miss, allowed", "The policy lets it through, on a condition that is listed below."
     else:
         kinds = {check.kind for check in outcome.checks}
-        parts = {
-            "objective": "the model in use",
-            "baseline": "simple rules of thumb",
-            "constraint": "the limits in the policy",
-        }
-        held = [words for kind, words in parts.items() if kind in kinds]
-        detail = f"It was checked against {joined(held)}."
+        short = {1: "Passes its check", 2: "Passes both checks"}.get(count, f"Passes all {count} checks")
+        detail = f"It {joined([words for kind, words in _MERITS.items() if kind in kinds])}."
     if len(record.outcomes) > 1:
         accepted = sum(other.verdict == "accept" for other in record.outcomes)
-        field = f"{len(record.outcomes):,} candidates"
-        detail += f" Of {field}, {accepted:,} passed." if accepted else f" None of the {field} passed."
+        detail += f" Of the {len(record.outcomes):,} candidates, {f'{accepted:,}' if accepted else 'none'} qualified."
     return Answer("Why?", short, detail)
 
 
 def _gauge(record: Record, found: Comparison) -> Intervals:
     gain = Gain.of(found, record)
-    span = gain.span(f"{found.candidate} against {found.reference}")
-    axis = f"Improvement in {objective(record).label}"
+    span = gain.span(f"{called(record, found.candidate)} against {called(record, found.reference)}")
+    axis = f"← worse · {objective(record).label} · better →"
     return Intervals(axis, [span], "%" * bool(gain.base), bar_marks(record, found, gain))
