@@ -10,8 +10,15 @@ from .api.many import model_confidence_set as model_confidence_set
 from .api.many import superior_predictive_ability as superior_predictive_ability
 from .api.origins import value_added as value_added
 from .api.scoring import score as score
+from .api.trading import performance as performance
+from .api.trading import screen_signals as screen_signals
+from .api.trading import simulate_trading as simulate_trading
+from .api.trading_demo import index_prices as index_prices
+from .api.trading_gate import compare_returns as compare_returns
+from .api.trading_gate import compare_signals as compare_signals
 from .api.verifying import verify as verify
 from .backtesting.baseline import Baseline as Baseline
+from .backtesting.combinatorial import CombinatorialPurgedCV as CombinatorialPurgedCV
 from .backtesting.lags import Lags as Lags
 from .backtesting.panel import Panel as Panel
 from .backtesting.splits import RollingOrigin as RollingOrigin
@@ -32,4 +39,10 @@ from .stats.nested import clark_west as clark_west
 from .stats.planning import plan_test as plan_test
 from .stats.results import Difference as Difference
 from .stats.sharpe import sharpe_diff_hac as sharpe_diff_hac
+from .trading.luck import deflated_sharpe_ratio as deflated_sharpe_ratio
+from .trading.luck import lo_factor as lo_factor
+from .trading.luck import minimum_track_record as minimum_track_record
+from .trading.luck import probabilistic_sharpe_ratio as probabilistic_sharpe_ratio
+from .trading.luck import probability_of_backtest_overfitting as probability_of_backtest_overfitting
+from .trading.trades import returns_from_trades as returns_from_trades
 from .version import __version__ as __version__

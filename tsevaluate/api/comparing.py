@@ -1,21 +1,25 @@
 """`compare`: should a candidate replace the incumbent?"""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from tsevaluate.api.decision import Decision
-from tsevaluate.api.loading import as_forecasts
+from tsevaluate.api.loading import as_forecasts, refuse_unknown_keywords
+from tsevaluate.api.reproducing import DATA, MARKETS
 from tsevaluate.decision.demand import forecast_subject, prepare_part, settings_of
+from tsevaluate.decision.events import are_events, event_columns, event_subject
 from tsevaluate.decision.evidence import decide
 from tsevaluate.decision.lock import Locked, check_lock
 from tsevaluate.decision.periods import today
 from tsevaluate.decision.policy import Policy, When
 from tsevaluate.decision.policy_reading import KEYWORDS, read_policy
 from tsevaluate.decision.record import Record
-from tsevaluate.decision.subject import Whole
-from tsevaluate.scoring.catalogue import MetricLike, find_metric
+from tsevaluate.decision.subject import Subject, Whole
+from tsevaluate.scoring.catalogue import OF_TRADING, MetricLike, find_metric
 from tsevaluate.scoring.metric import Metric
+from tsevaluate.scoring.parts import split
 
 
 def compare(
@@ -42,15 +46,24 @@ def compare(
     >>> decision.verdict, decision.selected
     ('accept', 'v2')
     """
+    keywords, loading, custom = sort_keywords(metric, metrics, options)
+    applied, locked = applied_policy(policy, incumbent=incumbent, candidates=candidates, **keywords)
+    record = judge(forecasts, applied, loading, custom, locked, today() if as_of is None else as_of)
+    return Decision.of(record, forecasts, loading, policy)
+
+
+def sort_keywords(
+    metric: MetricLike | None, metrics: Sequence[Metric], options: Mapping[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any], dict[str, Metric]]:
+    """The keywords for the policy, those for loading, and the user's own metrics by name."""
+    refuse_unknown_keywords(options, (*KEYWORDS, *DATA, "rule"))
     custom = {own.name: own for own in metrics}
     if metric is not None and not isinstance(metric, str):
         own = find_metric(metric)
         custom[own.name], metric = own, own.name
     keywords = {key: value for key, value in options.items() if key in KEYWORDS}
     loading = {key: value for key, value in options.items() if key not in KEYWORDS and value is not None}
-    applied, locked = applied_policy(policy, incumbent=incumbent, candidates=candidates, metric=metric, **keywords)
-    record = judge(forecasts, applied, loading, custom, locked, today() if as_of is None else as_of)
-    return Decision.of(record, forecasts, loading, policy)
+    return {"metric": metric, **keywords}, loading, custom
 
 
 def applied_policy(source: Any, /, **keywords: Any) -> tuple[Policy, Locked | None]:
@@ -66,10 +79,27 @@ def judge(
     locked: Locked | None,
     as_of: When | None,
 ) -> Record:
+    with subject_of(source, policy, loading, custom) as subject:
+        return decide(subject, policy, locked, as_of)
+
+
+@contextmanager
+def subject_of(
+    source: Any, policy: Policy, loading: Mapping[str, Any], custom: Mapping[str, Metric]
+) -> Iterator[Subject]:
+    if policy.trading or policy.objective.metric in set(OF_TRADING) - custom.keys() or loading.keys() & set(MARKETS):
+        from tsevaluate.api.trading_subject import trading_subject
+
+        yield trading_subject(source, policy, loading, custom)
+        return
     named = [*filter(None, [policy.incumbent]), *policy.candidates]
     others = [*settings_of(policy).columns, *filter(None, [policy.group])]
     others += [column for criterion in policy.criteria for column in criterion.where]
     others += [constraint.each for constraint in policy.constraints if constraint.each]
-    table = as_forecasts(source, loading, known_models=named, not_models=others)
-    parts = Whole(prepare_part(table, policy, settings_of(policy, len(table))))
-    return decide(forecast_subject(parts, policy, custom), policy, locked, as_of)
+    runs, costs = event_columns(policy)
+    table = as_forecasts(source, loading, known_models=[*named, *runs], not_models=[*others, *costs])
+    if are_events(table, policy, custom):
+        yield event_subject(table, policy, custom)
+        return
+    parts = split(prepare_part(table, policy, settings_of(policy, len(table))))
+    yield forecast_subject(parts, policy, custom)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import polars as pl
 
 from tsevaluate.api.loading import is_pandas
-from tsevaluate.api.reproducing import note_inputs
+from tsevaluate.api.reproducing import DATA, note_inputs
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.reading.text import read_text
 from tsevaluate.data.sources import files_in
@@ -44,7 +44,8 @@ class Decision:
     def of(cls, record: Record, source: Any, loading: Mapping[str, Any], policy: Any) -> "Decision":
         """The record passes through JSON here, so that a decision is the same before and after it is saved."""
         note_inputs(record, source, loading, policy)
-        inputs = files_in([source, loading.get("history"), policy if isinstance(policy, str | os.PathLike) else None])
+        read = list(filter(os.path.exists, source.files)) if isinstance(source, Forecasts) else source
+        inputs = files_in([read, *map(loading.get, DATA), policy if isinstance(policy, str | os.PathLike) else None])
         pandas = source.pandas if isinstance(source, Forecasts) else is_pandas(source)
         return cls(from_json(to_json(record)), tuple(os.path.abspath(path) for path in inputs), pandas)
 

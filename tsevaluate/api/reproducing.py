@@ -9,40 +9,35 @@ from tsevaluate.decision.policy import stored
 from tsevaluate.decision.policy_reading import read_policy
 from tsevaluate.decision.record import Record
 
+MARKETS = ("prices", "returns", "log_returns")
+# The keywords for loading that name data, not a way to read it.
+DATA = ("history", *MARKETS, "cost_bps", "spread_bps", "slippage_bps", "borrow_bps_per_year")
 _FLAGS = {"h": "horizon", "candidates": "candidate", "baselines": "baseline"}
 # The keys of a policy that `tsevaluate compare` has a flag for.
 _WITH_FLAGS = frozenset(
     "incumbent candidates baselines metric shortage_cost excess_cost forecasts_are min_improvement max_worse alpha "  # noqa: SIM905
-    "season weight lead_time since until settle max_staleness independent_series".split()
+    "trials season weight lead_time since until settle max_staleness independent_series".split()
 )
 
 
-def paths_in(source: Any) -> Iterator[str]:
-    if isinstance(source, str | os.PathLike):
-        yield os.fspath(source)
-    elif isinstance(source, Mapping | list | tuple):
-        for part in source.values() if isinstance(source, Mapping) else source:
-            yield from paths_in(part)
-
-
-def only_paths(source: Any) -> bool:
+def _paths(source: Any) -> list[str] | None:
+    """A source as the command line would name it, if it is nothing but paths."""
     parts = source if isinstance(source, list | tuple) else [source]
-    return all(isinstance(part, str | os.PathLike) for part in parts)
+    return [_shown(os.fspath(part)) for part in parts] if all(isinstance(p, str | os.PathLike) for p in parts) else None
 
 
 def note_inputs(record: Record, source: Any, loading: Mapping[str, Any], policy: Any) -> None:
     """Frames have no place in a record or a command, so a table that came from one gets no command."""
-    history = loading.get("history")
-    options = {key: value for key, value in loading.items() if key != "history" and _is_plain(value)}
-    if history is not None and only_paths(history):
-        options["history"] = [_shown(path) for path in paths_in(history)]
+    options = {key: value for key, value in loading.items() if key not in DATA and _is_plain(value)}
+    options |= {key: paths for key in DATA if (paths := _paths(loading.get(key)))}
     record.provenance.loading = options
-    if not only_paths(source) or len(options) < len(loading):
+    if not (files := _paths(source)) or len(options) < len(loading):
         return
     keys = {**record.policy, **record.policy.get("objective", {})}
     keys.pop("objective", None)
     flags = {key: value for key, value in keys.items() if key in _WITH_FLAGS}
-    files = [_shown(path) for path in paths_in(source)]
+    trading = {key: value for key, value in keys.pop("trading", {}).items() if key not in options}
+    keys, flags = keys | trading, flags | {key: value for key, value in trading.items() if not isinstance(value, dict)}
     if isinstance(policy, str | os.PathLike):
         words = ["compare", *files, "--policy", _shown(os.fspath(policy)), *_flags(_overrides(policy, flags))]
     elif len(flags) == len(keys):
@@ -55,7 +50,7 @@ def note_inputs(record: Record, source: Any, loading: Mapping[str, Any], policy:
 
 def _overrides(path: Any, flags: Mapping[str, Any]) -> dict[str, Any]:
     written = stored(read_policy(path))
-    written |= written.get("objective", {})
+    written |= written.get("objective", {}) | written.get("trading", {})
     return {key: value for key, value in flags.items() if written.get(key) != value}
 
 

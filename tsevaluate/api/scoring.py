@@ -7,12 +7,13 @@ from typing import Any
 
 import polars as pl
 
-from tsevaluate.api.loading import as_forecasts
+from tsevaluate.api.loading import as_forecasts, refuse_unknown_keywords
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.errors import InputError, LeftOutWarning
-from tsevaluate.scoring.baselines import BASELINES
 from tsevaluate.scoring.catalogue import MetricLike, find_metric
-from tsevaluate.scoring.prepared import Prepared
+from tsevaluate.scoring.event_metrics import event_defaults, for_events
+from tsevaluate.scoring.parts import Whole
+from tsevaluate.scoring.prepared import RULES, Prepared
 from tsevaluate.scoring.scores import scores_by
 from tsevaluate.scoring.settings import Settings
 from tsevaluate.scoring.totals import prepare
@@ -51,21 +52,23 @@ def score_with_notes(
 ) -> tuple[Forecasts, pl.DataFrame, list[str]]:
     chosen = [find_metric(metric) for metric in as_list(metrics)]
     prepared = prepare_source(forecasts, as_list(models), options)
-    chosen = chosen or [
+    chosen = chosen or event_defaults(prepared) or [
         find_metric(name) for name in (COST_METRICS if prepared.has("shortage_cost") else DEFAULT_METRICS)
     ]
     if len({metric.name for metric in chosen}) < len({id(metric) for metric in chosen}):
         raise InputError("Two metrics have the same name. Declare each as a tse.Metric with a name of its own.")
+    chosen = [for_events(metric, prepared.settings) for metric in chosen]
     groups = [name for name in dict.fromkeys(as_list(by)) if name != "model"]
-    return prepared.table, *scores_by(prepared, chosen, groups)
+    return prepared.table, *scores_by(Whole(prepared), chosen, groups)
 
 
 def prepare_source(forecasts: Any, models: Sequence[str], options: dict[str, Any]) -> Prepared:
     """Load a source if need be, and get these models (or all) ready to score."""
-    names = {field.name for field in fields(Settings)}
+    names = [field.name for field in fields(Settings)]
+    refuse_unknown_keywords(options, names)
     settings = Settings(**{name: value for name, value in options.items() if name in names})
     loading = {name: value for name, value in options.items() if name not in names}
-    columns = [model for model in models if model not in BASELINES]
+    columns = [model for model in models if model not in RULES]
     table = as_forecasts(forecasts, loading, known_models=columns, not_models=settings.columns)
     table.require(columns)
     return prepare(table, models or list(table.models), settings, [m for m in models if m not in table.models])

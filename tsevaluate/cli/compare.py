@@ -7,6 +7,7 @@ import typer
 
 from tsevaluate.cli.options import Failing, Files, Json, Judging, Loading, Reports, Scoring, grouped
 from tsevaluate.cli.status import FailOn
+from tsevaluate.cli.trading import Market, Trading
 
 if TYPE_CHECKING:
     from tsevaluate.api.decision import Decision
@@ -22,11 +23,19 @@ def compare(
     fail_on: Failing = FailOn.NOT_ACCEPT,
     scoring: Scoring,
     loading: Loading,
+    market: Market,
+    trading: Trading,
 ) -> None:
     """Say whether a candidate should replace the incumbent."""
-    from tsevaluate.api import comparing
+    keywords = {**judging.keywords(), **scoring.keywords(), **loading.keywords()}
+    if traded := market.keywords() | trading.keywords():
+        from tsevaluate.api.trading_gate import compare_signals
 
-    decision = comparing.compare(files, **judging.keywords(), **scoring.keywords(), **loading.keywords())
+        decision = compare_signals(files, **keywords, **traded)
+    else:
+        from tsevaluate.api import comparing
+
+        decision = comparing.compare(files, **keywords)
     deliver(decision, reports or (), as_json)
     raise typer.Exit(fail_on.status(decision.verdict))
 

@@ -11,6 +11,7 @@ from tsevaluate.cli.options import Json, Reports
 
 class Demo(StrEnum):
     DEMAND = "demand"
+    TRADING = "trading"
 
 
 def demo(
@@ -19,6 +20,10 @@ def demo(
     as_json: Json = False,
 ) -> None:
     """Judge an example that needs no file or network, and write a report."""
+    if kind == Demo.TRADING:
+        from tsevaluate.api.trading_demo import trading_demo
+
+        return deliver(trading_demo(), reports or ["tsevaluate-demo-trading.html"], as_json)
     from tsevaluate.api.examples import demand_demo
 
     deliver(demand_demo(), reports or ["tsevaluate-demo.html"], as_json)

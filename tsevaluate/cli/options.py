@@ -85,10 +85,10 @@ class Scoring(Flags):
     def keywords(self) -> dict[str, Any]:
         given = super().keywords()
         kinds = {"shortage_cost": float, "excess_cost": float, "season": int}
-        return given | {key: _number_or_column(given[key], kind) for key, kind in kinds.items() if key in given}
+        return given | {key: number_or_text(given[key], kind) for key, kind in kinds.items() if key in given}
 
 
-def _number_or_column(text: str, kind: Callable[[str], Any]) -> Any:
+def number_or_text(text: str, kind: Callable[[str], Any]) -> Any:
     try:
         return kind(text)
     except ValueError:
@@ -115,6 +115,7 @@ class Judging(Flags):
         list[str] | None, Option("--baseline", metavar="NAME", help="In place of the usual ones. Repeatable.")
     ] = None
     alpha: Annotated[float | None, Option(help="The two-sided error rate. 0.05 by default.")] = None
+    trials: Annotated[int | None, Option(help="How many candidates were tried, if more than are here.")] = None
     since: Annotated[str | None, Option(metavar="DATE", help="The first target time to score.")] = None
     until: Annotated[str | None, Option(metavar="DATE", help="The last target time to score.")] = None
     settle: Annotated[int | None, Option(metavar="STEPS", help="Ignore this many of the newest periods.")] = None

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-BAD_INPUT, REJECT, INCONCLUSIVE = 2, 3, 4
+CRASH, BAD_INPUT, REJECT, INCONCLUSIVE = 1, 2, 3, 4
 
 
 class FailOn(StrEnum):

@@ -6,6 +6,7 @@ import typer
 
 from tsevaluate.cli.options import Files, Loading, grouped
 from tsevaluate.cli.status import REJECT
+from tsevaluate.cli.trading import Market
 from tsevaluate.report.text import printable
 
 _MOST_SHOWN = 25
@@ -17,11 +18,12 @@ def verify(
     record: Annotated[str, typer.Argument(metavar="RECORD", help="A decision saved as JSON.")],
     files: Files,
     loading: Loading,
+    market: Market,
 ) -> None:
     """Work a saved decision out again from its data, and name any difference (exit status 3)."""
     from tsevaluate.api import verifying
 
-    differences = verifying.verify(record, files, **loading.keywords())
+    differences = verifying.verify(record, files, **loading.keywords(), **market.keywords())
     if not differences:
         return typer.echo("Verified: these data and the recorded policy give the same verdict and the same figures.")
     typer.echo(f"NOT VERIFIED: the record differs from what these data give, in {len(differences):,} places.")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import polars as pl
 from tsevaluate.data.calendar import Calendar
 from tsevaluate.data.codes import combine, dense, factorize, group
 from tsevaluate.data.history import History
+from tsevaluate.data.threads import cached_property
 from tsevaluate.errors import InputError, unknown
 
 
@@ -39,6 +39,7 @@ class Forecasts:
     notes: tuple[str, ...] = ()
     facts: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # by model, such as a backtest's fit times
     failures: tuple[Any, ...] = ()  # a backtest's failed fits
+    files: tuple[str, ...] = ()  # that it was read from, which no output may overwrite
     pandas: bool = False  # whether frames go back as pandas
 
     def __len__(self) -> int:
@@ -103,8 +104,11 @@ class Forecasts:
 
     def take(self, rows: np.ndarray) -> "Forecasts":
         """These rows (a mask or positions). What the other rows knew of the past is kept."""
-        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-        part = replace(
+        return replace(self.at(np.flatnonzero(rows) if rows.dtype == bool else rows), past=self.history)
+
+    def at(self, rows: np.ndarray | slice) -> "Forecasts":
+        """The rows at these positions, and nothing of the others."""
+        return replace(
             self,
             series=self.series[rows],
             origin=self.origin[rows],
@@ -112,9 +116,8 @@ class Forecasts:
             actual=self.actual[rows],
             models={name: values[rows] for name, values in self.models.items()},
             quantiles={name: {q: v[rows] for q, v in levels.items()} for name, levels in self.quantiles.items()},
-            extras={name: column.gather(rows) for name, column in self.extras.items()},
+            extras={name: column[rows] for name, column in self.extras.items()},
         )
-        return replace(part, past=self.history)
 
     def number(self, name: str) -> np.ndarray:
         """A numeric column that is no forecast, such as a weight or a cost."""
@@ -156,6 +159,14 @@ class Forecasts:
         """A row's key, for a message."""
         series = f'series "{self.series_names[int(self.series[row])]}", ' if self.keys.width else ""
         return f"{series}{self.calendar.label(self.time[row])} from origin {self.calendar.label(self.origin[row])}"
+
+    def first(self, rows: np.ndarray) -> tuple[Any, ...]:
+        """The marked row with the lowest key: that key, then its description. The least over parts is the table's."""
+        at = np.flatnonzero(rows)
+        for column in (self.series, self.origin, self.time):
+            at = at[column[at] == column[at].min()]
+        key = self.keys.row(int(self.series[at[0]])) if self.keys.width else ()
+        return *key, self.origin[at[0]], self.time[at[0]], self.describe(at[0])
 
     def to_polars(self) -> pl.DataFrame:
         """The table in wide form, sorted by series, origin and time. `load` reads it back."""

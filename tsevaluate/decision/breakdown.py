@@ -52,7 +52,7 @@ def break_down(ledger: Ledger, subject: Subject, candidate: str, reference: str)
     result.drivers = sorted(drivers, key=lambda driver: (-abs(driver.contribution or 0), driver.series))[:MOST_DRIVERS]
     for ratio in parts[0].by_ratio:
         sums = Sums.merge([part.by_ratio[ratio] for part in parts])
-        found = _tested(light, sums, candidate, reference, len(plan.candidates))[1].column(0)
+        found = _tested(light, sums, candidate, reference, plan.field)[1].column(0)
         check = against(
             plan.policy.objective, Phrases(plan.objective, plan.policy.alpha), found, reference, "objective"
         )
@@ -120,7 +120,7 @@ def _part(prepared: Prepared, ledger: Ledger, pair: tuple[str, str], worth: floa
         kept = {key: column for key, column in prepared.made.items() if key[0] not in ("order", "shortage_cost")}
         for ratio in sorted({*map(float, COST_RATIOS), own_ratio}):
             settings = replace(prepared.settings, shortage_cost=ratio * prepared.shared("excess_cost"))
-            changed = prepared if ratio == own_ratio else replace(prepared, settings=settings, made=dict(kept))
+            changed = prepared if ratio == own_ratio else replace(prepared, settings=settings, made=dict(kept), whole=None)
             by_ratio[ratio] = reduce(changed, wanted, [Groups.of([unit]).without(left_out)])[0]
     drivers = _drivers(prepared, by_series, metric.name, pair, worth, left_out) if worth else []
     return _Part(dict(zip(columns, sums, strict=False)), series, drivers, by_ratio)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tsevaluate.decision.constraints import Facts, constraint_checks
 from tsevaluate.decision.criteria import bar, is_relative
+from tsevaluate.decision.development import DEVELOPMENT
 from tsevaluate.decision.gate import Ruling
 from tsevaluate.decision.inference import Estimate
 from tsevaluate.decision.ledger import Ledger
@@ -11,7 +12,7 @@ from tsevaluate.decision.record import Breakdown, Outlook, RowCounts
 from tsevaluate.decision.wording import gap, joined, known, percent, plural
 from tsevaluate.stats.planning import detectable_difference, more_origins_needed
 
-_HARMLESS = ("no actual yet", "outside the policy's dates", "too recent for the actual to have settled")
+_HARMLESS = ("no actual yet", "outside the policy's dates", "too recent for the actual to have settled", DEVELOPMENT)
 
 
 def outlook(ledger: Ledger, found: Estimate) -> Outlook | None:

@@ -1,5 +1,6 @@
 """Hard constraints: declared facts, limits on a measured score, and guardrails against a reference."""
 
+import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -90,6 +91,7 @@ def _measured(ledger: Ledger, constraint: Constraint, position: int, models: Seq
     relative = constraint.min_improvement is not None or constraint.max_worse is not None
     reference = (constraint.relative_to or plan.incumbent) if relative else None
     models = [model for model in models if model != reference]
+    ledger = dataclasses.replace(ledger, inference=dataclasses.replace(ledger.inference, bar_share=constraint.margin))
     if constraint.each:
         return {model: _in_each(ledger, constraint, position, phrases, model, reference) for model in models}
     found = ledger.estimates(phrases.metric, models, reference, criterion=position)
@@ -117,7 +119,7 @@ def _in_each(
     ledger: Ledger, constraint: Constraint, position: int, phrases: Phrases, model: str, reference: str | None
 ) -> Check:
     """All segments must pass, which needs no correction. Any one can fail, so failing allows for their number."""
-    metric, each, field = phrases.metric, str(constraint.each), len(ledger.plan.candidates)
+    metric, each, field = phrases.metric, str(constraint.each), ledger.plan.field
 
     def room(among: int) -> tuple[Any, Estimate, np.ndarray, np.ndarray]:
         """How far each segment's less and more favourable ends lie inside the limit."""

@@ -34,14 +34,14 @@ def settings_of(policy: Policy, rows: int = 1) -> Settings:
     )
 
 
-def inside_limit(limit: float, trials: int) -> float:
+def inside_limit(limit: float, trials: int, closest: float = 1 / 3) -> float:
     """The rate to aim for, so that a measured rate's upper bound then passes `limit` most of the time.
 
     The bound takes about two standard errors, and passing nine times in ten takes 1.3 more. Rows share shocks, so
-    the aim is never closer than a third of the limit.
+    the aim is never closer than the share `closest` of the limit.
     """
     reach = 3.5**2 / max(trials, 1)
-    return max(min(limit + reach / 2 - math.sqrt(reach * limit + reach**2 / 4), limit * 2 / 3), 1e-4)
+    return max(min(limit + reach / 2 - math.sqrt(reach * limit + reach**2 / 4), limit * (1 - closest)), 1e-4)
 
 
 def _stockouts_allowed(policy: Policy) -> float | None:

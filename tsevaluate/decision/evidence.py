@@ -7,7 +7,7 @@ from tsevaluate.decision.caveats import outlook, risks
 from tsevaluate.decision.fingerprint import policy_fingerprint
 from tsevaluate.decision.gate import Ruling, rule
 from tsevaluate.decision.inference import Estimate, Inference
-from tsevaluate.decision.leaderboard import comparisons, standings
+from tsevaluate.decision.leaderboard import comparisons, rivals, standings
 from tsevaluate.decision.ledger import Ledger
 from tsevaluate.decision.lock import Locked
 from tsevaluate.decision.periods import last_step
@@ -25,12 +25,10 @@ from tsevaluate.version import __version__
 def decide(subject: Subject, policy: Policy, locked: Locked | None = None, as_of: When | None = None) -> Record:
     """The one path from data and a policy to a verdict. Staleness is checked only where `as_of` is given."""
     table = subject.parts.head.table
-    plan = make_plan(subject, policy, as_of)
     dated_lock = locked is not None and not table.calendar.dtype.is_integer()
     lock_step = last_step(locked.seal.date.isoformat(), table.calendar, "the lock") if locked and dated_lock else None
-    counted = Tally.merge(subject.parts.map(partial(tally, plan=plan, lock_step=lock_step)))
-    ledger = Ledger.of(plan, counted, Inference(plan, subject.bootstrap, subject.hold))
-    _refuse_empty(ledger, counted, table.name)
+    ledger, counted = open_ledger(subject, policy, as_of, lock_step)
+    plan = ledger.plan
     facts = {model: {**table.facts.get(model, {}), **policy.models.get(model, {})} for model in plan.models}
     ruling = rule(ledger, subject, facts)
 
@@ -40,10 +38,10 @@ def decide(subject: Subject, policy: Policy, locked: Locked | None = None, as_of
     breakdown = break_down(ledger, subject, focus, reference) if reference and known(lead.estimate) else None
     rows, leaderboard = _rows(ledger, counted), standings(ledger)
     notes = [*table.notes, *subject.notes]
-    notes += filter(None, (undefined_note(m, *counted.undefined[m.name]) for m in plan.shown if m.defined_where))
+    notes += filter(None, (undefined_note(m, counted.undefined[m.name]) for m in plan.shown if m.defined_where))
     if absent := [baseline for baseline in plan.baselines if baseline not in ruling.found]:
         notes.append(f"Too little was known at the origins to build {joined(absent)}. Give a history (--history FILE).")
-    return Record(
+    record = Record(
         verdict=ruling.verdict,
         selected=focus if ruling.verdict == "accept" else None,
         reason=ruling.focus.reason.removesuffix(".") + (f"; {ruling.choice}." if ruling.choice else "."),
@@ -58,6 +56,8 @@ def decide(subject: Subject, policy: Policy, locked: Locked | None = None, as_of
         scores={line.model: {m.name: ledger.score(line.model, m) for m in plan.shown} for line in leaderboard},
         leaderboard=leaderboard,
         comparisons=comparisons(ledger, ruling),
+        rivals=rivals(ledger, ruling),
+        events=subject.events(ledger) if subject.events else None,
         outcomes=ruling.outcomes,
         outlook=outlook(ledger, lead) if ruling.verdict == "inconclusive" else None,
         costs=subject.costs,
@@ -68,11 +68,24 @@ def decide(subject: Subject, policy: Policy, locked: Locked | None = None, as_of
         policy=stored(policy),
         provenance=Provenance(
             version=__version__,
-            data_fingerprint=f"{plan.survey.fingerprint:016x}",
+            data_fingerprint=f"{subject.fingerprint or plan.survey.fingerprint:016x}",
             policy_fingerprint=policy_fingerprint(policy),
             lock=locked.record(counted.after_lock if dated_lock else None, rows.used) if locked else None,
         ),
     )
+    if subject.finish:
+        subject.finish(record, ledger)
+    return record
+
+
+def open_ledger(
+    subject: Subject, policy: Policy, as_of: When | None = None, lock_step: int | None = None
+) -> tuple[Ledger, Tally]:
+    plan = make_plan(subject, policy, as_of)
+    counted = Tally.merge(subject.parts.map(partial(tally, plan=plan, lock_step=lock_step)))
+    ledger = Ledger.of(plan, counted, Inference(plan, subject.bootstrap, subject.hold))
+    _refuse_empty(ledger, counted, subject.parts.head.table.name)
+    return ledger, counted
 
 
 def _refuse_empty(ledger: Ledger, counted: Tally, name: str) -> None:
@@ -124,7 +137,7 @@ def _protocol(ledger: Ledger, subject: Subject, lead: Estimate) -> Protocol:
         overlap=lead.test.overlap if lead.test else subject.hold,
         test=lead.method,
         alpha=plan.policy.alpha,
-        simultaneous=len(plan.candidates),
+        simultaneous=plan.field,
         standing=plan.policy.review is not None,
         n_boot=plan.policy.n_boot if drawn else None,
         seed=plan.policy.seed if drawn else None,

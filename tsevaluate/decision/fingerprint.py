@@ -2,13 +2,12 @@
 
 import hashlib
 import zlib
-from collections.abc import Iterable
 
 import msgspec
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import factorize
+from tsevaluate.data.codes import factorize, text_hashes
 from tsevaluate.decision.policy import Policy, stored
 from tsevaluate.scoring.prepared import Prepared
 
@@ -27,7 +26,7 @@ def data_fingerprint(prepared: Prepared) -> int:
     It tells data apart by accident, not against an adversary: `verify` also recomputes every figure.
     """
     table = prepared.table
-    names = _text_hashes(table.series_names)
+    names = text_hashes(table.series_names)
     models = sorted(model for model in prepared.models if model in table.models)
     columns = [names[table.series], table.origin, table.time, table.actual, *(table.models[m] for m in models)]
     columns += [values for model in models for values in table.quantiles.get(model, {}).values()]
@@ -36,17 +35,12 @@ def data_fingerprint(prepared: Prepared) -> int:
             columns.append(table.number(name))
         else:
             labels, codes = factorize(column)
-            columns.append(_text_hashes(labels)[codes])
+            columns.append(text_hashes(labels)[codes])
     salt = zlib.crc32(repr([models, table.calendar.label(0), table.calendar.name]).encode())
     total = _row_sum(columns, salt)
     if (past := table.past) is not None:
         total += _row_sum([names[past.track // (past.n_tracks // table.n_series)], past.time, past.value], salt)
     return total % 2**64
-
-
-def _text_hashes(labels: pl.Series) -> np.ndarray:
-    texts: Iterable[bytes] = labels.cast(pl.String).fill_null("").cast(pl.Binary).to_list()
-    return np.fromiter(map(zlib.crc32, texts), np.int64, len(labels))
 
 
 def _row_sum(columns: list[np.ndarray], salt: int) -> int:

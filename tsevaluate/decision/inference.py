@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.special import ndtri
 
 from tsevaluate.decision.plan import Plan
 from tsevaluate.scoring.metric import Metric
@@ -15,6 +14,7 @@ from tsevaluate.stats.influence import Linearised
 from tsevaluate.stats.intervals import bootstrap_paths, bootstrap_t
 from tsevaluate.stats.origins import OriginTest, origin_test
 from tsevaluate.stats.sequence import level_of_look
+from tsevaluate.stats.shares import wilson
 
 ROUNDING = 1e-10  # of a score: errors are small differences of large numbers, and lose digits
 _FEWEST_FOR_BOOTSTRAP = 24  # origins, and at least three holding periods
@@ -54,6 +54,7 @@ class Inference:
     plan: Plan
     bootstrap: bool = False
     hold: int = 1
+    bar_share: float = 0.0  # where the bar is this share of the reference's score, and so shares its error
 
     def estimate(
         self, metric: Metric, own: np.ndarray, other: np.ndarray | None, size: np.ndarray, units: pl.Series, among: int
@@ -65,13 +66,11 @@ class Inference:
         else:
             reference = np.broadcast_to(metric.pooled(other), value.shape)
             estimate = metric.as_loss(reference) - metric.as_loss(value)
-            influence = metric.influence(other, as_loss=True) - metric.influence(own, as_loss=True)
+            kept = 1 - self.bar_share * np.sign(metric.as_loss(reference))
+            influence = kept * metric.influence(other, as_loss=True) - metric.influence(own, as_loss=True)
         influence = np.where(np.isfinite(influence), influence, 0)
         noise = ROUNDING * (np.abs(value) + np.nan_to_num(np.abs(reference)))
-        weights = own[0].sum(axis=1)
-        if metric.unit in ("data", "money") and size[1].any() and weights.any():
-            weights = weights / size[0].sum(axis=1) * size[1].sum(axis=1)
-        counted = weights > 0 if weights.any() else np.ones(len(weights), bool)
+        weights, counted = unit_weights(metric, own, size)
         policy, reach = self.plan.policy, self.reach(units.filter(counted))
         test = origin_test(
             estimate,
@@ -81,6 +80,7 @@ class Inference:
             alpha=policy.alpha / among,
             noise=noise,
             standing=policy.review is not None,
+            independent=self.plan.unit is not None,
         )
         rows = np.broadcast_to(size[0].sum(axis=0), value.shape)
         pvalue = np.minimum(1, np.asarray(test.pvalue) * among)
@@ -137,14 +137,17 @@ class Inference:
         return replace(result, low=low, high=high, pvalue=pvalue, method=method, test=None)
 
 
+def unit_weights(metric: Metric, sums: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How much each unit weighs in a pooled score, and which units count at all."""
+    weights = sums[0].sum(axis=1)
+    if metric.unit in ("data", "money") and size[1].any() and weights.any():
+        weights = weights / size[0].sum(axis=1) * size[1].sum(axis=1)
+    return weights, weights > 0 if weights.any() else np.ones(len(weights), bool)
+
+
 def _with_room_for_unseen(result: Estimate, sums: np.ndarray, alpha: float) -> Estimate:
     """No stockout in twenty rows does not show a rate under 3%: a share's interval is never narrower than Wilson's."""
     trials = np.minimum(result.rows, sums[-1 if len(sums) > 2 else 0].sum(axis=0))
-    with np.errstate(all="ignore"):
-        share, extra = result.estimate, ndtri(alpha / 2) ** 2 / trials
-        centre, half = share + extra / 2, np.sqrt(extra * share * (1 - share) + extra**2 / 4)
-    low, high = (
-        np.minimum(result.low, (centre - half) / (1 + extra)),
-        np.maximum(result.high, (centre + half) / (1 + extra)),
-    )
+    low, high = wilson(result.estimate, trials, alpha)
+    low, high = np.minimum(result.low, low), np.maximum(result.high, high)
     return replace(result, low=np.maximum(low, 0), high=np.minimum(high, 1))

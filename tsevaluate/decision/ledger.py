@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.codes import dense, factorize
-from tsevaluate.decision.inference import Estimate, Inference
+from tsevaluate.decision.inference import Estimate, Inference, unit_weights
 from tsevaluate.decision.plan import Plan
 from tsevaluate.decision.tally import CENSORED, SIZE, Tally
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.sums import Sums, add_up
+from tsevaluate.stats.origins import group_starts
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +135,7 @@ class Ledger:
         for marks, members in together.items():
             for block in self.books[None].blocks(marks):
                 own = np.concatenate([block.of(model, metric) for model in members], axis=2)
-                results = self.test(block, metric, own, reference, among or len(self.plan.candidates))
+                results = self.test(block, metric, own, reference, among or self.plan.field)
                 found |= {model: results.column(position) for position, model in enumerate(members)}
         return {model: found.get(model, Estimate.unknown()) for model in models}
 
@@ -146,6 +147,17 @@ class Ledger:
         results = [self.test(block, metric, block.of(model, metric), reference, among) for block in blocks]
         positions = np.concatenate([np.empty(0, np.int64), *(block.segments for block in blocks)])
         return self.books[each].segments[0].gather(positions), Estimate.joined(results)
+
+    def loss_series(self, block: Block) -> tuple[dict[str, np.ndarray], int]:
+        """For each model, a series whose mean is its pooled loss, with uneven origins merged; and their overlap."""
+        metric, models = self.plan.objective, self.plan.models
+        sums = np.concatenate([block.of(model, metric) for model in models], axis=2)
+        weights, counted = unit_weights(metric, sums, block.of("", SIZE))
+        starts = group_starts(weights[counted])
+        influence = np.add.reduceat(metric.influence(sums, as_loss=True)[counted], starts)
+        series = metric.as_loss(metric.pooled(sums)) + len(starts) * influence
+        test = self.test(block, metric, sums, None, 1).test
+        return dict(zip(models, series.T, strict=True)), test.overlap if test else 1
 
     def test(self, block: Block, metric: Metric, own: np.ndarray, reference: str | None, among: int) -> Estimate:
         other = None if reference is None else block.of(reference, metric)

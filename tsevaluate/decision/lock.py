@@ -2,8 +2,8 @@
 
 import datetime
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -29,14 +29,10 @@ class Locked:
 
     @classmethod
     def of(cls, seal: Seal, applied: Policy) -> "Locked":
-        """Keywords that override a policy change it. Naming models that it left open does not."""
-        unnamed: list[dict[str, Any]] = [
-            {},
-            {"incumbent": None},
-            {"candidates": ()},
-            {"incumbent": None, "candidates": ()},
-        ]
-        forms = {policy_fingerprint(msgspec.structs.replace(applied, **keys)) for keys in unnamed}
+        """Keywords that override a policy change it. Naming models or trials that it left open does not."""
+        blanks = {"incumbent": None, "candidates": (), "trials": None}
+        choices = (keys for count in range(len(blanks) + 1) for keys in combinations(blanks.items(), count))
+        forms = {policy_fingerprint(msgspec.structs.replace(applied, **dict(keys))) for keys in choices}
         return cls(seal, seal.fingerprint not in forms)
 
     def record(self, outcomes_after: int | None, used: int) -> Lock:

@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.calendar import Calendar, ticks
-from tsevaluate.data.reading.options import ReadOptions
-from tsevaluate.data.reading.table import Table
+from tsevaluate.data.reading.dates import read_time
 from tsevaluate.decision.policy import When
 from tsevaluate.errors import InputError
 
@@ -58,7 +57,7 @@ def _ends(when: When, calendar: Calendar, key: str) -> tuple[pl.Series, pl.Serie
     if len(text) == 4 and text.isdecimal():
         start, length = pl.Series([datetime.date(max(1, int(text)), 1, 1)]), "1y"
     else:
-        start, period = Table(key, {key: pl.Series(key, [text])}, ReadOptions()).times(key)
+        start, period = read_time(text, key)
         length = _LENGTHS.get(period or "", "1d" if start.dtype == pl.Date else "1us")
     if not start.dtype.is_temporal() or start.has_nulls():
         raise InputError(f'{key} is "{text}", but the table has dates. Give a date, such as 2026-03-01.')

@@ -46,6 +46,11 @@ class Plan:
         return tuple(dict.fromkeys(named))
 
     @property
+    def field(self) -> int:
+        """How many comparisons the error rate is shared among."""
+        return max(len(self.candidates), self.policy.trials or 0)
+
+    @property
     def judged(self) -> list[Metric]:
         return [metric for _, metric in self.criteria]
 

@@ -11,6 +11,7 @@ Number = Annotated[float, Meta(ge=-1e100, le=1e100)]
 Steps = Annotated[int, Meta(ge=1, le=10**9)]
 When = str | int  # a date, a period such as 2024Q3, or a time on an integer calendar
 Fact = bool | Number | str
+TradingCost = Amount | dict[str, Amount] | Literal["table"] | None
 
 MOST_CRITERIA = 200
 
@@ -32,6 +33,11 @@ class Criterion(Section, frozen=True, kw_only=True):
     uncertainty: Literal["bound", "estimate"] = "bound"
     near_miss: Literal["inconclusive", "reject", "accept"] = "inconclusive"
     reason: str = ""
+
+    @property
+    def margin(self) -> float:
+        """The improvement to clear, as a share of the reference's value."""
+        return (self.min_improvement or 0) - (self.max_worse or 0)
 
 
 class Objective(Criterion, frozen=True, kw_only=True):
@@ -71,14 +77,38 @@ class Review(Section, frozen=True, kw_only=True):
 
 
 class Events(Section, frozen=True, kw_only=True):
-    miss_cost: Amount | None = None
-    false_alarm_cost: Amount | None = None
+    miss_cost: Amount | str | None = None  # a number, or a column
+    false_alarm_cost: Amount | str | None = None
+    prevalence: Proper | None = None  # the share of events in use, where the table's differs
+    development_until: When | None = None  # the last time whose outcomes may be fitted on
+    threshold: Number | dict[str, Number] | None = None  # fixed, for every model or for some; the rest are fitted
+    calibration: Literal["sigmoid", "isotonic"] | None = None
+    cost_ratios: Annotated[tuple[Amount, ...], Meta(max_length=MOST_CRITERIA)] | None = None
+    seeds: dict[str, Annotated[tuple[str, ...], Meta(min_length=1)]] = {}  # by model, the columns of its training runs
     source: str = ""
     owner: str = ""
 
 
 class Trading(Section, frozen=True, kw_only=True):
-    cost_bps: Amount = 0.0
+    """docs/trading.md describes each key. A cost is one number, one for each asset, or "table" where it is data."""
+
+    rule: str | None = None
+    h: Steps | None = None
+    lag: Annotated[int, Meta(ge=0)] = 0
+    band: Amount | None = None
+    scale: Amount | None = None
+    volatility_per_year: Amount | None = None
+    window: Steps | None = None
+    share: Proper | None = None
+    cost_bps: TradingCost = None
+    spread_bps: TradingCost = None
+    slippage_bps: TradingCost = None
+    borrow_bps_per_year: TradingCost = None
+    risk_free_per_year: Number | None = None
+    periods_per_year: Amount | None = None
+    promotion: Literal["three-step"] | None = None
+    signals_are: Literal["forecasts", "returns"] = "forecasts"
+    actuals_are: Literal["returns", "log_returns"] | None = None
 
 
 class Policy(Section, frozen=True, kw_only=True):
@@ -92,6 +122,7 @@ class Policy(Section, frozen=True, kw_only=True):
     forecasts_are: Literal["orders", "means"] | None = None
     season: Steps | str | None = None
     alpha: Annotated[float, Meta(ge=1e-6, le=0.5)] = 0.05
+    trials: Steps | None = None  # comparisons to allow for, where more were tried than are in the table
     n_boot: Annotated[int, Meta(ge=99, le=1_000_000)] = 9999
     seed: Annotated[int, Meta(ge=0)] = 0
     independent_series: bool = False

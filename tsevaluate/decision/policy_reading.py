@@ -11,11 +11,11 @@ import msgspec
 import numpy as np
 
 from tsevaluate.data.reading.text import read_text
-from tsevaluate.decision.policy import Constraint, Objective, Policy, Section, stored
+from tsevaluate.decision.policy import Constraint, Events, Objective, Policy, Section, stored
 from tsevaluate.errors import InputError, unknown
 
 MOST_BYTES, MOST_NESTING = 1_000_000, 8
-KEYWORDS = tuple(dict.fromkeys([*Policy.__struct_fields__, *Objective.__struct_fields__]))
+KEYWORDS = tuple(dict.fromkeys([*Policy.__struct_fields__, *Objective.__struct_fields__, *Events.__struct_fields__]))
 _TYPE_WORDS = {"str": "text", "int": "a whole number", "float": "a number", "bool": "true or false", "array": "a list"}
 
 
@@ -26,7 +26,7 @@ def read_policy(source: Any = None, /, **keywords: Any) -> Policy:
     if not isinstance(data, dict):
         raise InputError(f"A policy is a TOML file's path or a mapping, not {type(source).__name__}.")
     for key, value in _plain(keywords, name, 0).items():
-        section = data if key in Policy.__struct_fields__ else data.setdefault("objective", {})
+        section = data if key in Policy.__struct_fields__ else data.setdefault(_home(key), {})
         if isinstance(section, dict):
             merged = isinstance(value, dict) and isinstance(section.get(key), dict)
             section[key] = section[key] | value if merged else value
@@ -45,11 +45,19 @@ def read_policy(source: Any = None, /, **keywords: Any) -> Policy:
     return policy
 
 
+def _home(key: str) -> str:
+    return "events" if key in Events.__struct_fields__ and key not in Objective.__struct_fields__ else "objective"
+
+
 def _contents(source: Any) -> Any:
     if isinstance(source, Policy):
         return stored(source)
     if not isinstance(source, str | os.PathLike):
         return {} if source is None else source
+    return read_toml(source)
+
+
+def read_toml(source: str | os.PathLike[str]) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(source, most=MOST_BYTES))
     except InputError:
@@ -84,8 +92,8 @@ def _refuse_unknown_keys(data: Any, section: type[Section], path: str) -> None:
     fields = {field.name: field.type for field in msgspec.structs.fields(section)}
     for key, value in data.items() if isinstance(data, dict) else ():
         if key not in fields:
-            if not path and key in Objective.__struct_fields__:
-                raise InputError(f'the key "{key}" belongs under [objective].')
+            if key in KEYWORDS and key not in Policy.__struct_fields__ and path in ("", "objective", "events"):
+                raise InputError(f'the key "{key}" belongs under [{_home(key)}].')
             if path and key in Policy.__struct_fields__:
                 raise InputError(f'the key "{key}" is under [{path}]. It belongs at the top, above every [section].')
             raise unknown(f"key in [{path}] named" if path else "key", key, fields)
@@ -132,6 +140,9 @@ def _contradictions(policy: Policy) -> Iterator[str]:
         yield "objective has both risk_aversion and tail. Keep one."
     if policy.review and policy.review.start is not None and policy.since is not None:
         yield "since and review.start both set the first date, and a standing review's must never move. Remove since."
+    for own, same in (("miss_cost", "shortage_cost"), ("false_alarm_cost", "excess_cost")):
+        if getattr(policy.events, own, None) is not None and getattr(objective, same) is not None:
+            yield f"events.{own} and objective.{same} are the same cost. Keep one."
     if policy.events and policy.trading:
         yield "[events] and [trading] describe different kinds of forecast. Keep one."
     if policy.group and policy.independent_series:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
+from tsevaluate.decision.record_events import EventEvidence
 from tsevaluate.decision.record_trading import TradingEvidence
 from tsevaluate.errors import InputError
 
@@ -224,6 +225,8 @@ class Record(Entry, kw_only=True):
     breakdown: Breakdown | None
     policy: dict[str, Any]
     provenance: Provenance
+    rivals: list[Comparison] = []  # the focus against each other candidate, which stands as the `reference`
+    events: EventEvidence | None = None
     trading: TradingEvidence | None = None
 
 

@@ -2,35 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, Literal
 
-from tsevaluate.decision.record import Check, Costs
+from tsevaluate.decision.record import Check, Costs, Record
+from tsevaluate.decision.record_events import EventEvidence
 from tsevaluate.scoring.catalogue import find_metric
 from tsevaluate.scoring.metric import Metric
-from tsevaluate.scoring.prepared import Prepared
+from tsevaluate.scoring.parts import Parts
+from tsevaluate.scoring.parts import Whole as Whole
 
 if TYPE_CHECKING:
     from tsevaluate.decision.ledger import Ledger
-
-T = TypeVar("T")
-
-
-class Parts(Protocol):
-    """A table as parts that each hold whole series, on one calendar. The gate sees only what jobs return."""
-
-    @property
-    def head(self) -> Prepared:
-        """Any one part, for what all share: the calendar, the models, the columns and the settings."""
-
-    def map(self, job: Callable[[Prepared], T]) -> list[T]: ...
-
-
-@dataclass(frozen=True)
-class Whole:
-    head: Prepared
-
-    def map(self, job: Callable[[Prepared], T]) -> list[T]:
-        return [job(self.head)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +30,10 @@ class Subject:
     skips_allowed: bool = False
     breakdown: bool = True  # by horizon, segment and series
     more_checks: Callable[["Ledger", Sequence[str]], Mapping[str, Sequence[Check]]] | None = None  # by candidate
+    finish: Callable[[Record, "Ledger"], None] | None = None  # adds what only this kind of record holds
+    most_segments: int = 2**62  # a column with more values than this gets no breakdown
+    fingerprint: int | None = None  # of the data as given, where only some of it is in `parts`
+    events: Callable[["Ledger"], EventEvidence] | None = None
     notes: Sequence[str] = ()
     risks: Sequence[str] = ()
 

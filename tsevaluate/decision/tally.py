@@ -13,7 +13,7 @@ from tsevaluate.decision.policy import Criterion
 from tsevaluate.decision.survey import given
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.prepared import Prepared
-from tsevaluate.scoring.scores import undefined_rows
+from tsevaluate.scoring.scores import Gap, undefined_rows
 from tsevaluate.scoring.sums import Groups, Sums, reduce
 
 # The count of rows, and how much they weigh in a metric that is in the data's units.
@@ -31,22 +31,18 @@ class Tally:
     sums: dict[str | None, Sums]  # by the column of a guardrail, and None for the rest
     read: int
     dropped: dict[str, int]
-    undefined: dict[str, tuple[int, int, str]]  # by metric
+    undefined: dict[str, Gap]  # by metric
     values: dict[str, set[str]]  # by column: those that criteria name, and the rows have
     after_lock: int
 
     @classmethod
     def merge(cls, parts: Sequence["Tally"]) -> "Tally":
         reasons = dict.fromkeys(reason for part in parts for reason in part.dropped)
-        undefined = {}
-        for name in parts[0].undefined:
-            counts, rows, examples = zip(*(part.undefined[name] for part in parts), strict=True)
-            undefined[name] = sum(counts), sum(rows), min(filter(None, examples), default="")
         return cls(
             {column: Sums.merge([part.sums[column] for part in parts]) for column in parts[0].sums},
             sum(part.read for part in parts),
             {reason: sum(part.dropped.get(reason, 0) for part in parts) for reason in reasons},
-            undefined,
+            {name: Gap.merge([part.undefined[name] for part in parts]) for name in parts[0].undefined},
             {column: set().union(*(part.values[column] for part in parts)) for column in parts[0].values},
             sum(part.after_lock for part in parts),
         )
@@ -71,13 +67,15 @@ def tally(prepared: Prepared, plan: Plan, lock_step: int | None) -> Tally:
         return Groups(pl.DataFrame(keys), codes, len(example)).without(left_out)
 
     wanted = [("", SIZE), *((model, metric) for model in plan.models for metric in (*plan.shown, *plan.also))]
-    sums: dict[str | None, Sums] = {None: reduce(prepared, wanted, [groups(unit)])[0]}
+    ranked = prepared.ranked_within(plan.shown, left_out, marks["outside 0"])
+    sums: dict[str | None, Sums] = {None: reduce(ranked, wanted, [groups(unit)])[0]}
     for column in guarded:
         metrics = [metric for criterion, metric in plan.criteria if getattr(criterion, "each", None) == column]
         models = [*plan.candidates, *filter(None, [plan.incumbent]), *plan.others]
         labels, codes = table.segment(column)
         wanted = [("", SIZE), *((model, metric) for model in models for metric in metrics)]
-        sums[column] = reduce(prepared, wanted, [groups(unit, (labels.alias("segment"), codes))])[0]
+        ranked = prepared.ranked_within(metrics, left_out, marks["outside 0"], codes)
+        sums[column] = reduce(ranked, wanted, [groups(unit, (labels.alias("segment"), codes))])[0]
 
     values: dict[str, set[str]] = {column: set() for criterion, _ in plan.criteria for column in criterion.where}
     for column, known in values.items():

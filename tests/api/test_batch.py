@@ -1,0 +1,102 @@
+import json
+
+import pytest
+
+import tsevaluate as tse
+from tests.panels import panel
+
+SPREADS = {"v1": 4, "v2": 8, "v3": 1, "v10": 3}
+
+
+def write_versions(folder, spreads=SPREADS):
+    folder.mkdir(parents=True, exist_ok=True)
+    table = panel(**spreads)
+    table.select("series", "time", "actual").write_csv(folder / "actuals.csv")
+    for name in spreads:
+        table.select("series", "origin", "time", forecast=name).write_csv(folder / f"{name}.csv")
+    return folder
+
+
+def run(source, tmp_path, **options):
+    return tse.batch(source, tmp_path / "out", **{"formats": ["json"], **options})
+
+
+def test_each_version_faces_the_champion_of_its_day(tmp_path):
+    result = run(write_versions(tmp_path / "sales"), tmp_path)
+    assert [(line.version, line.incumbent, line.verdict) for line in result.lines] == [
+        ("v1", None, None),
+        ("v2", "v1", "reject"),
+        ("v3", "v1", "accept"),
+        ("v10", "v3", "reject"),
+    ]
+    assert result.champions == {"sales": "v3"}
+    records = [json.loads((tmp_path / "out" / f"{line.link}.json").read_text()) for line in result.lines[1:]]
+    assert [record["protocol"]["simultaneous"] for record in records] == [2, 6, 2]
+    sales = tmp_path / "sales"
+    assert tse.verify(tmp_path / "out/sales/v3.json", [sales / "v1.csv", sales / "v3.csv"]) == []
+
+
+def test_unchanged_inputs_are_skipped_and_changed_ones_are_not(tmp_path):
+    folder = write_versions(tmp_path / "sales")
+
+    def redone(**options):
+        return [line.version for line in run(folder, tmp_path, **options).lines if line.verdict and not line.unchanged]
+
+    assert redone() == ["v2", "v3", "v10"]
+    assert redone() == []
+    (folder / "v11.csv").write_text((folder / "v2.csv").read_text())
+    assert redone() == ["v11"]
+    (folder / "v10.csv").write_text((folder / "v2.csv").read_text())
+    (tmp_path / "out/sales/v2.json").write_text("damaged")
+    assert redone() == ["v2", "v10"]
+    (folder / "policy.toml").write_text("alpha = 0.01")
+    assert len(redone()) == len(redone(metric="rmse")) == 4
+
+
+@pytest.mark.parametrize("bad", ["v1", "v2"])
+def test_a_bad_file_fails_alone_and_leaves_no_old_verdict(tmp_path, bad):
+    folder = write_versions(tmp_path / "sales")
+    run(folder, tmp_path)
+    text = (folder / f"{bad}.csv").read_text()
+    (folder / f"{bad}.csv").write_text(text + text.splitlines()[1])
+    result = run(folder, tmp_path)
+    assert [line.version for line in result.failures] == [bad]
+    assert "duplicate" in result.failures[0].error
+    assert "duplicate" in result.index.read_text()
+    assert result.champions == {"sales": "v3"}
+    assert not (tmp_path / f"out/sales/{bad}.json").exists()
+
+
+def test_a_manifest_lists_datasets_of_either_kind(tmp_path):
+    write_versions(tmp_path / "north")
+    panel().write_csv(tmp_path / "south.csv")
+    (tmp_path / "batch.toml").write_text(
+        'metric = "rmse"\n'
+        '[[datasets]]\nname = "north"\nversions = "north/v*.csv"\nactuals = "north/actuals.csv"\n'
+        '[[datasets]]\nname = "../<b>south</b>"\nfiles = ["south.csv"]\nincumbent = "v1"\n'
+        '[[datasets]]\nname = "west"\nfiles = ["gone.csv"]\n'
+    )
+    result = run(tmp_path / "batch.toml", tmp_path)
+    assert result.champions == {"north": "v3", "../<b>south</b>": "v2"}
+    assert {line.metric for line in result.lines if line.verdict} == {"RMSE"}
+    assert "gone.csv" in result.failures[0].error
+    assert "<b>south" not in result.index.read_text()
+    assert {path.name for path in tmp_path.iterdir()} == {"north", "south.csv", "batch.toml", "out"}
+
+
+def test_workers_write_the_same_reports_as_one_process(tmp_path):
+    for unit in ("east", "west"):
+        write_versions(tmp_path / "units" / unit)
+    for jobs in (1, 2):
+        result = tse.batch(tmp_path / "units", tmp_path / f"out{jobs}", n_jobs=jobs)
+        assert result.champions == {"east": "v3", "west": "v3"}
+    for page in ("index.html", "west/v3.html"):
+        assert (tmp_path / "out1" / page).read_bytes() == (tmp_path / "out2" / page).read_bytes()
+
+
+def test_output_inside_the_folder_is_not_read_back_as_input(tmp_path):
+    folder = write_versions(tmp_path / "sales")
+    first, second = (tse.batch(folder, folder / "reports", formats=["csv"]) for _ in range(2))
+    assert len(first.lines) == len(second.lines) == 4
+    with pytest.raises(tse.InputError, match="holds the input"):
+        tse.batch(folder, folder)

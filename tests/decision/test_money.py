@@ -1,0 +1,83 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import tsevaluate as tse
+from tests.panels import against, outcome, panel
+
+COSTS = {"shortage_cost": 4, "excess_cost": 1}
+
+
+def cost(table, model, shortage=4):
+    error = (table[model] - table["actual"]).to_numpy()
+    return np.where(error < 0, -shortage * error, error)
+
+
+def test_an_uneven_cost_needs_to_know_what_the_forecasts_are():
+    with pytest.raises(tse.InputError, match="--forecasts-are"):
+        tse.compare(panel(), "v1", **COSTS)
+    assert tse.compare(panel(), "v1", shortage_cost=2, excess_cost=2).record.metric == "cost"
+
+
+def test_orders_are_costed_as_given_and_shown_beside_bias_and_mae():
+    table = panel()
+    decision = tse.compare(table, "v1", forecasts_are="orders", **COSTS)
+    scores = decision.record.scores["v2"]
+    assert scores["cost"] == pytest.approx(cost(table, "v2").mean())
+    assert scores["cost"] == pytest.approx(scores["shortage_cost"] + scores["excess_cost"])
+    assert {"bias", "mae"} <= set(scores)
+    assert against(decision, "v1")["total"] == pytest.approx((cost(table, "v1") - cost(table, "v2")).sum())
+    at_nine = next(line for line in decision.record.breakdown.cost_ratios if line.ratio == 9)
+    assert at_nine.improvement == pytest.approx((cost(table, "v1", 9) - cost(table, "v2", 9)).mean())
+
+
+def test_padding_a_forecast_wins_as_an_order_but_not_as_a_mean():
+    table = panel(v1=4).with_columns(padded=pl.col("v1") + 3)
+    assert tse.compare(table, "v1", forecasts_are="orders", **COSTS).verdict == "accept"
+    assert against(tse.compare(table, "v1", forecasts_are="means", **COSTS), "v1")["improvement"] == 0
+
+
+def test_a_padded_naive_forecast_does_not_beat_the_baselines():
+    table = panel(origins=200, v1=80).with_columns(padded=pl.lit(150.0))
+    decision = tse.compare(table, "v1", shortage_cost=9, excess_cost=1, forecasts_are="orders")
+    assert against(decision, "v1")["low"] > 0
+    assert decision.verdict == "reject"
+
+
+def test_a_candidate_that_was_never_short_is_not_yet_accepted():
+    table = panel(v1=6).with_columns(v2=pl.col("actual") + 1)
+    decision = tse.compare(table, "v1", forecasts_are="orders", **COSTS)
+    assert decision.verdict == "inconclusive"
+    assert outcome(decision, "v2").binding == "at least 5 errors on the costly side"
+
+
+def test_a_verdict_that_rests_on_censored_sales_is_not_given():
+    table = panel(origins=80, v1=3).with_columns(censored=pl.col("actual") > 95)
+    sales = pl.when("censored").then(pl.col("actual") - 10).otherwise("actual")
+    table = table.with_columns(actual=sales, timid=pl.col("v1") - 8)
+    assert tse.compare(table.drop("censored"), "v1").verdict == "accept"
+    decision = tse.compare(table, "v1")
+    assert decision.verdict == "inconclusive"
+    assert decision.record.rows.censored == table["censored"].sum()
+    assert tse.compare(panel().with_columns(censored=pl.col("actual") > 125), "v1").verdict == "accept"
+
+
+def test_risk_averse_objectives_match_their_definitions():
+    table = panel(origins=100, series=2)
+    options = {"forecasts_are": "orders", **COSTS}
+    losses = cost(table, "v2")
+    spread = tse.compare(table, "v1", risk_aversion=2, **options).record
+    assert spread.scores["v2"][spread.metric] == pytest.approx(losses.mean() + 2 * losses.std())
+    tail = tse.compare(table, "v1", tail=0.1, **options).record
+    by_origin = losses.reshape(2, 100, 3).mean(axis=(0, 2))
+    assert tail.scores["v2"][tail.metric] == pytest.approx(np.sort(by_origin)[-10:].mean())
+    assert spread.verdict == tail.verdict == "accept"
+    assert tse.compare(panel(origins=20), "v1", tail=0.1, **options).verdict == "inconclusive"
+
+
+def test_lead_time_totals_are_judged():
+    table = panel()
+    totals = table.group_by("series", "origin").agg((pl.col("v2") - pl.col("actual")).sum().abs())
+    record = tse.compare(table, "v1", lead_time=3).record
+    assert (record.verdict, record.rows.used) == ("accept", len(totals))
+    assert record.scores["v2"]["mae"] == pytest.approx(totals["v2"].mean())

@@ -1,0 +1,1 @@
+"""Many datasets and forecast versions in one run."""

@@ -1,0 +1,92 @@
+"""`batch`: a record and a report for each forecast version, and one page over them all."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tsevaluate.api.batch.datasets import find_datasets
+from tsevaluate.api.batch.judging import FORMATS, judge_dataset
+from tsevaluate.api.decision import Decision
+from tsevaluate.data.writing import PathLike, write_whole
+from tsevaluate.errors import InputError, unknown
+from tsevaluate.report.index import Line, champions, index_page, index_text
+
+_WORTH_A_PROCESS = 5_000_000  # bytes of input; below this, starting workers takes longer than the work
+_REPORTS_WORTH_A_PROCESS = 6
+
+
+@dataclass(frozen=True, repr=False)
+class Batch:
+    """One line for each version, in order."""
+
+    lines: list[Line]
+    index: Path
+
+    @property
+    def champions(self) -> dict[str, str | None]:
+        """The model to use, by dataset."""
+        return champions(self.lines)
+
+    @property
+    def failures(self) -> list[Line]:
+        return [line for line in self.lines if line.error]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"format": 1, "champions": self.champions, "versions": [asdict(line) for line in self.lines]}
+
+    def __repr__(self) -> str:
+        return index_text(self.lines)
+
+
+def batch(
+    source: PathLike, output: PathLike, *, formats: Sequence[str] = ("html",), n_jobs: int = -1, **options: Any
+) -> Batch:
+    """Judge every version in a folder or a manifest, and write the results and `index.html` under `output`.
+
+    A JSON record is always written, and a report in each of `formats`. `options` are `compare`'s. A bad file fails
+    alone: see `failures`. docs/batch.md describes folders and manifests.
+    """
+    output, formats = Path(output), [formats] if isinstance(formats, str) else formats
+    for ending in set(formats) - set(FORMATS):
+        raise unknown("report format", ending, FORMATS)
+    if not n_jobs:
+        raise InputError("n_jobs must be a number of processes, or -1 for all cores.")
+    if Path(source).resolve().is_relative_to(output.resolve()):
+        raise InputError(f"The output folder, {output}, holds the input. Name a folder of its own for the output.")
+    datasets = find_datasets(os.fspath(source), output, options)
+    paths = [path for dataset in datasets for path in (*dataset.versions.values(), *dataset.files)]
+    for path in paths:
+        if Path(path).resolve().is_relative_to(output.resolve()):
+            raise InputError(f"The output folder, {output}, holds the input {path}. Name a folder of its own.")
+    large = sum(os.path.getsize(path) for path in paths if os.path.isfile(path)) > _WORTH_A_PROCESS
+    judged = _each(judge_dataset, [(dataset, output) for dataset in datasets], n_jobs if large else 1)
+    lines = [line for own in judged for line in own]
+
+    reports = [output / f"{line.link}.{ending}" for line in lines if line.link for ending in formats]
+    reports = [path for path in reports if not path.exists()]
+    _each(_draw, [(path,) for path in reports], n_jobs if len(reports) >= _REPORTS_WORTH_A_PROCESS else 1)
+    result = Batch(lines, output / "index.html")
+    write_whole(output / "index.json", msgspec.json.format(msgspec.json.encode(result.to_dict())).decode() + "\n")
+    write_whole(result.index, index_page(lines, formats))
+    return result
+
+
+def _draw(report: Path) -> None:
+    Decision.load(report.with_suffix(".json")).save(report)
+
+
+def _each(job: Callable[..., Any], arguments: Sequence[tuple[Any, ...]], n_jobs: int) -> list[Any]:
+    if n_jobs == 1 or len(arguments) < 2:
+        return [job(*own) for own in arguments]
+    from joblib import Parallel, delayed
+
+    return Parallel(n_jobs)(delayed(_in_folder)(os.getcwd(), job, own) for own in arguments)
+
+
+def _in_folder(folder: str, job: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    os.chdir(folder)  # joblib keeps its workers, and paths may be relative to a folder that the caller has since left
+    return job(*arguments)

@@ -1,0 +1,79 @@
+"""Questions other than the gate's that a table's sums by origin answer."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.api.comparing import sort_keywords, subject_of
+from tsevaluate.api.scoring import as_list, score_with_notes
+from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.decision.evidence import open_ledger
+from tsevaluate.decision.ledger import Block, Ledger
+from tsevaluate.decision.policy_reading import read_policy
+from tsevaluate.errors import InputError, LeftOutWarning
+from tsevaluate.scoring.catalogue import MetricLike, find_metric
+
+
+def value_added(forecasts: Any, chain: Sequence[str], metric: MetricLike | None = None, **options: Any) -> Any:
+    """Forecast value added: what each step of a process gains on the step before it, such as a planner's override.
+
+    `chain` names models or baselines in order. All are scored on the rows that they share, so the gains add up, and
+    their intervals hold together. `options` are `compare`'s.
+
+    >>> import tsevaluate as tse
+    >>> steps = tse.value_added(tse.simulated_demand()[0], ["naive", "v1", "v2"], "mae")
+    >>> steps.columns
+    ['model', 'over', 'mae', 'value_added', 'low', 'high', 'pvalue']
+    """
+    chain = as_list(chain)
+    if len(set(chain)) < max(2, len(chain)):
+        raise InputError('A chain needs two or more different steps, such as ["naive", "statistical", "final"].')
+    ledger, block, table = _shared_rows(forecasts, chain[0], chain[1:], metric, options)
+    objective = ledger.plan.objective
+    rows: list[tuple[Any, ...]] = [(chain[0], None, objective.pooled(block.of(chain[0], objective))[0], *[None] * 4)]
+    for before, model in pairwise(chain):
+        found = ledger.test(block, objective, block.of(model, objective), before, len(chain) - 1).column(0)
+        rows.append((model, before, found.value, found.estimate, found.low, found.high, found.pvalue))
+    columns = ["model", "over", objective.name, "value_added", "low", "high", "pvalue"]
+    return table.like_input(pl.DataFrame(rows, columns, orient="row"))
+
+
+def losses_by_origin(
+    table: Forecasts, benchmark: str | None, metric: MetricLike | None = None, models: Any = None, **options: Any
+) -> tuple[dict[str, np.ndarray], int]:
+    """A series for each model whose mean is its pooled loss, to first order, and how many of its entries overlap."""
+    others = [model for model in as_list(models) if model != benchmark]
+    ledger, block, _ = _shared_rows(table, benchmark, others, metric, options)
+    return ledger.loss_series(block)
+
+
+def losses_by_series(
+    table: Forecasts, metric: MetricLike = "mae", models: Any = None, **options: Any
+) -> dict[str, np.ndarray]:
+    chosen = find_metric(metric)
+    _, frame, notes = score_with_notes(table, [chosen], ["series"], models, options)
+    names = frame["model"].unique(maintain_order=True).to_list()
+    losses = chosen.as_loss(frame[chosen.name].to_numpy()).reshape(-1, len(names))
+    complete = ~np.isnan(losses).any(axis=1)
+    if not complete.all():
+        notes.append(f"{(~complete).sum():,} series are not ranked, because some model has no score on them.")
+    for note in notes:
+        warnings.warn(note, LeftOutWarning, stacklevel=3)
+    return dict(zip(names, losses[complete].T, strict=True))
+
+
+def _shared_rows(
+    source: Any, first: str | None, others: Sequence[str], metric: MetricLike | None, options: Mapping[str, Any]
+) -> tuple[Ledger, Block, Forecasts]:
+    keywords, loading, custom = sort_keywords(metric, (), options)
+    policy = read_policy(incumbent=first, candidates=others, **{"baselines": (), **keywords})
+    with subject_of(source, policy, loading, custom) as subject:
+        ledger, table = open_ledger(subject, policy)[0], subject.parts.head.table
+    block = ledger.block(ledger.plan.models)
+    if block is None:
+        raise InputError(f"{table.name}: the models have no shared rows. Name models that forecast the same targets.")
+    return ledger, block, table

@@ -1,0 +1,39 @@
+"""`tsevaluate batch`."""
+
+from typing import Annotated
+
+import typer
+
+from tsevaluate.cli.options import Json, Judging, Loading, Scoring, grouped
+from tsevaluate.cli.status import BAD_INPUT, CRASH, FailOn
+
+
+@grouped
+def batch(
+    *,
+    source: Annotated[
+        str, typer.Argument(metavar="FOLDER|MANIFEST", help="Forecast versions, or a TOML list of them.")
+    ],
+    output: Annotated[str, typer.Option(metavar="FOLDER", help="Where records and reports go.")] = "reports",
+    formats: Annotated[
+        list[str] | None, typer.Option("--format", help="html (the default), md, xlsx, csv, or json alone. Repeatable.")
+    ] = None,
+    jobs: Annotated[int, typer.Option(help="Processes to use; -1 for all cores.")] = -1,
+    as_json: Json = False,
+    fail_on: Annotated[FailOn, typer.Option(help="Applies to each dataset's newest version.")] = FailOn.NEVER,
+    judging: Judging,
+    scoring: Scoring,
+    loading: Loading,
+) -> None:
+    """Judge many versions and datasets, and write an index page."""
+    from tsevaluate.api.batch import run
+    from tsevaluate.report.text import printable
+
+    options = judging.keywords() | scoring.keywords() | loading.keywords()
+    result = run.batch(source, output, formats=formats or ["html"], n_jobs=jobs, **options)
+    typer.echo(result.index.with_suffix(".json").read_bytes().rstrip() if as_json else repr(result))
+    typer.echo(f"Wrote {printable(str(result.index))}", err=as_json)
+    if result.failures:
+        raise typer.Exit(CRASH if any(line.crashed for line in result.failures) else BAD_INPUT)
+    newest = {line.group: line.verdict for line in result.lines if line.verdict}
+    raise typer.Exit(min(filter(None, map(fail_on.status, newest.values())), default=0))
