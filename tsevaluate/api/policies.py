@@ -6,7 +6,7 @@ from typing import Any
 
 from tsevaluate.api.loading import as_forecasts
 from tsevaluate.data.writing import PathLike, write_whole
-from tsevaluate.decision.template import policy_text
+from tsevaluate.decision.template import models_of, policy_text
 from tsevaluate.errors import InputError
 
 
@@ -17,6 +17,7 @@ def write_policy(
     if os.path.lexists(path):
         raise InputError(f"{path} already exists, and was left as it is. Name another file with --output.")
     table = as_forecasts(forecasts, loading)
-    incumbent = incumbent or next(iter(table.models))
-    table.require([incumbent])
+    models = models_of(table)
+    incumbent = incumbent or models[0]
+    table.require({incumbent} - set(models))
     return write_whole(path, policy_text(table, incumbent, scheduled))

@@ -12,11 +12,12 @@ from tsevaluate.decision.record import Record
 MARKETS = ("prices", "returns", "log_returns")
 # The keywords for loading that name data, not a way to read it.
 DATA = ("history", *MARKETS, "cost_bps", "spread_bps", "slippage_bps", "borrow_bps_per_year")
-_FLAGS = {"h": "horizon", "candidates": "candidate", "baselines": "baseline"}
+_FLAGS = {"h": "horizon", "candidates": "candidate", "baselines": "baseline", "cost_ratios": "cost-ratio"}
 # The keys of a policy that `tsevaluate compare` has a flag for.
 _WITH_FLAGS = frozenset(
     "incumbent candidates baselines metric shortage_cost excess_cost forecasts_are min_improvement max_worse alpha "  # noqa: SIM905
-    "trials season weight lead_time since until settle max_staleness independent_series".split()
+    "trials season weight lead_time since until settle max_staleness independent_series group "
+    "miss_cost false_alarm_cost threshold prevalence development_until calibration cost_ratios".split()
 )
 
 
@@ -35,7 +36,8 @@ def note_inputs(record: Record, source: Any, loading: Mapping[str, Any], policy:
         return
     keys = {**record.policy, **record.policy.get("objective", {})}
     keys.pop("objective", None)
-    flags = {key: value for key, value in keys.items() if key in _WITH_FLAGS}
+    keys |= keys.pop("events") if keys.get("events") else {}
+    flags = {key: value for key, value in keys.items() if key in _WITH_FLAGS and not isinstance(value, dict)}
     trading = {key: value for key, value in keys.pop("trading", {}).items() if key not in options}
     keys, flags = keys | trading, flags | {key: value for key, value in trading.items() if not isinstance(value, dict)}
     if isinstance(policy, str | os.PathLike):
@@ -50,7 +52,7 @@ def note_inputs(record: Record, source: Any, loading: Mapping[str, Any], policy:
 
 def _overrides(path: Any, flags: Mapping[str, Any]) -> dict[str, Any]:
     written = stored(read_policy(path))
-    written |= written.get("objective", {}) | written.get("trading", {})
+    written |= written.get("objective", {}) | written.get("events", {}) | written.get("trading", {})
     return {key: value for key, value in flags.items() if written.get(key) != value}
 
 

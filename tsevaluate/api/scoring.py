@@ -52,9 +52,11 @@ def score_with_notes(
 ) -> tuple[Forecasts, pl.DataFrame, list[str]]:
     chosen = [find_metric(metric) for metric in as_list(metrics)]
     prepared = prepare_source(forecasts, as_list(models), options)
-    chosen = chosen or event_defaults(prepared) or [
-        find_metric(name) for name in (COST_METRICS if prepared.has("shortage_cost") else DEFAULT_METRICS)
-    ]
+    chosen = (
+        chosen
+        or event_defaults(prepared)
+        or [find_metric(name) for name in (COST_METRICS if prepared.has("shortage_cost") else DEFAULT_METRICS)]
+    )
     if len({metric.name for metric in chosen}) < len({id(metric) for metric in chosen}):
         raise InputError("Two metrics have the same name. Declare each as a tse.Metric with a name of its own.")
     chosen = [for_events(metric, prepared.settings) for metric in chosen]

@@ -81,10 +81,14 @@ class Scoring(Flags):
     season: Annotated[str | None, Option(metavar="STEPS", help="The length of a season, if not the calendar's.")] = None
     weight: Annotated[str | None, Option(metavar="COLUMN", help="Weigh rows by a column, or by recent volume.")] = None
     lead_time: Annotated[int | None, Option(metavar="STEPS", help="Score totals over this many steps.")] = None
+    miss_cost: Annotated[str | None, Option(metavar="X", help="Of a missed event: a number or a column.")] = None
+    false_alarm_cost: Annotated[str | None, Option(metavar="Y", help="Of a false alarm: a number or a column.")] = None
+    threshold: Annotated[float | None, Option(help="Flag an event from this probability up.")] = None
+    prevalence: Annotated[float | None, Option(metavar="SHARE", help="Of events in use, if not the table's.")] = None
 
     def keywords(self) -> dict[str, Any]:
         given = super().keywords()
-        kinds = {"shortage_cost": float, "excess_cost": float, "season": int}
+        kinds = {"season": int} | {key: float for key in given if key.endswith("_cost")}
         return given | {key: number_or_text(given[key], kind) for key, kind in kinds.items() if key in given}
 
 
@@ -126,6 +130,14 @@ class Judging(Flags):
     independent_series: Annotated[
         bool, Option("--independent-series", help="Count each series as a separate draw.")
     ] = False
+    group: Annotated[str | None, Option(metavar="COLUMN", help="Count each of its values as a separate draw.")] = None
+    development_until: Annotated[
+        str | None, Option(metavar="DATE", help="Fit thresholds and calibration on events up to this time.")
+    ] = None
+    calibration: Annotated[str | None, Option(metavar="sigmoid|isotonic", help="Calibrate event forecasts.")] = None
+    cost_ratios: Annotated[
+        list[float] | None, Option("--cost-ratio", metavar="X", help="For the sensitivity table. Repeatable.")
+    ] = None
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:

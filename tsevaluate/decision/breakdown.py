@@ -36,7 +36,9 @@ def break_down(ledger: Ledger, subject: Subject, candidate: str, reference: str)
     if not subject.breakdown or plan.objective.path:
         return result
     light = Ledger(plan, ledger.inference, {})
-    job = partial(_part, ledger=light, pair=(candidate, reference), worth=_worth(ledger, candidate, reference))
+    each_series = plan.survey.series <= subject.most_segments
+    worth = _worth(ledger, candidate, reference) * each_series
+    job = partial(_part, ledger=light, pair=(candidate, reference), worth=worth, most=subject.most_segments)
     parts = subject.parts.map(job)
     for column in parts[0].sums:
         labels, found = _tested(light, Sums.merge([part.sums[column] for part in parts]), candidate, reference)
@@ -45,7 +47,7 @@ def break_down(ledger: Ledger, subject: Subject, candidate: str, reference: str)
             result.horizons = _slices(labels, found, order[:: 1 + len(order) // (MOST_HORIZONS + 1)])
         elif len(labels) > 1:
             result.segments.append(_segments(column, labels, found, plan.policy.alpha))
-    if plan.survey.series > 1 and plan.unit != "series":
+    if plan.survey.series > 1 and plan.unit != "series" and each_series:
         labels, found = pl.concat([p.series[0] for p in parts]), Estimate.joined([p.series[1] for p in parts])
         result.segments.append(_segments("series", labels, found, plan.policy.alpha))
     drivers = [driver for part in parts for driver in part.drivers]
@@ -97,7 +99,7 @@ def _worth(ledger: Ledger, candidate: str, reference: str) -> float:
     return float(np.nan_to_num(gain / (other[1] - own[1])))
 
 
-def _part(prepared: Prepared, ledger: Ledger, pair: tuple[str, str], worth: float) -> _Part:
+def _part(prepared: Prepared, ledger: Ledger, pair: tuple[str, str], worth: float, most: int) -> _Part:
     plan, table, metric = ledger.plan, prepared.table, ledger.plan.objective
     masks = [unused_rows(prepared, plan)[0], outside(prepared, plan.policy.objective)]
     masks += [prepared.missing(model, plan.reads) for model in pair if model not in plan.leading]
@@ -107,11 +109,14 @@ def _part(prepared: Prepared, ledger: Ledger, pair: tuple[str, str], worth: floa
 
     keys = table.keys.columns if table.keys.width > 1 else []
     words = [name for name, column in table.extras.items() if column.dtype in (pl.String, pl.Categorical, pl.Enum)]
-    columns = ["horizon", *[name for name in (*words, *keys) if name != plan.unit][:MOST_COLUMNS], "series"]
+    named = [name for name in (*words, *keys) if name != plan.unit]
+    named = [name for name in named if len(table) <= most or len(table.segment(name)[0]) <= most]
+    columns = ["horizon", *named[:MOST_COLUMNS], "series"]
     segments = [table.segment(column) for column in columns]
     groupings = [Groups.of([(labels.alias("segment"), codes), unit]).without(left_out) for labels, codes in segments]
     *sums, by_series = reduce(prepared, wanted, groupings)
-    series = _tested(ledger, by_series, *pair) if plan.unit != "series" else (pl.Series(), Estimate.joined([]))
+    tested = plan.unit != "series" and plan.survey.series <= most
+    series = _tested(ledger, by_series, *pair) if tested else (pl.Series(), Estimate.joined([]))
 
     by_ratio, excess = {}, prepared.settings.excess_cost
     fixed_costs = all(isinstance(cost, int | float) and cost for cost in (prepared.settings.shortage_cost, excess))
@@ -120,7 +125,9 @@ def _part(prepared: Prepared, ledger: Ledger, pair: tuple[str, str], worth: floa
         kept = {key: column for key, column in prepared.made.items() if key[0] not in ("order", "shortage_cost")}
         for ratio in sorted({*map(float, COST_RATIOS), own_ratio}):
             settings = replace(prepared.settings, shortage_cost=ratio * prepared.shared("excess_cost"))
-            changed = prepared if ratio == own_ratio else replace(prepared, settings=settings, made=dict(kept), whole=None)
+            changed = (
+                prepared if ratio == own_ratio else replace(prepared, settings=settings, made=dict(kept), whole=None)
+            )
             by_ratio[ratio] = reduce(changed, wanted, [Groups.of([unit]).without(left_out)])[0]
     drivers = _drivers(prepared, by_series, metric.name, pair, worth, left_out) if worth else []
     return _Part(dict(zip(columns, sums, strict=False)), series, drivers, by_ratio)

@@ -27,7 +27,8 @@ class Ruling:
     focus: Outcome
     outcomes: list[Outcome]
     found: dict[str, dict[str, Estimate]]  # by reference, then by candidate
-    choice: str  # a clause on how the focus was chosen among equals, if it had any
+    choice: str  # a clause on how the focus was chosen among equals, if it had any, and on what it owes to a constraint
+    rivals: dict[str, Estimate]  # the focus's improvement on each other candidate, the best first
 
 
 def rule(ledger: Ledger, subject: Subject, facts: Facts) -> Ruling:
@@ -42,7 +43,28 @@ def rule(ledger: Ledger, subject: Subject, facts: Facts) -> Ruling:
     rivals = [outcome.candidate for outcome in outcomes if outcome.verdict == verdict]
     rivals.sort(key=lambda model: (ledger.partial(model), ledger.loss(model)))
     focus, choice = _choose(ledger, subject, rivals, facts) if verdict == "accept" else (rivals[0], "")
-    return Ruling(verdict, outcomes[plan.candidates.index(focus)], outcomes, found, choice)
+    others = sorted((model for model in plan.candidates if model != focus), key=ledger.loss)
+    behind = ledger.estimates(plan.objective, others, focus, among=max(1, len(others)))
+    ahead = {model: own.reversed() for model, own in behind.items() if own.rows}
+    choice = "; ".join(filter(None, [choice, _eliminated(ledger, outcomes, focus, ahead)]))
+    return Ruling(verdict, outcomes[plan.candidates.index(focus)], outcomes, found, choice, ahead)
+
+
+def _eliminated(ledger: Ledger, outcomes: Sequence[Outcome], focus: str, ahead: dict[str, Estimate]) -> str:
+    """A clause on the best rival that a constraint put out of the running, if the focus is still in it."""
+    broken = {
+        outcome.candidate: check.name
+        for outcome in outcomes
+        for check in reversed(outcome.checks)
+        if check.kind == "constraint" and check.status == "fail"
+    }
+    rival = next((model for model in ahead if model in broken), None)
+    if rival is None or focus in broken:
+        return ""
+    found, title = ahead[rival], ledger.plan.objective.title
+    if found.low <= 0 <= found.high:
+        return f'{rival} cannot be told apart from it on {title}, but breaks "{broken[rival]}"'
+    return f'{rival} {f"is better on {title}, but " * (found.estimate < 0)}breaks "{broken[rival]}"'
 
 
 def _checks(

@@ -44,6 +44,11 @@ class Estimate:
     def joined(cls, parts: Sequence["Estimate"]) -> "Estimate":
         return cls(*(np.concatenate([[], *(getattr(part, name) for part in parts)]) for name in _FIGURES))
 
+    def reversed(self) -> "Estimate":
+        """The reference's improvement on the model."""
+        ends = {"estimate": 0.0 - self.estimate, "low": 0.0 - self.high, "high": 0.0 - self.low}
+        return replace(self, value=self.reference, reference=self.value, test=None, **ends)
+
     def column(self, position: int) -> "Estimate":
         test = self.test and replace(self.test, standard_error=float(np.asarray(self.test.standard_error)[position]))
         return replace(self, test=test, **{name: float(getattr(self, name)[position]) for name in _FIGURES})

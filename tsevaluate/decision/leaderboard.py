@@ -2,6 +2,7 @@
 
 from tsevaluate.decision.criteria import is_relative
 from tsevaluate.decision.gate import Ruling
+from tsevaluate.decision.inference import Estimate
 from tsevaluate.decision.ledger import Ledger
 from tsevaluate.decision.record import Comparison, Standing
 from tsevaluate.decision.wording import known
@@ -41,26 +42,34 @@ def _floored(ledger: Ledger, low: float) -> float:
 
 
 def comparisons(ledger: Ledger, ruling: Ruling) -> list[Comparison]:
-    metric = ledger.plan.objective
     return [
-        Comparison(
-            candidate=candidate,
-            reference=reference,
-            metric=metric.name,
-            improvement=found.estimate,
-            low=found.low,
-            high=found.high,
-            pvalue=found.pvalue,
-            reference_value=found.reference,
-            relative=is_relative(metric, found),
-            total=_total(ledger, candidate, reference, found.estimate),
-            rows=int(found.rows),
-            partial=ledger.partial(candidate, reference),
-        )
+        _comparison(ledger, candidate, reference, found)
         for candidate in ledger.plan.candidates
         for reference, estimates in ruling.found.items()
         if (found := estimates[candidate]).rows
     ]
+
+
+def rivals(ledger: Ledger, ruling: Ruling) -> list[Comparison]:
+    return [_comparison(ledger, ruling.focus.candidate, rival, found) for rival, found in ruling.rivals.items()]
+
+
+def _comparison(ledger: Ledger, candidate: str, reference: str, found: Estimate) -> Comparison:
+    metric = ledger.plan.objective
+    return Comparison(
+        candidate=candidate,
+        reference=reference,
+        metric=metric.name,
+        improvement=found.estimate,
+        low=found.low,
+        high=found.high,
+        pvalue=found.pvalue,
+        reference_value=found.reference,
+        relative=is_relative(metric, found),
+        total=_total(ledger, candidate, reference, found.estimate),
+        rows=int(found.rows),
+        partial=ledger.partial(candidate, reference),
+    )
 
 
 def _total(ledger: Ledger, candidate: str, reference: str, improvement: float) -> float | None:

@@ -94,7 +94,7 @@ class Trading(Section, frozen=True, kw_only=True):
 
     rule: str | None = None
     h: Steps | None = None
-    lag: Annotated[int, Meta(ge=0)] = 0
+    lag: Annotated[int, Meta(ge=0)] | None = None
     band: Amount | None = None
     scale: Amount | None = None
     volatility_per_year: Amount | None = None

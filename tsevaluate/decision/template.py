@@ -6,12 +6,30 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.decision.development import first_third
+from tsevaluate.decision.seeds import gather_seeds
+from tsevaluate.scoring.event_columns import is_binary
+from tsevaluate.scoring.event_metrics import holds_events
+
+_ORDERS = """\
+# forecasts_are = "means"   # under an uneven cost or a service level: "means" get a safety stock, "orders" do not
+"""
 
 
 def policy_text(table: Forecasts, incumbent: str, scheduled: bool) -> str:
-    candidates = [model for model in table.models if model != incumbent]
-    sections = [_heading(table, incumbent, candidates, scheduled), _objective(table), _review(table, scheduled)]
-    return "\n".join([*sections, _constraints(table, candidates[0] if candidates else incumbent)])
+    candidates = [model for model in models_of(table) if model != incumbent]
+    heading, example = _heading(table, incumbent, candidates, scheduled), candidates[0] if candidates else incumbent
+    if not holds_events(table):
+        constraints = _constraints(table, example, "stockout_rate", "mae")
+        return "\n".join([heading, _objective(table), _review(table, scheduled), constraints])
+    review = _review(table, scheduled) * (len(table.origins) > 1)
+    return "\n".join([heading, _events(table), review, _constraints(table, example, "false_positive_rate", "recall")])
+
+
+def models_of(table: Forecasts) -> list[str]:
+    """The training runs of an event model go by its name."""
+    table, seeds = gather_seeds(table, {}, ()) if holds_events(table) else (table, {})
+    return [model for model in table.models if not any(model in runs for runs in seeds.values())]
 
 
 def _quoted(value: object) -> str:
@@ -28,7 +46,7 @@ def _heading(table: Forecasts, incumbent: str, candidates: list[str], scheduled:
 
 incumbent = {_quoted(incumbent)}
 {"" if candidates else "# "}candidates = {_quoted(candidates)}
-# forecasts_are = "means"   # under an uneven cost or a service level: "means" get a safety stock, "orders" do not
+{"" if holds_events(table) else _ORDERS}\
 # settle = 1                # ignore this many of the newest steps, whose actuals may be incomplete
 {"" if dated else "# "}max_staleness = {staleness}   # refuse data whose newest outcome is more steps old than this
 """
@@ -47,6 +65,32 @@ min_improvement = 0.0   # the least gain worth a change, as a share of the incum
 """
 
 
+def _events(table: Forecasts) -> str:
+    fitting = ""
+    if not all(map(is_binary, table.models.values())):
+        fitting = "# threshold = 0.5         # a fixed one; or one for some models, as in { v1 = 0.5 }\n"
+    if fitting and len(table.origins) > 1:
+        fitting += f"""\
+# calibration = "sigmoid"   # or "isotonic"
+# Thresholds and calibration are fitted on outcomes up to this time. Only later forecasts are scored.
+development_until = {_quoted(table.calendar.label(first_third(table.time)))}
+"""
+    return f"""\
+[objective]
+# metric = "brier"      # with none: cost where costs are given, and otherwise the Brier score
+min_improvement = 0.0   # the least gain worth a change, as a share of the incumbent's value
+# max_worse = 0.02      # in its place: accept a model that is surely no more than this much worse
+
+[events]
+# miss_cost = 20.0          # of an event that is not flagged: a number, or a column's name
+# false_alarm_cost = 1.0    # of a flag where nothing happened
+# owner = ""                # who answers for these costs
+# source = ""               # where they come from
+# prevalence = 0.01         # the share of events in use, if this table was sampled to have more
+# cost_ratios = [1, 2, 5]   # for the sensitivity table: what a miss costs in false alarms
+{fitting}"""
+
+
 def _review(table: Forecasts, scheduled: bool) -> str:
     off = "" if scheduled else "# "
     return f"""\
@@ -57,18 +101,18 @@ def _review(table: Forecasts, scheduled: bool) -> str:
 """
 
 
-def _constraints(table: Forecasts, candidate: str) -> str:
+def _constraints(table: Forecasts, candidate: str, limited: str, guarded: str) -> str:
     words = [name for name, column in table.extras.items() if column.dtype in (pl.String, pl.Categorical, pl.Enum)]
     each = next(iter([*words, *table.keys.columns]), "horizon")
     return f"""\
 # Constraints are checked before any model is chosen. One that is measured from the table:
 # [[constraints]]
-# metric = "stockout_rate"
+# metric = "{limited}"
 # max = 0.03
 
 # A guardrail, so that an overall gain cannot hide a local loss:
 # [[constraints]]
-# metric = "mae"
+# metric = "{guarded}"
 # each = {_quoted(each)}
 # max_worse = 0.05
 

@@ -8,11 +8,12 @@ import numpy as np
 
 from tsevaluate.errors import InputError, unknown
 from tsevaluate.scoring.metric import Metric, Rows
-from tsevaluate.scoring.metrics import accuracy, demand, quantiles
+from tsevaluate.scoring.metrics import accuracy, demand, events, quantiles
 
 MetricLike = str | Metric | Callable[[np.ndarray, np.ndarray], np.ndarray]
 
-METRICS = {metric.name: metric for kind in (accuracy, demand, quantiles) for metric in kind.METRICS}
+METRICS = {metric.name: metric for kind in (accuracy, demand, quantiles, events) for metric in kind.METRICS}
+OF_TRADING = ("sharpe", "pnl")
 
 
 def find_metric(metric: MetricLike) -> Metric:
@@ -26,6 +27,11 @@ def find_metric(metric: MetricLike) -> Metric:
         return METRICS[name]
     if match := re.fullmatch(r"coverage_(\d\d?(\.\d+)?)", name):
         return quantiles.coverage(float(match[1]))
+    if name in OF_TRADING:
+        raise InputError(
+            f'"{name}" scores trades, so it needs one-period prices or returns, and forecasts dated by the day of the '
+            "decision. Use compare_signals or performance(simulate_trading(...)), or `compare FILE... --prices FILE`."
+        )
     raise unknown("metric", metric, [*METRICS, "coverage_80"])
 
 

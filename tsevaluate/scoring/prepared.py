@@ -1,19 +1,22 @@
 """The columns that terms read. Those that need a whole series (baselines, scales, orders) are made once, when asked."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
+from tsevaluate.data.codes import combine
 from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.data.threads import cached_property
 from tsevaluate.errors import InputError, listing, unknown
-from tsevaluate.scoring import scales
+from tsevaluate.scoring import event_columns, scales
 from tsevaluate.scoring.baselines import BASELINES, Known
+from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.past_errors import baseline_margins, table_margins
 from tsevaluate.scoring.settings import Settings
 
+RULES = BASELINES | event_columns.EVENT_BASELINES
 _NO_SCALE = "its history up to the origin never changes, or is shorter than a season"
 WHY_UNDEFINED = {
     "abs_actual": "the actual is zero",
@@ -25,6 +28,16 @@ WHY_UNDEFINED = {
 }
 
 
+class Overall(Protocol):
+    """All that scoring a series needs to know of the other series."""
+
+    @property
+    def uneven_cost(self) -> bool: ...
+
+    @property
+    def longest_horizon(self) -> int: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Prepared:
     """A table, the models and baselines to score on it, and the settings to score them with."""
@@ -34,6 +47,9 @@ class Prepared:
     settings: Settings = field(default_factory=Settings)
     baselines: Mapping[str, str] = field(default_factory=dict)  # the rule behind each baseline's name
     made: dict[tuple[str | float, str | None], Any] = field(default_factory=dict)  # by column, and model or None
+    whole: Overall | None = None  # where the table is one part of a larger one
+    seeds: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the columns of a model's training runs
+    pools: np.ndarray | None = None  # rows are ranked among those with the same number; -1 is left out
 
     def column(self, name: str | float, model: str) -> Any:
         """A whole column as `model` sees it, or one number that holds for all rows."""
@@ -49,6 +65,16 @@ class Prepared:
 
     def shared(self, name: str) -> Any:
         return self.column(name, "")
+
+    def ranked_within(
+        self, metrics: Iterable[Metric], left_out: np.ndarray | None, *columns: np.ndarray | None
+    ) -> "Prepared":
+        """With ranks taken among the scored rows that agree in these columns, if any of the metrics needs ranks."""
+        if not any(metric.ranked for metric in metrics):
+            return self
+        pools = combine([np.zeros(len(self.table), np.int64), *(c.astype(np.int64) for c in columns if c is not None)])
+        made = {key: column for key, column in self.made.items() if key[0] != "placement"}
+        return replace(self, made=made, pools=pools if left_out is None else np.where(left_out, -1, pools))
 
     def missing(self, model: str, kinds: Iterable[str]) -> np.ndarray | None:
         """The rows on which `model` lacks one of the kinds of forecast that metrics read, if there are any."""
@@ -116,7 +142,13 @@ class Prepared:
         return getattr(self.settings, name) is not None or name in self.table.extras
 
     @cached_property
+    def longest_horizon(self) -> int:
+        return self.whole.longest_horizon if self.whole else int(self.table.horizon.max())
+
+    @cached_property
     def uneven_cost(self) -> bool:
+        if self.whole:
+            return self.whole.uneven_cost
         costed = self.has("shortage_cost") or self.has("excess_cost")
         return costed and bool(np.any(np.abs(self.shared("shortage_cost") - self.shared("excess_cost")) > 0))
 
@@ -175,7 +207,7 @@ class Prepared:
 
     def weight(self, by: str | None) -> np.ndarray | None:
         if by == "volume" and by not in self.table.extras:
-            volume = scales.volume(self.at_origins, int(self.table.horizon.max()))[self.cells]
+            volume = scales.volume(self.at_origins, self.longest_horizon)[self.cells]
             return volume * self._not_negative(self.settings.price) if self.settings.price else volume
         return self._not_negative(by or "weight") if by or "weight" in self.table.extras else None
 
@@ -184,8 +216,8 @@ def with_baselines(table: Forecasts, names: Iterable[str]) -> dict[str, str]:
     """Name each baseline's rule. A user's column is never taken for a baseline, whatever it is called."""
     named = {}
     for rule in names:
-        if rule not in BASELINES:
-            raise unknown("baseline", rule, BASELINES)
+        if rule not in RULES:
+            raise unknown("baseline", rule, RULES)
         named[f"{rule} baseline" if rule in table.models else rule] = rule
     return named
 
@@ -193,12 +225,12 @@ def with_baselines(table: Forecasts, names: Iterable[str]) -> dict[str, str]:
 def _forecast(prepared: Prepared, model: str) -> np.ndarray:
     if model in prepared.table.models:
         return prepared.table.models[model]
-    if prepared.baselines.get(model, model) not in BASELINES:
+    if prepared.baselines.get(model, model) not in RULES:
         prepared.table.require([model])
     rule = prepared.baselines.get(model, model)
     if rule in ("seasonal_naive", "drift"):  # the others forecast one value for every horizon
         return BASELINES[rule](prepared.known)
-    return BASELINES[rule](prepared.at_origins)[prepared.cells]
+    return RULES[rule](prepared.at_origins)[prepared.cells]
 
 
 def _order(prepared: Prepared, model: str) -> np.ndarray:
@@ -264,6 +296,7 @@ _OWN: dict[str, Callable[[Prepared, str], np.ndarray]] = {
     "order": _order,
     "variance": _variance,
     "window_mse": _window_mse,
+    **event_columns.OWN,
 }
 _SHARED: dict[str, Callable[[Prepared], Any]] = {
     "actual": lambda p: p.table.actual,
@@ -281,4 +314,5 @@ _SHARED: dict[str, Callable[[Prepared], Any]] = {
     "naive2": _naive2,
     "owa_rows": lambda p: p.shared("abs_scale") + p.shared("naive2"),
     "never_negative": lambda p: scales.never_negative(p.at_origins)[p.cells],
+    **event_columns.SHARED,
 }

@@ -1,86 +1,157 @@
 """Scores by group, with every model on the same rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from tsevaluate.errors import InputError, listing
 from tsevaluate.scoring.metric import Metric
+from tsevaluate.scoring.parts import Parts
 from tsevaluate.scoring.prepared import WHY_UNDEFINED, Prepared
-from tsevaluate.scoring.sums import Groups, reduce
+from tsevaluate.scoring.sums import Groups, Sums, reduce
 
 _ROWS = Metric("rows", [], weighted_by="one")
 
 
-def scores_by(prepared: Prepared, metrics: Sequence[Metric], by: Sequence[str]) -> tuple[pl.DataFrame, list[str]]:
+@dataclass(frozen=True)
+class Gap:
+    """On how many of how many rows something is lacking, and the first of them (see `Forecasts.first`)."""
+
+    lacking: int = 0
+    rows: int = 0
+    first: tuple[Any, ...] = ()
+
+    @classmethod
+    def merge(cls, parts: Sequence["Gap"]) -> "Gap":
+        first = min((part.first for part in parts if part.first), default=())
+        return cls(sum(part.lacking for part in parts), sum(part.rows for part in parts), first)
+
+
+@dataclass(frozen=True)
+class _Scored:
+    sums: Sums
+    missing: dict[str, Gap]  # by model
+    undefined: dict[str, Gap]  # by metric
+    costly: set[str]  # the models whose missing rows were left out for all
+    absent: set[str]  # those with nothing in some group
+
+
+def scores_by(parts: Parts, metrics: Sequence[Metric], by: Sequence[str]) -> tuple[pl.DataFrame, list[str]]:
     """A row for each group and model, and sentences on what was left out."""
-    table = prepared.table
-    groups = Groups.by(table, by)
-    left_out, notes = shared_rows(prepared, metrics, groups)
-    models = list(dict.fromkeys([*prepared.models, *prepared.baselines]))
-    wanted = [(model, metric) for model in models for metric in metrics]
-    sums = reduce(prepared, [*wanted, ("", _ROWS)], [groups.without(left_out)])[0]
-    scored = np.arange(groups.size)
-    if groups.codes is not None:  # a series may be in the history only, or have no actuals yet.
-        scored = np.flatnonzero(sums.of("", _ROWS)[0])
-    columns = {column.name: column.gather(np.repeat(scored, len(models))) for column in groups.keys}
+    job = partial(_score, metrics=metrics, by=by)
+    found, models = parts.map(job), _models(parts.head)
+    absent = sorted(set().union(*(part.absent for part in found)))
+    if absent and len(found) > 1 and "series" not in by:  # what one part lacks in a group, another may have
+        seen = parts.map(partial(_groups_forecast, models=absent, metrics=metrics, by=by))
+        found = parts.map(partial(job, forecast={model: pl.concat(own[model] for own in seen) for model in absent}))
+    sums = Sums.merge([part.sums for part in found])
+    missing = {model: Gap.merge([part.missing[model] for part in found]) for model in models}
+    scored, name = np.flatnonzero(sums.of("", _ROWS)[0]), parts.head.table.name
+    if not missing[models[0]].rows:
+        raise InputError(f"{name}: no row has an actual yet. Add the outcomes, or name their column.")
+    if not len(scored):
+        raise InputError(
+            f"{name}: {listing(parts.head.models)} have no shared rows. Name models that forecast the same targets."
+        )
+    notes = [
+        _missing_note(model, gap, any(model in part.costly for part in found))
+        for model, gap in missing.items()
+        if gap.lacking
+    ]
+    columns = {column.name: column.gather(np.repeat(scored, len(models))) for column in sums.keys}
     columns["model"] = pl.Series(models).gather(np.tile(np.arange(len(models)), len(scored)))
     for metric in metrics:
         values = np.array([metric.value(sums.of(model, metric))[scored] for model in models])
         columns[metric.name] = pl.Series(values.T.ravel())
-        if note := undefined_note(metric, *undefined_rows(prepared, metric, left_out)):
+        if note := undefined_note(metric, Gap.merge([part.undefined[metric.name] for part in found])):
             notes.append(note)
         elif np.isnan(values).all(axis=0).any():
             notes.append(f"{metric.title} is undefined where it would divide by zero.")
     return pl.DataFrame(columns), notes
 
 
-def shared_rows(prepared: Prepared, metrics: Sequence[Metric], groups: Groups) -> tuple[np.ndarray | None, list[str]]:
-    """The rows to leave out. A model with nothing in a group gets no score there, and costs the others no rows."""
-    table, notes = prepared.table, []
+def _models(prepared: Prepared) -> list[str]:
+    return list(dict.fromkeys([*prepared.models, *prepared.baselines]))
+
+
+def _score(
+    prepared: Prepared, metrics: Sequence[Metric], by: Sequence[str], forecast: Mapping[str, pl.DataFrame] | None = None
+) -> _Scored:
+    """A model with nothing in a group gets no score there, and costs the others no rows.
+
+    `forecast` holds, by model, the groups in which any part of the table has its forecasts.
+    """
+    table, groups = prepared.table, Groups.by(prepared.table, by)
     pending = np.isnan(table.actual)
-    if pending.all():
-        raise InputError(f"{table.name}: no row has an actual yet. Add the outcomes, or name their column.")
-    left_out = pending.copy()
-    for model in dict.fromkeys([*prepared.models, *prepared.baselines]):
-        missing = prepared.missing(model, [metric.reads for metric in metrics])
-        if missing is None or not (missing := missing & ~pending).any():
+    left_out, rows = pending.copy(), len(table) - np.count_nonzero(pending)
+    missing, costly, absent = dict.fromkeys(_models(prepared), Gap(rows=rows)), set(), set()
+    for model in missing:
+        lacks = prepared.missing(model, [metric.reads for metric in metrics])
+        if lacks is None or not (lacks := lacks & ~pending).any():
             continue
-        codes = np.zeros(len(table), np.int64) if groups.codes is None else groups.codes
-        present = (np.bincount(codes, ~missing & ~pending) > 0)[codes]
-        left_out |= missing & present
-        outcome = (
-            "All models are scored on the rows that they share"
-            if (missing & present).any()
-            else "It has no score there"
-        )
-        notes.append(
-            f'"{model}" has no forecast on {missing.sum():,} of {(~pending).sum():,} rows, such as '
-            f"{table.describe(int(missing.argmax()))}. {outcome}."
-        )
-    if left_out.all():
-        raise InputError(
-            f"{table.name}: {listing(prepared.models)} have no shared rows. Name models that forecast the same targets."
-        )
-    return left_out if left_out.any() else None, notes
+        if forecast and model in forecast:
+            positions = (
+                _keys(groups).with_row_index("").join(forecast[model], _keys(groups).columns, "semi", nulls_equal=True)
+            )
+            present = np.isin(np.arange(groups.size), positions[""].to_numpy())
+        else:
+            present = _holding(groups, ~lacks & ~pending)
+        shared = lacks & present[0 if groups.codes is None else groups.codes]
+        left_out |= shared
+        missing[model] = Gap(np.count_nonzero(lacks), rows, table.first(lacks))
+        costly |= {model} if shared.any() else set()
+        absent |= {model} if (lacks != shared).any() else set()
+    unused = left_out if left_out.any() else None
+    prepared = prepared.ranked_within(metrics, unused, groups.codes)
+    wanted = [(model, metric) for model in missing for metric in metrics]
+    sums = reduce(prepared, [*wanted, ("", _ROWS)], [groups.without(unused)])[0]
+    undefined = {metric.name: undefined_rows(prepared, metric, unused) for metric in metrics}
+    return _Scored(sums, missing, undefined, costly, absent)
 
 
-def undefined_rows(prepared: Prepared, metric: Metric, left_out: np.ndarray | None) -> tuple[int, int, str]:
-    """On how many of how many scored rows the metric is undefined, and the first of them."""
+def _groups_forecast(
+    prepared: Prepared, models: Sequence[str], metrics: Sequence[Metric], by: Sequence[str]
+) -> dict[str, pl.DataFrame]:
+    groups, known, found = Groups.by(prepared.table, by), ~np.isnan(prepared.table.actual), {}
+    for model in models:
+        lacks = prepared.missing(model, [metric.reads for metric in metrics])
+        found[model] = _keys(groups).filter(_holding(groups, known if lacks is None else known & ~lacks))
+    return found
+
+
+def _keys(groups: Groups) -> pl.DataFrame:
+    return groups.keys if groups.keys.width else pl.DataFrame({"all": [True]})
+
+
+def _holding(groups: Groups, rows: np.ndarray) -> np.ndarray:
+    """The groups that hold any of these rows."""
+    return rows.any(keepdims=True) if groups.codes is None else np.bincount(groups.codes, rows, groups.size) > 0
+
+
+def _missing_note(model: str, gap: Gap, costly: bool) -> str:
+    outcome = "All models are scored on the rows that they share" if costly else "It has no score there"
+    return f'"{model}" has no forecast on {gap.lacking:,} of {gap.rows:,} rows, such as {gap.first[-1]}. {outcome}.'
+
+
+def undefined_rows(prepared: Prepared, metric: Metric, left_out: np.ndarray | None) -> Gap:
+    """The scored rows on which the metric is undefined."""
     if metric.defined_where is None:
-        return 0, 0, ""
+        return Gap()
     used = np.ones(len(prepared.table), bool) if left_out is None else ~left_out
     undefined = np.isnan(prepared.shared(metric.defined_where)) & used
-    first = prepared.table.describe(int(undefined.argmax())) if undefined.any() else ""
-    return np.count_nonzero(undefined), np.count_nonzero(used), first
+    first = prepared.table.first(undefined) if undefined.any() else ()
+    return Gap(np.count_nonzero(undefined), np.count_nonzero(used), first)
 
 
-def undefined_note(metric: Metric, undefined: int, rows: int, first: str) -> str | None:
-    if not undefined:
+def undefined_note(metric: Metric, gap: Gap) -> str | None:
+    if not gap.lacking:
         return None
     why = WHY_UNDEFINED.get(metric.defined_where or "", f'column "{metric.defined_where}" is blank')
     return (
-        f"{metric.title} covers {rows - undefined:,} of {rows:,} rows, for every model alike. "
-        f"It is undefined for rows such as {first}, because {why}."
+        f"{metric.title} covers {gap.rows - gap.lacking:,} of {gap.rows:,} rows, for every model alike. "
+        f"It is undefined for rows such as {gap.first[-1]}, because {why}."
     )

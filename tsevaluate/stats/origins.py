@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from tsevaluate.stats.reference import studentize
+from tsevaluate.stats.reference import Student, studentize
 from tsevaluate.stats.results import Figure, figure
 from tsevaluate.stats.sequence import anytime_pvalue, level_of_look
-from tsevaluate.stats.variance import ewc, has_few_origins
+from tsevaluate.stats.variance import LongRun, ewc, has_few_origins
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +41,7 @@ def origin_test(
     skew: bool = True,
     noise: Figure = 0.0,
     standing: bool = False,
+    independent: bool = False,
     rows: np.ndarray | None = None,
     costly: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> OriginTest:
@@ -73,7 +74,10 @@ def origin_test(
     if rows is not None and n > 4:  # fewer groups cannot spare a fitted trend
         values = _without_size_trend(values, estimate, _by_group(weights / weights.sum() - rows / rows.sum(), starts))
     spread = np.sqrt(np.mean(values**2, axis=0))
-    long_run = ewc(values, overlap)
+    if independent:  # their order is an accident, which the cosine variance would take for dependence
+        long_run = LongRun(spread**2 * n / (n - 1), Student(n - 1), f"Student's t on {n:,} independent units")
+    else:
+        long_run = ewc(values, overlap)
     error = np.where(spread <= noise, 0.0, np.sqrt(long_run.variance / n))
     lean = np.mean((values / np.where(spread > 0, spread, 1)) ** 3, axis=0) / (6 * math.sqrt(n)) if skew else 0.0
     lean_low, lean_high = np.maximum(0, -lean), np.maximum(0, lean)

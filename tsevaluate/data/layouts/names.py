@@ -1,6 +1,7 @@
 """The names that columns go by. All are written as `plain` spells them, the likeliest first."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 EXTRA_ROLES = ("weight", "censored", "shortage_cost", "excess_cost", "group")
@@ -34,7 +35,7 @@ ALIASES = {
 }
 # Names that say "this is the series", and names that only do so where they are needed to tell rows apart.
 SERIES = _words("series unique_id series_id series_name ts_id")
-IDS = _words("id sku item product part material article store location site customer ticker symbol asset variable")
+IDS = _words("id sku item product part material article store location site customer ticker symbol asset variable seed")
 # A forecast column with one of these names takes its model's name from elsewhere: a column, or the file.
 FORECAST = _words(
     "forecast forecasts predicted prediction predictions pred yhat y_hat y_pred ypred fcst point_forecast"
@@ -70,6 +71,7 @@ def plain(name: str) -> str:
     >>> plain(" Forecast Date "), plain("targetEndDate")
     ('forecast_date', 'target_end_date')
     """
+    name = unicodedata.normalize("NFKC", name)
     return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", "_", name).casefold()).strip("_")
 
 

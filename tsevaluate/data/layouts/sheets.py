@@ -12,6 +12,7 @@ from tsevaluate.data.layouts.competitions import unpivot_competitions
 from tsevaluate.data.layouts.declared import PLAIN, apply_layout
 from tsevaluate.data.layouts.draft import Draft
 from tsevaluate.data.layouts.naming import name_models
+from tsevaluate.data.layouts.records import number_records
 from tsevaluate.data.layouts.roles import match, recognise, requested, stated_roles
 from tsevaluate.data.layouts.series import find_series
 from tsevaluate.data.layouts.values import find_forecast_columns, sort_out
@@ -35,6 +36,7 @@ def to_sheets(forecasts: Sequence[Table], histories: Sequence[Table], complete: 
     drafts = [part for draft in unpivot_competitions(drafts) for part in _alone(draft)]
     drafts = sort_out(drafts, complete)
     find_series(drafts)
+    number_records(drafts)
     name_models(drafts)
     return [sheet for draft in drafts for sheet in _sheets(draft)]
 

@@ -1,6 +1,7 @@
 """What the numeric columns are: actuals, forecasts, or neither. Tables are judged together."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -192,7 +193,10 @@ def _by_series(drafts: list[Draft], past: list[Draft]) -> list[Draft]:
     ]
     if not across:
         return drafts
-    return [_stack_series(draft) if draft in across or draft.history else draft for draft in drafts]
+    return [
+        _stack_series(draft) if draft in across or (draft.history and "actual" not in draft.roles.one) else draft
+        for draft in drafts
+    ]
 
 
 def _stack_series(draft: Draft) -> Draft:
@@ -201,12 +205,15 @@ def _stack_series(draft: Draft) -> Draft:
     for series, columns in ({c: [c] for c in draft.numbers} if draft.history else _components(draft)).items():
         if len(columns) > 1:
             samples = np.column_stack([read_numbers(table, column).to_numpy() for column in columns])
+            samples = np.clip(samples, -1e200, 1e200)  # still refused as too large, but safe to average
             for level in (0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975):
                 name = f"{series} at {level}"
                 table.columns[name] = pl.Series(name, np.quantile(samples, level, axis=1))
                 parts.append((series, level, name))
             table.columns[columns[0]] = pl.Series(columns[0], samples.mean(axis=1))
         parts += [(series, None, column) for column in columns[:1]]
+    if not parts:
+        return draft
     kept = list(draft.roles.one.values())
     melted, which, values = melt(table, kept, [column for _, _, column in parts])
     long = Draft(melted, Roles([], dict(draft.roles.one)), draft.history, BY_SERIES, one_origin=True)
@@ -267,6 +274,10 @@ def _as_forecasts(draft: Draft, past: list[Draft]) -> Draft:
     return draft
 
 
+def _beside_chances(columns: Iterable[np.ndarray]) -> bool:
+    return any(len(values) and values.min() >= 0 and values.max() <= 1 for values in columns)
+
+
 def _likely_models(draft: Draft) -> list[str]:
     """The plausible columns, less the switches. One that is nowhere near the actuals stays, and is pointed out."""
     table, models = draft.table, _plausible(draft)
@@ -286,6 +297,8 @@ def _likely_models(draft: Draft) -> list[str]:
         switch = len(values) and values.min() == 0 and values.max() == 1 and (values == values.round()).all()
         if (switch and size > 3) or (table.columns[column].dtype == pl.Boolean and not binary):
             models.remove(column)
+        elif binary and size and len(values) and np.abs(values).mean() > 5 and _beside_chances(map(glance, models)):
+            models.remove(column)  # an amount or a record's number, beside the probabilities of an event
         elif size and values.any() and actual.min() >= 0 and not size / 5 < np.abs(values).mean() < size * 5:
             far.append(column)
     if far:

@@ -6,6 +6,7 @@ import polars as pl
 
 from tsevaluate.data.layouts import names
 from tsevaluate.data.layouts.draft import Draft
+from tsevaluate.data.layouts.records import without_time
 from tsevaluate.data.layouts.roles import ask, take
 from tsevaluate.data.reading.dates import read_times
 from tsevaluate.data.reading.numbers import read_numbers
@@ -30,6 +31,8 @@ def find_time(draft: Draft) -> None:
         _from_origin(draft)
         take(table, roles, "time", ("column_1", "column_2", "unnamed_0", "index"), ("number",))
         take(table, roles, "time", _NUMBERED[:-1], ("text", "empty"))  # to be refused with the cell that is no time
+        if "time" not in roles.one:
+            without_time(draft)
     if "time" not in roles.one:
         raise ask(table, "time", "the time that each value is for", dated or roles.free)
     drop_summaries(table, roles.one["time"])
@@ -110,7 +113,9 @@ def drop_summaries(table: Table, time: str) -> None:
     rows = timeless.arg_true()
     if not len(rows) or len(rows) == len(table):
         return
-    cells = pl.DataFrame([own.gather(rows) for name, own in table.columns.items() if table.kind(name) != "other"])
+    cells = pl.DataFrame(
+        [own.gather(rows).alias(name) for name, own in table.columns.items() if table.kind(name) != "other"]
+    )
     texts = [name for name, dtype in cells.schema.items() if dtype == pl.String]
     keys = [name for name in cells.columns if table.kind(name) != "number" or name == time]
 

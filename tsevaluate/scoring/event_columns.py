@@ -1,0 +1,178 @@
+"""The columns that event metrics read. A model that was trained with several seeds gets the mean over its runs."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tsevaluate.data.codes import combine, dense
+from tsevaluate.errors import InputError
+from tsevaluate.scoring.baselines import Known
+
+if TYPE_CHECKING:
+    from tsevaluate.scoring.prepared import Prepared
+
+_LEAST_CHANCE = float(np.finfo(float).eps)  # keeps log loss finite where a certain forecast was wrong
+
+
+def is_binary(values: np.ndarray) -> bool:
+    return not ((values != 0) & (values != 1) & (values == values)).any()
+
+
+def are_probabilities(values: np.ndarray) -> bool:
+    return not ((values < 0) | (values > 1)).any()
+
+
+def base_rate(known: Known) -> np.ndarray:
+    """The share of events known at the origin, over all series. Half an event each way keeps it off 0 and 1."""
+    history = known.history
+    if history.revisions is not None:
+        return np.clip(known.mean(history.value), 0.001, 0.999)
+    times, codes = dense(history.time)
+    events, rows = (np.append(np.nan, np.bincount(codes, values).cumsum()) for values in (history.value, None))
+    return ((events + 0.5) / (rows + 1))[np.searchsorted(times, known.origin, "right")]
+
+
+def _always(value: float, known: Known) -> np.ndarray:
+    return np.full(len(known.time), value)
+
+
+EVENT_BASELINES: dict[str, Callable[[Known], np.ndarray]] = {
+    "base_rate": base_rate,
+    "coin_toss": partial(_always, 0.5),
+    "flag_nothing": partial(_always, 0.0),
+    "flag_everything": partial(_always, 1.0),
+}
+
+
+def runs(prepared: "Prepared", model: str) -> list[np.ndarray]:
+    return [prepared.column("forecast", name) for name in prepared.seeds.get(model, [model])]
+
+
+def gives_decisions(prepared: "Prepared", model: str) -> bool:
+    return all(map(is_binary, runs(prepared, model)))
+
+
+def even_odds(prepared: "Prepared") -> Any:
+    """The probability from which a flag is cheaper than none, for a forecast that means what it says."""
+    alarm = prepared.shared("false_alarm_cost")
+    with np.errstate(invalid="ignore"):
+        return np.nan_to_num(np.divide(alarm, alarm + prepared.shared("miss_cost")), nan=0.5)
+
+
+def has_costs(prepared: "Prepared") -> bool:
+    return any(map(prepared.has, ("miss_cost", "false_alarm_cost", "shortage_cost", "excess_cost")))
+
+
+def _event(prepared: "Prepared") -> np.ndarray:
+    table = prepared.table
+    if not is_binary(table.actual):
+        row = int(np.argmax(~np.isin(table.actual, (0, 1)) & ~np.isnan(table.actual)))
+        raise InputError(
+            f"{table.name}: event forecasts need an actual of 1 (it happened) or 0, but it is {table.actual[row]:g} "
+            f"for {table.describe(row)}. Recode the outcomes, or use a metric such as mae."
+        )
+    return table.actual
+
+
+def _probabilities(prepared: "Prepared", model: str) -> list[np.ndarray]:
+    table, own = prepared.table, runs(prepared, model)
+    for values in own:
+        if not are_probabilities(values):
+            row = int(np.argmax((values < 0) | (values > 1)))
+            raise InputError(
+                f'{table.name}: "{model}" is {values[row]:g} for {table.describe(row)}, which is no probability. '
+                "Divide percentages by 100. For raw scores, use the metric auc, or have `compare` calibrate them."
+            )
+    return own
+
+
+def _mean(columns: list[np.ndarray]) -> np.ndarray:
+    return columns[0] if len(columns) == 1 else np.mean(columns, axis=0)
+
+
+def _squared_error(prepared: "Prepared", model: str) -> np.ndarray:
+    actual = prepared.shared("event")
+    return _mean([np.square(values - actual) for values in _probabilities(prepared, model)])
+
+
+def _surprise(prepared: "Prepared", model: str) -> np.ndarray:
+    actual = prepared.shared("event")
+    chances = [np.where(actual == 1, values, 1 - values) for values in _probabilities(prepared, model)]
+    return _mean([-np.log(np.maximum(chance, _LEAST_CHANCE)) for chance in chances])
+
+
+def _flag(prepared: "Prepared", model: str) -> np.ndarray:
+    prepared.shared("event")
+    own, given = runs(prepared, model), prepared.settings.threshold
+    if gives_decisions(prepared, model):
+        return _mean(own)
+    threshold = given.get(model) if isinstance(given, Mapping) else given
+    if threshold is None and has_costs(prepared):
+        own, threshold = _probabilities(prepared, model), even_odds(prepared)
+    if threshold is None:
+        raise InputError(
+            f'{prepared.table.name}: "{model}" gives probabilities, and the metric judges decisions. Give --threshold, '
+            "or --miss-cost and --false-alarm-cost (threshold=, miss_cost= and false_alarm_cost= in Python)."
+        )
+    return _mean([np.where(np.isnan(values), np.nan, values >= threshold) for values in own])
+
+
+def _placement(prepared: "Prepared", model: str) -> np.ndarray:
+    actual = prepared.shared("event")
+    if prepared.baselines.get(model) == "base_rate":  # its drift over time is no ranking of records
+        return np.full(len(actual), 0.5)
+    pools = np.zeros(len(actual), np.int64) if prepared.pools is None else prepared.pools
+    weight = prepared.shared("weight")
+    weight = np.ones(len(actual)) if weight is None else weight
+    return _mean([_placements(values, actual, weight, pools) for values in runs(prepared, model)])
+
+
+def _placements(scores: np.ndarray, actual: np.ndarray, weight: np.ndarray, pools: np.ndarray) -> np.ndarray:
+    """Twice the share of the other class that each row is ranked rightly against in its pool, less the pool's AUC.
+
+    Either class averages to the AUC. Doubling makes up for the halving when the two averages are averaged.
+    """
+    result = np.full(len(scores), np.nan)
+    rows = np.flatnonzero((pools >= 0) & ~np.isnan(scores + actual))
+    if not len(rows):
+        return result
+    event, weight, pool = actual[rows] == 1, weight[rows], dense(pools[rows])[1]
+    tie = dense(combine([pool, np.unique(scores[rows], return_inverse=True)[1]]))[1]
+    pool_of_tie = np.empty(tie.max() + 1, np.int64)
+    pool_of_tie[tie] = pool
+
+    def share_below(members: np.ndarray) -> np.ndarray:
+        at, totals = np.bincount(tie, weight * members), np.bincount(pool, weight * members)
+        below = at.cumsum() - at / 2 - (totals.cumsum() - totals)[pool_of_tie]
+        return (below / np.where(totals > 0, totals, np.nan)[pool_of_tie])[tie]
+
+    placed = np.where(event, share_below(~event), 1 - share_below(event))
+    with np.errstate(invalid="ignore"):
+        auc = np.bincount(pool, weight * event * placed) / np.bincount(pool, weight * event)
+    result[rows] = 2 * placed - auc[pool]
+    return result
+
+
+def _cost(own: str, in_units: str, prepared: "Prepared") -> Any:
+    """A miss is a unit short, and a false alarm a unit over."""
+    if not (prepared.has(own) or prepared.has(in_units)):
+        raise InputError(
+            "The cost of decisions needs both --miss-cost and --false-alarm-cost (miss_cost= and false_alarm_cost= in "
+            f"Python, or under [events] in a policy), each a number or a column. {own} is missing."
+        )
+    return prepared.cost(own if prepared.has(own) else in_units)
+
+
+OWN: dict[str, Callable[["Prepared", str], np.ndarray]] = {
+    "flag": _flag,
+    "squared_error": _squared_error,
+    "surprise": _surprise,
+    "placement": _placement,
+}
+SHARED: dict[str, Callable[["Prepared"], Any]] = {
+    "event": _event,
+    "miss_cost": partial(_cost, "miss_cost", "shortage_cost"),
+    "false_alarm_cost": partial(_cost, "false_alarm_cost", "excess_cost"),
+}
