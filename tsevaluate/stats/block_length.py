@@ -9,7 +9,10 @@ from tsevaluate.errors import InputError
 from tsevaluate.stats.resampling import column_batches
 from tsevaluate.stats.variance import autocovariances
 
+NORMAL_975 = 1.959963984540054
 FEWEST_TO_ESTIMATE = 11
+MOST_VALUES_TO_ESTIMATE = 1_000_000  # beyond this, evenly spaced columns stand for the rest
+MOST_BLOCKS = 400  # more would cost time, and add under a point of power
 FEWEST_OBSERVATIONS = 3
 FEWEST_WINDOWS = 3  # of h observations each
 
@@ -33,7 +36,7 @@ def politis_white(values: np.ndarray) -> np.ndarray:
     # at a few lags first, and at all of them only if one has not.
     for reach in (min(4 * run, widest), widest):
         covariances = autocovariances(centred, reach).T
-        negligible = np.abs(covariances[:, :reach]) <= 2 * math.sqrt(math.log10(n) / n) * covariances[:, :1]
+        negligible = np.abs(covariances[:, :reach]) <= NORMAL_975 * math.sqrt(math.log10(n) / n) * covariances[:, :1]
         settled = np.asarray(np.lib.stride_tricks.sliding_window_view(negligible, run, axis=1).all(axis=2))
         window = np.where(settled.any(axis=1), np.clip(2 * settled.argmax(axis=1), 2, widest), widest)
         if window.max() <= reach:
@@ -46,32 +49,35 @@ def politis_white(values: np.ndarray) -> np.ndarray:
     return np.minimum(np.cbrt(n * ratio**2), math.ceil(min(3 * math.sqrt(n), n / 3)))
 
 
-def automatic_length(values: np.ndarray, h: int) -> float:
-    """One block length for all the columns: the longest that any of four rules asks for, up to half the sample.
+def automatic_length(values: np.ndarray, h: int, *, jointly: bool = False) -> float:
+    """One block length for all the columns: the longest that any rule asks for, up to half the sample.
 
     Politis-White alone gives blocks under 2 on daily returns, which miss clusters of volatility, hence the cube root
-    of n. Blocks of h let too many false alarms through, hence 1.5h. Among many columns the ninth decile stands for
-    them all, because the longest of a thousand estimates is mostly noise.
+    of n. Blocks of h let too many false alarms through, hence 1.5h. Columns that are each tested alone get the ninth
+    decile of their estimates. A test of the best of them, `jointly`, soon loses its power as blocks get few, so it
+    takes the median and a smaller margin for persistence.
     """
     n = len(values)
+    quantile, margin = (0.5, 1.5) if jointly else (0.9, 2.0)
+    values = values[:, :: math.ceil(values.size / MOST_VALUES_TO_ESTIMATE) or 1]
     batches = [values[:, batch] for batch in column_batches(*values.shape)] if n >= FEWEST_TO_ESTIMATE else []
     estimates = sorted(
-        length for batch in batches for length in np.maximum(politis_white(batch), _for_persistence(batch, h))
+        length for batch in batches for length in np.maximum(politis_white(batch), margin * _for_persistence(batch, h))
     )
-    estimate = estimates[math.ceil(0.9 * (len(estimates) - 1))] if estimates else 1
-    return float(max(1, min(max(estimate, 1.5 * h, n ** (1 / 3)), n / 2)))
+    estimate = estimates[math.ceil(quantile * (len(estimates) - 1))] if estimates else 1
+    return float(max(1, min(max(estimate, 1.5 * h, n ** (1 / 3), n / MOST_BLOCKS), n / 2)))
 
 
 def _for_persistence(values: np.ndarray, h: int) -> np.ndarray:
-    """Twice the best length for an AR(1) in steps of h, fitted to the correlation that overlap does not explain.
+    """The best length for an AR(1) in steps of h, fitted to the correlation that overlap does not explain.
 
     In a short sample Politis-White cannot tell slow decay from noise. A test also wants longer blocks than an estimate
-    of the variance does: with AR(0.8) values and n = 40, this rule halved the false alarms.
+    of the variance does: with AR(0.8) values and n = 40, twice this length halved the false alarms.
     """
     centred = values - values.mean(axis=0)
     lagged, squares = np.einsum("ij,ij->j", centred[h:], centred[:-h]), np.einsum("ij,ij->j", centred, centred)
     correlation = np.clip(lagged / np.where(squares > 0, squares, 1), 0, 0.97)
-    return 2 * h * np.cbrt((2 * correlation / (1 - correlation**2)) ** 2 * len(values) / h)
+    return h * np.cbrt((2 * correlation / (1 - correlation**2)) ** 2 * len(values) / h)
 
 
 def checked_length(block_length: float, n: int) -> float:

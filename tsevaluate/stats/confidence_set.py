@@ -1,8 +1,7 @@
 """Which of many models cannot be told from the best?"""
 
-import math
 from collections.abc import Hashable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,11 @@ from tsevaluate.errors import InputError, listing
 from tsevaluate.stats import inputs
 from tsevaluate.stats.block_length import FEWEST_OBSERVATIONS, automatic_length, checked_length
 from tsevaluate.stats.influence import mean_difference
-from tsevaluate.stats.resampling import NO_VARIANCE, Draws, block_sums, prefix_sums, slices, sum_covariance
-from tsevaluate.stats.settings import SINGLE_PRECISION_TIES, FieldResult, checked_settings
+from tsevaluate.stats.ranges import elimination, range_exceedances
+from tsevaluate.stats.resampling import Draws, sum_covariance
+from tsevaluate.stats.settings import FieldResult, checked_settings
 
 MOST_MODELS = 2000
-PANEL_ROWS = 48
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -63,9 +62,9 @@ def model_confidence_set(
     gaps = mean_difference(values, values[:, [mean_losses.argmin()]])
     means, centred = gaps.denoised(), gaps.influence
     centred[:, np.setdiff1d(np.arange(models), gaps.varying())] = 0
-    length = automatic_length(centred, h) if block_length is None else checked_length(block_length, n)
-    draws = Draws(n, length, n_boot, seed)
-    covariance = sum_covariance(centred, length)
+    length = automatic_length(centred, h, jointly=True) if block_length is None else checked_length(block_length, n)
+    draws = Draws(n, length, n_boot, seed, even=True)
+    covariance = sum_covariance(centred, draws)
 
     sizes = np.add.outer(covariance.diagonal(), covariance.diagonal())
     noise = np.maximum.outer(gaps.noise, gaps.noise)
@@ -98,81 +97,8 @@ def model_confidence_set(
         method=f"range statistic, studentized {draws}",
         h=h,
         alpha=alpha,
-        **asdict(draws),
+        **draws.reported(),
     )
-
-
-def elimination(statistics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The models from worst to best, and the largest statistic left when each but the last is dropped.
-
-    `statistics[i, j]` is how much worse i is than j.
-    """
-    left = statistics.copy()
-    rival, worst = left.argmax(axis=1), left.max(axis=1)
-    order, largest = [], []
-    for _ in range(len(left)):
-        dropped = int(worst.argmax())
-        order.append(dropped)
-        largest.append(worst[dropped])
-        left[:, dropped], worst[dropped], rival[dropped] = -np.inf, -np.inf, -1
-        stale = np.flatnonzero(rival == dropped)
-        rival[stale], worst[stale] = left[stale].argmax(axis=1), left[stale].max(axis=1)
-    return np.array(order), np.array(largest[:-1])
-
-
-def range_exceedances(
-    centred: np.ndarray,
-    order: np.ndarray,
-    variances: np.ndarray,
-    sizes: np.ndarray,
-    statistics: np.ndarray,
-    draws: Draws,
-) -> np.ndarray:
-    """For each step of the elimination, how many replicates have as large a statistic among the models still in.
-
-    `variances` is that of each pair's difference and `sizes` the sum of the pair's own, both in elimination order.
-    """
-    models = len(order)
-    exceedances = np.zeros(models - 1)
-    if not sizes.any() or models == 1:
-        return exceedances
-    unit = sizes.max()
-    later = np.triu(np.ones((models, models), bool), 1)
-    # Single precision is twice as fast, and enough unless two models are much closer to each other than to the best.
-    dtype = np.float32 if (variances > np.maximum(1e-3 * sizes, 1e-20 * unit))[later].all() else np.float64
-    fallbacks = np.where(later, variances / unit, np.inf).astype(dtype)
-    limits = (NO_VARIANCE * fallbacks.astype(float) + 16 * np.finfo(dtype).eps * sizes / unit).astype(dtype)
-    rows = math.ceil((models - 1) / math.ceil((models - 1) / PANEL_ROWS))
-    panels = [(part, np.s_[part, part.start :]) for part in slices(models - 1, rows)]
-    tiles = [(part, fallbacks[tile].copy(), limits[tile].copy()) for part, tile in panels]
-    levels = (SINGLE_PRECISION_TIES * np.minimum(statistics, 1e100)) ** 2
-
-    centred /= math.sqrt(unit)
-    for sums, lengths in block_sums(prefix_sums(centred, dtype).take(order, axis=1), draws):
-        totals = np.ones((1, lengths.shape[1]), dtype) @ sums
-        sums -= lengths[:, :, None] * (totals / draws.n)
-        spread, gap = _SquaredDistances(sums), _SquaredDistances(totals)
-        largest = np.empty((len(sums), models - 1), dtype)
-        for part, fallback, limit in tiles:
-            variance, squared = spread.to_later(part), gap.to_later(part)
-            np.copyto(variance, fallback, where=variance < limit)  # as in `studentized`; this also masks earlier models
-            squared /= variance
-            squared.max(axis=2, out=largest[:, part])
-        exceedances += (np.maximum.accumulate(largest[:, ::-1], axis=1)[:, ::-1] >= levels).sum(axis=0)
-    return exceedances
-
-
-class _SquaredDistances:
-    """|x_i - x_j|² between the columns of stacked matrices, as one product: (x_i, |x_i|², 1)·(-2x_j, 1, |x_j|²)."""
-
-    def __init__(self, columns: np.ndarray) -> None:
-        norms = np.einsum("rki,rki->ri", columns, columns)[:, None]
-        ones = np.ones_like(norms)
-        self.left = np.concatenate([columns, norms, ones], axis=1).mT
-        self.right = np.concatenate([-2 * columns, ones, norms], axis=1)
-
-    def to_later(self, part: slice) -> np.ndarray:
-        return self.left[:, part] @ self.right[:, :, part.start :]
 
 
 def _checked_table(values: np.ndarray) -> np.ndarray:

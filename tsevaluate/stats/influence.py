@@ -52,7 +52,7 @@ def sharpe_ratio(returns: np.ndarray) -> Linearised:
     scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=varies)
     scores *= scale
     ratio = mean * scale
-    scores *= 1 - ratio / 2 * scores
+    scores *= 1 - ratio * n / (2 * n - 2) * scores
     _centre(scores)
     return Linearised(np.where(varies, ratio, np.nan), scores, noise * scale * (1 + np.abs(ratio)))
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -46,17 +45,19 @@ def bootstrap_t(
 
     Each bound is the further out of the symmetric and the equal-tailed one: the first holds its level better under
     heavy tails, and the second on the side that skew works against. With `simultaneous`, all the intervals hold
-    together (max-t). The p-value is below alpha exactly when the interval leaves out zero.
+    together (max-t, on even blocks). The p-value is below alpha exactly when the interval leaves out zero.
     """
     influence, estimate, varying = linearised.influence, linearised.denoised(), linearised.varying()
     n, columns = influence.shape
     allowed = allowed_exceedances(alpha, n_boot)
     if len(varying) < columns:
         influence = influence[:, varying]
-    draws = Draws(n, block_length or automatic_length(influence, h), n_boot, seed)
+    simultaneous = simultaneous and columns > 1
+    length = block_length or automatic_length(influence, h, jointly=simultaneous)
+    draws = Draws(n, length, n_boot, seed, even=simultaneous)
 
     error, below, above = np.zeros((3, columns))
-    error[varying] = sum_deviation(influence, draws.block_length) / n
+    error[varying] = sum_deviation(influence, draws) / n
     statistic = studentize(estimate, error)
     exceedances = np.select([np.isnan(estimate), estimate == 0], [np.nan, n_boot], 0.0)
     for batch, highest, lowest in _extremes(influence, n * error[varying], draws, simultaneous):
@@ -70,7 +71,7 @@ def bootstrap_t(
         same_side = np.where(statistic[at] > 0, _reaching(rises, size), _reaching(falls, size))
         exceedances[at] = np.maximum(_reaching(either, size), 2 * same_side)
 
-    together = f", simultaneous over {columns:,} comparisons" if simultaneous and columns > 1 else ""
+    together = f", simultaneous over {columns:,} comparisons" if simultaneous else ""
     return Difference(
         estimate=estimate,
         low=estimate - below * error,
@@ -81,7 +82,7 @@ def bootstrap_t(
         method=f"studentized {draws}{together}",
         alpha=alpha,
         h=h,
-        **asdict(draws),
+        **draws.reported(),
     )
 
 
@@ -123,7 +124,9 @@ def percentile(
     """
     allowed = allowed_exceedances(alpha, draws.n_boot) // 2
     estimate = np.where(np.abs(estimate) <= noise, 0.0, estimate)
-    replicates = np.where(np.abs(replicates) <= noise, 0.0, replicates).T
+    for exact in (estimate, 0.0):
+        replicates = np.where(np.abs(replicates - exact) <= noise, exact, replicates)
+    replicates = replicates.T
     rises, falls = (np.where(np.isnan(replicates), np.inf, side * replicates) for side in (1, -1))
     exceedances = 2 * np.minimum(_reaching(rises, np.zeros(1)), _reaching(falls, np.zeros(1)))
     defined = np.where(np.isnan(estimate), np.nan, 1.0)
@@ -138,7 +141,7 @@ def percentile(
         method=f"percentile {draws}",
         alpha=alpha,
         h=h,
-        **asdict(draws),
+        **draws.reported(),
     )
 
 

@@ -1,4 +1,4 @@
-"""The resampling engine: the stationary bootstrap of Politis and Romano (1994), without resampled copies.
+"""The resampling engine: the stationary and circular bootstraps of Politis and Romano, without resampled copies.
 
 A replicate is a row of blocks, each a start and a length on the circle of observations. A block's sum is the difference
 of two prefix sums, so a replicate costs n / block_length steps. Everything here works on chunks that fit in the
@@ -8,6 +8,7 @@ processor's cache, and the draws depend only on `Draws`, so any number of column
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -27,23 +28,41 @@ NO_VARIANCE = 1e-5
 
 @dataclass(frozen=True, slots=True)
 class Draws:
-    """The replicates of one bootstrap. A block length of 1 resamples single observations."""
+    """The replicates of one bootstrap. A block length of 1 resamples single observations.
+
+    Lengths are geometric, or with `even` as equal as n allows (the circular bootstrap). Tests of the best of many
+    need even ones: geometric lengths leave some replicates with one long block and almost no variance, those decide
+    the maximum, and the test then finds next to nothing.
+    """
 
     n: int
     block_length: float
     n_boot: int
     seed: int
+    even: bool = False
 
     def __str__(self) -> str:
-        blocks = f"stationary bootstrap, mean block length {self.block_length:,.1f}"
+        blocks = f"{'circular' if self.even else 'stationary'} bootstrap, mean block length {self.block_length:,.1f}"
         return f"{'iid bootstrap' if self.block_length == 1 else blocks}, {self.n_boot:,} replicates"
+
+    def reported(self) -> dict[str, Any]:
+        """The fields that a result repeats."""
+        return {"n": self.n, "block_length": self.block_length, "n_boot": self.n_boot, "seed": self.seed}
+
+    def kernel(self) -> np.ndarray:
+        """For each lag, the share of a replicate's rows whose block runs on for that many more."""
+        lags = np.arange(self.n)
+        if self.even or self.block_length == 1:
+            lengths, counts = np.unique(self._even_lengths(), return_counts=True)
+            return counts @ np.maximum(0, lengths[:, None] - lags) / self.n
+        return (1 - lags / self.n) * np.exp(lags * math.log1p(-1 / self.block_length))
 
     def blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Starts and lengths, [replicates, blocks], a chunk at a time. Empty blocks pad a row to the chunk's width."""
         generator = np.random.default_rng(self.seed)
         rows = max(1, min(int(CHUNK_BLOCKS * self.block_length / self.n), math.ceil(self.n_boot / 4)))
         for chunk, done in enumerate(range(0, self.n_boot, rows)):
-            if chunk % REPLICATES_A_CUT == 0:
+            if not chunk or (chunk % REPLICATES_A_CUT == 0 and not self.even and self.block_length > 1):
                 cuts = self._cut(generator, rows)
             lengths = cuts[: self.n_boot - done]
             yield generator.integers(self.n, size=lengths.shape), lengths
@@ -51,22 +70,26 @@ class Draws:
     def indices(self, columns: int = 1) -> Iterator[np.ndarray]:
         """The rows that each replicate takes, [replicates, n], for statistics that need the whole sample."""
         rows = max(1, CHUNK_BYTES // (8 * self.n * columns))
+        if self.block_length == 1:
+            yield from (starts[part] for starts, _ in self.blocks() for part in slices(len(starts), rows))
+            return
         places = np.tile(np.arange(self.n), (rows, 1))
         circle = np.tile(np.arange(self.n), 2)
         for starts, lengths in self.blocks():
-            if self.block_length == 1:
-                yield from (starts[part] for part in slices(len(starts), rows))
-                continue
             shifts = (starts - (lengths.cumsum(axis=1) - lengths)) % self.n
             for part in slices(len(starts), rows):
                 taken = np.repeat(shifts[part].ravel(), lengths[part].ravel()).reshape(-1, self.n)
                 taken += places[: len(taken)]
                 yield circle.take(taken)
 
+    def _even_lengths(self) -> np.ndarray:
+        count = max(2, round(self.n / self.block_length))
+        return self.n // count + (np.arange(count) < self.n % count)
+
     def _cut(self, generator: np.random.Generator, rows: int) -> np.ndarray:
-        """Geometric lengths, with the last of each row cut short so that the row adds up to n."""
-        if self.block_length == 1:
-            return np.ones((rows, self.n), dtype=np.int64)
+        """Rows of lengths that add up to n. The last geometric length is cut short."""
+        if self.even or self.block_length == 1:
+            return np.tile(self._even_lengths(), (rows, 1))
         expected = self.n / self.block_length
         width = math.ceil(expected + 4 * math.sqrt(expected) + 2)
         scale = -1 / math.log1p(-1 / self.block_length)
@@ -88,26 +111,24 @@ def column_batches(n: int, columns: int) -> Iterator[slice]:
     return slices(columns, math.ceil(columns / math.ceil(columns / widest)) if columns else 1)
 
 
-def sum_deviation(centred: np.ndarray, block_length: float) -> np.ndarray:
+def sum_deviation(centred: np.ndarray, draws: Draws) -> np.ndarray:
     """The standard deviation of each column's sum over all possible replicates."""
-    squares = [np.vecdot(root.T, root.T) for _, root in _covariance_roots(centred, block_length)]
+    squares = [np.vecdot(root.T, root.T) for _, root in _covariance_roots(centred, draws)]
     return np.sqrt(np.concatenate([np.empty(0), *squares]))
 
 
-def sum_covariance(centred: np.ndarray, block_length: float) -> np.ndarray:
+def sum_covariance(centred: np.ndarray, draws: Draws) -> np.ndarray:
     """The covariance matrix of the columns' sums over all possible replicates."""
     roots = np.empty((len(centred) // 2 * 2 + 2, centred.shape[1]), order="F")
-    for batch, root in _covariance_roots(centred, block_length):
+    for batch, root in _covariance_roots(centred, draws):
         roots[:, batch] = root
     return roots.T @ roots
 
 
-def _covariance_roots(centred: np.ndarray, block_length: float) -> Iterator[tuple[slice, np.ndarray]]:
+def _covariance_roots(centred: np.ndarray, draws: Draws) -> Iterator[tuple[slice, np.ndarray]]:
     """Columns whose dot products are the covariances: Lemma 1 of Politis and Romano, in the frequency domain."""
     n = len(centred)
-    lags = np.arange(n)
-    kernel = (1 - lags / n) * np.exp(lags * math.log1p(-1 / block_length)) if block_length > 1 else 1.0 * (lags == 0)
-    weights = np.maximum(0, 2 * np.fft.rfft(kernel).real - 1) / n
+    weights = np.maximum(0, 2 * np.fft.rfft(draws.kernel()).real - 1) / n
     weights[1 : (n + 1) // 2] *= 2
     weights[0] = 0
     for batch in column_batches(*centred.shape):
@@ -124,12 +145,12 @@ def prefix_sums(centred: np.ndarray, dtype: DTypeLike = np.float64) -> np.ndarra
     return prefix
 
 
-def block_sums(prefix: np.ndarray, draws: Draws) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Each block's sums, [replicates, blocks, columns], and its length, [replicates, blocks]."""
+def block_sums(prefix: np.ndarray, draws: Draws, room: float = CHUNK_BYTES) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each block's sums, [replicates, blocks, columns], and its length, [replicates, blocks], in `room` bytes."""
     for starts, lengths in draws.blocks():
         ends = starts + lengths
         weights = lengths.astype(prefix.dtype)
-        for part in slices(len(starts), max(1, CHUNK_BYTES // (starts.shape[1] * prefix[0].nbytes))):
+        for part in slices(len(starts), max(1, int(room) // (starts.shape[1] * prefix[0].nbytes))):
             sums = prefix.take(ends[part], axis=0, mode="wrap")
             sums -= prefix.take(starts[part], axis=0, mode="wrap")
             yield sums, weights[part]
@@ -170,6 +191,9 @@ def studentized(scaled: np.ndarray, draws: Draws, dtype: DTypeLike = np.float64)
 def resampled_sums(terms: np.ndarray, draws: Draws) -> np.ndarray:
     """Each replicate's column sums, [n_boot, columns], when single rows are resampled."""
     n, columns = terms.shape
+    if columns == 1:
+        column = np.ascontiguousarray(terms[:, 0])
+        return np.concatenate([column.take(rows, mode="wrap").sum(axis=1) for rows in draws.indices()])[:, None]
     if columns <= 4:
         terms, ones = np.ascontiguousarray(terms), np.ones(n)
         return np.concatenate([ones @ terms.take(rows, axis=0) for rows in draws.indices()])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -66,10 +66,10 @@ def superior_predictive_ability(
     gains = mean_difference(base.values.reshape(n, 1), field.values.reshape(n, -1))
     improvements, varying = gains.denoised(), gains.varying()
     influence = gains.influence if len(varying) == len(improvements) else gains.influence[:, varying]
-    length = automatic_length(influence, h) if block_length is None else checked_length(block_length, n)
-    draws = Draws(n, length, n_boot, seed)
+    length = automatic_length(influence, h, jointly=True) if block_length is None else checked_length(block_length, n)
+    draws = Draws(n, length, n_boot, seed, even=True)
     deviations = np.zeros(len(improvements))
-    deviations[varying] = sum_deviation(influence, length)
+    deviations[varying] = sum_deviation(influence, draws)
     statistics = studentize(n * improvements, deviations)
 
     # From the weakest model up, each is held against the best replicate among itself and those below it.
@@ -102,5 +102,5 @@ def superior_predictive_ability(
         method=f"step-down SPA test, studentized {draws}",
         h=h,
         alpha=alpha,
-        **asdict(draws),
+        **draws.reported(),
     )

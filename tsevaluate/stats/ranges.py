@@ -1,0 +1,102 @@
+"""The range statistic of the model confidence set: the largest t statistic among all pairs of models."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tsevaluate.stats.resampling import NO_VARIANCE, Draws, block_sums, prefix_sums, slices
+from tsevaluate.stats.settings import SINGLE_PRECISION_TIES
+
+PANEL_ROWS = 32
+REPLICATES_A_STEP = 16
+
+
+def elimination(statistics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The models from worst to best, and the largest statistic left when each but the last is dropped.
+
+    `statistics[i, j]` is how much worse i is than j. Dropping a model can only lower the others' worst statistics,
+    so each is brought up to date only when it comes to the top.
+    """
+    left = statistics.copy()
+    rival, worst = left.argmax(axis=1), left.max(axis=1)
+    order: list[int] = []
+    largest = []
+    gone = np.zeros(len(left), bool)
+    while len(order) < len(left):
+        model = int(worst.argmax())
+        if gone[rival[model]]:
+            rival[model] = left[model].argmax()
+            worst[model] = left[model, rival[model]]
+            continue
+        order.append(model)
+        largest.append(worst[model])
+        left[:, model], worst[model], gone[model] = -np.inf, -np.inf, True
+    return np.array(order), np.array(largest[:-1])
+
+
+def range_exceedances(
+    centred: np.ndarray,
+    order: np.ndarray,
+    variances: np.ndarray,
+    sizes: np.ndarray,
+    statistics: np.ndarray,
+    draws: Draws,
+) -> np.ndarray:
+    """For each step of the elimination, how many replicates have as large a statistic among the models still in.
+
+    `variances` is that of each pair's difference and `sizes` the sum of the pair's own, both in elimination order.
+    `centred` is overwritten.
+    """
+    models = len(order)
+    exceedances = np.zeros(models - 1)
+    if not sizes.any() or models == 1:
+        return exceedances
+    unit = sizes.max()
+    centred /= math.sqrt(unit)
+    later = np.triu(np.ones((models, models), bool), 1)
+    # Single precision is twice as fast, and enough unless two models are much closer to each other than to the best.
+    single = (variances > np.maximum(1e-3 * sizes, 1e-20 * unit))[later].all()
+    prefix = prefix_sums(centred, np.float32 if single else np.float64).take(order, axis=1)
+
+    # A pair counts once, under the model that is dropped first: an infinite variance hides its mirror image.
+    fallbacks = np.where(later, variances / unit, np.inf)
+    limits = NO_VARIANCE * fallbacks + 16 * np.finfo(prefix.dtype).eps * sizes / unit
+    panels = [
+        (part, *(each[part, part.start :].astype(prefix.dtype) for each in (limits, fallbacks)))
+        for part in slices(models - 1, PANEL_ROWS)
+    ]
+    levels = (SINGLE_PRECISION_TIES * np.minimum(statistics, 1e100)) ** 2
+    room = min(2**20, REPLICATES_A_STEP * prefix[0].nbytes * draws.n / draws.block_length)
+    for sums, lengths in block_sums(prefix, draws, room):
+        largest = _largest_squares(sums, lengths, panels, draws.n)
+        exceedances += (np.maximum.accumulate(largest[:, ::-1], axis=1)[:, ::-1] >= levels).sum(axis=0)
+    return exceedances
+
+
+def _largest_squares(sums: np.ndarray, lengths: np.ndarray, panels: list[tuple[Any, ...]], n: int) -> np.ndarray:
+    """Each model's largest squared t statistic against a later one, [replicates, models - 1].
+
+    With block sums S, lengths l and mean m, the variance of a pair's difference Δ is |ΔS - l·Δm|² = |ΔS|² - 2·Δm·Δw,
+    where w = l·S - |l|²m/2. Multiplied out, both that and the squared difference are matrix products over all pairs.
+    """
+    replicates, _, models = sums.shape
+    one = np.ones((replicates, 1, models), sums.dtype)
+    total, moment = np.split(np.stack([np.ones_like(lengths), lengths], axis=1) @ sums, 2, axis=1)
+    mean = total / n
+    w = moment - np.vecdot(lengths, lengths)[:, None, None] / 2 * mean
+    own = np.einsum("rki,rki->ri", sums, sums)[:, None] - 2 * mean * w
+    left = np.concatenate([-2 * sums, 2 * mean, 2 * w, own, one], axis=1).mT
+    right = np.concatenate([sums, w, mean, one, own], axis=1)
+    gap_left = np.concatenate([-2 * total, total**2, one], axis=1).mT
+    gap_right = np.concatenate([total, one, total**2], axis=1)
+
+    largest = np.empty((replicates, models - 1), sums.dtype)
+    for part, limit, fallback in panels:
+        variance = left[:, part] @ right[:, :, part.start :]
+        np.copyto(variance, fallback, where=variance < limit)
+        squares = gap_left[:, part] @ gap_right[:, :, part.start :]
+        squares /= variance
+        row_starts = np.arange(0, squares.size, squares.shape[2])  # faster than `max` on short rows
+        largest[:, part] = np.maximum.reduceat(squares.ravel(), row_starts).reshape(replicates, -1)
+    return largest
