@@ -120,14 +120,7 @@ class RollingOrigin:
         """Each row's step, and the last training step of each split."""
         if isinstance(self.step, str) or self.origins is not None or (X is None and groups is None):
             raise InputError("As a cv, RollingOrigin counts rows: give it the data, and a step that is a number.")
-        if groups is None:
-            index = getattr(X, "index", None)
-            if getattr(index, "inferred_type", "") in ("datetime64", "date", "period"):
-                groups = index  # so that unsorted rows, or several for one date, never train on the future
-        if groups is None:
-            step = np.arange(X.shape[0] if hasattr(X, "shape") else len(X))
-        else:
-            step = np.unique(np.asarray(groups), return_inverse=True)[1]
+        step = row_steps(X, groups)
         return step, self.steps(0, int(step.max(initial=-1)) - self.purge - self.embargo, ROW_NUMBERS, "The data")
 
     def plot(self, history: Any) -> Any:
@@ -135,6 +128,16 @@ class RollingOrigin:
         from tsevaluate.backtesting.drawing import draw
 
         return draw(self, history)
+
+
+def row_steps(X: Any, groups: Any) -> np.ndarray:
+    """Each row's place in time, from 0: by `groups`, or else by an index of dates, or else by its position."""
+    index = getattr(X, "index", None)
+    if groups is None and getattr(index, "inferred_type", "") in ("datetime64", "date", "period"):
+        groups = index  # so that unsorted rows, or several for one date, never train on the future
+    if groups is None:
+        return np.arange(X.shape[0] if hasattr(X, "shape") else len(X))
+    return np.unique(np.asarray(groups), return_inverse=True)[1]
 
 
 def _period_ends(earliest: int, latest: int, calendar: Calendar, period: str) -> np.ndarray:

@@ -1,0 +1,118 @@
+"""How often the gate promotes a simulated signal that has no edge over the incumbent, and one that has."""
+
+import argparse
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy.signal import lfilter
+
+import tsevaluate as tse
+from benchmarks.publish import publish, table
+from tsevaluate.api.comparing import subject_of
+from tsevaluate.decision.evidence import open_ledger
+from tsevaluate.decision.gate import rule
+from tsevaluate.decision.policy_reading import read_policy
+from tsevaluate.stats.influence import sharpe_ratio
+
+LIMIT, YEAR, COST_BPS, N_BOOT = 4.0, 252, 1.0, 499
+USUAL_SKILL, BETTER_SKILL = 0.4, 0.8  # a signal's correlation with the expected return
+HORIZONS = (1, 5, 21)
+
+
+@dataclass(frozen=True)
+class Cell:
+    name: str
+    years: int = 5
+    tried: int = 1
+    assets: int = 1
+    metric: str = "sharpe"
+    promotion: str | None = None
+    effort: float = 1.0  # the share of the simulations that it gets
+
+
+CELLS = (
+    Cell("one candidate"),
+    Cell("one candidate, one year", years=1),
+    Cell("one candidate, on PnL", metric="pnl", effort=0.5),
+    Cell("ten assets with a common factor", assets=10, effort=0.5),
+    Cell("three-step gate", promotion="three-step", effort=0.5),
+    Cell("best of 100", tried=100, effort=0.5),
+)
+
+
+def persistent(rng: np.random.Generator, shape: tuple[int, ...], memory: float) -> np.ndarray:
+    """AR(1) along the last axis, with variance 1 from the start."""
+    shocks = rng.standard_normal(shape)
+    shocks[..., 1:] *= math.sqrt(1 - memory**2)
+    return lfilter([1], [1, -memory], shocks)
+
+
+def market(rng: np.random.Generator, n: int, assets: int, h: int, skills: list[float]) -> tuple[np.ndarray, np.ndarray]:
+    """Returns with fat tails and clustered volatility, and signals that see their mean through noise of their own."""
+    memory = 1 - 1 / (2 * h)
+
+    def by_asset(draws: np.ndarray) -> np.ndarray:
+        return (draws[..., :1, :] + draws[..., 1:, :]) / math.sqrt(2) if assets > 1 else draws
+
+    width = assets + (assets > 1)
+    expected = by_asset(persistent(rng, (width, n), memory))
+    shocks = by_asset(rng.standard_t(5, (width, n))) * math.sqrt(3 / 5)
+    volatility = 0.01 * np.exp(0.35 * persistent(rng, (n,), 0.98) - 0.35**2)
+    returns = 0.0025 * np.pad(expected[:, :-1], [(0, 0), (1, 0)]) + volatility * shocks
+    skill, noise = np.reshape(skills, (-1, 1, 1)), by_asset(persistent(rng, (len(skills), width, n), memory))
+    return returns.T, (skill * expected + np.sqrt(1 - skill**2) * noise).transpose(0, 2, 1)
+
+
+def promoted(cell: Cell, h: int, skill: float, seed: int) -> tuple[bool, bool]:
+    """By the gate, short of drawing up its record; and by a plain z-test of the best candidate's Sharpe ratio."""
+    rng = np.random.default_rng([CELLS.index(cell), h, int(100 * skill), seed])
+    skills = [USUAL_SKILL, skill, *[USUAL_SKILL] * (cell.tried - 1)]
+    returns, signals = market(rng, cell.years * YEAR, cell.assets, h, skills)
+    trading = {"h": h, "cost_bps": COST_BPS, "periods_per_year": YEAR, "promotion": cell.promotion}
+    policy = read_policy(incumbent="0", metric=cell.metric, n_boot=N_BOOT, seed=seed, trading=trading)
+    with subject_of(dict(enumerate(signals)), policy, {"returns": returns}, {}) as subject:
+        ruling = rule(open_ledger(subject, policy)[0], subject, {})
+        net = subject.parts.head.table.models
+    gap = sharpe_ratio(net[ruling.focus.candidate][:, None]) - sharpe_ratio(net["0"][:, None])
+    plain = gap.estimate[0] > 1.96 * gap.influence.std() / math.sqrt(len(gap.influence))
+    return ruling.verdict == "accept" and (skill == USUAL_SKILL or ruling.focus.candidate == "1"), bool(plain)
+
+
+@cache
+def true_sharpes(assets: int, h: int) -> list[float]:
+    returns, signals = market(np.random.default_rng(0), 1000 * YEAR, assets, h, [USUAL_SKILL, BETTER_SKILL])
+    traded = (tse.simulate_trading(own, returns, h=h, cost_bps=COST_BPS, periods_per_year=YEAR) for own in signals)
+    return [tse.performance(own, metrics="sharpe")["sharpe"] for own in traded]
+
+
+def rates(cell: Cell, h: int, skill: float, runs: int) -> np.ndarray:
+    return 100 * np.mean([promoted(cell, h, skill, seed) for seed in range(runs)], axis=0)
+
+
+def report(simulations: int) -> str:
+    rows, misses = [], []
+    for cell in CELLS:
+        for h in HORIZONS:
+            runs = round(simulations * cell.effort)
+            (false, plain), power = rates(cell, h, USUAL_SKILL, runs), rates(cell, h, BETTER_SKILL, runs // 5)[0]
+            error, sharpes = math.sqrt(false * (100 - false) / runs), true_sharpes(cell.assets, h)
+            found = [f"{false:.1f} ± {error:.1f}", f"{plain:.1f}", "{:.1f} to {:.1f}".format(*sharpes), f"{power:.0f}"]
+            rows.append([cell.name, h, f"{runs:,}", *found])
+            misses += [f"{cell.name} at h = {h}"] * bool(false > LIMIT)
+    header = ["case", "h", "runs", "false promotions %", "by a z-test %", "true Sharpe, with an edge", "power %"]
+    return (
+        f"{table(header, rows)}\n\n± is one simulation error. Power is from a fifth as many runs, so its error is up "
+        f"to {50 / math.sqrt(simulations / 10):.0f} points. Above the limit of {LIMIT:g}%: {'; '.join(misses) or 'none'}."
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--simulations", type=int, default=2000)
+    parser.add_argument("--write", action="store_true", help="put the table in docs/calibration.md")
+    options = parser.parse_args()
+    print(markdown := report(options.simulations))
+    if options.write:
+        publish("calibration.md", "trading", markdown)

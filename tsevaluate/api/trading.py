@@ -1,0 +1,164 @@
+"""From forecasts to PnL, and from PnL to performance. docs/trading.md is the guide."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tsevaluate.errors import InputError
+from tsevaluate.stats.influence import sharpe_ratio
+from tsevaluate.stats.inputs import check_alpha, check_choice, check_count
+from tsevaluate.stats.intervals import bootstrap_t
+from tsevaluate.stats.settings import checked_settings
+from tsevaluate.trading.accuracy import direction_terms, fit_terms
+from tsevaluate.trading.field import trade_field
+from tsevaluate.trading.grids import read_grid
+from tsevaluate.trading.luck import deflated_sharpe_ratio
+from tsevaluate.trading.market import KINDS, market_of, read_market, stated_kind
+from tsevaluate.trading.metrics import OF_FIT
+from tsevaluate.trading.performance import OF_RETURNS, OF_TRADES, Performance, Streams, frame_of
+from tsevaluate.trading.signals import forecasts_on, read_signals, read_streams
+from tsevaluate.trading.simulation import Simulation, open_desk
+
+
+def simulate_trading(
+    forecast: Any,
+    returns: Any = None,
+    *,
+    prices: Any = None,
+    log_returns: Any = None,
+    h: int = 1,
+    cost_bps: Any = 0.0,
+    lag: int = 0,
+    rule: str | Callable[[np.ndarray], Any] = "sign",
+    periods_per_year: float | None = None,
+    **settings: Any,
+) -> Simulation:
+    """What would trading on this forecast have earned, for one asset or a date-by-asset panel?
+
+    `returns[t]` is earned over period t, and `forecast[t]` is made at its end, for the next `h` periods. Each decision
+    holds a tranche of 1/h from `lag` periods later, and a missing forecast holds none. `cost_bps` is paid on every
+    change of position. `settings` are the rule's, `spread_bps`, `slippage_bps`, `borrow_bps_per_year` and
+    `risk_free_per_year`.
+
+    >>> traded = simulate_trading([0.1, -0.1, 0.1], [0.1, -0.1, 0.1], cost_bps=10)
+    >>> traded.positions.tolist(), traded.net.round(3).tolist()
+    ([0.0, 1.0, -1.0], [0.0, -0.101, -0.102])
+    """
+    grid = read_grid(forecast, "forecast")
+    market = read_market(dict(zip(KINDS, (prices, returns, log_returns), strict=True)), periods_per_year).of_assets(
+        [grid]
+    )
+    desk = open_desk(market, {"h": h, "cost_bps": cost_bps, "lag": lag, "rule": rule, **settings})
+    values = forecasts_on(grid, market)
+    return Simulation(desk, values.copy(), desk.positions(values))
+
+
+def performance(
+    simulation: Simulation | None = None,
+    *,
+    returns: Any = None,
+    prices: Any = None,
+    log_returns: Any = None,
+    metrics: str | Sequence[str] | None = None,
+    risk_free_per_year: float = 0.0,
+    periods_per_year: float | None = None,
+    h: int = 1,
+    spans: int = 1,
+    alpha: float = 0.05,
+) -> Performance:
+    """Return, risk and their ratios, with intervals: for a simulation, or for each column of returns or prices.
+
+    Figures are annual where the dates or `periods_per_year` say how long a year is. `h` is the holding period, for the
+    intervals. Where each return `spans` several rows, only those that do not overlap are used.
+
+    >>> result = performance(returns=[0.02, -0.01, 0.03, 0], periods_per_year=12, risk_free_per_year=0.06)
+    >>> round(result["sharpe"], 3), round(result["max_drawdown"], 3)
+    (0.974, 0.01)
+    """
+    given = dict(zip(KINDS, (prices, returns, log_returns), strict=True))
+    names, alpha = [metrics] if isinstance(metrics, str) else metrics, check_alpha(alpha)
+    if isinstance(simulation, Simulation):
+        if (
+            any(value is not None for value in (*given.values(), periods_per_year))
+            or risk_free_per_year
+            or h * spans != 1
+        ):
+            raise InputError(
+                "A simulation has its own returns, year, risk-free rate and h. Set them in simulate_trading."
+            )
+        return _of_simulation(simulation, names, alpha)
+    kind = stated_kind({} if simulation is not None else given)
+    grid, spans = read_streams(given[kind], kind), check_count("spans", spans, 1)
+    market = market_of(grid, kind, periods_per_year)
+    if spans > 1:
+        if kind == "prices":
+            raise InputError("spans is for returns that overlap, which prices never do. Leave it out.")
+        periods = market.periods_per_year and market.periods_per_year / spans
+        market = replace(market, grid=grid.rows(slice(None, None, spans)), periods_per_year=periods)
+    streams = Streams(
+        {"forecast": market.returns[market.first :].T},
+        market.periods_per_year,
+        None if market.complete and market.live[-1].all() else market.live[market.first :].T,
+        market.risk_free(risk_free_per_year),
+        math.ceil(check_count("h", h, 1) / spans),
+    )
+    values = streams.values([check_choice("figure of returns", name, OF_RETURNS) for name in names or OF_RETURNS])
+    return Performance(streams, grid.columns or (), values, alpha, grid.single, grid.index is not None)
+
+
+def _of_simulation(simulation: Simulation, names: Sequence[str] | None, alpha: float) -> Performance:
+    desk, market = simulation.desk, simulation.desk.market
+    # Positions are no forecasts of a return, and a rank needs a cross-section.
+    unfit = ["r_squared"] * (desk.rule.rule == "positions") + ["rank_ic"] * (market.live.shape[1] < 3)
+    usual = [name for name in (*OF_RETURNS, *OF_TRADES) if name not in unfit]
+    names = [check_choice("figure", name, (*OF_RETURNS, *OF_TRADES)) for name in names or usual]
+    book, pair = simulation.book, (desk.due(simulation.forecast), desk.outcomes)
+    columns = {"forecast": book.net, "gross": book.gross, "turnover": book.turnover, **direction_terms(*pair)}
+    columns |= fit_terms(*pair) if set(names) & set(OF_FIT) else {}
+    rows = simulation.active
+    streams = Streams({key: own[None, rows] for key, own in columns.items()}, market.periods_per_year, h=desk.rule.h)
+    return Performance(streams, ("strategy",), streams.values(names), alpha, True, market.grid.index is not None)
+
+
+def screen_signals(
+    signals: Any,
+    *,
+    prices: Any = None,
+    returns: Any = None,
+    log_returns: Any = None,
+    simultaneous: bool = False,
+    alpha: float = 0.05,
+    n_boot: int = 9999,
+    seed: int = 0,
+    **settings: Any,
+) -> Any:
+    """Each of many signals' net Sharpe ratio, with its bootstrap interval and its value deflated for the search.
+
+    It takes what `compare_signals` does, and returns a frame with a row a signal. Each interval holds alone, unless
+    they are `simultaneous`: the best of many has a lucky one.
+
+    >>> rng = np.random.default_rng(0)
+    >>> table = screen_signals(rng.normal(size=(500, 40)), returns=rng.normal(0, 0.01, 500), cost_bps=1, n_boot=999)
+    >>> table.height, table["deflated_sharpe"].max() < 0.95
+    (40, True)
+    """
+    given = dict(zip(KINDS, (prices, returns, log_returns), strict=True))
+    market, forecasts = read_signals(signals, read_market(given, settings.get("periods_per_year")))
+    desk = open_desk(market, settings)
+    field = trade_field(desk, forecasts)
+    books = [field.books[name].rows(field.rows) for name in forecasts]
+    net = np.array([book.net for book in books]).T
+    h, alpha, n_boot, seed = checked_settings(len(net), desk.rule.h, alpha, n_boot, seed)
+    found = bootstrap_t(sharpe_ratio(net), h=h, alpha=alpha, n_boot=n_boot, seed=seed, simultaneous=simultaneous)
+    periods = market.periods_per_year or 1
+    ends = {"sharpe": found.estimate, "sharpe_low": found.low, "sharpe_high": found.high}
+    columns = {name: values * math.sqrt(periods) for name, values in ends.items()} | {
+        "deflated_sharpe": deflated_sharpe_ratio(net, len(books)),
+        "pnl": periods * net.mean(axis=0),
+        "turnover": periods * np.array([book.turnover.mean() for book in books]),
+        "break_even_bps": np.array([book.break_even_bps for book in books]),
+    }
+    return frame_of(list(forecasts), market.periods_per_year, columns, market.grid.index is not None)

@@ -1,0 +1,46 @@
+"""The options that make `compare` judge trading signals."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from typer import Option
+
+from tsevaluate.cli.options import Flags, number_or_text
+
+Cost = Annotated[str | None, Option(metavar="BPS|FILE", help="Trading: basis points, or a table of them by date.")]
+
+
+@dataclass(frozen=True)
+class Market(Flags):
+    """The data beside the signals, which `verify` needs too."""
+
+    prices: Annotated[str | None, Option(metavar="FILE", help="Trade FILE... as signals on these prices.")] = None
+    returns: Annotated[str | None, Option(metavar="FILE", help="Or on these one-period simple returns.")] = None
+    log_returns: Annotated[str | None, Option(metavar="FILE", help="Or on these one-period log returns.")] = None
+    cost_bps: Cost = None
+    spread_bps: Cost = None
+    slippage_bps: Cost = None
+    borrow_bps_per_year: Cost = None
+
+    def keywords(self) -> dict[str, Any]:
+        return {key: number_or_text(text, float) if "bps" in key else text for key, text in super().keywords().items()}
+
+
+@dataclass(frozen=True)
+class Trading(Flags):
+    rule: Annotated[str | None, Option(metavar="NAME", help="From forecast to position. sign by default.")] = None
+    lag: Annotated[int | None, Option(metavar="STEPS", help="Periods from a forecast to its trade.")] = None
+    band: Annotated[float | None, Option(help="For dead_band: stay flat up to this forecast.")] = None
+    scale: Annotated[float | None, Option(help="For proportional: the forecast of a full position.")] = None
+    volatility_per_year: Annotated[float | None, Option(help="For volatility_target, such as 0.1.")] = None
+    window: Annotated[int | None, Option(help="For volatility_target: the periods that it is measured on.")] = None
+    share: Annotated[float | None, Option(help="For long_short: the share of assets on each side.")] = None
+    risk_free_per_year: Annotated[float | None, Option(metavar="SHARE", help="What cash earns, such as 0.04.")] = None
+    periods_per_year: Annotated[float | None, Option(help="Where the dates do not say.")] = None
+    promotion: Annotated[str | None, Option(metavar="three-step", help="Also require better direction.")] = None
+    signals_are: Annotated[
+        str | None, Option(metavar="forecasts|returns", help="returns: FILE... holds strategies' net returns.")
+    ] = None
+    actuals_are: Annotated[
+        str | None, Option(metavar="returns|log_returns", help="To trade a table of one-step forecasts and actuals.")
+    ] = None

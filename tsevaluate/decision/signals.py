@@ -1,0 +1,179 @@
+"""Traded signals as a subject for the gate: one series, the portfolio, whose "forecasts" are net returns."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.data.calendar import Calendar, ticks
+from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.data.frequency import infer_calendar
+from tsevaluate.decision.policy import Objective, Policy, Trading
+from tsevaluate.decision.record import Costs
+from tsevaluate.decision.signals_checks import signal_checks
+from tsevaluate.decision.signals_evidence import with_evidence
+from tsevaluate.decision.subject import Subject, Whole
+from tsevaluate.decision.wording import percent, plural
+from tsevaluate.errors import InputError, unknown
+from tsevaluate.scoring.metric import Metric
+from tsevaluate.scoring.prepared import Prepared
+from tsevaluate.trading.accuracy import direction_terms, fit_terms
+from tsevaluate.trading.costs import COSTS
+from tsevaluate.trading.field import BASELINES, Field
+from tsevaluate.trading.metrics import OF_FIT, trading_metrics
+
+OBJECTIVES = ("sharpe", "pnl", "growth")
+_OF_RETURNS = (*OBJECTIVES, "volatility", "sortino", "max_drawdown", "calmar")
+_BESIDE = ("sharpe", "pnl", "gross_sharpe", "volatility", "max_drawdown", "turnover", "hit_rate")
+_FOR_DEMAND = ("shortage_cost", "excess_cost", "weight", "price", "lead_time", "hierarchy", "benchmark")
+
+
+def named_models(policy: Policy) -> list[str]:
+    references = [policy.incumbent, *(constraint.relative_to for constraint in policy.constraints)]
+    return [*filter(None, references), *policy.candidates, *(policy.baselines or ())]
+
+
+def signal_subject(field: Field, policy: Policy, custom: Mapping[str, Metric]) -> Subject:
+    trading, known = policy.trading or Trading(), trading_metrics(field.market.periods_per_year)
+    metrics = {**{name: known[name] for name in (known if field.desk else _OF_RETURNS)}, **custom}
+    asked = [*filter(None, [own.metric for own in policy.criteria] + [own.metric for own in policy.tie_breakers])]
+    _refuse_misfits(field, policy, [name for name in asked if name not in metrics], metrics, custom)
+    calendar, steps = _calendar(field)
+    prepared = _prepared(field, policy, calendar, steps, any(name in OF_FIT for name in asked))
+    return Subject(
+        parts=Whole(prepared),
+        kind="trading",
+        metrics=metrics,
+        objective="sharpe",
+        why_objective="The Sharpe ratio after costs is the default for trading.",
+        beside=[name for name in _BESIDE if name in metrics],
+        costs=_costs(field, trading, policy.objective),
+        bootstrap=True,
+        hold=field.desk.rule.h if field.desk else trading.h or 1,
+        skips_allowed=True,
+        breakdown=False,
+        more_checks=partial(signal_checks, field, steps),
+        finish=partial(with_evidence, field, calendar, steps),
+        notes=list(_notes(field, trading)),
+        risks=list(_risks(field, policy)),
+    )
+
+
+def _refuse_misfits(
+    field: Field, policy: Policy, lacking: list[str], metrics: Mapping[str, Metric], custom: Mapping[str, Metric]
+) -> None:
+    for name in lacking:
+        raise unknown("trading metric" if field.desk else "metric of ready-made returns", name, metrics)
+    objective, three_steps = policy.objective.metric or "sharpe", policy.trading and policy.trading.promotion
+    if objective not in (*OBJECTIVES, *custom):
+        raise InputError(
+            f'Signals are judged on what they earn: "sharpe", "pnl" or "growth". Make {objective} a constraint.'
+        )
+    for name in (*named_models(policy), *policy.models):
+        if name not in field.books:
+            raise unknown("signal", name, field.books)
+    strangers = [key for key in _FOR_DEMAND if getattr(policy.objective, key) is not None]
+    for key in strangers + [
+        key for key in ("forecasts_are", "season", "group", "independent_series") if getattr(policy, key)
+    ]:
+        raise InputError(f"{key} has no meaning for trading signals. Leave it out.")
+    if three_steps and (
+        objective != "sharpe"
+        or field.baselines.get(policy.incumbent or "", policy.incumbent) in (None, "flat")
+        or not field.desk
+    ):
+        raise InputError(
+            "The three-step gate compares forecasts with an incumbent's, on direction and then on the Sharpe ratio. "
+            'Give forecasts, name an incumbent that takes positions, and keep the metric "sharpe".'
+        )
+
+
+def _calendar(field: Field) -> tuple[Calendar, np.ndarray]:
+    """A calendar on which the market's rows are consecutive steps, and each row's step."""
+    grid = field.market.grid
+    times = pl.Series(np.arange(len(grid.values))) if grid.times is None else grid.times
+    calendar = infer_calendar(times)
+    if (np.diff(steps := calendar.steps(times)) == 1).all():
+        return calendar, steps
+    dates, dtype = ticks(times, calendar.wall_clock), calendar.dtype
+    usual = int(np.median(np.diff(dates)))
+    calendar = Calendar("irregular", usual, 0, dtype, dates=tuple(dates.tolist()), wall_clock=calendar.wall_clock)
+    return calendar, np.arange(len(dates))
+
+
+def _prepared(field: Field, policy: Policy, calendar: Calendar, steps: np.ndarray, with_fit: bool) -> Prepared:
+    market, rows, desk = field.market, field.rows, field.desk
+    made: dict[tuple[str | float, str | None], Any] = {}
+    for model, book in field.books.items():
+        columns = {"gross": book.gross, "turnover": book.turnover}
+        if desk:
+            pair = desk.due(field.forecasts[model], field.start), desk.outcomes
+            columns |= direction_terms(*pair) | (fit_terms(*pair) if with_fit else {})
+        made |= {(name, model): values[rows] for name, values in columns.items()}
+    time = steps[rows]
+    table = Forecasts(
+        name="The table of signals",
+        calendar=calendar,
+        keys=pl.DataFrame(),
+        series=np.zeros(len(time), np.int64),
+        origin=time - 1,
+        time=time,
+        actual=np.vecdot(market.returns, market.shares)[rows],
+        models={model: np.ascontiguousarray(book.net[rows]) for model, book in field.books.items()},
+        extras={"inputs": pl.Series(np.full(len(time), float(field.digest())))},  # for the data's fingerprint
+        dropped={
+            "before every signal had begun": rows.start - market.first,
+            "after every signal had ended": len(steps) - rows.stop,
+        },
+    )
+    wanted = policy.baselines if policy.baselines is not None else BASELINES[: 2 - field.neutral]
+    baselines = {name: rule for name, rule in field.baselines.items() if rule in wanted}
+    baselines |= {name: name for name in wanted if name not in BASELINES}
+    signals = policy.candidates or [name for name in field.books if name not in (*field.baselines, *baselines)]
+    models = dict.fromkeys([*filter(None, [policy.incumbent]), *signals])
+    return Prepared(table, tuple(models), baselines=baselines, made=made)
+
+
+def _costs(field: Field, trading: Trading, objective: Objective) -> Costs | None:
+    if not field.desk:
+        return None
+    given = {name: getattr(trading, name) for name in COSTS}
+    rates = {name: "by asset" if isinstance(rate, dict) else rate for name, rate in given.items() if rate is not None}
+    rule, assets = field.desk.rule, field.market.live.shape[1]
+    held = f"in {rule.h:,} staggered tranches of {rule.h:,} periods" if rule.h > 1 else "for one period"
+    when = f"{plural(rule.lag, 'period')} after the forecast" if rule.lag else "at the price of the forecast's date"
+    basis = (
+        f'Positions in {plural(assets, "asset")} follow the rule "{trading.rule or "sign"}", are taken {when}, and are '
+        f"held {held}. Signals and baselines each pay for their own trades."
+    )
+    return Costs(rates=rates or {"cost_bps": 0.0}, source=objective.source, owner=objective.owner, basis=basis)
+
+
+def _notes(field: Field, trading: Trading) -> Iterator[str]:
+    market = field.market
+    if market.periods_per_year is None:
+        yield "The dates do not say how long a year is, so figures are per period. Give periods_per_year."
+    else:
+        yield f"Annual figures count {market.periods_per_year:g} periods a year."
+    if trading.risk_free_per_year:
+        yield f"Returns are in excess of cash at {percent(trading.risk_free_per_year)} a year."
+    if field.latest:
+        yield f"All are judged from {market.grid.label(field.rows.start)}, because {field.latest} begins last."
+    if gaps := int((market.live & ~market.quoted)[field.rows].sum()):
+        effect = "A position is held through a gap, and cannot be traded in it" if field.desk else "Each counts as flat"
+        yield f"{market.grid.name} has {plural(gaps, 'missing value')} inside a series. {effect}."
+    live = market.live[field.rows]
+    if ended := int((live.any(axis=0) & ~live[-1]).sum()):
+        effect = "Each is closed at its last price, and pays the cost" if field.desk else "Each is flat after that"
+        yield f"{ended:,} of the {live.shape[1]:,} series in {market.grid.name} end early. {effect}."
+
+
+def _risks(field: Field, policy: Policy) -> Iterator[str]:
+    if field.desk and not np.any(field.desk.costs.trade):
+        yield "Trading was free here, which flatters the signal that trades most. Give a cost (--cost-bps)."
+    if field.desk and not field.desk.rule.lag:
+        yield "Trades are at the price that the forecast last saw. If they cannot be, set a lag (--lag 1)."
+    if not policy.trials:
+        yield "The interval allows only for the signals given. If more were tried, say how many (--trials)."

@@ -1,0 +1,69 @@
+"""What the gate asks of a signal beyond its objective: that it survives, and the first two steps of promotion."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from tsevaluate.decision.criteria import Phrases, against
+from tsevaluate.decision.ledger import Ledger
+from tsevaluate.decision.policy import Criterion
+from tsevaluate.decision.record import Check, Status
+from tsevaluate.stats.mcnemar import mcnemar
+from tsevaluate.stats.mean import mean_test
+from tsevaluate.stats.results import p_text
+from tsevaluate.trading.accuracy import calls
+from tsevaluate.trading.field import Field
+from tsevaluate.trading.metrics import trading_metrics
+
+STEP = "step {}: "
+
+
+def judged_rows(ledger: Ledger, steps: np.ndarray) -> np.ndarray:
+    """The market's rows that the objective is measured on."""
+    block = ledger.block([])
+    assert block is not None
+    return np.searchsorted(steps, block.units.to_numpy() + 1)
+
+
+def signal_checks(field: Field, steps: np.ndarray, ledger: Ledger, candidates: Sequence[str]) -> dict[str, list[Check]]:
+    plan, rows = ledger.plan, judged_rows(ledger, steps)
+    checks: dict[str, list[Check]] = {candidate: [] for candidate in candidates}
+    for candidate, own in checks.items():
+        if len(ruined := rows[field.books[candidate].net[rows] <= -1]):
+            finding = f"loses all of it at {field.market.grid.label(ruined[0])}"
+            own.append(Check(name="keeps some of its capital", kind="constraint", status="fail", finding=finding))
+    if plan.policy.trading and plan.policy.trading.promotion and plan.incumbent:
+        metric = trading_metrics(field.market.periods_per_year)["hit_rate"]
+        for candidate, found in ledger.estimates(metric, candidates, plan.incumbent).items():
+            first = against(Criterion(), Phrases(metric, plan.policy.alpha), found, plan.incumbent, "constraint")
+            second = _mcnemar(field, rows, candidate, plan.incumbent, plan.policy.alpha, plan.field)
+            checks[candidate] += [replace(first, name=STEP.format(1) + first.name), second]
+    return checks
+
+
+def _mcnemar(field: Field, rows: np.ndarray, candidate: str, incumbent: str, alpha: float, among: int) -> Check:
+    """On the cases that both called. A date's assets move together, so each date is one cluster of cases."""
+    desk = field.desk
+    assert desk is not None
+    outcomes, h = desk.outcomes[rows], desk.rule.h
+    own, other = (
+        calls(desk.due(field.forecasts[name], field.start)[rows], outcomes) for name in (candidate, incumbent)
+    )
+    both = own[0] & other[0]
+    ours, theirs = (np.sum(right & both, axis=1, dtype=float)[both.any(axis=1)] for _, right in (own, other))
+    wins, losses = int(np.sum(both & own[1] & ~other[1])), int(np.sum(both & other[1] & ~own[1]))
+    status: Status = "unsure"
+    finding = f"and {incumbent} both call the direction on {len(ours):,} dates, too few to test"
+    if len(ours) >= max(8, 3 * h):
+        test = mcnemar(ours, theirs, h) if both.shape[1] == 1 else mean_test(ours - theirs, 0.0, h, alpha=alpha)
+        pvalue = min(1.0, test.pvalue * among)
+        status = "unsure" if not pvalue < alpha else "pass" if wins > losses else "fail"
+        finding = f"alone is right {wins:,} times, and {incumbent} alone {losses:,} times ({p_text(pvalue)})"
+    return Check(
+        name=f"{STEP.format(2)}McNemar's p under {alpha:g}",
+        kind="constraint",
+        status=status,
+        finding=finding,
+        derivation="The variance allows for overlapping outcomes and for assets that move together.",
+    )

@@ -1,0 +1,107 @@
+"""Trade a forecast: positions, and what they earn and cost in each period."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tsevaluate.trading.costs import BASIS_POINTS, CostRates, across_assets, charge
+from tsevaluate.trading.market import Market
+from tsevaluate.trading.rules import Rule, trailing_sums
+
+_NO_MOVE = 1e-12  # an h-period return this small is the rounding of a price that came back to where it was
+
+
+@dataclass(frozen=True, eq=False)
+class Book:
+    """One signal's portfolio, with a figure for each of the market's rows."""
+
+    gross: np.ndarray
+    turnover: np.ndarray
+    trading_cost: np.ndarray
+    borrow_cost: np.ndarray
+
+    @cached_property
+    def net(self) -> np.ndarray:
+        return self.gross - self.trading_cost - self.borrow_cost
+
+    @property
+    def before_trading_costs(self) -> np.ndarray:
+        return self.gross - self.borrow_cost
+
+    def rows(self, rows: slice | np.ndarray) -> "Book":
+        return Book(self.gross[rows], self.turnover[rows], self.trading_cost[rows], self.borrow_cost[rows])
+
+    def per_unit_traded(self, amounts: np.ndarray) -> float:
+        """In basis points. NaN where nothing was traded."""
+        traded = self.turnover.sum()
+        return float(BASIS_POINTS * amounts.sum() / traded) if traded > 0 else np.nan
+
+    @property
+    def break_even_bps(self) -> float:
+        return self.per_unit_traded(self.before_trading_costs)
+
+
+@dataclass(frozen=True, eq=False)
+class Desk:
+    """All that is the same for every signal: the market, the rule and the costs."""
+
+    market: Market
+    rule: Rule
+    costs: CostRates
+    risk_free: float = 0.0  # a period; returns are then those in excess of cash
+
+    def positions(self, forecast: np.ndarray, start: int = 0) -> np.ndarray:
+        """The weights held over each period: the mean of the last h decisions, none of them from before `start`."""
+        market, rule = self.market, self.rule
+        wanted, delay = rule.exposures(forecast, market, self.costs), 1 + rule.lag
+        held = np.zeros(wanted.shape)
+        held[start + delay :] = wanted[start : max(start, len(wanted) - delay)]
+        if rule.h > 1:
+            held = trailing_sums(held, rule.h) / rule.h
+        held *= market.live if rule.gives_weights else market.shares
+        if callable(rule.rule):
+            held /= np.maximum(1, np.abs(held).sum(axis=1, keepdims=True))
+        for row in () if market.complete else np.flatnonzero(market.stuck.any(axis=1)):
+            stuck = market.stuck[row]
+            held[row, stuck] = held[row - 1, stuck]
+            room, free = max(0, 1 - np.abs(held[row, stuck]).sum()), np.abs(held[row, ~stuck]).sum()
+            if free > room + 1e-12 and rule.rule != "positions":
+                held[row, ~stuck] *= room / free
+        return held
+
+    def book(self, positions: np.ndarray) -> Book:
+        traded = positions.copy()
+        traded[1:] -= positions[:-1]
+        np.abs(traded, out=traded)
+        borrows = np.ndim(self.costs.borrow) or self.costs.borrow
+        return Book(
+            gross=across_assets(positions * self._excess),
+            turnover=across_assets(traded),
+            trading_cost=charge(self.costs.trade, traded),
+            borrow_cost=charge(self.costs.borrow, np.maximum(-positions, 0)) if borrows else np.zeros(len(traded)),
+        )
+
+    @cached_property
+    def _excess(self) -> np.ndarray:
+        return self.market.returns - self.risk_free
+
+    @cached_property
+    def outcomes(self) -> np.ndarray:
+        """The return over the h periods that end at each row, where the asset could be held in the first of them."""
+        h, market = self.rule.h, self.market
+        growth = np.expm1(trailing_sums(np.log1p(np.maximum(market.returns, _NO_MOVE - 1)), h))
+        growth[np.abs(growth) < _NO_MOVE] = 0
+        return np.where(_later(market.live, h - 1) == 1, growth, np.nan)
+
+    def due(self, forecast: np.ndarray, start: int = 0) -> np.ndarray:
+        """Each forecast, moved to the row of its outcome."""
+        due = _later(forecast, self.rule.lag + self.rule.h)
+        due[: start + self.rule.lag + self.rule.h] = np.nan
+        return due
+
+
+def _later(values: np.ndarray, rows: int) -> np.ndarray:
+    moved = np.full(values.shape, np.nan)
+    moved[rows:] = values[: max(0, len(values) - rows)]
+    return moved

@@ -1,0 +1,88 @@
+"""Several signals and their baselines, traded over the same periods from the same flat start."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from tsevaluate.errors import InputError
+from tsevaluate.trading.book import Book, Desk
+from tsevaluate.trading.market import Market
+from tsevaluate.trading.rules import Rule
+
+BASELINES = ("flat", "always_long")
+_NEUTRAL = 0.05  # net exposure as a share of gross
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    market: Market
+    books: Mapping[str, Book]
+    baselines: Mapping[str, str]  # the rule behind each baseline's name
+    rows: slice  # of the market: the periods that all are judged on
+    desk: Desk | None = None  # None where the returns came ready-made
+    forecasts: Mapping[str, np.ndarray] = field(default_factory=dict)
+    start: int = 0  # the row of the first decision
+    neutral: bool = False  # whether every signal's longs and shorts cancel
+    latest: str | None = None  # the signal that began last, if that cut the others short
+
+    def digest(self) -> int:
+        """48 bits that change with any price, signal or asset, but not with the order of columns."""
+        assets, digest = self.market.grid.columns, hashlib.sha256()
+        order = np.argsort(assets) if assets and len(assets) > 1 else slice(None)
+        for values in (self.market.grid.values, *(self.forecasts[name] for name in sorted(self.forecasts))):
+            digest.update(np.ascontiguousarray(np.fmin(values[:, order] + 0.0, np.inf)).data)  # one zero, and one NaN
+        return int.from_bytes(digest.digest()[:6])
+
+
+def trade_field(desk: Desk, signals: Mapping[str, np.ndarray]) -> Field:
+    """All begin when the last one does. After that a missing forecast is flat, so none can pick its days."""
+    market, rule = desk.market, desk.rule
+    active = {name: np.flatnonzero(~np.isnan(forecast).all(axis=1)) for name, forecast in signals.items()}
+    live = np.flatnonzero(market.live.any(axis=1))
+    for name, dated in active.items():
+        if not len(dated) or dated[0] + rule.lag >= live[-1]:
+            raise InputError(
+                f'The signal "{name}" has no forecast that {market.grid.name} has a later return for '
+                f"(it ends at {market.grid.label(live[-1])}, and lag is {rule.lag}). Check the dates."
+            )
+    latest = max(active, key=lambda name: active[name][0])
+    start = int(active[latest][0])
+    closed = max(dated[-1] for dated in active.values()) + rule.lag + rule.h + 1
+    rows = slice(max(start + 1 + rule.lag, live[0]), min(closed, live[-1]) + 1)
+    if rows.stop <= rows.start:
+        raise InputError(
+            f"The signals end before {market.grid.name} begins, at {market.grid.label(live[0])}. Check the dates."
+        )
+
+    books, neutral = {}, rule.gives_weights or callable(rule.rule)
+    for name, forecast in signals.items():
+        held = desk.positions(forecast, start)
+        neutral = neutral and np.abs(held.sum(axis=1)).sum() <= _NEUTRAL * np.abs(held).sum()
+        books[name] = desk.book(held)
+    plain, forecasts = replace(desk, rule=Rule(h=rule.h, lag=rule.lag)), dict(signals)
+    baselines = {_own_name(name, signals): name for name in BASELINES}
+    for name, value in zip(baselines, (0.0, 1.0), strict=True):
+        forecasts[name] = np.broadcast_to(value, market.live.shape)
+        books[name] = plain.book(plain.positions(forecasts[name], start))
+    cut_short = any(dated[0] < start for dated in active.values())
+    neutral = bool(neutral) or rule.rule == "long_short"
+    return Field(market, books, baselines, rows, desk, forecasts, start, neutral, latest if cut_short else None)
+
+
+def ready_field(streams: Market, risk_free: float) -> Field:
+    """Net returns that the user worked out. A stream earns nothing over cash where it has no return."""
+    names, starts = list(streams.grid.positions), streams.live.argmax(axis=0)
+    if empty := [names[at] for at in np.flatnonzero(~streams.live.any(axis=0))]:
+        raise InputError(f'"{empty[0]}" has no returns on the dates of the others. Check the dates.')
+    excess, nothing = (streams.returns - risk_free) * streams.quoted, np.zeros(len(streams.returns))
+    flat = _own_name("flat", streams.grid.positions)
+    returns = {**dict(zip(names, excess.T, strict=True)), flat: nothing}
+    books = {name: Book(own, nothing, nothing, nothing) for name, own in returns.items()}
+    rows = slice(int(starts.max()), int(np.flatnonzero(streams.live.any(axis=1))[-1]) + 1)
+    return Field(streams, books, {flat: "flat"}, rows, latest=names[starts.argmax()] if np.ptp(starts) else None)
+
+
+def _own_name(baseline: str, taken: Mapping[str, object]) -> str:
+    return f"{baseline} baseline" if baseline in taken else baseline

@@ -1,0 +1,147 @@
+"""One-period returns by date and asset, and when each asset could be held and traded."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tsevaluate.data.calendar import ticks
+from tsevaluate.data.reading.options import ReadOptions
+from tsevaluate.errors import InputError, listing, unknown
+from tsevaluate.stats import annual
+from tsevaluate.trading.grids import Grid, read_grid
+
+KINDS = ("prices", "returns", "log_returns")
+_LARGEST_RETURN = 1e9
+
+
+@dataclass(frozen=True, eq=False)
+class Market:
+    """Row t is the period that ends on date t. An asset is live from its first price to its last."""
+
+    grid: Grid  # as it was given
+    kind: str
+    periods_per_year: float | None
+
+    @property
+    def first(self) -> int:
+        """The first row that is a period. The first price only starts one."""
+        return int(self.kind == "prices")
+
+    @cached_property
+    def quoted(self) -> np.ndarray:
+        return ~np.isnan(self.grid.values)
+
+    @cached_property
+    def complete(self) -> bool:
+        return bool(self.quoted.all())
+
+    @cached_property
+    def returns(self) -> np.ndarray:
+        """Simple returns. A day with no price earns nothing, and its move comes with the next price."""
+        values = self.grid.values
+        with np.errstate(all="ignore"):
+            if self.kind == "prices":
+                prices = values if self.complete else carried_forward(values)
+                values = np.vstack([np.zeros_like(prices[:1]), prices[1:] / prices[:-1] - 1])
+            elif self.kind == "log_returns":
+                values = np.expm1(values)
+        return values if self.complete and self.kind != "prices" else np.where(np.isnan(values), 0.0, values)
+
+    @cached_property
+    def live(self) -> np.ndarray:
+        """Whether an asset can be held over a period."""
+        if self.complete and not self.first:
+            return self.quoted
+        quoted = self.quoted & (self.grid.values != 0) if self.first else self.quoted
+        starts = np.where(quoted.any(axis=0), quoted.argmax(axis=0) + self.first, len(quoted))
+        ends = len(quoted) - quoted[::-1].argmax(axis=0)
+        if self.first:  # a price of zero ends the asset, with a total loss
+            lost = self.grid.values == 0
+            ends = np.where(lost.any(axis=0), lost.argmax(axis=0) + 1, ends)
+        rows = np.arange(len(quoted))[:, None]
+        return (rows >= starts) & (rows < ends)
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """Each live asset's equal share of the capital."""
+        return self.live / np.maximum(1, self.live.sum(axis=1, keepdims=True))
+
+    @cached_property
+    def stuck(self) -> np.ndarray:
+        """Periods that start with no price, so that the position cannot change."""
+        stuck = np.zeros_like(self.live)
+        stuck[1:] = self.live[1:] & self.live[:-1] & ~self.quoted[:-1]
+        return stuck
+
+    def per_period(self, yearly: float, name: str) -> float:
+        """The periods in a year, for a setting that is stated by the year."""
+        if self.periods_per_year is None and yearly:
+            raise InputError(
+                f"{name} is stated by the year, and the dates of {self.grid.name} do not say how many periods make "
+                "one. Give periods_per_year (--periods-per-year), such as 252 for trading days or 12 for months."
+            )
+        return self.periods_per_year or 1.0
+
+    def risk_free(self, per_year: Any) -> float:
+        """A yearly rate, as the rate a period that compounds to it."""
+        if not isinstance(per_year, int | float | np.number) or not -0.5 < per_year < 1:
+            raise InputError(f"risk_free_per_year is a share, such as 0.04 for 4% a year, not {per_year!r}.")
+        return float(np.expm1(np.log1p(per_year) / self.per_period(float(per_year), "risk_free_per_year")))
+
+    def of_assets(self, signals: Sequence[Grid]) -> "Market":
+        """The assets that some signal names, in the market's order."""
+        have = self.grid.positions
+        if not have or not all(signal.columns for signal in signals):
+            return self
+        if len(have) == 1 and all(signal.values.shape[1] == 1 for signal in signals):
+            return self
+        for signal in signals:
+            if lacking := [asset for asset in signal.positions if asset not in have]:
+                raise InputError(f"{signal.name} does not match {self.grid.name}. {unknown('asset', lacking[0], have)}")
+        used = sorted({have[asset] for signal in signals for asset in signal.positions})
+        return self if len(used) == len(have) else replace(self, grid=self.grid.take(used))
+
+
+def carried_forward(values: np.ndarray) -> np.ndarray:
+    """Each missing value replaced by the last one before it."""
+    rows = np.where(np.isnan(values), 0, np.arange(len(values))[:, None])
+    return np.take_along_axis(values, np.maximum.accumulate(rows, axis=0), axis=0)
+
+
+def stated_kind(given: Mapping[str, Any]) -> str:
+    """The one of `prices`, `returns` and `log_returns` that was given."""
+    kinds = [kind for kind in KINDS if given.get(kind) is not None]
+    if len(kinds) != 1:
+        raise InputError(
+            f"Give exactly one of prices=, returns= and log_returns= (--prices, --returns, --log-returns), with one "
+            f"row a period{f', not {listing(kinds)}' if kinds else ''}. The values alone cannot say which they are."
+        )
+    return kinds[0]
+
+
+def read_market(given: Mapping[str, Any], periods_per_year: Any, options: ReadOptions | None = None) -> Market:
+    kind = stated_kind(given)
+    return market_of(read_grid(given[kind], kind, options), kind, periods_per_year)
+
+
+def market_of(grid: Grid, kind: str, periods_per_year: Any) -> Market:
+    values, periods = grid.values, annual.resolve(periods_per_year, None)
+    if periods is None and grid.times is not None and grid.times.dtype.is_temporal():
+        clock = ticks(grid.times, wall_clock=True)
+        zoned = getattr(grid.times.dtype, "time_zone", None)  # an hour repeats when the clocks go back
+        periods = annual.periods_per_year((np.unique(clock) if zoned else clock).astype("M8[us]"))
+    market, lowest = Market(grid, kind, periods), np.fmin.reduce(values, None)
+    if kind == "prices" and lowest <= 0:
+        revived = np.logical_or.accumulate(values[::-1] > 0, axis=0)[::-1]
+        if (bad := (values < 0) | ((values == 0) & revived)).any():
+            raise grid.fault(bad, "A price is above zero, or zero for good. Leave a missing one empty.")
+    if kind == "returns" and lowest < -1:
+        raise grid.fault(values < -1, "Nothing loses more than 100%. Give returns as shares: 0.02 for 2%.")
+    if market.returns.max() > _LARGEST_RETURN:
+        raise grid.fault(market.returns > _LARGEST_RETURN, f"That is no real return. Are these {kind}?")
+    if not market.live.any():
+        raise InputError(f"{grid.name} holds no period with a return. Give at least one return, or two prices.")
+    return market

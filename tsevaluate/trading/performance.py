@@ -1,0 +1,202 @@
+"""The performance table: every figure of one or many return streams, with an interval where one is valid."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.errors import unknown
+from tsevaluate.scoring.metric import Metric, Rows
+from tsevaluate.stats.origins import origin_test
+from tsevaluate.stats.resampling import slices
+from tsevaluate.stats.results import Figure, Sentence
+from tsevaluate.stats.variance import autocovariances
+from tsevaluate.trading.luck import lo_factor
+from tsevaluate.trading.metrics import path_figures, trading_metrics
+
+OF_RETURNS = ("total_return", "growth", "pnl", "volatility", "sharpe", "sharpe_lo", "sortino", "max_drawdown", "calmar")
+OF_TRADES = ("gross_return", "gross_sharpe", "turnover", "hit_rate", "information_coefficient", "rank_ic", "r_squared")
+FEWEST_FOR_INTERVAL = 12
+_IN_EXCESS = ("sharpe", "sharpe_lo", "sortino")
+_OF_PATH = ("total_return", "growth", "max_drawdown", "calmar")
+_LABELS = {"total_return": "total return", "sharpe_lo": "Sharpe ratio with Lo's correction"}
+_BATCH = 2**15  # values; a batch's temporaries stay in the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class _Batch:
+    """Some streams over the periods that they share. Columns are (streams, periods)."""
+
+    columns: Mapping[str, np.ndarray]
+    levels: tuple[float, ...] = ()
+
+    def column(self, name: str | float, model: str) -> np.ndarray:
+        return self.columns[str(name)]
+
+    @cached_property
+    def rows(self) -> Rows:
+        return Rows(self, "", slice(None))
+
+
+@dataclass(frozen=True, eq=False)
+class Streams:
+    """Net returns under "forecast", and whatever else the metrics read, as (streams, periods)."""
+
+    columns: Mapping[str, np.ndarray]
+    periods_per_year: float | None
+    live: np.ndarray | None = None  # where streams start or end on different dates
+    risk_free: float = 0.0  # a period
+    h: int = 1
+
+    def __len__(self) -> int:
+        return len(self.columns["forecast"])
+
+    def batches(self) -> Iterator[tuple[Any, _Batch, _Batch]]:
+        """Which streams, their returns, and their returns in excess of cash."""
+        n = self.columns["forecast"].shape[1]
+        spans: dict[tuple[int, int], Any] = {(0, n): np.arange(len(self))}
+        if self.live is not None:
+            spans = {}
+            for stream, span in enumerate(zip(self.live.argmax(axis=1), self.live.sum(axis=1), strict=True)):
+                spans.setdefault(span, []).append(stream)
+        for (first, count), members in spans.items():
+            for part in slices(len(members), max(1, _BATCH // count)) if count else ():
+                own = {name: values[members[part], first : first + count] for name, values in self.columns.items()}
+                batch = _Batch(own)
+                excess = _Batch({**own, "forecast": own["forecast"] - self.risk_free}) if self.risk_free else batch
+                yield members[part], batch, excess
+
+    def values(self, names: Sequence[str]) -> dict[str, np.ndarray]:
+        metrics, found = trading_metrics(self.periods_per_year), {name: np.full(len(self), np.nan) for name in names}
+        summed = [metrics[name] for name in names if name in metrics and name not in _OF_PATH]
+        sums = {metric.name: np.zeros((1 + len(metric.terms), len(self))) for metric in summed}
+        for members, batch, excess in self.batches():
+            returns, known = batch.columns["forecast"], dict[Any, np.ndarray]()
+            for metric in summed:
+                source = excess if metric.name in _IN_EXCESS else batch
+                for term in metric.terms:
+                    if (source, term) not in known:
+                        known[source, term] = term(source.rows).sum(axis=1)
+                sums[metric.name][0, members] = returns.shape[1]
+                sums[metric.name][1:, members] = [known[source, term] for term in metric.terms]
+            others = path_figures(returns, self.periods_per_year or 1) if found.keys() & _OF_PATH else {}
+            if "sharpe_lo" in found:
+                others["sharpe_lo"] = self._corrected_sharpe(excess)
+            for name in found.keys() & others.keys():
+                found[name][members] = np.where(np.isfinite(others[name]), others[name], np.nan)
+        for metric in summed:
+            found[metric.name] = _value(metric, sums[metric.name])
+        return found
+
+    def _corrected_sharpe(self, batch: _Batch) -> np.ndarray:
+        """Far lags are mostly noise, so those past the root of n count as zero."""
+        returns, metric = batch.columns["forecast"], trading_metrics(None)["sharpe"]
+        n, periods = returns.shape[1], round(self.periods_per_year or 0)
+        if not periods or n < FEWEST_FOR_INTERVAL:
+            return np.full(len(returns), np.nan)
+        lags = min(periods - 1, n - 1, max(self.h, math.ceil(math.sqrt(n))))
+        covariances = autocovariances((returns - returns.mean(axis=1, keepdims=True)).T, lags)
+        sums = np.array([np.full(len(returns), n), *(term(batch.rows).sum(axis=1) for term in metric.terms)])
+        with np.errstate(all="ignore"):
+            return _value(metric, sums) * lo_factor(covariances[1:] / covariances[0], periods)
+
+    def bounds(self, name: str, values: np.ndarray, alpha: float) -> np.ndarray:
+        """Low and high, by the delta method with the cosine variance. A figure of one path has none."""
+        metric, ends = trading_metrics(self.periods_per_year).get(name), np.full((2, len(self)), np.nan)
+        for members, batch, excess in self.batches() if metric and not metric.path else ():
+            assert metric
+            source, n = excess if name in _IN_EXCESS else batch, batch.columns["forecast"].shape[1]
+            if n < max(FEWEST_FOR_INTERVAL, 3 * self.h):
+                continue
+            terms = [term(source.rows) for term in metric.terms]
+            influence = metric.influence(np.array([np.ones_like(terms[0]), *terms]).transpose(0, 2, 1))
+            usable = np.isfinite(influence).all(axis=0)
+            test = origin_test(
+                values[members],
+                np.where(usable, influence, 0),
+                weights=np.ones(n),
+                reach=np.full(n, self.h),
+                alpha=alpha,
+            )
+            ends[:, members] = np.where(usable, [test.low, test.high], np.nan)
+        return np.clip(ends, *_RANGES.get(name, (-np.inf, np.inf)))
+
+
+_RANGES = {
+    "growth": (-1, np.inf),
+    "volatility": (0, np.inf),
+    "turnover": (0, np.inf),
+    "hit_rate": (0, 1),
+    "information_coefficient": (-1, 1),
+    "rank_ic": (-1, 1),
+    "r_squared": (-np.inf, 1),
+}
+
+
+def _value(metric: Metric, sums: np.ndarray) -> np.ndarray:
+    """Only the gate gives returns of zero a Sharpe ratio, as the baseline that holds nothing."""
+    value = metric.value(sums)
+    return np.where(sums[-1] == 0, np.nan, value) if metric.name.endswith("sharpe") else value
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Performance(Sentence):
+    """`result["sharpe"]` is a number for one stream and an array for several. Undefined figures are NaN."""
+
+    streams: Streams
+    models: tuple[str, ...]
+    values: Mapping[str, np.ndarray]
+    alpha: float
+    single: bool
+    pandas: bool
+
+    @property
+    def periods_per_year(self) -> float | None:
+        """None where the figures are per period."""
+        return self.streams.periods_per_year
+
+    def __getitem__(self, name: str) -> Figure:
+        if name not in self.values:
+            raise unknown("figure", name, self.values)
+        return float(self.values[name][0]) if self.single else self.values[name]
+
+    def interval(self, name: str) -> tuple[Figure, Figure]:
+        """It allows for autocorrelation and fat tails, and holds for one stream at a time."""
+        low, high = self.streams.bounds(name, np.atleast_1d(self[name]), self.alpha)
+        return (float(low[0]), float(high[0])) if self.single else (low, high)
+
+    def to_frame(self, intervals: bool = True) -> Any:
+        """A row for each stream, in the kind of frame that was given. `per` says "year" or "period"."""
+        columns = {}
+        for name, values in self.values.items():
+            columns[name] = values
+            if intervals and not np.isnan(ends := self.streams.bounds(name, values, self.alpha)).all():
+                columns[f"{name}_low"], columns[f"{name}_high"] = ends
+        return frame_of(list(self.models), self.periods_per_year, columns, self.pandas)
+
+    def __repr__(self) -> str:
+        if len(self.models) > 1:
+            return str(self.to_frame(intervals=False))
+        metrics, lines = trading_metrics(self.periods_per_year), []
+        for name, values in self.values.items():
+            share = name == "total_return" or (name in metrics and metrics[name].unit == "share")
+            figures = values[0], *self.streams.bounds(name, values, self.alpha)[:, 0]
+            value, low, high = ("undefined" if np.isnan(x) else f"{x:.2%}" if share else f"{x:.3g}" for x in figures)
+            interval = "" if np.isnan(figures[1]) else f"  ({100 * (1 - self.alpha):g}% interval {low} to {high})"
+            lines.append(f"{_LABELS.get(name) or metrics[name].title:<34}{value:>10}{interval}")
+        if any(np.isnan(values[0]) for values in self.values.values()):
+            lines.append("A figure is undefined where it would divide by zero, or needs more periods or a known year.")
+        return "\n".join(lines)
+
+
+def frame_of(models: list[str], periods: float | None, figures: Mapping[str, np.ndarray], as_pandas: bool) -> Any:
+    columns = {"model": models, "per": ["year" if periods else "period"] * len(models), **figures}
+    if not as_pandas:
+        return pl.DataFrame(columns)
+    import pandas
+
+    return pandas.DataFrame(columns)

@@ -1,0 +1,131 @@
+"""From forecasts to the exposure wanted at each date. Row t uses nothing that was unknown at the end of period t."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tsevaluate.errors import InputError
+from tsevaluate.stats.inputs import check_choice, check_count
+from tsevaluate.trading.costs import CostRates
+from tsevaluate.trading.market import Market
+
+MOST_PERIODS = 10**6
+OWN_FUNCTION = "function"  # what a policy records in place of the user's function
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How forecasts become positions. docs/trading.md describes each setting."""
+
+    rule: str | Callable[[np.ndarray], Any] = "sign"
+    h: int = 1
+    lag: int = 0
+    band: float | None = None
+    scale: float | None = None
+    volatility_per_year: float | None = None
+    window: int | None = None
+    share: float | None = None
+
+    def __post_init__(self) -> None:
+        if not callable(self.rule):
+            check_choice("position rule", self.rule, RULES)
+        for name, least in (("h", 1), ("lag", 0), *[("window", 2)] * (self.window is not None)):
+            object.__setattr__(self, name, check_count(name, getattr(self, name), least, MOST_PERIODS))
+        for name, (owner, needed, most) in _SETTINGS.items():
+            if (value := getattr(self, name)) is None:
+                if needed and self.rule == owner:
+                    raise InputError(f'The rule "{owner}" needs {name}. docs/trading.md gives its units.')
+            elif self.rule != owner:
+                raise InputError(f'{name} is a setting of the rule "{owner}". Choose that rule, or leave {name} out.')
+            elif not isinstance(value, int | float | np.number) or not (
+                0 < value <= most or (name, value) == ("band", 0)
+            ):
+                raise InputError(f"{name} must be a number above 0 and at most {most:g}, not {value!r}.")
+
+    @property
+    def gives_weights(self) -> bool:
+        """Whether exposures are shares of the whole capital already, not of one asset's part."""
+        return self.rule in ("long_short", "positions")
+
+    def exposures(self, forecast: np.ndarray, market: Market, costs: CostRates) -> np.ndarray:
+        wanted = _own(self.rule, forecast) if callable(self.rule) else RULES[self.rule](self, forecast, market, costs)
+        absent = np.isnan(forecast) | np.isnan(wanted)
+        return np.where(absent, 0.0, wanted) if absent.any() else wanted
+
+
+def _above_cost(rule: Rule, forecast: np.ndarray, _: Market, costs: CostRates) -> np.ndarray:
+    """A tranche pays to open and to close, and a short one pays to borrow in between."""
+    return np.sign(forecast) * (np.abs(forecast) > 2 * costs.trade + (forecast < 0) * rule.h * costs.borrow)
+
+
+def _proportional(rule: Rule, forecast: np.ndarray, *_: Any) -> np.ndarray:
+    """With no scale, a forecast of twice the usual size so far is a full position."""
+    with np.errstate(invalid="ignore"):
+        scale = rule.scale or 2 * np.nancumsum(np.abs(forecast), axis=0) / np.cumsum(~np.isnan(forecast), axis=0)
+        return np.clip(forecast / scale, -1, 1)
+
+
+def _volatility_target(rule: Rule, forecast: np.ndarray, market: Market, _: CostRates) -> np.ndarray:
+    """Flat until the asset has a full window of returns."""
+    window, target = rule.window or USUAL_WINDOW, rule.volatility_per_year or 0
+    wanted = target / np.sqrt(market.per_period(target, "volatility_per_year"))
+    count, total, squares = (trailing_sums(terms, window) for terms in (market.live, market.returns, market.returns**2))
+    deviation = np.sqrt(np.maximum(squares - total**2 / window, 0) / (window - 1))
+    return np.where(count == window, np.sign(forecast) * wanted / np.maximum(deviation, wanted), 0.0)
+
+
+def _long_short(rule: Rule, forecast: np.ndarray, market: Market, _: CostRates) -> np.ndarray:
+    """Half the capital long the highest forecasts, and half short the lowest. Ties go in together."""
+    if forecast.shape[1] < 2:
+        raise InputError('The rule "long_short" ranks assets against each other, so it needs two or more. Use "sign".')
+    forecast = np.where(np.vstack([market.live[1:], market.live[-1:]]), forecast, np.nan)
+    ordered, count = np.sort(forecast, axis=1), np.sum(~np.isnan(forecast), axis=1, keepdims=True)
+    side = np.maximum(1, np.floor((rule.share or USUAL_SHARE) * count + 1e-9)).astype(int)
+    low, high = (np.take_along_axis(ordered, at, axis=1) for at in (side - 1, np.maximum(count - side, 0)))
+    # Where most forecasts tie, the tied assets stand in both legs, and only the others move the portfolio.
+    longs, shorts = (leg / np.maximum(1, leg.sum(axis=1, keepdims=True)) for leg in (forecast >= high, forecast <= low))
+    return (longs - shorts) / 2
+
+
+def _own(function: Callable[[np.ndarray], Any], forecast: np.ndarray) -> np.ndarray:
+    """The function sees one date at a time, in order, so it cannot look ahead."""
+    wanted = np.zeros_like(forecast)
+    for row in np.flatnonzero(~np.isnan(forecast).all(axis=1)):
+        result = np.asarray(function(forecast[row].copy()), float)
+        if result.size != forecast.shape[1] or np.isinf(result).any():
+            raise InputError(
+                f"The rule returned {result!r} for position {row}. It gets one date's forecasts, and must return a "
+                f"finite exposure for each of them ({forecast.shape[1]:,})."
+            )
+        wanted[row] = result.ravel()
+    return wanted
+
+
+def trailing_sums(values: np.ndarray, count: int) -> np.ndarray:
+    """Each row plus the `count - 1` before it."""
+    sums = np.cumsum(values, axis=0)
+    sums[count:] -= sums[:-count].copy()
+    return sums
+
+
+USUAL_WINDOW, USUAL_SHARE = 63, 0.2
+RULES: dict[str, Callable[[Rule, np.ndarray, Market, CostRates], np.ndarray]] = {
+    "sign": lambda rule, forecast, market, costs: np.sign(forecast),
+    "dead_band": lambda rule, forecast, market, costs: np.sign(forecast) * (np.abs(forecast) > (rule.band or 0)),
+    "above_cost": _above_cost,
+    "proportional": _proportional,
+    "volatility_target": _volatility_target,
+    "long_short": _long_short,
+    "long_only": lambda rule, forecast, market, costs: 1.0 * (forecast > 0),
+    "positions": lambda rule, forecast, market, costs: forecast,
+}
+# The rule that takes a setting, whether it needs it, and its largest value.
+_SETTINGS = {
+    "band": ("dead_band", True, 1e100),
+    "scale": ("proportional", False, 1e100),
+    "volatility_per_year": ("volatility_target", True, 5),
+    "window": ("volatility_target", False, MOST_PERIODS),
+    "share": ("long_short", False, 0.5),
+}

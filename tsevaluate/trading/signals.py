@@ -1,0 +1,115 @@
+"""Many signals, from however the user holds them, on the market's dates and assets."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.data.reading.options import ReadOptions
+from tsevaluate.errors import InputError
+from tsevaluate.trading.grids import Grid, on_assets, on_dates, read_grid, read_grids
+from tsevaluate.trading.market import Market
+
+
+def read_signals(
+    source: Any, market: Market, options: ReadOptions | None = None
+) -> tuple[Market, dict[str, np.ndarray]]:
+    """The market in the assets that the signals name, and each signal's forecasts on it.
+
+    A mapping names its signals. A file of one signal is named by its stem. A long table, and a wide one beside a
+    market of one asset, hold a signal in each column of numbers.
+    """
+    return signals_on(_named(source, market.grid if market.grid.values.shape[1] == 1 else None, options), market)
+
+
+def signals_on(grids: Mapping[str, Grid], market: Market) -> tuple[Market, dict[str, np.ndarray]]:
+    market = market.of_assets(list(grids.values()))
+    return market, {name: forecasts_on(grid, market) for name, grid in grids.items()}
+
+
+def read_streams(source: Any, name: str, options: ReadOptions | None = None) -> Grid:
+    """Series of returns or prices as one table: a column each, on the dates of the longest."""
+    if not isinstance(source, Mapping | list | tuple) or (not isinstance(source, Mapping) and not _all_paths(source)):
+        grid = read_grid(source, name, options)
+        return grid if grid.columns else replace(grid, columns=tuple(map(str, range(grid.values.shape[1]))))
+    if isinstance(source, Mapping):
+        named = [(str(key), read_grid(part, f'{name} "{key}"', options)) for key, part in source.items()]
+    else:
+        tables = [(part, read_grid(part, name, options)) for part in source]
+        named = [pair for part, grid in tables for pair in _columns(grid, _stem(part))]
+    grids = _distinct(named)
+    if wide := next((grid for grid in grids.values() if grid.values.shape[1] > 1), None):
+        raise InputError(f"{wide.name} has {wide.values.shape[1]:,} columns. Give one series under each name.")
+    longest = max(grids.values(), key=lambda grid: (grid.times is not None, len(grid.values)))
+    values = np.hstack([on_dates(grid, longest) for grid in grids.values()])
+    return replace(longest, name=name, values=values, columns=tuple(grids), single=False)
+
+
+def of_table(table: Forecasts) -> tuple[dict[str, Grid], Grid]:
+    """A forecast table's models, dated by origin, and its actuals, dated by target."""
+    if not table.stated_origins:
+        raise InputError(
+            f"{table.name} does not say whether its dates are origins or targets, and taking one for the other trades "
+            "on the future. Add an origin column, or give forecasts dated by the day of the decision beside prices "
+            "(compare_signals, or --prices FILE)."
+        )
+    if np.ptp(table.horizon):
+        raise InputError(f"{table.name} has several horizons, and a signal is one forecast a date. Keep one horizon.")
+    assets = tuple(table.series_names.cast(pl.String))
+
+    def grid(steps: np.ndarray, values: np.ndarray, dates: np.ndarray) -> Grid:
+        cells = np.full((len(dates), table.n_series), np.nan)
+        cells[np.searchsorted(dates, steps), table.series] = values
+        return Grid(table.name, cells, table.calendar.times(dates), assets)
+
+    signals = {model: grid(table.origin, values, table.origins) for model, values in table.models.items()}
+    return signals, grid(table.time, table.actual, np.union1d(table.origins, table.time))
+
+
+def _named(source: Any, only_asset: Grid | None, options: ReadOptions | None) -> dict[str, Grid]:
+    if isinstance(source, Mapping):
+        return _distinct([(str(name), read_grid(part, f'signal "{name}"', options)) for name, part in source.items()])
+    parts = source if isinstance(source, list | tuple) else [source]
+    return _distinct([pair for part in parts for pair in _unnamed(part, only_asset, options)])
+
+
+def _distinct(named: list[tuple[str, Grid]]) -> dict[str, Grid]:
+    grids = dict(named)
+    if len(grids) < len(named) or not grids or not all(name.strip() for name in grids):
+        raise InputError('Give one or more signals, each with a name of its own: {"old": ..., "new": ...}.')
+    return grids
+
+
+def forecasts_on(grid: Grid, market: Market) -> np.ndarray:
+    return on_assets(grid, on_dates(grid, market.grid), market.grid)
+
+
+def _unnamed(part: Any, only_asset: Grid | None, options: ReadOptions | None) -> Iterable[tuple[str, Grid]]:
+    grids, stem = read_grids(part, "signals", options), _stem(part)
+    grid = next(iter(grids.values()))
+    if "" not in grids:
+        return [(stem, grid)] if stem and len(grids) == 1 else grids.items()
+    if only_asset:  # the dates are matched once for all the columns
+        return _columns(Grid(grid.name, np.asfortranarray(on_dates(grid, only_asset)), None, grid.columns), stem)
+    if not stem:
+        raise InputError('Name each date-by-asset table of forecasts: {"old": old, "new": new}.')
+    return [(stem, grid)]
+
+
+def _columns(grid: Grid, stem: str) -> Iterator[tuple[str, Grid]]:
+    width = grid.values.shape[1]
+    for at, name in enumerate([stem] if stem and width == 1 else grid.columns or map(str, range(width))):
+        yield name, Grid(grid.name, grid.values[:, at : at + 1], grid.times)
+
+
+def _stem(part: Any) -> str:
+    return Path(os.fspath(part).removesuffix(".gz")).stem if isinstance(part, str | os.PathLike) else ""
+
+
+def _all_paths(parts: Sequence[Any]) -> bool:
+    return all(isinstance(part, str | os.PathLike) for part in parts)

@@ -1,0 +1,109 @@
+"""`simulate_trading`'s result, and the settings that it shares with the functions that trade many signals."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.data.reading.options import ReadOptions
+from tsevaluate.errors import unknown
+from tsevaluate.stats.results import Sentence
+from tsevaluate.trading.book import Book, Desk
+from tsevaluate.trading.costs import COSTS, CostRates
+from tsevaluate.trading.market import Market
+from tsevaluate.trading.rules import Rule
+
+RULE_SETTINGS = tuple(field.name for field in fields(Rule))
+SETTINGS = (*RULE_SETTINGS, *COSTS, "risk_free_per_year", "periods_per_year")
+
+
+def open_desk(market: Market, settings: Mapping[str, Any], options: ReadOptions | None = None) -> Desk:
+    for name in settings.keys() - SETTINGS:
+        raise unknown("trading setting", name, SETTINGS)
+    rule = Rule(**{name: settings[name] for name in RULE_SETTINGS if settings.get(name) is not None})
+    costs = CostRates.of(settings, market, options)
+    return Desk(market, rule, costs, market.risk_free(settings.get("risk_free_per_year") or 0))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulation(Sentence):
+    """A forecast, traded. Each figure has a row for each period, as pandas if the market came as pandas."""
+
+    desk: Desk
+    forecast: np.ndarray  # on the market's rows, as are `held` and `book`
+    held: np.ndarray
+
+    @cached_property
+    def book(self) -> Book:
+        return self.desk.book(self.held)
+
+    @property
+    def active(self) -> slice:
+        """The market's rows from the first that a forecast could be held over."""
+        first = int(np.argmax(~np.isnan(self.forecast).all(axis=1))) + 1 + self.desk.rule.lag
+        return slice(min(first, len(self.held) - 1), None)
+
+    @property
+    def positions(self) -> Any:
+        """The weights held over each period: a column an asset, or a plain series for one."""
+        return self._shown(self.held[:, 0] if self.desk.market.grid.single else self.held, "position")
+
+    @property
+    def gross(self) -> Any:
+        return self._shown(self.book.gross, "gross")
+
+    @property
+    def net(self) -> Any:
+        return self._shown(self.book.net, "net")
+
+    @property
+    def turnover(self) -> Any:
+        """The weight traded at the start of each period, buying and selling both counted."""
+        return self._shown(self.book.turnover, "turnover")
+
+    @property
+    def costs(self) -> Any:
+        return self._shown(self.book.trading_cost + self.book.borrow_cost, "costs")
+
+    @property
+    def break_even_bps(self) -> float:
+        """The one-way cost that takes all the profit. Negative if there is none to take, NaN if nothing is traded."""
+        return self.book.break_even_bps
+
+    @property
+    def periods_per_year(self) -> float | None:
+        return self.desk.market.periods_per_year
+
+    def to_frame(self) -> Any:
+        """The portfolio's gross return, costs, net return and turnover, by date."""
+        market = self.desk.market
+        columns = {name: getattr(self, name) for name in ("gross", "costs", "net", "turnover")}
+        if market.grid.index is not None:
+            return columns["gross"].to_frame().assign(**columns)
+        return pl.DataFrame(
+            ({} if market.grid.times is None else {"time": market.grid.times[market.first :]}) | columns
+        )
+
+    def _shown(self, values: np.ndarray, name: str) -> Any:
+        grid, first = self.desk.market.grid, self.desk.market.first
+        values = values[first:] + 0.0
+        if grid.index is None:
+            return values
+        import pandas
+
+        if values.ndim == 1:
+            return pandas.Series(values, grid.index[first:], name=name)
+        return pandas.DataFrame(values, grid.index[first:], list(grid.columns or ()))
+
+    def __repr__(self) -> str:
+        book, periods = self.book, len(self.held) - self.desk.market.first
+        if not book.turnover.any():
+            return f"No position was taken in {periods:,} periods."
+        even = f"It breaks even at {self.break_even_bps:.3g} bps one way." if self.break_even_bps > 0 else ""
+        return (
+            f"Over {periods:,} periods the returns add up to {book.gross.sum():.2%} before costs and "
+            f"{book.net.sum():.2%} after. {even or 'It loses even at no cost.'}"
+        )

@@ -1,0 +1,57 @@
+"""From a list of closed trades to one return a period."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.data.calendar import DAY, ticks
+from tsevaluate.data.sources import read_table
+from tsevaluate.errors import InputError
+from tsevaluate.stats.inputs import read
+
+
+def returns_from_trades(closed: Any, pnl: Any, *, capital: float, dates: Any) -> Any:
+    """One return for each of `dates`, from each trade's closing time and its net profit in money.
+
+    A date with no trade earns zero, so that time out of the market counts. Open trades are not marked to market, so
+    volatility and drawdown are understated. It is a Series if `dates` is pandas, and otherwise a polars frame.
+
+    >>> days = ["2024-01-02", "2024-01-03", "2024-01-04"]
+    >>> returns_from_trades([days[0], days[2]], [100, -55], capital=1000, dates=days)["return"].round(3).to_list()
+    [0.1, 0.0, -0.05]
+    """
+    if not isinstance(capital, Real) or not 0 < float(capital) < np.inf:
+        raise InputError(f"capital is the money at the start, above zero, not {capital!r}.")
+    times, exits = _times(dates, "dates").unique().sort(), _times(closed, "closed")
+    profits = read({"pnl": np.asarray(pnl)}, max_ndim=1)[0].values
+    if len(profits) != len(exits):
+        raise InputError(f"closed has {len(exits):,} trades and pnl has {len(profits):,}. Give both for each trade.")
+    daily = not (ticks(times, wall_clock=True) % DAY).any()
+    zones = [getattr(own.dtype, "time_zone", None) for own in (times, exits)]
+    exits = exits.dt.convert_time_zone(str(zones[0])) if all(zones) else exits
+    ends, when = (ticks(own, wall_clock=daily or not all(zones)) for own in (times, exits))
+    when = when - when % DAY if daily else when  # a trade belongs to the day on which it closed
+    if (outside := (when > ends[-1]) | (when < ends[0] - (ends[1] - ends[0] - 1 if len(ends) > 1 else 0))).any():
+        raise InputError(
+            f"A trade closed at {exits[int(outside.argmax())]}, outside the dates, which run from {times[0]} to "
+            f"{times[-1]}. Give every period of the record."
+        )
+    earned = np.bincount(np.searchsorted(ends, when), profits, len(ends))
+    before = float(capital) + np.cumsum(earned) - earned
+    if (spent := before + earned <= 0).any():
+        raise InputError(f"The trades lose all of the capital by {times[int(spent.argmax())]}. Give the real capital.")
+    if not type(dates).__module__.startswith("pandas"):
+        return pl.DataFrame({"time": times, "return": earned / before})
+    import pandas
+
+    return pandas.Series(earned / before, pandas.Index(times.to_pandas(), name=None), name="return")
+
+
+def _times(values: Any, name: str) -> pl.Series:
+    texts = [str(value) for value in values]
+    times = read_table(pl.DataFrame({"time": texts})).to_series() if texts else None
+    if times is None or not times.dtype.is_temporal() or times.has_nulls() or len(times) < len(texts):
+        raise InputError(f"{name} must hold dates or times, with none missing.")
+    return times
