@@ -55,14 +55,14 @@ class NixtlaLast:
 
 
 class SktimeLast(BaseForecaster):
-    _tags = {"requires-fh-in-fit": False}  # noqa: RUF012
+    _tags = {"requires-fh-in-fit": False}
 
     def _fit(self, y, X, fh):
         self.values_ = y.to_numpy()
         return self
 
     def _predict(self, fh, X):
-        return pd.Series(last(self.values_, len(fh)), fh.to_absolute_index(self.cutoff))
+        return pd.Series(last(self.values_, len(fh)), fh.to_absolute_index(self.cutoff), name="y")
 
 
 def ours(frame: pd.DataFrame, models: object, splits: tse.RollingOrigin = WEEKLY, **options: object) -> object:

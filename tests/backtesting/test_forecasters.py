@@ -60,7 +60,7 @@ def test_a_function_sees_its_window_with_a_value_for_every_step():
     for fill in "last", "nan":
         table = run(lambda y, h: seen.append(y) or np.ones(h), history, tse.RollingOrigin(2, 2, 2, window=3), fill=fill)
     np.testing.assert_equal(seen, [[2, 3, 3], [3, 5, 6], [2, 3, np.nan], [np.nan, 5, 6]])
-    assert "lacks 1 steps" in table.notes[-1]
+    assert "lacks (1 in all)" in table.notes[-1]
 
 
 def test_a_forecaster_can_neither_see_ahead_nor_alter_later_folds():

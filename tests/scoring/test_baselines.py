@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.signal import lfilter
 
 import tsevaluate as tse
 from tsevaluate.scoring.baselines import BASELINES
@@ -16,6 +17,7 @@ from tsevaluate.scoring.totals import prepare
 
 pytestmark = pytest.mark.filterwarnings("ignore::tsevaluate.LeftOutWarning")
 NAN = float("nan")
+OTHER_SETTINGS = [{}, {"lead_time": 2}, {"service_level": 0.95}]
 seeds = st.integers(0, 10**6)
 
 
@@ -158,6 +160,16 @@ def test_safety_stock_serves_as_often_as_it_says():
     assert rate == pytest.approx(0.1, abs=0.015)
 
 
+@pytest.mark.parametrize(("h", "origins"), [(1, 12), (28, 12), (28, 30)])
+def test_a_service_level_holds_for_a_model_with_few_or_overlapping_errors(h, origins):
+    demand = 50 + lfilter([1], [1, -0.5], np.random.default_rng(0).normal(size=(1200 if h == 1 else 150, 280)))
+    series, origin, ahead = (axis.ravel() for axis in np.mgrid[: len(demand), 30 : 30 + 7 * origins : 7, 1 : h + 1])
+    columns = {"series": series, "origin": origin, "time": origin + ahead, "actual": demand[series, origin + ahead]}
+    frame = pl.DataFrame(columns | {"best": 50 + 0.5**ahead * (demand[series, origin] - 50)})
+    rate = tse.score(frame, "stockout_rate", forecasts_are="means", service_level=0.95)["stockout_rate"][0]
+    assert rate == pytest.approx(0.05, abs=0.01)
+
+
 @given(seeds, st.sampled_from([1, 4]))
 @settings(max_examples=15)
 def test_scales_equal_their_definitions(seed, season):
@@ -181,7 +193,7 @@ def test_scales_equal_their_definitions(seed, season):
         assert found == pytest.approx(expected, nan_ok=True)
 
 
-@given(seeds, st.integers(5, 26), st.sampled_from(["orders", "means"]), st.sampled_from([{}, {"lead_time": 2}]))
+@given(seeds, st.integers(5, 26), st.sampled_from(["orders", "means"]), st.sampled_from(OTHER_SETTINGS))
 @settings(max_examples=25)
 def test_nothing_after_an_origin_changes_a_baseline_scale_weight_or_safety_stock(seed, origin, kind, totals):
     series, rng = ragged(seed), np.random.default_rng(seed)

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from tsevaluate.backtesting.plan import Plan
+from tsevaluate.backtesting.splits import RollingOrigin
 from tsevaluate.errors import InputError, listing, unknown
 from tsevaluate.scoring.baselines import BASELINES, FLAT, SMOOTHED, Known
 from tsevaluate.scoring.normal_limits import NORMAL_RULES, normal_margins
@@ -58,7 +59,7 @@ class Baseline:
         if self.season is not None:
             rows = replace(rows, season=self.season)
         cells = replace(rows, track=plan.series, origin=plan.origin, time=plan.origin + 1)
-        point = rule(cells)[plan.cell] if self.rule in FLAT else rule(rows)
+        point = plan.rows(self._by_cell(rule, cells, plan.splits))
         if not levels:
             return point, {}
         if self.intervals == "normal":
@@ -67,3 +68,16 @@ class Baseline:
             quantiles = point + baseline_margins(rows, self.rule, np.array(levels)[:, None], rule)
             np.maximum(quantiles, 0, out=quantiles, where=never_negative(cells)[plan.cell])
         return point, dict(zip(levels, quantiles, strict=True))
+
+    def _by_cell(self, rule: Callable[[Known], np.ndarray], cells: Known, splits: RollingOrigin) -> np.ndarray:
+        """`h` forecasts for each cell. What is the same for all horizons, or for those a season apart, is made once."""
+        if self.rule in FLAT:
+            return np.broadcast_to(rule(cells)[:, None], (len(cells.time), splits.h))
+        origin, steps = cells.origin[:, None], np.arange(splits.gap + 1, splits.reach + 1)
+        if self.rule == "drift":
+            return rule(replace(cells, track=cells.track[:, None], origin=origin, time=origin + steps))
+        if np.ndim(cells.season) == 0 and not cells.calendar.closed:
+            steps = steps[: cells.season]
+        track, origins = (np.repeat(values, len(steps)) for values in (cells.track, cells.origin))
+        made = rule(replace(cells, track=track, origin=origins, time=(origin + steps).ravel()))
+        return made.reshape(-1, len(steps)).take(np.arange(splits.h) % len(steps), axis=1)

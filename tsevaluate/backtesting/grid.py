@@ -42,7 +42,7 @@ def make_grid(plan: Plan, known: Sequence[str], past: Sequence[str], fill: Fill)
     shift = np.cumsum(length) - length - first
     if not (gaps or known or past):
         return Grid(observed.value, {}, (), first, shift, 0)
-    series, step = ranges(first, length)
+    series, step = ranges(np.arange(source.n_series), first, length)
 
     def regular(history: History) -> np.ndarray:
         if fill == "nan":

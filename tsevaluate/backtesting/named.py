@@ -3,7 +3,8 @@
 import importlib
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -125,7 +126,19 @@ class Garch:
 NAMED = {"ets": Ets, "arima": Arima, "theta": Theta, "garch": Garch}
 
 
-def load_library(model: object) -> None:
-    """Import ahead of the first fit, so that its time is the fit's alone."""
-    if isinstance(model, Ets | Arima | Theta | Garch):
-        importlib.import_module(model.library)
+def made_ready(model: object) -> AbstractContextManager[object]:
+    """Import ahead of the first fit, so that its time is the fit's alone, and hold linear algebra to one thread.
+
+    These matrices are tiny. More threads only spin, and on a busy machine that makes a fit several times slower.
+    """
+    if not isinstance(model, Ets | Arima | Theta | Garch):
+        return nullcontext()
+    return _threads(model.library).limit(limits=1)
+
+
+@cache
+def _threads(library: str) -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    importlib.import_module(library)
+    return ThreadpoolController()

@@ -39,6 +39,8 @@ class Outcome:
 
     def checked(self, needed: np.ndarray | bool = True) -> "Outcome":
         """Count as failed the cells whose `needed` forecasts could not be scored."""
+        if len(self.forecasts) == 1 and np.abs(self.forecasts).max(initial=0) < _LARGEST and not self.errors:
+            return self
         point, quantiles = self.forecasts[0], self.forecasts[1:]
         crossed = (quantiles[:-1] > quantiles[1:]) & ~np.isclose(quantiles[:-1], quantiles[1:], rtol=1e-6, atol=0)
         faults = {

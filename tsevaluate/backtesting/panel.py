@@ -111,8 +111,6 @@ def panel_tasks(
 ) -> Iterator[tuple[np.ndarray, PanelTask]]:
     source, splits, observed = plan.source, plan.splits, plan.observed
     key, time, actual = panel.names
-    needed = np.zeros((len(plan.series), splits.h), bool)
-    needed[plan.cell, plan.table.horizon - splits.gap - 1] = True
 
     def keyed(series: np.ndarray, steps: np.ndarray, columns: dict[str, np.ndarray]) -> pl.DataFrame:
         distinct, codes = dense(steps)
@@ -125,9 +123,9 @@ def panel_tasks(
         series = np.flatnonzero(end > observed.bounds[:-1])
         start = grid.window(series, np.full(len(series), origin), splits.window)[0]
         count = np.maximum(grid.shift[series] + observed.time[end[series] - 1] + 1 - start, 0)
-        run, position = ranges(start, count)
+        owner, position = ranges(series, start, count)
         columns = {name: values[position] for name, values in {actual: grid.values, **grid.covariates}.items()}
-        frame = keyed(series[run], position - grid.shift[series[run]], columns)
+        frame = keyed(owner, position - grid.shift[owner], columns)
         keywords: dict[str, Any] = {"quantiles": levels, "season": season}
         if "future" in wants:
             ahead = np.repeat(series[count > 0], splits.reach)
@@ -136,4 +134,4 @@ def panel_tasks(
         cells = np.flatnonzero(plan.origin == origin)
         given = (frame, {name: keywords[name] for name in wants}, source.pandas, source.calendar)
         names = source.series_names.gather(plan.series[cells])
-        yield cells, PanelTask(panel, *given, names, needed[cells], origin, splits.reach, levels)
+        yield cells, PanelTask(panel, *given, names, plan.scored[cells], origin, splits.reach, levels)

@@ -10,7 +10,7 @@ import numpy as np
 
 from tsevaluate.backtesting.forecasters import Estimator, Function
 from tsevaluate.backtesting.grid import Grid
-from tsevaluate.backtesting.named import load_library
+from tsevaluate.backtesting.named import made_ready
 from tsevaluate.backtesting.outcomes import Outcome, describe
 from tsevaluate.backtesting.plan import Plan
 from tsevaluate.errors import InputError
@@ -34,9 +34,15 @@ class SeriesTask:
     levels: tuple[float, ...]
 
     def run(self) -> Outcome:
+        with made_ready(
+            self.forecaster.function if isinstance(self.forecaster, Function) else self.forecaster.template
+        ):
+            return self._run()
+
+    def _run(self) -> Outcome:
         forecaster, outcome = self.forecaster, Outcome.blank(len(self.levels), len(self.cells), self.h)
-        load_library(forecaster.function if isinstance(forecaster, Function) else forecaster.template)
         wants, model, fitted_at = forecaster.wants, None, 0
+        points, h = outcome.forecasts[0], self.h
         for cell, (start, end, refit, season) in enumerate(self.cells.tolist()):
             y = self.values[start:end].copy()  # a view would reach the future through `.base`, and could alter it
             steps = self.reach
@@ -59,7 +65,10 @@ class SeriesTask:
                     began = perf_counter()
                     made = forecaster.predict(model, steps, context)
                     outcome.predict_seconds.append(perf_counter() - began)
-                self._record(made, steps, outcome.forecasts[:, cell])
+                if isinstance(made, dict):
+                    self._record(made, steps, outcome.forecasts[:, cell])
+                else:
+                    points[cell] = _values(made, steps, h)
             except Exception as error:
                 outcome.errors[cell] = describe(error)
         outcome.total_seconds = sum(outcome.fit_seconds) + sum(outcome.predict_seconds)
@@ -79,19 +88,17 @@ class SeriesTask:
             offered["future"] = {name: self.covariates[name][end : end + steps].copy() for name in self.known}
         return {name: offered[name] for name in wants}
 
-    def _record(self, made: Any, steps: int, into: np.ndarray) -> None:
-        if not isinstance(made, dict):
-            into[0] = _values(made, steps)[-self.h :]
-            return
+    def _record(self, made: dict[Any, Any], steps: int, into: np.ndarray) -> None:
         made = {key if isinstance(key, str) else round(float(key), 9): values for key, values in made.items()}
         if "mean" not in made and 0.5 not in made:
             raise InputError('a forecast that is a dict needs the key "mean" or 0.5')
         for kind, key in enumerate(("mean" if "mean" in made else 0.5, *self.levels)):
             if key in made:
-                into[kind] = _values(made[key], steps)[-self.h :]
+                into[kind] = _values(made[key], steps, self.h)
 
 
-def _values(made: Any, steps: int) -> np.ndarray:
+def _values(made: Any, steps: int, h: int) -> np.ndarray:
+    """The last `h` of a forecast of `steps`."""
     if made is None:
         raise InputError("the model returned nothing")
     values = np.asarray(made, float)
@@ -99,8 +106,8 @@ def _values(made: Any, steps: int) -> np.ndarray:
         if values.size != steps or values.squeeze().ndim > 1:
             found = values.size if values.ndim < 2 else f"an array of shape {values.shape}"
             raise InputError(f"the forecast has the wrong length: {found}, where h is {steps}")
-        return values.ravel()
-    return values
+        values = values.ravel()
+    return values if steps == h else values[-h:]
 
 
 def series_tasks(

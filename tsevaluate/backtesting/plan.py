@@ -24,8 +24,20 @@ class Plan:
     series: np.ndarray
     origin: np.ndarray
     fold: np.ndarray  # the origin's number, from 0
-    cell: np.ndarray  # for each row
+    count: np.ndarray  # of rows
     table: Forecasts
+
+    @cached_property
+    def cell(self) -> np.ndarray:
+        """Each row's cell."""
+        return np.repeat(np.arange(len(self.count)), self.count)
+
+    @cached_property
+    def scored(self) -> np.ndarray:
+        """Which of each cell's `h` targets are rows."""
+        marks = np.zeros((len(self.count), self.splits.h), bool)
+        marks[self.cell, self.table.horizon - self.splits.gap - 1] = True
+        return marks
 
     @cached_property
     def refits(self) -> np.ndarray:
@@ -34,9 +46,7 @@ class Plan:
 
     def rows(self, forecasts: np.ndarray) -> np.ndarray:
         """From `h` forecasts for each cell to one for each row."""
-        if forecasts.size == len(self.cell):
-            return forecasts.ravel()
-        return forecasts[self.cell, self.table.horizon - self.splits.gap - 1]
+        return forecasts.ravel() if forecasts.size == len(self.table) else forecasts[self.scored]
 
 
 def make_plan(source: Forecasts, splits: RollingOrigin, columns: Sequence[str]) -> Plan:
@@ -56,9 +66,9 @@ def make_plan(source: Forecasts, splits: RollingOrigin, columns: Sequence[str]) 
             f"{_subject(source, int(observed.track[0]))} is too short, and so is any other: none has "
             f"{splits.least_history:,} steps up to an origin and an actual after it. Choose other origins."
         )
-    series, origin, fold, start, end = (values[useful] for values in (series, origin, fold, start, end))
-    cell, position = ranges(start, end - start)
-    row_series, time, extras = series[cell], observed.time[position], {}
+    series, origin, fold, start, count = (values[useful] for values in (series, origin, fold, start, end - start))
+    row_series, position = ranges(series, start, count)
+    time, extras = observed.time[position], {}
     if columns:
         index = History.of(source.series, source.time, np.arange(len(source), dtype=float), source.n_series)
         rows = index.at(row_series, time).astype(np.int64)
@@ -66,20 +76,20 @@ def make_plan(source: Forecasts, splits: RollingOrigin, columns: Sequence[str]) 
     table = replace(
         source,
         series=row_series,
-        origin=origin[cell],
+        origin=np.repeat(origin, count),
         time=time,
         actual=observed.value[position],
         extras=extras,
         past=source.history,
         notes=(*source.notes, *_notes(source, observed, splits, series, origin)),
     )
-    return Plan(source, splits, observed, series, origin, fold, cell, table)
+    return Plan(source, splits, observed, series, origin, fold, count, table)
 
 
-def ranges(start: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Runs of consecutive integers, laid end to end: the run that each belongs to, and the integers.
+def ranges(labels: np.ndarray, start: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Runs of consecutive integers, laid end to end: the label of each one's run, and the integers.
 
-    >>> ranges(np.array([5, 20]), np.array([2, 3]))
+    >>> ranges(np.array([0, 1]), np.array([5, 20]), np.array([2, 3]))
     (array([0, 0, 1, 1, 1]), array([ 5,  6, 20, 21, 22]))
     """
     if (total := int(count.sum())) > MOST_ROWS:
@@ -89,7 +99,7 @@ def ranges(start: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray
         )
     values = np.repeat(start - np.cumsum(count) + count, count)
     values += np.arange(total)
-    return np.repeat(np.arange(len(count)), count), values
+    return np.repeat(labels, count), values
 
 
 def spans(history: History) -> tuple[np.ndarray, np.ndarray]:
@@ -101,16 +111,16 @@ def spans(history: History) -> tuple[np.ndarray, np.ndarray]:
 
 def _cells(source: Forecasts, observed: History, splits: RollingOrigin) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     first, last = spans(observed)
-    longest = int(np.argmax(last - first))
+    every, longest = np.arange(source.n_series), int(np.argmax(last - first))
     earliest, subject = first + splits.least_history - 1, _subject(source, longest)
     if splits.align == "series":
         back = last[longest] - splits.steps(int(first[longest]), int(last[longest]), source.calendar, subject)
         start = np.searchsorted(-back, earliest - last)
-        series, fold = ranges(start, len(back) - start)
+        series, fold = ranges(every, start, len(back) - start)
         return series, last[series] - back[fold], fold
     origins = splits.steps(int(first.min()), int(last.max()), source.calendar, subject)
     start = np.searchsorted(origins, earliest)
-    series, fold = ranges(start, np.maximum(np.searchsorted(origins, last - splits.gap) - start, 0))
+    series, fold = ranges(every, start, np.maximum(np.searchsorted(origins, last - splits.gap) - start, 0))
     return series, origins[fold], fold
 
 

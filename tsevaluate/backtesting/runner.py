@@ -88,7 +88,7 @@ class Runner:
         notes = [note for column in columns.values() for note in column.notes]
         if not all(isinstance(model, Baseline) for model in models.values()) and self._grid.gaps:
             filled = "the value before" if self.given.fill == "last" else "NaN"
-            notes.append(f"The history lacks {self._grid.gaps:,} steps within its series. Models saw {filled} there.")
+            notes.append(f"Models saw {filled} at each step that a series lacks ({self._grid.gaps:,} in all).")
         return replace(
             self.plan.table,
             models={name: column.point for name, column in columns.items()},

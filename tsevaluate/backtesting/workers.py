@@ -7,9 +7,7 @@ from itertools import islice
 from typing import Any, Protocol
 
 from tsevaluate.backtesting.outcomes import Outcome
-from tsevaluate.errors import InputError
-
-_CONNECT_SECONDS = 10
+from tsevaluate.data.cluster import connected
 
 
 class Task(Protocol):
@@ -41,18 +39,9 @@ def run_jobs(jobs: Iterable[Job], n_jobs: int, cluster: Any) -> Iterator[tuple[i
 
 def _on_dask(jobs: Iterator[Job], cluster: Any) -> Iterator[tuple[int, Outcome]]:
     """The scheduler keeps each job until its result is fetched, so it can rerun those of a worker that dies."""
-    try:
+    with connected(cluster) as client, ExitStack() as stack:
         import distributed
-    except ImportError:
-        raise InputError("Running on a cluster needs Dask. Install it with: pip install 'tsevaluate[dask]'") from None
-    with ExitStack() as stack:
-        client = cluster
-        if not isinstance(cluster, distributed.Client):
-            try:
-                client = distributed.Client(cluster, timeout=_CONNECT_SECONDS, set_as_default=False)
-            except (OSError, TypeError, ValueError) as error:
-                raise InputError(f"No Dask scheduler answers at {cluster}: {error}. Check the address.") from error
-            stack.enter_context(client)
+
         running, pending = distributed.as_completed(loop=client.loop), set[Any]()
         stack.callback(lambda: client.cancel(list(pending)))
         while True:

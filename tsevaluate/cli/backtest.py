@@ -97,6 +97,10 @@ def backtest(
     chosen = _models(models or _USUAL_MODELS)
     quick = all(isinstance(model, str) and model in BASELINES for model in chosen.values())
     progress = Path(output).with_name(f".{Path(output).name}.resume")
+    if not quick and progress.exists():
+        typer.echo(
+            printable(f"Resuming where code and data are unchanged. To start over, delete {progress}."), err=True
+        )
     with warnings.catch_warnings(action="ignore", category=LeftOutWarning):  # the notes follow
         keywords = running.keywords() | reading.keywords()
         table = backtesting.backtest(history, chosen, splits, resume=None if quick else progress, **keywords)

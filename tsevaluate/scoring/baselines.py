@@ -57,15 +57,20 @@ class Known:
     def mean(self, values: np.ndarray, start: np.ndarray | None = None) -> np.ndarray:
         """The mean of `values`, one for each position of the history, over what was known. NaN values do not count."""
         history, missing = self.history, np.isnan(values)
-        sums = np.append(history.running_sum(np.where(missing, 0, values)), np.nan)
-        counts = np.append(history.running_sum(1.0 - missing), np.nan)
+        from_first, start = start is None and self.window is None, self.start if start is None else start
+
+        def total(terms: np.ndarray) -> np.ndarray:
+            running = history.running_sum(terms) if len(terms) else np.zeros(1)
+            if from_first:
+                return running[self.last]
+            return running[self.last] - np.where(start > history.bounds[self.track], running[start - 1], 0)
+
+        if missing.any():
+            sums, counts = total(np.where(missing, 0, values)), total(1.0 - missing)
+        else:
+            sums, counts = total(values), self.end - start
         with np.errstate(invalid="ignore", divide="ignore"):
-            if start is None and self.window is None:
-                return (sums / counts)[self.last]
-            start = self.start if start is None else start
-            before = np.where(start > history.bounds[self.track], start - 1, -1)
-            earlier_sums, earlier_counts = (np.nan_to_num(running[before]) for running in (sums, counts))
-            return (sums[self.last] - earlier_sums) / (counts[self.last] - earlier_counts)
+            return np.where(self.end > start, sums / counts, np.nan)
 
 
 def naive(known: Known) -> np.ndarray:
@@ -102,7 +107,9 @@ def drift(known: Known) -> np.ndarray:
     times, values = np.append(known.history.time, 0), known.history.padded
     with np.errstate(invalid="ignore", divide="ignore"):
         slope = (values[known.last] - values[known.start]) / (times[known.last] - times[known.start])
-    return values[known.last] + slope * (known.time - times[known.last])
+    line = slope * (known.time - times[known.last])
+    line += values[known.last]
+    return line
 
 
 def zero(known: Known) -> np.ndarray:

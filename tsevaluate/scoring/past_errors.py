@@ -71,7 +71,7 @@ def _past_forecasts(past: Known, rule: Rule, horizons: list[int], flat: bool) ->
     return (rule(replace(past, origin=past.time - horizon)) for horizon in horizons)
 
 
-def table_margins(table: Forecasts, forecast: np.ndarray, levels: np.ndarray) -> np.ndarray:
+def table_margins(table: Forecasts, forecast: np.ndarray, levels: np.ndarray, cautious: bool = False) -> np.ndarray:
     """The same for a model, from its earlier rows: at the same horizon, or at all while there are few of those."""
     errors = table.actual - forecast
     if table.censored is not None:
@@ -82,7 +82,7 @@ def table_margins(table: Forecasts, forecast: np.ndarray, levels: np.ndarray) ->
     start, end = log.bounds[track], log.upto(track, table.origin)
     margins = np.empty((len(levels), len(table)))
     rows = np.flatnonzero(end - start >= _ENOUGH_AT_ONE_HORIZON)
-    margins[:, rows] = _window_quantiles(log.value, start[rows], end[rows], _at(levels, rows))
+    margins[:, rows] = _window_quantiles(log.value, start[rows], end[rows], _at(levels, rows), cautious)
 
     rows, width = np.flatnonzero(end - start < _ENOUGH_AT_ONE_HORIZON), len(horizons)
     log = History.of(table.series, table.time * width + step, errors, table.n_series)
@@ -90,7 +90,7 @@ def table_margins(table: Forecasts, forecast: np.ndarray, levels: np.ndarray) ->
     example, cell = group([table.series[rows], table.origin[rows], *varying])
     series, first = table.series[rows[example]], rows[example]
     end = log.upto(series, table.origin[first] * width + width - 1)
-    margins[:, rows] = _window_quantiles(log.value, log.bounds[series], end, _at(levels, first))[:, cell]
+    margins[:, rows] = _window_quantiles(log.value, log.bounds[series], end, _at(levels, first), cautious)[:, cell]
     return margins
 
 
@@ -104,11 +104,10 @@ def _by_value(values: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     return zip(distinct.tolist(), np.split(order, np.cumsum(np.bincount(codes))[:-1]), strict=False)
 
 
-def _window_quantiles(errors: np.ndarray, start: np.ndarray, end: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """Quantiles of the latest errors in each stretch, at position level * (n + 1), which covers as often as it says.
-
-    A level past the largest error takes the normal quantile, where that lies further out.
-    """
+def _window_quantiles(
+    errors: np.ndarray, start: np.ndarray, end: np.ndarray, levels: np.ndarray, cautious: bool = False
+) -> np.ndarray:
+    """Quantiles of the latest errors in each stretch."""
     result = np.empty((len(levels), len(end)))
     width = int(np.clip((end - start).max(initial=1), 1, MOST))
     padded = np.append(np.full(width, np.nan), errors)
@@ -117,18 +116,62 @@ def _window_quantiles(errors: np.ndarray, start: np.ndarray, end: np.ndarray, le
     counts = end - start - np.searchsorted(holes, end) + np.searchsorted(holes, start)
     for first in range(0, len(end), _CHUNK):
         rows = slice(first, first + _CHUNK)
-        sample, level, count = windows[end[rows]], _at(levels, rows), counts[rows]
+        sample = windows[end[rows]]
         if (end[rows] - start[rows]).min() < width:
             sample[np.arange(width) < (width - end[rows] + start[rows])[:, None]] = np.nan
-        sample.sort(axis=1)
-        position = level * (count + 1) - 1
-        inside = np.clip(position, 0, np.maximum(count - 1, 0))
-        below, above = (np.take_along_axis(sample.T, side(inside).astype(int), 0) for side in (np.floor, np.ceil))
-        quantile = below + (above - below) * (inside % 1)
-        if (position != inside).any():
-            with np.errstate(invalid="ignore", divide="ignore"):
-                centre = np.nansum(sample, axis=1) / count
-                normal = centre + ndtri(level) * np.sqrt(np.nansum((sample.T - centre) ** 2, axis=0) / (count - 1))
-            quantile = np.where((normal - quantile) * (position - inside) > 0, normal, quantile)
-        result[:, rows] = np.where(count >= FEWEST, quantile, np.nan)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            result[:, rows] = _quantiles(sample, counts[rows], _at(levels, rows), cautious)
+    result[:, counts < FEWEST] = np.nan
     return result
+
+
+def _quantiles(sample: np.ndarray, count: np.ndarray, level: np.ndarray, cautious: bool) -> np.ndarray:
+    """Each row's quantile at position level * (n + 1), which covers as often as it says if errors are independent.
+
+    A level past the largest error takes the normal quantile, where that lies further out. To be `cautious`, that is
+    Student's prediction limit, and errors that run in streaks count as fewer, which widens every quantile alike.
+    That holds a service level. It does not lower a cost: on real series it more often raised it.
+    """
+    position, z = level * (count + 1) - 1, ndtri(level)
+    inside = np.clip(position, 0, np.maximum(count - 1, 0))
+    if not cautious and (position == inside).all():
+        sample.sort(axis=1)
+        return _read_off(sample, inside)
+    mean, squares, correlation = _moments(sample, count)
+    sample.sort(axis=1)
+    quantile, widening = _read_off(sample, inside), _widening(z, count, count)
+    limit = mean + z * (widening * np.sqrt(squares / count) if cautious else np.sqrt(squares / (count - 1)))
+    quantile = np.where((limit - quantile) * (position - inside) > 0, limit, quantile)
+    if not cautious:
+        return quantile
+    for_mean, for_spread = (np.maximum(count * (1 - r) / (1 + r), FEWEST) for r in (correlation, correlation**2))
+    median = _read_off(sample, np.maximum(count - 1, 0) / 2)
+    return quantile + (quantile - median) * (_widening(z, for_mean, for_spread) / widening - 1)
+
+
+def _moments(sample: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's mean, its sum of squares about that, and its autocorrelation, from 0 up."""
+    missing = np.isnan(sample) if count.min() < sample.shape[1] else None
+    mean = np.einsum("ij->i", sample if missing is None else np.where(missing, 0, sample)) / count
+    centred = sample - mean[:, None]
+    if missing is not None:
+        centred[missing] = 0
+    squares = np.einsum("ij,ij->i", centred, centred)
+    correlation = np.einsum("ij,ij->i", centred[:, 1:], centred[:, :-1]) / squares
+    return mean, squares, np.fmin(np.fmax(correlation * (1 + 4 / count), 0), 1)  # a short sample understates it
+
+
+def _read_off(ordered: np.ndarray, position: np.ndarray) -> np.ndarray:
+    rows, low = np.arange(len(ordered)), position.astype(np.intp)
+    below, above = ordered[rows, low], ordered[rows, low + (position > low)]
+    return below + (above - below) * (position - low)
+
+
+def _widening(z: np.ndarray, for_mean: np.ndarray, for_spread: np.ndarray) -> np.ndarray:
+    """A prediction limit over the normal quantile `z`, given how many errors the mean and the spread rest on.
+
+    Student's t is by Fisher's expansion, as the exact quantile would take longer than all the rest.
+    """
+    freedom, square = for_spread - 1, z * z
+    student = 1 + (square + 1) / (4 * freedom) + (5 * square**2 + 16 * square + 3) / (96 * freedom**2)
+    return student * np.sqrt((for_mean + 1) / (for_mean - 1))
