@@ -114,8 +114,8 @@ def cases() -> Iterator[Case]:
         yield from two_series(n, n_boot)
     yield superiority(250, 9999)
     yield superiority(2520, 999)
-    yield superiority(100_000, 999, beside_arch=False)  # arch's variance takes n² steps: over twenty minutes
-    for n, n_boot in ((250, 999), (2520, 999), (100_000, 199)):
+    yield superiority(100_000, 999, beside_arch=False)  # arch's variance takes n² steps
+    for n, n_boot in ((250, 999), (2520, 999), (100_000, 999)):
         yield confidence_set(n, n_boot)
     million, thousand = (
         "1,000,000 observations, start-up included",

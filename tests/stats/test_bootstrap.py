@@ -114,6 +114,7 @@ def test_a_constant_gap_is_reported_with_no_variance(method):
 def test_rounding_is_not_evidence(method):
     a = noise(300) + 5
     assert tse.paired_bootstrap_diff_ci(a * (1 + 2e-16), a, method=method).pvalue == 1
+    assert tse.paired_bootstrap_diff_ci(*noise(2, 50) * 1e-170, method=method).pvalue == 1
     assert tse.sharpe_diff_bootstrap_ci(3 * a, a, method=method).pvalue == 1
 
 

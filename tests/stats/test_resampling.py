@@ -56,6 +56,15 @@ def test_iid_sums_equal_a_plain_loop(columns):
     np.testing.assert_allclose(resampled_sums(values, draws), expected, atol=1e-12)
 
 
+def test_results_do_not_depend_on_how_the_work_is_chunked(monkeypatch):
+    values, draws = centred_noise(200, 5), Draws(200, 6.0, 99, 0)
+    expected = studentized(values, draws), sum_covariance(values, draws)
+    monkeypatch.setattr(resampling, "CHUNK_BYTES", 1000)
+    monkeypatch.setattr(resampling, "WIDEST_BATCH", 2)
+    np.testing.assert_allclose(studentized(values, draws), expected[0])
+    np.testing.assert_allclose(sum_covariance(values, draws), expected[1])
+
+
 def test_stationary_draws_start_anywhere_and_break_once_in_a_block_length():
     rows = np.concatenate(list(Draws(50, 5.0, 40_000, 0).indices()))
     breaks = (np.diff(rows) % 50 != 1).mean(axis=0)

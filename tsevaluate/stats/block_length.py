@@ -82,7 +82,7 @@ def _for_persistence(values: np.ndarray, h: int) -> np.ndarray:
 
 def checked_length(block_length: float, n: int) -> float:
     """A block length that the user chose."""
-    if not isinstance(block_length, Real) or not 1 <= block_length <= n:
+    if isinstance(block_length, bool) or not isinstance(block_length, Real) or not 1 <= block_length <= n:
         raise InputError(
             f"block_length is {block_length!r}, but with {n:,} observations it must be from 1 to {n:,}. "
             "Leave it out to have it chosen from the data."

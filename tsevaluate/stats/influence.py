@@ -8,6 +8,7 @@ import numpy as np
 
 from tsevaluate.stats.inputs import rounding_noise
 
+SMALLEST_GAP = 1e-150  # below this a square underflows, and any gap would look constant
 UNDEFINED_SHARPE = "Returns that never vary have no Sharpe ratio, so neither it nor a test of it is defined."
 
 
@@ -35,7 +36,7 @@ class Linearised:
 def mean_difference(a: np.ndarray, b: np.ndarray) -> Linearised:
     """The mean of a minus b, for arrays of shape (n, columns)."""
     gaps = a - b
-    return Linearised(_centre(gaps), gaps, rounding_noise(a, b))
+    return Linearised(_centre(gaps), gaps, np.maximum(rounding_noise(a, b), SMALLEST_GAP))
 
 
 def sharpe_ratio(returns: np.ndarray) -> Linearised:

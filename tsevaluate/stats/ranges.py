@@ -8,8 +8,8 @@ import numpy as np
 from tsevaluate.stats.resampling import NO_VARIANCE, Draws, block_sums, prefix_sums, slices
 from tsevaluate.stats.settings import SINGLE_PRECISION_TIES
 
-PANEL_ROWS = 32
-REPLICATES_A_STEP = 16
+PANEL_ROWS = 24
+REPLICATES_A_STEP = 24
 
 
 def elimination(statistics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -46,7 +46,7 @@ def range_exceedances(
     """For each step of the elimination, how many replicates have as large a statistic among the models still in.
 
     `variances` is that of each pair's difference and `sizes` the sum of the pair's own, both in elimination order.
-    `centred` is overwritten.
+    `centred` is overwritten, and the blocks must be even.
     """
     models = len(order)
     exceedances = np.zeros(models - 1)
@@ -57,7 +57,7 @@ def range_exceedances(
     later = np.triu(np.ones((models, models), bool), 1)
     # Single precision is twice as fast, and enough unless two models are much closer to each other than to the best.
     single = (variances > np.maximum(1e-3 * sizes, 1e-20 * unit))[later].all()
-    prefix = prefix_sums(centred, np.float32 if single else np.float64).take(order, axis=1)
+    prefix = prefix_sums(centred, np.float32 if single else np.float64, order)
 
     # A pair counts once, under the model that is dropped first: an infinite variance hides its mirror image.
     fallbacks = np.where(later, variances / unit, np.inf)
@@ -82,9 +82,10 @@ def _largest_squares(sums: np.ndarray, lengths: np.ndarray, panels: list[tuple[A
     """
     replicates, _, models = sums.shape
     one = np.ones((replicates, 1, models), sums.dtype)
-    total, moment = np.split(np.stack([np.ones_like(lengths), lengths], axis=1) @ sums, 2, axis=1)
+    weighted = np.array([np.ones_like(lengths[0]), lengths[0]]) @ sums  # even blocks: every row has the same lengths
+    total, moment = weighted[:, :1], weighted[:, 1:]
     mean = total / n
-    w = moment - np.vecdot(lengths, lengths)[:, None, None] / 2 * mean
+    w = moment - lengths[0] @ lengths[0] / 2 * mean
     own = np.einsum("rki,rki->ri", sums, sums)[:, None] - 2 * mean * w
     left = np.concatenate([-2 * sums, 2 * mean, 2 * w, own, one], axis=1).mT
     right = np.concatenate([sums, w, mean, one, own], axis=1)

@@ -137,11 +137,13 @@ def _covariance_roots(centred: np.ndarray, draws: Draws) -> Iterator[tuple[slice
         yield batch, spectrum.view(float).T
 
 
-def prefix_sums(centred: np.ndarray, dtype: DTypeLike = np.float64) -> np.ndarray:
+def prefix_sums(centred: np.ndarray, dtype: DTypeLike, order: Any = np.s_[:]) -> np.ndarray:
     """Running sums from zero. Centred data comes back to zero after n rows, so they repeat round the circle."""
-    prefix = np.zeros(centred.shape, dtype)
-    for batch in column_batches(*centred.shape):
-        prefix[1:, batch] = centred[:-1, batch].cumsum(axis=0)
+    carried = np.zeros(centred.shape[1])
+    prefix = np.zeros((len(centred), len(carried[order])), dtype)
+    for rows in slices(len(centred) - 1, max(1, CHUNK_BYTES // centred[0].nbytes)):
+        running = centred[rows].cumsum(axis=0) + carried
+        prefix[1:][rows], carried = running[:, order], running[-1]
     return prefix
 
 
