@@ -3,20 +3,23 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from tsevaluate.api.decision import Decision
-from tsevaluate.api.loading import as_forecasts, refuse_unknown_keywords
+from tsevaluate.api.loading import refuse_unknown_keywords
+from tsevaluate.api.parts import opened, prepared_parts
 from tsevaluate.api.reproducing import DATA, MARKETS
+from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.decision.demand import forecast_subject, prepare_part, settings_of
-from tsevaluate.decision.events import are_events, event_columns, event_subject
+from tsevaluate.decision.events import are_events, event_columns, event_subject, names_events
 from tsevaluate.decision.evidence import decide
 from tsevaluate.decision.lock import Locked, check_lock
 from tsevaluate.decision.periods import today
 from tsevaluate.decision.policy import Policy, When
 from tsevaluate.decision.policy_reading import KEYWORDS, read_policy
 from tsevaluate.decision.record import Record
-from tsevaluate.decision.subject import Subject, Whole
+from tsevaluate.decision.subject import Subject
 from tsevaluate.scoring.catalogue import OF_TRADING, MetricLike, find_metric
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.parts import split
@@ -31,6 +34,7 @@ def compare(
     policy: Any = None,
     metrics: Sequence[Metric] = (),
     as_of: When | None = None,
+    cluster: Any = None,
     **options: Any,
 ) -> Decision:
     """Should a candidate replace the incumbent? Accept, reject or inconclusive, with the evidence.
@@ -38,6 +42,7 @@ def compare(
     `forecasts` is a `Forecasts`, or anything that `load` takes. `policy` is a TOML file or a mapping. `options` are
     `load`'s keywords, and any key of a policy or its objective, such as `shortage_cost` or `min_improvement`.
     `metrics` holds your own metrics, for a policy to name. `as_of` stands in for today in `max_staleness`.
+    Large Parquet is reduced a part at a time: here, or on `cluster`, a Dask client or a scheduler's address.
 
     >>> import numpy as np, polars as pl, tsevaluate as tse
     >>> actual, old, new = np.random.default_rng(0).normal(size=(3, 200)) * [[9], [2], [1]]
@@ -48,7 +53,7 @@ def compare(
     """
     keywords, loading, custom = sort_keywords(metric, metrics, options)
     applied, locked = applied_policy(policy, incumbent=incumbent, candidates=candidates, **keywords)
-    record = judge(forecasts, applied, loading, custom, locked, today() if as_of is None else as_of)
+    record = judge(forecasts, applied, loading, custom, locked, today() if as_of is None else as_of, cluster)
     return Decision.of(record, forecasts, loading, policy)
 
 
@@ -78,14 +83,15 @@ def judge(
     custom: Mapping[str, Metric],
     locked: Locked | None,
     as_of: When | None,
+    cluster: Any = None,
 ) -> Record:
-    with subject_of(source, policy, loading, custom) as subject:
+    with subject_of(source, policy, loading, custom, cluster) as subject:
         return decide(subject, policy, locked, as_of)
 
 
 @contextmanager
 def subject_of(
-    source: Any, policy: Policy, loading: Mapping[str, Any], custom: Mapping[str, Metric]
+    source: Any, policy: Policy, loading: Mapping[str, Any], custom: Mapping[str, Metric], cluster: Any = None
 ) -> Iterator[Subject]:
     if policy.trading or policy.objective.metric in set(OF_TRADING) - custom.keys() or loading.keys() & set(MARKETS):
         from tsevaluate.api.trading_subject import trading_subject
@@ -97,9 +103,18 @@ def subject_of(
     others += [column for criterion in policy.criteria for column in criterion.where]
     others += [constraint.each for constraint in policy.constraints if constraint.each]
     runs, costs = event_columns(policy)
-    table = as_forecasts(source, loading, known_models=[*named, *runs], not_models=[*others, *costs])
-    if are_events(table, policy, custom):
-        yield event_subject(table, policy, custom)
-        return
-    parts = split(prepare_part(table, policy, settings_of(policy, len(table))))
-    yield forecast_subject(parts, policy, custom)
+
+    def needs_all_rows(some: Forecasts | None) -> str | None:
+        if are_events(some, policy, custom) if some is not None else names_events(policy, custom):
+            return "Judging events (AUC, fitted thresholds, the base rate)"
+        return "A hierarchy" if policy.objective.hierarchy else None
+
+    hints = {"known_models": [*named, *runs], "not_models": [*others, *costs]}
+    with opened(source, loading, cluster, needs_all_rows, **hints) as table:
+        ready = partial(prepare_part, policy=policy, settings=settings_of(policy, len(table)))
+        if not isinstance(table, Forecasts):
+            yield forecast_subject(prepared_parts(table, ready), policy, custom)
+        elif are_events(table, policy, custom):
+            yield event_subject(table, policy, custom)
+        else:
+            yield forecast_subject(split(ready(table)), policy, custom)

@@ -1,5 +1,6 @@
 """Run tasks here, on this machine's cores, or on a Dask cluster. Each way yields results as they finish."""
 
+import pickle
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -32,9 +33,26 @@ def run_jobs(jobs: Iterable[Job], n_jobs: int, cluster: Any) -> Iterator[tuple[i
     else:
         from joblib import Parallel, delayed
 
-        # Arrays are sent whole: mapping each to a file costs more than these small ones do.
-        parallel = Parallel(n_jobs, return_as="generator_unordered", max_nbytes=None)
-        yield from parallel(delayed(job)() for job in jobs)
+        parallel = Parallel(n_jobs, return_as="generator_unordered")
+        yield from parallel(delayed(_run_packed)(_packed(job)) for job in jobs)
+
+
+def _packed(job: Job) -> bytes:
+    """Packing a job ourselves lets a model that cannot travel be reported as such."""
+    import cloudpickle
+
+    try:
+        return cloudpickle.dumps(job)
+    except (pickle.PicklingError, TypeError) as error:
+        raise InputError(f"A model cannot be sent to other processes: {error}. Run it in this one.") from error
+
+
+def _run_packed(packed: bytes) -> tuple[int, Outcome]:
+    try:
+        job = pickle.loads(packed)
+    except ImportError as error:
+        raise InputError(f"A worker cannot load a model: {error}. Install its code where each worker runs.") from None
+    return job()
 
 
 def _on_dask(jobs: Iterator[Job], cluster: Any) -> Iterator[tuple[int, Outcome]]:
@@ -47,7 +65,7 @@ def _on_dask(jobs: Iterator[Job], cluster: Any) -> Iterator[tuple[int, Outcome]]
         while True:
             room = 4 * max(sum(client.nthreads().values()), 2) - len(pending)
             for job in islice(jobs, max(room, 0)):
-                future = client.submit(job.__call__, pure=False)
+                future = client.submit(_run_packed, _packed(job), pure=False)
                 pending.add(future)
                 running.add(future)
             if not pending:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from tsevaluate.cli.options import Failing, Files, Json, Judging, Loading, Reports, Scoring, grouped
+from tsevaluate.cli.options import Cluster, Failing, Files, Json, Judging, Loading, Reports, Scoring, grouped
 from tsevaluate.cli.status import FailOn
 from tsevaluate.cli.trading import Market, Trading
 
@@ -23,6 +23,7 @@ def compare(
     fail_on: Failing = FailOn.NOT_ACCEPT,
     scoring: Scoring,
     loading: Loading,
+    cluster: Cluster = None,
     market: Market,
     trading: Trading,
 ) -> None:
@@ -35,7 +36,7 @@ def compare(
     else:
         from tsevaluate.api import comparing
 
-        decision = comparing.compare(files, **keywords)
+        decision = comparing.compare(files, cluster=cluster, **keywords)
     deliver(decision, reports or (), as_json)
     raise typer.Exit(fail_on.status(decision.verdict))
 

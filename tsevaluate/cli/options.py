@@ -14,6 +14,7 @@ from tsevaluate.errors import InputError
 Files = Annotated[
     list[str], Argument(metavar="FILE...", help="Files or folders of forecasts and actuals; - reads standard input.")
 ]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to reduce Parquet files on.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Reports = Annotated[
     list[str] | None, Option("--report", metavar="FILE", help="Write .html, .md, .json, .xlsx or .csv. Repeatable.")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tsevaluate.cli.options import Files, Json, Loading, Scoring, grouped
+from tsevaluate.cli.options import Cluster, Files, Json, Loading, Scoring, grouped
 
 
 @grouped
@@ -21,13 +21,14 @@ def score(
     as_json: Json = False,
     scoring: Scoring,
     loading: Loading,
+    cluster: Cluster = None,
 ) -> None:
     """Score each model, overall or by group."""
     from tsevaluate.api.scoring import score_with_notes
     from tsevaluate.report.terminal import show_scores
     from tsevaluate.report.text import printable
 
-    _, frame, notes = score_with_notes(files, metrics, by, models, scoring.keywords() | loading.keywords())
+    _, frame, notes = score_with_notes(files, metrics, by, models, scoring.keywords() | loading.keywords(), cluster)
     if not as_json:
         return show_scores(frame, notes)
     typer.echo(frame.write_json().encode())

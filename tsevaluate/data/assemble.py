@@ -32,6 +32,7 @@ def assemble(
         raise InputError(
             f"{sheets[0].name} holds no forecasts. Add a column for each model, or make forecasts with `backtest`."
         )
+    whole = calendar is None
     keys, calendar, keyed = put_on_keys(sheets, h, calendar)
     checker = Checker(keys, calendar)
     parts = [part for part in keyed if not part.sheet.is_history]
@@ -50,7 +51,7 @@ def assemble(
     sources += [p for p, rows in zip(parts, kept, strict=True) if rows is not None and p.sheet.actual is not None]
     if sources:
         outcomes = Outcomes.of(sources, checker)
-        notes += outcomes.unmatched(wide, keys, name)
+        notes += outcomes.unmatched(wide, keys, name) if whole else ()
         past = outcomes.past(wide.origin, max(1, keys.height))
         if wide.actual is None or any(p.sheet.actual is None for p in parts) or np.isnan(wide.actual).all():
             outcomes.fill(wide, checker, vintage, name)

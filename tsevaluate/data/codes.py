@@ -1,5 +1,6 @@
 """Turn keys into small dense integers, without sorting rows. Every join and grouping works on these."""
 
+import zlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,6 +24,11 @@ def runs(columns: Sequence[np.ndarray]) -> np.ndarray | None:
         return None
     starts = np.flatnonzero(changes(slice(None)))
     return starts if 3 * len(starts) < len(columns[0]) else None
+
+
+def by_run(join: np.ufunc, values: np.ndarray, starts: np.ndarray | None) -> np.ndarray:
+    """The sum, least or greatest of each run that `runs` found. Where it found none, each row is a run."""
+    return values if starts is None else join.reduceat(values, starts)
 
 
 def _spread(values: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:
@@ -125,6 +131,19 @@ def factorize(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
     ranks = values.cast(pl.Enum(known)).to_physical() if values.dtype == pl.String else values.rank("dense") - 1
     codes = ranks.cast(pl.Int64).fill_null(len(known)).to_numpy()
     return labels, codes if starts is None else _spread(codes, starts, len(column))
+
+
+def split_by(codes: np.ndarray, size: int) -> list[np.ndarray]:
+    """The rows that have each code below `size`, in their order."""
+    small = codes.astype(np.min_scalar_type(size), copy=False)  # up to two bytes, the sort takes one pass
+    order = np.argsort(small, kind="stable")
+    return np.split(order, np.searchsorted(small[order], np.arange(1, size, dtype=small.dtype)))
+
+
+def text_hashes(labels: pl.Series) -> np.ndarray:
+    """The same on every machine, and for a number as for its text."""
+    texts = labels.cast(pl.String).fill_null("").cast(pl.Binary).to_list()
+    return np.fromiter(map(zlib.crc32, texts), np.int64, len(labels))
 
 
 def repeats(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

@@ -1,12 +1,12 @@
 """What was known about each series, and when."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from tsevaluate.data.codes import group, in_order
+from tsevaluate.data.threads import cached_property
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +59,12 @@ class History:
 
     def find(self, track: np.ndarray, step: np.ndarray) -> np.ndarray:
         """The position of each track's value at exactly `step`, or -1."""
+        shift, edges, slots = self._grid
+        if slots is None:  # no gaps
+            position = (shift - 1)[track]
+            position += step
+            position[(position < edges[track]) | (position >= edges[1:][track])] = -1
+            return position
         last = self.upto(track, step) - 1
         if len(self):
             last[(self.time[last] != step) | (self.track[last] != track)] = -1

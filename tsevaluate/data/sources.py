@@ -3,7 +3,7 @@
 import io
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -28,22 +28,22 @@ __all__ = ["ReadOptions", "files_in", "read_all", "read_history", "read_sheets",
 
 def read_all(source: Any, history: Any, options: ReadOptions) -> list[Sheet]:
     """Forecasts and their history, read together: some layouts can only be told from the two side by side."""
-    return to_sheets(_tables(source, options), _tables(history, options), complete=True)
+    return to_sheets(read_tables(source, options), read_tables(history, options), complete=True)
 
 
 def read_sheets(source: Any, options: ReadOptions | None = None) -> list[Sheet]:
     """The forecasts in a source. A table among them that holds none comes back as a history."""
-    return to_sheets(_tables(source, options or ReadOptions()), [], complete=False)
+    return to_sheets(read_tables(source, options or ReadOptions()), [], complete=False)
 
 
 def read_history(source: Any, options: ReadOptions | None = None) -> list[Sheet]:
     """The actuals in a source. Other numeric columns become extras. A mapped name that it lacks is passed over."""
-    return to_sheets([], _tables(source, options or ReadOptions()), complete=False)
+    return to_sheets([], read_tables(source, options or ReadOptions()), complete=False)
 
 
 def read_table(source: Any, options: ReadOptions | None = None) -> pl.DataFrame:
     """One table as typed columns with no roles. Whole numbers in the first column are read as times."""
-    tables = _tables(source, options or ReadOptions())
+    tables = read_tables(source, options or ReadOptions())
     if len(tables) != 1:
         raise InputError(f"Expected one table, and found {len(tables):,}. Name one file.")
     table = tables[0]
@@ -92,7 +92,8 @@ def _is_record(part: Any) -> bool:
     return isinstance(part, Mapping) and any(isinstance(value, int | float) for value in part.values())
 
 
-def _tables(source: Any, options: ReadOptions) -> list[Table]:
+def read_tables(source: Any, options: ReadOptions, read_file: Callable[..., Table] = read_file) -> list[Table]:
+    """Each table in a source, with its label and no roles yet."""
     is_label = partial(holds_labels, options=options)
     parts = list(_parts(source, None))
     tables: list[Table] = []
@@ -112,17 +113,19 @@ def _tables(source: Any, options: ReadOptions) -> list[Table]:
             for file in files_of(path):
                 if label or (real := os.path.realpath(file.path)) not in on_disk:  # a file named twice counts once
                     found.append(table := read_file(file.path, options, is_label))
-                    _add_partitions(table, file.partitions)
+                    add_partitions(table, file.partitions)
                     on_disk |= {} if label else {real: (file.path, table)}
         for table in found if label else ():
             table.label, table.labelled = label, True
+        for table in found:
+            table.ids = set(filter(is_label, table.columns))
         tables += found
     for (_, table), label in zip(on_disk.values(), labels_of([path for path, _ in on_disk.values()]), strict=True):
         table.label = label
     return tables
 
 
-def _add_partitions(table: Table, partitions: dict[str, str | None]) -> None:
+def add_partitions(table: Table, partitions: dict[str, str | None]) -> None:
     for name, value in partitions.items():
         if name not in table.columns:
             table.columns[name] = pl.repeat(value, len(table), dtype=pl.String, eager=True).alias(name)

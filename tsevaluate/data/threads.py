@@ -1,9 +1,11 @@
 """Share array work among the cores. NumPy and polars let go of the interpreter while they compute."""
 
+import functools
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import nullcontext
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -13,6 +15,14 @@ R = TypeVar("R")
 _FEWEST_ROWS = 30_000  # below this, handing work over takes longer than the work
 _MOST_THREADS = 4  # beyond this, threads wait for the interpreter and for memory
 _state = threading.local()
+
+
+class cached_property(functools.cached_property[R]):
+    """Without the lock of Python 3.11, which all instances share, so that threads on different parts would queue."""
+
+    def __init__(self, func: Callable[[Any], R]) -> None:
+        super().__init__(func)
+        self.lock = nullcontext()
 
 
 def in_threads(job: Callable[[T], R], items: Iterable[T], rows: int) -> list[R]:

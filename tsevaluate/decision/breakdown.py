@@ -112,11 +112,14 @@ def _part(prepared: Prepared, ledger: Ledger, pair: tuple[str, str], worth: floa
     named = [name for name in (*words, *keys) if name != plan.unit]
     named = [name for name in named if len(table) <= most or len(table.segment(name)[0]) <= most]
     columns = ["horizon", *named[:MOST_COLUMNS], "series"]
-    segments = [table.segment(column) for column in columns]
+    names, segments = table.series_names, [table.segment(column) for column in columns[:-1]]
+    segments.append((pl.int_range(len(names), eager=True), table.series))  # numbers are quicker to group by than names
     groupings = [Groups.of([(labels.alias("segment"), codes), unit]).without(left_out) for labels, codes in segments]
     *sums, by_series = reduce(prepared, wanted, groupings)
-    tested = plan.unit != "series" and plan.survey.series <= most
-    series = _tested(ledger, by_series, *pair) if tested else (pl.Series(), Estimate.joined([]))
+    series = pl.Series(), Estimate.joined([])
+    if plan.unit != "series" and 1 < plan.survey.series <= most:
+        numbers, found = _tested(ledger, by_series, *pair, apart=True)
+        series = names.gather(numbers), found
 
     by_ratio, excess = {}, prepared.settings.excess_cost
     fixed_costs = all(isinstance(cost, int | float) and cost for cost in (prepared.settings.shortage_cost, excess))
@@ -133,8 +136,10 @@ def _part(prepared: Prepared, ledger: Ledger, pair: tuple[str, str], worth: floa
     return _Part(dict(zip(columns, sums, strict=False)), series, drivers, by_ratio)
 
 
-def _tested(ledger: Ledger, sums: Sums, candidate: str, reference: str, among: int = 1) -> tuple[pl.Series, Estimate]:
-    alone = replace(ledger, books={"segment": Book(sums)})
+def _tested(
+    ledger: Ledger, sums: Sums, candidate: str, reference: str, among: int = 1, apart: bool = False
+) -> tuple[pl.Series, Estimate]:
+    alone = replace(ledger, books={"segment": Book(sums, apart)})
     return alone.by_segment(ledger.plan.objective, candidate, reference, each="segment", criterion=None, among=among)
 
 
@@ -167,19 +172,19 @@ def _segments(column: str, labels: pl.Series, found: Estimate, alpha: float) -> 
 def _drivers(
     prepared: Prepared, by_series: Sums, metric: str, pair: tuple[str, str], worth: float, left_out: np.ndarray | None
 ) -> list[Driver]:
-    table, (labels, codes) = prepared.table, Book(by_series).segments
+    table, codes = prepared.table, by_series.keys["segment"].to_numpy()
     own, other = (by_series.arrays[model, metric][1] for model in pair)
     shares = worth * np.bincount(codes, other - own)
     drivers = []
     for position in np.argsort(-np.abs(shares), kind="stable")[: min(MOST_DRIVERS, np.count_nonzero(shares))]:
-        rows = np.flatnonzero(table.series == table.series_names.index_of(labels[int(position)]))
+        rows = np.flatnonzero(table.series == position)
         rows = rows if left_out is None else rows[~left_out[rows]]
         rows = rows[np.lexsort([table.horizon[rows], table.time[rows]])]
         rows = rows[np.diff(table.time[rows], prepend=-(2**62)) > 0][-MOST_POINTS:]
         candidate, reference = (prepared.column("forecast", model)[rows].tolist() for model in pair)
         drivers.append(
             Driver(
-                series=str(labels[int(position)]),
+                series=str(table.series_names[int(position)]),
                 contribution=shares[position],
                 times=table.calendar.labels(table.time[rows]),
                 actual=table.actual[rows].tolist(),

@@ -62,7 +62,14 @@ class Inference:
     bar_share: float = 0.0  # where the bar is this share of the reference's score, and so shares its error
 
     def estimate(
-        self, metric: Metric, own: np.ndarray, other: np.ndarray | None, size: np.ndarray, units: pl.Series, among: int
+        self,
+        metric: Metric,
+        own: np.ndarray,
+        other: np.ndarray | None,
+        size: np.ndarray,
+        units: pl.Series,
+        among: int,
+        weights: np.ndarray | None = None,
     ) -> Estimate:
         """Sums come as (count and terms, units, columns). `other` and `size` may have one column for all."""
         value = metric.pooled(own)
@@ -75,7 +82,7 @@ class Inference:
             influence = kept * metric.influence(other, as_loss=True) - metric.influence(own, as_loss=True)
         influence = np.where(np.isfinite(influence), influence, 0)
         noise = ROUNDING * (np.abs(value) + np.nan_to_num(np.abs(reference)))
-        weights, counted = unit_weights(metric, own, size)
+        weights, counted = unit_weights(metric, own, size) if weights is None else (weights, weights > 0)
         policy, reach = self.plan.policy, self.reach(units.filter(counted))
         test = origin_test(
             estimate,

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import dense, factorize
+from tsevaluate.data.codes import dense, factorize, split_by
 from tsevaluate.decision.inference import Estimate, Inference, unit_weights
 from tsevaluate.decision.plan import Plan
 from tsevaluate.decision.tally import CENSORED, SIZE, Tally
@@ -22,6 +22,7 @@ class Book:
     """One set of sums, ready to be cut by marks and added up by unit and segment."""
 
     sums: Sums
+    apart: bool = False  # whether each segment's test must not depend on which others are here
     _blocks: dict[tuple[str, ...], list["Block"]] = field(default_factory=dict)
 
     @cached_property
@@ -51,18 +52,22 @@ class Book:
     def _split(self, groups: np.ndarray) -> list["Block"]:
         (units, unit), (segments, segment) = self.units, self.segments
         unit, segment = unit[groups], segment[groups]
+        pairs, pair = dense(segment * len(units) + unit)
+        owner, own_unit = np.divmod(pairs, len(units))
+        starts = np.flatnonzero(np.diff(owner, prepend=-1))
+        lengths, halvings = np.diff(starts, append=len(pairs)), np.zeros(len(pairs), np.int64)
+        if self.apart and len(pairs):  # a unit weighs its rows, to the nearest power of two of the segment's most
+            counts = np.bincount(pair, self.sums.of("", SIZE)[0, groups])
+            halvings += np.log2(np.repeat(np.maximum.reduceat(counts, starts), lengths) / counts).round().astype(int)
         # Two sets of units have the same sum of random keys only if they are the same set.
-        keys = np.random.default_rng(0).integers(1, 2**62, len(units))
-        pairs = dense(segment * len(units) + unit)[0] if len(segments) > 1 else np.empty(0, np.int64)
-        pattern = np.zeros(len(segments), np.int64)
-        np.add.at(pattern, pairs // len(units), keys[pairs % len(units)])
-        kinds = np.unique(pattern, return_inverse=True)[1][segment]
-        order = np.argsort(kinds, kind="stable")
+        keys = np.random.default_rng(0).integers(1, 2**62, len(units))[own_unit] * (1 + halvings)
+        kinds = np.unique(np.add.reduceat(keys, starts), return_inverse=True)[1]
         blocks = []
-        for rows in np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1) if len(order) else ():
+        for rows in split_by(np.repeat(kinds, lengths)[pair], kinds.max() + 1) if len(pairs) else ():
             (own_units, row), (own_segments, column) = dense(unit[rows]), dense(segment[rows])
             cells = row * len(own_segments) + column
-            blocks.append(Block(self.sums, groups[rows], cells, units.gather(own_units), own_segments))
+            weights = 0.5 ** halvings[pair[rows].min() :][: len(own_units)] if self.apart else None
+            blocks.append(Block(self.sums, groups[rows], cells, units.gather(own_units), own_segments, weights))
         return blocks
 
 
@@ -73,6 +78,7 @@ class Block:
     cells: np.ndarray
     units: pl.Series
     segments: np.ndarray
+    weights: np.ndarray | None = None  # by unit, where they are not those of the pooled rows
 
     def of(self, model: str, metric: Metric) -> np.ndarray:
         """Sums as (count and terms, units, segments)."""
@@ -161,4 +167,4 @@ class Ledger:
 
     def test(self, block: Block, metric: Metric, own: np.ndarray, reference: str | None, among: int) -> Estimate:
         other = None if reference is None else block.of(reference, metric)
-        return self.inference.estimate(metric, own, other, block.of("", SIZE), block.units, among)
+        return self.inference.estimate(metric, own, other, block.of("", SIZE), block.units, among, block.weights)

@@ -38,4 +38,5 @@ class Subject:
     risks: Sequence[str] = ()
 
     def metric(self, name: str) -> Metric:
-        return self.metrics[name] if name in self.metrics else find_metric(name)
+        metric = self.metrics[name] if name in self.metrics else find_metric(name)
+        return self.metrics.get(metric.name, metric)  # whichever way the policy spells it

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsevaluate.data.codes import dense
+from tsevaluate.data.codes import by_run, dense, runs
 from tsevaluate.decision.fingerprint import data_fingerprint
 from tsevaluate.decision.periods import Span
 from tsevaluate.scoring.metric import Metric
@@ -21,7 +21,7 @@ class Survey:
     last_target: np.ndarray  # by origin
     rows: np.ndarray  # by origin: all open rows, then those that each candidate forecast
     zeros: int
-    not_counts: int
+    not_counts: int  # the parts with an actual that is no count
     series: int
     windows: int  # series, counted once for each of their origins up to two
     largest_error: float  # of any one series' total absolute error
@@ -60,15 +60,21 @@ def survey(
         if rows is not None:
             closed |= rows
     keep = np.flatnonzero(~closed) if closed.any() else slice(None)
-    origins, codes = dense(table.origin[keep])
+    actual, series, origin, time = (column[keep] for column in (table.actual, table.series, table.origin, table.time))
+    starts = runs([series, origin])  # one entry for each run of rows will do from here on
+    latest, earliest = by_run(np.maximum, time, starts), by_run(np.minimum, time, starts)
+    lengths = None if starts is None else np.diff(starts, append=len(time))
+    if starts is not None:
+        series, origin = series[starts], origin[starts]
+    origins, codes = dense(origin)
     last_target = origins.copy()
-    np.maximum.at(last_target, codes, table.time[keep])
-    counts = [np.bincount(codes, minlength=len(origins)).astype(float)]
+    np.maximum.at(last_target, codes, latest)
+    counts = [np.bincount(codes, lengths, len(origins)).astype(float)]
     for candidate in candidates:
         missing = given(prepared, candidate, metrics)
-        counts.append(counts[0] if missing is None else np.bincount(codes, ~missing[keep], len(origins)))
+        made = None if missing is None else by_run(np.add, ~missing[keep], starts)
+        counts.append(counts[0] if made is None else np.bincount(codes, made, len(origins)))
 
-    actual, series, horizon = table.actual[keep], table.series[keep], table.horizon[keep]
     one_origin = np.full(table.n_series, -1)
     one_origin[series] = codes
     several = np.zeros(table.n_series, bool)
@@ -77,12 +83,12 @@ def survey(
     return Survey(
         *(origins, last_target, np.array(counts)),
         zeros=int(np.count_nonzero(actual == 0)),
-        not_counts=int(np.count_nonzero(actual != np.abs(np.rint(actual)))),
+        not_counts=any((some != np.abs(np.rint(some))).any() for some in (actual[:1000], actual)),
         series=int(np.count_nonzero(one_origin >= 0)),
         windows=int(np.count_nonzero(one_origin >= 0) + several.sum()),
         largest_error=float(errors.max()),
         total_error=float(errors.sum()),
-        horizons=(int(horizon.min()), int(horizon.max())) if len(horizon) else (0, 0),
+        horizons=(int((earliest - origin).min()), int((latest - origin).max())) if len(time) else (0, 0),
         fingerprint=data_fingerprint(prepared),
     )
 

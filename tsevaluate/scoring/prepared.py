@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from tsevaluate.data.codes import combine
+from tsevaluate.data.codes import runs
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.threads import cached_property
 from tsevaluate.errors import InputError, listing, unknown
@@ -135,7 +136,14 @@ class Prepared:
         series = table.series
         if (missing := np.isnan(errors)).any():
             series, errors = series[~missing], errors[~missing]
-        return np.bincount(series, errors, table.n_series), np.bincount(series, minlength=table.n_series)
+        lengths = None
+        if (starts := runs([series])) is not None:
+            series, errors, lengths = (
+                series[starts],
+                np.add.reduceat(errors, starts),
+                np.diff(starts, append=len(series)),
+            )
+        return np.bincount(series, errors, table.n_series), np.bincount(series, lengths, table.n_series)
 
     def has(self, name: str) -> bool:
         """Whether a cost or a weight was given, as a setting or as a column of that name."""
@@ -166,7 +174,7 @@ class Prepared:
         """Baselines learn from the whole history, unless they stand beside models that have only their own rows."""
         if model in self.baselines and self.settings.forecasts_are != "means" and not self.settings.lead_time:
             return baseline_margins(self.known, self.baselines[model], levels)
-        return table_margins(self.table, self.column("forecast", model), levels)
+        return table_margins(self.table, self.column("forecast", model), levels, bool(self.settings.service_level))
 
     def raised(self, model: str, levels: np.ndarray) -> np.ndarray:
         """A forecast moved to quantile levels. One for a series that has never been negative stops at zero."""

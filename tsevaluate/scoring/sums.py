@@ -1,5 +1,6 @@
 """The one reduction: from rows to sums by group. Scores, tests and breakdowns all start from its result."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -32,6 +33,15 @@ class Groups:
             return cls(pl.DataFrame(), None, 1)
         if len(columns) == 1:
             return cls(columns[0][0].to_frame(), columns[0][1], len(columns[0][0]))
+        shape = [len(labels) for labels, _ in columns]
+        if 16 * math.prod(shape) <= len(columns[0][1]):  # few enough to list every combination, with rows or without
+            codes = columns[0][1]
+            for labels, own in columns[1:]:
+                codes = codes * len(labels)
+                codes += own
+            grid = np.indices(shape).reshape(len(shape), -1)
+            keys = [labels.gather(own) for (labels, _), own in zip(columns, grid, strict=True)]
+            return cls(pl.DataFrame(keys), codes, grid.shape[1])
         example, codes = group([codes for _, codes in columns])
         return cls(pl.DataFrame([labels.gather(own[example]) for labels, own in columns]), codes, len(example))
 

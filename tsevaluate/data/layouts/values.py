@@ -112,7 +112,8 @@ def sort_out(drafts: list[Draft], complete: bool) -> list[Draft]:
     if complete and not any(draft.history or "actual" in draft.roles.one for draft in drafts):
         _find_actuals(drafts)
     past = [draft for draft in drafts if draft.history]
-    return [_as_history(d, drafts) if d.history else _as_forecasts(d, past) for d in _by_series(drafts, past)]
+    filled = {c for draft in drafts for c in draft.table.columns if len(drafts) > 1 and draft.table.kind(c) != "empty"}
+    return [_as_history(d, drafts) if d.history else _as_forecasts(d, past, filled) for d in _by_series(drafts, past)]
 
 
 def _is_long(draft: Draft) -> bool:
@@ -244,7 +245,7 @@ def _as_history(draft: Draft, drafts: list[Draft]) -> Draft:
     return _stack_series(draft)
 
 
-def _as_forecasts(draft: Draft, past: list[Draft]) -> Draft:
+def _as_forecasts(draft: Draft, past: list[Draft], filled: set[str]) -> Draft:
     table, roles, one = draft.table, draft.roles, draft.roles.one
     if "vintage" in one and not {"origin", "issued"} & one.keys():
         one["issued"], draft.nowcasts = one["vintage"], True
@@ -269,7 +270,8 @@ def _as_forecasts(draft: Draft, past: list[Draft]) -> Draft:
     if others and not roles.many["models"]:
         remedy = "" if "model" in one else " To choose the models yourself, add --column models=A,B."
         table.notes.append(f"Not taken as forecasts: {listing(others, 8)}.{remedy}")
-    if empty := [column for column in roles.free if table.kind(column) == "empty" and column not in models]:
+    # A model that starts late is empty in the first partitions only.
+    if empty := [c for c in roles.free if table.kind(c) == "empty" and c not in models and c not in filled]:
         table.notes.append(f"{table.name}: left out as empty: {listing(empty, 8)}.")
     return draft
 

@@ -1,6 +1,8 @@
 """One file to one table. The format is told from the content, so standard input and odd extensions work."""
 
 import io
+import os
+import re
 import zlib
 from collections.abc import Callable
 from typing import BinaryIO
@@ -16,6 +18,7 @@ from tsevaluate.data.reading.table import Table
 from tsevaluate.data.reading.text import decode, is_plain
 from tsevaluate.errors import InputError
 
+_FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 _UNREAD = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook. Save it as .xlsx with no password",
     b"\x28\xb5\x2f\xfd": "packed with zstd. Unpack it first",
@@ -57,9 +60,8 @@ def read_bytes(data: bytes, name: str, options: ReadOptions, is_label: Callable[
             raise InputError(f"{name} is {what}.")
     if options.encoding or not is_plain(data):
         data = decode(data, name, options.encoding).encode(errors="replace")
-    opening = b"".join(data[:4096].split())
-    if opening.startswith((b'{"', b"[{", b"[]")):
-        return _read_json(data, name, options, lines=opening.startswith(b"{"))
+    if opening := re.search(rb'(?m)^\s*(\{\s*"|\[\s*[{\]])', data[:200]):
+        return _read_json(data.replace(b"\r", b"\n") if b"\n" not in data else data, name, options, opening[1][:1] == b"{")
     return read_delimited(data, name, options, is_label)
 
 
@@ -88,7 +90,7 @@ def _read_columnar(file: BinaryIO, name: str, options: ReadOptions) -> Table:
     try:
         if not parquet:
             return read_frame(pl.read_ipc(start()), name, options)
-        if '"period[' in pl.read_parquet_metadata(start()).get("pandas", ""):  # only pandas knows its periods
+        if _has_periods(start()):
             import pandas
 
             return read_frame(pandas.read_parquet(start()), name, options)
@@ -97,9 +99,45 @@ def _read_columnar(file: BinaryIO, name: str, options: ReadOptions) -> Table:
         limits.COLUMNS.check(width, name)
         limits.CELLS.check(width * scan.select(pl.len()).collect().item(), name)
         return read_frame(scan.collect(), name, options)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        problem = str(error).partition("\n")[0]
-        raise InputError(f"{name} is damaged or cut short ({problem}). Copy or export it again.") from None
+    except _FAULTS as error:
+        raise _damaged(name, error) from None
+
+
+def parquet_shape(path: str) -> tuple[int, int]:
+    """The rows and columns of a file that `read_parquet_rows` can read, from its footer. Zeros for any other file."""
+    try:
+        if not os.path.isfile(path):  # a pipe can be read only once
+            return 0, 0
+        with open(path, "rb", buffering=0) as file:
+            if file.read(4) != b"PAR1" or file.seek(0) or _has_periods(file):
+                return 0, 0
+        scan = _scan(path)
+        return scan.select(pl.len()).collect().item(), len(scan.collect_schema())
+    except _FAULTS:
+        return 0, 0  # reading it will say what is wrong
+
+
+def read_parquet_rows(path: str, name: str, start: int, length: int) -> Table:
+    try:
+        table = read_frame(_scan(path).slice(start, length).collect(), name, ReadOptions())
+    except _FAULTS as error:
+        raise _damaged(name, error) from None
+    table.lines = start + 1
+    return table
+
+
+def _scan(path: str) -> pl.LazyFrame:
+    return pl.scan_parquet(os.path.abspath(path), glob=False, hive_partitioning=False)
+
+
+def _has_periods(file: BinaryIO) -> bool:
+    """Only pandas knows its periods."""
+    return '"period[' in pl.read_parquet_metadata(file).get("pandas", "")
+
+
+def _damaged(name: str, error: BaseException) -> InputError:
+    problem = str(error).partition("\n")[0]
+    return InputError(f"{name} is damaged or cut short ({problem}). Copy or export it again.")
 
 
 def _read_json(data: bytes, name: str, options: ReadOptions, lines: bool) -> Table:
@@ -108,8 +146,8 @@ def _read_json(data: bytes, name: str, options: ReadOptions, lines: bool) -> Tab
     signs = np.frombuffer(brackets, np.uint8)
     depth = np.cumsum(np.isin(signs, list(b"[{")).astype(np.int32) - np.isin(signs, list(b"]}")))
     limits.JSON_DEPTH.check(depth.max(initial=0), name)
-    # Python writes a missing number as NaN, which JSON does not have.
-    data = text.str.replace_all(r'(":\s*)NaN(\s*[,}])', "${1}null${2}")[0].encode() if b"NaN" in data else data
+    if b"NaN" in data or b"Infinity" in data:  # Python writes these, though JSON has neither
+        data = text.str.replace_all(r'(":\s*)(NaN|-?Infinity)(\s*[,}])', '${1}"${2}"${3}')[0].encode()
     try:
         frame = (pl.read_ndjson if lines else pl.read_json)(io.BytesIO(data), infer_schema_length=None)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:

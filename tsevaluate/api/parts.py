@@ -1,0 +1,111 @@
+"""Open a source in memory or, where it is too large for that, as parts of whole series."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeVar
+
+from tsevaluate.api.loading import as_forecasts, is_pandas, read_options
+from tsevaluate.backtesting import saved
+from tsevaluate.data.cluster import Workers, workers_on
+from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.data.partitions import Partitions, partition
+from tsevaluate.data.pieces import take_inventory
+from tsevaluate.data.reading.formats import parquet_shape
+from tsevaluate.data.sampling import understand
+from tsevaluate.data.sources import files_in
+from tsevaluate.errors import InputError
+from tsevaluate.scoring.parts import Parts
+from tsevaluate.scoring.prepared import Prepared
+from tsevaluate.scoring.settings import Settings
+from tsevaluate.scoring.totals import prepare
+
+T = TypeVar("T")
+
+MEMORY_CELLS = 100_000_000  # of Parquet; more than this is reduced a part at a time
+MOST_CELLS_AT_ONCE = 300_000_000  # for what cannot be done in parts
+PART_CELLS = 8_000_000
+_ASSEMBLING = ("h", "vintage", "sort_quantiles")
+
+
+@contextmanager
+def opened(
+    source: Any,
+    loading: Mapping[str, Any],
+    cluster: Any,
+    needs_all_rows: Callable[[Forecasts | None], str | None],
+    **hints: Sequence[str],
+) -> Iterator[Forecasts | Partitions]:
+    """`needs_all_rows` names work that cannot be done series by series. It is asked before any row is read too."""
+    files = [] if isinstance(source, Forecasts) else files_in([source, loading.get("history")])
+    cells = sum(rows * columns for rows, columns in map(parquet_shape, files))
+    if cells > (MEMORY_CELLS if cluster is None else 0):
+        if not (obstacle := needs_all_rows(None)):
+            with workers_on(cluster) as workers:
+                parts = _partitioned(source, {**hints, **loading}, workers)
+                obstacle = needs_all_rows(parts.part(0)) if parts else "A table with no series column"
+                if parts and not obstacle:
+                    yield parts
+                    return
+        if cells > MOST_CELLS_AT_ONCE:
+            raise InputError(
+                f"{obstacle} needs all rows in memory at once, and {files[0]}{' with the rest' * (len(files) > 1)} has "
+                f"{cells:,} cells, past the limit of {MOST_CELLS_AT_ONCE:,}. Give fewer dates or columns, or where "
+                "there is the memory for it, read the table with tse.load() first."
+            )
+    yield as_forecasts(source, loading, **hints)
+
+
+def _partitioned(source: Any, keywords: dict[str, Any], workers: Workers) -> Partitions | None:
+    """What `load` does, a part at a time."""
+    assembling = {name: keywords.pop(name) for name in _ASSEMBLING if name in keywords}
+    backtests, history = saved.saved_in(source), keywords.pop("history", None)
+    options = saved.with_roles(read_options(keywords.pop("columns", None), keywords), backtests)
+    inventory = take_inventory(source, saved.histories(backtests) if history is None else history, options, PART_CELLS)
+    if not (understood := understand(inventory, workers)):
+        return None
+    parts = partition(inventory, understood, workers, assembling)
+    return replace(parts, blank=replace(saved.restored(parts.blank, backtests), pandas=is_pandas(source)))
+
+
+@dataclass(frozen=True)
+class _Overall:
+    uneven_cost: bool
+    longest_horizon: int
+
+
+@dataclass(frozen=True)
+class _Kept:
+    head: Prepared
+    partitions: Partitions
+
+    def map(self, job: Callable[[Prepared], T]) -> list[T]:
+        head = self.head
+        return self.partitions.map(
+            partial(_run, job, head.models, head.settings, [*head.baselines.values()], head.whole)
+        )
+
+
+def prepared_parts(partitions: Partitions, ready: Callable[[Forecasts], Prepared]) -> Parts:
+    """`ready` chooses the models and baselines on one part, and its choice holds for all."""
+    found = partitions.map(partial(_overall, ready))
+    uneven = [own.uneven_cost for own in found]
+    whole = _Overall(any(uneven), max(own.longest_horizon for own in found))
+    return _Kept(replace(ready(partitions.part(uneven.index(any(uneven)))), whole=whole), partitions)
+
+
+def _overall(ready: Callable[[Forecasts], Prepared], table: Forecasts) -> _Overall:
+    part = ready(table)
+    return _Overall(part.has("shortage_cost") and part.has("excess_cost") and part.uneven_cost, part.longest_horizon)
+
+
+def _run(
+    job: Callable[[Prepared], T],
+    models: Sequence[str],
+    settings: Settings,
+    rules: Sequence[str],
+    whole: Any,
+    table: Forecasts,
+) -> T:
+    return job(replace(prepare(table, models, settings, rules), whole=whole))

@@ -1,0 +1,151 @@
+"""Deal the rows of a source that is too large for memory into parts of whole series, and check each as a table.
+
+Roles are worked out on a sample. A series goes to the part that its id's hash names, so every part is the whole in
+miniature, however the files were cut, and duplicates meet.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.data.actuals import Outcomes
+from tsevaluate.data.assemble import assemble
+from tsevaluate.data.calendar import Calendar
+from tsevaluate.data.checks import Checker
+from tsevaluate.data.cluster import Kept, Workers
+from tsevaluate.data.codes import factorize, group, split_by, text_hashes
+from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.data.keys import put_on_keys
+from tsevaluate.data.pieces import Inventory, Piece, Rows, stacked
+from tsevaluate.data.sampling import Understanding
+from tsevaluate.data.sheet import Sheet
+from tsevaluate.data.widen import Wide
+
+T = TypeVar("T")
+
+_FEWEST_PARTS = 4
+
+
+@dataclass(frozen=True)
+class Partitions:
+    """A checked table, kept with the workers as parts of whole series."""
+
+    workers: Workers
+    kept: Sequence[Kept]
+    blank: Forecasts  # no rows, and every column that any part has
+    rows: int
+
+    def __len__(self) -> int:
+        return self.rows
+
+    def map(self, job: Callable[[Forecasts], T]) -> list[T]:
+        return self.workers.map(partial(_on_part, job, self.blank), [[part] for part in self.kept])
+
+    def part(self, position: int) -> Forecasts:
+        return replace(self, kept=[self.kept[position]]).map(lambda table: table)[0]
+
+
+def partition(
+    inventory: Inventory, understood: Understanding, workers: Workers, assembling: Mapping[str, Any]
+) -> Partitions:
+    """`assembling` holds the keywords of `assemble`."""
+    count = max(_FEWEST_PARTS, len(inventory.pieces))
+    dealt = workers.keep(partial(_deal, understood, count), [[piece] for piece in inventory.pieces], count)
+    hands = _hands(dealt, understood)
+    digests = [sheet for own in workers.map(partial(_digests, understood), hands) for sheet in own]
+    calendar, unmatched = _calendar_and_note(digests, assembling.get("h"), understood.name)
+    made = workers.keep(partial(_assemble, understood, {**assembling, "calendar": calendar}), hands, 1)
+    outlines = [outline for (outline, _), _ in made]
+    everywhere = [note for note in outlines[0].notes if all(note in other.notes for other in outlines)]
+    notes = tuple(dict.fromkeys([*understood.notes, *everywhere, *unmatched]))
+    blank = replace(_every_column(outlines, understood.models), name=understood.name, notes=notes)
+    return Partitions(workers, [kept for _, kept in made], blank, sum(rows for (_, rows), _ in made))
+
+
+def _deal(understood: Understanding, count: int, piece: Piece) -> list[Any]:
+    """The stacks that each hand has rows of, then the hands."""
+    hands: list[Rows] = [{} for _ in range(count)]
+    for stack, frame in piece.read(understood.into).items():
+        table, hashes = understood.stacks[stack].table(frame), np.zeros(len(frame), np.int64)
+        for key in understood.keys[stack]:  # a sum, as another file may have the columns in another order
+            labels, codes = factorize(table.labels(key))
+            hashes += (text_hashes(labels) * 40_503 >> 8)[codes]  # a checksum's bits alone follow those of the text
+        for hand, rows in zip(hands, split_by(hashes % count, count), strict=True):
+            if len(rows):
+                hand[stack] = frame[rows]
+    return [[set(hand) for hand in hands], *hands]
+
+
+def _hands(dealt: Sequence[Sequence[Any]], understood: Understanding) -> list[list[Kept]]:
+    """What makes up each part. A hand that lacks forecasts, or the actuals for them, joins its neighbour."""
+    parts, waiting, kinds = list[list[Kept]](), list[Kept](), set[bool]()
+    for at in range(len(dealt[0][0])):
+        for stacks, *hands in dealt:
+            waiting += [hands[at]] if stacks[at] else []
+            kinds |= {understood.is_history[stack] for stack in stacks[at]}
+        if False in kinds and (True in kinds or understood.has_actuals):
+            parts.append(waiting)
+            waiting, kinds = [], set()
+    parts[-1] += waiting
+    return parts
+
+
+def _digests(understood: Understanding, *hands: Rows) -> list[Sheet]:
+    return understood.read(stacked(hands), lambda sheets: [_digest(sheet) for sheet in sheets])
+
+
+def _digest(sheet: Sheet) -> Sheet:
+    """Enough rows of a sheet to hold each of its series, times and origins."""
+    dates = [own for own in (sheet.time, sheet.origin, sheet.vintage) if own is not None]
+    keys = [[factorize(column.to_physical())[1]] for column in dates] + [[factorize(c)[1] for c in sheet.keys.values()]]
+    rows = np.unique(np.concatenate([group(columns)[0] for columns in keys]))
+
+    def cut(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: cut(own) for name, own in value.items()}
+        return value.gather(rows) if isinstance(value, pl.Series) else value
+
+    return replace(sheet, **cut(vars(replace(sheet, extras={}))))
+
+
+def _calendar_and_note(digests: Sequence[Sheet], h: int | None, name: str) -> tuple[Calendar, tuple[str, ...]]:
+    """What no part can tell alone: the calendar, and which series the history lacks."""
+    keys, calendar, keyed = put_on_keys(sorted(digests, key=lambda sheet: sheet.is_history), h)
+    if not (past := [own for own in keyed if own.sheet.is_history]):
+        return calendar, ()
+    series = np.concatenate([own.series for own in keyed if not own.sheet.is_history])
+    return calendar, Outcomes.of(past, Checker(keys, calendar)).unmatched(Wide(series, series, series), keys, name)
+
+
+def _assemble(understood: Understanding, assembling: Mapping[str, Any], *hands: Rows) -> list[Any]:
+    table = understood.read(stacked(hands), partial(assemble, **assembling))
+    outline = replace(table.at(np.empty(0, np.int64)), keys=table.keys.clear(), past=None)
+    return [(outline, len(table)), table]
+
+
+def _every_column(outlines: Sequence[Forecasts], order: Sequence[str]) -> Forecasts:
+    found = {model: values for own in outlines for model, values in own.models.items()}
+    models = {model: found[model] for model in order if model in found} | found
+    levels = sorted({(model, q) for own in outlines for model, given in own.quantiles.items() for q in given})
+    quantiles: dict[str, dict[float, np.ndarray]] = {}
+    for model, level in levels:
+        quantiles.setdefault(model, {})[level] = np.empty(0)
+    extras = {name: column for own in outlines for name, column in own.extras.items()}
+    return replace(outlines[0], models=models, quantiles=quantiles, extras=extras)
+
+
+def _on_part(job: Callable[[Forecasts], T], blank: Forecasts, table: Forecasts) -> T:
+    """A model that forecast none of this part's series is missing on all its rows."""
+    missing = np.broadcast_to(np.nan, len(table))
+    models = {model: table.models.get(model, missing) for model in blank.models}
+    quantiles = {m: {q: table.quantiles.get(m, {}).get(q, missing) for q in own} for m, own in blank.quantiles.items()}
+    extras = {
+        name: table.extras[name] if name in table.extras else column.clear(len(table))
+        for name, column in blank.extras.items()
+    }
+    shared = {name: getattr(blank, name) for name in ("name", "notes", "facts", "scale_from_first_sale", "pandas")}
+    return job(replace(table, models=models, quantiles=quantiles, extras=extras, **shared))

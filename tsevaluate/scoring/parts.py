@@ -1,0 +1,79 @@
+"""A table as parts that each hold whole series. Jobs reduce the parts to sums, and the sums merge."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from tsevaluate.data.codes import runs, split_by
+from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.data.history import History
+from tsevaluate.data.threads import in_threads
+from tsevaluate.scoring.prepared import Prepared
+
+T = TypeVar("T")
+
+PART_ROWS = 500_000  # it does not depend on the cores, so neither does the order in which floats are added
+
+
+class Parts(Protocol):
+    """Parts share one calendar. Callers see only what jobs return."""
+
+    @property
+    def head(self) -> Prepared:
+        """Any rows of the table, for what all share: the calendar, the models, the columns and the settings."""
+
+    def map(self, job: Callable[[Prepared], T]) -> list[T]: ...
+
+
+@dataclass(frozen=True)
+class Whole:
+    head: Prepared
+
+    def map(self, job: Callable[[Prepared], T]) -> list[T]:
+        return [job(self.head)]
+
+
+@dataclass(frozen=True)
+class Split:
+    head: Prepared
+    parts: Sequence[Prepared]
+
+    def map(self, job: Callable[[Prepared], T]) -> list[T]:
+        return in_threads(job, self.parts, PART_ROWS)
+
+
+def split(whole: Prepared) -> Parts:
+    """Cut a table in memory into ranges of series, which threads share and the processor's cache can hold."""
+    table = whole.table
+    count = round(len(table) / PART_ROWS)
+    if count < 2 or table.n_series < 2:
+        return Whole(whole)
+    sample = np.sort(table.series[:: len(table) // (64 * count) + 1])
+    firsts = np.unique(sample[np.arange(count) * len(sample) // count])
+    edges = np.array([0, *firsts[1:], table.n_series])
+    starts = runs([table.series])
+    rows: Sequence[np.ndarray | slice]
+    if starts is not None and (np.diff(table.series[starts]) > 0).all():
+        rows = [slice(*ends) for ends in pairwise(np.searchsorted(table.series, edges))]
+    else:
+        owner = np.repeat(np.arange(len(firsts), dtype=np.min_scalar_type(count)), np.diff(edges))
+        rows = split_by(owner[table.series], len(firsts))
+
+    def part(at: int) -> Prepared:
+        own = _series_range(table, int(edges[at]), int(edges[at + 1]), rows[at])
+        return replace(whole, table=own if at == 0 else replace(own, dropped={}), made={}, whole=whole)
+
+    return Split(whole, in_threads(part, range(len(rows)), PART_ROWS))
+
+
+def _series_range(table: Forecasts, first: int, stop: int, rows: np.ndarray | slice) -> Forecasts:
+    if (past := table.past) is not None:
+        each = past.n_tracks // table.n_series
+        span = slice(*np.searchsorted(past.track, [first * each, stop * each]))
+        track = past.track[span] - first * each
+        past = History(track, past.time[span], past.value[span], (stop - first) * each, past.revisions)
+    part = table.at(rows)
+    return replace(part, keys=table.keys[first:stop], series=part.series - first, past=past)
