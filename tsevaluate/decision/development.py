@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tsevaluate.decision.periods import first_step, last_step
+from tsevaluate.decision.periods import Span, first_step, last_step
 from tsevaluate.decision.policy import Events, Policy
 from tsevaluate.decision.record_events import Development
+from tsevaluate.decision.survey import newest_actual
 from tsevaluate.decision.wording import plural
 from tsevaluate.errors import InputError, listing
 from tsevaluate.scoring.event_columns import gives_decisions
@@ -27,9 +28,28 @@ class Split:
     record: Development
 
 
+def on_rows(prepared: Prepared, rows: np.ndarray) -> Prepared:
+    return prepared if rows.all() else replace(prepared, table=prepared.table.take(rows), made={})
+
+
+def complete_rows(prepared: Prepared, policy: Policy) -> np.ndarray:
+    """The rows within the policy's dates that have an outcome and every model's forecast."""
+    table = prepared.table
+    rows = _forecast_by_all(prepared) & ~np.isnan(table.actual)
+    start = policy.review.start if policy.review and policy.review.start is not None else policy.since
+    for span in (Span.of(start, policy.until, table.calendar), Span(last=newest_actual(prepared) - policy.settle)):
+        if (outside := span.outside(table.time)) is not None:
+            rows &= ~outside
+    return rows
+
+
+def _forecast_by_all(prepared: Prepared) -> np.ndarray:
+    return ~np.logical_or.reduce([np.isnan(prepared.column("forecast", model)) for model in prepared.models])
+
+
 def split_rows(prepared: Prepared, policy: Policy, events: Events) -> Split:
     table = prepared.table
-    forecast = ~np.logical_or.reduce([np.isnan(prepared.column("forecast", model)) for model in prepared.models])
+    forecast = _forecast_by_all(prepared)
     end, why = _end(prepared, policy, events, forecast)
     inside, late = table.time <= end, table.origin >= end + policy.settle
     early = inside & forecast & ~np.isnan(table.actual)

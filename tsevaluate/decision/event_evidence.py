@@ -1,39 +1,25 @@
 """What the scored rows show beside the verdict: each model's hits and misses, and its reliability."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from msgspec.structs import replace
 
 from tsevaluate.decision.ledger import Ledger
 from tsevaluate.decision.operating import Setting
-from tsevaluate.decision.record import Check
 from tsevaluate.decision.record_events import Bin, EventEvidence, Operating, Reliability
 from tsevaluate.decision.tally import outside, unused_rows
-from tsevaluate.decision.wording import plural
 from tsevaluate.scoring.event_columns import are_probabilities, gives_decisions, runs
 from tsevaluate.scoring.prepared import Prepared
 from tsevaluate.stats.shares import wilson
 
-FEWEST_OUTCOMES = 10  # of each kind
 _BINS, _FEWEST_EVENTS_A_BIN = 10, 5
 
 
-def _scored(prepared: Prepared, ledger: Ledger, model: str | None = None) -> np.ndarray:
+def scored_rows(prepared: Prepared, ledger: Ledger, model: str | None = None) -> np.ndarray:
     masks = [unused_rows(prepared, ledger.plan)[0], outside(prepared, ledger.plan.policy.objective)]
     masks += [prepared.missing(model, ["forecast"]) if model else None, np.zeros(len(prepared.table), bool)]
     return ~np.logical_or.reduce([mask for mask in masks if mask is not None])
-
-
-def enough_events(prepared: Prepared, ledger: Ledger, candidates: Sequence[str]) -> dict[str, list[Check]]:
-    """Many records with a handful of events are a handful of observations."""
-    actual = prepared.table.actual[_scored(prepared, ledger)]
-    count, kind = min((int(actual.sum()), "event"), (int((1 - actual).sum()), "non-event"))
-    if count >= FEWEST_OUTCOMES:
-        return {}
-    finding = f"is scored on {plural(count, kind)}, too few to show how it does on them"
-    check = Check(name=f"at least {FEWEST_OUTCOMES} {kind}s", kind="evidence", status="unsure", finding=finding)
-    return {candidate: [check] for candidate in candidates}
 
 
 def event_evidence(
@@ -41,8 +27,8 @@ def event_evidence(
 ) -> EventEvidence:
     """`fitted` holds what was settled before any row was scored."""
     actual, alpha = prepared.table.actual, ledger.plan.policy.alpha
-    rows = {model: _scored(prepared, ledger, model) for model in prepared.models}
-    outcomes = actual[_scored(prepared, ledger)]
+    rows = {model: scored_rows(prepared, ledger, model) for model in prepared.models}
+    outcomes = actual[scored_rows(prepared, ledger)]
     chances = [
         model
         for model in prepared.models

@@ -55,7 +55,7 @@ def fit(
     objective: Metric,
     constraints: Sequence[tuple[Constraint, Metric]],
     events: Events,
-    later: float,
+    worth: float,
 ) -> tuple[dict[str, Setting], list[Sensitivity]]:
     """Fit the open thresholds on these rows, and work out the sensitivity table on them."""
     limits, ratios = list(limits_of(early, constraints)), _ratios(early, events)
@@ -69,7 +69,7 @@ def fit(
         )
         if setting.source == "fitted":
             loss = _loss(curve, room, objective, events, misses, alarms)
-            room = room.inside(curve, loss, later)
+            room = room.inside(curve, loss, worth)
             position = room.best(loss)
             fitted[model] = replace(setting, threshold=curve.threshold(position), aims=room.report(position))
         scenarios.append([])

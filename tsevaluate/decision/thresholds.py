@@ -9,13 +9,15 @@ from msgspec import structs
 
 from tsevaluate.data.codes import dense
 from tsevaluate.decision.demand import inside_limit
-from tsevaluate.decision.policy import Constraint
+from tsevaluate.decision.policy import Constraint, Policy
 from tsevaluate.decision.record_events import Aim
 from tsevaluate.decision.tally import outside
 from tsevaluate.scoring.event_columns import runs
 from tsevaluate.scoring.metric import Metric, Rows
 from tsevaluate.scoring.prepared import Prepared
 from tsevaluate.scoring.sums import add_up
+from tsevaluate.stats.sequence import level_of_look
+from tsevaluate.stats.variance import cosine_reference
 
 _CLOSEST = 0.1  # of a limit: what is left for drift, however many rows there are
 _STRETCHES = 24  # of the development period, whose spread shows how far records share shocks
@@ -121,12 +123,10 @@ class Room:
         limits = [limits[at] for at in defined]
         return cls(limits, [values[at] for at in defined], [limit.value for limit in limits])
 
-    def inside(self, curve: Curve, loss: np.ndarray, later: float) -> "Room":
-        """With aims that allow for the luck of both periods. The evaluation is `later` times the development."""
+    def inside(self, curve: Curve, loss: np.ndarray, worth: float) -> "Room":
+        """With aims that allow for the luck of both periods. `worth` comes from `worth_of_a_trial`."""
         start = self.best(loss)
-        return replace(
-            self, aims=[_aim(limit, curve.trials(limit, start) * later / (1 + later)) for limit in self.limits]
-        )
+        return replace(self, aims=[_aim(limit, curve.trials(limit, start) * worth) for limit in self.limits])
 
     def best(self, loss: np.ndarray) -> int:
         """The lowest loss among the positions that reach every aim or, if none does, that come nearest to it."""
@@ -145,6 +145,20 @@ class Room:
             Aim(metric=limit.metric.name, limit=limit.value, aim=aim, reached=float(found[position]))
             for limit, found, aim in zip(self.limits, self.values, self.aims, strict=True)
         ]
+
+
+def worth_of_a_trial(early: Prepared, late: Prepared, policy: Policy) -> float:
+    """What a development record counts for in `inside_limit`, which assumes one sample and a bound two errors wide.
+
+    Here luck strikes in both periods, and few origins or many candidates widen the bound. A standing review sees more
+    rows at each look, and its thresholds must not move with them, so it is planned as if both periods were alike.
+    """
+    table = early.table if policy.review else late.table
+    units = len(table) if policy.group or policy.independent_series else len(table.origins)
+    units = max(units, 2)
+    alpha = policy.alpha / max(1, len(late.models) - bool(policy.incumbent), policy.trials or 0)
+    critical = cosine_reference(units, 1).critical(level_of_look(alpha, units) if policy.review else alpha)
+    return len(table) / (len(table) + len(early.table)) * (3.5 / (float(critical) + 1.5)) ** 2
 
 
 def _aim(limit: Limit, trials: float) -> float:

@@ -1,0 +1,72 @@
+"""Many records with a handful of events are a handful of observations, and may not show what a model misses."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.special import gammaincinv, ndtri
+
+from tsevaluate.decision.criteria import bar, clears
+from tsevaluate.decision.event_evidence import scored_rows
+from tsevaluate.decision.ledger import Ledger
+from tsevaluate.decision.record import Check
+from tsevaluate.decision.wording import number, plural
+from tsevaluate.scoring.prepared import Prepared
+
+FEWEST_OUTCOMES = 5  # of each kind
+_ENOUGH_LOSSES = 10  # from here on, the interval's own allowance for skew does the job
+
+
+def rare_event_checks(prepared: Prepared, ledger: Ledger, candidates: Sequence[str]) -> dict[str, list[Check]]:
+    plan, actual = ledger.plan, prepared.table.actual[scored_rows(prepared, ledger)]
+    count, kind = min((int(actual.sum()), "event"), (int((1 - actual).sum()), "non-event"))
+    if count < FEWEST_OUTCOMES:
+        finding = f"is scored on {plural(count, kind)}, too few to show how it does on them"
+        check = Check(name=f"at least {FEWEST_OUTCOMES} {kind}s", kind="evidence", status="unsure", finding=finding)
+        return {candidate: [check] for candidate in candidates}
+    costed = plan.objective.unit == "money" and plan.objective.reads == "flag"
+    if not costed or plan.policy.objective.uncertainty == "estimate":
+        return {}
+    references = [plan.incumbent] if plan.incumbent else plan.baselines
+    return {
+        candidate: [check for reference in references for check in _unseen(prepared, ledger, candidate, reference)]
+        for candidate in candidates
+    }
+
+
+def _unseen(prepared: Prepared, ledger: Ledger, candidate: str, reference: str) -> Iterator[Check]:
+    """A model that saves many cheap errors and risks a few costly ones looks safe until those few turn up.
+
+    So its lead must survive the costly errors that chance could have kept out of sight: their count's Poisson bound.
+    """
+    plan = ledger.plan
+    rows = scored_rows(prepared, ledger, candidate) & scored_rows(prepared, ledger, reference)
+    event = prepared.table.actual[rows] == 1
+    own, other = (prepared.column("flag", model)[rows] for model in (candidate, reference))
+    if event.all() or not event.any() or np.array_equal(own, other):
+        return
+    share = prepared.settings.prevalence or event.mean()
+    sides = []
+    for name, among, weight in (("miss_cost", event, share), ("false_alarm_cost", ~event, 1 - share)):
+        sides.append(np.broadcast_to(prepared.shared(name), len(rows))[rows][among].mean() * weight / among.sum())
+    misses = sides[0] >= sides[1]
+    right, theirs = (flag[event] if misses else 1 - flag[~event] for flag in (own, other))
+    losses = float(np.maximum(theirs - right, 0).sum())
+    if losses >= _ENOUGH_LOSSES or not theirs.any():
+        return
+    found, tail = (
+        ledger.estimates(plan.objective, [candidate], reference)[candidate],
+        plan.policy.alpha / plan.field / 2,
+    )
+    hidden = float(gammaincinv(losses + 1, 1 - tail)) - losses
+    worth = max(sides) * (1000 if plan.objective.name == "cost_per_1000" else 1)
+    more = worth**2 * max(0, hidden**2 - ndtri(tail) ** 2 * losses)  # beyond what the interval allows already
+    low = found.estimate - math.sqrt((found.estimate - found.low) ** 2 + more)
+    objective, limit = plan.policy.objective, bar(plan.policy.objective, plan.objective, found)
+    if clears(objective, found.low, limit) and not clears(objective, low, limit):
+        errors = "misses" if misses else "false alarms"
+        finding = (
+            f"has too few {errors} that {reference} avoids ({number(losses)}) to show their cost: "
+            f"{math.ceil(hidden)} more could be chance, and would put its lead in doubt"
+        )
+        yield Check(name=f"a lead that survives unseen {errors}", kind="evidence", status="unsure", finding=finding)
