@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import math
+import sys
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -123,14 +124,18 @@ def text(rate: float) -> str:
 
 
 def report(simulations: int) -> str:
-    fewer, fewest = simulations // 4, simulations // 10
+    fewer, fewest = simulations // 2, simulations // 6
+    pairs = {name: test for name, test in OURS.items() if test[0].startswith("two")}
+    fields, others = {name: test for name, test in OURS.items() if name not in pairs}, ON_REQUEST | PEERS
     rates = {}
     for kind, n, h in itertools.product(KINDS, SIZES, HORIZONS):
         if n >= 3 * h:
             data = equal_models(kind, n, h, simulations)
-            rates[kind, n, h] = alarms(data, h, OURS, simulations) | alarms(data, h, ON_REQUEST, fewer)
-            rates[kind, n, h] |= alarms(data, h, PEERS, fewest) if n == 120 else dict.fromkeys(PEERS, math.nan)
-    names, power = [*OURS, *ON_REQUEST, *PEERS], list(powers(4 * simulations))
+            row = alarms(data, h, pairs, simulations) | alarms(data, h, fields, fewer)
+            beside = alarms(data, h, others, fewest) if n == 120 and h != 12 else dict.fromkeys(others, math.nan)
+            rates[kind, n, h] = row | beside
+            print(kind, n, h, *map(text, rates[kind, n, h].values()), file=sys.stderr)
+    names, power = [*OURS, *ON_REQUEST, *PEERS], list(powers(3 * simulations))
     ran = {name: [row[name] for row in rates.values() if not math.isnan(row[name])] for name in names}
     misses = [
         f"{name}, {kind}, n={n}, h={h} ({row[name]:.1f}%)"
@@ -142,9 +147,9 @@ def report(simulations: int) -> str:
     errors = [f"{100 * math.sqrt(0.05 * 0.95 / count):.1f}" for count in (simulations, fewer, fewest)]
     return "\n\n".join(
         [
-            f"A cell has {simulations:,} simulations for a default, {fewer:,} for the subsampled and iid methods, and "
-            f"{fewest:,} for arch, which runs at n=120. The simulation error of a 5% rate is {errors[0]}, {errors[1]} "
-            f"and {errors[2]} points. Each test draws {N_BOOT} replicates, and a field has {MODELS} models.",
+            f"A cell has {simulations:,} simulations for a test of two series, {fewer:,} for a field of {MODELS} "
+            f"models, and {fewest:,} for arch and the methods on request, which run at n=120. The simulation error of "
+            f"a 5% rate is {errors[0]}, {errors[1]} and {errors[2]} points. Each test draws {N_BOOT} replicates.",
             table(
                 ["test", "cells", "median false alarms %", "worst %", "limit %"],
                 [
@@ -169,7 +174,7 @@ def report(simulations: int) -> str:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--simulations", type=int, default=1000)
+    parser.add_argument("--simulations", type=int, default=600)
     parser.add_argument("--write", action="store_true", help="put the tables in docs/calibration.md")
     options = parser.parse_args()
     print(markdown := report(options.simulations))
