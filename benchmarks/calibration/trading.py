@@ -104,7 +104,7 @@ def report(simulations: int) -> str:
     header = ["case", "h", "runs", "false promotions %", "by a z-test %", "true Sharpe, with an edge", "power %"]
     return (
         f"{table(header, rows)}\n\n± is one simulation error. Power is from a fifth as many runs, so its error is up "
-        f"to {50 / math.sqrt(simulations / 10):.0f} points. Above the limit of {LIMIT:g}%: {'; '.join(misses) or 'none'}."
+        f"to {50 / math.sqrt(simulations / 10):.0f} points. Above {LIMIT:g}%: {'; '.join(misses) or 'none'}."
     )
 
 

@@ -12,7 +12,7 @@ from arch.bootstrap import StationaryBootstrap
 import tsevaluate as tse
 from benchmarks.speed import Case
 
-H, COST_BPS, N_BOOT, YEAR = 5, 2, 499, 252
+H, COST_BPS, N_BOOT, YEAR = 5, 2, 999, 252
 FIGURES = ("total_return", "growth", "volatility", "sharpe", "sortino", "max_drawdown", "calmar")
 
 
@@ -56,14 +56,14 @@ def with_quantstats(streams: pd.DataFrame) -> pd.DataFrame:
 
 def cases() -> Iterator[Case]:
     returns = frame(10 * YEAR, 1, 0)["s0"]
-    for count in (10, 1000, 10_000):
+    for count in (10, 100, 1000, 10_000):
         signals = frame(10 * YEAR, count, 1)
         yield Case(
             "net Sharpe ratios with intervals",
             f"{count:,} signals, 10 years, {N_BOOT} replicates",
             partial(tse.screen_signals, signals, returns=returns, h=H, cost_bps=COST_BPS, n_boot=N_BOOT),
             {"pandas with arch": partial(screen_with_arch, signals, returns)} if count <= 1000 else {},
-            {"pandas with arch": 10} if count == 1000 else {},
+            {"pandas with arch": 10} if count <= 1000 else {},
             once=count > 10,
         )
     for count in (1, 100, 1000):

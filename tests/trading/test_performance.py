@@ -115,3 +115,11 @@ def test_a_screen_gives_each_signal_its_own_simulation():
             alone.interval("sharpe"), abs=0.5
         )
     assert table["deflated_sharpe"].idxmax() == "s3"
+
+
+@pytest.mark.parametrize("n", [5, 8, 333])
+def test_many_streams_have_the_drawdown_of_a_plain_running_peak(n):
+    returns = np.maximum(np.random.default_rng(n).standard_t(2, (n, 2000)) / 10, -1)
+    found, capital = tse.performance(returns=returns), np.cumprod(np.vstack([np.ones(2000), 1 + returns]), axis=0)
+    np.testing.assert_allclose(found["max_drawdown"], np.max(1 - capital / np.maximum.accumulate(capital), axis=0))
+    np.testing.assert_allclose(found["total_return"], capital[-1] - 1)

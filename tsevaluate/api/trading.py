@@ -47,7 +47,7 @@ def simulate_trading(
     >>> traded.positions.tolist(), traded.net.round(3).tolist()
     ([0.0, 1.0, -1.0], [0.0, -0.101, -0.102])
     """
-    grid = read_grid(forecast, "forecast")
+    grid = read_grid(forecast, "forecast", signal=True)
     market = read_market(dict(zip(KINDS, (prices, returns, log_returns), strict=True)), periods_per_year).of_assets(
         [grid]
     )

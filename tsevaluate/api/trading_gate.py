@@ -6,7 +6,9 @@ from typing import Any
 
 from tsevaluate.api.comparing import compare
 from tsevaluate.api.decision import Decision
+from tsevaluate.api.loading import refuse_unknown_keywords
 from tsevaluate.decision.policy import Trading
+from tsevaluate.decision.policy_reading import KEYWORDS
 from tsevaluate.scoring.catalogue import MetricLike
 from tsevaluate.trading.costs import COSTS, TABLE, by_asset
 from tsevaluate.trading.rules import OWN_FUNCTION
@@ -38,6 +40,7 @@ def compare_signals(
     >>> tse.compare_signals(signals, returns=returns, cost_bps=2, incumbent="old").selected
     'new'
     """
+    refuse_unknown_keywords(options, (*Trading.__struct_fields__, *KEYWORDS, "metrics", "as_of"))
     data = {"prices": prices, "returns": returns, "log_returns": log_returns}
     section = dict(options.pop("trading", None) or {})
     for key in Trading.__struct_fields__:

@@ -1,13 +1,15 @@
 """From signals, a market and a policy to the subject that the gate judges."""
 
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 from msgspec.structs import asdict
 
-from tsevaluate.api.loading import as_forecasts, read_options
+from tsevaluate.api.loading import as_forecasts
 from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.decision.policy import Policy, Trading
 from tsevaluate.decision.signals import named_models, signal_subject
 from tsevaluate.decision.subject import Subject
@@ -15,6 +17,7 @@ from tsevaluate.errors import InputError, unknown
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.trading.costs import COSTS, TABLE
 from tsevaluate.trading.field import BASELINES, Field, ready_field, trade_field
+from tsevaluate.trading.grids import Grid
 from tsevaluate.trading.market import KINDS, Market, market_of, read_market
 from tsevaluate.trading.rules import OWN_FUNCTION
 from tsevaluate.trading.signals import of_table, read_signals, read_streams, signals_on
@@ -47,10 +50,17 @@ def _one(source: Any) -> Any:
     return source[0] if isinstance(source, list) and len(source) == 1 and isinstance(source[0], str) else source
 
 
+def _options(reading: dict[str, Any]) -> ReadOptions:
+    for key in reading.keys() - {field.name for field in fields(ReadOptions)}:
+        remedy = "Give the holding period to compare_signals, or under [trading]." if key == "h" else "Leave it out."
+        raise InputError(f"{key} is a way to load a table of forecasts, and these are trading signals. {remedy}")
+    return ReadOptions(**reading)
+
+
 def _ready(source: Any, settings: dict[str, Any], reading: dict[str, Any]) -> Field:
     for key in settings.keys() - _FOR_READY_RETURNS:
         raise InputError(f"{key} cannot apply to ready-made returns, which are taken as net of costs. Leave it out.")
-    grid = read_streams(source, "returns", read_options(reading.pop("columns", None), reading))
+    grid = read_streams(source, "returns", _options(reading))
     streams = market_of(grid, "returns", settings.get("periods_per_year"))
     return ready_field(streams, streams.risk_free(settings.get("risk_free_per_year", 0)))
 
@@ -60,7 +70,7 @@ def _traded(
 ) -> Field:
     periods, options = settings.get("periods_per_year"), None
     if markets:
-        options = read_options(reading.pop("columns", None), reading)
+        options = _options(reading)
     if markets and not isinstance(source, Forecasts):
         market, signals = read_signals(source, read_market(markets, periods, options), options)
     else:
@@ -88,7 +98,7 @@ def _table(source: Any, policy: Policy, reading: dict[str, Any]) -> Forecasts:
         ) from None
 
 
-def _own_market(table: Forecasts, actuals: Any, policy: Policy, periods: Any) -> Market:
+def _own_market(table: Forecasts, actuals: Grid, policy: Policy, periods: Any) -> Market:
     kind = policy.trading and policy.trading.actuals_are
     if not kind:
         raise InputError(

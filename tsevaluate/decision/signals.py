@@ -123,10 +123,7 @@ def _prepared(field: Field, policy: Policy, calendar: Calendar, steps: np.ndarra
         actual=np.vecdot(market.returns, market.shares)[rows],
         models={model: np.ascontiguousarray(book.net[rows]) for model, book in field.books.items()},
         extras={"inputs": pl.Series(np.full(len(time), float(field.digest())))},  # for the data's fingerprint
-        dropped={
-            "before every signal had begun": rows.start - market.first,
-            "after every signal had ended": len(steps) - rows.stop,
-        },
+        dropped={"before every signal had begun": field.cut},
     )
     wanted = policy.baselines if policy.baselines is not None else BASELINES[: 2 - field.neutral]
     baselines = {name: rule for name, rule in field.baselines.items() if rule in wanted}
@@ -159,7 +156,7 @@ def _notes(field: Field, trading: Trading) -> Iterator[str]:
         yield f"Annual figures count {market.periods_per_year:g} periods a year."
     if trading.risk_free_per_year:
         yield f"Returns are in excess of cash at {percent(trading.risk_free_per_year)} a year."
-    if field.latest:
+    if field.cut:
         yield f"All are judged from {market.grid.label(field.rows.start)}, because {field.latest} begins last."
     if gaps := int((market.live & ~market.quoted)[field.rows].sum()):
         effect = "A position is held through a gap, and cannot be traded in it" if field.desk else "Each counts as flat"

@@ -32,8 +32,9 @@ def with_evidence(field: Field, calendar: Calendar, steps: np.ndarray, record: R
         if reference and known(charged):
             lead_ends, sentence = _lead(focus, reference, books, charged, record.metric == "sharpe")
             sentences.append(sentence)
-        marks = [5, 1.6 * charged, *(min(bps, 200) for bps in (books[focus].break_even_bps, lead_ends or 0))]
-        costs = np.linspace(0, math.ceil(1.25 * np.nanmax(marks)), COST_POINTS)
+        reach = np.nanmax([5, 1.6 * charged, min(books[focus].break_even_bps, 200)])
+        reach = lead_ends if lead_ends and reach < lead_ends < 3 * reach else reach  # further out, both only lose
+        costs = np.linspace(0, math.ceil(1.25 * reach), COST_POINTS)
     edges = np.unique(np.linspace(0, len(rows), min(len(rows), MOST_POINTS) + 1).round().astype(int))
     root = math.sqrt(field.market.periods_per_year or 1)
     record.trading = TradingEvidence(
@@ -108,6 +109,10 @@ def _steps(record: Record) -> list[Step]:
     return steps
 
 
+def _chance(share: float) -> str:
+    return "over 99.9%" if share > 0.999 else "under 0.1%" if share < 0.001 else percent(share)
+
+
 def _luck(focus: str, returns: dict[str, np.ndarray], trials: int) -> Luck:
     table, at = np.column_stack(list(returns.values())), list(returns).index(focus)
     above_zero = luck.probabilistic_sharpe_ratio(table[:, at]) if len(table) >= 4 else math.nan
@@ -115,10 +120,10 @@ def _luck(focus: str, returns: dict[str, np.ndarray], trials: int) -> Luck:
     if not known(above_zero):
         sentence = f"{focus} has too few returns that vary to say how much is luck."
     else:
-        sentence = f"The probabilistic Sharpe ratio of {focus}, against zero, is {percent(above_zero)}."
+        sentence = f"The probabilistic Sharpe ratio of {focus}, against zero, is {_chance(above_zero)}."
         if trials > 1:
             deflated = float(luck.deflated_sharpe_ratio(table, trials)[at])
-            sentence += f" Deflated for {trials:,} trials, it is {percent(deflated)}."
+            sentence += f" Deflated for {trials:,} trials, it is {_chance(deflated)}."
         if len(returns) >= _FEWEST_TRIALS and len(table) >= 4 * _OVERFITTING_GROUPS:
             overfitting = luck.probability_of_backtest_overfitting(table, _OVERFITTING_GROUPS).probability
             sentence += f" The probability of backtest overfitting is {percent(overfitting)}."

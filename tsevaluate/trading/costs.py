@@ -9,7 +9,8 @@ import numpy as np
 
 from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.errors import InputError, listing
-from tsevaluate.trading.grids import Grid, on_assets, read_grid, rows_of
+from tsevaluate.trading.alignment import on_assets, rows_of
+from tsevaluate.trading.grids import Grid, read_grid
 from tsevaluate.trading.market import Market, carried_forward
 
 BASIS_POINTS = 1e4
@@ -61,7 +62,10 @@ def _rate(value: Any, name: str, market: Market, options: ReadOptions | None) ->
         if lacking := [asset for asset in on.columns or ["an unnamed asset"] if asset not in each]:
             raise InputError(f"{name} has no cost for {listing(lacking)}. Give one for every asset, or one number.")
         return np.broadcast_to([_basis_points(each[asset], name) for asset in on.positions], on.values.shape)
-    return _by_date(read_grid(value, name, options), market)
+    grid = read_grid(value, name, options)
+    if grid.single and grid.times is None and len(grid.values) == on.values.shape[1] != len(on.values):
+        grid = Grid(name, np.broadcast_to(grid.values.T, on.values.shape))  # a bare list, by asset
+    return _by_date(grid, market)
 
 
 def _by_date(grid: Grid, market: Market) -> np.ndarray:

@@ -25,7 +25,8 @@ class Field:
     forecasts: Mapping[str, np.ndarray] = field(default_factory=dict)
     start: int = 0  # the row of the first decision
     neutral: bool = False  # whether every signal's longs and shorts cancel
-    latest: str | None = None  # the signal that began last, if that cut the others short
+    latest: str = ""  # the signal that began last
+    cut: int = 0  # the periods of the others that this left out
 
     def digest(self) -> int:
         """48 bits that change with any price, signal or asset, but not with the order of columns."""
@@ -66,9 +67,9 @@ def trade_field(desk: Desk, signals: Mapping[str, np.ndarray]) -> Field:
     for name, value in zip(baselines, (0.0, 1.0), strict=True):
         forecasts[name] = np.broadcast_to(value, market.live.shape)
         books[name] = plain.book(plain.positions(forecasts[name], start))
-    cut_short = any(dated[0] < start for dated in active.values())
+    cut = rows.start - max(min(dated[0] for dated in active.values()) + 1 + rule.lag, live[0])
     neutral = bool(neutral) or rule.rule == "long_short"
-    return Field(market, books, baselines, rows, desk, forecasts, start, neutral, latest if cut_short else None)
+    return Field(market, books, baselines, rows, desk, forecasts, start, neutral, latest, int(cut))
 
 
 def ready_field(streams: Market, risk_free: float) -> Field:
@@ -81,7 +82,7 @@ def ready_field(streams: Market, risk_free: float) -> Field:
     returns = {**dict(zip(names, excess.T, strict=True)), flat: nothing}
     books = {name: Book(own, nothing, nothing, nothing) for name, own in returns.items()}
     rows = slice(int(starts.max()), int(np.flatnonzero(streams.live.any(axis=1))[-1]) + 1)
-    return Field(streams, books, {flat: "flat"}, rows, latest=names[starts.argmax()] if np.ptp(starts) else None)
+    return Field(streams, books, {flat: "flat"}, rows, latest=names[starts.argmax()], cut=int(np.ptp(starts)))
 
 
 def _own_name(baseline: str, taken: Mapping[str, object]) -> str:

@@ -11,7 +11,6 @@ from scipy.special import ndtr, ndtri
 
 from tsevaluate.errors import InputError
 from tsevaluate.stats import annual
-from tsevaluate.stats.influence import sharpe_ratio
 from tsevaluate.stats.inputs import check_count, check_share, read
 from tsevaluate.stats.resampling import slices
 from tsevaluate.stats.results import Figure, Sentence, figure
@@ -51,11 +50,11 @@ def _record(given: Any, n: Any, skew: Any, kurtosis: Any, periods: Any) -> _Reco
         (sample,) = read({"returns": given})
         values, root = sample.values, math.sqrt(annual.resolve(periods, sample.index) or 1)
         n = check_count("The number of returns", len(values), 4)
-        sharpe = sharpe_ratio(values.reshape(n, -1)).estimate.reshape(values.shape[1:])
-        centred = values - values.mean(axis=0)
+        centred = values - (mean := values.mean(axis=0))
         squares = centred * centred
         with np.errstate(all="ignore"):
             spread = squares.mean(axis=0)
+            sharpe = np.where(spread > 0, sharpe_or_flat(n, mean, spread + mean**2), np.nan)
             skew = np.einsum("i...,i...->...", squares, centred) / n / spread**1.5
             kurtosis = np.einsum("i...,i...->...", squares, squares) / n / spread**2
     return _Record(sharpe, 1 - skew * sharpe + (kurtosis - 1) / 4 * sharpe**2, n, root)

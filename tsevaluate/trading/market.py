@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from tsevaluate.data.calendar import ticks
 from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.errors import InputError, listing, unknown
 from tsevaluate.stats import annual
@@ -130,9 +129,9 @@ def read_market(given: Mapping[str, Any], periods_per_year: Any, options: ReadOp
 def market_of(grid: Grid, kind: str, periods_per_year: Any) -> Market:
     values, periods = grid.values, annual.resolve(periods_per_year, None)
     if periods is None and grid.times is not None and grid.times.dtype.is_temporal():
-        clock = ticks(grid.times, wall_clock=True)
         zoned = getattr(grid.times.dtype, "time_zone", None)  # an hour repeats when the clocks go back
-        periods = annual.periods_per_year((np.unique(clock) if zoned else clock).astype("M8[us]"))
+        local = grid.times.dt.replace_time_zone(None).unique() if zoned else grid.times
+        periods = annual.periods_per_year(local.to_numpy())
     market, lowest = Market(grid, kind, periods), np.fmin.reduce(values, None)
     if kind == "prices" and lowest <= 0:
         revived = np.logical_or.accumulate(values[::-1] > 0, axis=0)[::-1]

@@ -24,7 +24,7 @@ FEWEST_FOR_INTERVAL = 12
 _IN_EXCESS = ("sharpe", "sharpe_lo", "sortino")
 _OF_PATH = ("total_return", "growth", "max_drawdown", "calmar")
 _LABELS = {"total_return": "total return", "sharpe_lo": "Sharpe ratio with Lo's correction"}
-_BATCH = 2**15  # values; a batch's temporaries stay in the processor's cache
+_BATCH = 2**16  # values; a batch's temporaries stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,11 @@ class Streams:
                 spans.setdefault(span, []).append(stream)
         for (first, count), members in spans.items():
             for part in slices(len(members), max(1, _BATCH // count)) if count else ():
-                own = {name: values[members[part], first : first + count] for name, values in self.columns.items()}
+                rows = part if self.live is None else members[part]  # a slice needs no copy
+                own = {
+                    name: np.ascontiguousarray(values[rows, first : first + count])
+                    for name, values in self.columns.items()
+                }
                 batch = _Batch(own)
                 excess = _Batch({**own, "forecast": own["forecast"] - self.risk_free}) if self.risk_free else batch
                 yield members[part], batch, excess

@@ -12,7 +12,8 @@ import polars as pl
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.errors import InputError
-from tsevaluate.trading.grids import Grid, on_assets, on_dates, read_grid, read_grids
+from tsevaluate.trading.alignment import on_assets, on_dates
+from tsevaluate.trading.grids import PANEL, Grid, read_grid, read_grids
 from tsevaluate.trading.market import Market
 
 
@@ -60,6 +61,7 @@ def of_table(table: Forecasts) -> tuple[dict[str, Grid], Grid]:
         )
     if np.ptp(table.horizon):
         raise InputError(f"{table.name} has several horizons, and a signal is one forecast a date. Keep one horizon.")
+    PANEL.check(len(table.origins) * table.n_series * len(table.models), table.name)
     assets = tuple(table.series_names.cast(pl.String))
 
     def grid(steps: np.ndarray, values: np.ndarray, dates: np.ndarray) -> Grid:
@@ -73,7 +75,9 @@ def of_table(table: Forecasts) -> tuple[dict[str, Grid], Grid]:
 
 def _named(source: Any, only_asset: Grid | None, options: ReadOptions | None) -> dict[str, Grid]:
     if isinstance(source, Mapping):
-        return _distinct([(str(name), read_grid(part, f'signal "{name}"', options)) for name, part in source.items()])
+        return _distinct(
+            [(str(name), read_grid(part, f'signal "{name}"', options, signal=True)) for name, part in source.items()]
+        )
     parts = source if isinstance(source, list | tuple) else [source]
     return _distinct([pair for part in parts for pair in _unnamed(part, only_asset, options)])
 
@@ -90,7 +94,7 @@ def forecasts_on(grid: Grid, market: Market) -> np.ndarray:
 
 
 def _unnamed(part: Any, only_asset: Grid | None, options: ReadOptions | None) -> Iterable[tuple[str, Grid]]:
-    grids, stem = read_grids(part, "signals", options), _stem(part)
+    grids, stem = read_grids(part, "signals", options, signal=True), _stem(part)
     grid = next(iter(grids.values()))
     if "" not in grids:
         return [(stem, grid)] if stem and len(grids) == 1 else grids.items()

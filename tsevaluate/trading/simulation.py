@@ -96,7 +96,9 @@ class Simulation(Sentence):
 
         if values.ndim == 1:
             return pandas.Series(values, grid.index[first:], name=name)
-        return pandas.DataFrame(values, grid.index[first:], list(grid.columns or ()))
+        return pandas.DataFrame(
+            values, grid.index[first:], list(grid.columns or ()) if grid.header is None else grid.header
+        )
 
     def __repr__(self) -> str:
         book, periods = self.book, len(self.held) - self.desk.market.first
