@@ -8,8 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import polars as pl
-
 from tsevaluate.api.loading import is_pandas
 from tsevaluate.api.reproducing import DATA, note_inputs
 from tsevaluate.data.forecasts import Forecasts
@@ -134,7 +132,7 @@ class Decision:
         return {exhibit.name: exhibit for exhibit in outline(self.record).exhibits if exhibit.chart}
 
     def _frame(self, rows: spreadsheet.Rows) -> Any:
-        frame = pl.DataFrame(rows, infer_schema_length=None)
+        frame = spreadsheet.frame(rows)
         return frame.to_pandas() if self.pandas else frame
 
     def __str__(self) -> str:

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from tsevaluate.decision.record import Value
 from tsevaluate.report.blocks import Intervals, Plot, Span, Stack
 
-MOST_LINES = 45  # of an interval or bar chart
-
 
 @dataclass(frozen=True)
 class Axis:
@@ -48,7 +46,7 @@ def numeric(
 def of_spans(chart: Intervals, spans: Sequence[Span]) -> Axis:
     """Lines far from the ones that matter run off the edge, and do not squeeze those into a dot."""
     ends = [end for span in spans for end in (span.value, span.low, span.high) if end is not None]
-    main = [span for span in spans if span.tone in ("focus", "reference")] or spans[:1] * bool(chart.marks)
+    main = [span for span in spans if span.tone in ("focus", "reference")] or (spans[:1] if chart.marks else [])
     core = [end for span in main for end in (span.value, span.low, span.high) if end is not None]
     core += chart.marks.values()
     if core and (reach := 12 * (max(core) - min(core))):

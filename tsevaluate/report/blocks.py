@@ -51,6 +51,7 @@ class Intervals:
     spans: Sequence[Span]
     suffix: str = ""
     marks: Mapping[str, float] = field(default_factory=dict)  # vertical lines, by what they stand for
+    most: int = 20  # lines to draw
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,7 @@ class Bars:
     axis: str
     parts: Mapping[str, Tone]
     stacks: Sequence[Stack]
+    most: int = 20
 
 
 @dataclass(frozen=True)
@@ -126,6 +128,7 @@ class Exhibit:
     caption: str = ""  # what it shows
     legend: str = ""  # how to read the chart
     chart: Chart | None = None
+    at_once: int | None = None  # rows to show before the rest are folded away or counted
     part: str = ""  # tells apart the exhibits that share a key
 
     @property

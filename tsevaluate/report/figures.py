@@ -72,7 +72,7 @@ def _named_lines(figure: Figure, lines: Sequence[Span] | Sequence[Stack], axis: 
 
 
 def _intervals(figure: Figure, chart: Intervals) -> None:
-    spans, _ = fewer(chart.spans, axes.MOST_LINES)
+    spans, _ = fewer(chart.spans, chart.most)
     axis = axes.of_spans(chart, spans)
     panel = _named_lines(figure, spans, axis, axes.titled(chart.axis, chart.marks))
     for value in chart.marks.values():
@@ -87,7 +87,7 @@ def _intervals(figure: Figure, chart: Intervals) -> None:
 
 
 def _bars(figure: Figure, chart: Bars) -> None:
-    stacks, _ = fewer(chart.stacks, axes.MOST_LINES)
+    stacks, _ = fewer(chart.stacks, chart.most)
     panel = _named_lines(figure, stacks, axes.of_stacks(stacks), chart.axis)
     widths, colours = np.array([stack.parts for stack in stacks]).T, [COLOURS[tone] for tone in chart.parts.values()]
     for width, end, colour in zip(widths, widths.cumsum(axis=0), colours, strict=True):

@@ -34,7 +34,7 @@ def escaped(text: str) -> str:
 
 def markdown(record: Record) -> str:
     report = outline(record)
-    for most in (45, 12, 3):
+    for most in (50, 12, 3):
         text = "\n\n".join(filter(None, _paragraphs(report, most))) + "\n"
         if len(text) <= _LONGEST_COMMENT:
             break
@@ -61,7 +61,7 @@ def _paragraphs(report: Report, most: int) -> Iterator[str]:
 
 def _exhibit(exhibit: Exhibit, most: int) -> Iterator[str]:
     whole = exhibit.form in ("facts", "list") or exhibit.key == "criteria"
-    rows, rest = fewer(exhibit.rows, len(exhibit.rows) if whole else most)
+    rows, rest = fewer(exhibit.rows, len(exhibit.rows) if whole else min(most, exhibit.at_once or most))
     yield f"#### {escaped(exhibit.title)}"
     yield escaped(exhibit.caption)
     if exhibit.form == "command":

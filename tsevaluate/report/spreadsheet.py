@@ -1,10 +1,11 @@
 """The report's tables, unrounded: as plain rows, as CSV and as a workbook. No cell is ever a formula."""
 
-import csv
 import datetime
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+import polars as pl
 
 from tsevaluate.decision.record import Record
 from tsevaluate.report.blocks import facts
@@ -33,10 +34,6 @@ def stacked(found: Mapping[str, Rows]) -> Rows:
     return [{"table": name, **row} for name, rows in found.items() for row in rows]
 
 
-def _columns(rows: Rows) -> list[str]:
-    return list(dict.fromkeys(name for row in rows for name in row))
-
-
 def _inert(value: Any) -> Any:
     """CSV has no types, so text that a spreadsheet would run gets the apostrophe that marks a cell as text."""
     if not isinstance(value, str):
@@ -45,13 +42,14 @@ def _inert(value: Any) -> Any:
     return "'" + text if text.lstrip().startswith(tuple("=+-@＝＋－＠")) else text
 
 
+def frame(rows: Rows) -> pl.DataFrame:
+    return pl.DataFrame(rows, infer_schema_length=None, strict=False)
+
+
 def write_csv(rows: Rows, path: Path) -> None:
     """Text is always quoted, so that no separator inside a name starts a cell. The BOM tells Excel of UTF-8."""
-    columns = _columns(rows)
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(map(_inert, columns))
-        writer.writerows([_inert(row.get(name)) for name in columns] for row in rows)
+    safe = frame([{_inert(name): _inert(value) for name, value in row.items()} for row in rows])
+    safe.write_csv(path, include_bom=True, quote_style="non_numeric")
 
 
 def write_workbook(found: Mapping[str, Rows], path: Path) -> None:
@@ -62,7 +60,7 @@ def write_workbook(found: Mapping[str, Rows], path: Path) -> None:
         heading = book.add_format({"bold": True, "bottom": 1})
         wrapped, top = (book.add_format({"text_wrap": wrap, "valign": "top"}) for wrap in (True, False))
         for name, rows in found.items():
-            sheet, columns = book.add_worksheet(name), _columns(rows)
+            sheet, columns = book.add_worksheet(name), dict.fromkeys(column for row in rows for column in row)
             sheet.freeze_panes(1, 0)
             for across, column in enumerate(columns):
                 values = [row.get(column) for row in rows]

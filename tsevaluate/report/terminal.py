@@ -18,22 +18,11 @@ if TYPE_CHECKING:
     import polars as pl
 
 _ORDER = (
-    "leaderboard",
-    "rows",
-    "criteria",
-    "candidates",
-    "steps",
-    "luck",
-    "operating",
-    "events",
-    "risks",
-    "notes",
-    "costs",
-    "protocol",
-    "provenance",
-    "command",
+    *("leaderboard", "rows", "criteria", "candidates", "rivals", "scores", "steps", "luck", "operating", "events"),
+    *("risks", "notes", "costs", "protocol", "provenance", "command"),
 )
-_MOST_ROWS, _MOST_CANDIDATES, _WIDEST, _INDENT = 40, 10, 110, "  "
+_LONG_NAME = 14  # a longer one does not split a table
+_MOST_ROWS, _MOST_WINDOWS, _WIDEST, _INDENT = 20, 12, 110, "  "
 _STYLES = {"accept": "bold blue", "reject": "bold red", "inconclusive": "bold yellow"}
 
 
@@ -104,6 +93,8 @@ def _decision(record: Record, width: int) -> Iterator[str]:
     yield _safe(f"{summary.verdict.upper()}: {summary.reason}")  # one line, for `head -1` and logs
     yield from _wrapped(" ".join(filter(None, [summary.headline + ".", summary.money, summary.outlook])), width)
     exhibits = {exhibit.key: exhibit for exhibit in (*report.exhibits, summary.risks) if exhibit.form != "data"}
+    if summary.verdict == "inconclusive" and "windows" in exhibits:
+        yield from _windows(exhibits["windows"], width)
     for key in _ORDER:
         if key in exhibits and exhibits[key].rows:
             yield ""
@@ -111,11 +102,18 @@ def _decision(record: Record, width: int) -> Iterator[str]:
             yield from _exhibit(exhibits[key], width)
 
 
+def _windows(exhibit: Exhibit, width: int) -> list[str]:
+    gains = [row.shown["Improvement"] for row in exhibit.rows[-_MOST_WINDOWS:]]
+    which = "each" if len(gains) == len(exhibit.rows) else f"the last {len(gains)}"
+    return _wrapped(f"{exhibit.caption} The gain in {which}: {', '.join(gains)}.", width)
+
+
 def _exhibit(exhibit: Exhibit, width: int) -> Iterator[str]:
-    rows, rest = fewer(exhibit.rows, _MOST_CANDIDATES if exhibit.key == "candidates" else _MOST_ROWS)
+    rows, rest = fewer(exhibit.rows, exhibit.at_once or (_MOST_ROWS if exhibit.form == "table" else len(exhibit.rows)))
+    if exhibit.key == "scores":  # of the two that the verdict is about
+        rows, rest = [row for row in rows if row.tone in ("focus", "reference")] or rows[:1], ""
     if exhibit.form == "table":
         yield from _table(exhibit, rows, width)
-        yield from _wrapped(exhibit.caption, width, _INDENT)
     elif exhibit.form == "command":
         yield _INDENT + _safe(rows[0].shown["Command"])
     else:
@@ -124,7 +122,7 @@ def _exhibit(exhibit: Exhibit, width: int) -> Iterator[str]:
         for label, (_, first, *more) in zip(_padded([_safe(row[0]) for row in cells]), cells, strict=True):
             start = _INDENT + label + (" " if exhibit.form == "list" else "  ")
             yield from _wrapped(" ".join(filter(None, [first + ":" * bool(more), *more])), width, start)
-    yield from _wrapped(rest, width, _INDENT)
+    yield from _wrapped(f"{rest} {exhibit.caption}".strip(), width, _INDENT)
 
 
 def _padded(cells: Sequence[str], right: bool = False) -> list[str]:
@@ -135,13 +133,19 @@ def _padded(cells: Sequence[str], right: bool = False) -> list[str]:
 
 
 def _table(exhibit: Exhibit, rows: Sequence[Row], width: int) -> Iterator[str]:
-    """A name too long for its column gets a line of its own, above its figures."""
+    """Columns that do not fit go in a further table. A name too long for its column gets a line of its own."""
     names, *others = ([_safe(h), *(_safe(row.shown[h]) for row in rows)] for h in exhibit.headings)
     aligned = [_padded(column, exhibit.is_numeric(h)) for h, column in zip(exhibit.headings[1:], others, strict=True)]
-    figures = ["  ".join(cells) for cells in zip(*aligned, strict=True)]
-    room = max(width - cell_len(figures[0]) - 2 * len(_INDENT), cell_len(names[0]))
-    fitted = _padded([name if cell_len(name) <= room else "" for name in names])
-    for name, cell, line in zip(names, fitted, figures, strict=True):
-        if cell_len(name) > room:
-            yield _INDENT + name
-        yield f"{_INDENT}{cell}  {line}".rstrip()
+    spare = width - len(_INDENT) - min(max(map(cell_len, names)), _LONG_NAME)
+    panels = [[""] * len(names)]
+    for column in aligned:
+        if panels[-1][0] and cell_len(panels[-1][0] + _INDENT + column[0]) > spare:
+            panels.append([""] * len(names))
+        panels[-1] = [line + _INDENT + cell for line, cell in zip(panels[-1], column, strict=True)]
+    for figures in panels:
+        room = max(width - len(_INDENT) - cell_len(figures[0]), cell_len(names[0]))
+        fitted = _padded([name if cell_len(name) <= room else "" for name in names])
+        for name, cell, line in zip(names, fitted, figures, strict=True):
+            if cell_len(name) > room:
+                yield _INDENT + name
+            yield f"{_INDENT}{cell}{line}".rstrip()

@@ -45,12 +45,12 @@ def _ratios(record: Record, ratios: list[CostRatio], reference: str) -> Exhibit:
         shown = {"Shortage to excess": label, "Improvement": gain.text, interval_heading(record): gain.interval}
         rows.append(Row({**shown, "Verdict": case.verdict}, asdict(case), tone))
         spans.append(gain.span(label, case.verdict, tone))
-    steady = len({case.verdict for case in ratios}) == 1
+    steady = "is the same at every" if len({case.verdict for case in ratios}) == 1 else "depends on the"
     return Exhibit(
         "cost_ratios",
         "If a shortage cost more, or less",
         rows,
-        caption=f"The result against {called(record, reference)} {'is the same at every' if steady else 'depends on the'} ratio.",
+        caption=f"The result against {called(record, reference)} {steady} ratio.",
         legend="Each line prices a unit short at so many times a unit over. Only the cost is judged again.",
         chart=Intervals("Improvement in cost", spans, "%" * relative, {"no difference": 0.0}),
     )

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from msgspec.structs import asdict
 
 from tsevaluate.decision.record import Record, Status
+from tsevaluate.decision.wording import joined
 from tsevaluate.report.blocks import VERDICT_TONES, Exhibit, Row, Tone
 from tsevaluate.report.content.phrases import called
 from tsevaluate.report.content.summary import focus_outcome
 
+_AT_ONCE = 8
 RESULTS: dict[Status, tuple[str, Tone]] = {
     "pass": ("Pass", "good"),
     "fail": ("Fail", "bad"),
@@ -59,4 +61,16 @@ def _candidates(record: Record) -> Exhibit:
             record.outcomes, key=lambda o: (order.index(o.verdict), ranks.get(o.candidate, len(ranks)))
         )
     ]
-    return Exhibit("candidates", "Every candidate", rows, form="checklist")
+    caption = " ".join(_held_back(rows)) if len(rows) > _AT_ONCE else ""
+    return Exhibit("candidates", "Every candidate", rows, form="checklist", caption=caption, at_once=_AT_ONCE)
+
+
+def _held_back(rows: list[Row]) -> Iterator[str]:
+    """Which check stopped which candidates, for a field too large to read one by one."""
+    stopped: dict[str, list[str]] = {}
+    for row in rows:
+        if row.data["binding"]:
+            stopped.setdefault(row.data["binding"], []).append(row.data["model"])
+    for binding, models in stopped.items():
+        names = joined(models if len(models) <= 6 else [*models[:5], f"{len(models) - 5:,} more"])
+        yield f'"{binding}" holds back {names}.'

@@ -10,7 +10,7 @@ from tsevaluate.decision.wording import figure, number, percent
 from tsevaluate.report.blocks import Exhibit, Line, Number, Plot, Plots, Row, facts
 from tsevaluate.report.content.phrases import drawn_models, score
 
-_SOURCES = {"decisions": "ready-made", "fitted": "fitted", "policy": "the policy", "costs": "the costs"}
+_SOURCES = {"fitted": "fitting", "policy": "the policy", "costs": "the costs"}
 _BIN = ("forecast", "observed", "low", "high")
 
 
@@ -27,12 +27,13 @@ def events(record: Record) -> Iterator[Exhibit]:
 
 def _operating(point: Operating) -> dict[str, str]:
     counts = {"Caught": point.caught, "Missed": point.missed, "False alarms": point.false_alarms}
-    threshold = "" if point.source == "decisions" else "never" if point.threshold is None else number(point.threshold)
+    absent = {"decisions": "", "costs": "varies"}.get(point.source, "never")
+    threshold = absent if point.threshold is None else number(point.threshold)
     return {
         "Model": point.model,
         **{heading: Number(number(count)) for heading, count in counts.items()},
         "Flags from": Number(threshold),
-        "Set by": _SOURCES[point.source] if threshold else "",
+        "Set by": _SOURCES.get(point.source, ""),
         "Mean of": f"{point.seeds} seeds" if point.seeds > 1 else "",
     }
 
@@ -45,7 +46,7 @@ def _setting(record: Record, found: EventEvidence) -> Exhibit:
     details = {
         "Events": f"{found.events:,}, or {percent(found.sample_prevalence)} of the scored records",
         "In use": found.prevalence and f"{percent(found.prevalence)} are events, and scores are reweighted to that",
-        "Fitted on": found.development and found.development.sentence,
+        "Fitted on": found.development and f"{found.development.first} to {found.development.last}",
         "Calibration": found.calibration,
     }
     aims = [
@@ -87,7 +88,9 @@ def _sensitivity(record: Record, found: EventEvidence) -> Iterator[Exhibit]:
 def calibration(record: Record) -> Iterator[Exhibit]:
     """A panel for each model, so that its intervals and counts can be read."""
     curves = {curve.model: curve.bins for curve in record.events.reliability if curve.bins} if record.events else {}
-    drawn, rows, rest, panels = list(drawn_models(record, curves))[:2], [], [], []
+    drawn, panels = list(drawn_models(record, curves))[:2], []
+    rows: list[Row] = []
+    rest: list[Row] = []
     for model, bins in curves.items():
         for part in bins:
             shown = {"Model": model, "Said": score(part.forecast, "share"), "Happened": score(part.observed, "share")}

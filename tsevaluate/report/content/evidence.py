@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tsevaluate.decision.record import Costs, Protocol, Record
 from tsevaluate.decision.wording import confidence, number, plural
 from tsevaluate.report.blocks import Exhibit, Row, facts, sentences
-from tsevaluate.report.content.phrases import capital, objective
+from tsevaluate.report.content.phrases import capital, objective, step_of
 
 
 def evidence(record: Record) -> Iterator[Exhibit]:
@@ -32,7 +32,9 @@ def evidence(record: Record) -> Iterator[Exhibit]:
 
 def _costs(costs: Costs) -> Exhibit:
     rates = {
-        capital(name.replace("_", " ")): f'from the column "{rate}"' if isinstance(rate, str) else number(rate, 6)
+        capital(name.replace("_bps", " (basis points)").replace("_", " ")): f'from the column "{rate}"'
+        if isinstance(rate, str)
+        else number(rate, 6)
         for name, rate in costs.rates.items()
     }
     details = {"Basis": costs.basis, "Source": costs.source or "not stated", "Owner": costs.owner}
@@ -45,8 +47,8 @@ def _protocol(protocol: Protocol) -> dict[str, str]:
     overlap = f", and {protocol.overlap:,} in a row overlap" if protocol.overlap > 1 else ""
     together = f", for the {protocol.simultaneous:,} candidates together" if protocol.simultaneous > 1 else ""
     return {
-        "Origins": f"{protocol.origins:,} ({dates}), for {plural(protocol.series, 'series')}",
-        "Horizons": f"{nearest}{f' to {furthest}' * (furthest != nearest)} (step: {protocol.step})",
+        "Origins": f"{protocol.origins:,} ({dates})" + f", for {protocol.series:,} series" * (protocol.series > 1),
+        "Horizons": f"{nearest}{f' to {furthest}' * (furthest != nearest)}{step_of(protocol)}",
         "Evidence": f"Each {protocol.unit} is one draw{overlap}",
         "Test": protocol.test,
         "Intervals": f"{confidence(protocol.alpha)}{together}" + ", over every look of a review" * protocol.standing,

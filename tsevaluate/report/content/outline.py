@@ -7,6 +7,7 @@ from tsevaluate.report.blocks import Exhibit, Report, Section
 from tsevaluate.report.content.breakdown import over_time, weak_spots
 from tsevaluate.report.content.costs import costs
 from tsevaluate.report.content.criteria import criteria
+from tsevaluate.report.content.events import events
 from tsevaluate.report.content.evidence import evidence
 from tsevaluate.report.content.reliability import reliability
 from tsevaluate.report.content.standings import improvements, standings
@@ -17,6 +18,7 @@ _SECTIONS: dict[str, Callable[[Record], Iterator[Exhibit]]] = {
     "Criteria": criteria,
     "Leaderboard": standings,
     "Improvement": improvements,
+    "Events": events,
     "Trading": trading,
     "Over time": over_time,
     "Where it gets worse": weak_spots,

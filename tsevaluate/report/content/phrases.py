@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from tsevaluate.decision.record import Comparison, MetricInfo, Record, Value
+from tsevaluate.decision.record import Comparison, MetricInfo, Protocol, Record, Value
 from tsevaluate.decision.wording import at_most_all, confidence, figure, gap, known
 from tsevaluate.report.blocks import Number, Span, Style, Tone
 
@@ -51,6 +51,11 @@ def called(record: Record, model: str) -> str:
     if len(model) <= _LONGEST_NAME:
         return model
     return {record.focus: "the candidate", record.incumbent: "the incumbent"}.get(model, model)
+
+
+def step_of(protocol: Protocol) -> str:
+    """To follow a count of steps. An integer calendar has no unit to name."""
+    return f" (step: {protocol.step})" * (protocol.step != "step")
 
 
 def direction(metric: MetricInfo) -> str:
@@ -128,8 +133,8 @@ class Gain:
         base = found.reference_value if found.relative and relative else None
         return cls(found.improvement, found.low, found.high, objective(record).unit, base)
 
-    def signed(self, value: Value) -> str:
-        return "+" * ((value or 0) > 0) + gap(value, self.unit, self.base)
+    def signed(self, value: Value) -> Number:
+        return Number("+" * ((value or 0) > 0) + gap(value, self.unit, self.base))
 
     def worded(self, value: Value) -> str:
         """Such as "12% better"."""
@@ -141,8 +146,12 @@ class Gain:
         return 100 * value / abs(self.base) if self.base and value is not None else placed(value, self.unit)
 
     @property
+    def suffix(self) -> str:
+        return "%" * bool(self.base)
+
+    @property
     def text(self) -> Number:
-        return Number(self.signed(self.value))
+        return self.signed(self.value)
 
     @property
     def interval(self) -> Number:

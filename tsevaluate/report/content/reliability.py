@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from tsevaluate.decision.record import Record
 from tsevaluate.report.blocks import Exhibit, Line, Plot, Plots, Row
 from tsevaluate.report.content.costs import parts
+from tsevaluate.report.content.events import calibration
 from tsevaluate.report.content.phrases import lead, placed, score
 from tsevaluate.report.content.standings import is_pinned
 
 
 def reliability(record: Record) -> Iterator[Exhibit]:
+    yield from calibration(record)
     levels = {name: about.best for name, about in record.metrics.items() if name.startswith("coverage_") and about.best}
     if levels:
         yield _coverage(record, dict(sorted(levels.items(), key=lambda level: level[1])))

@@ -1,7 +1,6 @@
 """Each model's result, and the improvement on each reference."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from msgspec.structs import asdict
 
@@ -11,6 +10,8 @@ from tsevaluate.report.blocks import Exhibit, Intervals, Number, Row, Span, Tone
 from tsevaluate.report.content import phrases
 from tsevaluate.report.content.phrases import Gain, called, capital, interval_heading, objective, placed, score
 from tsevaluate.report.content.summary import bar_marks
+
+_WHOLE_FIELD, _LEADERS = 50, 15  # a field too large to show whole is shown by its leaders
 
 
 def is_pinned(record: Record, line: Standing) -> bool:
@@ -40,20 +41,26 @@ def standings(record: Record) -> Iterator[Exhibit]:
 def _leaderboard(record: Record) -> Exhibit:
     metric, rows, spans = objective(record), [], []
     significant = phrases.digits([line.value for line in record.leaderboard])
+    heading = capital(metric.label) if len(metric.label) <= 10 else "Score"
     bounded = any(known(line.low, line.high) for line in record.leaderboard)
     for line in record.leaderboard:
         value, low, high = (score(end, metric.unit, significant) for end in (line.value, line.low, line.high))
         interval = Number(f"{low} to {high}" if known(line.low, line.high) else "")
         contends, tone, pinned = bounded and line.in_confidence_set, tone_of(record, line), is_pinned(record, line)
         partial = f"{line.rows:,} rows only" if line.partial else ""
-        shown = {"Model": line.model, "Role": role_of(record, line), capital(metric.label): value}
-        shown |= {interval_heading(record): interval, "May be best": "yes" * contends, "Scored on": partial}
+        shown = {"Model": line.model, "Role": role_of(record, line), heading: value}
+        shown |= {
+            interval_heading(record): interval,
+            "May be best": "yes" * contends,
+            "Rows": partial.replace(" rows", ""),
+        }
         rows.append(Row(shown, {"model": line.model, "metric": record.metric, **asdict(line)}, tone, pinned))
         tag = ", ".join(filter(None, [tag_of(record, line), "may be best" * contends, partial]))
         ends = (placed(end, metric.unit) for end in (line.value, line.low, line.high))
         spans.append(
             Span(line.model, *ends, text=value, detail=interval, tag=tag, tone=tone, hollow=not contends, pinned=pinned)
         )
+    most = len(rows) if len(rows) <= _WHOLE_FIELD else _LEADERS
     axis = f"{capital(metric.label)} ({phrases.direction(metric)})"
     return Exhibit(
         "leaderboard",
@@ -66,7 +73,8 @@ def _leaderboard(record: Record) -> Exhibit:
             "it out as the best. Lines can overlap where a difference is sure, since models share good and bad periods."
         )
         * bounded,
-        chart=Intervals(axis, spans, phrases.suffix(metric.unit)),
+        chart=Intervals(axis, spans, phrases.suffix(metric.unit), most=most),
+        at_once=most,
     )
 
 
@@ -81,36 +89,39 @@ def _scores(record: Record) -> Exhibit:
 
 
 def improvements(record: Record) -> Iterator[Exhibit]:
+    focus, lead = called(record, record.focus), phrases.lead(record)
     own = [found for found in record.comparisons if found.candidate == record.focus]
-    if own:
-        yield _against(record, own, "reference", f"Against each reference: {called(record, record.focus)}")
-    lead = phrases.lead(record)
+    yield _against(record, own, "comparisons", "reference", f"How {focus} compares with each reference")
+    yield Exhibit("comparisons", "", [Row({}, asdict(c)) for c in record.comparisons if c not in own], form="data")
     field = [found for found in record.comparisons if lead and found.reference == lead.reference]
     if lead and len(field) > 1:
         field.sort(key=lambda found: (found.improvement is None, -(found.improvement or 0)))
-        exhibit = _against(record, field, "candidate", f"Each candidate against {called(record, lead.reference)}")
-        yield replace(exhibit, key="field")
-    rest = [Row({}, asdict(found)) for found in record.comparisons if found.candidate != record.focus]
-    yield Exhibit("comparisons", "", rest, form="data")
+        title = f"How each candidate compares with {called(record, lead.reference)}"
+        yield _against(record, field, "field", "candidate", title)
+    rivals = sorted(record.rivals, key=lambda found: (found.improvement is None, found.improvement or 0))
+    yield _against(record, rivals, "rivals", "rival", f"How {focus} compares with its nearest rivals")
 
 
-def _against(record: Record, comparisons: Sequence[Comparison], by: str, title: str) -> Exhibit:
+def _against(record: Record, comparisons: Sequence[Comparison], key: str, by: str, title: str) -> Exhibit:
     relative, rows, spans = all(found.relative for found in comparisons), [], []
     marks = {"no difference": 0.0}
     for found in comparisons:
-        gain, name, pinned = Gain.of(found, record, relative), getattr(found, by), found.candidate == record.focus
+        gain, name = Gain.of(found, record, relative), found.candidate if by == "candidate" else found.reference
+        pinned = by == "reference" or name == record.focus
         partial = f"{found.rows:,} rows only" if found.partial else ""
-        role = "" if by == "candidate" else "incumbent" if name == record.incumbent else "baseline"
+        role = "" if by != "reference" else "incumbent" if name == record.incumbent else "baseline"
         shown = {capital(by): name, "Improvement": gain.text, interval_heading(record): gain.interval}
         shown["Saving in all"] = Number("" if found.total is None else number(found.total))
         shown["p-value"] = Number("" if found.pvalue is None else _p(found.pvalue))
-        rows.append(Row({**shown, "Scored on": partial}, asdict(found), pinned=pinned))
+        rows.append(Row({**shown, "Rows": partial.replace(" rows", "")}, asdict(found), pinned=pinned))
         spans.append(gain.span(name, ", ".join(filter(None, [role, partial])), pinned=pinned))
         if pinned:
             marks |= bar_marks(record, found, gain)
-    chart = Intervals(f"Improvement in {objective(record).label}", spans, "%" * relative, marks)
+    most = {"rivals": 5, "field": 20}.get(key)
+    chart = Intervals(f"Improvement in {objective(record).label}", spans, "%" * relative, marks, most or len(spans))
     legend = "Right of the line is better. A filled dot means that the whole interval lies on one side."
-    return Exhibit("comparisons", title, rows, legend=legend, chart=chart)
+    legend *= key == "comparisons"  # once is enough
+    return Exhibit(key, title, rows, legend=legend, chart=chart, at_once=most)
 
 
 def _p(pvalue: float) -> str:

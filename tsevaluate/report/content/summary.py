@@ -52,12 +52,16 @@ def _scope(record: Record) -> str:
     noun = {"forecasts": "forecast", "events": "record", "trading": "period"}[record.kind]
     what = plural(record.rows.used, noun)
     what += f" of {protocol.series:,} series" if record.kind == "forecasts" and protocol.series > 1 else ""
-    if protocol.origins == 1:
+    if protocol.origins == 1 or (record.kind == "events" and protocol.unit != "origin"):
         return f"{what}, all from one starting point (origin)." if record.kind == "forecasts" else f"{what}."
     when = f"from {protocol.first_origin} to {protocol.last_origin}"
     if record.kind != "forecasts" or record.rows.used == protocol.origins:
-        return f"{what}, {when}."
+        return f"{what}, with starting points (origins) {when}."
     return f"{what}, made at {protocol.origins:,} starting points (origins) {when}."
+
+
+def _lacks_evidence(record: Record) -> bool:
+    return any(check.kind == "evidence" and check.status != "pass" for check in focus_outcome(record).checks)
 
 
 def _money(record: Record, found: Comparison | None) -> str:
@@ -73,7 +77,8 @@ def _how_much(record: Record, found: Comparison) -> Answer:
     size, question = gap(abs(found.improvement or 0), metric.unit, gain.base), "By how much?"
     if found.total:
         verb = "save" if better else "lose"
-        verb = f"May {verb}" if gain.tone == "plain" else f"{capital(verb)}s" if record.selected else f"Would {verb}"
+        doubt = gain.tone == "plain" or _lacks_evidence(record)
+        verb = f"May {verb}" if doubt else f"{capital(verb)}s" if record.selected else f"Would {verb}"
         share = f" That is {size} of the {metric.label}." * bool(gain.base)
         return Answer(question, f"{verb} {number(abs(found.total))}", _money(record, found) + share)
     if not found.improvement or metric.best is not None:
@@ -81,13 +86,16 @@ def _how_much(record: Record, found: Comparison) -> Answer:
     elif gain.base and is_error(record):
         short = f"{size} {'less' if better else 'more'} error"
     else:
-        short = f"{size} {'higher' if better == metric.higher_is_better else 'lower'} {metric.label}"
+        short = f"{capital(metric.label)} {'up' if better == metric.higher_is_better else 'down'} by {size}"
     ours, theirs = record.scores[found.candidate][record.metric], found.reference_value
     own, other = (score(value, metric.unit, digits([ours, theirs])) for value in (ours, theirs))
     reference = called(record, found.reference)
     detail = f"It is {own} with {called(record, found.candidate)} and {other} with {reference}."
     if found.partial:  # the candidate's own score is on other rows
         detail = f"The comparison is with {reference}, on the {plural(found.rows, 'row')} that both have."
+    if record.trading and "pnl" in record.metrics and record.metric != "pnl" and not found.partial:
+        own, other = (score(record.scores[model]["pnl"], "share") for model in (found.candidate, found.reference))
+        detail += f" The {record.metrics['pnl'].label} is {own} against {other}."
     return Answer(question, short, f"{meaning(record)} {detail}".strip())
 
 
@@ -99,6 +107,8 @@ def _how_sure(record: Record, found: Comparison) -> Answer:
         return Answer(question, "The same throughout", "The difference did not vary over the test.")
     unclear = "Not clearly different" if record.verdict == "accept" else "Could be chance"
     short = {"good": "Clearly better", "bad": "Clearly worse"}.get(gain.tone, unclear)
+    if gain.tone != "plain" and _lacks_evidence(record):
+        short = short.replace("Clearly", "Looks") + ", so far"
     ends = sorted((found.low, gain.high or 0), reverse=gain.tone == "bad")
     first, second = map(gain.worded, ends)
     first = first if gain.tone == "plain" else first.rpartition(" ")[0]
@@ -127,7 +137,8 @@ def _why(record: Record) -> Answer:
         detail = f"It {joined([words for kind, words in _MERITS.items() if kind in kinds])}."
     if len(record.outcomes) > 1:
         accepted = sum(other.verdict == "accept" for other in record.outcomes)
-        detail += f" Of the {len(record.outcomes):,} candidates, {f'{accepted:,}' if accepted else 'none'} qualified."
+        how_many = {0: "none", len(record.outcomes): "all"}.get(accepted, f"{accepted:,}")
+        detail += f" Of the {len(record.outcomes):,} candidates, {how_many} qualified."
     return Answer("Why?", short, detail)
 
 
@@ -135,4 +146,4 @@ def _gauge(record: Record, found: Comparison) -> Intervals:
     gain = Gain.of(found, record)
     span = gain.span(f"{called(record, found.candidate)} against {called(record, found.reference)}")
     axis = f"← worse · {objective(record).label} · better →"
-    return Intervals(axis, [span], "%" * bool(gain.base), bar_marks(record, found, gain))
+    return Intervals(axis, [span], gain.suffix, bar_marks(record, found, gain))

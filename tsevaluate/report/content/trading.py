@@ -30,7 +30,8 @@ def trading(record: Record) -> Iterator[Exhibit]:
 def _lines(
     record: Record, found: TradingEvidence, x: Sequence[float], y: Callable[[Strategy], Sequence[Value]]
 ) -> list[Line]:
-    strategies = {strategy.model: strategy for strategy in found.strategies}
+    """One that never trades would only lie along the axis."""
+    strategies = {strategy.model: strategy for strategy in found.strategies if len(set(strategy.equity)) > 1}
     return [Line(model, x, y(strategies[model]), *look) for model, look in drawn_models(record, strategies).items()]
 
 

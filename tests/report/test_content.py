@@ -1,0 +1,117 @@
+import msgspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.report.cases import NAMES, case
+from tsevaluate.decision.wording import number
+from tsevaluate.report import axes
+from tsevaluate.report.blocks import Intervals, Row, Span, fewer
+from tsevaluate.report.content.outline import outline
+from tsevaluate.report.content.phrases import Gain, digits, score
+
+
+def answers(name):
+    return [(answer.short, answer.detail) for answer in outline(case(name).record).summary.answers]
+
+
+def exhibit(name, key):
+    return next(found for found in outline(case(name).record).exhibits if found.key == key)
+
+
+def test_the_saving_is_the_difference_in_cost_over_all_rows():
+    record = case("accept").record
+    saving = (record.scores["v1"]["cost"] - record.scores["v2"]["cost"]) * record.rows.used
+    assert answers("accept")[0][0] == f"Saves {number(saving)}"
+    assert exhibit("accept", "windows").chart.panels[0].lines[0].y[-1] == pytest.approx(saving)
+
+
+def test_a_saving_that_could_be_chance_is_not_promised():
+    (much, _), (sure, detail), _ = answers("inconclusive")
+    assert much.startswith("May save") and sure == "Could be chance"
+    assert "from a loss of" in detail
+
+
+def test_a_worse_model_is_called_worse():
+    scores = case("reject").record.scores
+    (much, _), (sure, _), _ = answers("reject")
+    assert much == f"{100 * (scores['v2']['mae'] / scores['v1']['mae'] - 1):.1f}% more error"
+    assert sure == "Clearly worse"
+
+
+def test_a_better_model_that_breaks_a_limit_names_the_limit():
+    _, (sure, _), (why, detail) = answers("constrained")
+    assert (sure, why) == ("Clearly better", "Breaks a limit")
+    assert "latency_ms at most 50" in detail
+
+
+def test_the_policys_bar_is_drawn_where_it_lies():
+    assert outline(case("constrained").record).summary.gauge.marks["the policy's bar"] == pytest.approx(5)
+
+
+def test_one_origin_has_no_gauge_and_no_confidence_set():
+    report = outline(case("one_origin").record)
+    assert report.summary.gauge is None
+    assert "May be best" not in exhibit("one_origin", "leaderboard").headings
+
+
+def test_only_a_segment_that_survives_the_correction_is_marked():
+    spans = exhibit("accept", "segments").chart.spans
+    assert [span.label for span in spans if span.tone == "bad"] == ["west"]
+
+
+def test_narrow_ranges_fall_below_the_diagonal():
+    lines = {line.name: line for line in exhibit("quantiles", "coverage").chart.panels[0].lines}
+    assert list(lines["v1"].x) == pytest.approx([50, 80, 90])
+    assert all(held < claimed - 15 for claimed, held in zip(lines["v1"].x, lines["v1"].y, strict=True))
+    assert lines["v2"].y == pytest.approx([50, 80, 90], abs=8)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_drawing_leaves_the_record_as_it_was(name):
+    decision = case(name)
+    before = msgspec.json.encode(decision.record)
+    assert decision.to_html() and decision.to_markdown() and decision.tables() and str(decision)
+    assert msgspec.json.encode(decision.record) == before
+
+
+def test_no_gain_is_shown_above_the_whole_error():
+    assert Gain(5, -1, 21, "data", base=10).interval == "-10% to +100%"
+    assert Gain(5, -1, 21, "data").interval == "-1 to +21"
+
+
+def test_close_scores_get_the_digits_that_tell_them_apart():
+    values = [1.6671, 1.6684, 3.0]
+    assert [score(value, "data", digits(values)) for value in values] == ["1.667", "1.668", "3.000"]
+
+
+def test_a_cut_table_keeps_its_pinned_rows_and_counts_the_rest():
+    rows, rest = fewer([Row({}, {"at": at}, pinned=at == 8) for at in range(10)], 3)
+    assert [row.data["at"] for row in rows] == [0, 1, 2, 8]
+    assert rest.startswith("6 more")
+
+
+@given(st.lists(st.floats(-1e100, 1e100) | st.floats(-5, 5) | st.none(), max_size=5))
+def test_an_axis_holds_its_values_and_has_a_few_distinct_ticks(values):
+    axis = axes.numeric(values)
+    assert all(axis.holds(value) for value in values if value is not None)
+    assert 2 <= len(set(axis.ticks.values())) == len(axis.ticks) <= 7
+
+
+def test_a_hopeless_baseline_does_not_squeeze_the_models_together():
+    spans = [Span("a", 1, 0.9, 1.1, text="", tone="focus"), Span("naive", 900, 800, 1000, text="", tone="muted")]
+    assert axes.of_spans(Intervals("", spans), spans).high < 2
+
+
+def test_a_reliability_chart_gives_the_count_behind_each_dot():
+    record = case("events").record
+    bins = next(curve.bins for curve in record.events.reliability if curve.model == record.focus)
+    panel = exhibit("events", "reliability").chart.panels[0]
+    assert panel.lines[1].y == pytest.approx([100 * part.events / part.rows for part in bins])
+    assert sum(int(count.replace(",", "")) for count in panel.note.partition(": ")[2].split(" · ")) == record.rows.used
+
+
+def test_the_deepest_drawn_fall_is_the_maximum_drawdown():
+    record = case("trading_accept").record
+    falls = exhibit("trading_accept", "equity").chart.panels[1].lines[0]
+    assert -min(falls.y) == pytest.approx(100 * record.scores[falls.name]["max_drawdown"])

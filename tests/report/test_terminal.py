@@ -1,0 +1,85 @@
+import io
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+from rich.cells import cell_len
+
+from tests.report.cases import NAMES, case, table
+from tsevaluate.report.terminal import show_decision, show_scores
+from tsevaluate.report.text import printable
+
+
+class Stream(io.TextIOWrapper):
+    def __init__(self, encoding, terminal):
+        super().__init__(io.BytesIO(), encoding=encoding, write_through=True)
+        self.isatty = lambda: terminal
+
+
+@pytest.fixture
+def shown(monkeypatch):
+    def run(show, *arguments, encoding="utf-8", terminal=False):
+        with monkeypatch.context() as patch:
+            patch.setattr(sys, "stdout", stream := Stream(encoding, terminal))
+            patch.setenv("COLUMNS", "80")
+            patch.setenv("TERM", "xterm")
+            show(*arguments)
+        return stream.buffer.getvalue().decode(encoding)
+
+    return run
+
+
+def test_the_verdict_comes_first_then_the_leaderboard_then_what_was_left_out(shown):
+    decision = case("accept")
+    text = shown(show_decision, decision.record)
+    assert text.splitlines()[0] == f"ACCEPT: {decision.reason}"
+    assert text.index("95% interval  ") < text.index("left out:") < text.index("Checks on")
+    assert text == f"{decision}\n"
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in NAMES if name not in ("long", "markup", "events_markup", "trading_reject")]
+)
+def test_the_rest_is_ascii_and_fits_80_columns(name):
+    _, *lines = str(case(name)).splitlines()
+    assert [line for line in lines if len(line) > 80 or not line.isascii()] == []
+
+
+def test_an_inconclusive_verdict_shows_the_gain_in_each_window():
+    decision = case("inconclusive")
+    listed = " ".join(str(decision).split()).partition("The gain in each: ")[2].partition(". ")[0].split(", ")
+    assert [gain[0] == "+" for gain in listed] == [w.improvement > 0 for w in decision.record.breakdown.windows]
+
+
+def test_long_names_are_whole_and_their_figures_still_fit():
+    lines = str(case("long")).splitlines()
+    for standing in case("long").record.leaderboard[:3]:
+        assert standing.role.replace("candidate", "") in lines[lines.index(f"  {standing.model}") + 1]
+    assert all(len(line) <= 80 for line in lines if "incumbent  " in line)
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252", "utf-8"])
+@pytest.mark.parametrize("terminal", [False, True])
+def test_names_stay_text_in_any_encoding(shown, encoding, terminal):
+    text = shown(show_decision, case("markup").record, encoding=encoding, terminal=terminal)
+    assert "[red]rich[/red] :smile:" in text and printable("esc\x1b[2J") in text
+    assert "\x1b[2J" not in text and ("\x1b[1" in text) == terminal
+    assert "模型".encode(encoding, "backslashreplace").decode(encoding) in text
+
+
+def test_scores_line_up_beside_wide_characters_and_no_row_is_dropped(shown):
+    names = ["模型", *(f"item {k}" for k in range(99))]
+    frame = pl.DataFrame({"series": names, "model": "v1", "mae": [float("nan"), *map(float, range(99))]})
+    *lines, _, note = shown(show_scores, frame, ["A note."]).splitlines()
+    assert len(lines) == 101 and len({cell_len(line) for line in lines}) == 1
+    assert lines[1].endswith("undefined") and note == "A note."
+
+
+def test_a_verdict_imports_nothing_heavy_and_its_page_needs_no_matplotlib(tmp_path):
+    table({"v1": 5, "v2": 3}).write_csv(tmp_path / "f.csv")
+    command = [sys.executable, "-X", "importtime", "-m", "tsevaluate", "compare", "f.csv", "--incumbent", "v1"]
+    for flags, absent in (([], {"jinja2", "rich.console"}), (["--report", "r.html"], set())):
+        done = subprocess.run([*command, *flags], cwd=tmp_path, capture_output=True, text=True, check=True)
+        imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+        assert "polars" in imported and not imported & {"matplotlib", "pandas", "xlsxwriter", *absent}
