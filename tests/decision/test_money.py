@@ -81,3 +81,11 @@ def test_lead_time_totals_are_judged():
     record = tse.compare(table, "v1", lead_time=3).record
     assert (record.verdict, record.rows.used) == ("accept", len(totals))
     assert record.scores["v2"]["mae"] == pytest.approx(totals["v2"].mean())
+
+
+@pytest.mark.parametrize("lead_time", [None, 6])
+def test_money_saved_counts_a_period_once_however_many_windows_forecast_it(lead_time):
+    table = panel(series=2, origins=10, h=6, step=3).select("series", "origin", "time", "actual")
+    table = table.with_columns(v1=pl.col("actual") + 3, v2=pl.col("actual") + 1)
+    decision = tse.compare(table, "v1", shortage_cost=1, excess_cost=1, lead_time=lead_time)
+    assert against(decision, "v1")["total"] == pytest.approx(2 * table.n_unique(["series", "time"]))

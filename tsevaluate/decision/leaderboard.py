@@ -11,14 +11,15 @@ from tsevaluate.decision.wording import known
 def standings(ledger: Ledger) -> list[Standing]:
     """A model leaves the confidence set only if it is worse than the leader beyond doubt, allowing for the field.
 
-    The true best can leave only by losing one of its comparisons, each made at its share of alpha. Unlike a bootstrap
-    over all pairs, that holds with few origins too.
+    The true best can leave only by losing a comparison. The candidates share half of alpha as its opponents, just as
+    they do in the gate, and the other models share the rest. Unlike a bootstrap over pairs, that holds with few origins.
     """
     plan = ledger.plan
     models = sorted((model for model in plan.models if ledger.block([model])), key=ledger.loss)
     leader = next((model for model in models if not ledger.partial(model)), models[0])
     rest = [model for model in models if model != leader]
-    behind = ledger.estimates(plan.objective, rest, leader, among=max(1, (len(rest) + 1) // 2))
+    opponents = plan.field if leader in plan.candidates else len(models) - len(plan.candidates)
+    behind = ledger.estimates(plan.objective, rest, leader, among=max(1, opponents))
     scores = ledger.estimates(plan.objective, models, among=1)
     return [
         Standing(
@@ -73,7 +74,10 @@ def _comparison(ledger: Ledger, candidate: str, reference: str, found: Estimate)
 
 
 def _total(ledger: Ledger, candidate: str, reference: str, improvement: float) -> float | None:
+    """The money over the whole test. A period is only paid for once, however many windows forecast it."""
     metric, block = ledger.plan.objective, ledger.block([candidate, reference])
-    if block is None or metric.unit != "money" or not metric.is_mean:
+    objective = ledger.plan.policy.objective
+    scaled = objective.hierarchy or objective.price or objective.weight == "volume"  # such sums are not money
+    if block is None or metric.unit != "money" or not metric.is_mean or scaled:
         return None
-    return improvement * block.of(candidate, metric)[0].sum()
+    return improvement * block.of(candidate, metric)[0].sum() / ledger.repeats

@@ -91,11 +91,13 @@ class Ledger:
     plan: Plan
     inference: Inference
     books: dict[str | None, Book]
+    repeats: float = 1.0  # how many rows forecast a period, on average
     without: tuple[str, ...] = ()  # marks left out of everything
 
     @classmethod
     def of(cls, plan: Plan, tally: Tally, inference: Inference) -> "Ledger":
-        return cls(plan, inference, {column: Book(sums) for column, sums in tally.sums.items()})
+        repeats = tally.sums[None].of("", SIZE)[0].sum() / tally.periods if tally.periods else 1.0
+        return cls(plan, inference, {column: Book(sums) for column, sums in tally.sums.items()}, repeats)
 
     def uncensored(self) -> "Ledger":
         return replace(self, without=(CENSORED,))

@@ -60,7 +60,7 @@ class Comparison(Entry, kw_only=True):
     pvalue: Value  # adjusted for the number of candidates
     reference_value: Value  # on the same rows
     relative: bool  # whether it makes sense as a share of `reference_value`
-    total: Value  # for money: over all the rows
+    total: Value  # for money: over the whole test, each period counted once
     rows: int
     partial: bool
 

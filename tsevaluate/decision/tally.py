@@ -34,6 +34,7 @@ class Tally:
     undefined: dict[str, Gap]  # by metric
     values: dict[str, set[str]]  # by column: those that criteria name, and the rows have
     after_lock: int
+    periods: float  # the rows used, had no two of them forecast the same period; counted only for money
 
     @classmethod
     def merge(cls, parts: Sequence["Tally"]) -> "Tally":
@@ -45,6 +46,7 @@ class Tally:
             {name: Gap.merge([part.undefined[name] for part in parts]) for name in parts[0].undefined},
             {column: set().union(*(part.values[column] for part in parts)) for column in parts[0].values},
             sum(part.after_lock for part in parts),
+            sum(part.periods for part in parts),
         )
 
 
@@ -88,7 +90,17 @@ def tally(prepared: Prepared, plan: Plan, lock_step: int | None) -> Tally:
         {metric.name: undefined_rows(prepared, metric, left_out) for metric in plan.shown if metric.defined_where},
         values,
         int(np.count_nonzero(later if left_out is None else later & ~left_out)),
+        _periods(prepared, left_out) if plan.objective.unit == "money" else 0,
     )
+
+
+def _periods(prepared: Prepared, left_out: np.ndarray | None) -> float:
+    table, length = prepared.table, prepared.settings.lead_time or 1
+    used = slice(None) if left_out is None else ~left_out
+    series, time = table.series[used], table.time[used]
+    first, _ = group([series, time])
+    new_series = np.diff(series[first], prepend=-1) != 0
+    return float(np.where(new_series, length, np.minimum(np.diff(time[first], prepend=0), length)).sum() / length)
 
 
 def units(prepared: Prepared, plan: Plan) -> tuple[pl.Series, np.ndarray]:
