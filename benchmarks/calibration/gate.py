@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import sys
 import zlib
 from dataclasses import replace
 
@@ -23,7 +24,12 @@ SINGLE = Panel("one series", 24, series=1, h=1, step=1)
 COSTLY = replace(SINGLE, name="one series, costs 19:1", ratio=19)
 PANELS = [
     *(replace(WEEKLY, origins=origins) for origins in (3, 6, 12, 52, 200)),
-    *(replace(WEEKLY, origins=origins, candidates=count) for origins, count in ((3, 5), (12, 5), (12, 20), (52, 20))),
+    *(replace(WEEKLY, origins=origins, candidates=count) for origins, count in ((3, 5), (12, 5), (12, 20), (30, 20))),
+    *(
+        replace(WEEKLY, name="shared shocks, 3 series", series=3, origins=origins, candidates=40)
+        for origins in (12, 30)
+    ),
+    *(replace(WEEKLY, name="10,000 trials allowed for", trials=10_000, origins=origins) for origins in (12, 30)),
     *(replace(OVERLAPPING, origins=origins) for origins in (3, 6, 12, 26, 52)),
     replace(OVERLAPPING, candidates=20),
     *(replace(OVERLAPPING, name="28-day windows, errors add up", walk=True, origins=origins) for origins in (12, 52)),
@@ -31,6 +37,7 @@ PANELS = [
     *(replace(SINGLE, origins=origins) for origins in (12, 200)),
     *(replace(SINGLE, name="one series, AR(0.8) errors", memory=0.8, origins=origins) for origins in (24, 200)),
     replace(WEEKLY, name="AR(0.8) errors", memory=0.8),
+    replace(SINGLE, name="one series, AR(0.8) errors", memory=0.8, candidates=10),
     replace(WEEKLY, name="heavy tails, RMSE", tails=3, metric="rmse"),
     *(
         replace(WEEKLY, name="30 discontinued series", series=40, discontinued=30, origins=origins)
@@ -38,7 +45,7 @@ PANELS = [
     ),
     replace(WEEKLY, name="unequal scales", scales=2),
     replace(WEEKLY, name="unequal scales, RMSE", scales=2, metric="rmse"),
-    replace(WEEKLY, name="30-fold growth", growth=30, origins=26),
+    *(replace(WEEKLY, name=f"{growth}-fold growth", growth=growth, origins=26) for growth in (3, 30)),
     *(replace(COSTLY, origins=origins) for origins in (24, 60, 200)),
     replace(COSTLY, name="one series, costs 4:1", ratio=4),
     *(replace(WEEKLY, name="costs 19:1", ratio=19, origins=origins) for origins in (3, 6, 12, 52)),
@@ -89,7 +96,8 @@ def false_accepts(panel: Panel, simulations: int) -> np.ndarray:
     for _ in range(simulations):
         frame = panel.draw(rng)
         by_row = gains(panel, frame)
-        accepted = tse.compare(frame, "old", **panel.options).verdict == "accept"
+        ahead = by_row.mean(axis=0).max() > 0  # a candidate with the worse score is never accepted
+        accepted = ahead and tse.compare(frame, "old", **panel.options).verdict == "accept"
         outcomes.append([accepted, t_test_accepts(by_row), t_test_accepts(means_by(frame["series"], by_row))])
     return 100 * np.mean(outcomes, axis=0)
 
@@ -143,6 +151,7 @@ def verdict_report(simulations: int) -> str:
         others = [*peers, *(power(panel, shrink, simulations // 8) for shrink in (HALVED, SLIGHT))]
         shown = ["n/a" if math.isnan(rate) else f"{rate:.0f}" for rate in others]
         rows.append([panel.name, panel.origins, panel.candidates, f"**{ours:.1f}**", *shown])
+        print(*rows[-1], sep=" | ", file=sys.stderr)
     header = ["case", "origins", "candidates", "false accepts %", "t across rows %", "t across series %"]
     return (
         summary(simulations, rates)

@@ -27,13 +27,14 @@ class Panel:
     growth: float = 1.0  # the last period's size over the first's
     discontinued: int = 0  # further series that ended early, each with three origins of its own
     ratio: float = 0.0  # the cost of a unit short over that of a unit too many; 0 where errors are scored
-    metric: str | None = "mae"
+    metric: str = "mae"
+    trials: int | None = None  # comparisons to allow for, where more were tried than the table holds
 
     @property
     def options(self) -> dict[str, object]:
         if self.ratio:
             return {"metric": "cost", "shortage_cost": self.ratio, "excess_cost": 1, "forecasts_are": "orders"}
-        return {"metric": self.metric}
+        return {"metric": self.metric, "trials": self.trials}
 
     def loss(self, excess: np.ndarray) -> np.ndarray:
         """Of forecast minus actual."""

@@ -26,7 +26,8 @@ def test_the_default_is_a_t_test_on_the_first_cosine_terms_scaled_for_dependence
     seen = sm.tsa.acf(gaps, nlags=lag)[lag]
     rho = min(max(0, seen + (1 + 3 * max(0, seen)) * lag / n) ** (1 / lag), 1 - 1 / n)
     variances = [np.diag(basis @ linalg.toeplitz(acf) @ basis.T) for acf in (np.maximum(0, 1 - lags / h), rho**lags)]
-    error = np.sqrt(np.mean((basis[1:] @ gaps) ** 2) / min(each[1:].mean() / each[0] for each in variances) / n)
+    of_overlap, of_memory = (each[1:].mean() / each[0] for each in variances)
+    error = np.sqrt(np.mean((basis[1:] @ gaps) ** 2) / min(of_overlap, max(0.5, of_memory)) / n)
     result = of_gaps(gaps, h)
     assert result.dof == dof
     assert result.pvalue == approx(2 * stats.t.sf(abs(gaps.mean()) / error, dof))

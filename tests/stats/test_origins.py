@@ -117,6 +117,16 @@ def test_a_standing_review_holds_its_rate_over_every_look():
     assert np.mean(of_gains(gains + 0.6, standing=True).low > 0) > 0.8
 
 
+def test_a_clear_gain_in_every_origin_survives_a_large_field():
+    gains = 1 + overlapping(30, 1, 1000) * 0.8
+    assert np.mean(of_gains(gains, alpha=0.05 / 40).low > 0) > 0.9
+    assert np.mean(of_gains(gains - 1, alpha=0.05 / 40).low > 0) < 0.005
+
+
+def test_a_gain_that_swells_and_shrinks_with_the_seasons_is_still_a_gain():
+    assert of_gains(1 + 0.5 * np.cos(np.linspace(0, np.pi, 26))).low > 0
+
+
 def test_benjamini_hochberg_is_scipys():
     pvalues = np.random.default_rng(0).random(50) ** 3
     assert benjamini_hochberg(pvalues) == approx(stats.false_discovery_control(pvalues))

@@ -70,6 +70,7 @@ def origin_test(
             figure(estimate), unknown, unknown, unknown, unknown, n, 1, 0, "one origin", True, alpha, origins, standing
         )
     overlap = _overlap(weights, np.asarray(reach), n)
+    level = level_of_look(alpha, n / overlap) if standing else alpha
     values = _by_group(influence, starts)
     if rows is not None and n > 4:  # fewer groups cannot spare a fitted trend
         values = _without_size_trend(values, estimate, _by_group(weights / weights.sum() - rows / rows.sum(), starts))
@@ -77,15 +78,16 @@ def origin_test(
     if independent:  # their order is an accident, which the cosine variance would take for dependence
         long_run = LongRun(spread**2 * n / (n - 1), Student(n - 1), f"Student's t on {n:,} independent units")
     else:
-        long_run = ewc(values, overlap)
+        long_run = ewc(values, overlap, level)
     error = np.where(spread <= noise, 0.0, np.sqrt(long_run.variance / n))
+    critical = long_run.reference.critical(level)
     lean = np.mean((values / np.where(spread > 0, spread, 1)) ** 3, axis=0) / (6 * math.sqrt(n)) if skew else 0.0
+    lean *= min(1, (Student().critical(level) + 1) / critical)  # the expansion does not hold far past the normal value
     lean_low, lean_high = np.maximum(0, -lean), np.maximum(0, lean)
     if costly is not None:
         lean_low = np.maximum(lean_low, _lean_of_unseen_tail(costly[0], costly[1], starts, overlap, error))
         lean_high = np.maximum(lean_high, _lean_of_unseen_tail(costly[1], costly[0], starts, overlap, error))
 
-    critical = long_run.reference.critical(level_of_look(alpha, n / overlap) if standing else alpha)
     statistic = studentize(estimate, error)
     pvalue = long_run.reference.tail(_lower_for_skew(np.abs(statistic), np.where(estimate > 0, lean_low, lean_high)))
     method = long_run.method + (f"; {origins:,} uneven origins merged into {n:,} groups" if n < origins else "")

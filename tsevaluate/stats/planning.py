@@ -83,8 +83,8 @@ class _Outlook:
     standing: bool = False
 
     def detectable(self, n: int) -> float:
-        reference = cosine_reference(n, self.overlap)
         level = level_of_look(self.alpha, n / self.overlap) if self.standing else self.alpha
+        reference = cosine_reference(n, self.overlap, level)
         critical = reference.critical(level)
         # A non-central t is close to a normal whose variance grows with the critical value.
         shift = critical * (1 - 1 / (4 * reference.dof))

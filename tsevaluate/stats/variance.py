@@ -14,6 +14,9 @@ import numpy as np
 from tsevaluate.stats.reference import MovingAverage, Reference, Student, cosines
 
 _FEW_WINDOWS = 6
+_USUAL_LEVEL = 0.05
+_LEAST_SHARE = 0.5
+_DOUBT = 2.25  # set by simulation, so that the further terms add few false alarms under persistence
 _LARGEST_BASIS = 200_000  # entries; past this a Fourier transform is quicker than a stored basis
 _MOST_DIRECT_LAGS = 32
 _stored_cosines = lru_cache(maxsize=16)(cosines)
@@ -34,15 +37,21 @@ def has_few_origins(n: int, overlap: float) -> bool:
     return n < _FEW_WINDOWS * overlap
 
 
-def cosine_reference(n: int, overlap: float) -> Reference:
+def cosine_reference(n: int, overlap: float, level: float = _USUAL_LEVEL) -> Reference:
     """How many cosine terms n values support, as the degrees of freedom of the distribution that goes with them.
 
     That is two more than the rule of Lazarus and others, since `ewc` corrects the bias that they add, but none
-    that swings within the span of the overlap.
+    that swings within the span of the overlap. Far in the tail, where few degrees of freedom cost most, it takes more.
     """
     supported = math.floor(min(2 + 0.4 * n ** (2 / 3), n / (2 * overlap)) + 1e-9)
     dof = min(n - 1, max(4 if overlap < 2 else 3, supported))
+    dof = max(dof, math.floor(min(dof * _depth(level), n / overlap, n - 1)))
     return MovingAverage(n, overlap, dof) if overlap > 1 and has_few_origins(n, overlap) else Student(dof)
+
+
+def _depth(level: float) -> float:
+    """The degrees of freedom must grow by this factor to keep t as near to the normal as it is at the usual level."""
+    return max(1.0, (Student().critical(level) ** 2 + 1) / (Student().critical(_USUAL_LEVEL) ** 2 + 1))
 
 
 def cosine_terms(centred: np.ndarray, count: int) -> np.ndarray:
@@ -55,20 +64,24 @@ def cosine_terms(centred: np.ndarray, count: int) -> np.ndarray:
     return dct(centred, axis=0, norm="ortho")[1 : count + 1]
 
 
-def ewc(centred: np.ndarray, overlap: float) -> LongRun:
+def ewc(centred: np.ndarray, overlap: float, level: float = _USUAL_LEVEL) -> LongRun:
     """The equal-weighted cosine estimate of Lazarus, Lewis, Stock and Watson (2018). It is never negative.
 
     In a dependent series the terms vary less than the mean does. We scale them up by the larger of two shortfalls:
     the one that the overlap causes, and the one that the autocorrelation left beyond the overlap implies.
     """
     n = len(centred)
-    reference = cosine_reference(n, overlap)
+    reference = cosine_reference(n, overlap, level)
     dof = int(reference.dof)
     variance, plain = np.mean(cosine_terms(centred, dof) ** 2, axis=0), _products(centred, 0) / n
     share: Any = overlap_share(n, overlap, dof)
     if not has_few_origins(n, 2 * overlap - 1):  # two whole windows make each pair that shows it
         lag = math.ceil(max(overlap, n / (4 * dof)))  # far enough out to see slow movement through quick noise
-        share = np.minimum(share, persistence_share(n, _persistence(centred, plain, lag), dof))
+        depth = _depth(level)
+        doubt = _DOUBT * (math.sqrt(depth) - 1) / math.sqrt(n / overlap)  # a far tail must survive a misjudged figure
+        persistent = persistence_share(n, _persistence(centred, plain, lag, doubt), dof)
+        # Without a floor, a clear gain that swells and shrinks with the seasons would pass for a random walk.
+        share = np.minimum(share, np.maximum(persistent, _LEAST_SHARE / depth))
     method = f"EWC, {dof} degree{'s' if dof > 1 else ''} of freedom"
     if isinstance(reference, MovingAverage):
         method += f", critical value for {overlap:.3g} overlapping windows"
@@ -95,10 +108,10 @@ def persistence_share(n: int, rho: np.ndarray, count: int) -> np.ndarray:
     return variances[..., 1:].mean(axis=-1) / variances[..., 0]
 
 
-def _persistence(centred: np.ndarray, variance: np.ndarray, lag: int) -> np.ndarray:
+def _persistence(centred: np.ndarray, variance: np.ndarray, lag: int, doubt: float) -> np.ndarray:
     """The AR(1) coefficient that gives the autocorrelation seen at `lag`, after Kendall's (1954) bias correction."""
     n = len(centred)
-    seen = _products(centred, lag) / (n * np.where(variance > 0, variance, 1))
+    seen = doubt + _products(centred, lag) / (n * np.where(variance > 0, variance, 1))
     return np.minimum(np.maximum(0, seen + (1 + 3 * np.maximum(0, seen)) * lag / n) ** (1 / lag), 1 - 1 / n)
 
 
