@@ -54,6 +54,11 @@ def test_a_users_naive_forecast_equals_ours(model, splits):
     assert not table.failures
 
 
+@pytest.mark.parametrize("kind", [list, np.array, pl.Series, pd.Series])
+def test_bare_numbers_are_one_series(kind):
+    assert tse.backtest(kind([4, 7, 9]), last, tse.RollingOrigin(1, 1, 2)).models["last"].tolist() == [4, 7]
+
+
 def test_a_function_sees_its_window_with_a_value_for_every_step():
     seen = []
     history = pl.DataFrame({"time": [1, 2, 3, 5, 6, 7, 8], "actual": [1, 2, 3, 5, 6, 7, 8]})

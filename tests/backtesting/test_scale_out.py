@@ -4,9 +4,11 @@ import os
 import signal
 import socket
 import sqlite3
+import sys
 import threading
 from contextlib import closing
 from functools import partial
+from types import ModuleType
 
 import numpy as np
 import polars as pl
@@ -81,8 +83,19 @@ def test_a_worker_killed_midway_changes_nothing(client, tmp_path):
     assert killed.exists()
 
 
+def test_a_model_that_cannot_reach_the_workers_is_bad_input(client, monkeypatch):
+    module, lock = ModuleType("only_here"), threading.Lock()
+    exec("def model(y, h): return y[-h:]", vars(module))
+    monkeypatch.setitem(sys.modules, "only_here", module)
+    with pytest.raises(tse.InputError, match="No module named 'only_here'"):
+        tse.backtest(HISTORY, module.model, SPLITS, cluster=client)
+    for workers in {"cluster": client}, {"n_jobs": 2}:
+        with pytest.raises(tse.InputError, match="cannot be sent"):
+            tse.backtest(HISTORY, lambda y, h: lock and y[-h:], SPLITS, **workers)
+
+
 def test_a_scheduler_that_does_not_answer_is_bad_input(monkeypatch):
-    monkeypatch.setattr("tsevaluate.backtesting.workers._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("tsevaluate.data.cluster._CONNECT_SECONDS", 0.2)
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         with pytest.raises(tse.InputError, match="No Dask scheduler answers"):

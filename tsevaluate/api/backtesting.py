@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -103,9 +104,10 @@ def _own_name(model: Any) -> str:
 
 
 def _as_table(history: Any) -> Any:
-    """A bare array is one series, at times 1, 2, 3 and so on."""
-    if isinstance(history, np.ndarray) and history.ndim == 1:
-        return pl.DataFrame({"time": np.arange(1, len(history) + 1), "actual": history})
+    """Bare numbers are one series, at times 1, 2, 3 and so on."""
+    listed = isinstance(history, list | tuple) and all(isinstance(value, Real) for value in history)
+    if listed or isinstance(history, pl.Series) or (isinstance(history, np.ndarray) and history.ndim == 1):
+        return pl.DataFrame({"time": np.arange(1, len(history) + 1), "actual": np.asarray(history)})
     return history
 
 

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from tsevaluate.backtesting.outcomes import Outcome
 from tsevaluate.data.cluster import connected
+from tsevaluate.errors import InputError
 
 
 class Task(Protocol):

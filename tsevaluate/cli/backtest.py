@@ -88,6 +88,7 @@ def backtest(
     from tsevaluate.api import backtesting
     from tsevaluate.backtesting.saved import check_output, save
     from tsevaluate.backtesting.splits import RollingOrigin
+    from tsevaluate.data.codes import dense
     from tsevaluate.data.sources import files_in
     from tsevaluate.report.text import printable
     from tsevaluate.scoring.baselines import BASELINES
@@ -109,7 +110,7 @@ def backtest(
         progress.unlink(missing_ok=True)
     for line in (*table.notes, *_failures(table)):
         typer.echo(printable(line), err=True)
-    rows = f"{len(table):,} rows: {table.n_series:,} series, {len(table.origins):,} origins"
+    rows = f"{len(table):,} rows: {len(dense(table.series)[0]):,} series, {len(table.origins):,} origins"
     typer.echo(printable(f"Wrote {output} ({rows}){', with the history inside' * whole}. Next:"))
     squared = backtesting.SQUARED_NOTE in table.notes  # the returns in the history are not these actuals
     loading = [] if whole or squared else [*_history_flags(history, reading)]
