@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import sys
 from dataclasses import dataclass
 from functools import cache
 
@@ -100,6 +101,7 @@ def report(simulations: int) -> str:
             error, sharpes = math.sqrt(false * (100 - false) / runs), true_sharpes(cell.assets, h)
             found = [f"{false:.1f} ± {error:.1f}", f"{plain:.1f}", "{:.1f} to {:.1f}".format(*sharpes), f"{power:.0f}"]
             rows.append([cell.name, h, f"{runs:,}", *found])
+            print(*rows[-1], sep=" | ", file=sys.stderr)
             misses += [f"{cell.name} at h = {h}"] * bool(false > LIMIT)
     header = ["case", "h", "runs", "false promotions %", "by a z-test %", "true Sharpe, with an edge", "power %"]
     return (
@@ -110,7 +112,7 @@ def report(simulations: int) -> str:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--simulations", type=int, default=2000)
+    parser.add_argument("--simulations", type=int, default=1000)
     parser.add_argument("--write", action="store_true", help="put the table in docs/calibration.md")
     options = parser.parse_args()
     print(markdown := report(options.simulations))

@@ -122,7 +122,6 @@ def _prepared(field: Field, policy: Policy, calendar: Calendar, steps: np.ndarra
         time=time,
         actual=np.vecdot(market.returns, market.shares)[rows],
         models={model: np.ascontiguousarray(book.net[rows]) for model, book in field.books.items()},
-        extras={"inputs": pl.Series(np.full(len(time), float(field.digest())))},  # for the data's fingerprint
         dropped={"before every signal had begun": field.cut},
     )
     wanted = policy.baselines if policy.baselines is not None else BASELINES[: 2 - field.neutral]

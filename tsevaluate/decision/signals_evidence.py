@@ -37,6 +37,8 @@ def with_evidence(field: Field, calendar: Calendar, steps: np.ndarray, record: R
         costs = np.linspace(0, math.ceil(1.25 * reach), COST_POINTS)
     edges = np.unique(np.linspace(0, len(rows), min(len(rows), MOST_POINTS) + 1).round().astype(int))
     root = math.sqrt(field.market.periods_per_year or 1)
+    # The gate's own fingerprint is of net returns, which hide a rescaled signal and round differently by machine.
+    record.provenance.data_fingerprint = field.fingerprint()
     record.trading = TradingEvidence(
         periods_per_year=field.market.periods_per_year,
         times=calendar.labels(np.append(steps[rows[0]] - 1, steps[rows[edges[1:] - 1]])),
@@ -96,7 +98,12 @@ def _steps(record: Record) -> list[Step]:
         binding, third.name = outcome.binding == third.name, STEP.format(3) + third.name
         outcome.binding = third.name if binding else outcome.binding
         own = [
-            Step(number=n, name=check.name.removeprefix(STEP.format(n)), status=check.status, finding=check.finding)
+            Step(
+                number=n,
+                name=check.name.removeprefix(STEP.format(n)),
+                status=check.status,
+                finding=f"{outcome.candidate} {check.finding}.",
+            )
             for n in (1, 2, 3)
             for check in outcome.checks
             if check.name.startswith(STEP.format(n))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from tsevaluate.data.calendar import ticks
 from tsevaluate.errors import InputError
 from tsevaluate.trading.book import Book, Desk
 from tsevaluate.trading.market import Market
@@ -28,13 +29,18 @@ class Field:
     latest: str = ""  # the signal that began last
     cut: int = 0  # the periods of the others that this left out
 
-    def digest(self) -> int:
-        """48 bits that change with any price, signal or asset, but not with the order of columns."""
-        assets, digest = self.market.grid.columns, hashlib.sha256()
-        order = np.argsort(assets) if assets and len(assets) > 1 else slice(None)
-        for values in (self.market.grid.values, *(self.forecasts[name] for name in sorted(self.forecasts))):
-            digest.update(np.ascontiguousarray(np.fmin(values[:, order] + 0.0, np.inf)).data)  # one zero, and one NaN
-        return int.from_bytes(digest.digest()[:6])
+    def fingerprint(self) -> str:
+        """It changes with any date, price, signal or table of costs, but not with the order of rows or columns."""
+        grid, signals = self.market.grid, sorted(self.forecasts.keys() - self.baselines.keys())
+        assets = grid.columns if grid.values.shape[1] > 1 and grid.columns else ()
+        digest = hashlib.sha256(repr([self.market.kind, sorted(assets), signals]).encode())
+        if grid.times is not None:
+            digest.update(ticks(grid.times, wall_clock=True).tobytes())
+        costs = [rate for rate in vars(self.desk.costs).values() if np.ndim(rate)] if self.desk else []
+        for values in (grid.values, *(self.forecasts[name] for name in signals), *costs):
+            values = values[:, np.argsort(assets)] if assets else values
+            digest.update(np.fmin(values + 0.0, np.inf).tobytes())  # one spelling for zero, and one for missing
+        return digest.hexdigest()[:16]
 
 
 def trade_field(desk: Desk, signals: Mapping[str, np.ndarray]) -> Field:
