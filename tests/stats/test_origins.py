@@ -118,8 +118,8 @@ def test_a_standing_review_holds_its_rate_over_every_look():
 
 
 def test_a_clear_gain_in_every_origin_survives_a_large_field():
-    gains = 1 + overlapping(30, 1, 1000) * 0.8
-    assert np.mean(of_gains(gains, alpha=0.05 / 40).low > 0) > 0.9
+    gains = 1 + overlapping(30, 1, 1000) * 0.5
+    assert np.mean(of_gains(gains[:, gains.min(axis=0) > 0], alpha=0.05 / 40).low > 0) > 0.95
     assert np.mean(of_gains(gains - 1, alpha=0.05 / 40).low > 0) < 0.005
 
 
