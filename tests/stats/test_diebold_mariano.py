@@ -75,6 +75,14 @@ def test_a_pattern_that_the_cosine_terms_miss_is_not_a_constant_gap():
     assert of_gaps(1 + np.cos(np.pi * 5 * (np.arange(6) + 0.5) / 6)).standard_error > 0.1
 
 
+@pytest.mark.parametrize("loss", ["precomputed", "squared", lambda error: error])
+def test_the_callers_arrays_are_left_alone(loss):
+    errors = np.random.default_rng(0).normal(size=(2, 30))
+    before = errors.copy()
+    tse.diebold_mariano(*errors, loss=loss)
+    assert np.array_equal(errors, before)
+
+
 def test_five_origins_are_five_observations():
     for variance in ("hln", "ewc"):
         result = of_gaps(np.array([1, 3, -1, 2, 0]), variance=variance)

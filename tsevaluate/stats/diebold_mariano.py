@@ -12,7 +12,7 @@ from tsevaluate.stats.mean import mean_test
 from tsevaluate.stats.results import Difference
 
 Loss: TypeAlias = str | Callable[[np.ndarray], Any]
-_LOSSES: dict[str, Callable[[np.ndarray], Any]] = {"squared": np.square, "absolute": np.abs, "precomputed": np.asarray}
+_LOSSES: dict[str, Callable[[np.ndarray], Any]] = {"squared": np.square, "absolute": np.abs, "precomputed": np.array}
 
 
 def diebold_mariano(
@@ -51,7 +51,7 @@ def loss_differences(a: Sample, b: Sample, loss: Loss) -> tuple[Sample, np.ndarr
     noise = rounding_noise(*losses)
     if not np.isfinite(noise).all():
         raise InputError("The losses are too large to square. Divide both inputs by the same number.")
-    return replace(a, values=losses[0] - losses[1]), noise
+    return replace(a, values=np.subtract(losses[0], losses[1], out=None if callable(loss) else losses[0])), noise
 
 
 def _own_loss(loss: Callable[[np.ndarray], Any], errors: np.ndarray, name: str) -> np.ndarray:

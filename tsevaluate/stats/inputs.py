@@ -192,7 +192,10 @@ def _sample(name: str, value: Any, index: Any, max_ndim: int) -> Sample:
     if names and len(set(names)) < len(names):
         repeated = next(column for column in names if names.count(column) > 1)
         raise InputError(f'{name} has two columns named "{repeated}". Rename one.')
-    if not -LARGEST_VALUE <= values.min() <= values.max() <= LARGEST_VALUE:
+    flat = values.ravel("K")
+    with np.errstate(all="ignore"):
+        plainly_usable = flat @ flat <= LARGEST_VALUE**2  # one quick pass settles nearly every input
+    if not (plainly_usable or np.abs(flat).max() <= LARGEST_VALUE):
         raise _unusable(name, values, names, index)
     return Sample(values, names, index)
 

@@ -55,7 +55,7 @@ def mcnemar(hits_a: Any, hits_b: Any, h: int = 1, *, method: str = "robust", alp
             if h > 1
             else _exact(gaps, alpha)
         )
-    exact, serial = _exact(gaps, alpha), mean_test(gaps, 0.0, h, alpha=alpha)
+    exact, serial = _exact(gaps, alpha), mean_test(a - b, 0.0, h, alpha=alpha)
     if np.count_nonzero(gaps) >= _ENOUGH_DISPUTES:
         return replace(serial, low=max(-1.0, serial.low), high=min(1.0, serial.high), subject=exact.subject)
     cautious = exact if exact.pvalue >= serial.pvalue else serial

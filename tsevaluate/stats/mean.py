@@ -18,7 +18,10 @@ VARIANCES = (*ESTIMATORS, "subsample")
 def mean_test(
     values: np.ndarray, noise: Any, h: int, *, variance: str = "ewc", alternative: str = "two-sided", alpha: float
 ) -> Difference:
-    """Test each column's mean, after checking the user's options. A mean or spread within `noise` is rounding."""
+    """Test each column's mean, after checking the user's options. A mean or spread within `noise` is rounding.
+
+    `values` is overwritten: with many columns, a fresh array would cost more than the test.
+    """
     n = len(values)
     h, alpha = check_h(h, n), check_alpha(alpha)
     check_choice("alternative", alternative, ALTERNATIVES)
@@ -27,7 +30,7 @@ def mean_test(
             lambda rows, level: mean_test(values[rows], noise, 1, alternative=alternative, alpha=level), n, h, alpha
         )
     mean = values.mean(axis=0)
-    centred = values - mean
+    centred = np.subtract(values, mean, out=values)
     constant = np.sqrt(np.einsum("i...,i...->...", centred, centred) / n) <= noise
     long_run = ESTIMATORS[variance](centred, h)
     long_run = replace(long_run, variance=np.where(constant, 0.0, long_run.variance))

@@ -81,7 +81,8 @@ def origin_test(
         long_run = ewc(values, overlap, level)
     error = np.where(spread <= noise, 0.0, np.sqrt(long_run.variance / n))
     critical = long_run.reference.critical(level)
-    lean = np.mean((values / np.where(spread > 0, spread, 1)) ** 3, axis=0) / (6 * math.sqrt(n)) if skew else 0.0
+    scaled = values / np.where(spread > 0, spread, 1)
+    lean = np.mean(scaled * scaled * scaled, axis=0) / (6 * math.sqrt(n)) if skew else 0.0
     lean *= min(1, (Student().critical(level) + 1) / critical)  # the expansion does not hold far past the normal value
     lean_low, lean_high = np.maximum(0, -lean), np.maximum(0, lean)
     if costly is not None:
@@ -114,7 +115,7 @@ def group_starts(weights: np.ndarray) -> np.ndarray:
     if not total > 0:
         return np.arange(min(1, len(weights)))
     shares = weights / total
-    count = round(1 / float(shares @ shares))
+    count = round(1 / float(np.square(shares).sum()))
     if count == len(weights):
         return np.arange(count)
     groups = np.minimum((np.cumsum(shares) - shares / 2) * count, count - 1).astype(int)
