@@ -50,7 +50,7 @@ def operating(decision):
 
 SHAPES = {
     "no time, sorted by outcome": lambda table: table,
-    "an id": lambda table: table.with_row_index("transaction_id"),
+    "an id": lambda table: table.with_columns(transaction_id=pl.format("t{}", pl.int_range(pl.len()))),
     "an integer time": lambda table: shuffled(table).with_row_index("time"),
     "a date": dated,
     "a date and an id": lambda table: dated(table).with_row_index("id"),
@@ -259,6 +259,12 @@ def test_a_lower_prevalence_can_turn_the_verdict():
     assert tse.compare(table, "none", prevalence=0.001, **COSTS).verdict == "reject"
 
 
+def test_two_right_flags_do_not_show_a_precision_at_any_prevalence():
+    table = fraud().with_columns(A=(pl.int_range(pl.len()) < 2).cast(pl.Int64)).drop("B")
+    decision = tse.compare(table, "none", prevalence=0.01, constraints=[{"metric": "precision", "min": 0.9}], **COSTS)
+    assert decision.record.outcomes[0].checks[0].status == "unsure"
+
+
 def test_a_lead_must_survive_the_misses_that_few_events_could_hide():
     def verdict(events):
         row = np.arange(100 * events)
@@ -276,6 +282,7 @@ def test_a_lead_must_survive_the_misses_that_few_events_could_hide():
     [
         ({"development_until": 2, **COSTS}, "later --development-until"),
         ({"development_until": 5000, **COSTS}, "earlier --development-until"),
+        ({"metric": "recall"}, "nothing to fit a threshold"),
         ({"miss_cost": 3}, "false_alarm_cost is missing"),
         ({"shortage_cost": 3, **COSTS}, "the same cost"),
         ({"threshold": {"v3": 0.5}}, 'no model "v3"'),

@@ -31,7 +31,7 @@ _MOST_SEGMENTS = 500  # a column with more values than this identifies records, 
 
 def names_events(policy: Policy, custom: Mapping[str, Metric]) -> bool:
     """Whether the policy itself says that the outcomes are events."""
-    named = [(custom | METRICS).get(str(criterion.metric).strip().lower()) for criterion in policy.criteria]
+    named = [{**METRICS, **custom}.get(str(criterion.metric).strip().lower()) for criterion in policy.criteria]
     baselines = {policy.incumbent, *(policy.baselines or ())}
     of_events = any(metric and metric.of_events for metric in named)
     return policy.events is not None or of_events or bool(baselines & EVENT_BASELINES.keys())
@@ -68,16 +68,14 @@ def event_subject(table: Forecasts, policy: Policy, custom: Mapping[str, Metric]
         objective="cost" if has_costs(whole) else "brier",
         why_objective="Costs were given." if has_costs(whole) else "The outcomes are events, and no costs were given.",
         costs=costs_of(whole, policy, events) if has_costs(whole) else None,
-        most_segments=_MOST_SEGMENTS,
+        most_segments=min(_MOST_SEGMENTS, len(table) // 4),
         fingerprint=data_fingerprint(replace(whole, models=tuple(whole.table.models))),
     )
     objective = subject.metric(str(policy.objective.metric or subject.objective))
     constraints = [(one, subject.metric(one.metric)) for one in policy.constraints if one.metric]
     _refuse_other_ranks(policy, constraints)
-    judged = [
-        objective,
-        *(subject.metric(one.metric) for one in (*policy.constraints, *policy.tie_breakers) if one.metric),
-    ]
+    breakers = [subject.metric(one.metric) for one in policy.tie_breakers if one.metric]
+    judged = [objective, *(metric for _, metric in constraints), *breakers]
     decided = has_costs(whole) or events.threshold is not None or any(metric.reads == "flag" for metric in judged)
     settings = stated_settings(whole, events) if decided or not of_probabilities(whole) else {}
 

@@ -43,8 +43,8 @@ def rule(ledger: Ledger, subject: Subject, facts: Facts) -> Ruling:
     rivals = [outcome.candidate for outcome in outcomes if outcome.verdict == verdict]
     rivals.sort(key=lambda model: (ledger.partial(model), ledger.loss(model)))
     focus, choice = _choose(ledger, subject, rivals, facts) if verdict == "accept" else (rivals[0], "")
-    others = sorted((model for model in plan.candidates if model != focus), key=ledger.loss)
-    behind = ledger.estimates(plan.objective, others, focus, among=max(1, len(others)))
+    rest = sorted((model for model in plan.candidates if model != focus), key=ledger.loss)
+    behind = ledger.estimates(plan.objective, rest, focus, among=max(1, len(rest)))
     ahead = {model: own.reversed() for model, own in behind.items() if own.rows}
     choice = "; ".join(filter(None, [choice, _eliminated(ledger, outcomes, focus, ahead)]))
     return Ruling(verdict, outcomes[plan.candidates.index(focus)], outcomes, found, choice, ahead)

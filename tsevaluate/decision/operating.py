@@ -90,7 +90,7 @@ def _loss(
     curve: Curve, room: Room, objective: Metric, events: Events, misses: np.ndarray, alarms: np.ndarray
 ) -> np.ndarray:
     """With neither costs nor an objective on decisions, a threshold goes as far as the limits let it."""
-    if objective.reads == "flag":
+    if objective.reads == "flag" and (objective.unit != "share" or room.limits):  # a rate alone would run to an extreme
         return objective.as_loss(curve.values(objective))
     if has_costs(curve.prepared):
         return curve.values(rates.at_prevalence(rates.COST, events.prevalence))

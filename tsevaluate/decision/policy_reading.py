@@ -143,6 +143,8 @@ def _contradictions(policy: Policy) -> Iterator[str]:
     for own, same in (("miss_cost", "shortage_cost"), ("false_alarm_cost", "excess_cost")):
         if getattr(policy.events, own, None) is not None and getattr(objective, same) is not None:
             yield f"events.{own} and objective.{same} are the same cost. Keep one."
+    if policy.events and policy.events.prevalence and (objective.risk_aversion or objective.tail):
+        yield "events.prevalence reweights a mean, so it cannot go with risk_aversion or tail. Keep one."
     if policy.events and policy.trading:
         yield "[events] and [trading] describe different kinds of forecast. Keep one."
     if policy.group and policy.independent_series:

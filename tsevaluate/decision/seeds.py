@@ -50,7 +50,7 @@ def _spread(table: Forecasts, key: str) -> tuple[Forecasts, Seeds]:
             f"{table.name}: the seeds disagree on the actual for {table.describe(int(clash.argmax()))}. "
             "Every training run must be scored on the same records."
         )
-    columns, seeds = {}, Seeds()
+    columns, seeds = dict[str, np.ndarray](), Seeds()
     for model, values in table.models.items():
         wide = np.full((len(labels), len(example)), np.nan)
         wide[seed, row] = values

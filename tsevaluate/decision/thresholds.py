@@ -126,7 +126,7 @@ class Room:
     def inside(self, curve: Curve, loss: np.ndarray, worth: float) -> "Room":
         """With aims that allow for the luck of both periods. `worth` comes from `worth_of_a_trial`."""
         start = self.best(loss)
-        return replace(self, aims=[_aim(limit, curve.trials(limit, start) * worth) for limit in self.limits])
+        return replace(self, aims=[_aim(limit, curve.trials(limit, start), worth) for limit in self.limits])
 
     def best(self, loss: np.ndarray) -> int:
         """The lowest loss among the positions that reach every aim or, if none does, that come nearest to it."""
@@ -161,10 +161,11 @@ def worth_of_a_trial(early: Prepared, late: Prepared, policy: Policy) -> float:
     return len(table) / (len(table) + len(early.table)) * (3.5 / (float(critical) + 1.5)) ** 2
 
 
-def _aim(limit: Limit, trials: float) -> float:
+def _aim(limit: Limit, trials: float, worth: float) -> float:
     if limit.metric.unit != "share" or not 0 < limit.value < 1:
         return limit.value - _CLOSEST * abs(limit.value) * (1 if limit.upper else -1)
-    trials *= 4 if limit.on_estimate else 1  # with no bound to clear, half the margin will do
+    worth *= 4 if limit.on_estimate else 1  # with no bound to clear, half the margin will do
     allowed = limit.value if limit.upper else 1 - limit.value
-    aim = inside_limit(allowed, int(trials), closest=_CLOSEST * min(1, (1 - allowed) / allowed))
+    aim = inside_limit(allowed, int(trials * worth), closest=_CLOSEST * min(1, (1 - allowed) / allowed))
+    aim = max(0, aim - 1 / (trials + 1))  # a threshold that hugs k errors in n goes on to make k + 1 in n + 1
     return aim if limit.upper else 1 - aim

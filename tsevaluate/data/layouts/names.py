@@ -57,7 +57,7 @@ _NO_FORECAST = re.compile(
     r"(row|row_?(id|number|num|no)|fold|window|split|cv|seed|run|rank"
     r"|year|quarter|month|week|day|hour|weekday|day_?of_?(week|year|month)|dow|lag_?\d*"
     r"|(\w+_)?flag|(is|has)_\w+"
-    r"|((unit|sell|selling|list|avg)_)?(price|cost|margin)|weights?|revenue|discount|(on_?)?promo(tion)?|holiday"
+    r"|((miss|false_alarm|unit|sell|selling|list|avg)_)?(price|cost|margin)|weights?|revenue|discount|(on_?)?promo(tion)?|holiday"
     r"|actuals?_\w+|\w+_actuals?|y_lag\w*|population|latency\w*|\w+_(ms|seconds)|(fit|pred|predict)_time"
     r"|temp|temperature|stock|inventory|on_hand|lead_time|total|grand_total"
     r"|(\w+_)?(error|err|residual|resid|ape|mape|mae|rmse|accuracy|std|stdev|sd|se))"

@@ -7,6 +7,7 @@ from tsevaluate.data.layouts.draft import Draft
 from tsevaluate.data.reading.numbers import read_numbers
 
 _FEWEST_GROUPS = 30  # an id with fewer values, such as a branch, is a segment
+_GLANCE = 200  # rows; enough to turn nearly every other table away at no cost
 _MOSTLY = 0.6  # of the rows: more repeats than a file that was pasted in twice would have
 
 
@@ -15,6 +16,8 @@ def _are_records(draft: Draft) -> bool:
     if draft.history or {"origin", "issued", "horizon", "vintage"} & draft.roles.one.keys():
         return False
     columns = [column for column in ([actual] if actual else draft.numbers) if table.kind(column) == "number"]
+    glances = {column: table.columns[column].head(_GLANCE).cast(pl.String) for column in columns}
+    columns = [c for c, cells in glances.items() if not (cells.cast(pl.Float64, strict=False).fill_nan(0) > 1).any()]
     outcomes = (read_numbers(table, column).fill_nan(None).drop_nulls() for column in columns)
     return any(own.max() == 1 and own.min() == 0 and own.n_unique() == 2 for own in outcomes)
 
@@ -23,6 +26,15 @@ def _ids(draft: Draft) -> dict[str, int]:
     """The columns of ids, with how many values each has."""
     columns = [*draft.roles.many["series"], *filter(names.is_id, draft.labels)]
     return {column: draft.table.columns[column].n_unique() for column in columns if names.plain(column) != "seed"}
+
+
+def keep_ids_from_time(draft: Draft) -> None:
+    """Ids such as T1001 look like numbered steps, but their order says nothing of when a record was made."""
+    table = draft.table
+    for column in [c for c in draft.roles.free if names.is_id(c) and table.kind(c) == "time"]:
+        dated = set(names.plain(column).split("_")) & set(names.ALIASES["time"])
+        if table.columns[column].dtype == pl.String and not dated and _are_records(draft):
+            table.kinds[column] = "text"
 
 
 def without_time(draft: Draft) -> None:
@@ -57,5 +69,4 @@ def number_records(drafts: list[Draft]) -> None:
         if unique := [column for column, count in _ids(draft).items() if count == len(table)]:
             draft.roles.give("series", unique[0])
         elif len(drafts) == 1 and (distinct < (1 - _MOSTLY) * len(table) or keys.to_series().n_unique() == 1):
-            numbers = keys.select(pl.int_range(1, pl.len() + 1).over(pl.struct(pl.all()))).to_series()
-            draft.add("series", "record", numbers)
+            draft.add("series", "record", pl.int_range(1, len(table) + 1, eager=True))

@@ -6,9 +6,9 @@ import polars as pl
 
 from tsevaluate.data.layouts import names
 from tsevaluate.data.layouts.draft import Draft
-from tsevaluate.data.layouts.records import without_time
+from tsevaluate.data.layouts.records import keep_ids_from_time, without_time
 from tsevaluate.data.layouts.roles import ask, take
-from tsevaluate.data.reading.dates import read_times
+from tsevaluate.data.reading.dates import LENGTHS, read_times
 from tsevaluate.data.reading.numbers import read_numbers
 from tsevaluate.data.reading.spellings import TOTAL
 from tsevaluate.data.reading.table import Table, sample
@@ -16,11 +16,11 @@ from tsevaluate.data.reading.table import Table, sample
 _SUMMARY = TOTAL + r"|^\W*(average|mean|avg)\W*$"
 _PARTS = {"month": "-", "quarter": "-Q", "week": "-W"}
 _NUMBERED = (*(name for name in names.ALIASES["time"] if name != "target"), "index")
-_STEPS = {"month": "{}mo", "quarter": "{}q", "week": "{}w", "year": "{}y"}
 
 
 def find_time(draft: Draft) -> None:
     table, roles = draft.table, draft.roles
+    keep_ids_from_time(draft)
     dated = [column for column in roles.free if table.kind(column) == "time"] if "time" not in roles.one else []
     if len(dated) == 1 and not roles.find(["t", "time", "ds"]):
         roles.give("time", dated[0])
@@ -64,7 +64,9 @@ def _from_origin(draft: Draft) -> None:
             draft.add("time", "time", start + whole_steps(table, one["horizon"]))
         elif period:  # a bare date does not say how long a step is
             time = draft.add(
-                "time", "time", start.dt.offset_by(pl.select(pl.format(_STEPS[period], steps)).to_series())
+                "time",
+                "time",
+                start.dt.offset_by(pl.select(pl.format(LENGTHS[period].replace("1", "{}"), steps)).to_series()),
             )
             table.periods[time] = period
     elif made == ["issued"] and "issued" not in (table.options.columns or {}):

@@ -81,7 +81,10 @@ def at_prevalence(metric: Metric, prevalence: float | None) -> Metric:
         return metric
     terms = [partial(_among, kind, term) for term in metric.terms for kind in (event, no_event)]
     finish = partial(_remixed, metric.finish, int(metric.takes_count), prevalence)
-    return replace(metric, terms=[*terms, no_event], finish=finish, of_events=True)
+    trials = (
+        metric.terms[-1] if len(metric.terms) > 1 else no_event
+    )  # the gate counts a share's trials by its last term
+    return replace(metric, terms=[*terms, no_event, trials], finish=finish, of_events=True)
 
 
 def _among(kind: Term, term: Term, rows: Rows) -> np.ndarray:
@@ -89,6 +92,6 @@ def _among(kind: Term, term: Term, rows: Rows) -> np.ndarray:
 
 
 def _remixed(finish: Callable[..., Any], counts: int, prevalence: float, *given: Any) -> Any:
-    *means, others = given[counts:]
+    *means, others, _ = given[counts:]
     pairs = zip(means[::2], means[1::2], strict=True)
     return finish(*given[:counts], *(prevalence * a / (1 - others) + (1 - prevalence) * b / others for a, b in pairs))
