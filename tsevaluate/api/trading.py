@@ -152,7 +152,9 @@ def screen_signals(
     books = [field.books[name].rows(field.rows) for name in forecasts]
     net = np.array([book.net for book in books]).T
     h, alpha, n_boot, seed = checked_settings(len(net), desk.rule.h, alpha, n_boot, seed)
-    found = bootstrap_t(sharpe_ratio(net), h=h, alpha=alpha, n_boot=n_boot, seed=seed, simultaneous=simultaneous)
+    found = bootstrap_t(
+        sharpe_ratio(net), h=h, alpha=alpha, n_boot=n_boot, seed=seed, simultaneous=simultaneous, dtype=np.float32
+    )
     periods = market.periods_per_year or 1
     ends = {"sharpe": found.estimate, "sharpe_low": found.low, "sharpe_high": found.high}
     columns = {name: values * math.sqrt(periods) for name, values in ends.items()} | {

@@ -40,12 +40,14 @@ def bootstrap_t(
     seed: int = 0,
     block_length: float | None = None,
     simultaneous: bool = False,
+    dtype: type = np.float64,
 ) -> Difference:
     """The studentized stationary bootstrap of every column, on the same draws. The figures are arrays.
 
     Each bound is the further out of the symmetric and the equal-tailed one: the first holds its level better under
     heavy tails, and the second on the side that skew works against. With `simultaneous`, all the intervals hold
     together (max-t, on even blocks). The p-value is below alpha exactly when the interval leaves out zero.
+    A `dtype` of float32 is quicker on many columns, and suits data whose replicates cannot tie with the sample.
     """
     influence, estimate, varying = linearised.influence, linearised.denoised(), linearised.varying()
     n, columns = influence.shape
@@ -60,7 +62,7 @@ def bootstrap_t(
     error[varying] = sum_deviation(influence, draws) / n
     statistic = studentize(estimate, error)
     exceedances = np.select([np.isnan(estimate), estimate == 0], [np.nan, n_boot], 0.0)
-    for batch, highest, lowest in _extremes(influence, n * error[varying], draws, simultaneous):
+    for batch, highest, lowest in _extremes(influence, n * error[varying], draws, simultaneous, dtype):
         at = varying[batch]
         rises, falls = highest * TIES, lowest * -TIES
         either = np.maximum(rises, falls)
@@ -159,12 +161,12 @@ def allowed_exceedances(alpha: float, n_boot: int) -> int:
 
 
 def _extremes(
-    influence: np.ndarray, deviation: np.ndarray, draws: Draws, simultaneous: bool
+    influence: np.ndarray, deviation: np.ndarray, draws: Draws, simultaneous: bool, dtype: type
 ) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
     """Columns, with the highest and lowest replicate statistics that they are held against, (columns or 1, n_boot)."""
     highest, lowest = np.full((1, draws.n_boot), -np.inf), np.full((1, draws.n_boot), np.inf)
     for batch in column_batches(max(draws.n, draws.n_boot), influence.shape[1]):
-        replicates = studentized(influence[:, batch] / deviation[batch], draws)
+        replicates = studentized(influence[:, batch] / deviation[batch], draws, dtype)
         if simultaneous:
             highest, lowest = np.maximum(highest, replicates.max(axis=1)), np.minimum(lowest, replicates.min(axis=1))
         else:

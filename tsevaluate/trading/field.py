@@ -10,7 +10,7 @@ from tsevaluate.data.calendar import ticks
 from tsevaluate.errors import InputError
 from tsevaluate.trading.book import Book, Desk
 from tsevaluate.trading.market import Market
-from tsevaluate.trading.rules import Rule
+from tsevaluate.trading.rules import Rule, forecast_rows
 
 BASELINES = ("flat", "always_long")
 _NEUTRAL = 0.05  # net exposure as a share of gross
@@ -46,7 +46,7 @@ class Field:
 def trade_field(desk: Desk, signals: Mapping[str, np.ndarray]) -> Field:
     """All begin when the last one does. After that a missing forecast is flat, so none can pick its days."""
     market, rule = desk.market, desk.rule
-    active = {name: np.flatnonzero(~np.isnan(forecast).all(axis=1)) for name, forecast in signals.items()}
+    active = {name: forecast_rows(forecast) for name, forecast in signals.items()}
     live = np.flatnonzero(market.live.any(axis=1))
     for name, dated in active.items():
         if not len(dated) or dated[0] + rule.lag >= live[-1]:

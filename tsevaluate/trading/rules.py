@@ -8,7 +8,7 @@ import numpy as np
 
 from tsevaluate.errors import InputError
 from tsevaluate.stats.inputs import check_choice, check_count
-from tsevaluate.trading.costs import CostRates
+from tsevaluate.trading.costs import CostRates, across_assets
 from tsevaluate.trading.market import Market
 
 MOST_PERIODS = 10**6
@@ -92,7 +92,7 @@ def _long_short(rule: Rule, forecast: np.ndarray, market: Market, _: CostRates) 
 def _own(function: Callable[[np.ndarray], Any], forecast: np.ndarray) -> np.ndarray:
     """The function sees one date at a time, in order, so it cannot look ahead."""
     wanted = np.zeros_like(forecast)
-    for row in np.flatnonzero(~np.isnan(forecast).all(axis=1)):
+    for row in forecast_rows(forecast):
         result = np.asarray(function(forecast[row].copy()), float)
         if result.size != forecast.shape[1] or np.isinf(result).any():
             raise InputError(
@@ -101,6 +101,11 @@ def _own(function: Callable[[np.ndarray], Any], forecast: np.ndarray) -> np.ndar
             )
         wanted[row] = result.ravel()
     return wanted
+
+
+def forecast_rows(forecast: np.ndarray) -> np.ndarray:
+    """The rows on which some asset has a forecast."""
+    return np.flatnonzero(across_assets(~np.isnan(forecast)))
 
 
 def trailing_sums(values: np.ndarray, count: int) -> np.ndarray:

@@ -14,7 +14,7 @@ from tsevaluate.stats.results import Sentence
 from tsevaluate.trading.book import Book, Desk
 from tsevaluate.trading.costs import COSTS, CostRates
 from tsevaluate.trading.market import Market
-from tsevaluate.trading.rules import Rule
+from tsevaluate.trading.rules import Rule, forecast_rows
 
 RULE_SETTINGS = tuple(field.name for field in fields(Rule))
 SETTINGS = (*RULE_SETTINGS, *COSTS, "risk_free_per_year", "periods_per_year")
@@ -43,7 +43,7 @@ class Simulation(Sentence):
     @property
     def active(self) -> slice:
         """The market's rows from the first that a forecast could be held over."""
-        first = int(np.argmax(~np.isnan(self.forecast).all(axis=1))) + 1 + self.desk.rule.lag
+        first = next(iter(forecast_rows(self.forecast)), 0) + 1 + self.desk.rule.lag
         return slice(min(first, len(self.held) - 1), None)
 
     @property
