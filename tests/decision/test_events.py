@@ -225,6 +225,13 @@ def test_calibration_rescues_raw_scores(calibration):
     assert sum(one.forecast * one.rows for one in bins) == pytest.approx(table["actual"][2000:].sum(), rel=0.15)
 
 
+@pytest.mark.parametrize("calibration", ["sigmoid", "isotonic"])
+def test_a_calibrated_threshold_is_also_given_on_the_models_own_scale(calibration):
+    table = chances()
+    own = operating(tse.compare(table, "v1", calibration=calibration, **COSTS))["v2"]
+    assert (table["v2"][500:] >= own.uncalibrated).sum() == own.caught + own.false_alarms > 0
+
+
 def seeded(layout):
     table = chances(rows=600, rate=0.2, v1=1, a=2, b=2, c=2)
     if layout == "names":

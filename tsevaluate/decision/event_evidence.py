@@ -55,6 +55,7 @@ def _operating(prepared: Prepared, model: str, setting: Setting, rows: np.ndarra
         model=model,
         source=setting.source,
         threshold=setting.threshold,
+        uncalibrated=setting.uncalibrated,
         aims=setting.aims,
         seeds=len(prepared.seeds.get(model, [model])),
         caught=caught,

@@ -38,6 +38,8 @@ def notes_on(
         yield fitted.development.sentence
     if fitted.calibration:
         yield f"Scores were turned into probabilities by {fitted.calibration} calibration, fitted on that period alone."
+    if own := [f"{model} {number(s.uncalibrated, 4)}" for model, s in settings.items() if s.uncalibrated is not None]:
+        yield f"Thresholds are on the calibrated scale. On the models' own scores, flags begin at: {joined(own)}."
     if odds := [model for model, setting in settings.items() if setting.source == "costs"]:
         yield (
             f"No threshold could be fitted for {joined(odds)}, so the probabilities are taken at face value: a record "

@@ -10,7 +10,7 @@ from tsevaluate.decision.event_baselines import with_references
 from tsevaluate.decision.event_evidence import event_evidence
 from tsevaluate.decision.event_notes import costs_of, notes_on, risks_of
 from tsevaluate.decision.fingerprint import data_fingerprint
-from tsevaluate.decision.operating import Setting, fit, stated_settings
+from tsevaluate.decision.operating import Setting, fit, on_own_scale, stated_settings
 from tsevaluate.decision.policy import Constraint, Events, Policy
 from tsevaluate.decision.rare_events import rare_event_checks
 from tsevaluate.decision.record_events import EventEvidence, Sensitivity
@@ -102,7 +102,7 @@ def _develop(
     constraints: Sequence[tuple[Constraint, Metric]],
 ) -> tuple[Prepared, dict[str, Setting], EventEvidence]:
     """Fit what has to be fitted. Returns the rows left to score, the thresholds, and the evidence so far."""
-    events, development = policy.events or Events(), None
+    events, development, given = policy.events or Events(), None, whole
     fitting = events.calibration or any(setting.source == "fitted" for setting in settings.values())
     if fitting or events.development_until is not None:
         split = split_rows(whole, policy, events)
@@ -116,6 +116,7 @@ def _develop(
         settings, sensitivity = fit(
             basis, settings, objective, constraints, events, worth_of_a_trial(basis, scored, policy)
         )
+    settings = on_own_scale(settings, given, whole) if events.calibration else settings
     fitted = EventEvidence(
         events=0,
         sample_prevalence=0,

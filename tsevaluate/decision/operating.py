@@ -27,6 +27,7 @@ class Setting:
     source: Source
     threshold: float | None = None
     aims: list[Aim] = field(default_factory=list)
+    uncalibrated: float | None = None
 
 
 def stated_settings(prepared: Prepared, events: Events) -> dict[str, Setting]:
@@ -84,6 +85,17 @@ def fit(
             scenarios[-1].append(Scenario(model=model, threshold=threshold, within_limits=room.allows(at), **figures))
     by_ratio = zip(ratios, zip(*scenarios, strict=True), strict=True)
     return fitted, [Sensitivity(ratio=ratio, winner=_winner(models), models=list(models)) for ratio, models in by_ratio]
+
+
+def on_own_scale(settings: Mapping[str, Setting], given: Prepared, calibrated: Prepared) -> dict[str, Setting]:
+    """With the score at which to put each model to work, where one score does the same as its calibrated threshold."""
+    result = dict(settings)
+    for model, setting in settings.items():
+        if setting.threshold is not None and model not in given.seeds:
+            scores, flagged = given.column("forecast", model), calibrated.column("forecast", model) >= setting.threshold
+            if flagged.any() and np.array_equal(scores >= scores[flagged].min(), flagged):
+                result[model] = replace(setting, uncalibrated=float(scores[flagged].min()))
+    return result
 
 
 def _loss(

@@ -30,6 +30,7 @@ class Operating(Struct, kw_only=True):
     model: str
     source: Literal["decisions", "fitted", "policy", "costs"]  # ready-made, or where the threshold comes from
     threshold: float | None  # flags from this value up; None for ready-made decisions, or where it flags nothing
+    uncalibrated: float | None = None  # under calibration, the lowest of the model's own scores that is flagged
     aims: list[Aim]
     seeds: int  # counts are means over this many training runs
     caught: float

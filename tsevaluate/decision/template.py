@@ -68,7 +68,7 @@ min_improvement = 0.0   # the least gain worth a change, as a share of the incum
 def _events(table: Forecasts) -> str:
     fitting = ""
     if not all(map(is_binary, table.models.values())):
-        fitting = "# threshold = 0.5         # a fixed one; or one for some models, as in { v1 = 0.5 }\n"
+        fitting = "# threshold = 0.5           # a fixed one; or one for some models, as in { v1 = 0.5 }\n"
     if fitting and len(table.origins) > 1:
         fitting += f"""\
 # calibration = "sigmoid"   # or "isotonic"
@@ -103,7 +103,8 @@ def _review(table: Forecasts, scheduled: bool) -> str:
 
 def _constraints(table: Forecasts, candidate: str, limited: str, guarded: str) -> str:
     words = [name for name, column in table.extras.items() if column.dtype in (pl.String, pl.Categorical, pl.Enum)]
-    each = next(iter([*words, *table.keys.columns]), "horizon")
+    columns = (name for name in (*words, *table.keys.columns) if 2 * len(table.segment(name)[0]) <= len(table))
+    each = next(columns, "horizon")  # a column with a value for every row or so is an id
     return f"""\
 # Constraints are checked before any model is chosen. One that is measured from the table:
 # [[constraints]]
