@@ -13,6 +13,7 @@ NORMAL_975 = 1.959963984540054
 FEWEST_TO_ESTIMATE = 11
 MOST_VALUES_TO_ESTIMATE = 1_000_000  # beyond this, evenly spaced columns stand for the rest
 MOST_BLOCKS = 400  # more would cost time, and add under a point of power
+AMPLE_BLOCKS = 30
 FEWEST_OBSERVATIONS = 3
 FEWEST_WINDOWS = 3  # of h observations each
 
@@ -55,7 +56,8 @@ def automatic_length(values: np.ndarray, h: int, *, jointly: bool = False) -> fl
     Politis-White alone gives blocks under 2 on daily returns, which miss clusters of volatility, hence the cube root
     of n. Blocks of h let too many false alarms through, hence 1.5h. Columns that are each tested alone get the ninth
     decile of their estimates. A test of the best of them, `jointly`, soon loses its power as blocks get few, so it
-    takes the median and a smaller margin for persistence.
+    takes the median and a smaller margin for persistence. It also feels a low variance more, so while blocks are
+    ample it lengthens them, up to double.
     """
     n = len(values)
     quantile, margin = (0.5, 1.5) if jointly else (0.9, 2.0)
@@ -65,7 +67,10 @@ def automatic_length(values: np.ndarray, h: int, *, jointly: bool = False) -> fl
         length for batch in batches for length in np.maximum(politis_white(batch), margin * _for_persistence(batch, h))
     )
     estimate = estimates[math.ceil(quantile * (len(estimates) - 1))] if estimates else 1
-    return float(max(1, min(max(estimate, 1.5 * h, n ** (1 / 3), n / MOST_BLOCKS), n / 2)))
+    needed = max(estimate, 1.5 * h)
+    if jointly:
+        needed = max(needed, min(2 * needed, n / AMPLE_BLOCKS))
+    return float(max(1, min(max(needed, n ** (1 / 3), n / MOST_BLOCKS), n / 2)))
 
 
 def _for_persistence(values: np.ndarray, h: int) -> np.ndarray:
