@@ -112,10 +112,10 @@ def cases() -> Iterator[Case]:
         yield Case("four baselines", shape, partial(ours, frame, BASELINES, splits))
         yield Case("a trivial function", shape, partial(ours, frame, last, splits))
 
-    ets = partial(ours, history(12, 365), "ets")
+    ets = partial(ours, history(40, 365), "ets")
     yield Case(
         "ETS on two workers",
-        "12 series, 12 origins",
+        "40 series, 12 origins",
         partial(ets, n_jobs=2),
         {"one process": ets},
         {"one process": 1.7},
