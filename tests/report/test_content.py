@@ -19,9 +19,10 @@ def exhibit(name, key):
     return next(found for found in outline(case(name).record).exhibits if found.key == key)
 
 
-def test_the_saving_is_the_difference_in_cost_over_all_rows():
+def test_the_saving_is_the_difference_in_cost_with_each_period_counted_once():
     record = case("accept").record
-    saving = (record.scores["v1"]["cost"] - record.scores["v2"]["cost"]) * record.rows.used
+    days = 7 * (record.protocol.origins - 1) + 14  # weekly origins, each forecasting 14 days
+    saving = (record.scores["v1"]["cost"] - record.scores["v2"]["cost"]) * record.protocol.series * days
     assert answers("accept")[0][0] == f"Saves {number(saving)}"
     assert exhibit("accept", "windows").chart.panels[0].lines[0].y[-1] == pytest.approx(saving)
 

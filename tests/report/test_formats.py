@@ -51,7 +51,7 @@ def words_in(decision, kind, folder):
 
 
 @pytest.mark.parametrize("kind", ["html", "notebook", "md", "terminal", "csv", "xlsx"])
-@pytest.mark.parametrize("name", ["accept", "constrained", "markup", "events", "trading_accept"])
+@pytest.mark.parametrize("name", ["accept", "constrained", "markup", "events", "trading_steps"])
 def test_every_output_shows_the_evidence_package(name, kind, tmp_path):
     record, shown = case(name).record, words_in(case(name), kind, tmp_path)
     checks = next(outcome.checks for outcome in record.outcomes if outcome.candidate == record.focus)

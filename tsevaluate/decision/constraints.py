@@ -14,7 +14,7 @@ from tsevaluate.decision.inference import Estimate
 from tsevaluate.decision.ledger import Ledger
 from tsevaluate.decision.policy import Constraint
 from tsevaluate.decision.record import Check
-from tsevaluate.decision.wording import figure, known, number, percent
+from tsevaluate.decision.wording import a, figure, known, number, percent
 from tsevaluate.errors import InputError
 from tsevaluate.scoring.metric import Metric
 
@@ -43,7 +43,7 @@ def _limits(constraint: Constraint, metric: Metric | None = None) -> tuple[float
         allowed = constraint.safety_stock / z * (math.sqrt(2 / math.pi) if metric.name == "mae" else 1)
         why = (
             f"A service level of {percent(constraint.service_level)} takes {z:.2f} standard deviations of normal, "
-            f"unbiased error, so a safety stock of {number(constraint.safety_stock)} allows a {metric.title} of "
+            f"unbiased error, so a safety stock of {number(constraint.safety_stock)} allows {a(metric.title)} of "
             f"{number(allowed)}."
         )
         return -math.inf, allowed, why
@@ -107,7 +107,7 @@ def _held(constraint: Constraint, phrases: Phrases, found: Estimate, reference: 
         f"{metric.title} {_range(least, most, metric.unit)}{population(constraint)}",
         "constraint",
         status_of(constraint, least <= low and high <= most, high < least or low > most, known(low, high)),
-        f"has a {metric.title} of {phrases.score(found)}",
+        f"has {a(metric.title)} of {phrases.score(found)}",
         metric,
         found,
         most if known(most) else least,

@@ -4,6 +4,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
@@ -18,11 +19,12 @@ if TYPE_CHECKING:
     import polars as pl
 
 _ORDER = (
-    *("leaderboard", "rows", "criteria", "candidates", "rivals", "scores", "steps", "luck", "operating", "events"),
+    *("leaderboard", "rows", "criteria", "candidates", "rivals", "scores", "luck", "operating", "events"),
     *("risks", "notes", "costs", "protocol", "provenance", "command"),
 )
 _LONG_NAME = 14  # a longer one does not split a table
 _MOST_ROWS, _MOST_WINDOWS, _WIDEST, _INDENT = 20, 12, 110, "  "
+_ROLES = {"focus": "(candidate)", "reference": "(incumbent)"}
 _STYLES = {"accept": "bold blue", "reject": "bold red", "inconclusive": "bold yellow"}
 
 
@@ -52,7 +54,7 @@ def show_scores(scores: "pl.DataFrame", notes: Sequence[str]) -> None:
     columns = [
         [name, *("" if value is None else _safe(str(value)) for value in scores[name])]
         if name in keys
-        else [name, *(score(value, "data", 4) for value in scores[name])]
+        else [name, *(score(value, "data", 5) for value in scores[name])]
         for name in scores.columns
     ]
     for column in columns:
@@ -95,11 +97,25 @@ def _decision(record: Record, width: int) -> Iterator[str]:
     exhibits = {exhibit.key: exhibit for exhibit in (*report.exhibits, summary.risks) if exhibit.form != "data"}
     if summary.verdict == "inconclusive" and "windows" in exhibits:
         yield from _windows(exhibits["windows"], width)
+    if "scores" in exhibits:
+        exhibits["scores"] = _side_by_side(exhibits["scores"])
     for key in _ORDER:
         if key in exhibits and exhibits[key].rows:
             yield ""
             yield from map(_Heading, _wrapped(exhibits[key].title, width))
             yield from _exhibit(exhibits[key], width)
+
+
+def _side_by_side(scores: Exhibit) -> Exhibit:
+    """A line for each measure, for the one or two models that the verdict is about."""
+    first, *measures = scores.headings
+    models = {
+        row.shown[first] if len(row.shown[first]) <= 24 else _ROLES[row.tone]: row.shown
+        for row in scores.rows
+        if row.tone in _ROLES
+    }
+    lines = [Row({"": name, **{model: shown[name] for model, shown in models.items()}}, {}) for name in measures]
+    return replace(scores, rows=lines if models else [], at_once=len(lines))
 
 
 def _windows(exhibit: Exhibit, width: int) -> list[str]:
@@ -110,8 +126,6 @@ def _windows(exhibit: Exhibit, width: int) -> list[str]:
 
 def _exhibit(exhibit: Exhibit, width: int) -> Iterator[str]:
     rows, rest = fewer(exhibit.rows, exhibit.at_once or (_MOST_ROWS if exhibit.form == "table" else len(exhibit.rows)))
-    if exhibit.key == "scores":  # of the two that the verdict is about
-        rows, rest = [row for row in rows if row.tone in ("focus", "reference")] or rows[:1], ""
     if exhibit.form == "table":
         yield from _table(exhibit, rows, width)
     elif exhibit.form == "command":

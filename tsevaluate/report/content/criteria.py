@@ -10,8 +10,8 @@ from tsevaluate.report.blocks import VERDICT_TONES, Exhibit, Row, Tone
 from tsevaluate.report.content.phrases import called
 from tsevaluate.report.content.summary import focus_outcome
 
-_AT_ONCE = 8
-RESULTS: dict[Status, tuple[str, Tone]] = {
+_WHOLE_FIELD, _LEADERS = 10, 6
+_RESULTS: dict[Status, tuple[str, Tone]] = {
     "pass": ("Pass", "good"),
     "fail": ("Fail", "bad"),
     "unsure": ("Unsure", "unsure"),
@@ -22,7 +22,7 @@ RESULTS: dict[Status, tuple[str, Tone]] = {
 def criteria(record: Record) -> Iterator[Exhibit]:
     rows, explained = [], ""
     for check in focus_outcome(record).checks:
-        result, tone = RESULTS[check.status]
+        result, tone = _RESULTS[check.status]
         basis = "" if check.derivation == explained else check.derivation  # the baselines share one
         shown = {"Result": result, "Criterion": check.name, "Finding": f"It {check.finding}.", "Basis": basis}
         rows.append(Row(shown, {"model": record.focus, **asdict(check)}, tone))
@@ -61,8 +61,8 @@ def _candidates(record: Record) -> Exhibit:
             record.outcomes, key=lambda o: (order.index(o.verdict), ranks.get(o.candidate, len(ranks)))
         )
     ]
-    caption = " ".join(_held_back(rows)) if len(rows) > _AT_ONCE else ""
-    return Exhibit("candidates", "Every candidate", rows, form="checklist", caption=caption, at_once=_AT_ONCE)
+    caption, at_once = (" ".join(_held_back(rows)), _LEADERS) if len(rows) > _WHOLE_FIELD else ("", None)
+    return Exhibit("candidates", "Every candidate", rows, form="checklist", caption=caption, at_once=at_once)
 
 
 def _held_back(rows: list[Row]) -> Iterator[str]:

@@ -8,19 +8,13 @@ from tsevaluate.decision.record import Record, Value
 from tsevaluate.decision.record_trading import Strategy, TradingEvidence
 from tsevaluate.decision.wording import number
 from tsevaluate.report.blocks import Exhibit, Line, Number, Plot, Plots, Row, sentences
-from tsevaluate.report.content.criteria import RESULTS
 from tsevaluate.report.content.phrases import drawn_models, score
 
 
 def trading(record: Record) -> Iterator[Exhibit]:
     if (found := record.trading) is None:
         return
-    rows = []
-    for step in found.steps:
-        result, tone = RESULTS[step.status]
-        shown = {"Result": result, "Step": f"{step.number}. {step.name}", "Finding": step.finding, "Basis": ""}
-        rows.append(Row(shown, asdict(step), tone))
-    yield Exhibit("steps", "The steps to promotion", rows, form="checklist")
+    yield Exhibit("steps", "", [Row({}, asdict(step)) for step in found.steps], form="data")  # shown among the checks
     yield sentences("luck", "Costs and luck", [*found.cost_sentences, *filter(None, [found.luck.sentence])])
     yield _equity(record, found)
     if found.cost_bps:
