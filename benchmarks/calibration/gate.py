@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from scipy import stats
+from scipy import special
 
 import tsevaluate as tse
 from benchmarks.calibration.panels import Panel
@@ -17,6 +17,8 @@ from tsevaluate.stats.origins import origin_test
 
 LIMIT = 4.0  # percent of equal models accepted; the nominal rate is 2.5
 HALVED, SLIGHT = 0.5, 0.9
+NEAR = 3.0  # `compare` judges a table whose screened p-value is within this factor of its level
+POWER_EVERY = 20  # simulations of equal models for each one of a better model, which cannot be screened
 
 WEEKLY = Panel("shared shocks", 12)
 OVERLAPPING = Panel("28-day windows", 12, series=5, h=28)
@@ -77,8 +79,9 @@ def gains(panel: Panel, frame: pl.DataFrame) -> np.ndarray:
 
 
 def means_by(keys: pl.Series, values: np.ndarray) -> np.ndarray:
-    _, codes, counts = np.unique(keys.to_numpy(), return_inverse=True, return_counts=True)
-    return np.column_stack([np.bincount(codes, column) / counts for column in values.T])
+    codes = keys.to_numpy()
+    counts = np.bincount(codes)
+    return np.column_stack([np.bincount(codes, column)[counts > 0] for column in values.T]) / counts[counts > 0, None]
 
 
 def t_test_accepts(values: np.ndarray) -> float:
@@ -86,18 +89,34 @@ def t_test_accepts(values: np.ndarray) -> float:
     n, candidates = values.shape
     if n < 2:
         return math.nan
-    critical = stats.t.isf(0.025 / candidates, n - 1)
+    critical = -special.stdtrit(n - 1, 0.025 / candidates)
     return float(np.any(values.mean(axis=0) > critical * values.std(axis=0, ddof=1) / math.sqrt(n)))
 
 
-def false_accepts(panel: Panel, simulations: int) -> np.ndarray:
+def screen(panel: Panel, by_origin: np.ndarray, origins: np.ndarray, rows: np.ndarray, standing: bool) -> np.ndarray:
+    """Each column's p-value over the level that it must meet, without the rules that only ever widen an interval.
+
+    It is far quicker than `compare`, which then need not see the tables that come nowhere near.
+    """
+    shares, level = rows / rows.sum(), 0.05 / (panel.trials or panel.candidates)
+    mean, ends = shares @ by_origin, origins + panel.h
+    reach = (
+        np.searchsorted(origins, ends) - np.arange(len(origins)) + np.maximum(0, (ends - origins[-1] - 1) // panel.step)
+    )
+    influence = shares[:, None] * (by_origin - mean)
+    test = origin_test(mean, influence, weights=rows, reach=reach, alpha=level, skew=False, standing=standing)
+    return np.where(mean > 0, test.pvalue / level, np.inf)
+
+
+def false_accepts(panel: Panel, simulations: int, near: float = NEAR) -> np.ndarray:
     """In percent: the gate, a t-test across rows, and one across series."""
     rng, outcomes = generator(panel, 1), []
+    origins, rows = np.unique(panel.draw(rng)["origin"].to_numpy(), return_counts=True)
     for _ in range(simulations):
         frame = panel.draw(rng)
         by_row = gains(panel, frame)
-        ahead = by_row.mean(axis=0).max() > 0  # a candidate with the worse score is never accepted
-        accepted = ahead and tse.compare(frame, "old", **panel.options).verdict == "accept"
+        close = screen(panel, means_by(frame["origin"], by_row), origins, rows, False).min() <= near
+        accepted = close and tse.compare(frame, "old", **panel.options).verdict == "accept"
         outcomes.append([accepted, t_test_accepts(by_row), t_test_accepts(means_by(frame["series"], by_row))])
     return 100 * np.mean(outcomes, axis=0)
 
@@ -109,36 +128,29 @@ def power(panel: Panel, shrink: float, simulations: int) -> float:
 
 
 def ever_promoted(panel: Panel, shrink: float, simulations: int, standing: bool) -> float:
-    """Percent of histories in which some look accepts the candidate.
-
-    The test across origins screens every look of every history at once. `compare` then judges, in order, up to five
-    looks with the strongest evidence, among those that come within a factor of two of significance.
-    """
+    """Percent of histories in which some look accepts the candidate. `compare` judges the five nearest looks."""
     rng = generator(panel, shrink)
     frames = [panel.draw(rng, shrink) for _ in range(simulations)]
     by_origin = np.hstack([means_by(frame["origin"], gains(panel, frame)) for frame in frames])
-    pvalues = np.ones((panel.origins + 1, simulations))
+    distances = np.full((panel.origins + 1, simulations), np.inf)
     for n in range(2, panel.origins + 1):
-        mean, reach = by_origin[:n].mean(axis=0), np.full(n, math.ceil(panel.h / panel.step))
-        test = origin_test(
-            mean, (by_origin[:n] - mean) / n, weights=np.ones(n), reach=reach, alpha=0.05, standing=standing
-        )
-        pvalues[n] = np.where(mean > 0, test.pvalue, 1)
+        distances[n] = screen(panel, by_origin[:n], panel.step * np.arange(n), np.ones(n), standing)
     options = panel.options | ({"review": {}} if standing else {})
 
     def promoted(frame: pl.DataFrame, screened: np.ndarray) -> bool:
-        looks = [frame.filter(pl.col("origin") < n * panel.step) for n in np.argsort(screened)[:5] if screened[n] < 0.1]
+        nearest = [n for n in np.argsort(screened)[:5] if screened[n] <= 1.5]
+        looks = (frame.filter(pl.col("origin") < n * panel.step) for n in nearest)
         return any(tse.compare(look, "old", **options).verdict == "accept" for look in looks)
 
-    return 100 * np.mean([promoted(*history) for history in zip(frames, pvalues.T, strict=True)])
+    return 100 * np.mean([promoted(*history) for history in zip(frames, distances.T, strict=True)])
 
 
 def summary(simulations: int, rates: dict[str, float]) -> str:
     misses = [f"{name} ({rate:.1f}%)" for name, rate in rates.items() if rate > LIMIT]
-    errors = 100 * math.sqrt(0.025 * 0.975 / simulations), 100 * math.sqrt(0.25 / (simulations // 8))
+    errors = 100 * math.sqrt(0.025 * 0.975 / simulations), 100 * math.sqrt(0.25 / (simulations // POWER_EVERY))
     return (
         f"{simulations:,} simulations a rate of false accepts (simulation error {errors[0]:.1f} points), and "
-        f"{simulations // 8:,} a power (at most {errors[1]:.0f} points). "
+        f"{simulations // POWER_EVERY:,} a power (at most {errors[1]:.0f} points). "
         f"Over the {LIMIT:g}% limit: {'; '.join(misses) or 'none'}."
     )
 
@@ -148,7 +160,7 @@ def verdict_report(simulations: int) -> str:
     for panel in PANELS:
         ours, *peers = false_accepts(panel, simulations)
         rates[f"{panel.name}, {panel.origins} origins, {panel.candidates} candidates"] = ours
-        others = [*peers, *(power(panel, shrink, simulations // 8) for shrink in (HALVED, SLIGHT))]
+        others = [*peers, *(power(panel, shrink, simulations // POWER_EVERY) for shrink in (HALVED, SLIGHT))]
         shown = ["n/a" if math.isnan(rate) else f"{rate:.0f}" for rate in others]
         rows.append([panel.name, panel.origins, panel.candidates, f"**{ours:.1f}**", *shown])
         print(*rows[-1], sep=" | ", file=sys.stderr)
@@ -166,8 +178,11 @@ def review_report(simulations: int) -> str:
         [
             panel.name,
             f"**{rates[panel.name]:.1f}**",
-            f"{ever_promoted(panel, 1, simulations, False):.1f}",
-            *(f"{ever_promoted(panel, shrink, simulations // 8, True):.0f}" for shrink in (HALVED, 0.8, SLIGHT)),
+            f"{ever_promoted(panel, 1, simulations // 4, False):.0f}",
+            *(
+                f"{ever_promoted(panel, shrink, simulations // POWER_EVERY, True):.0f}"
+                for shrink in (HALVED, 0.8, SLIGHT)
+            ),
         ]
         for panel in REVIEWS
     ]
@@ -179,14 +194,14 @@ def review_report(simulations: int) -> str:
         "20% less",
         "10% less",
     ]
-    return summary(simulations, rates) + "\n\n" + table(header, rows)
+    return f"{summary(simulations, rates)} The uncorrected rate is from {simulations // 4:,}.\n\n{table(header, rows)}"
 
 
 if __name__ == "__main__":
     reports = {"gate": verdict_report, "standing-reviews": review_report}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=reports)
-    parser.add_argument("--simulations", type=int, default=2000)
+    parser.add_argument("--simulations", type=int, default=1000)
     parser.add_argument("--write", action="store_true", help="put the tables in docs/calibration.md")
     options = parser.parse_args()
     for section in [options.only] if options.only else reports:

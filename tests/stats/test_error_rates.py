@@ -29,5 +29,10 @@ def test_a_halved_error_is_accepted_on_twelve_overlapping_windows():
 
 
 def test_shared_shocks_fool_a_test_across_rows_but_not_the_gate():
-    ours, across_rows, _ = gate.false_accepts(replace(gate.WEEKLY, shared=0.8), 300)
+    ours, across_rows, _ = gate.false_accepts(replace(gate.WEEKLY, shared=0.8), 1000)
     assert ours <= gate.LIMIT < across_rows
+
+
+def test_the_benchmarks_screen_hides_no_accept():
+    screened, unscreened = (gate.false_accepts(gate.SINGLE, 200, near)[0] for near in (gate.NEAR, float("inf")))
+    assert screened == unscreened > 0
