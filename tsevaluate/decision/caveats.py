@@ -12,6 +12,7 @@ from tsevaluate.decision.record import Breakdown, Outlook, RowCounts
 from tsevaluate.decision.wording import gap, joined, known, percent, plural
 from tsevaluate.stats.planning import detectable_difference, more_origins_needed
 
+_HOPELESS = 25  # times the origins in hand
 _HARMLESS = ("no actual yet", "outside the policy's dates", "too recent for the actual to have settled", DEVELOPMENT)
 
 
@@ -32,8 +33,8 @@ def outlook(ledger: Ledger, found: Estimate) -> Outlook | None:
     more = more and max(1, round(more * test.origins / test.n))
     shown = gap(detectable, plan.objective.unit, found.reference if is_relative(plan.objective, found) else None)
     sentence = f"With {plural(test.origins, unit)}, a true difference of {shown} would show four times in five. "
-    if more is None:
-        sentence += "The difference seen is too small for any practical amount of data to settle."
+    if more is None or more > _HOPELESS * test.origins:
+        sentence += f"Settling the difference seen would take over {_HOPELESS} times as many more {unit}s."
     else:
         sentence += f"If the difference seen is real, about {plural(more, 'more ' + unit)} would settle it."
     return Outlook(detectable=detectable, more_origins=more, sentence=sentence)

@@ -14,7 +14,7 @@ from tsevaluate.decision.wording import percent
 from tsevaluate.errors import InputError
 from tsevaluate.scoring.baselines import BASELINES
 from tsevaluate.scoring.metric import Metric
-from tsevaluate.scoring.metrics.demand import COSTLY_ERRORS
+from tsevaluate.scoring.metrics.demand import COSTLY_ERRORS, COSTLY_EXTRA
 from tsevaluate.scoring.prepared import Prepared
 from tsevaluate.scoring.settings import Settings
 from tsevaluate.scoring.totals import prepare
@@ -95,6 +95,7 @@ def forecast_subject(parts: Parts, policy: Policy, custom: Mapping[str, Metric])
         beside=beside,
         costs=_costs(head, policy) if costed and ordered else None,
         costly_errors=COSTLY_ERRORS if in_money and head.uneven_cost else None,
+        costly_extra=COSTLY_EXTRA if in_money and head.uneven_cost else None,
         notes=_notes(head, policy, objective),
     )
 

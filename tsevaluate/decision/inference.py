@@ -16,6 +16,8 @@ from tsevaluate.stats.origins import OriginTest, origin_test
 from tsevaluate.stats.sequence import level_of_look
 from tsevaluate.stats.shares import wilson
 
+Costly = tuple[np.ndarray, np.ndarray] | None  # the sums of `Plan.costly_extra`: the models', and the reference's
+
 ROUNDING = 1e-10  # of a score: errors are small differences of large numbers, and lose digits
 _FEWEST_FOR_BOOTSTRAP = 24  # origins, and at least three holding periods
 _PATH_REPLICATES = 1999
@@ -70,6 +72,7 @@ class Inference:
         units: pl.Series,
         among: int,
         weights: np.ndarray | None = None,
+        costly: Costly = None,
     ) -> Estimate:
         """Sums come as (count and terms, units, columns). `other` and `size` may have one column for all."""
         value = metric.pooled(own)
@@ -92,6 +95,8 @@ class Inference:
             alpha=policy.alpha / among,
             noise=noise,
             standing=policy.review is not None,
+            rows=own[0].sum(axis=1)[counted] if own[0].any() else None,
+            costly=costly and (_parts(costly[0])[counted], _parts(costly[1])[counted]),
             independent=self.plan.unit is not None,
         )
         rows = np.broadcast_to(size[0].sum(axis=0), value.shape)
@@ -155,6 +160,12 @@ def unit_weights(metric: Metric, sums: np.ndarray, size: np.ndarray) -> tuple[np
     if metric.unit in ("data", "money") and size[1].any() and weights.any():
         weights = weights / size[0].sum(axis=1) * size[1].sum(axis=1)
     return weights, weights > 0 if weights.any() else np.ones(len(weights), bool)
+
+
+def _parts(sums: np.ndarray) -> np.ndarray:
+    """Each unit's part in a mean."""
+    count = sums[0].sum(axis=0)
+    return sums[1] / np.where(count > 0, count, 1)
 
 
 def _with_room_for_unseen(result: Estimate, sums: np.ndarray, alpha: float) -> Estimate:

@@ -12,7 +12,7 @@ def standings(ledger: Ledger) -> list[Standing]:
     """A model leaves the confidence set only if it is worse than the leader beyond doubt, allowing for the field.
 
     The true best can leave only by losing a comparison. The candidates share half of alpha as its opponents, just as
-    they do in the gate, and the other models share the rest. Unlike a bootstrap over pairs, that holds with few origins.
+    they do in the gate, and the other models share the rest. Unlike a bootstrap, that holds with few origins.
     """
     plan = ledger.plan
     models = sorted((model for model in plan.models if ledger.block([model])), key=ledger.loss)

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import dense, factorize, split_by
-from tsevaluate.decision.inference import Estimate, Inference, unit_weights
+from tsevaluate.data.codes import dense, factorize, group, in_order, split_by
+from tsevaluate.data.threads import cached_property
+from tsevaluate.decision.inference import Costly, Estimate, Inference, unit_weights
 from tsevaluate.decision.plan import Plan
 from tsevaluate.decision.tally import CENSORED, SIZE, Tally
 from tsevaluate.scoring.metric import Metric
@@ -45,30 +45,44 @@ class Book:
     def blocks(self, marks: tuple[str, ...]) -> list["Block"]:
         """The rows that have none of these marks. Segments with rows at the same units share a block, and a test."""
         if marks not in self._blocks:
-            keep = np.logical_and.reduce([self.sums.of("", SIZE)[0] > 0, *(~self.marks[mark] for mark in marks)])
-            self._blocks[marks] = self._split(np.flatnonzero(keep))
+            (units, unit), (_, segment) = self.units, self.segments
+            blocks = self._blocks[marks] = []
+            for groups, weights in self._alike(marks) if marks else self._all_alike:
+                (own_units, row), (own_segments, column) = dense(unit[groups]), dense(segment[groups])
+                cells = row * len(own_segments) + column
+                blocks.append(Block(self.sums, groups, cells, units.gather(own_units), own_segments, weights))
         return self._blocks[marks]
 
-    def _split(self, groups: np.ndarray) -> list["Block"]:
-        (units, unit), (segments, segment) = self.units, self.segments
+    def count_tests(self) -> int:
+        return len(self._all_alike)
+
+    @cached_property
+    def _all_alike(self) -> list[tuple[np.ndarray, np.ndarray | None]]:
+        return self._alike(())
+
+    def _alike(self, marks: tuple[str, ...]) -> list[tuple[np.ndarray, np.ndarray | None]]:
+        """The groups of each block, and its weights."""
+        keep = np.logical_and.reduce([self.sums.of("", SIZE)[0] > 0, *(~self.marks[mark] for mark in marks)])
+        groups, (units, unit), (segments, segment) = np.flatnonzero(keep), self.units, self.segments
+        if not len(groups) or (len(segments) == 1 and not self.apart):
+            return [(groups, None)] * bool(len(groups))
         unit, segment = unit[groups], segment[groups]
         pairs, pair = dense(segment * len(units) + unit)
         owner, own_unit = np.divmod(pairs, len(units))
         starts = np.flatnonzero(np.diff(owner, prepend=-1))
         lengths, halvings = np.diff(starts, append=len(pairs)), np.zeros(len(pairs), np.int64)
-        if self.apart and len(pairs):  # a unit weighs its rows, to the nearest power of two of the segment's most
+        if self.apart:  # a unit weighs its rows, to the nearest power of two of the segment's most
             counts = np.bincount(pair, self.sums.of("", SIZE)[0, groups])
             halvings += np.log2(np.repeat(np.maximum.reduceat(counts, starts), lengths) / counts).round().astype(int)
         # Two sets of units have the same sum of random keys only if they are the same set.
         keys = np.random.default_rng(0).integers(1, 2**62, len(units))[own_unit] * (1 + halvings)
-        kinds = np.unique(np.add.reduceat(keys, starts), return_inverse=True)[1]
-        blocks = []
-        for rows in split_by(np.repeat(kinds, lengths)[pair], kinds.max() + 1) if len(pairs) else ():
-            (own_units, row), (own_segments, column) = dense(unit[rows]), dense(segment[rows])
-            cells = row * len(own_segments) + column
-            weights = 0.5 ** halvings[pair[rows].min() :][: len(own_units)] if self.apart else None
-            blocks.append(Block(self.sums, groups[rows], cells, units.gather(own_units), own_segments, weights))
-        return blocks
+        firsts, kinds = group([np.add.reduceat(keys, starts) >> 2])
+        members = split_by(np.repeat(kinds, lengths)[pair], len(firsts))
+        spans = (slice(starts[first], starts[first] + lengths[first]) for first in firsts)
+        return [
+            (groups[rows], 0.5 ** halvings[span] if self.apart else None)
+            for rows, span in zip(members, spans, strict=True)
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +97,13 @@ class Block:
     def of(self, model: str, metric: Metric) -> np.ndarray:
         """Sums as (count and terms, units, segments)."""
         shape = len(self.units), len(self.segments)
-        return add_up(self.sums.of(model, metric)[:, self.groups], self.cells, math.prod(shape)).reshape(-1, *shape)
+        sums = self.sums.of(model, metric).take(self.groups, axis=1)
+        return (sums if self._one_each else add_up(sums, self.cells, math.prod(shape))).reshape(-1, *shape)
+
+    @cached_property
+    def _one_each(self) -> bool:
+        """Whether the groups are the cells already."""
+        return len(self.cells) == len(self.units) * len(self.segments) and in_order([self.cells])
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +163,11 @@ class Ledger:
         for marks, members in together.items():
             for block in self.books[None].blocks(marks):
                 own = np.concatenate([block.of(model, metric) for model in members], axis=2)
-                results = self.test(block, metric, own, reference, among or self.plan.field)
+                extra = self.plan.costly_extra if metric.name == "cost" else None
+                costly = None
+                if extra and reference:
+                    costly = np.concatenate([block.of(m, extra) for m in members], axis=2), block.of(reference, extra)
+                results = self.test(block, metric, own, reference, among or self.plan.field, costly)
                 found |= {model: results.column(position) for position, model in enumerate(members)}
         return {model: found.get(model, Estimate.unknown()) for model in models}
 
@@ -167,6 +191,10 @@ class Ledger:
         test = self.test(block, metric, sums, None, 1).test
         return dict(zip(models, series.T, strict=True)), test.overlap if test else 1
 
-    def test(self, block: Block, metric: Metric, own: np.ndarray, reference: str | None, among: int) -> Estimate:
+    def test(
+        self, block: Block, metric: Metric, own: np.ndarray, reference: str | None, among: int, costly: Costly = None
+    ) -> Estimate:
         other = None if reference is None else block.of(reference, metric)
-        return self.inference.estimate(metric, own, other, block.of("", SIZE), block.units, among, block.weights)
+        return self.inference.estimate(
+            metric, own, other, block.of("", SIZE), block.units, among, block.weights, costly
+        )

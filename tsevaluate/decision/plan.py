@@ -32,6 +32,7 @@ class Plan:
     criteria: tuple[tuple[Criterion, Metric], ...]
     shown: tuple[Metric, ...]
     also: tuple[Metric, ...]  # summed, but not shown
+    costly_extra: Metric | None  # the part of an uneven cost that a short sample may miss
     period: Span
     settled: Span
     skipped: Mapping[str, float]  # the share of rows that each candidate skips, where that is too many
@@ -114,7 +115,8 @@ def make_plan(subject: Subject, policy: Policy, as_of: When | None) -> Plan:
         why_objective=why,
         criteria=((policy.objective, objective), *constraints),
         shown=tuple(shown.values()),
-        also=tuple(filter(None, [subject.costly_errors])),
+        also=tuple(filter(None, [subject.costly_errors, subject.costly_extra])),
+        costly_extra=subject.costly_extra,
         period=period,
         settled=settled,
         skipped=skipped,

@@ -38,6 +38,7 @@ class _Scored:
     undefined: dict[str, Gap]  # by metric
     costly: set[str]  # the models whose missing rows were left out for all
     absent: set[str]  # those with nothing in some group
+    censored: int
 
 
 def scores_by(parts: Parts, metrics: Sequence[Metric], by: Sequence[str]) -> tuple[pl.DataFrame, list[str]]:
@@ -57,11 +58,14 @@ def scores_by(parts: Parts, metrics: Sequence[Metric], by: Sequence[str]) -> tup
         raise InputError(
             f"{name}: {listing(parts.head.models)} have no shared rows. Name models that forecast the same targets."
         )
+    derived = any(metric.reads in ("order", "quantiles") for metric in metrics)
     notes = [
-        _missing_note(model, gap, any(model in part.costly for part in found))
+        _missing_note(model, gap, any(model in part.costly for part in found), derived)
         for model, gap in missing.items()
         if gap.lacking
     ]
+    if censored := sum(part.censored for part in found):
+        notes.append(f"{censored:,} actuals were cut short by a stockout and are scored as demand. Group by censored.")
     columns = {column.name: column.gather(np.repeat(scored, len(models))) for column in sums.keys}
     columns["model"] = pl.Series(models).gather(np.tile(np.arange(len(models)), len(scored)))
     for metric in metrics:
@@ -110,7 +114,8 @@ def _score(
     wanted = [(model, metric) for model in missing for metric in metrics]
     sums = reduce(prepared, [*wanted, ("", _ROWS)], [groups.without(unused)])[0]
     undefined = {metric.name: undefined_rows(prepared, metric, unused) for metric in metrics}
-    return _Scored(sums, missing, undefined, costly, absent)
+    censored = 0 if table.censored is None or "censored" in by else np.count_nonzero(table.censored & ~left_out)
+    return _Scored(sums, missing, undefined, costly, absent, int(censored))
 
 
 def _groups_forecast(
@@ -132,9 +137,10 @@ def _holding(groups: Groups, rows: np.ndarray) -> np.ndarray:
     return rows.any(keepdims=True) if groups.codes is None else np.bincount(groups.codes, rows, groups.size) > 0
 
 
-def _missing_note(model: str, gap: Gap, costly: bool) -> str:
+def _missing_note(model: str, gap: Gap, costly: bool, derived: bool) -> str:
     outcome = "All models are scored on the rows that they share" if costly else "It has no score there"
-    return f'"{model}" has no forecast on {gap.lacking:,} of {gap.rows:,} rows, such as {gap.first[-1]}. {outcome}.'
+    lacks = "no forecast, or too few earlier errors for its safety stock or quantiles," if derived else "no forecast"
+    return f'"{model}" has {lacks} on {gap.lacking:,} of {gap.rows:,} rows, such as {gap.first[-1]}. {outcome}.'
 
 
 def undefined_rows(prepared: Prepared, metric: Metric, left_out: np.ndarray | None) -> Gap:

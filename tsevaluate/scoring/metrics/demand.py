@@ -21,11 +21,13 @@ def _excess_cost(rows: Rows) -> np.ndarray:
     return over(rows) * rows["excess_cost"]
 
 
-def _on_costly_side(rows: Rows) -> np.ndarray:
-    return (rows.actual - rows["order"]) * (rows["shortage_cost"] - rows["excess_cost"]) > 0
+def _costly_extra(rows: Rows) -> np.ndarray:
+    """What an error on the costly side costs beyond the same error on the cheap side."""
+    return np.maximum((rows.actual - rows["order"]) * (rows["shortage_cost"] - rows["excess_cost"]), 0)
 
 
-COSTLY_ERRORS = Metric("costly_errors", [_on_costly_side], reads="order", weighted_by="one")
+COSTLY_ERRORS = Metric("costly_errors", [lambda rows: _costly_extra(rows) > 0], reads="order", weighted_by="one")
+COSTLY_EXTRA = Metric("costly_extra", [_costly_extra], reads="order")
 
 METRICS = [
     Metric("cost", [lambda rows: _shortage_cost(rows) + _excess_cost(rows)], unit="money", reads="order"),
