@@ -90,10 +90,11 @@ Cell = tuple[str, World, Callable[[np.random.Generator], bool]]
 
 def false_accepts() -> Iterator[Cell]:
     for world in (World(2000, 0.005), World(2000, 0.0125), World(4000, 0.025, shock=0.3)):
-        yield "decisions, both with 70% recall", world, partial(decisions, world, 0.7, 0.7)
-        yield "decisions, 80% recall against 98%", world, partial(decisions, world, 0.98, 0.8)
-        yield "decisions, 95% recall against 100%", world, partial(decisions, world, 1.0, 0.95)
-        yield "decisions, 90% recall against 60%", world, partial(decisions, world, 0.6, 0.9)
+        calm = replace(world, shock=0.0)  # shocks move scores, and ready-made decisions have none
+        yield "decisions, both with 70% recall", calm, partial(decisions, calm, 0.7, 0.7)
+        yield "decisions, 80% recall against 98%", calm, partial(decisions, calm, 0.98, 0.8)
+        yield "decisions, 95% recall against 100%", calm, partial(decisions, calm, 1.0, 0.95)
+        yield "decisions, 90% recall against 60%", calm, partial(decisions, calm, 0.6, 0.9)
         for metric in ("brier", "log_loss", "auc"):
             yield metric, world, partial(probabilities, world, 0.0, {"metric": metric})
     world = World(4000, 0.025)
