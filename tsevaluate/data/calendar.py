@@ -91,6 +91,9 @@ class Calendar:
             if not self.dates:
                 months = months - (values < self._in_month(months))
             return (months - self.start) // self.stride
+        if issued and self.wall_clock and self.unit != "integer" and not self.clock:
+            values = values - values % DAY  # a day is not over when it is 06:00
+            values = values - (values // DAY + 3) % 7 * DAY * (self.period == "week")
         values = values - issued
         if self.unit == "irregular":
             return np.searchsorted(self._dates, values, "right") - 1

@@ -8,7 +8,7 @@ import polars as pl
 
 from tsevaluate.data import limits
 from tsevaluate.data.calendar import Calendar
-from tsevaluate.data.codes import repeats
+from tsevaluate.data.codes import as_array, repeats
 from tsevaluate.data.forecasts import Forecasts, series_names
 from tsevaluate.data.keys import Keyed
 from tsevaluate.data.sheet import Sheet
@@ -19,7 +19,7 @@ _LARGEST = 1e150  # its square is still a number
 
 def numbers(sheet: Sheet, column: pl.Series) -> np.ndarray:
     """A column's values, with NaN for the missing ones."""
-    values = column.to_numpy()
+    values = as_array(column)
     with np.errstate(over="ignore", invalid="ignore"):
         plain = np.einsum("i,i->", values, values) < _LARGEST**2
     if not plain and (huge := np.abs(values) >= _LARGEST).any():
@@ -60,7 +60,7 @@ class Checker:
                 f"Origins {sheet.origin[earlier]} and {sheet.origin[row]} fall in one {self.calendar.name}: keep one"
             )
         elif not self.calendar.wall_clock and not getattr(self.calendar.dtype, "time_zone", None):
-            remedy += ". If the clocks went back, write times with their UTC offsets"
+            remedy += ". If the clocks went back, write times with their UTC offsets, or add --timezone"
         count = "1 duplicate row" if len(again) == 1 else f"{len(again):,} duplicate rows"
         other = sheet.place(earlier).rpartition(", ")[2]
         raise InputError(f"{self.subject(part, row)} has {what} (also {other}; {count} in all). {remedy}.")

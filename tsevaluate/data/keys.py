@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.calendar import MONTH_END, Calendar, ticks
-from tsevaluate.data.codes import dense, factorize, group
+from tsevaluate.data.codes import as_array, dense, factorize, group
 from tsevaluate.data.frequency import infer_calendar
 from tsevaluate.data.sheet import Sheet
 from tsevaluate.data.threads import in_threads
@@ -141,7 +141,7 @@ def _times(sheet: Sheet, column: pl.Series, role: str, dtype: pl.DataType) -> _T
     if sheet.model is not None and column.has_nulls() and role == "origin":  # rows with only an actual need none
         column = column.zip_with(sheet.model.is_not_null(), column.drop_nulls().head(1))
     _refuse_blanks(sheet, column, role)
-    distinct, codes = dense(column.to_physical().to_numpy())
+    distinct, codes = dense(as_array(column.to_physical()))
     _refuse_far_times(sheet, column, distinct)
     return _Times(pl.Series(distinct).cast(column.dtype).cast(pl.Int64 if dtype.is_integer() else dtype), codes)
 

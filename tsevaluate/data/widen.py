@@ -8,8 +8,9 @@ import polars as pl
 
 from tsevaluate.data import limits
 from tsevaluate.data.checks import Checker, numbers
-from tsevaluate.data.codes import factorize, group
+from tsevaluate.data.codes import factorize, group, repeats
 from tsevaluate.data.keys import Keyed
+from tsevaluate.data.sheet import Sheet
 from tsevaluate.errors import InputError
 
 Column = tuple[str, float | None]  # a model, and a quantile level or None for its point forecast
@@ -34,13 +35,17 @@ def widen(parts: Sequence[Keyed], kept: Sequence[np.ndarray | None], checker: Ch
         columns = {column: values for column, _, values in _columns(part, slice(None))}
         return Wide(part.series, part.origin, part.time, actual, columns, dict(sheet.extras))
 
-    rows = [np.arange(len(part.time)) if own is None else own for part, own in zip(parts, kept, strict=True)]
     series, origin, time = (
         np.concatenate(
             [getattr(part, role)[slice(None) if own is None else own] for part, own in zip(parts, kept, strict=True)]
         )
         for role in ("series", "origin", "time")
     )
+    first = parts[0].sheet
+    pieces = first.forecast is None and all(own is None for own in kept) and all(_alike(first, p.sheet) for p in parts)
+    if pieces and not len(repeats([series, origin, time])[0]):
+        return _end_to_end(Wide(series, origin, time), parts)
+    rows = [np.arange(len(part.time)) if own is None else own for part, own in zip(parts, kept, strict=True)]
     example, slots = group([series, origin, time - origin])
     wide = Wide(series[example], origin[example], time[example])
     if len(example) * limits.MODELS.most > limits.EMPTY_CELLS.most:
@@ -49,6 +54,28 @@ def widen(parts: Sequence[Keyed], kept: Sequence[np.ndarray | None], checker: Ch
         _add_forecasts(wide, part, own, slot, checker)
         _add_actuals(wide, part, own, slot, checker)
         _add_extras(wide, part, own, slot)
+    return wide
+
+
+def _alike(one: Sheet, other: Sheet) -> bool:
+    """Whether two sheets have the same columns."""
+
+    def columns(sheet: Sheet) -> tuple[object, ...]:
+        levels = [(model, *own) for model, own in sheet.quantiles.items()]
+        extras = {name: column.dtype for name, column in sheet.extras.items()}
+        return sheet.forecast is None, sheet.actual is None, list(sheet.models), levels, extras
+
+    return columns(one) == columns(other)
+
+
+def _end_to_end(wide: Wide, parts: Sequence[Keyed]) -> Wide:
+    """Partitions of one table need no join."""
+    sheets = [part.sheet for part in parts]
+    if actuals := [numbers(sheet, sheet.actual) for sheet in sheets if sheet.actual is not None]:
+        wide.actual = np.concatenate(actuals)
+    for pieces in zip(*(_columns(part, slice(None)) for part in parts), strict=True):
+        wide.columns[pieces[0][0]] = np.concatenate([values for _, _, values in pieces])
+    wide.extras = {name: pl.concat([sheet.extras[name] for sheet in sheets]) for name in sheets[0].extras}
     return wide
 
 

@@ -44,7 +44,8 @@ def _numbered(draft: Draft, prefix: str) -> list[str]:
     found = {int(c[len(prefix) :]): c for c in draft.roles.free if re.fullmatch(rf"(?i){prefix}\d{{1,6}}", c)}
     if len(found) < 2 or "time" in draft.roles.one or draft.roles.find(names.ALIASES["time"]):
         return []
-    others = [column for column in table.columns if column not in set(found.values())]
+    numbered = set(found.values())
+    others = [column for column in table.columns if column not in numbered]
     if prefix == "v":
         fits = not others and 1 in found and table.kind(found[1]) == "text"
     else:
@@ -54,8 +55,10 @@ def _numbered(draft: Draft, prefix: str) -> list[str]:
 
 
 def _id_column(draft: Draft) -> str:
-    texts = (column for column in draft.table.columns if draft.table.kind(column) == "text")
-    return next(iter(draft.roles.many["series"] or draft.roles.find(["id"])), None) or next(texts, draft.roles.free[0])
+    columns = [column for column in draft.table.columns if not re.fullmatch(r"(?i)(f|d_)\d+", column)]
+    texts = [column for column in columns[:40] if draft.table.kind(column) == "text"]
+    named = [*draft.roles.many["series"], *draft.roles.find(["id"]), *texts, *columns]
+    return next(column for column in named if column in columns)
 
 
 def _ids(draft: Draft) -> pl.Series:

@@ -40,7 +40,9 @@ def _hub_forecasts(table: Table, roles: Roles) -> None:
     if dated and ahead and "time" not in roles.one and not roles.find(["target_end_date", "target_date"]):
         start, weeks = read_times(table, dated[:1])[0][0], read_numbers(table, ahead[0]).cast(pl.Int32, strict=False)
         if start.dtype.is_temporal():
-            table.columns["target_end_date"] = pl.select(start + pl.duration(weeks=pl.lit(weeks))).to_series()
+            table.columns["target_end_date"] = pl.select(
+                target_end_date=start + pl.duration(weeks=pl.lit(weeks))
+            ).to_series()
             table.notes.append("Targets were taken to lie `horizon` weeks after the reference date.")
             roles.give("time", "target_end_date")
 

@@ -37,7 +37,8 @@ class Draft:
     def labels(self) -> list[str]:
         """The columns of text or ids that have no role yet."""
         numbers = set(self.numbers)
-        return [c for c in self.roles.free if c not in numbers and self.table.kind(c) in ("text", "number")]
+        free = [c for c in self.roles.free if c not in numbers and self.table.columns[c].null_count() < len(self.table)]
+        return [c for c in free if self.table.kind(c) in ("text", "number", "empty" if names.is_id(c) else "text")]
 
     def add(self, role: str | None, name: str, values: pl.Series) -> str:
         """A new column, under a name that no other has."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from tsevaluate.data.layouts.names import plain
 
-_OWNER, _NUMBER = r"(?:(?P<owner>.*?)[-_ .]+)?", r"(?P<number>\d+(?:[.,]\d+)?(?:e-\d+)?)"
+_OWNER, _NUMBER = r"(?:(?P<owner>.*?)[-_ .]+)??", r"(?P<number>\d+(?:[.,]\d+)?(?:e-\d+)?)"
 _SIDE = r"(?P<side>lo|hi|low|high|lower|upper|lwr|upr)(?:[_ ]?bound)?"
 _PATTERNS = (
     rf"{_OWNER}{_SIDE}[-_ .]*{_NUMBER}%?",  # Naive-lo-80
@@ -40,21 +40,24 @@ def find_quantiles(columns: Sequence[str], coverage: float | None) -> tuple[dict
             found.setdefault(owner, {})[level] = column
             if "side" not in parts and not re.search(r"(?i)(q|ql|quantile)[-_ ]?\d+[.,e]|-median$", column):
                 doubtful.add(owner)
-    # "ar_p2" and "ses 0.3" may be models. Quantiles come in sets that reach to both sides of the median.
-    for owner in doubtful:
-        if not min(found[owner]) < 0.5 < max(found[owner]) and not (owner == "" and len(found[owner]) > 1):
-            if owner in columns and min(found[owner]) >= 0.5 and " 0" not in found[owner][min(found[owner])]:
-                continue
-            if owner or not re.match(r"0[.,]", next(iter(found[owner].values()))):
-                del found[owner]
-    return found, unclear
+    return {o: levels for o, levels in found.items() if o not in doubtful or _convincing(o, levels, columns)}, unclear
+
+
+def _convincing(owner: str, levels: dict[float, str], columns: Sequence[str]) -> bool:
+    """Models may be called "ar_p2" and "ses 0.3". Quantiles reach to both sides of the median, or have a model."""
+    first = levels[min(levels)]
+    if min(levels) < 0.5 < max(levels):
+        return True
+    return owner in columns and min(levels) >= 0.5 and " 0" not in first if owner else bool(re.match("0[.,]", first))
 
 
 def _level(parts: dict[str, str], coverage: float | None) -> float | None:
     if parts.get("mark", "").lower() == "median":
         return 0.5
     number = float(parts["number"].replace(",", ".")) if "number" in parts else coverage or 0.0
-    if number >= 1 or parts.get("mark") == "%":
+    if re.fullmatch(r"0\d+", parts.get("number", "")):  # q025
+        number = float("0." + parts["number"])
+    elif number >= 1 or parts.get("mark") == "%":
         number /= 1000 if number > 100 and number.is_integer() else 100  # q975
     if not 0 < number < 1:
         return None

@@ -29,7 +29,8 @@ def find_series(drafts: list[Draft]) -> None:
 
 
 def _candidates(draft: Draft) -> list[str]:
-    return [column for column in draft.labels if plain(column) not in names.REMARKS]
+    seeds = [column for column in draft.roles.find(["seed"]) if column in draft.numbers]  # runs of one experiment
+    return [column for column in draft.labels if plain(column) not in names.REMARKS] + seeds
 
 
 def _needed(group: list[Draft]) -> list[str]:
@@ -58,7 +59,7 @@ def _needed(group: list[Draft]) -> list[str]:
         return pl.DataFrame([frame[key] for key in ["", *keys]]).hash_rows().n_unique()
 
     most = distinct(columns)
-    for column in sorted(columns[::-1], key=names.is_id):
+    for column in [*(c for c in columns[::-1] if c not in ids), *ids[::-1]]:
         fewer = [key for key in columns if key != column]
         if (distinct(fewer) if fewer else counts[""]) == most:
             columns = fewer

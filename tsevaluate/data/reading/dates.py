@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
+import numpy as np
 import polars as pl
 
 from tsevaluate.data.reading.options import ReadOptions
@@ -17,6 +18,7 @@ from tsevaluate.errors import InputError
 
 _ORDERS = {"dmy": ("y", "b", "a"), "mdy": ("y", "a", "b"), "ymd": ("a", "b", "y")}  # the groups for year, month, day
 _ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+LENGTHS = {"week": "1w", "month": "1mo", "quarter": "1q", "year": "1y"}
 _CENTURY_TURN = 50  # two-digit years run from 1950 to 2049
 
 
@@ -34,10 +36,13 @@ class _Read:
         return (values if self.codes is None else values.gather(self.codes)).alias(self.name)
 
 
-def read_times(table: Table, names: Sequence[str], within: Sequence[str] = ()) -> tuple[list[pl.Series], Period | None]:
+def read_times(
+    table: Table, names: Sequence[str], within: Sequence[str] = (), origin: str | None = None
+) -> tuple[list[pl.Series], Period | None]:
     """The columns as integers, dates or timestamps, and the period that the first one's labels stand for.
 
     `within` names the columns that set rows of one time apart, for the hour that repeats when clocks go back.
+    An `origin` such as 2024-02, beside times that are no months, stands for the last day of that month.
     """
     reads = [_read(table, name) for name in names]
     whole = [at for at, read in enumerate(reads) if "" in read.readings and read.readings[""].dtype.is_integer()]
@@ -52,6 +57,8 @@ def read_times(table: Table, names: Sequence[str], within: Sequence[str] = ()) -
     for read, clock in zip(reads, clocks, strict=True):
         if read.offsets is not None and not daily:
             clock = (clock - read.offsets.cast(pl.Duration("ms")) * 60_000).dt.replace_time_zone("UTC")
+        if read.name == origin and read.period and read.period != reads[0].period:
+            clock = clock.dt.offset_by(LENGTHS[read.period]).dt.offset_by("-1d")
         times.append(localise(table, read.rows(clock), within))
     return times, reads[0].period
 
@@ -141,13 +148,25 @@ def _by_spelling(table: Table, read: _Read, cells: pl.Series, spelling: Spelling
     _refuse_strays(table, read, best.is_null() & cells.is_not_null(), what)
     if short.any():
         _refuse_unclear_years(table, read, parts, best, spelling)
-    if "ymd" in readings and len(readings) > 1:  # rare, so a rival only where it packs the dates closer together
-        spans = {order: _span(times) for order, times in readings.items()}
-        if spans.pop("ymd") >= min(spans.values()):
-            del readings["ymd"]
+    if "ymd" in readings and len(readings) > 1 and not _year_may_lead(readings, parts["gap"].drop_nulls()[0]):
+        del readings["ymd"]
     if open_order and "dmy" in readings and (parts["gap"] == ".").all():
         readings.pop("mdy", None)  # no country writes the month first with dots
     return replace(read, readings=readings, period=spelling.period, offsets=_offsets(table, read, parts, best))
+
+
+def _year_may_lead(readings: dict[str, pl.Series], gap: str) -> bool:
+    """31/01/24 could nearly always be in 2031. That counts only where it would make as sensible a column."""
+
+    def turns(times: pl.Series) -> int:
+        steps = np.diff(times.drop_nulls().to_physical().to_numpy())
+        return int(min((steps < 0).sum(), (steps > 0).sum()))
+
+    own, others = readings["ymd"], [times for order, times in readings.items() if order != "ymd"]
+    closest = min(map(_span, others))
+    if own.drop_nulls().cast(pl.Date).n_unique() == 1:
+        return gap != "."
+    return _span(own) <= closest or (turns(own) <= min(map(turns, others)) and _span(own) <= 20 * closest)
 
 
 def _span(times: pl.Series) -> int:

@@ -68,8 +68,11 @@ def _separator(head: str, name: str) -> str:
         return present[0] if present else ","
     import clevercsv
 
-    lines = head[: head.rfind("\n", 0, _SNIFFED) + 1 or _SNIFFED].replace("\0", "")
-    dialect = clevercsv.Detector().detect(lines, delimiters=present, method="consistency")
+    lines = head[: head.rfind("\n", 0, _SNIFFED) + 1 or _SNIFFED]
+    # Only the layout of the lines should count, not whether the library knows how their values are spelled.
+    dialect = clevercsv.Detector().detect(
+        re.sub(r'[^,;\t|"\r\n]+', "1", lines), delimiters=present, method="consistency"
+    )
     if dialect is None or not dialect.delimiter:
         raise InputError(f"{name}: it is unclear what separates the fields. Say so with --separator, such as ';'.")
     return str(dialect.delimiter)

@@ -61,7 +61,9 @@ def read_bytes(data: bytes, name: str, options: ReadOptions, is_label: Callable[
     if options.encoding or not is_plain(data):
         data = decode(data, name, options.encoding).encode(errors="replace")
     if opening := re.search(rb'(?m)^\s*(\{\s*"|\[\s*[{\]])', data[:200]):
-        return _read_json(data.replace(b"\r", b"\n") if b"\n" not in data else data, name, options, opening[1][:1] == b"{")
+        return _read_json(
+            data.replace(b"\r", b"\n") if b"\n" not in data else data, name, options, opening[1][:1] == b"{"
+        )
     return read_delimited(data, name, options, is_label)
 
 

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from tsevaluate.data.reading.spellings import TWO_WAYS, amount, marks_of, numeral
+from tsevaluate.data.reading.spellings import CURRENCY, DOTTED_MONTH, TWO_WAYS, amount, marks_of, numeral
 from tsevaluate.data.reading.table import Table, sample, tidy_column
 from tsevaluate.errors import InputError
 
@@ -45,6 +45,7 @@ def read_numbers(table: Table, name: str) -> pl.Series:
 
 
 def _amounts(cells: pl.Series, mark: str) -> pl.Series:
+    cells = cells.str.replace_all(CURRENCY, "")
     digits = cells.str.extract(f"({numeral(mark)}|inf)").str.replace_all(f"[{_OTHER[mark]} '’]", "")
     if mark == ",":
         digits = digits.str.replace(",", ".", literal=True)
@@ -54,8 +55,6 @@ def _amounts(cells: pl.Series, mark: str) -> pl.Series:
 
 def _refuse_strays(table: Table, name: str, cells: pl.Series, rows: pl.Series, mark: str) -> None:
     stray = ~cells.str.contains(amount(numeral(mark)))
-    if mark == ",":  # the Indian grouping belongs to the decimal point alone
-        stray |= cells.str.count_matches(",") > 1
     if not stray.any():
         return
     first = stray.arg_true()[0]
@@ -71,7 +70,8 @@ def _refuse_strays(table: Table, name: str, cells: pl.Series, rows: pl.Series, m
 
 def proved_mark(cells: list[str]) -> str | None:
     """The mark that most of these tidy cells need, where any needs one."""
-    needs = [marks.pop() for marks in map(marks_of, cells) if len(marks) == 1]
+    numbers = (cell for cell in cells if not re.fullmatch(DOTTED_MONTH, cell))
+    needs = [marks.pop() for marks in map(marks_of, numbers) if len(marks) == 1]
     return max(".,", key=needs.count) if needs else None
 
 
@@ -81,7 +81,8 @@ def _mark(table: Table, name: str, column: pl.Series) -> str:
     marked = _marked(column)
     if not len(marked):
         return "."
-    others = [c for key, c in table.columns.items() if c.dtype == pl.String and table.kind(key) == "number"]
+    written = (key for key, other in table.columns.items() if other.dtype == pl.String and key not in table.ids)
+    others = [table.columns[key] for key in written if table.kind(key) == "number"]
     if mark := _proof(marked) or table.decimal or next(filter(None, (_proof(_marked(c)) for c in others)), None):
         table.decimal = table.decimal or mark
         return mark

@@ -22,9 +22,9 @@ _EXPONENT = "(?:e[+-]?[0-9]+)?"
 
 def numeral(mark: str) -> str:
     """Unsigned digits with this decimal mark, grouped in thousands or in the Indian way, or not at all."""
-    group = "[, '’]" if mark == "." else "[. '’]"
-    grouped = f"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
-    return f"(?:(?:[0-9]+|{grouped})(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}"
+    thousands = "|".join(f"(?:[{signs}][0-9]{{3}})+" for signs in ("," if mark == "." else ".", " ", "'’"))
+    grouped = f"[1-9][0-9]{{0,2}}(?:{thousands})" + "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" * (mark == ".")
+    return f"(?:(?:{grouped}|[0-9]+)(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}"
 
 
 def amount(digits: str) -> str:
@@ -34,6 +34,7 @@ def amount(digits: str) -> str:
     return rf"^(?:{signed}|{before}\( ?{before}{digits}{after}\){after}|[+-]?inf(?:inity)?)$"
 
 
+DOTTED_MONTH = r"(0[1-9]|1[0-2])\.(19|20)[0-9]{2}"
 TWO_WAYS = "^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"  # 1.234 is a fraction or a thousand
 
 

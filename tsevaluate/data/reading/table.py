@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from tsevaluate.data.reading.options import ReadOptions
-from tsevaluate.data.reading.spellings import MISSING, Kind, kind_of, tidy
+from tsevaluate.data.reading.spellings import DOTTED_MONTH, MISSING, Kind, kind_of, tidy
 from tsevaluate.data.sheet import Period
 from tsevaluate.errors import InputError
 
@@ -25,6 +26,7 @@ class Table:
     label: str | None = None
     labelled: bool = False  # the user gave the label
     typed_by_hand: bool = False  # text came from a file, so stray spaces around it mean nothing
+    ids: Collection[str] = ()  # columns whose digits are labels, and so say nothing about the decimal mark
     decimal: str | None = None  # the mark that columns already typed have proved
     usual_decimal: str | None = "."  # the mark that this format implies, if any
     dropped: Counter[str] = field(default_factory=Counter)
@@ -44,7 +46,9 @@ class Table:
     def labels(self, name: str) -> pl.Series:
         """A column of ids. Whole numbers and categories keep their type, since text would only be slower."""
         column = self.columns[name]
-        if column.dtype.is_integer() or isinstance(column.dtype, pl.Categorical | pl.Enum):
+        if (column.dtype.is_integer() and "128" not in str(column.dtype)) or isinstance(
+            column.dtype, pl.Categorical | pl.Enum
+        ):
             return column
         return self.text(name)
 
@@ -61,7 +65,15 @@ class Table:
             return column
         given = column.unique().drop_nulls()
         clean = given.str.normalize("NFC").str.replace_all("\xa0", " ").str.strip_chars().str.strip_chars("\0")
+        self._note_lookalikes(name, clean)
         return column if clean.equals(given) and "" not in clean else column.replace(given, clean.replace("", None))
+
+    def _note_lookalikes(self, name: str, labels: pl.Series) -> None:
+        labels = labels.unique().sort()
+        bare = labels.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
+        if (again := bare.is_duplicated()).any():
+            one, other = labels.filter(bare == bare.filter(again)[0])[:2]
+            self.notes.append(f'Column "{name}" holds both "{one}" and "{other}", which count as different.')
 
     def keep(self, rows: pl.Series, reason: str | None = None) -> None:
         """Keep the rows marked true. The others are counted, where a reason is given."""
@@ -120,7 +132,7 @@ def _kind(column: pl.Series) -> Kind:
         return "number"
     seen = {cell: kind_of(cell) for cell in set(cells)}
     votes = Counter(seen[cell] for cell in cells)
-    if 2 * votes["time"] >= len(cells) or all(re.fullmatch(r"(0[1-9]|1[0-2])\.(19|20)\d\d", cell) for cell in cells):
+    if 2 * votes["time"] >= len(cells) or all(re.fullmatch(DOTTED_MONTH, cell) for cell in cells):
         return "time"
     padded = any(re.fullmatch(r"0\d+", cell) for cell in cells)
     return "number" if 2 * votes["number"] >= len(cells) and not padded and dtype == pl.String else "text"

@@ -1,0 +1,42 @@
+import json
+
+import pytest
+
+from tsevaluate.cli.app import run
+
+TEXT = "sku;ds;cutoff;y;ets;ets-lo-80;ets-hi-80;price\n01;2;1;5,5;4;3;6;9\n01;3;1;6,5;4;3;6;9\n01;5;3;7;6;5;7;9\n01;6;3;;6;5;7;9\n"
+
+
+@pytest.fixture
+def inspect(tmp_path, capsys):
+    def call(text, *flags):
+        (tmp_path / "a.csv").write_text(text)
+        with pytest.raises(SystemExit) as stop:
+            run(["inspect", str(tmp_path / "a.csv"), *flags])
+        return stop.value.code, *capsys.readouterr()
+
+    return call
+
+
+def test_inspect_shows_roles_models_origins_horizons_and_gaps(inspect):
+    status, out, _ = inspect(TEXT, "--json")
+    seen = json.loads(out)
+    assert status == 0
+    assert seen["sources"][0]["roles"]["other numbers"] == ["price"]
+    assert seen["table"]["models"] == [{"name": "ets", "rows": 4, "quantiles": [0.1, 0.9]}]
+    expected = {"origins": 2, "horizons": [1, 3], "gaps": 1, "first_gap": '4 in series "01"', "rows_without_actual": 1}
+    assert {key: seen["table"][key] for key in expected} == expected
+
+
+def test_inspect_shows_the_roles_of_a_table_that_it_must_refuse(inspect):
+    status, out, err = inspect(TEXT + "01;6;3;;6;5;7;9\n")
+    assert (status, 'origin        "cutoff"' in out, "two forecasts" in err) == (2, True, True)
+
+
+def test_inspect_takes_a_history_alone(inspect):
+    status, out, _ = inspect("month,y\nJan 2024,1\nFeb 2024,2\n")
+    assert (status, "2024-01 to 2024-02 by month" in out) == (0, True)
+
+
+def test_names_cannot_move_the_cursor(inspect):
+    assert "\x1b" not in inspect("t,y,v\x1b[2J\n1,2,3\n")[1]
