@@ -10,6 +10,16 @@ _PROBE = 2048  # rows looked at to choose a method; the result never depends on 
 _CHUNK = 65_536
 
 
+def as_array(column: pl.Series) -> np.ndarray:
+    """A column's values. NumPy joins its chunks in huge pages, which the system hands out much faster."""
+    chunks = column.get_chunks()
+    return (
+        np.concatenate([chunk.to_numpy() for chunk in chunks])
+        if 1 < len(chunks) < len(column) // _PROBE
+        else column.to_numpy()
+    )
+
+
 def runs(columns: Sequence[np.ndarray]) -> np.ndarray | None:
     """Where each run of equal rows starts, if runs are long enough that it pays to work on one row of each."""
 

@@ -1,12 +1,13 @@
 """Where the focus candidate gains and loses: over time, by horizon, by segment and by series."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import polars as pl
 
+from tsevaluate.data.codes import dense
 from tsevaluate.decision.criteria import Phrases, against
 from tsevaluate.decision.gate import VERDICTS
 from tsevaluate.decision.inference import Estimate
@@ -19,13 +20,14 @@ from tsevaluate.scoring.sums import Groups, Sums, reduce
 from tsevaluate.stats.multiple import benjamini_hochberg
 
 MOST_WINDOWS, MOST_HORIZONS, MOST_SLICES, MOST_COLUMNS, MOST_DRIVERS, MOST_POINTS = 120, 200, 12, 6, 4, 150
+_SUMS_A_TEST = 2000  # one more test takes about as long as adding this many sums to another
 COST_RATIOS = (1, 2, 4, 9, 19)
 
 
 @dataclass(frozen=True)
 class _Part:
     sums: dict[str, Sums]  # by horizon, and by each segment column
-    series: tuple[pl.Series, Estimate]  # a part holds whole series, so it can test them itself
+    series: tuple[pl.Series, Estimate] | Sums | None  # a part holds whole series, so it may have tested them itself
     drivers: list[Driver]
     by_ratio: dict[float, Sums]
 
@@ -41,20 +43,23 @@ def break_down(ledger: Ledger, subject: Subject, candidate: str, reference: str)
     job = partial(_part, ledger=light, pair=(candidate, reference), worth=worth, most=subject.most_segments)
     parts = subject.parts.map(job)
     for column in parts[0].sums:
-        labels, found = _tested(light, Sums.merge([part.sums[column] for part in parts]), candidate, reference)
+        labels, found = _tested(light, Book(Sums.merge([part.sums[column] for part in parts])), candidate, reference)
         if column == "horizon":
             order = np.argsort(labels.to_numpy())
             result.horizons = _slices(labels, found, order[:: 1 + len(order) // (MOST_HORIZONS + 1)])
         elif len(labels) > 1:
             result.segments.append(_segments(column, labels, found, plan.policy.alpha))
     if plan.survey.series > 1 and plan.unit != "series" and each_series:
-        labels, found = pl.concat([p.series[0] for p in parts]), Estimate.joined([p.series[1] for p in parts])
+        tested = [part.series for part in parts if isinstance(part.series, tuple)]
+        if untested := [part.series for part in parts if isinstance(part.series, Sums)]:
+            tested.append(_tested(light, Book(Sums.merge(untested), apart=True), candidate, reference))
+        labels, found = pl.concat([own for own, _ in tested]), Estimate.joined([own for _, own in tested])
         result.segments.append(_segments("series", labels, found, plan.policy.alpha))
     drivers = [driver for part in parts for driver in part.drivers]
     result.drivers = sorted(drivers, key=lambda driver: (-abs(driver.contribution or 0), driver.series))[:MOST_DRIVERS]
     for ratio in parts[0].by_ratio:
         sums = Sums.merge([part.by_ratio[ratio] for part in parts])
-        found = _tested(light, sums, candidate, reference, plan.field)[1].column(0)
+        found = _tested(light, Book(sums), candidate, reference, plan.field)[1].column(0)
         check = against(
             plan.policy.objective, Phrases(plan.objective, plan.policy.alpha), found, reference, "objective"
         )
@@ -116,30 +121,58 @@ def _part(prepared: Prepared, ledger: Ledger, pair: tuple[str, str], worth: floa
     segments.append((pl.int_range(len(names), eager=True), table.series))  # numbers are quicker to group by than names
     groupings = [Groups.of([(labels.alias("segment"), codes), unit]).without(left_out) for labels, codes in segments]
     *sums, by_series = reduce(prepared, wanted, groupings)
-    series = pl.Series(), Estimate.joined([])
-    if plan.unit != "series" and 1 < plan.survey.series <= most:
-        numbers, found = _tested(ledger, by_series, *pair, apart=True)
-        series = names.gather(numbers), found
-
-    by_ratio, excess = {}, prepared.settings.excess_cost
-    fixed_costs = all(isinstance(cost, int | float) and cost for cost in (prepared.settings.shortage_cost, excess))
-    if metric.name == "cost" and fixed_costs and pair[1] not in prepared.baselines:
-        own_ratio = prepared.shared("shortage_cost") / prepared.shared("excess_cost")
-        kept = {key: column for key, column in prepared.made.items() if key[0] not in ("order", "shortage_cost")}
-        for ratio in sorted({*map(float, COST_RATIOS), own_ratio}):
-            settings = replace(prepared.settings, shortage_cost=ratio * prepared.shared("excess_cost"))
-            changed = (
-                prepared if ratio == own_ratio else replace(prepared, settings=settings, made=dict(kept), whole=None)
-            )
-            by_ratio[ratio] = reduce(changed, wanted, [Groups.of([unit]).without(left_out)])[0]
+    series = (
+        _by_series(ledger, by_series, names, pair) if plan.unit != "series" and 1 < plan.survey.series <= most else None
+    )
+    by_ratio = {
+        ratio: reduce(changed, wanted, [Groups.of([unit]).without(left_out)])[0]
+        for ratio, changed in (_at_other_costs(prepared, pair) if metric.name == "cost" else ())
+    }
     drivers = _drivers(prepared, by_series, metric.name, pair, worth, left_out) if worth else []
     return _Part(dict(zip(columns, sums, strict=False)), series, drivers, by_ratio)
 
 
-def _tested(
-    ledger: Ledger, sums: Sums, candidate: str, reference: str, among: int = 1, apart: bool = False
-) -> tuple[pl.Series, Estimate]:
-    alone = replace(ledger, books={"segment": Book(sums, apart)})
+def _by_series(
+    ledger: Ledger, sums: Sums, names: pl.Series, pair: tuple[str, str]
+) -> tuple[pl.Series, Estimate] | Sums:
+    """Series with the same origins share a test. Where few here do, they are left to share with other parts'."""
+    book = Book(sums, apart=True)
+    if book.count_tests() * _SUMS_A_TEST > 4 * sums.keys.height:
+        return replace(sums, keys=sums.keys.with_columns(segment=names.gather(sums.keys["segment"])))
+    numbers, found = _tested(ledger, book, *pair)
+    return names.gather(numbers), found
+
+
+def _at_other_costs(prepared: Prepared, pair: tuple[str, str]) -> Iterator[tuple[float, Prepared]]:
+    """The same rows under each ratio of shortage cost to excess cost."""
+    settings = prepared.settings
+    shortage, excess = settings.shortage_cost, settings.excess_cost
+    if (
+        isinstance(shortage, str)
+        or isinstance(excess, str)
+        or not (shortage and excess)
+        or pair[1] in prepared.baselines
+    ):
+        return
+    kept = {key: column for key, column in prepared.made.items() if key[0] not in ("order", "shortage_cost")}
+    others = {
+        ratio: replace(prepared, settings=replace(settings, shortage_cost=ratio * excess), made=dict(kept), whole=None)
+        for ratio in map(float, COST_RATIOS)
+        if ratio != shortage / excess
+    }
+    stocked = [
+        other for other in others.values() if other.order_level is not None and settings.forecasts_are == "means"
+    ]
+    for model in pair if stocked else ():
+        if model not in prepared.table.quantiles:  # one look at its errors gives the safety stock at every level
+            orders = prepared.raised(model, np.array([[other.order_level] for other in stocked]))
+            for other, order in zip(stocked, orders, strict=True):
+                other.made["order", model] = order
+    yield from sorted({**others, shortage / excess: prepared}.items())
+
+
+def _tested(ledger: Ledger, book: Book, candidate: str, reference: str, among: int = 1) -> tuple[pl.Series, Estimate]:
+    alone = replace(ledger, books={"segment": book})
     return alone.by_segment(ledger.plan.objective, candidate, reference, each="segment", criterion=None, among=among)
 
 
@@ -179,8 +212,10 @@ def _drivers(
     for position in np.argsort(-np.abs(shares), kind="stable")[: min(MOST_DRIVERS, np.count_nonzero(shares))]:
         rows = np.flatnonzero(table.series == position)
         rows = rows if left_out is None else rows[~left_out[rows]]
+        times = dense(table.time[rows])[0]
+        rows = rows[table.time[rows] >= times[-MOST_POINTS:][0]]
         rows = rows[np.lexsort([table.horizon[rows], table.time[rows]])]
-        rows = rows[np.diff(table.time[rows], prepend=-(2**62)) > 0][-MOST_POINTS:]
+        rows = rows[np.diff(table.time[rows], prepend=-(2**62)) > 0]
         candidate, reference = (prepared.column("forecast", model)[rows].tolist() for model in pair)
         drivers.append(
             Driver(

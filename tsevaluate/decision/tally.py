@@ -79,6 +79,9 @@ def tally(prepared: Prepared, plan: Plan, lock_step: int | None) -> Tally:
         ranked = prepared.ranked_within(metrics, left_out, marks["outside 0"], codes)
         sums[column] = reduce(ranked, wanted, [groups(unit, (labels.alias("segment"), codes))])[0]
 
+    if plan.incumbent:  # the breakdown will not need the baselines, and the next part can use their memory
+        prepared.forget(set(plan.baselines))
+
     values: dict[str, set[str]] = {column: set() for criterion, _ in plan.criteria for column in criterion.where}
     for column, known in values.items():
         known.update(table.segment(column)[0].cast(pl.String).drop_nulls())

@@ -85,7 +85,9 @@ def seasonal_naive(known: Known) -> np.ndarray:
         season = known.seasons(track)
         step = known.calendar.same_season(known.time[rows], known.origin[rows] - earlier * season, season)
         found[rows] = known.history.find(track, step)
-        if not len(rows := np.flatnonzero(found < 0)):
+        rows = np.flatnonzero(found < 0)
+        track = known.track[rows]  # where nothing at all was known, looking further back is in vain
+        if not len(rows := rows[known.history.upto(track, known.origin[rows]) > known.history.bounds[track]]):
             break
     if known.window is not None:
         found[found < known.start] = -1

@@ -1,13 +1,12 @@
 """The columns that terms read. Those that need a whole series (baselines, scales, orders) are made once, when asked."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
 
-from tsevaluate.data.codes import combine
-from tsevaluate.data.codes import runs
+from tsevaluate.data.codes import combine, runs
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.threads import cached_property
 from tsevaluate.errors import InputError, listing, unknown
@@ -63,6 +62,11 @@ class Prepared:
             else:
                 self.made[key] = _SHARED[name](self) if name in _SHARED else self.table.number(name)
         return self.made[key]
+
+    def forget(self, models: Container[str | None]) -> None:
+        """Free these models' columns. They are made again if asked for."""
+        for key in [key for key in self.made if key[1] in models]:
+            del self.made[key]
 
     def shared(self, name: str) -> Any:
         return self.column(name, "")
