@@ -123,6 +123,13 @@ def text(rate: float) -> str:
     return "" if math.isnan(rate) else f"{rate:.1f}"
 
 
+def second_look(name: str, cell: tuple[str, int, int], rate: float, simulations: int) -> str:
+    """Among hundreds of cells, simulation error alone puts a few over the limit, so each miss is measured afresh."""
+    kind, n, h = cell
+    again = alarms(equal_models(*cell, simulations), h, {name: OURS[name]}, simulations)[name]
+    return f"{name}, {kind}, n={n}, h={h} ({rate:.1f}%; {again:.1f}% in {simulations:,} fresh simulations)"
+
+
 def report(simulations: int) -> str:
     fewer, fewest = simulations // 2, simulations // 6
     pairs = {name: test for name, test in OURS.items() if test[0].startswith("two")}
@@ -138,9 +145,9 @@ def report(simulations: int) -> str:
     names, power = [*OURS, *ON_REQUEST, *PEERS], list(powers(3 * simulations))
     ran = {name: [row[name] for row in rates.values() if not math.isnan(row[name])] for name in names}
     misses = [
-        f"{name}, {kind}, n={n}, h={h} ({row[name]:.1f}%)"
+        second_look(name, cell, row[name], 3 * simulations)
         for name in OURS
-        for (kind, n, h), row in rates.items()
+        for cell, row in rates.items()
         if row[name] > LIMIT
     ]
     misses += [f"{name} power ({ours:.0f}% against {its:.0f}%)" for name, ours, its in power if its - ours > 8]
@@ -174,7 +181,7 @@ def report(simulations: int) -> str:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--simulations", type=int, default=600)
+    parser.add_argument("--simulations", type=int, default=500)
     parser.add_argument("--write", action="store_true", help="put the tables in docs/calibration.md")
     options = parser.parse_args()
     print(markdown := report(options.simulations))
