@@ -12,7 +12,7 @@ from tsevaluate.errors import InputError
 from tsevaluate.report.text import printable
 from tsevaluate.version import __version__
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="rich")
 app.command("demo")(demo.demo)
 app.command("compare")(compare.compare)
 app.command("score")(score.score)

@@ -26,6 +26,8 @@ _FAILURES_SHOWN = 10
 
 @dataclass(frozen=True)
 class Splitting(Flags):
+    title = "Origins"
+
     h: Annotated[int, Option("--horizon", help="How many steps to forecast from each origin.")]
     step: Annotated[
         str | None,
@@ -49,6 +51,8 @@ class Splitting(Flags):
 
 @dataclass(frozen=True)
 class Running(Flags):
+    title = "Models"
+
     quantiles: Annotated[list[float] | None, Option("--quantile", metavar="LEVEL", help="Repeatable.")] = None
     season: Annotated[int | None, Option(metavar="STEPS", help="The length of a season, if not the calendar's.")] = None
     known_covariates: Annotated[

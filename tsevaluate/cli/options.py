@@ -3,8 +3,8 @@
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Annotated, Any
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, ClassVar
 
 from typer import Argument, Option
 
@@ -26,6 +26,8 @@ Failing = Annotated[FailOn, Option(help="Which verdicts give a status other than
 class Flags:
     """A group of options. A command takes one as a parameter, under `@grouped`."""
 
+    title: ClassVar[str]  # in the help
+
     def keywords(self) -> dict[str, Any]:
         """The options that were given, as the Python functions name them."""
         return {
@@ -35,6 +37,8 @@ class Flags:
 
 @dataclass(frozen=True)
 class Reading(Flags):
+    title = "Reading files"
+
     column: Annotated[
         list[str] | None, Option(metavar="ROLE=NAME", help="A column's role, such as actual=Sales. Repeatable.")
     ] = None
@@ -70,6 +74,8 @@ class Loading(Reading):
 
 @dataclass(frozen=True)
 class Scoring(Flags):
+    title = "Costs and scoring"
+
     shortage_cost: Annotated[
         str | None, Option(metavar="X", help="The cost of a unit short: a number or a column.")
     ] = None
@@ -102,6 +108,8 @@ def number_or_text(text: str, kind: Callable[[str], Any]) -> Any:
 
 @dataclass(frozen=True)
 class Judging(Flags):
+    title = "The rule"
+
     incumbent: Annotated[str | None, Option(metavar="MODEL", help="The model in use.")] = None
     candidates: Annotated[
         list[str] | None, Option("--candidate", metavar="MODEL", help="Repeatable. By default, every other model.")
@@ -143,15 +151,20 @@ class Judging(Flags):
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer each field of a command's `Flags` parameters as an option of its own."""
-    groups, flat = {}, []
+    groups: dict[str, type[Flags]] = {}
+    flat: list[inspect.Parameter] = []
     for name, parameter in inspect.signature(command).parameters.items():
         if isinstance(parameter.annotation, type) and issubclass(parameter.annotation, Flags):
             groups[name] = parameter.annotation
-        flat += inspect.signature(groups[name]).parameters.values() if name in groups else [parameter]
+            for flag in inspect.signature(groups[name]).parameters.values():
+                flag.annotation.__metadata__[0].rich_help_panel = groups[name].title
+                flat.append(flag)
+        else:
+            flat.append(parameter)
 
     @functools.wraps(command)
     def flattened(**given: Any) -> None:
-        made = {name: kind(**{key: given.pop(key) for key in kind.__match_args__}) for name, kind in groups.items()}
+        made = {name: kind(*(given.pop(field.name) for field in fields(kind))) for name, kind in groups.items()}
         command(**given, **made)
 
     signature = inspect.Signature([parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in flat])

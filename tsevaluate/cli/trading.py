@@ -14,6 +14,8 @@ Cost = Annotated[str | None, Option(metavar="BPS|FILE", help="Trading: basis poi
 class Market(Flags):
     """The data beside the signals, which `verify` needs too."""
 
+    title = "Trading: the market"
+
     prices: Annotated[str | None, Option(metavar="FILE", help="Trade FILE... as signals on these prices.")] = None
     returns: Annotated[str | None, Option(metavar="FILE", help="Or on these one-period simple returns.")] = None
     log_returns: Annotated[str | None, Option(metavar="FILE", help="Or on these one-period log returns.")] = None
@@ -28,6 +30,8 @@ class Market(Flags):
 
 @dataclass(frozen=True)
 class Trading(Flags):
+    title = "Trading: the strategy"
+
     rule: Annotated[str | None, Option(metavar="NAME", help="From forecast to position. sign by default.")] = None
     lag: Annotated[int | None, Option(metavar="STEPS", help="Periods from a forecast to its trade.")] = None
     band: Annotated[float | None, Option(help="For dead_band: stay flat up to this forecast.")] = None

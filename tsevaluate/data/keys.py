@@ -1,6 +1,5 @@
 """Put the keys of several sheets on one footing: the same series codes, and steps on one calendar."""
 
-import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -46,11 +45,12 @@ def put_on_keys(
     sheets: Sequence[Sheet], h: int | None, calendar: Calendar | None = None
 ) -> tuple[pl.DataFrame, Calendar, list[Keyed]]:
     dtype = _time_type(sheets)
-    jobs: list[Callable[[], Any]] = [partial(_times, sheet, sheet.time, "time", dtype) for sheet in sheets]
+    jobs: list[Callable[[], Any]] = [partial(_series, sheets)]
+    jobs += [partial(_times, sheet, sheet.time, "time", dtype) for sheet in sheets]
     for sheet in sheets:
         stated = sheet.vintage if sheet.is_history else sheet.origin
         jobs.append(type(None) if stated is None else partial(_times, sheet, stated, "origin", dtype))
-    (keys, series), *dated = in_threads(operator.call, [partial(_series, sheets), *jobs], max(map(len, sheets)))
+    (keys, series), *dated = in_threads(lambda job: job(), jobs, max(map(len, sheets)))
     times, origins = dated[: len(sheets)], dated[len(sheets) :]
     calendar = calendar or _calendar(sheets, times, origins)
     keyed = []

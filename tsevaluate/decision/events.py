@@ -10,12 +10,14 @@ from tsevaluate.decision.event_baselines import with_references
 from tsevaluate.decision.event_evidence import event_evidence
 from tsevaluate.decision.event_notes import costs_of, notes_on, risks_of
 from tsevaluate.decision.fingerprint import data_fingerprint
+from tsevaluate.decision.ledger import Ledger
 from tsevaluate.decision.operating import Setting, fit, on_own_scale, stated_settings
 from tsevaluate.decision.policy import Constraint, Events, Policy
 from tsevaluate.decision.rare_events import rare_event_checks
+from tsevaluate.decision.record import Record
 from tsevaluate.decision.record_events import EventEvidence, Sensitivity
 from tsevaluate.decision.seeds import gather_seeds
-from tsevaluate.decision.subject import Subject, Whole
+from tsevaluate.decision.subject import Subject
 from tsevaluate.decision.thresholds import worth_of_a_trial
 from tsevaluate.errors import InputError
 from tsevaluate.scoring.catalogue import METRICS
@@ -23,6 +25,7 @@ from tsevaluate.scoring.event_columns import EVENT_BASELINES, has_costs, is_bina
 from tsevaluate.scoring.event_metrics import holds_events, of_decisions, of_probabilities
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.metrics.events import COST, at_prevalence
+from tsevaluate.scoring.parts import Whole
 from tsevaluate.scoring.prepared import RULES, Prepared
 from tsevaluate.scoring.settings import Settings
 
@@ -69,7 +72,6 @@ def event_subject(table: Forecasts, policy: Policy, custom: Mapping[str, Metric]
         why_objective="Costs were given." if has_costs(whole) else "The outcomes are events, and no costs were given.",
         costs=costs_of(whole, policy, events) if has_costs(whole) else None,
         most_segments=min(_MOST_SEGMENTS, len(table) // 4),
-        fingerprint=data_fingerprint(replace(whole, models=tuple(whole.table.models))),
     )
     objective = subject.metric(str(policy.objective.metric or subject.objective))
     constraints = [(one, subject.metric(one.metric)) for one in policy.constraints if one.metric]
@@ -82,13 +84,19 @@ def event_subject(table: Forecasts, policy: Policy, custom: Mapping[str, Metric]
     scored, settings, fitted = _develop(whole, policy, settings, objective, constraints)
     scored = with_references(scored, policy, settings, objective, constraints)
     beside = [*(of_decisions(scored) if settings else ()), *of_probabilities(scored)]
+
+    def finish(record: Record, ledger: Ledger) -> None:
+        record.events = event_evidence(scored, settings, fitted, ledger)
+        given = replace(whole, models=tuple(whole.table.models))  # the gate saw only the rows after development
+        record.provenance.data_fingerprint = f"{data_fingerprint(given):016x}"
+
     return replace(
         subject,
         parts=Whole(scored),
         beside=[metric.name for metric in beside],
         breakdown=not objective.ranked,
         more_checks=partial(rare_event_checks, scored),
-        events=partial(event_evidence, scored, settings, fitted),
+        finish=finish,
         notes=list(notes_on(scored, objective, settings, fitted)),
         risks=list(risks_of(settings, fitted)),
     )

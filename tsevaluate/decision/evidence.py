@@ -57,7 +57,6 @@ def decide(subject: Subject, policy: Policy, locked: Locked | None = None, as_of
         leaderboard=leaderboard,
         comparisons=comparisons(ledger, ruling),
         rivals=rivals(ledger, ruling),
-        events=subject.events(ledger) if subject.events else None,
         outcomes=ruling.outcomes,
         outlook=outlook(ledger, lead) if ruling.verdict == "inconclusive" else None,
         costs=subject.costs,
@@ -68,7 +67,7 @@ def decide(subject: Subject, policy: Policy, locked: Locked | None = None, as_of
         policy=stored(policy),
         provenance=Provenance(
             version=__version__,
-            data_fingerprint=f"{subject.fingerprint or plan.survey.fingerprint:016x}",
+            data_fingerprint=f"{plan.survey.fingerprint:016x}",
             policy_fingerprint=policy_fingerprint(policy),
             lock=locked.record(counted.after_lock if dated_lock else None, rows.used) if locked else None,
         ),

@@ -195,6 +195,7 @@ def _choose(ledger: Ledger, subject: Subject, accepted: Sequence[str], facts: Fa
 
 def _rank(ledger: Ledger, subject: Subject, breaker: TieBreaker, model: str, facts: Facts) -> float:
     """Lower is preferred. A model that lacks the fact comes last."""
+    value: Any
     if breaker.metric:
         metric = subject.metric(breaker.metric)
         value = ledger.score(model, metric)

@@ -44,7 +44,10 @@ class Estimate:
 
     @classmethod
     def joined(cls, parts: Sequence["Estimate"]) -> "Estimate":
-        return cls(*(np.concatenate([[], *(getattr(part, name) for part in parts)]) for name in _FIGURES))
+        figures: dict[str, Any] = {
+            name: np.concatenate([[], *(getattr(part, name) for part in parts)]) for name in _FIGURES
+        }
+        return cls(**figures)
 
     def reversed(self) -> "Estimate":
         """The reference's improvement on the model."""
@@ -53,7 +56,8 @@ class Estimate:
 
     def column(self, position: int) -> "Estimate":
         test = self.test and replace(self.test, standard_error=float(np.asarray(self.test.standard_error)[position]))
-        return replace(self, test=test, **{name: float(getattr(self, name)[position]) for name in _FIGURES})
+        figures: dict[str, Any] = {name: float(getattr(self, name)[position]) for name in _FIGURES}
+        return replace(self, test=test, **figures)
 
 
 @dataclass(frozen=True, eq=False)

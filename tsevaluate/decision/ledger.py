@@ -159,7 +159,7 @@ class Ledger:
         together: dict[tuple[str, ...], list[str]] = {}
         for model in models:
             together.setdefault(self.marks([model, reference], criterion), []).append(model)
-        found = {}
+        found: dict[str, Estimate] = {}
         for marks, members in together.items():
             for block in self.books[None].blocks(marks):
                 own = np.concatenate([block.of(model, metric) for model in members], axis=2)

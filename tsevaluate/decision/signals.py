@@ -14,10 +14,11 @@ from tsevaluate.decision.policy import Objective, Policy, Trading
 from tsevaluate.decision.record import Costs
 from tsevaluate.decision.signals_checks import signal_checks
 from tsevaluate.decision.signals_evidence import with_evidence
-from tsevaluate.decision.subject import Subject, Whole
+from tsevaluate.decision.subject import Subject
 from tsevaluate.decision.wording import percent, plural
 from tsevaluate.errors import InputError, unknown
 from tsevaluate.scoring.metric import Metric
+from tsevaluate.scoring.parts import Whole
 from tsevaluate.scoring.prepared import Prepared
 from tsevaluate.trading.accuracy import direction_terms, fit_terms
 from tsevaluate.trading.costs import COSTS

@@ -5,11 +5,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from tsevaluate.decision.record import Check, Costs, Record
-from tsevaluate.decision.record_events import EventEvidence
 from tsevaluate.scoring.catalogue import find_metric
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.parts import Parts
-from tsevaluate.scoring.parts import Whole as Whole
 
 if TYPE_CHECKING:
     from tsevaluate.decision.ledger import Ledger
@@ -33,8 +31,6 @@ class Subject:
     more_checks: Callable[["Ledger", Sequence[str]], Mapping[str, Sequence[Check]]] | None = None  # by candidate
     finish: Callable[[Record, "Ledger"], None] | None = None  # adds what only this kind of record holds
     most_segments: int = 2**62  # a column with more values than this gets no breakdown
-    fingerprint: int | None = None  # of the data as given, where only some of it is in `parts`
-    events: Callable[["Ledger"], EventEvidence] | None = None
     notes: Sequence[str] = ()
     risks: Sequence[str] = ()
 

@@ -37,8 +37,13 @@ class Survey:
         rows = add_up(np.hstack([part.rows for part in parts]), codes, len(origins))
         seen = [part.horizons for part in parts if part.series] or [(0, 0)]
         return cls(
-            *(origins, last_target, rows),
-            *(sum(getattr(part, name) for part in parts) for name in ("zeros", "not_counts", "series", "windows")),
+            origins=origins,
+            last_target=last_target,
+            rows=rows,
+            zeros=sum(part.zeros for part in parts),
+            not_counts=sum(part.not_counts for part in parts),
+            series=sum(part.series for part in parts),
+            windows=sum(part.windows for part in parts),
             largest_error=max(part.largest_error for part in parts),
             total_error=sum(part.total_error for part in parts),
             horizons=(min(low for low, _ in seen), max(high for _, high in seen)),
