@@ -1,5 +1,7 @@
 """However a table is cut into files and parts, its decision is the one that it gets whole, in memory."""
 
+import errno
+import io
 import json
 import os
 import signal
@@ -144,6 +146,17 @@ def test_actuals_in_a_csv_join_forecasts_whose_series_have_two_unnamed_keys(simu
     assert_same(in_parts(tse.compare, files, "m0"), whole)
 
 
+def test_an_empty_partition_is_passed_over_and_an_empty_model_file_is_not(simulated, in_parts, tmp_path):
+    folder = write(simulated[0], tmp_path / "runs", "region")
+    whole = tse.compare(folder, "m0")
+    simulated[0].drop("region").clear().write_parquet(folder / "region=r0" / "part-1.parquet")
+    assert_same(in_parts(tse.compare, folder, "m0"), whole)
+    assert_same(tse.compare(folder, "m0"), whole)
+    simulated[0].clear().write_parquet(folder / "m3.parquet")
+    with pytest.raises(tse.InputError, match=r"m3\.parquet has a header but no rows"):
+        in_parts(tse.compare, folder, "m0")
+
+
 def test_quantiles_are_judged_in_parts(simulated, in_parts, tmp_path):
     levels = {f"{m}-q{q}": pl.col(m) + 15 * (q - 0.5) for m in MODELS for q in (0.1, 0.5, 0.9)}
     folder = write(simulated[0].with_columns(**levels), tmp_path / "runs", "one file")
@@ -206,16 +219,22 @@ def test_work_on_whole_dates_is_done_in_memory_up_to_a_limit_and_then_refused_by
 
 
 def test_no_part_is_left_on_disk_after_a_verdict_or_an_error(simulated, in_parts, tmp_path, monkeypatch):
-    folder, scratch = write(simulated[0], tmp_path / "runs", "one file"), tmp_path / "scratch"
-    scratch.mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
-    seen = []
-    watching = tse.Metric("watching", [lambda rows: seen.append(os.listdir(scratch)) or rows.abs_error])
-    in_parts(tse.compare, folder, "m0", metric=watching)
+    folder, files, create = write(simulated[0], tmp_path / "runs", "one file"), [], tempfile.TemporaryFile
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda: files.append(create()) or files[-1])
+    in_parts(tse.compare, folder, "m0")
     with pytest.raises(tse.InputError, match='no model "v9"'):
         in_parts(tse.compare, folder, "v9")
-    assert seen[0]
-    assert not os.listdir(scratch)
+    assert [file.closed for file in files] == [True] * 4
+
+
+def test_a_full_disk_is_an_error_with_a_remedy(simulated, in_parts, tmp_path, monkeypatch):
+    class Full(io.BytesIO):
+        def write(self, _):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(tempfile, "TemporaryFile", Full)
+    with pytest.raises(tse.InputError, match=r"No space left.*Set TMPDIR"):
+        in_parts(tse.compare, write(simulated[0], tmp_path / "runs", "one file"), "m0")
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from tsevaluate.data.layouts.sheets import refuse_empty
 from tsevaluate.data.reading.formats import parquet_shape, read_file, read_parquet_rows
 from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.data.reading.paths import files_of
@@ -91,7 +92,7 @@ def take_inventory(source: Any, history: Any, options: ReadOptions, piece_cells:
     tables = [
         (t, past) for past, own in ((False, source), (True, history)) for t in read_tables(own, options, first_row)
     ]
-    tables = [(table, past) for table, past in tables if len(table)] or tables[:1]
+    refuse_empty([table for table, _ in tables])
     stacks: dict[object, tuple[int, Stack]] = {}
     stack_of, pieces, room, cells = [], list[list[_Range]](), 0, 0
     for file, (table, past) in enumerate(tables):

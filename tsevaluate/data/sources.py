@@ -122,7 +122,8 @@ def read_tables(source: Any, options: ReadOptions, read_file: Callable[..., Tabl
         tables += found
     for (_, table), label in zip(on_disk.values(), labels_of([path for path, _ in on_disk.values()]), strict=True):
         table.label = label
-    return tables
+    filled = {table.label for table in tables if len(table)} - {None}
+    return [table for table in tables if len(table) or table.label not in filled]  # Spark leaves empty partitions
 
 
 def add_partitions(table: Table, partitions: dict[str, str | None]) -> None:

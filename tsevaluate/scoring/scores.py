@@ -91,7 +91,7 @@ def _score(
     """
     table, groups = prepared.table, Groups.by(prepared.table, by)
     pending = np.isnan(table.actual)
-    left_out, rows = pending.copy(), len(table) - np.count_nonzero(pending)
+    left_out, rows = pending.copy(), len(table) - int(np.count_nonzero(pending))
     missing, costly, absent = dict.fromkeys(_models(prepared), Gap(rows=rows)), set(), set()
     for model in missing:
         lacks = prepared.missing(model, [metric.reads for metric in metrics])
@@ -106,7 +106,7 @@ def _score(
             present = _holding(groups, ~lacks & ~pending)
         shared = lacks & present[0 if groups.codes is None else groups.codes]
         left_out |= shared
-        missing[model] = Gap(np.count_nonzero(lacks), rows, table.first(lacks))
+        missing[model] = Gap(int(np.count_nonzero(lacks)), rows, table.first(lacks))
         costly |= {model} if shared.any() else set()
         absent |= {model} if (lacks != shared).any() else set()
     unused = left_out if left_out.any() else None
@@ -134,7 +134,7 @@ def _keys(groups: Groups) -> pl.DataFrame:
 
 def _holding(groups: Groups, rows: np.ndarray) -> np.ndarray:
     """The groups that hold any of these rows."""
-    return rows.any(keepdims=True) if groups.codes is None else np.bincount(groups.codes, rows, groups.size) > 0
+    return np.array([rows.any()]) if groups.codes is None else np.bincount(groups.codes, rows, groups.size) > 0
 
 
 def _missing_note(model: str, gap: Gap, costly: bool, derived: bool) -> str:
@@ -150,7 +150,7 @@ def undefined_rows(prepared: Prepared, metric: Metric, left_out: np.ndarray | No
     used = np.ones(len(prepared.table), bool) if left_out is None else ~left_out
     undefined = np.isnan(prepared.shared(metric.defined_where)) & used
     first = prepared.table.first(undefined) if undefined.any() else ()
-    return Gap(np.count_nonzero(undefined), np.count_nonzero(used), first)
+    return Gap(int(np.count_nonzero(undefined)), int(np.count_nonzero(used)), first)
 
 
 def undefined_note(metric: Metric, gap: Gap) -> str | None:

@@ -27,9 +27,7 @@ from tsevaluate.errors import InputError, listing, unknown
 def to_sheets(forecasts: Sequence[Table], histories: Sequence[Table], complete: bool) -> list[Sheet]:
     """`complete` says that these are all the tables there are, so what they lack is an error."""
     tables = [*forecasts, *histories]
-    for table in tables:
-        if not len(table):
-            raise InputError(f"{table.name} has a header but no rows. Check the export that made it.")
+    refuse_empty(tables)
     if tables and (complete or forecasts):
         _refuse_unknown_columns(tables)
     drafts = [Draft(table, stated_roles(table), history=at >= len(forecasts)) for at, table in enumerate(tables)]
@@ -39,6 +37,14 @@ def to_sheets(forecasts: Sequence[Table], histories: Sequence[Table], complete: 
     number_records(drafts)
     name_models(drafts)
     return [sheet for draft in drafts for sheet in _sheets(draft)]
+
+
+def refuse_empty(tables: Sequence[Table]) -> None:
+    for table in tables:
+        if len(table.columns) == 1 and table.typed_by_hand:
+            raise InputError(f"{table.name} has only one column. If it should have more, give their --separator.")
+        if not len(table):
+            raise InputError(f"{table.name} has a header but no rows. Check the export that made it.")
 
 
 def _refuse_unknown_columns(tables: Sequence[Table]) -> None:
