@@ -74,11 +74,15 @@ def promoted(cell: Cell, h: int, skill: float, seed: int) -> tuple[bool, bool]:
     trading = {"h": h, "cost_bps": COST_BPS, "periods_per_year": YEAR, "promotion": cell.promotion}
     policy = read_policy(incumbent="0", metric=cell.metric, n_boot=N_BOOT, seed=seed, trading=trading)
     with subject_of(dict(enumerate(signals)), policy, {"returns": returns}, {}) as subject:
-        ruling = rule(open_ledger(subject, policy)[0], subject, {})
-        net = subject.parts.head.table.models
-    gap = sharpe_ratio(net[ruling.focus.candidate][:, None]) - sharpe_ratio(net["0"][:, None])
+        ledger, net = open_ledger(subject, policy)[0], subject.parts.head.table.models
+        # None is accepted without clearing the incumbent, and most runs can stop there.
+        leads = ledger.estimates(ledger.plan.objective, ledger.plan.candidates, "0")
+        ruling = rule(ledger, subject, {}) if any(found.low > 0 for found in leads.values()) else None
+    best = max(leads, key=lambda name: leads[name].estimate)
+    gap = sharpe_ratio(net[best][:, None]) - sharpe_ratio(net["0"][:, None])
     plain = gap.estimate[0] > 1.96 * gap.influence.std() / math.sqrt(len(gap.influence))
-    return ruling.verdict == "accept" and (skill == USUAL_SKILL or ruling.focus.candidate == "1"), bool(plain)
+    selected = ruling.focus.candidate if ruling and ruling.verdict == "accept" else None
+    return selected is not None if skill == USUAL_SKILL else selected == "1", bool(plain)
 
 
 @cache
@@ -88,6 +92,7 @@ def true_sharpes(assets: int, h: int) -> list[float]:
     return [tse.performance(own, metrics="sharpe")["sharpe"] for own in traded]
 
 
+@cache
 def rates(cell: Cell, h: int, skill: float, runs: int) -> np.ndarray:
     return 100 * np.mean([promoted(cell, h, skill, seed) for seed in range(runs)], axis=0)
 

@@ -13,6 +13,7 @@ from tsevaluate.scoring.metric import Metric
 from tsevaluate.stats.influence import Linearised
 from tsevaluate.stats.intervals import bootstrap_paths, bootstrap_t
 from tsevaluate.stats.origins import OriginTest, origin_test
+from tsevaluate.stats.reference import Student
 from tsevaluate.stats.sequence import level_of_look
 from tsevaluate.stats.shares import wilson
 
@@ -114,7 +115,9 @@ class Inference:
             drawn = bootstrap_t(
                 Linearised(estimate, influence * len(influence), noise),
                 simultaneous=together,
-                **self._draws(alpha, test.overlap, policy.n_boot),
+                # A signal for h periods also persists for about h. Blocks sized for h alone promoted the best of 100
+                # equal signals 5% of the time at h = 21.
+                **self._draws(alpha, 2 * test.overlap - 1, policy.n_boot),
             )
             pvalue = np.minimum(1, np.asarray(drawn.pvalue) * (1 if together else among))
             return replace(result, low=drawn.low, high=drawn.high, pvalue=pvalue, method=drawn.method)
@@ -144,7 +147,10 @@ class Inference:
         method = "too few origins for a path statistic"
         if test.n >= max(_FEWEST_FOR_BOOTSTRAP, 3 * test.overlap, metric.shortest_path):
             alpha = level_of_look(test.alpha, n / test.overlap) if test.standing else test.alpha
-            draws = self._draws(alpha, test.overlap, min(_PATH_REPLICATES, self.plan.policy.n_boot))
+            # A percentile interval takes its spread as known. Widen it by as much as Student's t is wider than normal.
+            normal, student = Student(), Student(test.dof)
+            level = float(normal.tail(student.critical(alpha)))
+            draws = self._draws(level, test.overlap, min(_PATH_REPLICATES, self.plan.policy.n_boot))
             paths = [np.broadcast_to(metric.value(sums), own.shape[1:]) for sums in (own, other) if sums is not None]
 
             def statistic(*samples: np.ndarray) -> np.ndarray:
@@ -154,7 +160,7 @@ class Inference:
             for column in range(own.shape[2]):
                 drawn = bootstrap_paths([np.nan_to_num(path[:, column]) for path in paths], statistic, **draws)
                 low[column], high[column], method = drawn.low, drawn.high, drawn.method
-                pvalue[column] = min(1, drawn.pvalue * self.plan.policy.alpha / alpha)
+                pvalue[column] = min(1, student.tail(normal.critical(drawn.pvalue)) * self.plan.policy.alpha / alpha)
         return replace(result, low=low, high=high, pvalue=pvalue, method=method, test=None)
 
 
