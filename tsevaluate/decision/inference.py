@@ -90,7 +90,9 @@ class Inference:
             influence = kept * metric.influence(other, as_loss=True) - metric.influence(own, as_loss=True)
         influence = np.where(np.isfinite(influence), influence, 0)
         noise = ROUNDING * (np.abs(value) + np.nan_to_num(np.abs(reference)))
-        weights, counted = unit_weights(metric, own, size) if weights is None else (weights, weights > 0)
+        # An independent unit's size comes from its own errors alone. Weighing by that raised false accepts to 3.7%.
+        scale = None if self.plan.unit else size
+        weights, counted = unit_weights(metric, own, scale) if weights is None else (weights, weights > 0)
         policy, reach = self.plan.policy, self.reach(units.filter(counted))
         test = origin_test(
             estimate,
@@ -164,10 +166,10 @@ class Inference:
         return replace(result, low=low, high=high, pvalue=pvalue, method=method, test=None)
 
 
-def unit_weights(metric: Metric, sums: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def unit_weights(metric: Metric, sums: np.ndarray, size: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """How much each unit weighs in a pooled score, and which units count at all."""
     weights = sums[0].sum(axis=1)
-    if metric.unit in ("data", "money") and size[1].any() and weights.any():
+    if size is not None and metric.unit in ("data", "money") and size[1].any() and weights.any():
         weights = weights / size[0].sum(axis=1) * size[1].sum(axis=1)
     return weights, weights > 0 if weights.any() else np.ones(len(weights), bool)
 

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from tsevaluate.data.codes import combine, runs
+from tsevaluate.data.codes import by_run, combine, runs
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.threads import cached_property
 from tsevaluate.errors import InputError, listing, unknown
@@ -134,20 +134,18 @@ class Prepared:
 
     @cached_property
     def series_errors(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each series, the first model's total absolute error, and the rows that it is over."""
-        table = self.table
-        errors = np.abs(self.column("forecast", self.models[0]) - table.actual)
-        series = table.series
-        if (missing := np.isnan(errors)).any():
-            series, errors = series[~missing], errors[~missing]
-        lengths = None
-        if (starts := runs([series])) is not None:
-            series, errors, lengths = (
-                series[starts],
-                np.add.reduceat(errors, starts),
-                np.diff(starts, append=len(series)),
-            )
-        return np.bincount(series, errors, table.n_series), np.bincount(series, lengths, table.n_series)
+        """For each series, the total absolute error of the first two models, and the number of errors in it.
+
+        Weights taken from the incumbent's errors alone would lean a test against it.
+        """
+        table, (total, count) = self.table, np.zeros((2, self.table.n_series))
+        starts = runs([table.series])
+        series = table.series if starts is None else table.series[starts]
+        for model in self.models[:2]:
+            errors = np.abs(self.column("forecast", model) - table.actual)
+            total += np.bincount(series, by_run(np.add, np.fmax(errors, 0), starts), table.n_series)
+            count += np.bincount(series, by_run(np.add, ~np.isnan(errors), starts), table.n_series)
+        return total, count
 
     def has(self, name: str) -> bool:
         """Whether a cost or a weight was given, as a setting or as a column of that name."""
