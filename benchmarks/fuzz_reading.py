@@ -23,8 +23,10 @@ SLOW = 5.0  # seconds
 TABLES = [
     "unique_id,ds,cutoff,y,a,a-lo-80,a-hi-80,b\n"
     + "".join(f"{s},2024-0{m + 1}-01,2024-0{m}-01,{m}.5,{m},0,99,7.25\n" for s in ("01", "x") for m in range(1, 5)),
-    'Forecasts, March\n\nDatum;Ist;actual;v1\n13.01.2024 02:00;a;1.234,5;"3,5 €"\n13.01.2024 03:00;a;(2,0);-\nTotal;;3;4\n',
-    'SKU,Version,Jan-24,Feb-24,Mar-24,Total\n007,Actual,"1,180",990,5,9\n007,Stat Feb-24,1,2,3,6\n007,Plan Feb-24,1,2,4,7\n',
+    "Forecasts, March\n\nDatum;Ist;actual;v1\n"
+    '13.01.2024 02:00;a;1.234,5;"3,5 €"\n13.01.2024 03:00;a;(2,0);-\nTotal;;3;4\n',
+    'SKU,Version,Jan-24,Feb-24,Mar-24,Total\n007,Actual,"1,180",990,5,9\n'
+    "007,Stat Feb-24,1,2,3,6\n007,Plan Feb-24,1,2,4,7\n",
     "time\tmodel\tforecast\tquantile\tactual\th\n"
     + "".join(f"2024Q{t}\t{m}\t{q * 9}\t{q}\t4\t1\n" for t in (1, 2) for m in "ab" for q in (0.1, 0.5)),
     "reference_date,horizon,location,output_type,output_type_id,value,y\n"

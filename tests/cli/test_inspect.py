@@ -4,7 +4,12 @@ import pytest
 
 from tsevaluate.cli.app import run
 
-TEXT = "sku;ds;cutoff;y;ets;ets-lo-80;ets-hi-80;price\n01;2;1;5,5;4;3;6;9\n01;3;1;6,5;4;3;6;9\n01;5;3;7;6;5;7;9\n01;6;3;;6;5;7;9\n"
+TEXT = """sku;ds;cutoff;y;ets;ets-lo-80;ets-hi-80;price
+01;2;1;5,5;4;3;6;9
+01;3;1;6,5;4;3;6;9
+01;5;3;7;6;5;7;9
+01;6;3;;6;5;7;9
+"""
 
 
 @pytest.fixture

@@ -97,6 +97,14 @@ def test_a_history_in_overlapping_files_has_each_time_once():
     assert list(load_history([table(time=[1, 2], y=[1, 2]), table(time=[1, 2, 3], y=[None, 2, 3])]).actual) == [1, 2, 3]
 
 
+def test_files_may_each_have_their_own_categories():
+    first, second = (
+        table(time=[t], y=1, v1=1, kind=pl.Series([k], dtype=pl.Enum([k]))) for t, k in ((1, "a"), (2, "b"))
+    )
+    assert tse.load([first, second]).extras["kind"].to_list() == ["a", "b"]
+    assert load_history([first, second]).extras["kind"].to_list() == ["a", "b"]
+
+
 def test_a_file_with_no_actuals_gets_them_from_the_history_beside_one_that_has_its_own():
     loaded = tse.load([table(time=[1], actual=5, v1=1), table(time=[1, 2], v2=1)], table(time=[1, 2], actual=[5, 6]))
     assert list(loaded.actual) == [5, 6]

@@ -49,6 +49,19 @@ def parquet(**columns):
     return buffer.getvalue()
 
 
+def claimed_rows():
+    """A small file whose footer claims three billion rows."""
+
+    def varint(number):
+        groups = [2 * number >> shift & 127 for shift in range(0, (2 * number).bit_length(), 7)]
+        return bytes([*(group | 128 for group in groups[:-1]), groups[-1]])
+
+    data = parquet(time=np.zeros(12_345))
+    start = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
+    footer = data[start:-8].replace(varint(12_345), varint(3 * 10**9))
+    return data[:start] + footer + len(footer).to_bytes(4, "little") + b"PAR1"
+
+
 def minutes(*times):
     return (
         "time,y,v1\n2024-01-01 00:00,1,2\n2024-01-01 00:01,1,2\n2024-01-01 00:02,1,2\n"
@@ -62,7 +75,9 @@ INPUTS = {
     "MODELS": lambda: parquet(time=MANY, y=1.0, model=MANY.astype(str), forecast=1.0),
     "LEVELS": lambda: parquet(time=MANY, y=1.0, model="m", quantile=(MANY + 1) / 1e6, forecast=1.0),
     "EMPTY_CELLS": lambda: parquet(time=MANY, y=1.0, model=(MANY % 2000).astype(str), forecast=1.0),
-    "CELLS": lambda: b"time," + b",".join(b"c%d" % n for n in range(19_000)) + b"\n" + b"1,2\n" * 200_000,
+    "CELLS": claimed_rows,
+    "MISSING_CELLS as JSON": lambda: b"".join(b'{"c%d": 1}\n' % n for n in range(19_000)),
+    "MISSING_CELLS": lambda: b"time," + b",".join(b"c%d" % n for n in range(19_000)) + b"\n" + b"1,2\n" * 200_000,
     "LINE_BYTES": lambda: b"x" * (2**24 + 1),
     "GZIP_BYTES": lambda: gzip.compress(bytes(2**24)) * 400,
     "WORKBOOK_BYTES": swollen_workbook,
@@ -89,7 +104,7 @@ def messages(tmp_path_factory):
 
 @pytest.mark.parametrize("name", INPUTS)
 def test_input_past_a_limit_is_refused_within_the_caps(messages, name):
-    limit = getattr(limits, name)
+    limit = getattr(limits, name.split()[0])
     assert f"past the limit of {limit.most:,} {limit.unit}" in messages[name]
 
 

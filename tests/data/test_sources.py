@@ -117,6 +117,13 @@ def test_a_workbook_is_read_from_its_only_table_or_from_the_sheet_named(tmp_path
         tse.load(tmp_path / "two.xlsx")
 
 
+def test_forecasts_and_actuals_may_be_on_sheets_of_one_workbook(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "plan.xlsx") as book:
+        CLEAN.drop("actual").rename({"v1": "units"}).write_excel(book, "v1")
+        CLEAN.drop("v1").rename({"actual": "units"}).write_excel(book, "Actuals")
+    assert same(tmp_path / "plan.xlsx", sheet="v1, Actuals", h=1)
+
+
 @pytest.mark.parametrize(
     "convert",
     [
@@ -178,6 +185,12 @@ def test_held_out_actuals_beside_forecasts_are_never_a_model(write):
     files = [write("t,v1\n3,4\n", "a.csv"), write("t,y\n3,5\n", "b.csv")]
     table = tse.load(files, write("t,y\n1,1\n2,2\n", "c.csv"))
     assert (list(table.models), list(table.actual)) == (["v1"], [5])
+
+
+def test_columns_that_a_files_name_keeps_from_being_models_are_pointed_out(write):
+    table = tse.load([write("t,y,v2\n3,5,4\n", "new.csv"), write("t,y,v1\n3,5,6\n", "history.csv")])
+    assert list(table.models) == ["v2"]
+    assert 'no model was taken from "v1"' in table.notes[0]
 
 
 def test_output_never_overwrites_a_file_inside_an_input_folder(write):

@@ -42,7 +42,7 @@ class Reading(Flags):
     column: Annotated[
         list[str] | None, Option(metavar="ROLE=NAME", help="A column's role, such as actual=Sales. Repeatable.")
     ] = None
-    sheet: Annotated[str | None, Option(help="The sheet of a workbook.")] = None
+    sheet: Annotated[str | None, Option(help="The sheet of a workbook, or several: A,B.")] = None
     separator: Annotated[str | None, Option(help="What stands between the fields of a line.")] = None
     decimal: Annotated[str | None, Option(help="The decimal mark: . or ,")] = None
     dates: Annotated[str | None, Option(help="dmy, mdy, ymd, excel, steps, or a format such as %d/%m/%Y.")] = None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from tsevaluate.data.checks import Checker, numbers
 from tsevaluate.data.codes import group
@@ -40,6 +41,8 @@ class Outcomes:
         name = ", ".join(dict.fromkeys(part.sheet.name for part in parts))
         series, time, value = map(_stack, ([p.series for p in parts], [p.time for p in parts], values))
         frames = [pl.DataFrame(p.sheet.extras or {"": pl.repeat(None, len(p.time), eager=True)}) for p in parts]
+        if len(frames) > 1:  # each file has categories of its own
+            frames = [frame.with_columns((cs.enum() | cs.categorical()).cast(pl.String)) for frame in frames]
         extras = pl.concat(frames, how="diagonal_relaxed").drop("", strict=False)
         if all(part.sheet.vintage is None for part in parts):
             if sum(part.sheet.is_history for part in parts) > 1:
@@ -72,7 +75,7 @@ class Outcomes:
 
     def join(self, wide: Wide, n_series: int, vintage: Vintage) -> np.ndarray:
         """The row of outcomes that belongs to each forecast, or -1."""
-        rows = np.flatnonzero(~np.isnan(self.value))
+        rows = np.flatnonzero((self.time >= wide.time.min()) & ~np.isnan(self.value))
         if self.known is not None and vintage != "first":
             if vintage != "latest":
                 first, cell = group([self.series, self.time])

@@ -13,7 +13,7 @@ from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.keys import Keyed, put_on_keys
 from tsevaluate.data.sheet import Sheet
 from tsevaluate.data.widen import Wide, widen
-from tsevaluate.errors import InputError
+from tsevaluate.errors import InputError, listing
 
 
 def assemble(
@@ -29,8 +29,9 @@ def assemble(
     _refuse_empty(sheets)
     sheets = sorted(sheets, key=lambda sheet: sheet.is_history)
     if sheets[0].is_history:
+        unused = f" If any of {listing(sheets[0].extras)} is one, add --column models=NAME." * bool(sheets[0].extras)
         raise InputError(
-            f"{sheets[0].name} holds no forecasts. Add a column for each model, or make forecasts with `backtest`."
+            f"{sheets[0].name} holds no forecasts.{unused} Add a column for each model, or make some with `backtest`."
         )
     whole = calendar is None
     keys, calendar, keyed = put_on_keys(sheets, h, calendar)
@@ -41,10 +42,17 @@ def assemble(
     notes = [note for sheet in sheets for note in sheet.notes] + checker.spacing(keyed)
     if h is not None and all(p.sheet.origin is not None or p.sheet.horizon is not None for p in parts):
         notes.append(f"The table says when each forecast was made, so the horizon that was given ({h}) was not used.")
+    if h is None and any(part.sheet.one_origin for part in parts):
+        notes.append(
+            "Each series was taken to be forecast once, from the step before its first row. "
+            "If each row had its own origin, say how far back with --horizon."
+        )
     kept = [_forecast_rows(part, checker, dropped) for part in parts]
     wide = widen(parts, kept, checker)
     if not len(wide.time):
-        raise InputError(f"{name} holds no forecast of a time after its origin. Check the origin and time columns.")
+        made = parts[0].sheet.origin
+        remedy = "" if made is None else f' If "{made.name}" is not when they were made, add --column ignore=NAME.'
+        raise InputError(f"{name} holds no forecast of a time after its origin. Check the times.{remedy}")
 
     past = None
     sources = [part for part in keyed if part.sheet.is_history]

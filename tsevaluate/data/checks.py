@@ -54,7 +54,7 @@ class Checker:
         remedy = "Keep one, or name the column that tells them apart with --column series=NAME"
         if not sheet.is_history:
             what += f" from origin {self.calendar.label(part.origin[row])}"
-            remedy += ", origin=NAME or model=NAME"
+            remedy += ", origin=NAME, horizon=NAME or model=NAME"
         if sheet.origin is not None and sheet.origin[row] != sheet.origin[earlier]:
             remedy = (
                 f"Origins {sheet.origin[earlier]} and {sheet.origin[row]} fall in one {self.calendar.name}: keep one"
@@ -93,7 +93,7 @@ class Checker:
     def refuse_hindsight(self, part: Keyed, late: np.ndarray) -> None:
         row = int(late.argmax())
         remedy = (
-            "Remove such rows."
+            f"Remove such rows, or if these are no issue dates, add --column ignore={_origin_name(part.sheet)}."
             if part.sheet.issued
             else "The origin is the last time that the forecaster saw, so horizons count from 1. If forecasts are "
             f"dated by the first period that they cover, say so with --column issued={_origin_name(part.sheet)}."

@@ -24,6 +24,7 @@ MODELS = Limit(2_000, "models", "Pick the models with --column models=A,B, or ch
 LEVELS = Limit(200, "quantile levels for a model", "Check that the level column holds levels such as 0.1 and 0.9.")
 CELLS = Limit(2_000_000_000, "cells", "Split the table by series.")
 EMPTY_CELLS = Limit(200_000_000, "empty cells", "Its models share few rows: check that the model column is right.")
+MISSING_CELLS = Limit(50_000_000, "cells that short rows leave out", "Give every row the same columns.")
 LINE_BYTES = Limit(16 * 2**20, "bytes in a line", "Check that the file is a table.")
 GZIP_BYTES = Limit(2**30, "bytes unpacked", "Unpack the file first. " + _PARQUET)
 WORKBOOK_BYTES = Limit(2**29, "bytes unpacked", _PARQUET)

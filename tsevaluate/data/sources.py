@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -111,7 +112,9 @@ def read_tables(source: Any, options: ReadOptions, read_file: Callable[..., Tabl
         else:
             found = []
             for file in files_of(path):
-                if label or (real := os.path.realpath(file.path)) not in on_disk:  # a file named twice counts once
+                if "," in str(options.sheet) and file.path.lower().endswith((".xlsx", ".xlsm")):
+                    found += _read_sheets_of(file.path, options, is_label)
+                elif label or (real := os.path.realpath(file.path)) not in on_disk:  # a file named twice counts once
                     found.append(table := read_file(file.path, options, is_label))
                     add_partitions(table, file.partitions)
                     on_disk |= {} if label else {real: (file.path, table)}
@@ -124,6 +127,12 @@ def read_tables(source: Any, options: ReadOptions, read_file: Callable[..., Tabl
         table.label = label
     filled = {table.label for table in tables if len(table)} - {None}
     return [table for table in tables if len(table) or table.label not in filled]  # Spark leaves empty partitions
+
+
+def _read_sheets_of(path: str, options: ReadOptions, is_label: Callable[[str], bool]) -> Iterator[Table]:
+    """Several sheets of one workbook are read as files of those names would be."""
+    for sheet in map(str.strip, str(options.sheet).split(",")):
+        yield replace(read_file(path, replace(options, sheet=sheet), is_label), label=sheet)
 
 
 def add_partitions(table: Table, partitions: dict[str, str | None]) -> None:

@@ -155,7 +155,10 @@ def _add_extras(wide: Wide, part: Keyed, rows: np.ndarray, slots: np.ndarray) ->
     source[slots] = rows
     for name, column in part.sheet.extras.items():
         values = gather(column, source)
-        wide.extras[name] = wide.extras[name].fill_null(values) if name in wide.extras else values
+        earlier = wide.extras.get(name)
+        if earlier is not None and earlier.dtype != values.dtype:
+            earlier, values = earlier.cast(pl.String), values.cast(pl.String)
+        wide.extras[name] = values if earlier is None else earlier.fill_null(values)
 
 
 def gather(column: pl.Series, rows: np.ndarray) -> pl.Series:

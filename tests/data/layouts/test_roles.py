@@ -61,6 +61,21 @@ def test_row_ids_and_remarks_do_not_hide_duplicates(column):
         tse.load(pl.DataFrame({column: ["a", "b", "c"], "time": [1, 2, 2], "actual": 1, "v1": 2}))
 
 
+def test_ids_that_look_like_months_or_remarks_are_ids(write):
+    assert tse.load(write("sku,t,y,v1\nMAR-01,1,1,2\nMAR-02,1,1,2\n")).n_series == 2
+    assert tse.load(write("sku,t,y,v1\n# 1,1,1,\n# 2,1,1,2\n")).n_series == 2
+
+
+def test_ids_that_differ_only_in_case_and_a_series_of_totals_are_pointed_out(write):
+    notes = " ".join(tse.load(write("series,t,y,v1\nNorth,1,1,2\nnorth,2,1,2\nTotal,1,1,2\n")).notes)
+    assert '"North" and "north"' in notes and '"Total" were kept' in notes
+
+
+def test_a_model_column_full_of_words_does_not_become_a_segment(write):
+    with pytest.raises(tse.InputError, match='row 2: column "v2" holds "late"'):
+        tse.load(write("t,y,v1,v2\n1,1,2,late\n2,1,2,late\n3,1,2,3.5\n"))
+
+
 def test_a_text_column_that_tells_nothing_apart_is_a_segment():
     table = tse.load(frame(regime=["calm"] * 5 + ["storm"] * 5))
     assert (table.n_series, list(table.extras)) == (1, ["regime"])

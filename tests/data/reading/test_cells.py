@@ -152,6 +152,15 @@ def test_the_repeated_hour_with_no_offset_is_refused(write):
         tse.load(write(long_night("%F %R")))
 
 
+def test_utc_times_followed_by_others_are_converted_or_refused(write):
+    start = dt.datetime(2024, 1, 1)
+    text = "time,y,v1\n" + "".join(f"{start + dt.timedelta(hours=n):%FT%T}Z,1,2\n" for n in range(480))
+    loaded = tse.load(write(text + "2024-01-21T01:00:00+01:00,1,2\n"))
+    assert list(loaded.time - loaded.time[0]) == list(range(481))
+    with pytest.raises(tse.InputError, match=r"row 482.*UTC offset"):
+        tse.load(write(text + "2024-01-21T00:00:00,1,2\n"))
+
+
 def test_daily_times_with_offsets_keep_their_local_dates(write):
     loaded = tse.load(write("time,y,v1\n2024-03-31T00:00+01:00,1,2\n2024-04-01T00:00+02:00,1,2\n"))
     assert loaded.calendar.labels(loaded.time) == ["2024-03-31", "2024-04-01"]

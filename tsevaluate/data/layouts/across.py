@@ -112,7 +112,7 @@ def unpivot(draft: Draft) -> Draft:
 def _drop_totals(table: Table, labels: list[str]) -> None:
     if not labels or not len(table):
         return
-    cells = [table.text(column) for column in labels]
+    cells = [table.columns[column].str.strip_chars().replace("", None) for column in labels]
     blank = pl.select(pl.any_horizontal(cell.is_null() for cell in cells)).to_series()
     alone = TOTAL.partition("$|")[0] + "$"  # "Total Cereal" may be a product, unless the cells beside it are blank
     marks = [(cell.str.contains(alone) | (cell.str.contains(TOTAL) & blank)).fill_null(False) for cell in cells]

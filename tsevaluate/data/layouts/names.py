@@ -35,7 +35,10 @@ ALIASES = {
 }
 # Names that say "this is the series", and names that only do so where they are needed to tell rows apart.
 SERIES = _words("series unique_id series_id series_name ts_id")
-IDS = _words("id sku item product part material article store location site customer ticker symbol asset variable")
+IDS = _words(
+    "id sku item product shop branch warehouse plant station "
+    "part material article store location site customer ticker symbol asset variable"
+)
 # A forecast column with one of these names takes its model's name from elsewhere: a column, or the file.
 FORECAST = _words(
     "forecast forecasts predicted prediction predictions pred yhat y_hat y_pred ypred fcst point_forecast"

@@ -2,22 +2,18 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from tsevaluate.data.layouts import names
-from tsevaluate.data.layouts.across import melt
-from tsevaluate.data.layouts.declared import Layout
+from tsevaluate.data.layouts.by_series import BY_SERIES, stack_if_by_series, stack_series
 from tsevaluate.data.layouts.draft import Draft
 from tsevaluate.data.layouts.names import plain
 from tsevaluate.data.layouts.quantiles import find_quantiles
-from tsevaluate.data.layouts.roles import Roles, ask, take
-from tsevaluate.data.reading.numbers import read_numbers
+from tsevaluate.data.layouts.roles import ask, take
 from tsevaluate.errors import listing
 
-BY_SERIES = Layout("a column for each series")
 _GLANCE = 500  # rows
 
 
@@ -92,11 +88,17 @@ def _plausible(draft: Draft) -> list[str]:
 
 def sort_out(drafts: list[Draft], complete: bool) -> list[Draft]:
     """Tell the tables of actuals from those of forecasts. `complete` says that no other table will bring actuals."""
+    unsaid = [draft for draft in drafts if not draft.history]
     for draft in drafts:
         draft.history = draft.history or (len(drafts) > 1 and _named_history(draft)) or _only_releases(draft)
     if len(drafts) > 1 and all(draft.history for draft in drafts) and complete:
         for draft in drafts:  # test_v1.csv beside test_v2.csv
             draft.history = not (_named_history(draft) and "actual" in draft.roles.one and _plausible(draft))
+    for draft in unsaid:
+        if draft.history and "actual" in draft.roles.one and (others := _plausible(draft)):
+            draft.table.notes.append(
+                f"{draft.table.name} is named as a file of actuals, so no model was taken from {listing(others, 8)}."
+            )
     plain_forecasts = any(not draft.history and (_is_long(draft) or _plausible(draft)) for draft in drafts)
     had_history = any(draft.history for draft in drafts)
     for draft in [d for d in drafts if not d.history and not _holds_forecasts(d)]:
@@ -113,7 +115,10 @@ def sort_out(drafts: list[Draft], complete: bool) -> list[Draft]:
         _find_actuals(drafts)
     past = [draft for draft in drafts if draft.history]
     filled = {c for draft in drafts for c in draft.table.columns if len(drafts) > 1 and draft.table.kind(c) != "empty"}
-    return [_as_history(d, drafts) if d.history else _as_forecasts(d, past, filled) for d in _by_series(drafts, past)]
+    return [
+        _as_history(d, drafts) if d.history else _as_forecasts(d, past, filled)
+        for d in stack_if_by_series(drafts, past)
+    ]
 
 
 def _is_long(draft: Draft) -> bool:
@@ -174,58 +179,6 @@ def _find_actuals(drafts: list[Draft]) -> None:
         )
 
 
-def _components(draft: Draft) -> dict[str, list[str]]:
-    """Columns by the series that they belong to, with samples (north_s0, north_s1) under their series."""
-    found: dict[str, list[str]] = {owner: [] for owner in draft.quantiles}
-    for column in draft.numbers:
-        found.setdefault(re.sub(r"_s\d+$", "", column), []).append(column)
-    return found
-
-
-def _by_series(drafts: list[Draft], past: list[Draft]) -> list[Draft]:
-    """darts: a column for each series, under the same names in the forecasts and in the actuals."""
-    named = {c for draft in past if "actual" not in draft.roles.one and not draft.labels for c in draft.numbers}
-    across = [
-        draft
-        for draft in drafts
-        if not (draft.history or draft.roles.many["series"] or {"actual", "model", "forecast"} & draft.roles.one.keys())
-        and (own := _components(draft)).keys() <= named
-        and (len(own) > 1 or any(len(columns) > 1 for columns in own.values()))
-    ]
-    if not across:
-        return drafts
-    return [
-        _stack_series(draft) if draft in across or (draft.history and "actual" not in draft.roles.one) else draft
-        for draft in drafts
-    ]
-
-
-def _stack_series(draft: Draft) -> Draft:
-    table = replace(draft.table, columns=dict(draft.table.columns))
-    parts: list[tuple[str, float | None, str]] = [(o, q, c) for o, qs in draft.quantiles.items() for q, c in qs.items()]
-    for series, columns in ({c: [c] for c in draft.numbers} if draft.history else _components(draft)).items():
-        if len(columns) > 1:
-            samples = np.column_stack([read_numbers(table, column).to_numpy() for column in columns])
-            samples = np.clip(samples, -1e200, 1e200)  # still refused as too large, but safe to average
-            for level in (0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975):
-                name = f"{series} at {level}"
-                table.columns[name] = pl.Series(name, np.quantile(samples, level, axis=1))
-                parts.append((series, level, name))
-            table.columns[columns[0]] = pl.Series(columns[0], samples.mean(axis=1))
-        parts += [(series, None, column) for column in columns[:1]]
-    if not parts:
-        return draft
-    kept = list(draft.roles.one.values())
-    melted, which, values = melt(table, kept, [column for _, _, column in parts])
-    long = Draft(melted, Roles([], dict(draft.roles.one)), draft.history, BY_SERIES, one_origin=True)
-    series_names, levels, _ = zip(*parts, strict=True)
-    long.add("series", "series", pl.Series(series_names).gather(which))
-    long.add("actual" if draft.history else "forecast", "value", values)
-    if any(levels):
-        long.add("level", "level", pl.Series(levels, dtype=pl.Float64).gather(which))
-    return long
-
-
 def _as_history(draft: Draft, drafts: list[Draft]) -> Draft:
     roles, table = draft.roles, draft.table
     if "actual" not in roles.one and "forecast" in roles.one:  # one mapping serves both tables
@@ -242,7 +195,7 @@ def _as_history(draft: Draft, drafts: list[Draft]) -> Draft:
     if len(numbers) < 2 or roles.many["series"] or draft.labels or not all(d.history for d in drafts):
         raise ask(table, "actual", "the actual values", numbers)
     table.notes.append(f"Each of {listing(numbers, 6)} was read as a series. For one alone, add --column actual=NAME.")
-    return _stack_series(draft)
+    return stack_series(draft)
 
 
 def _as_forecasts(draft: Draft, past: list[Draft], filled: set[str]) -> Draft:

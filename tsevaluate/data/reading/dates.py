@@ -196,9 +196,13 @@ def _compose(parts: pl.DataFrame, order: str) -> pl.Series:
     micro = pl.lit(0)
     if "half" in parts.columns:
         valid &= pl.col("half").is_null() | (hour <= 12)
-        hour = pl.when(pl.col("half").is_null()).then(hour).otherwise(hour % 12 + 12 * (pl.col("half") == "pm"))
+        hour = (
+            pl.when(pl.col("half").is_null())
+            .then(hour)
+            .otherwise(hour % 12 + 12 * (pl.col("half") == "pm").cast(pl.Int64))
+        )
         micro = pl.col("part").fill_null("").str.pad_end(6, "0").str.head(6).cast(pl.Int64)
-    clock = pl.duration(microseconds=(hour * 3600 + minute * 60 + second) * 1_000_000 + micro)
+    clock = pl.duration(microseconds=(hour * 3600 + minute * 60 + second) * 1_000_000 + micro.cast(pl.Int64))
     return parts.select(pl.when(valid).then(date.cast(pl.Datetime("us")) + clock)).to_series()
 
 

@@ -21,6 +21,7 @@ from tsevaluate.errors import InputError
 _SEPARATORS = ",;\t|"
 _SNIFFED = 6_000  # characters
 _DATE = r"\d{4}-\d\d-\d\d"
+_UTC = _DATE + r"[ T]\d\d:\d\d:\d\d(\.\d+)?(Z|\+00:?00)"
 _ISO: dict[str, pl.DataType] = {_DATE: pl.Date(), _DATE + r"[ T]\d\d:\d\d(:\d\d(\.\d+)?)?": pl.Datetime("us")}
 
 
@@ -35,6 +36,8 @@ def read_delimited(data: bytes, name: str, options: ReadOptions, is_label: Calla
         rows.append(row)
         ends.append(end)
     header = _within_header(find_header(rows, name), rows, name)
+    if len(header.names) > 20:  # a cell that is really there takes at least one byte
+        limits.MISSING_CELLS.check(data.count(b"\n") * len(header.names) - len(data), name)
     mark, schema = _schema(rows[header.start :], header, separator, options, is_label)
     if mark == "," and b"." in data:  # polars would take 1.234 for a fraction under either mark
         schema = {key: pl.String() if dtype == pl.Float64 else dtype for key, dtype in schema.items()}
@@ -126,6 +129,8 @@ def _schema(
         types = {**({} if options.dates and "%" in options.dates else _ISO), number: pl.Float64()}
         fitting = (dtype for pattern, dtype in types.items() if all(re.fullmatch(pattern, cell) for cell in own))
         dtype = next(fitting, pl.String()) if own and not label else pl.String()
+        if not label and len({cell[11:19] for cell in own}) > 1 and all(re.fullmatch(_UTC, cell) for cell in own):
+            dtype = pl.Datetime("us", "UTC")  # daily times go the long way, and come out as local dates
         schema[f"column_{at + 1}"] = pl.String() if dtype == pl.Float64 and not assumed else dtype
     return mark, schema
 
@@ -161,7 +166,6 @@ def _read_irregular(text: str, separator: str, header: Header, name: str) -> pl.
         if any(cell.strip() for cell in row[width:]):
             raise _too_many_fields(name, number, len(row), width)
         rows.append(row[:width])
-        limits.CELLS.check(16 * len(rows) * width, name)  # a cell of text takes 16 bytes even when it is empty
     columns = list(zip_longest(*rows))
     columns += [(None,) * len(rows)] * (width - len(columns))
     return pl.DataFrame([pl.Series(str(at), cells, pl.String).replace("", None) for at, cells in enumerate(columns)])

@@ -148,6 +148,11 @@ def _read_json(data: bytes, name: str, options: ReadOptions, lines: bool) -> Tab
     signs = np.frombuffer(brackets, np.uint8)
     depth = np.cumsum(np.isin(signs, list(b"[{")).astype(np.int32) - np.isin(signs, list(b"]}")))
     limits.JSON_DEPTH.check(depth.max(initial=0), name)
+    records = int(np.count_nonzero((depth == 2 - lines) & (signs == ord("{"))))
+    if records * data.count(b":") > limits.MISSING_CELLS.most:  # every record gets a cell for every other's keys
+        keys = text.str.split("{")[0].str.extract_all(r'"[^"]*"\s*:').list.join("").unique()
+        width = len({key for shape in keys for key in shape.split(":")})
+        limits.MISSING_CELLS.check(records * width - len(data), name)
     if b"NaN" in data or b"Infinity" in data:  # Python writes these, though JSON has neither
         data = text.str.replace_all(r'(":\s*)(NaN|-?Infinity)(\s*[,}])', '${1}"${2}"${3}')[0].encode()
     try:

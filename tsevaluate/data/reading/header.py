@@ -54,7 +54,7 @@ def find_header(rows: Sequence[Sequence[str]], name: str) -> Header:
 
 
 def _is_remark(row: Sequence[str]) -> bool:
-    return bool(re.match(r"# |```|sep=", row[0])) and not all(row[1:] or [""])
+    return bool(re.match(r"# |```|sep=", row[0])) and not any(kind_of(cell) == "number" for cell in row[1:9])
 
 
 def _may_name_columns(row: Sequence[str]) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from tsevaluate.errors import unknown
+from tsevaluate.errors import InputError, unknown
 
 _DATES = ("dmy", "mdy", "ymd", "excel", "steps")
 
@@ -17,7 +17,7 @@ class ReadOptions:
     """
 
     columns: Mapping[str, str | Sequence[str]] | None = None  # role to column name
-    sheet: str | None = None  # in a workbook: a name, or a number counted from 1
+    sheet: str | None = None  # in a workbook: a name, a number counted from 1, or several with commas between
     separator: str | None = None  # between the fields of a line
     decimal: str | None = None  # "." or ","
     dates: str | None = None  # "dmy", "mdy", "ymd", "excel" (serial numbers), "steps", or a strftime format
@@ -29,6 +29,8 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.separator is not None and not (len(self.separator) == 1 and self.separator in "\t ,;:|^~"):
             raise unknown("separator", self.separator, [",", ";", "|", ":", "^", "~", "a tab", "a space"])
+        if not isinstance(self.columns or {}, Mapping):
+            raise InputError('columns must map each role to a name, as in columns={"actual": "Sales"}.')
         if self.decimal not in (None, ".", ","):
             raise unknown("decimal mark", self.decimal, [".", ","])
         if self.dates not in (None, *_DATES) and "%" not in str(self.dates):

@@ -13,6 +13,7 @@ from tsevaluate.data.sheet import Period
 from tsevaluate.errors import InputError
 
 _SAMPLE = 48
+_TIME_WORD = "(?i)date|time|day|week|month|quarter|period"
 
 
 @dataclass
@@ -40,7 +41,9 @@ class Table:
     def kind(self, name: str) -> Kind:
         """What most of a column holds, so that one stray word does not change it."""
         if name not in self.kinds:
-            self.kinds[name] = _kind(self.columns[name])
+            kind = _kind(self.columns[name])
+            coded = name in self.ids and not self.columns[name].dtype.is_temporal()  # the SKU MAR-01 is no month
+            self.kinds[name] = "text" if kind == "time" and coded and not re.search(_TIME_WORD, name) else kind
         return self.kinds[name]
 
     def labels(self, name: str) -> pl.Series:
@@ -74,6 +77,8 @@ class Table:
         if (again := bare.is_duplicated()).any():
             one, other = labels.filter(bare == bare.filter(again)[0])[:2]
             self.notes.append(f'Column "{name}" holds both "{one}" and "{other}", which count as different.')
+        if len(labels) > 1 and len(totals := labels.filter(bare.is_in(["total", "grand total"]))):
+            self.notes.append(f'Rows where "{name}" is "{totals[0]}" were kept. If they add up others, remove them.')
 
     def keep(self, rows: pl.Series, reason: str | None = None) -> None:
         """Keep the rows marked true. The others are counted, where a reason is given."""
@@ -134,5 +139,8 @@ def _kind(column: pl.Series) -> Kind:
     votes = Counter(seen[cell] for cell in cells)
     if 2 * votes["time"] >= len(cells) or all(re.fullmatch(DOTTED_MONTH, cell) for cell in cells):
         return "time"
+    fractions = sum(bool(re.fullmatch(r"-?\d+[.,]\d+", cell)) for cell in cells)
+    if dtype == pl.String and 4 * fractions >= len(cells):
+        return "number"  # labels are seldom fractions
     padded = any(re.fullmatch(r"0\d+", cell) for cell in cells)
     return "number" if 2 * votes["number"] >= len(cells) and not padded and dtype == pl.String else "text"

@@ -1,6 +1,8 @@
 """Bytes to text."""
 
 import os
+import re
+import unicodedata
 
 from tsevaluate.errors import InputError
 
@@ -40,4 +42,5 @@ def read_text(path: str | os.PathLike[str], most: int) -> str:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
     if len(data) > most:
         raise InputError(f"{path} is past the limit of {most:,} bytes. Check that it is the right file.")
-    return decode(data, os.fspath(path))
+    text = re.sub(r"\r\n?", "\n", decode(data, os.fspath(path))).replace("\xa0", " ")
+    return unicodedata.normalize("NFC", text)  # as the names in a table are

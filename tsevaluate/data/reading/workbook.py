@@ -72,7 +72,9 @@ def _pick(book: Any, name: str, wanted: str | None) -> tuple[str, pl.DataFrame]:
         loaded = [(own, book.load_sheet(own, header_row=None, n_rows=HEAD_ROWS, dtypes="string")) for own in sheets]
         sheets = [own for own, head in loaded if head.visible == "visible" and _holds_table(head)] or sheets
     if len(sheets) != 1:
-        raise InputError(f"{name} has the sheets {listing(sheets)}. Pick one with --sheet NAME.")
+        raise InputError(
+            f"{name} has the sheets {listing(sheets)}. Pick one with --sheet NAME, or several with --sheet A,B."
+        )
     return sheets[0], _cells(book, sheets[0], "string")
 
 
