@@ -12,6 +12,7 @@ import pytest
 import xlsxwriter
 
 import tsevaluate as tse
+from tsevaluate.api.loading import load_history
 from tsevaluate.data.reading.text import read_text
 from tsevaluate.data.writing import write_whole
 
@@ -191,6 +192,11 @@ def test_columns_that_a_files_name_keeps_from_being_models_are_pointed_out(write
     table = tse.load([write("t,y,v2\n3,5,4\n", "new.csv"), write("t,y,v1\n3,5,6\n", "history.csv")])
     assert list(table.models) == ["v2"]
     assert 'no model was taken from "v1"' in table.notes[0]
+
+
+def test_files_passed_as_history_stay_history_whatever_they_hold(write):
+    history = load_history([write("t,y,rain\n1,5,4\n", "train.csv"), write("t,y,rain\n2,6,3\n", "test.csv")])
+    assert history.extras["rain"].to_list() == [4, 3]
 
 
 def test_output_never_overwrites_a_file_inside_an_input_folder(write):

@@ -92,7 +92,7 @@ def sort_out(drafts: list[Draft], complete: bool) -> list[Draft]:
     for draft in drafts:
         draft.history = draft.history or (len(drafts) > 1 and _named_history(draft)) or _only_releases(draft)
     if len(drafts) > 1 and all(draft.history for draft in drafts) and complete:
-        for draft in drafts:  # test_v1.csv beside test_v2.csv
+        for draft in unsaid:  # test_v1.csv beside test_v2.csv
             draft.history = not (_named_history(draft) and "actual" in draft.roles.one and _plausible(draft))
     for draft in unsaid:
         if draft.history and "actual" in draft.roles.one and (others := _plausible(draft)):
