@@ -6,7 +6,7 @@ It writes up to 4 GB of data to the temporary folder and removes it. The largest
 import datetime
 import tempfile
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +40,12 @@ def _memory(path: Path, call: str = "compare({!r}, 'm0')") -> float:
     return peak_megabytes(f"import tsevaluate; tsevaluate.{call.format(str(path))}")
 
 
+def _one_run(feature: str, data: str, path: Path, call: str) -> Case:
+    """Time and memory from the same fresh interpreter, whose start is nothing beside a run this long."""
+    run = cache(partial(_memory, path, call))
+    return Case(feature, data, run, memory=run, once=True)
+
+
 def cases() -> Iterator[Case]:
     with tempfile.TemporaryDirectory() as folder:
         paths = {count: Path(folder) / f"{count}.parquet" for count in (1, 10)}
@@ -53,8 +59,11 @@ def cases() -> Iterator[Case]:
     for count, by in ((10, "series"), (10, "origin"), (100, "series"), (100, "origin")):
         with tempfile.TemporaryDirectory() as folder:
             write(path := Path(folder), count, by)
-            data, once = f"{count}M rows, files by {by}", count > 10
-            peers = {} if once else {PEER: partial(pipeline, path / "**" / "*.parquet")}
-            yield Case("compare", data, partial(tse.compare, path, "m0"), peers, {}, partial(_memory, path), once)
-            if once and by == "origin":
-                yield Case("score", data, partial(tse.score, path, by="series"), once=True)
+            data = f"{count}M rows, files by {by}"
+            if count == 10:
+                peers = {PEER: partial(pipeline, path / "**" / "*.parquet")}
+                yield Case("compare", data, partial(tse.compare, path, "m0"), peers, memory=partial(_memory, path))
+            elif by == "origin":
+                yield _one_run("compare", data, path, "compare({!r}, 'm0')")
+            else:
+                yield _one_run("score by series", data, path, "score({!r}, by='series')")

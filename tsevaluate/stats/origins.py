@@ -151,7 +151,8 @@ def _without_size_trend(values: np.ndarray, estimate: np.ndarray, excess: np.nda
     `excess` is each group's share of the weight less its share of the rows. No more is taken than a gain in
     proportion to size explains, so between equal models almost nothing is.
     """
-    fitted = excess @ values / max(float(excess @ excess), np.finfo(float).tiny)
+    # einsum, because BLAS would wake its threads for each of these small products
+    fitted = np.einsum("i,i...->...", excess, values) / max(float(np.square(excess).sum()), np.finfo(float).tiny)
     return values - np.multiply.outer(excess, np.clip(fitted, np.minimum(0, estimate), np.maximum(0, estimate)))
 
 
@@ -167,7 +168,7 @@ def _lean_of_unseen_tail(
     relative = ewc(_by_group(own, starts) / np.where(level > 0, level, 1), overlap).variance / len(starts)
     exposed = np.maximum(0, level - other.sum(axis=0))
     # With many windows the allowance falls to what the skew alone asks. The constants were set by simulation.
-    allowance = min(1.5, 0.6 + 3.2 * math.sqrt(overlap / len(starts)))
+    allowance = min(1.6, 0.5 + 5.5 * math.sqrt(overlap / len(starts)))
     return allowance * exposed * relative / (2 * np.where(error > 0, error, np.inf))
 
 
