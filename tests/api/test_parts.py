@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import warnings
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -155,6 +156,14 @@ def test_an_empty_partition_is_passed_over_and_an_empty_model_file_is_not(simula
     simulated[0].clear().write_parquet(folder / "m3.parquet")
     with pytest.raises(tse.InputError, match=r"m3\.parquet has a header but no rows"):
         in_parts(tse.compare, folder, "m0")
+
+
+def test_each_cost_ratio_shows_what_a_comparison_at_that_ratio_finds(simulated):
+    run = partial(tse.compare, simulated[0], "m0", "m1", excess_cost=1, forecasts_are="means")
+    ratios = run(shortage_cost=4).record.breakdown.cost_ratios
+    assert [own.ratio for own in ratios] == [1, 2, 4, 9, 19]
+    for own in ratios[1:]:  # even costs need no safety stock, and so have more rows
+        assert own.improvement == pytest.approx(run(shortage_cost=own.ratio).record.comparisons[0].improvement)
 
 
 def test_quantiles_are_judged_in_parts(simulated, in_parts, tmp_path):
