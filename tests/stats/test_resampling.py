@@ -143,3 +143,9 @@ def test_the_automatic_length_is_never_below_the_cube_root_of_n_or_the_overlap()
     assert politis_white(noise)[0] < 2
     assert automatic_length(noise, 1) == pytest.approx(10)
     assert automatic_length(noise, 20) >= 30
+
+
+@pytest.mark.parametrize("h", [1, 2, 7])
+def test_the_share_kept_is_the_variance_of_a_moving_averages_block_sum_per_row(h):
+    covariances = np.maximum(0, 1 - np.abs(np.subtract.outer(np.arange(20), np.arange(20))) / h)
+    assert Draws(100, 20, 99, 0, even=True).share_kept(h) == pytest.approx(covariances.sum() / 20 / h)

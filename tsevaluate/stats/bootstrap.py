@@ -12,11 +12,15 @@ from tsevaluate.stats.block_length import FEWEST_OBSERVATIONS, checked_length
 from tsevaluate.stats.groups import group_codes, group_sums, resampled_groups
 from tsevaluate.stats.influence import UNDEFINED_SHARPE, Linearised, mean_difference, sharpe_ratio
 from tsevaluate.stats.intervals import bootstrap_paths, bootstrap_t, percentile
+from tsevaluate.stats.reference import infer
 from tsevaluate.stats.resampling import Draws, column_batches, resampled_sums
 from tsevaluate.stats.results import Difference
 from tsevaluate.stats.settings import checked_settings
 from tsevaluate.stats.subsampling import subsample
+from tsevaluate.stats.variance import ewc
 
+_ENOUGH_BLOCKS = 12
+_WARY = 6.0  # set by simulation; less than for the cosine variance alone, since both tests must agree
 METHODS = ("stationary", "iid", "subsample")
 
 
@@ -190,7 +194,9 @@ class _Smooth:
         if job.groups is not None:
             influence = group_sums(linearised.influence, job.groups) * (job.units / len(job.a))
             linearised = replace(linearised, influence=influence)
-        return bootstrap_t(linearised, **job.settings)
+        result = bootstrap_t(linearised, **job.settings)
+        few_blocks = job.block_length is None and job.units < _ENOUGH_BLOCKS * (result.block_length or 1)
+        return _no_bolder_than_cosines(result, linearised, job) if few_blocks else result
 
     def _replicates(self, job: _Job, columns: slice, draws: Draws) -> np.ndarray:
         terms = self.terms(job.a[:, columns], job.b[:, columns])
@@ -198,6 +204,20 @@ class _Smooth:
         if job.groups is not None:
             table, rows = group_sums(table, job.groups), resampled_sums(1.0 * np.bincount(job.groups)[:, None], draws)
         return self.finish(rows, *np.hsplit(resampled_sums(table, draws) / rows, len(terms)))
+
+
+def _no_bolder_than_cosines(drawn: Difference, linearised: Linearised, job: _Job) -> Difference:
+    """A few blocks cut too much of the dependence that they should carry, so take the wider of two intervals."""
+    long_run = ewc(linearised.influence, job.h, wary=_WARY)
+    error = np.where(drawn.standard_error, np.sqrt(long_run.variance / job.units), 0.0)
+    cosine = infer(drawn.estimate, error, long_run.reference, job.alpha, "two-sided")
+    return replace(
+        drawn,
+        low=np.minimum(drawn.low, cosine.low),
+        high=np.maximum(drawn.high, cosine.high),
+        pvalue=np.maximum(drawn.pvalue, cosine.pvalue),
+        method=f"{drawn.method}, and no bolder than {long_run.method}",
+    )
 
 
 def _sharpe_of_moments(rows: np.ndarray, mean: np.ndarray, square: np.ndarray) -> np.ndarray:

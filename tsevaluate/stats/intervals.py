@@ -97,11 +97,13 @@ def bootstrap_paths(
     n_boot: int = 9999,
     seed: int = 0,
     block_length: float | None = None,
+    stretch: float = 1.0,
 ) -> Difference:
     """The percentile stationary bootstrap of a statistic that needs the whole path, such as a drawdown.
 
     `samples` share their rows. `statistic` gets one array for each, (replicates, n), with time on axis 1, and returns
     (replicates,) or (replicates, figures). Samples of shape (n, columns) arrive as (replicates, n, columns).
+    `stretch` moves every replicate that many times as far from the estimate.
 
     >>> costs = np.random.default_rng(0).exponential(size=500)
     >>> tail = bootstrap_paths([costs], lambda paths: np.quantile(paths, 0.9, axis=1), n_boot=999)
@@ -113,7 +115,8 @@ def bootstrap_paths(
     draws = Draws(n, block_length or automatic_length(table, h), n_boot, seed)
     estimate = statistic(*(sample[None] for sample in samples))[0]
     replicates = [statistic(*(each.take(rows, axis=0) for each in samples)) for rows in draws.indices(table.shape[1])]
-    result = percentile(np.reshape(estimate, -1), np.concatenate(replicates).reshape(n_boot, -1), draws, h, alpha)
+    centre, drawn = np.reshape(estimate, -1), np.concatenate(replicates).reshape(n_boot, -1)
+    result = percentile(centre, drawn if stretch == 1 else centre + stretch * (drawn - centre), draws, h, alpha)
     return result if np.ndim(estimate) else result.column(0)
 
 

@@ -15,6 +15,7 @@ from tsevaluate.stats.subsampling import subsample
 
 MOST_CASES = 10**30
 _ENOUGH_DISPUTES = 50
+_WARY = 6.0  # half the figure for returns: a hit keeps only part of the persistence of the error behind it
 _EXPANSION_FROM = 10**9  # the incomplete beta function loses digits as counts grow, and the expansion gains them
 
 
@@ -55,7 +56,7 @@ def mcnemar(hits_a: Any, hits_b: Any, h: int = 1, *, method: str = "robust", alp
             if h > 1
             else _exact(gaps, alpha)
         )
-    exact, serial = _exact(gaps, alpha), mean_test(a - b, 0.0, h, alpha=alpha)
+    exact, serial = _exact(gaps, alpha), mean_test(a - b, 0.0, h, alpha=alpha, wary=_WARY)
     if np.count_nonzero(gaps) >= _ENOUGH_DISPUTES:
         return replace(serial, low=max(-1.0, serial.low), high=min(1.0, serial.high), subject=exact.subject)
     cautious = exact if exact.pvalue >= serial.pvalue else serial

@@ -10,17 +10,24 @@ from tsevaluate.stats.inputs import ALTERNATIVES, check_alpha, check_choice, che
 from tsevaluate.stats.reference import infer
 from tsevaluate.stats.results import Difference, figure
 from tsevaluate.stats.subsampling import subsample
-from tsevaluate.stats.variance import ESTIMATORS, LongRun
+from tsevaluate.stats.variance import ESTIMATORS, LongRun, ewc
 
 VARIANCES = (*ESTIMATORS, "subsample")
 
 
 def mean_test(
-    values: np.ndarray, noise: Any, h: int, *, variance: str = "ewc", alternative: str = "two-sided", alpha: float
+    values: np.ndarray,
+    noise: Any,
+    h: int,
+    *,
+    variance: str = "ewc",
+    alternative: str = "two-sided",
+    alpha: float,
+    wary: float = 0.0,
 ) -> Difference:
     """Test each column's mean, after checking the user's options. A mean or spread within `noise` is rounding.
 
-    `values` is overwritten: with many columns, a fresh array would cost more than the test.
+    `values` is overwritten: with many columns, a fresh array would cost more than the test. `wary` goes to `ewc`.
     """
     n = len(values)
     h, alpha = check_h(h, n), check_alpha(alpha)
@@ -32,7 +39,7 @@ def mean_test(
     mean = values.mean(axis=0)
     centred = np.subtract(values, mean, out=values)
     constant = np.sqrt(np.einsum("i...,i...->...", centred, centred) / n) <= noise
-    long_run = ESTIMATORS[variance](centred, h)
+    long_run = ewc(centred, h, wary=wary) if variance == "ewc" else ESTIMATORS[variance](centred, h)
     long_run = replace(long_run, variance=np.where(constant, 0.0, long_run.variance))
     result = conclude(np.where(np.abs(mean) <= noise, 0.0, mean), long_run, n, h, alpha, alternative)
     if negative := int(np.sum((long_run.variance <= 0) & ~constant)):

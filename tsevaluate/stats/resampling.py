@@ -57,6 +57,11 @@ class Draws:
             return counts @ np.maximum(0, lengths[:, None] - lags) / self.n
         return (1 - lags / self.n) * np.exp(lags * math.log1p(-1 / self.block_length))
 
+    def share_kept(self, h: int) -> float:
+        """The share of a sum's variance that survives the cuts between blocks, in a moving average of h terms."""
+        correlations = 1 - np.arange(h) / h
+        return float((2 * self.kernel()[:h] @ correlations - 1) / h) if h > 1 else 1.0
+
     def blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Starts and lengths, [replicates, blocks], a chunk at a time. Empty blocks pad a row to the chunk's width."""
         generator = np.random.default_rng(self.seed)

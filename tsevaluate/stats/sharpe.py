@@ -13,6 +13,8 @@ from tsevaluate.stats.reference import Student
 from tsevaluate.stats.results import Difference
 from tsevaluate.stats.variance import LongRun, andrews_bandwidth, ewc, kernel_variance
 
+_WARY = 12.0  # set by simulation, on 40 returns with an autocorrelation of 0.8
+
 
 def sharpe_diff_hac(
     returns_a: Any,
@@ -42,7 +44,7 @@ def sharpe_diff_hac(
     gap = sharpe_ratio(x) - sharpe_ratio(y)
     undefined = np.isnan(gap.estimate)
     if check_choice("variance", variance, ("ewc", "quadratic-spectral", "parzen")) == "ewc":
-        long_run = ewc(gap.influence, h)
+        long_run = ewc(gap.influence, h, wary=_WARY)
     else:
         columns = [
             (np.nan, np.nan) if skip else _as_published(x[:, at], y[:, at], variance)

@@ -70,7 +70,8 @@ def superior_predictive_ability(
     draws = Draws(n, length, n_boot, seed, even=True)
     deviations = np.zeros(len(improvements))
     deviations[varying] = sum_deviation(influence, draws)
-    statistics = studentize(n * improvements, deviations)
+    # No replicate shares the variance that the sample loses at the cuts, and the best of many feels that loss most.
+    statistics = studentize(n * improvements, deviations / math.sqrt(draws.share_kept(h)))
 
     # From the weakest model up, each is held against the best replicate among itself and those below it.
     ascending = varying[np.argsort(statistics[varying], kind="stable")]

@@ -17,6 +17,8 @@ _FEW_WINDOWS = 6
 _USUAL_LEVEL = 0.05
 _LEAST_SHARE = 0.5
 _DOUBT = 2.25  # set by simulation, so that the further terms add few false alarms under persistence
+_LEAST_WARY_SHARE = 1 / 3
+_WARIEST_AT = 40  # values; in fewer, more caution would leave no power
 _LARGEST_BASIS = 200_000  # entries; past this a Fourier transform is quicker than a stored basis
 _MOST_DIRECT_LAGS = 32
 _stored_cosines = lru_cache(maxsize=16)(cosines)
@@ -64,24 +66,28 @@ def cosine_terms(centred: np.ndarray, count: int) -> np.ndarray:
     return dct(centred, axis=0, norm="ortho")[1 : count + 1]
 
 
-def ewc(centred: np.ndarray, overlap: float, level: float = _USUAL_LEVEL) -> LongRun:
+def ewc(centred: np.ndarray, overlap: float, level: float = _USUAL_LEVEL, *, wary: float = 0.0) -> LongRun:
     """The equal-weighted cosine estimate of Lazarus, Lewis, Stock and Watson (2018). It is never negative.
 
     In a dependent series the terms vary less than the mean does. We scale them up by the larger of two shortfalls:
     the one that the overlap causes, and the one that the autocorrelation left beyond the overlap implies.
+
+    Returns and hits keep persistence that squaring takes out of losses, and the short samples that give false alarms
+    are those that hide it. For such series, `wary` / n is added to the autocorrelation seen, from three windows on.
     """
     n = len(centred)
     reference = cosine_reference(n, overlap, level)
     dof = int(reference.dof)
     variance, plain = np.mean(cosine_terms(centred, dof) ** 2, axis=0), _products(centred, 0) / n
     share: Any = overlap_share(n, overlap, dof)
-    if not has_few_origins(n, 2 * overlap - 1):  # two whole windows make each pair that shows it
+    # Two whole windows make each pair that shows persistence.
+    if not has_few_origins(n, 2 * overlap - 1) or (wary and n >= 3 * overlap):
         lag = math.ceil(max(overlap, n / (4 * dof)))  # far enough out to see slow movement through quick noise
         depth = _depth(level)
         doubt = _DOUBT * (math.sqrt(depth) - 1) / math.sqrt(n / overlap)  # a far tail must survive a misjudged figure
-        persistent = persistence_share(n, _persistence(centred, plain, lag, doubt), dof)
+        persistent = persistence_share(n, _persistence(centred, plain, lag, doubt + wary / max(n, _WARIEST_AT)), dof)
         # Without a floor, a clear gain that swells and shrinks with the seasons would pass for a random walk.
-        share = np.minimum(share, np.maximum(persistent, _LEAST_SHARE / depth))
+        share = np.minimum(share, np.maximum(persistent, (_LEAST_WARY_SHARE if wary else _LEAST_SHARE) / depth))
     method = f"EWC, {dof} degree{'s' if dof > 1 else ''} of freedom"
     if isinstance(reference, MovingAverage):
         method += f", critical value for {overlap:.3g} overlapping windows"
