@@ -1,6 +1,5 @@
 """False alarms and power of the bootstrap tests, beside arch and the iid bootstrap."""
 
-import argparse
 import itertools
 import math
 import sys
@@ -11,8 +10,9 @@ from arch.bootstrap import MCS, SPA, StationaryBootstrap, optimal_block_length
 from scipy import stats
 
 import tsevaluate as tse
+from benchmarks.calibration.command import main
 from benchmarks.calibration.two_forecasts import HORIZONS, KINDS, SIZES, equal_errors
-from benchmarks.publish import publish, table
+from benchmarks.publish import table
 from tsevaluate.stats.influence import sharpe_ratio
 from tsevaluate.stats.intervals import bootstrap_t
 
@@ -180,10 +180,4 @@ def report(simulations: int) -> str:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--simulations", type=int, default=500)
-    parser.add_argument("--write", action="store_true", help="put the tables in docs/calibration.md")
-    options = parser.parse_args()
-    print(markdown := report(options.simulations))
-    if options.write:
-        publish("calibration.md", "bootstraps", markdown)
+    main(__doc__, {"bootstraps": report}, 500)

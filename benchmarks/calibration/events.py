@@ -3,8 +3,8 @@
 python -m benchmarks.calibration.events [--runs N] [--match TEXT] [--write]
 """
 
-import argparse
 import math
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -14,7 +14,8 @@ import polars as pl
 from scipy.special import expit, logit, ndtri
 
 import tsevaluate as tse
-from benchmarks.publish import publish, table
+from benchmarks.calibration.command import main
+from benchmarks.publish import table
 from tsevaluate.decision.events import event_subject
 from tsevaluate.decision.evidence import open_ledger
 from tsevaluate.decision.gate import rule
@@ -124,21 +125,15 @@ def _shown(rate: float, runs: int) -> str:
     return f"{rate:.1%} ± {100 * math.sqrt(rate * (1 - rate) / runs):.1f}"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=1000, help="for false accepts; the other tables take a fifth")
-    parser.add_argument("--match", default="")
-    parser.add_argument("--write", action="store_true")
-    given = parser.parse_args()
-    runs, fewer = given.runs, given.runs // 5
+def report(runs: int) -> str:
+    fewer = runs // 5
     most = 0.025 + float(ndtri(0.975)) * math.sqrt(0.025 * 0.975 / runs)
 
     def measured(cells: Iterator[Cell], runs: int) -> Iterator[tuple[str, World, float]]:
         for name, world, trial in cells:
-            if given.match in f"{name}, {world}":
-                rate = _rate(trial, runs)
-                print(f"{name}, {world}: {rate:.1%}", flush=True)
-                yield name, world, rate
+            rate = _rate(trial, runs)
+            print(f"{name}, {world}: {rate:.1%}", file=sys.stderr)
+            yield name, world, rate
 
     equal = [(n, w, _shown(r, runs), "missed" * (r > most)) for n, w, r in measured(false_accepts(), runs)]
     better = [(n, w, _shown(r, fewer)) for n, w, r in measured(power(), fewer)]
@@ -152,9 +147,8 @@ def main() -> None:
         f"A threshold passes its limit in the second half of the data ({fewer:,} simulations a row; the goal is 85%):",
         table(["limit", "data", "as fitted", "if set at the limit", ""], fitted),
     ]
-    if given.write:
-        publish("calibration.md", "events", "\n\n".join(sections))
+    return "\n\n".join(sections)
 
 
 if __name__ == "__main__":
-    main()
+    main(__doc__, {"events": report}, 1000)

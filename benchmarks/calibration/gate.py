@@ -1,6 +1,5 @@
 """How often `compare` accepts a model that is no better, and how often it accepts one that is."""
 
-import argparse
 import math
 import sys
 import zlib
@@ -11,8 +10,9 @@ import polars as pl
 from scipy import special
 
 import tsevaluate as tse
+from benchmarks.calibration.command import main
 from benchmarks.calibration.panels import Panel
-from benchmarks.publish import publish, table
+from benchmarks.publish import table
 from tsevaluate.stats.origins import origin_test
 
 LIMIT = 4.0  # percent of equal models accepted; the nominal rate is 2.5
@@ -23,6 +23,8 @@ POWER_EVERY = 20  # simulations of equal models for each one of a better model, 
 WEEKLY = Panel("shared shocks", 12)
 OVERLAPPING = Panel("28-day windows", 12, series=5, h=28)
 SINGLE = Panel("one series", 24, series=1, h=1, step=1)
+QUANTILE = replace(SINGLE, name="pinball at 0.95", series=10, level=0.95)
+ONE_ORIGIN = Panel("independent series, unequal scales", 1, shared=0, scales=1, independent=True, effort=0.5)
 COSTLY = replace(SINGLE, name="one series, costs 19:1", ratio=19)
 PANELS = [
     *(replace(WEEKLY, origins=origins) for origins in (3, 6, 12, 52, 200)),
@@ -57,6 +59,20 @@ PANELS = [
     *(replace(WEEKLY, name="costs 19:1, AR(0.8) errors", ratio=19, memory=0.8, shared=0.5, origins=n) for n in (6, 26)),
     *(replace(OVERLAPPING, name="28-day windows, costs 19:1", ratio=19, origins=origins) for origins in (12, 52)),
     replace(OVERLAPPING, name="all at once, costs 9:1", series=20, ratio=9, discontinued=10, scales=1, candidates=3),
+    *(replace(QUANTILE, name="pinball at 0.95, shocks 90% shared", shared=0.9, origins=n) for n in (12, 24)),
+    replace(QUANTILE, h=7, step=7, origins=12),
+    replace(QUANTILE, name="pinball at 0.05, shocks 90% shared", shared=0.9, level=0.05),
+    *(replace(WEEKLY, name="5% worse, against `max_worse=0.05`", max_worse=0.05, origins=n) for n in (12, 52)),
+    replace(OVERLAPPING, name="28-day windows, `tail=0.1`", origins=60, series=3, tail=0.1, effort=0.5),
+    replace(SINGLE, name="one series, `tail=0.1`", origins=60, tail=0.1, effort=0.5),
+    *(replace(WEEKLY, name="`risk_aversion=1`", risk_aversion=1, origins=n, effort=0.5) for n in (12, 52)),
+    replace(WEEKLY, name="costs 19:1, `risk_aversion=1`", ratio=19, risk_aversion=1, effort=0.5),
+    replace(
+        COSTLY, name="costs 19:1, 90% shared, `risk_aversion=1`", series=10, shared=0.9, risk_aversion=1, effort=0.5
+    ),
+    replace(COSTLY, name="one series, costs 19:1, `tail=0.1`", origins=120, tail=0.1, effort=0.5),
+    replace(ONE_ORIGIN, name="30 independent series, unequal scales", series=30),
+    replace(ONE_ORIGIN, name="200 independent series, very unequal scales", series=200, scales=2),
 ]
 REVIEWS = [
     replace(WEEKLY, name="52 weekly looks", origins=52),
@@ -73,9 +89,9 @@ def generator(panel: Panel, shrink: float) -> np.random.Generator:
 
 
 def gains(panel: Panel, frame: pl.DataFrame) -> np.ndarray:
-    """The incumbent's loss minus each candidate's, by row."""
-    losses = panel.loss(frame.select("old", "^new.*$").to_numpy() - frame.select("actual").to_numpy())
-    return losses[:, :1] - losses[:, 1:]
+    """The incumbent's loss, with any allowance for being worse, minus each candidate's, by row."""
+    losses = panel.loss(frame.select("^(old|new).*$").to_numpy() - frame.select("actual").to_numpy())
+    return (1 + (panel.max_worse or 0)) * losses[:, :1] - losses[:, 1:]
 
 
 def means_by(keys: pl.Series, values: np.ndarray) -> np.ndarray:
@@ -115,10 +131,12 @@ def false_accepts(panel: Panel, simulations: int, near: float = NEAR) -> np.ndar
     for _ in range(simulations):
         frame = panel.draw(rng)
         by_row = gains(panel, frame)
-        close = screen(panel, means_by(frame["origin"], by_row), origins, rows, False).min() <= near
+        by_origin = means_by(frame["origin"], by_row)
+        close = not panel.by_origin_mean or screen(panel, by_origin, origins, rows, False).min() <= near
         accepted = close and tse.compare(frame, "old", **panel.options).verdict == "accept"
         outcomes.append([accepted, t_test_accepts(by_row), t_test_accepts(means_by(frame["series"], by_row))])
-    return 100 * np.mean(outcomes, axis=0)
+    peers = math.nan if panel.tail or panel.risk_aversion else 100  # a t-test of the mean asks another question
+    return np.mean(outcomes, axis=0) * [100, peers, peers]
 
 
 def power(panel: Panel, shrink: float, simulations: int) -> float:
@@ -149,8 +167,8 @@ def summary(simulations: int, rates: dict[str, float]) -> str:
     misses = [f"{name} ({rate:.1f}%)" for name, rate in rates.items() if rate > LIMIT]
     errors = 100 * math.sqrt(0.025 * 0.975 / simulations), 100 * math.sqrt(0.25 / (simulations // POWER_EVERY))
     return (
-        f"{simulations:,} simulations a rate of false accepts (simulation error {errors[0]:.1f} points), and "
-        f"{simulations // POWER_EVERY:,} a power (at most {errors[1]:.0f} points). "
+        f"A rate of false accepts from {simulations:,} runs has a simulation error of {errors[0]:.1f} points. "
+        f"A power is from {simulations // POWER_EVERY:,} runs, with an error of up to {errors[1]:.0f}. "
         f"Over the {LIMIT:g}% limit: {'; '.join(misses) or 'none'}."
     )
 
@@ -158,13 +176,14 @@ def summary(simulations: int, rates: dict[str, float]) -> str:
 def verdict_report(simulations: int) -> str:
     rows, rates = [], {}
     for panel in PANELS:
-        ours, *peers = false_accepts(panel, simulations)
+        runs = round(simulations * panel.effort)
+        ours, *peers = false_accepts(panel, runs)
         rates[f"{panel.name}, {panel.origins} origins, {panel.candidates} candidates"] = ours
         others = [*peers, *(power(panel, shrink, simulations // POWER_EVERY) for shrink in (HALVED, SLIGHT))]
         shown = ["n/a" if math.isnan(rate) else f"{rate:.0f}" for rate in others]
-        rows.append([panel.name, panel.origins, panel.candidates, f"**{ours:.1f}**", *shown])
+        rows.append([panel.name, panel.origins, panel.candidates, f"{runs:,}", f"**{ours:.1f}**", *shown])
         print(*rows[-1], sep=" | ", file=sys.stderr)
-    header = ["case", "origins", "candidates", "false accepts %", "t across rows %", "t across series %"]
+    header = ["case", "origins", "candidates", "runs", "false accepts %", "t across rows %", "t across series %"]
     return (
         summary(simulations, rates)
         + "\n\n"
@@ -198,13 +217,4 @@ def review_report(simulations: int) -> str:
 
 
 if __name__ == "__main__":
-    reports = {"gate": verdict_report, "standing-reviews": review_report}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=reports)
-    parser.add_argument("--simulations", type=int, default=1000)
-    parser.add_argument("--write", action="store_true", help="put the tables in docs/calibration.md")
-    options = parser.parse_args()
-    for section in [options.only] if options.only else reports:
-        print(markdown := reports[section](options.simulations), flush=True)
-        if options.write:
-            publish("calibration.md", section, markdown)
+    main(__doc__, {"gate": verdict_report, "standing-reviews": review_report}, 1000)

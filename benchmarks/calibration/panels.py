@@ -29,17 +29,35 @@ class Panel:
     ratio: float = 0.0  # the cost of a unit short over that of a unit too many; 0 where errors are scored
     metric: str = "mae"
     trials: int | None = None  # comparisons to allow for, where more were tried than the table holds
+    level: float = 0.0  # the forecasts are quantiles at this level, scored by the pinball loss
+    tail: float | None = None
+    risk_aversion: float | None = None
+    max_worse: float | None = None  # the candidates' errors are larger than the incumbent's by exactly this share
+    independent: bool = False  # declare the series independent
+    effort: float = 1.0  # the share of the simulations that a slow case gets
+
+    @property
+    def odds(self) -> float:
+        """How many times dearer a low forecast is than a high one; 0 where the two count alike."""
+        return self.level / (1 - self.level) if self.level else self.ratio
+
+    @property
+    def by_origin_mean(self) -> bool:
+        """Whether the verdict rests on the plain mean loss of each origin."""
+        return not (self.tail or self.risk_aversion or self.independent)
 
     @property
     def options(self) -> dict[str, object]:
+        options = {key: getattr(self, key) for key in ("trials", "tail", "risk_aversion", "max_worse")}
+        options |= {"independent_series": self.independent, "n_boot": 499 if self.tail else None}
         if self.ratio:
-            return {"metric": "cost", "shortage_cost": self.ratio, "excess_cost": 1, "forecasts_are": "orders"}
-        return {"metric": self.metric, "trials": self.trials}
+            options |= {"shortage_cost": self.ratio, "excess_cost": 1, "forecasts_are": "orders"}
+        return options | {"metric": "cost" if self.ratio else "pinball" if self.level else self.metric}
 
     def loss(self, excess: np.ndarray) -> np.ndarray:
         """Of forecast minus actual."""
-        if self.ratio:
-            return np.maximum(excess, -self.ratio * excess)
+        if self.odds:
+            return np.maximum(excess, -self.odds * excess)
         return excess**2 if self.metric == "rmse" else np.abs(excess)
 
     def draw(self, rng: np.random.Generator, shrink: float = 1.0) -> pl.DataFrame:
@@ -53,14 +71,16 @@ class Panel:
         else:
             parts = shocks[:, series, time]
         errors = (parts[0] + parts[1:]) / math.sqrt(2)
-        if self.ratio:
-            over, under, best = _equally_costly_margins(self.ratio)
+        if self.odds:
+            over, under, best = _equally_costly_margins(self.odds, self.risk_aversion or 0, self.tail or 1)
             errors += np.array([over, under if shrink == 1 else best, *[under] * (self.candidates - 1)])[:, None]
+        errors[1:] *= 1 + (self.max_worse or 0)
         errors[1] *= shrink
         size = np.exp(self.scales * rng.standard_normal(grid[0]))[series] * self.growth ** (time / grid[1])
         # Demand swings far more than the errors do, so that the naive baselines never save the gate from a mistake.
         actual = size * rng.uniform(70, 130, grid)[series, time]
         names = ["old", *(f"new{number}" for number in range(self.candidates))]
+        names = [f"{name}-q{self.level}" for name in names] if self.level else names
         keys = {"series": series, "origin": origin, "time": time, "actual": actual}
         return pl.DataFrame(keys | dict(zip(names, actual + size * errors, strict=True)))
 
@@ -86,12 +106,20 @@ def _rows(panel: Panel) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 @cache
-def _equally_costly_margins(ratio: float) -> tuple[float, float, float]:
-    """Safety margins, for standard normal errors: one too large, one too small that costs the same, and the best."""
+def _equally_costly_margins(ratio: float, aversion: float, tail: float) -> tuple[float, ...]:
+    """Safety margins, for standard normal errors: one too large, one too small that costs the same, and the best.
+
+    The cost is the mean over the dearest `tail` of the rows, plus `aversion` standard deviations.
+    """
+
+    if ratio < 1:
+        return tuple(-margin for margin in _equally_costly_margins(1 / ratio, aversion, tail))
 
     def cost(margin: float) -> float:
-        return margin + (ratio + 1) * (stats.norm.pdf(margin) - margin * stats.norm.sf(margin))
+        costs = np.sort(np.maximum(errors + margin, -ratio * (errors + margin)))
+        return costs[-round(tail * len(costs)) :].mean() + aversion * costs.std()
 
-    best = stats.norm.ppf(ratio / (ratio + 1))
+    errors = stats.norm.ppf((np.arange(1_000_000) + 0.5) / 1_000_000)
+    best = optimize.minimize_scalar(cost, bounds=(0, 5)).x
     under = best - 0.7
     return optimize.brentq(lambda margin: cost(margin) - cost(under), best, 20), under, best

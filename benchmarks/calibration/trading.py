@@ -1,6 +1,5 @@
 """How often the gate promotes a simulated signal that has no edge over the incumbent, and one that has."""
 
-import argparse
 import math
 import sys
 from dataclasses import dataclass
@@ -10,7 +9,8 @@ import numpy as np
 from scipy.signal import lfilter
 
 import tsevaluate as tse
-from benchmarks.publish import publish, table
+from benchmarks.calibration.command import main
+from benchmarks.publish import table
 from tsevaluate.api.comparing import subject_of
 from tsevaluate.decision.evidence import open_ledger
 from tsevaluate.decision.gate import rule
@@ -116,10 +116,4 @@ def report(simulations: int) -> str:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--simulations", type=int, default=1000)
-    parser.add_argument("--write", action="store_true", help="put the table in docs/calibration.md")
-    options = parser.parse_args()
-    print(markdown := report(options.simulations))
-    if options.write:
-        publish("calibration.md", "trading", markdown)
+    main(__doc__, {"trading": report}, 1000)

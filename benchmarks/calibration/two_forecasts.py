@@ -1,6 +1,5 @@
 """False alarms and power of the tests of two forecasts that need no resampling, beside the tests in common use."""
 
-import argparse
 import itertools
 import math
 from collections.abc import Callable
@@ -10,7 +9,8 @@ from arch.covariance.kernel import Bartlett
 from scipy import signal, stats
 
 import tsevaluate as tse
-from benchmarks.publish import publish, table
+from benchmarks.calibration.command import main
+from benchmarks.publish import table
 
 KINDS = ("normal", "AR(0.8)", "heavy tails", "moving volatility", "skewed")
 SIZES, HORIZONS = (40, 120, 500, 2000), (1, 5, 12, 24)
@@ -210,10 +210,4 @@ def report(simulations: int) -> str:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--simulations", type=int, default=4000)
-    parser.add_argument("--write", action="store_true", help="put the tables in docs/calibration.md")
-    options = parser.parse_args()
-    print(markdown := report(options.simulations))
-    if options.write:
-        publish("calibration.md", "two-forecasts", markdown)
+    main(__doc__, {"two-forecasts": report}, 2000)

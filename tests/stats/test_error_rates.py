@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.calibration import gate, two_forecasts
+from benchmarks.calibration import bootstraps, gate, two_forecasts
 
 
 @pytest.mark.parametrize(("kind", "n", "h"), [("normal", 40, 5), ("AR(0.8)", 120, 1), ("skewed", 120, 12)])
@@ -19,6 +19,19 @@ def test_every_default_holds_its_rate_under_overlap():
     assert [name for name, rate in rates.items() if rate > two_forecasts.LIMITS[name]] == []
 
 
+def test_sharpe_and_hit_rate_tests_hold_their_rate_on_forty_persistent_rows():
+    tests = {name: two_forecasts.OURS[name] for name in ("Sharpe HAC", "McNemar")}
+    rates = two_forecasts.false_alarms("AR(0.8)", 40, 1, 3000, tests)
+    data = bootstraps.equal_models("AR(0.8)", 40, 1, 1500)
+    rates |= bootstraps.alarms(data, 1, {"Sharpe": bootstraps.OURS["Sharpe"]}, 1500)
+    assert all(2 < rate <= 8 for rate in rates.values()), rates
+
+
+def test_spa_holds_its_rate_on_skewed_overlapping_losses():
+    data = bootstraps.equal_models("skewed", 500, 12, 600)
+    assert 2 < bootstraps.alarms(data, 12, {"SPA": bootstraps.OURS["SPA"]}, 600)["SPA"] <= bootstraps.LIMIT
+
+
 def test_diebold_mariano_keeps_its_power():
     ours, _, t_test = two_forecasts.powers(600)["Diebold-Mariano"]
     assert t_test - ours <= 8
@@ -31,6 +44,14 @@ def test_a_halved_error_is_accepted_on_twelve_overlapping_windows():
 def test_shared_shocks_fool_a_test_across_rows_but_not_the_gate():
     ours, across_rows, _ = gate.false_accepts(replace(gate.WEEKLY, shared=0.8), 1000)
     assert ours <= gate.LIMIT < across_rows
+
+
+@pytest.mark.parametrize(
+    "uneven", [{"level": 0.95}, {"level": 0.05}, {"ratio": 19, "risk_aversion": 1}], ids=["high", "low", "averse"]
+)
+def test_a_sample_that_misses_the_costly_tail_does_not_promote_the_bolder_model(uneven):
+    panel = replace(gate.SINGLE, series=10, origins=12, shared=0.9, **uneven)
+    assert gate.false_accepts(panel, 200)[0] <= gate.LIMIT
 
 
 def test_the_benchmarks_screen_hides_no_accept():

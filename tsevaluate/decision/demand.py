@@ -13,8 +13,9 @@ from tsevaluate.decision.subject import Parts, Subject
 from tsevaluate.decision.wording import percent
 from tsevaluate.errors import InputError
 from tsevaluate.scoring.baselines import BASELINES
-from tsevaluate.scoring.metric import Metric
+from tsevaluate.scoring.metric import Metric, Rows
 from tsevaluate.scoring.metrics.demand import COSTLY_ERRORS, COSTLY_EXTRA
+from tsevaluate.scoring.metrics.risk import with_spread
 from tsevaluate.scoring.prepared import Prepared
 from tsevaluate.scoring.settings import Settings
 from tsevaluate.scoring.totals import prepare
@@ -55,7 +56,7 @@ def prepare_part(table: Forecasts, policy: Policy, settings: Settings) -> Prepar
     references = [policy.incumbent, *policy.candidates, *(constraint.relative_to for constraint in policy.constraints)]
     named = [name for name in dict.fromkeys(references) if name]
     built = [name for name in named if name in BASELINES and name not in table.models]
-    table.require(name for name in (*named, *policy.models) if name not in built)
+    table.require(name for name in named if name not in built)
     models = dict.fromkeys([*filter(None, [policy.incumbent]), *(policy.candidates or table.models)])
     models |= dict.fromkeys(name for name in named if name not in built)
     plain = Prepared(table, tuple(models), settings)
@@ -89,15 +90,38 @@ def forecast_subject(parts: Parts, policy: Policy, custom: Mapping[str, Metric])
         beside.append("safety_stock")
     if objective and objective.reads == "quantiles":
         beside = [*_quantile_metrics(head.levels), "mae", "bias"]
-    in_money = objective is not None and objective.unit == "money"
+    costly_errors, costly_extra = _costly_side(head, objective)
+    if costly_extra and policy.objective.risk_aversion:  # the objective will need the squares too
+        costly_extra = with_spread(costly_extra, policy.objective.risk_aversion)
     return replace(
         subject,
         beside=beside,
         costs=_costs(head, policy) if costed and ordered else None,
-        costly_errors=COSTLY_ERRORS if in_money and head.uneven_cost else None,
-        costly_extra=COSTLY_EXTRA if in_money and head.uneven_cost else None,
+        costly_errors=costly_errors,
+        costly_extra=costly_extra,
         notes=_notes(head, policy, objective),
     )
+
+
+def _costly_side(head: Prepared, objective: Metric | None) -> tuple[Metric, Metric] | tuple[None, None]:
+    """Where one side of an error is dearer: the count of such errors, and their extra cost."""
+    if objective and objective.unit == "money" and head.uneven_cost:
+        return COSTLY_ERRORS, COSTLY_EXTRA
+    # The pinball loss at 0.95 is a cost of 19 to 1.
+    if objective and objective.name == "pinball" and (min(head.levels) > 0.5 or max(head.levels) < 0.5):
+        return (
+            replace(COSTLY_ERRORS, terms=[_beyond_quantile], reads="quantiles"),
+            replace(COSTLY_EXTRA, terms=[_pinball_extra], reads="quantiles"),
+        )
+    return None, None
+
+
+def _pinball_extra(rows: Rows) -> np.ndarray:
+    return np.mean([np.maximum((2 * level - 1) * (rows.actual - rows[level]), 0) for level in rows.levels], axis=0)
+
+
+def _beyond_quantile(rows: Rows) -> np.ndarray:
+    return _pinball_extra(rows) > 0
 
 
 def _quantile_metrics(levels: tuple[float, ...]) -> list[str]:
@@ -127,6 +151,8 @@ def _costs(head: Prepared, policy: Policy) -> Costs:
 
 def _notes(head: Prepared, policy: Policy, objective: Metric | None) -> list[str]:
     table, notes = head.table, []
+    if head.weighting:
+        notes.append(head.weighting)
     if not table.stated_origins and len(table) and table.horizon[0] == 1:
         notes.append(
             f"The table has no origins, so each forecast counts as made one step ({table.calendar.name}) ahead. "

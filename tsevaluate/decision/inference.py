@@ -19,9 +19,10 @@ from tsevaluate.stats.shares import wilson
 
 Costly = tuple[np.ndarray, np.ndarray] | None  # the sums of `Plan.costly_extra`: the models', and the reference's
 
-ROUNDING = 1e-10  # of a score: errors are small differences of large numbers, and lose digits
+ROUNDING = 1e-6  # of a score: errors are small differences of large numbers, often stored in single precision
 _FEWEST_FOR_BOOTSTRAP = 24  # origins, and at least three holding periods
 _PATH_REPLICATES = 1999
+_FEWEST_TAIL_DOF = 3
 _FIGURES = ("estimate", "low", "high", "pvalue", "value", "reference", "rows")
 
 
@@ -103,14 +104,15 @@ class Inference:
             noise=noise,
             standing=policy.review is not None,
             rows=own[0].sum(axis=1)[counted] if own[0].any() else None,
-            costly=costly and (_parts(costly[0])[counted], _parts(costly[1])[counted]),
+            costly=costly and (_parts(metric, costly[0])[counted], _parts(metric, costly[1])[counted]),
             independent=self.plan.unit is not None,
         )
         rows = np.broadcast_to(size[0].sum(axis=0), value.shape)
         pvalue = np.minimum(1, np.asarray(test.pvalue) * among)
         result = Estimate(test.estimate, test.low, test.high, pvalue, value, reference, rows, test.method, test)
         if metric.path:
-            return self._by_path(result, metric, own, other, among)
+            by_path = self._by_path(result, metric, own, other, among)
+            return _wider(by_path, result) if costly else by_path  # no replicate holds a cost that the sample missed
         if self.bootstrap and not test.standing and len(units) >= max(_FEWEST_FOR_BOOTSTRAP, 3 * test.overlap):
             together = among == len(value)  # the whole field is here, so the bootstrap can use its correlation
             alpha = policy.alpha if together else test.alpha
@@ -155,15 +157,29 @@ class Inference:
             draws = self._draws(level, test.overlap, min(_PATH_REPLICATES, self.plan.policy.n_boot))
             paths = [np.broadcast_to(metric.value(sums), own.shape[1:]) for sums in (own, other) if sums is not None]
 
+            stretch = _stretch_for_tail(metric, test, alpha)
+
             def statistic(*samples: np.ndarray) -> np.ndarray:
                 values = [metric.path(sample) for sample in samples if metric.path]
                 return values[0] if other is None else metric.as_loss(values[1]) - metric.as_loss(values[0])
 
             for column in range(own.shape[2]):
-                drawn = bootstrap_paths([np.nan_to_num(path[:, column]) for path in paths], statistic, **draws)
+                samples = [np.nan_to_num(path[:, column]) for path in paths]
+                drawn = bootstrap_paths(samples, statistic, stretch=stretch, **draws)
                 low[column], high[column], method = drawn.low, drawn.high, drawn.method
                 pvalue[column] = min(1, student.tail(normal.critical(drawn.pvalue)) * self.plan.policy.alpha / alpha)
         return replace(result, low=low, high=high, pvalue=pvalue, method=method, test=None)
+
+
+def _wider(first: Estimate, second: Estimate) -> Estimate:
+    low, high = np.minimum(first.low, second.low), np.maximum(first.high, second.high)
+    return replace(first, low=low, high=high, pvalue=np.maximum(first.pvalue, second.pvalue))
+
+
+def _stretch_for_tail(metric: Metric, test: OriginTest, alpha: float) -> float:
+    """A tail's spread shows only in its own windows, and `shortest_path` origins put five in it."""
+    windows = 5 * test.n / (test.overlap * metric.shortest_path) if metric.shortest_path else math.inf
+    return max(1.0, Student(max(_FEWEST_TAIL_DOF, windows - 1)).critical(alpha) / Student(test.dof).critical(alpha))
 
 
 def unit_weights(metric: Metric, sums: np.ndarray, size: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
@@ -174,10 +190,10 @@ def unit_weights(metric: Metric, sums: np.ndarray, size: np.ndarray | None) -> t
     return weights, weights > 0 if weights.any() else np.ones(len(weights), bool)
 
 
-def _parts(sums: np.ndarray) -> np.ndarray:
-    """Each unit's part in a mean."""
-    count = sums[0].sum(axis=0)
-    return sums[1] / np.where(count > 0, count, 1)
+def _parts(metric: Metric, sums: np.ndarray) -> np.ndarray:
+    """The metric's score of these losses, shared out among the units. A risk-averse score is above their mean."""
+    total = sums[1].sum(axis=0)
+    return sums[1] / np.where(total > 0, total, 1) * np.nan_to_num(metric.pooled(sums[: 1 + len(metric.terms)]))
 
 
 def _with_room_for_unseen(result: Estimate, sums: np.ndarray, alpha: float) -> Estimate:

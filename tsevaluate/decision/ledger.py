@@ -112,12 +112,13 @@ class Ledger:
     inference: Inference
     books: dict[str | None, Book]
     repeats: float = 1.0  # how many rows forecast a period, on average
+    beyond: dict[str, np.ndarray] = field(default_factory=dict)  # as in `Tally`
     without: tuple[str, ...] = ()  # marks left out of everything
 
     @classmethod
     def of(cls, plan: Plan, tally: Tally, inference: Inference) -> "Ledger":
         repeats = tally.sums[None].of("", SIZE)[0].sum() / tally.periods if tally.periods else 1.0
-        return cls(plan, inference, {column: Book(sums) for column, sums in tally.sums.items()}, repeats)
+        return cls(plan, inference, {column: Book(sums) for column, sums in tally.sums.items()}, repeats, tally.beyond)
 
     def uncensored(self) -> "Ledger":
         return replace(self, without=(CENSORED,))
@@ -163,9 +164,8 @@ class Ledger:
         for marks, members in together.items():
             for block in self.books[None].blocks(marks):
                 own = np.concatenate([block.of(model, metric) for model in members], axis=2)
-                extra = self.plan.costly_extra if metric.name == "cost" else None
-                costly = None
-                if extra and reference:
+                extra, costly = self.plan.costly_extra, None
+                if extra and reference and _holds(metric, extra):
                     costly = np.concatenate([block.of(m, extra) for m in members], axis=2), block.of(reference, extra)
                 results = self.test(block, metric, own, reference, among or self.plan.field, costly)
                 found |= {model: results.column(position) for position, model in enumerate(members)}
@@ -198,3 +198,9 @@ class Ledger:
         return self.inference.estimate(
             metric, own, other, block.of("", SIZE), block.units, among, block.weights, costly
         )
+
+
+def _holds(metric: Metric, extra: Metric) -> bool:
+    """Whether `extra` is a part of this metric's loss. A risk-averse form has the same loss under a longer name."""
+    plain = metric.name.removesuffix("_with_spread").removesuffix("_tail")
+    return plain in ("cost", "pinball") and metric.reads == extra.reads and len(metric.terms) <= len(extra.terms)
