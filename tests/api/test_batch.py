@@ -100,3 +100,9 @@ def test_output_inside_the_folder_is_not_read_back_as_input(tmp_path):
     assert len(first.lines) == len(second.lines) == 4
     with pytest.raises(tse.InputError, match="holds the input"):
         tse.batch(folder, folder)
+
+
+def test_facts_can_be_declared_for_every_version(tmp_path):
+    facts = {name: {"ms": 90 if name == "v3" else 10} for name in SPREADS}
+    result = run(write_versions(tmp_path / "sales"), tmp_path, constraints=[{"fact": "ms", "max": 50}], models=facts)
+    assert (result.failures, result.champions) == ([], {"sales": "v10"})

@@ -1,3 +1,5 @@
+import datetime
+
 import numpy as np
 import polars as pl
 import pytest
@@ -274,3 +276,72 @@ def test_a_feed_that_has_stopped_is_bad_input():
 
 def test_until_takes_in_the_whole_period_that_it_names():
     assert tse.compare(panel(series=1), "v1", since="2024-02", until="2024-02").record.rows.used == 29
+
+
+def test_a_column_called_group_is_a_segment_and_not_the_unit_of_evidence():
+    assert tse.compare(panel().rename({"region": "group"}), "v1").record.protocol.unit == "origin"
+
+
+@pytest.mark.parametrize("rival", [pl.col("origin") < day(40), pl.col("time") != day(60)])
+def test_a_rivals_gaps_do_not_hide_a_candidates_errors(rival):
+    table = panel(v1=4, v2=2, v3=4).with_columns(
+        v2=pl.when(rival).then("v2").otherwise(pl.col("v2") + 900), v3=pl.when(rival).then("v3")
+    )
+    assert tse.compare(table, "v1").verdict != "accept"
+
+
+@pytest.mark.parametrize("rows", [pl.col("origin") >= day(117), pl.col("origin") < day(3), pl.lit(False)])
+def test_a_rival_with_hardly_a_record_does_not_hide_a_clear_winner(rows):
+    table = panel(v1=4, v2=2, v3=4).with_columns(v3=pl.when(rows).then("v3"))
+    decision = tse.compare(table, "v1")
+    assert (decision.selected, decision.record.rows.used) == ("v2", len(table))
+
+
+def test_a_candidate_that_stops_is_not_accepted():
+    table = panel().with_columns(v2=pl.when(pl.col("origin") < day(90)).then("v2"))
+    assert outcome(tse.compare(table, "v1"), "v2").binding == "skips at most 1% of the rows"
+
+
+def test_a_blow_up_on_a_dormant_series_is_not_scaled_away():
+    dormant, large = pl.col("series") == "s0", pl.when(pl.col("series") == "s1").then(1000).otherwise(1)
+    table = panel().with_columns(
+        pl.when(dormant).then(0).otherwise(pl.col("actual", "v1")).name.keep(),
+        v2=pl.when(dormant).then(5000).otherwise("v2"),
+    )
+    assert tse.compare(table, "v1").verdict == "reject"
+    decision = tse.compare(table.with_columns(pl.col("actual", "v1", "v2") * large), "v1")
+    assert (decision.record.metric, decision.verdict) == ("mase", "inconclusive")
+
+
+def test_with_under_a_season_of_history_the_default_scale_is_one_step():
+    table = panel(origins=30, h=1, step=1).with_columns(
+        pl.col("actual", "v1", "v2") * pl.when(pl.col("series") == "s0").then(1000).otherwise(1)
+    )
+    decision = tse.compare(table, "v1", season=52)
+    assert (decision.record.metric, decision.verdict) == ("mase_1", "accept")
+
+
+@pytest.mark.parametrize("metric", [None, "wrmsse"])
+def test_actuals_after_the_last_date_change_nothing(metric):
+    table, late = panel(h=9), (pl.col("time") > day(100)) & (pl.col("series") == "s0")
+    corrupt = table.with_columns(pl.col("actual") * pl.when(late).then(1000).otherwise(1))
+    one, other = (tse.compare(t, "v1", metric=metric, until=day(100)).to_dict() for t in (table, corrupt))
+    assert one["comparisons"] == other["comparisons"]
+
+
+def test_a_return_does_not_remove_the_zero_baseline():
+    table = panel().with_columns(actual=(pl.col("actual") > 125) * 2.0, v1=0.3, v2=0.0)
+    table[0, "actual"] = -1
+    assert tse.compare(table, "v1", metric="mae").verdict == "inconclusive"
+
+
+def test_an_hourly_feed_is_fresh_by_the_clock():
+    now = datetime.datetime.now().replace(minute=0, second=0, microsecond=0)
+    hours = pl.datetime_range(now - datetime.timedelta(hours=119), now, "1h", eager=True)
+    table = panel(series=1).drop("origin").with_columns(time=hours)
+    assert tse.compare(table, "v1", max_staleness=2).verdict == "accept"
+
+
+def test_actuals_that_stopped_for_most_series_are_a_risk():
+    table = panel().with_columns(pl.when((pl.col("series") == "s0") | (pl.col("time") < day(60))).then("actual"))
+    assert any("were left out" in risk for risk in tse.compare(table, "v1").record.risks)

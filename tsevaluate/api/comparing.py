@@ -15,7 +15,7 @@ from tsevaluate.decision.demand import forecast_subject, prepare_part, settings_
 from tsevaluate.decision.events import are_events, event_columns, event_subject, names_events
 from tsevaluate.decision.evidence import decide
 from tsevaluate.decision.lock import Locked, check_lock
-from tsevaluate.decision.periods import today
+from tsevaluate.decision.periods import now
 from tsevaluate.decision.policy import Policy, When
 from tsevaluate.decision.policy_reading import KEYWORDS, read_policy
 from tsevaluate.decision.record import Record
@@ -53,7 +53,7 @@ def compare(
     """
     keywords, loading, custom = sort_keywords(metric, metrics, options)
     applied, locked = applied_policy(policy, incumbent=incumbent, candidates=candidates, **keywords)
-    record = judge(forecasts, applied, loading, custom, locked, today() if as_of is None else as_of, cluster)
+    record = judge(forecasts, applied, loading, custom, locked, now() if as_of is None else as_of, cluster)
     return Decision.of(record, forecasts, loading, policy)
 
 

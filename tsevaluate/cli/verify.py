@@ -25,7 +25,8 @@ def verify(
 
     differences = verifying.verify(record, files, **loading.keywords(), **market.keywords())
     if not differences:
-        return typer.echo("Verified: these data and the recorded policy give the same verdict and the same figures.")
+        typer.echo("Verified: these data and the recorded policy give the same verdict and the same figures.")
+        return typer.echo("The date of any lock is taken from the record: check it against the lock file's history.")
     typer.echo(f"NOT VERIFIED: the record differs from what these data give, in {len(differences):,} places.")
     for difference in differences[:_MOST_SHOWN]:
         typer.echo(f"  {printable(difference)}")

@@ -14,7 +14,7 @@ from tsevaluate.decision.inference import Estimate
 from tsevaluate.decision.ledger import Book, Ledger
 from tsevaluate.decision.record import Breakdown, CostRatio, Driver, Segments, Slice, Window
 from tsevaluate.decision.subject import Subject
-from tsevaluate.decision.tally import SIZE, outside, units, unused_rows
+from tsevaluate.decision.tally import SIZE, any_of, outside, units, unused_rows
 from tsevaluate.scoring.prepared import Prepared
 from tsevaluate.scoring.sums import Groups, Sums, reduce
 from tsevaluate.stats.multiple import benjamini_hochberg
@@ -108,8 +108,7 @@ def _part(prepared: Prepared, ledger: Ledger, pair: tuple[str, str], worth: floa
     plan, table, metric = ledger.plan, prepared.table, ledger.plan.objective
     masks = [unused_rows(prepared, plan)[0], outside(prepared, plan.policy.objective)]
     masks += [prepared.missing(model, plan.reads) for model in pair if model not in plan.leading]
-    present = [mask for mask in masks if mask is not None]
-    left_out = np.logical_or.reduce(present) if present else None
+    left_out = any_of(masks)
     unit, wanted = units(prepared, plan), [("", SIZE), *((model, metric) for model in pair)]
 
     keys = table.keys.columns if table.keys.width > 1 else []
@@ -120,7 +119,7 @@ def _part(prepared: Prepared, ledger: Ledger, pair: tuple[str, str], worth: floa
     names, segments = table.series_names, [table.segment(column) for column in columns[:-1]]
     segments.append((pl.int_range(len(names), eager=True), table.series))  # numbers are quicker to group by than names
     groupings = [Groups.of([(labels.alias("segment"), codes), unit]).without(left_out) for labels, codes in segments]
-    *sums, by_series = reduce(prepared, wanted, groupings)
+    *sums, by_series = reduce(prepared.within([metric], left_out), wanted, groupings)
     series = (
         _by_series(ledger, by_series, names, pair) if plan.unit != "series" and 1 < plan.survey.series <= most else None
     )

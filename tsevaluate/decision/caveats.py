@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from tsevaluate.decision.constraints import Facts, constraint_checks
 from tsevaluate.decision.criteria import bar, is_relative
 from tsevaluate.decision.development import DEVELOPMENT
@@ -9,6 +11,7 @@ from tsevaluate.decision.gate import Ruling
 from tsevaluate.decision.inference import Estimate
 from tsevaluate.decision.ledger import Ledger
 from tsevaluate.decision.record import Breakdown, Outlook, RowCounts
+from tsevaluate.decision.safeguards import worse_where_unscored
 from tsevaluate.decision.wording import gap, joined, known, percent, plural
 from tsevaluate.stats.planning import detectable_difference, more_origins_needed
 
@@ -29,7 +32,9 @@ def outlook(ledger: Ledger, found: Estimate) -> Outlook | None:
     margin = found.estimate - bar(plan.policy.objective, plan.objective, found)
     if not test.standard_error > 0 or found.low > found.estimate - margin:
         return None  # something other than doubt about the gain holds it back
-    detectable, more = detectable_difference(test), more_origins_needed(test, margin)
+    # The interval may be wider than the standard error says, for skew or an unseen tail. So is what it can show.
+    widening = max(1.0, np.nan_to_num((found.estimate - found.low) / detectable_difference(test, power=0.5)))
+    detectable, more = widening * detectable_difference(test), more_origins_needed(test, margin / widening)
     more = more and max(1, round(more * test.origins / test.n))
     shown = gap(detectable, plan.objective.unit, found.reference if is_relative(plan.objective, found) else None)
     sentence = f"With {plural(test.origins, unit)}, a true difference of {shown} would show four times in five. "
@@ -62,10 +67,13 @@ def risks(
     lost = sum(count for reason, count in rows.dropped.items() if reason not in _HARMLESS)
     if lost > 0.01 * (lost + rows.used):
         share = percent(lost / (lost + rows.used))
-        yield f"{share} of the rows that had an actual were left out, and may differ from the rest."
-    last = max(position for position, count in enumerate(plan.survey.rows[1 + plan.candidates.index(focus)]) if count)
-    if later := len(plan.survey.origins) - 1 - last:
-        yield f"{focus} has no forecasts from the last {plural(later, 'origin')}, so its recent record is unknown."
+        yield f"{share} of the rows that should have been scored were left out, and may differ from the rest."
+    made, due = plan.survey.rows[1 + plan.candidates.index(focus)], plan.survey.rows[0]
+    holes = int((due - made)[np.flatnonzero(made)[0] :].sum())
+    if holes and focus not in plan.skipped:
+        yield f"{focus} has no forecast on {plural(holes, 'row')}. That is few, but they may be the ones that matter."
+    if plan.policy.objective.metric and (finding := worse_where_unscored(ledger, focus)):
+        yield f"{focus} {finding}. The verdict does not count those rows."
     if plan.incumbent:
         for check in constraint_checks(ledger, [plan.incumbent], facts)[plan.incumbent]:
             if check.status == "fail":

@@ -134,14 +134,13 @@ def _in_each(
     if not len(labels):
         return _held(constraint, phrases, Estimate.unknown(), reference)
     size = np.abs(found.reference) + 1e-300 if reference else 1
-    at_worst = np.where(np.isnan(found.estimate), np.inf, np.nan_to_num(at_worst / size, nan=-np.inf))
+    at_worst = np.nan_to_num(at_worst / size, nan=-np.inf)  # a segment that cannot be measured has not passed
     binding = int(at_worst.argmin())
     check = _held(constraint, phrases, found.column(binding), reference)
     if check.status != "pass":
         _, wide, _, at_best = room(field * len(labels))
         binding = int(np.nanargmin(at_best / size)) if (at_best < 0).any() else binding
         check = _held(constraint, phrases, wide.column(binding), reference)
+    value = "(blank)" if labels[binding] is None else labels[binding]
     others = f", the worst of {len(labels):,}" if len(labels) > 1 else ""
-    return replace(
-        check, name=f"{check.name} in every {each}", finding=f"{check.finding} in {each} {labels[binding]}{others}"
-    )
+    return replace(check, name=f"{check.name} in every {each}", finding=f"{check.finding} in {each} {value}{others}")

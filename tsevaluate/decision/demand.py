@@ -3,10 +3,12 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.decision.inference import PINBALL_MULTIPLES
 from tsevaluate.decision.policy import Policy
 from tsevaluate.decision.record import Costs
 from tsevaluate.decision.subject import Parts, Subject
@@ -103,21 +105,23 @@ def forecast_subject(parts: Parts, policy: Policy, custom: Mapping[str, Metric])
     )
 
 
-def _costly_side(head: Prepared, objective: Metric | None) -> tuple[Metric, Metric] | tuple[None, None]:
+def _costly_side(head: Prepared, objective: Metric | None) -> tuple[Metric | None, Metric | None]:
     """Where one side of an error is dearer: the count of such errors, and their extra cost."""
     if objective and objective.unit == "money" and head.uneven_cost:
         return COSTLY_ERRORS, COSTLY_EXTRA
-    # The pinball loss at 0.95 is a cost of 19 to 1.
-    if objective and objective.name == "pinball" and (min(head.levels) > 0.5 or max(head.levels) < 0.5):
-        return (
-            replace(COSTLY_ERRORS, terms=[_beyond_quantile], reads="quantiles"),
-            replace(COSTLY_EXTRA, terms=[_pinball_extra], reads="quantiles"),
-        )
-    return None, None
+    if not objective or objective.name not in PINBALL_MULTIPLES:
+        return None, None
+    extra = replace(
+        COSTLY_EXTRA, terms=[partial(_pinball_extra, multiple=PINBALL_MULTIPLES[objective.name])], reads="quantiles"
+    )
+    one_sided = min(head.levels) > 0.5 or max(head.levels) < 0.5
+    return replace(COSTLY_ERRORS, terms=[_beyond_quantile], reads="quantiles") if one_sided else None, extra
 
 
-def _pinball_extra(rows: Rows) -> np.ndarray:
-    return np.mean([np.maximum((2 * level - 1) * (rows.actual - rows[level]), 0) for level in rows.levels], axis=0)
+def _pinball_extra(rows: Rows, multiple: float = 1) -> np.ndarray:
+    """The pinball loss at 0.95 is a cost of 19 to 1, so it too has a costly side."""
+    total = sum(np.maximum((2 * level - 1) * (rows.actual - rows[level]), 0) for level in rows.levels)
+    return np.multiply(total, multiple / len(rows.levels))
 
 
 def _beyond_quantile(rows: Rows) -> np.ndarray:

@@ -147,7 +147,7 @@ def _prepare(table: Forecasts, policy: Policy, events: Events) -> Prepared:
     references = [policy.incumbent, *policy.candidates, *(constraint.relative_to for constraint in policy.constraints)]
     named = [name for name in references if name]
     table, seeds = gather_seeds(table, events.seeds, named)
-    table.require(name for name in (*named, *policy.models) if name not in RULES)
+    table.require(name for name in named if name not in RULES)
     runs = {run for own in seeds.values() for run in own}
     others = policy.candidates or [model for model in table.models if model not in runs]
     models = dict.fromkeys([*filter(None, [policy.incumbent]), *others, *(m for m in named if m in table.models)])

@@ -41,6 +41,8 @@ def decide(subject: Subject, policy: Policy, locked: Locked | None = None, as_of
     notes += filter(None, (undefined_note(m, counted.undefined[m.name]) for m in plan.shown if m.defined_where))
     if absent := [baseline for baseline in plan.baselines if baseline not in ruling.found]:
         notes.append(f"Too little was known at the origins to build {joined(absent)}. Give a history (--history FILE).")
+    if plan.absent:
+        notes.append(f"{listing(plan.absent)} had no rows to be scored on, and were left out.")
     record = Record(
         verdict=ruling.verdict,
         selected=focus if ruling.verdict == "accept" else None,

@@ -1,6 +1,6 @@
 """The gate: feasibility first, then the incumbent's bar, then the baselines, and last the choice among those left."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,11 +13,11 @@ from tsevaluate.decision.inference import Estimate
 from tsevaluate.decision.ledger import Ledger
 from tsevaluate.decision.policy import TieBreaker
 from tsevaluate.decision.record import Check, Outcome, Status, Verdict
+from tsevaluate.decision.safeguards import missing_evidence
 from tsevaluate.decision.subject import Subject
 from tsevaluate.decision.tally import CENSORED
-from tsevaluate.decision.wording import joined, known, percent, plural
+from tsevaluate.decision.wording import joined, known
 
-FEWEST_COSTLY_ERRORS = 5
 VERDICTS: dict[Status, Verdict] = {"pass": "accept", "condition": "accept", "unsure": "inconclusive", "fail": "reject"}
 
 
@@ -37,7 +37,9 @@ def rule(ledger: Ledger, subject: Subject, facts: Facts) -> Ruling:
     if CENSORED in ledger.books[None].marks:
         _, others = _checks(ledger.uncensored(), subject, facts)
         checks = {model: _with_and_without(own, others[model]) for model, own in checks.items()}
-    outcomes = [_outcome(candidate, checks[candidate], plan.incumbent) for candidate in plan.candidates]
+    built = [baseline for baseline in plan.baselines if baseline in found]
+    baselines = "every naive baseline" + " that could be built" * (len(built) < len(plan.baselines))
+    outcomes = [_outcome(candidate, checks[candidate], plan.incumbent, baselines) for candidate in plan.candidates]
     order: list[Verdict] = ["accept", "inconclusive", "reject"]
     verdict = min((outcome.verdict for outcome in outcomes), key=order.index)
     rivals = [outcome.candidate for outcome in outcomes if outcome.verdict == verdict]
@@ -84,7 +86,7 @@ def _checks(
                 own.append(against(objective, phrases, estimates[candidate], reference, kind))
             elif estimates[candidate].rows:
                 own.append(_beats_baseline(phrases, estimates[candidate], reference))
-        own += _enough_evidence(ledger, subject, candidate, bool(found))
+        own += missing_evidence(ledger, subject, candidate, bool(found))
     return found, checks
 
 
@@ -93,23 +95,6 @@ def _beats_baseline(phrases: Phrases, found: Estimate, baseline: str) -> Check:
     name, finding = f"{phrases.metric.title} better than {baseline}", phrases.difference(found, baseline)
     why = "The estimate must beat each naive baseline. Being significantly worse than one rejects."
     return measured(name, "baseline", status, finding, phrases.metric, found, 0.0, why)
-
-
-def _enough_evidence(ledger: Ledger, subject: Subject, candidate: str, any_reference: bool) -> Iterator[Check]:
-    plan = ledger.plan
-
-    def lacking(name: str, finding: str) -> Check:
-        return Check(name=name, kind="evidence", status="unsure", finding=finding)
-
-    if not any_reference:
-        yield lacking("something to compare with", "has neither an incumbent nor a baseline to beat: give a history")
-    if candidate in plan.skipped:
-        yield lacking("skips at most 1% of the rows", f"skips {percent(plan.skipped[candidate])} of the rows")
-    if subject.costly_errors and (block := ledger.block([candidate])):
-        count = round(block.of(candidate, subject.costly_errors)[1].sum())
-        if count < FEWEST_COSTLY_ERRORS:
-            finding = f"has {plural(count, 'error')} on the costly side, too few to show what such errors cost"
-            yield lacking(f"at least {FEWEST_COSTLY_ERRORS} errors on the costly side", finding)
 
 
 def _with_and_without(checks: list[Check], uncensored: list[Check]) -> list[Check]:
@@ -123,12 +108,14 @@ def _with_and_without(checks: list[Check], uncensored: list[Check]) -> list[Chec
         next((check for check in uncensored if check.kind in ("objective", "baseline")), uncensored[0]),
     )
     finding = f"gets another verdict on the rows that no stockout cut short, where it {shown.finding}"
+    if not any(check.kind in ("objective", "baseline") for check in uncensored):
+        finding = "has no row that a stockout did not cut short"
     if first == "fail":  # a rejection that rests on censored rows is not safe either
         checks = [replace(check, status="unsure") if check.status == "fail" else check for check in checks]
     return [Check(name=name, kind="evidence", status="unsure", finding=finding), *checks]
 
 
-def _outcome(candidate: str, checks: list[Check], incumbent: str | None) -> Outcome:
+def _outcome(candidate: str, checks: list[Check], incumbent: str | None, baselines: str) -> Outcome:
     status = worst([check.status for check in checks])
     binding = next((check for check in checks if check.status == status != "pass"), None)
     bars = [check for check in checks if check.kind == ("objective" if incumbent else "baseline")]
@@ -139,7 +126,7 @@ def _outcome(candidate: str, checks: list[Check], incumbent: str | None) -> Outc
         beaten = any(check.kind == "baseline" for check in checks)
         extras = ["meets every constraint"] * any(check.kind == "constraint" for check in checks)
         extras += ["stays within the loss that the policy allows"] * bool(lead and (lead.limit or 0) < 0)
-        extras += ["beats every naive baseline"] * beaten
+        extras += [f"beats {baselines}"] * beaten
         reason = joined([*clauses, *extras])
     elif binding is lead:
         reason = binding.finding + _shortfall(binding)

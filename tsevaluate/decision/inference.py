@@ -20,6 +20,7 @@ from tsevaluate.stats.shares import wilson
 Costly = tuple[np.ndarray, np.ndarray] | None  # the sums of `Plan.costly_extra`: the models', and the reference's
 
 ROUNDING = 1e-6  # of a score: errors are small differences of large numbers, often stored in single precision
+PINBALL_MULTIPLES = {"pinball": 1, "wis": 2, "crps": 2}  # of the mean pinball loss; for CRPS, on evenly spaced levels
 _FEWEST_FOR_BOOTSTRAP = 24  # origins, and at least three holding periods
 _PATH_REPLICATES = 1999
 _FEWEST_TAIL_DOF = 3

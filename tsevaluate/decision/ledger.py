@@ -9,7 +9,7 @@ import polars as pl
 
 from tsevaluate.data.codes import dense, factorize, group, in_order, split_by
 from tsevaluate.data.threads import cached_property
-from tsevaluate.decision.inference import Costly, Estimate, Inference, unit_weights
+from tsevaluate.decision.inference import PINBALL_MULTIPLES, Costly, Estimate, Inference, unit_weights
 from tsevaluate.decision.plan import Plan
 from tsevaluate.decision.tally import CENSORED, SIZE, Tally
 from tsevaluate.scoring.metric import Metric
@@ -203,4 +203,6 @@ class Ledger:
 def _holds(metric: Metric, extra: Metric) -> bool:
     """Whether `extra` is a part of this metric's loss. A risk-averse form has the same loss under a longer name."""
     plain = metric.name.removesuffix("_with_spread").removesuffix("_tail")
-    return plain in ("cost", "pinball") and metric.reads == extra.reads and len(metric.terms) <= len(extra.terms)
+    return (
+        plain in ("cost", *PINBALL_MULTIPLES) and metric.reads == extra.reads and len(metric.terms) <= len(extra.terms)
+    )

@@ -44,8 +44,8 @@ def last_step(when: When, calendar: Calendar, key: str) -> int:
     return int(calendar.steps(_ends(when, calendar, key)[1])[0])
 
 
-def today() -> str:
-    return datetime.date.today().isoformat()
+def now() -> str:
+    return datetime.datetime.now().astimezone().isoformat(timespec="minutes")
 
 
 def _ends(when: When, calendar: Calendar, key: str) -> tuple[pl.Series, pl.Series]:

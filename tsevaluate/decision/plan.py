@@ -1,12 +1,13 @@
 """Settle what will be measured, and on which rows, before any score is seen."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from tsevaluate.data.calendar import Calendar
+from tsevaluate.decision.default_metric import default_metric
 from tsevaluate.decision.periods import Span, last_step
 from tsevaluate.decision.policy import Criterion, Policy, When
 from tsevaluate.decision.subject import Subject
@@ -14,10 +15,11 @@ from tsevaluate.decision.survey import Survey, newest_actual, survey
 from tsevaluate.errors import InputError, listing
 from tsevaluate.scoring.baselines import BASELINES
 from tsevaluate.scoring.metric import Metric
-from tsevaluate.scoring.metrics.accuracy import MAE
+from tsevaluate.scoring.metrics.accuracy import MAE, unscored_error
 from tsevaluate.scoring.metrics.risk import in_the_tail, with_spread
 
 MOST_SKIPPED = 0.01
+_SOME_ZEROS = 0.05  # of the actuals; with this many, a return or a part unit does not stop them being counts
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Plan:
     shown: tuple[Metric, ...]
     also: tuple[Metric, ...]  # summed, but not shown
     costly_extra: Metric | None  # the part of an uneven cost that a short sample may miss
+    unscored: Metric | None  # the error on rows where the objective is undefined
+    absent: tuple[str, ...]  # models that share no row with the incumbent
     period: Span
     settled: Span
     skipped: Mapping[str, float]  # the share of rows that each candidate skips, where that is too many
@@ -81,25 +85,32 @@ def make_plan(subject: Subject, policy: Policy, as_of: When | None) -> Plan:
     span = Span(period.first, min((end for end in (period.last, settled.last) if end is not None), default=None))
     job = partial(survey, span=span, incumbent=incumbent, candidates=candidates, metrics=reads)
     found = Survey.merge(subject.parts.map(job))
+    empty = [name for name, rows in zip(candidates, found.rows[1:], strict=True) if not rows.any()]
+    absent = [] if policy.candidates or len(empty) == len(candidates) else empty
+    if absent:  # nobody named them, so they need not stop the others
+        found = replace(found, rows=found.rows[found.rows.any(axis=1)])
+        candidates = tuple(name for name in candidates if name not in absent)
     _refuse_no_rows(found, head.table.name, incumbent, candidates, span != Span())
     if policy.max_staleness is not None and as_of is not None:
         _refuse_stale(found, policy, as_of, calendar, head.table.name, candidates)
 
     why = "The policy names it." if policy.objective.metric else subject.why_objective
     if not named:
-        named, why = _default_metric(found)
+        named, why = default_metric(subject, found)
     objective = _risk_averse(subject.metric(named), policy)
     skipped = {} if subject.skips_allowed else _skipped(found, candidates)
-    complete = [candidate for candidate in candidates if candidate not in skipped]
+    covered = {c: rows for c, rows in zip(candidates, found.rows[1:].sum(axis=1), strict=True) if c not in skipped}
+    # A newcomer with a short record is judged on its own rows, and does not cut the others' down to them.
+    complete = [candidate for candidate, rows in covered.items() if 2 * rows >= max(covered.values())]
     beside = [subject.metric(name) for name in (named, *subject.beside)]
     breakers = [subject.metric(breaker.metric) for breaker in policy.tie_breakers if breaker.metric]
     shown = {m.name: m for m in (objective, *beside, *(metric for _, metric in constraints), *breakers)}
-    counts = not found.not_counts and found.zeros > 0
+    counts = found.zeros > (_SOME_ZEROS * found.rows[0].sum() if found.not_counts else 0)
     # Competitions number each series' times from its own start, so their origins differ but are not later or earlier.
     own_clocks = calendar.unit == "integer" and found.windows == found.series > 1 and found.horizons[1] > 1
-    unit = (
-        "series" if policy.independent_series else policy.group or ("group" if "group" in head.table.extras else None)
-    )
+    undated = subject.kind == "events" and len(found.origins) == 1 and "group" in head.table.extras
+    unit = "series" if policy.independent_series else policy.group or ("group" if undated else None)
+    unscored = unscored_error(objective) if objective.defined_where and subject.kind == "forecasts" else None
     return Plan(
         policy=policy,
         incumbent=incumbent,
@@ -115,7 +126,9 @@ def make_plan(subject: Subject, policy: Policy, as_of: When | None) -> Plan:
         why_objective=why,
         criteria=((policy.objective, objective), *constraints),
         shown=tuple(shown.values()),
-        also=tuple(filter(None, [subject.costly_errors, subject.costly_extra])),
+        also=tuple(filter(None, [subject.costly_errors, subject.costly_extra, unscored])),
+        unscored=unscored,
+        absent=tuple(absent),
         costly_extra=subject.costly_extra,
         period=period,
         settled=settled,
@@ -133,19 +146,6 @@ def _is_default(rule: str, name: str, counts: bool, others: list[str]) -> bool:
     return name not in others or rule in ("naive", "seasonal_naive", "mean") or rule not in BASELINES
 
 
-def _default_metric(found: Survey) -> tuple[str, str]:
-    zeros = found.zeros / found.rows[0].sum()
-    largest = found.largest_error / found.total_error if found.total_error else 0
-    sparse = f"{zeros:.0%} of the actuals are zero, where MAE would favour forecasting nothing"
-    lopsided = f"one series would hold {largest:.1%} of the pooled error"
-    # With two or three like series, one holds about half by arithmetic alone.
-    if found.series > 1 and largest > max(0.5, min(0.8, 2 / found.series)):
-        if zeros > 0.5:
-            return "rmsse", f"RMSSE is used because {sparse}, and {lopsided}."
-        return "mase", f"MASE, the scaled MAE, is used because {lopsided}."
-    return ("rmse", f"RMSE is used because {sparse}.") if zeros > 0.5 else ("mae", "MAE is the default.")
-
-
 def _risk_averse(metric: Metric, policy: Policy) -> Metric:
     if policy.objective.risk_aversion:
         return with_spread(metric, policy.objective.risk_aversion)
@@ -155,8 +155,7 @@ def _risk_averse(metric: Metric, policy: Policy) -> Metric:
 def _skipped(found: Survey, candidates: tuple[str, ...]) -> dict[str, float]:
     shares = {}
     for candidate, rows in zip(candidates, found.rows[1:], strict=True):
-        active = np.flatnonzero(rows)
-        inside = slice(active[0], active[-1] + 1)
+        inside = slice(np.flatnonzero(rows)[0], None)  # starting late is fine; stopping may hide its worst spell
         shares[candidate] = float(1 - rows[inside].sum() / found.rows[0, inside].sum())
     return {candidate: share for candidate, share in shares.items() if share > MOST_SKIPPED + 1e-12}
 
@@ -177,7 +176,7 @@ def _refuse_no_rows(found: Survey, name: str, incumbent: str | None, candidates:
 def _refuse_stale(
     found: Survey, policy: Policy, as_of: When, calendar: Calendar, name: str, candidates: tuple[str, ...]
 ) -> None:
-    now = last_step(as_of, calendar, "as_of (today, for max_staleness)")
+    now = last_step(as_of, calendar, "as_of (the present, for max_staleness)")
     for candidate, rows in zip(candidates, found.rows[1:], strict=True):
         newest = int(found.last_target[rows > 0].max())
         if (age := now - newest - policy.settle) > (policy.max_staleness or 0):

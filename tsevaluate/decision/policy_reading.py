@@ -13,6 +13,7 @@ import numpy as np
 from tsevaluate.data.reading.text import read_text
 from tsevaluate.decision.policy import Constraint, Events, Objective, Policy, Section, stored
 from tsevaluate.errors import InputError, unknown
+from tsevaluate.scoring.catalogue import METRICS
 
 MOST_BYTES, MOST_NESTING = 1_000_000, 8
 KEYWORDS = tuple(dict.fromkeys([*Policy.__struct_fields__, *Objective.__struct_fields__, *Events.__struct_fields__]))
@@ -33,6 +34,10 @@ def read_policy(source: Any = None, /, **keywords: Any) -> Policy:
     for key in ("candidates", "baselines"):
         if isinstance(data.get(key), str):
             data[key] = [data[key]]
+    if type(data.get("incumbent")) is int:  # versions that are numbered
+        data["incumbent"] = str(data["incumbent"])
+    if isinstance(data.get("candidates"), list):
+        data["candidates"] = [str(model) if type(model) is int else model for model in data["candidates"]]
     try:
         _refuse_unknown_keys(data, Policy, "")
         policy = msgspec.convert(data, Policy)
@@ -79,7 +84,7 @@ def _plain(value: Any, name: str, depth: int) -> Any:
         return {str(key): _plain(item, name, depth + 1) for key, item in value.items() if item is not None}
     if isinstance(value, datetime.date):
         return value.isoformat()
-    if isinstance(value, np.datetime64):
+    if isinstance(value, np.datetime64) or type(value).__name__ == "Period":
         return str(value)
     if isinstance(value, np.generic):
         return value.item()
@@ -136,6 +141,8 @@ def _contradictions(policy: Policy) -> Iterator[str]:
     objective = policy.objective
     if policy.incumbent in policy.candidates:
         yield f'"{policy.incumbent}" is both the incumbent and one of the candidates. Take it out of one.'
+    if objective.max_worse is not None and not policy.incumbent:
+        yield "max_worse is how much worse than the incumbent a candidate may be, but there is no incumbent. Name one."
     if objective.risk_aversion is not None and objective.tail is not None:
         yield "objective has both risk_aversion and tail. Keep one."
     if policy.review and policy.review.start is not None and policy.since is not None:
@@ -150,6 +157,9 @@ def _contradictions(policy: Policy) -> Iterator[str]:
     if policy.group and policy.independent_series:
         yield "group and independent_series each name the unit of evidence. Keep one."
     for key, criterion in [("objective", objective), *(("constraints", c) for c in policy.constraints)]:
+        if (criterion.max_worse or 0) >= 1 or (criterion.margin >= 1 and not policy.trading):
+            name, share = "max_worse" if criterion.max_worse else "min_improvement", abs(criterion.margin)
+            yield f"{key}.{name} is a share, and {share:g} would be {share:.0%}. For {share:g}%, write {share / 100:g}."
         if criterion.min_improvement is not None and criterion.max_worse is not None:
             yield f"{key} has both min_improvement (must be better) and max_worse (may be worse). Keep one."
     for position, constraint in enumerate(policy.constraints):
@@ -169,6 +179,9 @@ def _constraint_faults(constraint: Constraint, policy: Policy) -> Iterator[str]:
         yield "needs one kind of limit: max and min; min_improvement or max_worse; service_level; or equals."
     if constraint.fact and (relative or service or constraint.each or constraint.where or constraint.horizons):
         yield "is a declared fact, so it takes only max, min or equals."
+    known = METRICS.get(str(constraint.metric))
+    if known and known.unit == "share" and (limit := max(constraint.max or 0, constraint.min or 0)) > 1:
+        yield f"limits {constraint.metric}, a share from 0 to 1. For {limit:g}%, write {limit / 100:g}."
     if constraint.metric and constraint.equals is not None:
         yield "is measured, so it cannot use equals. Use max and min."
     if constraint.relative_to and not relative:

@@ -84,7 +84,7 @@ def survey(
     one_origin[series] = codes
     several = np.zeros(table.n_series, bool)
     several[series[one_origin[series] != codes]] = True
-    errors = prepared.series_errors[0]
+    errors = prepared.series_errors(incumbent or candidates[0], closed if closed.any() else None)[0]
     return Survey(
         *(origins, last_target, np.array(counts)),
         zeros=int(np.count_nonzero(actual == 0)),

@@ -1,7 +1,7 @@
 """Reduce one part's rows to sums by unit of evidence and by the marks that criteria select rows with."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,7 @@ from tsevaluate.scoring.sums import Groups, Sums, reduce
 # The count of rows, and how much they weigh in a metric that is in the data's units.
 SIZE = Metric("size", [lambda rows: rows["size"]], weighted_by="one")
 CENSORED = "censored"
+NO_ACTUAL = "no actual, though later ones are in"
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Tally:
     undefined: dict[str, Gap]  # by metric
     values: dict[str, set[str]]  # by column: those that criteria name, and the rows have
     after_lock: int
+    beyond: dict[str, np.ndarray]  # see `_beyond`
     periods: float  # the rows used, had no two of them forecast the same period; counted only for money
 
     @classmethod
@@ -46,6 +48,7 @@ class Tally:
             {name: Gap.merge([part.undefined[name] for part in parts]) for name in parts[0].undefined},
             {column: set().union(*(part.values[column] for part in parts)) for column in parts[0].values},
             sum(part.after_lock for part in parts),
+            {model: np.sum([part.beyond[model] for part in parts], axis=0) for model in parts[0].beyond},
             sum(part.periods for part in parts),
         )
 
@@ -69,14 +72,14 @@ def tally(prepared: Prepared, plan: Plan, lock_step: int | None) -> Tally:
         return Groups(pl.DataFrame(keys), codes, len(example)).without(left_out)
 
     wanted = [("", SIZE), *((model, metric) for model in plan.models for metric in (*plan.shown, *plan.also))]
-    ranked = prepared.ranked_within(plan.shown, left_out, marks["outside 0"])
+    ranked = prepared.within(plan.shown, left_out, marks["outside 0"])
     sums: dict[str | None, Sums] = {None: reduce(ranked, wanted, [groups(unit)])[0]}
     for column in guarded:
         metrics = [metric for criterion, metric in plan.criteria if getattr(criterion, "each", None) == column]
         models = [*plan.candidates, *filter(None, [plan.incumbent]), *plan.others]
         labels, codes = table.segment(column)
         wanted = [("", SIZE), *((model, metric) for model in models for metric in metrics)]
-        ranked = prepared.ranked_within(metrics, left_out, marks["outside 0"], codes)
+        ranked = prepared.within(metrics, left_out, marks["outside 0"], codes)
         sums[column] = reduce(ranked, wanted, [groups(unit, (labels.alias("segment"), codes))])[0]
 
     if plan.incumbent:  # the breakdown will not need the baselines, and the next part can use their memory
@@ -93,8 +96,32 @@ def tally(prepared: Prepared, plan: Plan, lock_step: int | None) -> Tally:
         {metric.name: undefined_rows(prepared, metric, left_out) for metric in plan.shown if metric.defined_where},
         values,
         int(np.count_nonzero(later if left_out is None else later & ~left_out)),
+        _beyond(prepared, plan),
         _periods(prepared, left_out) if plan.objective.unit == "money" else 0,
     )
+
+
+def _beyond(prepared: Prepared, plan: Plan) -> dict[str, np.ndarray]:
+    """Where rivals' gaps cut rows: the objective's sums for a candidate and the incumbent, on all that both have."""
+    made = {
+        name: rows for name, rows in zip(plan.candidates, plan.survey.rows[1:], strict=True) if name in plan.leading
+    }
+    gappy = {name for name, rows in made.items() if rows.sum() < plan.survey.rows[0].sum()}
+    found = {}
+    for candidate in made if plan.incumbent and not plan.objective.path else ():
+        if gappy - {candidate}:
+            pair = (candidate, str(plan.incumbent))
+            masks = unused_rows(prepared, replace(plan, leading=pair))[0], outside(prepared, plan.policy.objective)
+            left_out = any_of(masks)
+            wanted = [(model, plan.objective) for model in pair]
+            sums = reduce(prepared.within([plan.objective], left_out), wanted, [Groups.of([]).without(left_out)])[0]
+            found[candidate] = np.array([sums.of(*one)[:, 0] for one in wanted])
+    return found
+
+
+def any_of(masks: Iterable[np.ndarray | None]) -> np.ndarray | None:
+    present = [mask for mask in masks if mask is not None]
+    return np.logical_or.reduce(present) if present else None
 
 
 def _periods(prepared: Prepared, left_out: np.ndarray | None) -> float:
@@ -127,9 +154,11 @@ def unused_rows(prepared: Prepared, plan: Plan) -> tuple[np.ndarray | None, dict
 
 def _reasons(prepared: Prepared, plan: Plan) -> Iterator[tuple[str, np.ndarray | None]]:
     table = prepared.table
-    yield "no actual yet", np.isnan(table.actual)
+    if (pending := np.isnan(table.actual)).any():
+        yield "no actual yet", pending & (table.time > plan.survey.last_target.max())
     yield "outside the policy's dates", plan.period.outside(table.time)
     yield "too recent for the actual to have settled", plan.settled.outside(table.time)
+    yield NO_ACTUAL, pending
     for model in plan.leading:
         yield f'no forecast from "{model}"', given(prepared, model, plan.judged)
     for model in plan.leading:
@@ -145,8 +174,7 @@ def outside(prepared: Prepared, criterion: Criterion) -> np.ndarray | None:
     for column, wanted in criterion.where.items():
         labels, codes = table.segment(column)
         masks.append(~labels.cast(pl.String).is_in(texts(wanted)).fill_null(False).to_numpy()[codes])
-    present = [mask for mask in masks if mask is not None]
-    return np.logical_or.reduce(present) if present else None
+    return any_of(masks)
 
 
 def texts(wanted: str | int | list[str | int]) -> list[str]:

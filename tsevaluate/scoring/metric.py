@@ -91,7 +91,7 @@ class Metric:
     shortest_path: int = 0  # the origins that `path` needs before it gets an interval
     relative: bool = True  # whether a difference makes sense as a share of the score
     of_events: bool = False  # needs outcomes of 0 and 1, and the whole table at once
-    ranked: bool = False  # its terms rank each row among the others: see `Prepared.ranked_within`
+    ranked: bool = False  # its terms rank each row among the others: see `Prepared.within`
 
     @property
     def is_mean(self) -> bool:

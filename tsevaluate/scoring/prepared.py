@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from tsevaluate.data.codes import by_run, combine, runs
+from tsevaluate.data.codes import by_run, combine, group, runs
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.threads import cached_property
 from tsevaluate.errors import InputError, listing, unknown
@@ -17,15 +17,20 @@ from tsevaluate.scoring.past_errors import baseline_margins, table_margins
 from tsevaluate.scoring.settings import Settings
 
 RULES = BASELINES | event_columns.EVENT_BASELINES
-_NO_SCALE = "its history up to the origin never changes, or is shorter than a season"
+_NO_CHANGE = "its history up to the origin never changes"
+_NO_SCALE = f"{_NO_CHANGE}, or is shorter than a season"
 WHY_UNDEFINED = {
     "abs_actual": "the actual is zero",
     "abs_scale": _NO_SCALE,
     "squared_scale": _NO_SCALE,
-    "m5_scale": _NO_SCALE,
+    "step_abs_scale": _NO_CHANGE,
+    "step_squared_scale": _NO_CHANGE,
+    "m5_scale": _NO_CHANGE,
     "owa_rows": _NO_SCALE,
     "benchmark": "the benchmark has no forecast",
 }
+
+_POOLED = ("placement", "window_mse", "m5_weight")  # columns in which a row depends on the others that are scored
 
 
 class Overall(Protocol):
@@ -71,14 +76,14 @@ class Prepared:
     def shared(self, name: str) -> Any:
         return self.column(name, "")
 
-    def ranked_within(
-        self, metrics: Iterable[Metric], left_out: np.ndarray | None, *columns: np.ndarray | None
-    ) -> "Prepared":
-        """With ranks taken among the scored rows that agree in these columns, if any of the metrics needs ranks."""
-        if not any(metric.ranked for metric in metrics):
+    def within(self, metrics: Iterable[Metric], left_out: np.ndarray | None, *columns: np.ndarray | None) -> "Prepared":
+        """Ready to score all but `left_out`. Ranks and windows stay among the scored rows that agree in `columns`."""
+        if left_out is not None and ("size", None) not in self.made:
+            self.made["left_out", None] = left_out
+        if not any(metric.ranked or metric.weighted_by == "m5_weight" for metric in metrics):
             return self
         pools = combine([np.zeros(len(self.table), np.int64), *(c.astype(np.int64) for c in columns if c is not None)])
-        made = {key: column for key, column in self.made.items() if key[0] != "placement"}
+        made = {key: column for key, column in self.made.items() if key[0] not in _POOLED}
         return replace(self, made=made, pools=pools if left_out is None else np.where(left_out, -1, pools))
 
     def missing(self, model: str, kinds: Iterable[str]) -> np.ndarray | None:
@@ -133,19 +138,25 @@ class Prepared:
         return self.table.cells[1]
 
     @cached_property
-    def series_errors(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each series, the total absolute error of the first two models, and the number of errors in it.
+    def windows(self) -> np.ndarray:
+        """`cells`, cut by `pools`."""
+        return self.cells if self.pools is None else group([self.cells, self.pools])[1]
 
-        Weights taken from the incumbent's errors alone would lean a test against it.
-        """
-        table, (total, count) = self.table, np.zeros((2, self.table.n_series))
-        starts = runs([table.series])
+    def series_errors(self, model: str, left_out: np.ndarray | None) -> np.ndarray:
+        """For each series, a model's total absolute error (row 0), and the number of errors in it (row 1)."""
+        table, starts = self.table, runs([self.table.series])
         series = table.series if starts is None else table.series[starts]
-        for model in self.models[:2]:
-            errors = np.abs(self.column("forecast", model) - table.actual)
-            total += np.bincount(series, by_run(np.add, np.fmax(errors, 0), starts), table.n_series)
-            count += np.bincount(series, by_run(np.add, ~np.isnan(errors), starts), table.n_series)
-        return total, count
+        errors = np.abs(self.column("forecast", model) - table.actual)
+        if left_out is not None:
+            errors[left_out] = np.nan
+        terms = np.fmax(errors, 0), ~np.isnan(errors)
+        return np.array([np.bincount(series, by_run(np.add, term, starts), table.n_series) for term in terms])
+
+    @property
+    def weighting(self) -> str:
+        """A sentence, if a column weighs the rows just because of its name."""
+        named = "weight" in self.table.extras and not (self.settings.weight or self.settings.hierarchy)
+        return 'Rows are weighted by the column "weight". To stop that, give --column ignore=weight.' * named
 
     def has(self, name: str) -> bool:
         """Whether a cost or a weight was given, as a setting or as a column of that name."""
@@ -268,7 +279,7 @@ def _variance(prepared: Prepared, model: str) -> np.ndarray:
 
 
 def _window_mse(prepared: Prepared, model: str) -> np.ndarray:
-    squares, cells = np.square(prepared.column("forecast", model) - prepared.table.actual), prepared.cells
+    squares, cells = np.square(prepared.column("forecast", model) - prepared.table.actual), prepared.windows
     with np.errstate(invalid="ignore"):
         return (np.bincount(cells, np.nan_to_num(squares)) / np.bincount(cells, ~np.isnan(squares)))[cells]
 
@@ -280,7 +291,9 @@ def _scale(prepared: Prepared, power: int) -> np.ndarray:
 
 def _size(prepared: Prepared) -> np.ndarray:
     """How much a row weighs in a score in the data's units: its series' usual error, times any cost."""
-    total, rows = prepared.series_errors
+    # Two models, because weights taken from the incumbent's errors alone would lean a test against it.
+    left_out = prepared.made.get(("left_out", None))
+    total, rows = np.sum([prepared.series_errors(model, left_out) for model in prepared.models[:2]], axis=0)
     size = (total / np.maximum(rows, 1))[prepared.table.series]
     if prepared.has("shortage_cost") and prepared.has("excess_cost"):
         size *= prepared.shared("shortage_cost") + prepared.shared("excess_cost")
@@ -289,7 +302,7 @@ def _size(prepared: Prepared) -> np.ndarray:
 
 def _m5_weight(prepared: Prepared) -> np.ndarray:
     weight = prepared.weight(prepared.settings.weight or ("weight" if prepared.has("weight") else "volume"))
-    return weight / np.bincount(prepared.cells)[prepared.cells]
+    return weight / np.bincount(prepared.windows)[prepared.windows]
 
 
 def _naive2(prepared: Prepared) -> np.ndarray:
@@ -313,6 +326,8 @@ _SHARED: dict[str, Callable[[Prepared], Any]] = {
     "abs_actual": lambda p: np.where(p.table.actual == 0, np.nan, np.abs(p.table.actual)),
     "abs_scale": lambda p: _scale(p, 1),
     "squared_scale": lambda p: _scale(p, 2),
+    "step_abs_scale": lambda p: scales.naive_error(replace(p.at_origins, season=1), 1)[p.cells],
+    "step_squared_scale": lambda p: scales.naive_error(replace(p.at_origins, season=1), 2)[p.cells],
     "m5_scale": lambda p: scales.naive_error(p.since_first_sale, 2)[p.cells],
     "m5_weight": _m5_weight,
     "weight": lambda p: p.weight(p.settings.weight or (p.settings.price and "volume")),

@@ -64,6 +64,7 @@ def scores_by(parts: Parts, metrics: Sequence[Metric], by: Sequence[str]) -> tup
         for model, gap in missing.items()
         if gap.lacking
     ]
+    notes += filter(None, [parts.head.weighting])
     if censored := sum(part.censored for part in found):
         notes.append(f"{censored:,} actuals were cut short by a stockout and are scored as demand. Group by censored.")
     columns = {column.name: column.gather(np.repeat(scored, len(models))) for column in sums.keys}
@@ -110,7 +111,7 @@ def _score(
         costly |= {model} if shared.any() else set()
         absent |= {model} if (lacks != shared).any() else set()
     unused = left_out if left_out.any() else None
-    prepared = prepared.ranked_within(metrics, unused, groups.codes)
+    prepared = prepared.within(metrics, unused, groups.codes)
     wanted = [(model, metric) for model in missing for metric in metrics]
     sums = reduce(prepared, [*wanted, ("", _ROWS)], [groups.without(unused)])[0]
     undefined = {metric.name: undefined_rows(prepared, metric, unused) for metric in metrics}

@@ -15,7 +15,7 @@ from tsevaluate.api.decision import Decision
 from tsevaluate.api.loading import load
 from tsevaluate.data.sources import files_in
 from tsevaluate.data.writing import write_whole
-from tsevaluate.decision.periods import today
+from tsevaluate.decision.periods import now
 from tsevaluate.decision.policy import Policy
 from tsevaluate.decision.policy_reading import read_policy
 from tsevaluate.errors import InputError, unknown
@@ -60,7 +60,7 @@ class _Job:
 
     @cached_property
     def shared_key(self) -> str:
-        day = today() if self.policy.max_staleness is not None else ""
+        day = now() if self.policy.max_staleness is not None else ""
         return _key([__version__, day, repr(sorted(self.dataset.options.items()))], self.dataset.shared_inputs)
 
     def lines(self) -> Iterator[Line]:
@@ -98,7 +98,7 @@ class _Job:
             )
         yield Line(dataset=self.dataset.name, version=champion, champion=champion)
         tried = 0
-        for name in [name for name in versions if name != champion]:
+        for name in [n for n in versions if n != champion and n in (self.policy.candidates or versions)]:
             tried += 1
             roles = {"incumbent": champion, "candidates": [name], "trials": self.policy.trials or tried * (tried + 1)}
             line = self.decide(name, {champion: versions[champion], name: versions[name]}, roles)

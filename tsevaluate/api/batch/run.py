@@ -53,6 +53,8 @@ def batch(
     output, formats = Path(output), [formats] if isinstance(formats, str) else formats
     for ending in set(formats) - set(FORMATS):
         raise unknown("report format", ending, FORMATS)
+    if output.exists() and not output.is_dir():
+        raise InputError(f"{output} is a file. Name a folder for the output.")
     if not n_jobs:
         raise InputError("n_jobs must be a number of processes, or -1 for all cores.")
     if Path(source).resolve().is_relative_to(output.resolve()):

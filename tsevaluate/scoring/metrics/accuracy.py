@@ -39,6 +39,21 @@ def _qlike(rows: Rows) -> np.ndarray:
     return rows.actual / rows["variance"] + np.log(rows["variance"])
 
 
+def _scaled(scale: str, suffix: str, label: str) -> list[Metric]:
+    """MASE and RMSSE (Hyndman and Koehler, 2006), by the change over a season or over one step."""
+    by_abs, by_square = f"{scale}abs_scale", f"{scale}squared_scale"
+    mase, rmsse = [lambda rows: rows.abs_error / rows[by_abs]], [lambda rows: squared(rows) / rows[by_square]]
+    return [
+        Metric(f"mase{suffix}", mase, label=f"MASE{label}", unit="ratio", defined_where=by_abs),
+        Metric(f"rmsse{suffix}", rmsse, np.sqrt, label=f"RMSSE{label}", unit="ratio", defined_where=by_square),
+    ]
+
+
+def unscored_error(metric: Metric) -> Metric:
+    """The absolute error on the rows that a metric leaves out, spread over all rows."""
+    return Metric("unscored_error", [lambda rows: rows.abs_error * np.isnan(rows[str(metric.defined_where)])])
+
+
 MAE = Metric("mae", [absolute], label="MAE")
 
 METRICS = [
@@ -62,15 +77,8 @@ METRICS = [
         label="WAPE",
         unit="percent",
     ),
-    Metric("mase", [_mase], label="MASE", unit="ratio", defined_where="abs_scale"),
-    Metric(
-        "rmsse",
-        [lambda rows: squared(rows) / rows["squared_scale"]],
-        np.sqrt,
-        label="RMSSE",
-        unit="ratio",
-        defined_where="squared_scale",
-    ),
+    *_scaled("", "", ""),
+    *_scaled("step_", "_1", " (one-step scale)"),
     Metric(
         "wrmsse",
         [lambda rows: np.sqrt(rows["window_mse"] / rows["m5_scale"])],
