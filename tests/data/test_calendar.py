@@ -1,6 +1,7 @@
 """Calendars, against pandas' own date ranges."""
 
 import datetime as dt
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -32,7 +33,7 @@ CALENDARS = {
 @pytest.mark.parametrize("frequency", CALENDARS)
 @given(
     start=st.dates(dt.date(1950, 1, 1), dt.date(2040, 1, 1)),
-    zone=st.sampled_from([None, "America/New_York"]),
+    zone=st.sampled_from([None, ZoneInfo("America/New_York")]),
     gaps=st.sets(st.integers(12, 28), max_size=4),
 )
 def test_each_time_stands_at_its_place_in_the_range_whatever_is_missing(frequency, start, zone, gaps):

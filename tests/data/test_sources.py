@@ -216,3 +216,21 @@ def test_a_failed_write_leaves_the_old_file_whole(write):
     with pytest.raises(tse.InputError, match="No space"):
         write_whole(path, fail)
     assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("corner", [0, 2])
+def test_a_merged_cell_stands_for_each_of_its_rows(tmp_path, corner):
+    with pd.ExcelWriter(tmp_path / "a.xlsx", engine="xlsxwriter") as book:
+        pd.DataFrame({"about": ["Simulated"]}).to_excel(book, sheet_name="Notes")
+        CLEAN.to_pandas().set_index(["series", "time"]).to_excel(book, startrow=corner, startcol=corner)
+    assert same(tmp_path / "a.xlsx")
+
+
+@pytest.mark.parametrize("word", ["\\t", "tab", "\t"])
+def test_a_tab_can_be_named_as_a_shell_passes_it(write, word):
+    assert same(write(TEXT.replace(",", "\t")), separator=word)
+
+
+def test_a_column_named_like_a_pattern_is_refused(write):
+    with pytest.raises(tse.InputError, match="Rename it"):
+        tse.load(write(TEXT.replace("v1", "^.*$")))

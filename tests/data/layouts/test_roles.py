@@ -192,3 +192,57 @@ def test_a_pandas_time_index_is_the_time_and_row_numbers_are_not():
     assert tse.load(pd.DataFrame(values, pd.date_range("2024-01-31", periods=2, freq="ME"))).calendar.name == "month"
     with pytest.raises(tse.InputError, match="--column time="):
         tse.load(pd.DataFrame({"actual": [1.5, 2], "v1": [2.0, 3]}, [7, 3]))
+
+
+@pytest.fixture
+def history():
+    days = pd.date_range("2024-01-01", periods=60)
+    return pd.DataFrame({"store": "a", "day": days, "passengers": np.random.default_rng(0).normal(100, 10, 60)})
+
+
+@pytest.mark.parametrize("also_actual", [False, True])
+def test_the_column_that_the_history_measures_is_no_candidate(history, also_actual):
+    folds = history[20:].assign(cutoff=history.day[19:-1].to_numpy(), LR=100.0)
+    table = tse.load(folds.assign(actual=folds.passengers) if also_actual else folds, history)
+    assert (list(table.models), list(table.actual)) == (["LR"], list(folds.passengers))
+
+
+@pytest.mark.parametrize("name", ["sales", "Units", "shipped"])
+def test_a_second_column_of_outcomes_is_a_candidate_only_when_named(name):
+    wide = frame(**{name: np.arange(50.0, 60) + 0.01})
+    table = tse.load(wide)
+    assert list(table.models) == ["v1"]
+    assert f'"{name}"' in table.notes[0]
+    assert list(tse.load(wide, known_models=[name]).models) == ["v1", name]
+
+
+def test_a_copy_of_the_actuals_is_pointed_out_and_does_not_join_the_candidates():
+    wide = frame(v2=[55.0] * 10, riders=np.arange(50.0, 60))
+    assert '"riders" equals the actuals' in tse.load(wide).notes[0]
+    assert list(tse.load(wide, known_models=["v1"]).models) == ["v1", "v2"]
+
+
+def test_trading_volume_is_not_the_actual_of_prices(write):
+    with pytest.raises(tse.InputError, match="--column actual=NAME"):
+        tse.load(write("Date,Open,Close,Volume\n2024-01-02,1,2,900\n"))
+
+
+def test_dated_origins_give_the_times_only_where_the_actuals_confirm_the_step():
+    def folds(days):
+        rows = [(dt.date(2024, 1, 1) + dt.timedelta(7 * w), h, 7 * w + days * h, 1) for w in range(5) for h in (1, 2)]
+        return pl.DataFrame(rows, ["origin", "h", "actual", "v1"], orient="row")
+
+    table = tse.load(folds(days=7))
+    assert (table.calendar.name, table.calendar.label(table.time[1])) == ("week", "2024-01-15")
+    with pytest.raises(tse.InputError, match="not how long a step is"):
+        tse.load(folds(days=1))
+
+
+def test_durations_are_refused_as_times_by_their_type():
+    with pytest.raises(tse.InputError, match='"time" holds Duration'):
+        tse.load(pd.DataFrame({"time": pd.to_timedelta([1, 2], "D"), "y": 1, "v1": 2}))
+
+
+def test_quarter_subtotals_among_months_are_left_out(write):
+    table = tse.load(write("sku,version,Feb-24,Mar-24,Q1-24,Apr-24\na,Actual,1,2,3,4\na,Plan,2,3,5,5\n"))
+    assert list(table.actual) == [1, 2, 4]

@@ -170,3 +170,22 @@ def test_daily_times_with_offsets_keep_their_local_dates(write):
 def test_a_time_or_a_zone_that_does_not_exist_is_refused(zone, message):
     with pytest.raises(tse.InputError, match=message):
         read_times(table(["2024-03-31 02:30"], timezone=zone), ["x"])
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "last", "period"),
+    [
+        ("week", ["2024-01", "2024-02"], (2024, 1, 8), "week"),
+        ("Week", ["41/2020", "42/2020"], (2020, 10, 12), "week"),
+        ("period", [f"2020-{week}" for week in range(38, 43)], (2020, 10, 12), "week"),
+        ("period", [2021.09, 2021.1], (2021, 10, 1), "month"),
+    ],
+)
+def test_a_year_and_a_number_is_a_week_or_a_month(name, cells, last, period):
+    (times,), found = read_times(table(cells, name), [name])
+    assert (times[-1], found) == (dt.date(*last), period)
+
+
+def test_an_unknown_zone_is_refused_even_for_dates():
+    with pytest.raises(tse.InputError, match="no time zone"):
+        ReadOptions(timezone="Mars/X")

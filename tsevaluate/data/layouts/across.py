@@ -14,7 +14,7 @@ from tsevaluate.data.layouts.draft import Draft
 from tsevaluate.data.layouts.roles import Roles
 from tsevaluate.data.reading.dates import read_times
 from tsevaluate.data.reading.numbers import read_numbers
-from tsevaluate.data.reading.spellings import TOTAL, kind_of
+from tsevaluate.data.reading.spellings import TOTAL, kind_of, spelling_of, tidy
 from tsevaluate.data.reading.table import Table
 from tsevaluate.errors import InputError
 
@@ -83,7 +83,11 @@ def unpivot(draft: Draft) -> Draft:
         return draft
     periods = {column: split for column in roles.free if (split := split_date(column))}
     periods = periods or {column: ("", column) for column in roles.free if re.fullmatch(_NUMBERED_PERIOD, column)}
+    lengths = {column: getattr(spelling_of(tidy(date)), "period", None) for column, (_, date) in periods.items()}
+    finer = {"week", "month"} & set(lengths.values())
+    subtotals = [c for c in periods if lengths[c] in ("quarter", "year") and finer]
     kept = [column for column in table.columns if column not in periods]
+    periods = {column: split for column, split in periods.items() if column not in subtotals}
     whens = [column for column in kept if column in roles.free and table.kind(column) == "time"]
     made = roles.find(name for role in ("origin", "issued", "vintage", "model") for name in names.ALIASES[role])
     if len(periods) < 2 or set(whens) - set(made):

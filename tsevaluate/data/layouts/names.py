@@ -46,6 +46,7 @@ FORECAST = _words(
 )
 # What was measured: the actual, unless a column is more plainly so.
 MEASURES = _words("sales demand units quantity qty units_sold volume load")
+OUTCOMES = (*MEASURES, *_words("sold shipped shipments ordered consumption net_sales sales_qty volume_sold"))
 # Words in a file's name that mark it as holding actuals.
 HISTORY_FILES = frozenset(
     _words("actual actuals history truth outturn outturns outcomes observed observations train test holdout oracle")

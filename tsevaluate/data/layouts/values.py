@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ from tsevaluate.data.layouts.draft import Draft
 from tsevaluate.data.layouts.names import plain
 from tsevaluate.data.layouts.quantiles import find_quantiles
 from tsevaluate.data.layouts.roles import ask, take
+from tsevaluate.data.reading.numbers import read_numbers
 from tsevaluate.errors import listing
 
 _GLANCE = 500  # rows
@@ -115,10 +117,9 @@ def sort_out(drafts: list[Draft], complete: bool) -> list[Draft]:
         _find_actuals(drafts)
     past = [draft for draft in drafts if draft.history]
     filled = {c for draft in drafts for c in draft.table.columns if len(drafts) > 1 and draft.table.kind(c) != "empty"}
-    return [
-        _as_history(d, drafts) if d.history else _as_forecasts(d, past, filled)
-        for d in stack_if_by_series(drafts, past)
-    ]
+    stacked = [_as_history(d, drafts) if d.history else d for d in stack_if_by_series(drafts, past)]
+    measured = {plain(draft.roles.one["actual"]) for draft in past if "actual" in draft.roles.one}
+    return [draft if draft.history else _as_forecasts(draft, measured, filled) for draft in stacked]
 
 
 def _is_long(draft: Draft) -> bool:
@@ -168,6 +169,8 @@ def _find_actuals(drafts: list[Draft]) -> None:
     for draft in drafts:
         measures = [c for c in draft.roles.find([*names.MEASURES, "value"]) if c in draft.numbers]
         measures = [c for c in measures if c not in draft.table.options.known_models]
+        if draft.roles.find(["close", "adj_close"]):  # a day's trading volume is not what its prices forecast
+            measures = []
         if len(measures) == 1 and sum(measures[0] in other.table.columns for other in drafts) == 1:
             draft.roles.give("actual", measures[0])
             draft.history = not _holds_forecasts(draft)
@@ -198,11 +201,12 @@ def _as_history(draft: Draft, drafts: list[Draft]) -> Draft:
     return stack_series(draft)
 
 
-def _as_forecasts(draft: Draft, past: list[Draft], filled: set[str]) -> Draft:
+def _as_forecasts(draft: Draft, measured: set[str], filled: set[str]) -> Draft:
     table, roles, one = draft.table, draft.roles, draft.roles.one
     if "vintage" in one and not {"origin", "issued"} & one.keys():
         one["issued"], draft.nowcasts = one["vintage"], True
     one.pop("vintage", None)
+    _set_outcomes_aside(draft, measured)
     if "model" in one or "level" in one:
         models = []
     elif roles.many["models"] or "forecast" in one:
@@ -213,8 +217,7 @@ def _as_forecasts(draft: Draft, past: list[Draft], filled: set[str]) -> Draft:
     for column in models:
         roles.give("ignore", column)
     draft.models = {column: column for column in models}
-    measured = {column for other in past for column in (*other.numbers, other.roles.one.get("actual"))}
-    draft.echo = len(models) == 1 and models[0] in measured and "actual" not in one
+    draft.echo = len(models) == 1 and plain(models[0]) in measured and "actual" not in one
     draft.one_origin |= "actual" not in one and (
         draft.layout.one_origin or draft.echo or not (models or "forecast" in one)
     )
@@ -231,6 +234,24 @@ def _as_forecasts(draft: Draft, past: list[Draft], filled: set[str]) -> Draft:
 
 def _beside_chances(columns: Iterable[np.ndarray]) -> bool:
     return any(len(values) and values.min() >= 0 and values.max() <= 1 for values in columns)
+
+
+def _set_outcomes_aside(draft: Draft, measured: set[str]) -> None:
+    """Beside other forecasts, a column of what happened would win every comparison."""
+    table, roles, options = draft.table, draft.roles, draft.table.options
+    values = _plausible(draft)
+    outcomes = [c for c in values if c not in options.known_models and plain(c) in (*measured, *names.OUTCOMES)]
+    if len(outcomes) == len(values) and not (roles.many["models"] or "forecast" in roles.one):
+        return  # the only forecast, named after what it forecasts
+    same = [column for column in outcomes if plain(column) in measured and plain(column) not in names.FORECAST]
+    if same and "actual" not in roles.one:
+        roles.give("actual", same[0])
+    outcomes = [column for column in outcomes if plain(column) not in names.FORECAST]
+    table.options = replace(options, not_models=[*options.not_models, *outcomes])
+    if outcomes := [column for column in outcomes if column in roles.free]:
+        table.notes.append(
+            f"Taken as outcomes, not forecasts: {listing(outcomes, 8)}. To compare one, name it as a candidate."
+        )
 
 
 def _likely_models(draft: Draft) -> list[str]:
@@ -256,9 +277,21 @@ def _likely_models(draft: Draft) -> list[str]:
             models.remove(column)  # an amount or a record's number, beside the probabilities of an event
         elif size and values.any() and actual.min() >= 0 and not size / 5 < np.abs(values).mean() < size * 5:
             far.append(column)
+    varies = size and actual.min() < actual.max()
+    for column in [column for column in models if varies and column not in table.options.known_models]:
+        if np.array_equal(glance(column), actual) and _equals_actuals(draft, column):
+            rivals = [c for c in models if c != column and c not in table.options.known_models]
+            if table.options.known_models and rivals:  # the others are about to become candidates by default
+                models.remove(column)
+            table.notes.append(f'Column "{column}" equals the actuals on every row, which no real forecast does.')
     if far:
         table.notes.append(
             f"Taken as forecasts, though far from the actuals: {listing(far, 8)}. "
             "To leave one out, add --column ignore=NAME."
         )
     return models
+
+
+def _equals_actuals(draft: Draft, column: str) -> bool:
+    own, actual = (read_numbers(draft.table, name).to_numpy() for name in (column, draft.roles.one["actual"]))
+    return np.array_equal(own, actual, equal_nan=True)

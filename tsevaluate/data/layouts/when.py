@@ -4,6 +4,7 @@ import re
 
 import polars as pl
 
+from tsevaluate.data.frequency import infer_calendar
 from tsevaluate.data.layouts import names
 from tsevaluate.data.layouts.draft import Draft
 from tsevaluate.data.layouts.records import keep_ids_from_time, without_time
@@ -12,6 +13,7 @@ from tsevaluate.data.reading.dates import LENGTHS, read_times
 from tsevaluate.data.reading.numbers import read_numbers
 from tsevaluate.data.reading.spellings import TOTAL
 from tsevaluate.data.reading.table import Table, sample
+from tsevaluate.errors import InputError
 
 _SUMMARY = TOTAL + r"|^\W*(average|mean|avg)\W*$"
 _PARTS = {"month": "-", "quarter": "-Q", "week": "-W"}
@@ -30,7 +32,9 @@ def find_time(draft: Draft) -> None:
     if "time" not in roles.one and not dated:
         _from_origin(draft)
         take(table, roles, "time", ("column_1", "column_2", "unnamed_0", "index"), ("number",))
-        take(table, roles, "time", _NUMBERED[:-1], ("text", "empty"))  # to be refused with the cell that is no time
+        take(
+            table, roles, "time", _NUMBERED[:-1], ("text", "empty", "other")
+        )  # to be refused with the cell that is no time
         if "time" not in roles.one:
             without_time(draft)
     if "time" not in roles.one:
@@ -62,17 +66,37 @@ def _from_origin(draft: Draft) -> None:
         steps = whole_steps(table, one["horizon"]).clip(-10_000, 10_000)
         if start.dtype.is_integer():
             draft.add("time", "time", start + whole_steps(table, one["horizon"]))
-        elif period:  # a bare date does not say how long a step is
+        elif period:
             time = draft.add(
                 "time",
                 "time",
                 start.dt.offset_by(pl.select(pl.format(LENGTHS[period].replace("1", "{}"), steps)).to_series()),
             )
             table.periods[time] = period
+        else:
+            draft.add("time", "time", _by_origin_steps(draft, start, steps))
     elif made == ["issued"] and "issued" not in (table.options.columns or {}):
         one["time"] = one.pop("issued")  # a lone "forecast date" is the date that was forecast
     elif names.plain(one.get("horizon", "")) == "step":
         one["time"] = one.pop("horizon")
+
+
+def _by_origin_steps(draft: Draft, start: pl.Series, steps: pl.Series) -> pl.Series:
+    """A step may be shorter than the gap between origins. It is not, if overlapping forecasts then share actuals."""
+    table, one = draft.table, draft.roles.one
+    if "origin" in one and "actual" in one and not (start.has_nulls() or steps.has_nulls()):
+        calendar = infer_calendar(start)
+        times = calendar.times(calendar.steps(start) + steps.to_numpy())
+        rows = pl.DataFrame({"time": times, "h": steps, "actual": read_numbers(table, one["actual"]).fill_nan(None)})
+        means = rows.drop_nulls().group_by("time", "h").agg(pl.col("actual").sort().mean())
+        seen = means.group_by("time").agg(pl.len(), pl.col("actual").n_unique()).filter(pl.col("len") > 1)
+        if seen.height and means["actual"].n_unique() > 1 and (seen["actual"] == 1).sum() >= 0.8 * seen.height:
+            table.notes.append(f"A step of the horizon was taken to be the origins' own: {calendar.name}.")
+            return times
+    raise InputError(
+        f'{table.name} says how many steps ahead each forecast is ("{one["horizon"]}"), but not how long a step is. '
+        "Add a column with the time that each value is for, and name it with --column time=NAME."
+    )
 
 
 def whole_steps(table: Table, name: str) -> pl.Series:

@@ -11,7 +11,7 @@ import polars as pl
 
 from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.data.reading.spellings import ZONES, Spelling, months, spelling_of
-from tsevaluate.data.reading.stamps import calendar_date, dated_integers, iso_week, localise
+from tsevaluate.data.reading.stamps import WEEK_WORD, calendar_date, dated_integers, iso_week, localise
 from tsevaluate.data.reading.table import Table, sample, tidy_column
 from tsevaluate.data.sheet import Period
 from tsevaluate.errors import InputError
@@ -94,7 +94,17 @@ def _read(table: Table, name: str) -> _Read:
         raise table.fault(
             name, row, "which is not a time that can be read. Write it as 2024-03-31, or give its format with --dates."
         )
-    return _by_spelling(table, read, cells, found.most_common(1)[0][0])
+    return _by_spelling(table, read, cells, _weeks_or_months(found.most_common(1)[0][0], name, cells))
+
+
+def _weeks_or_months(spelling: Spelling, name: str, cells: pl.Series) -> Spelling:
+    """2024-07 is a week where the column's name says so, or where several others run past 12."""
+    if spelling.period != "month" or "<m>" not in spelling.pattern:
+        return spelling
+    numbers = cells.str.extract_groups(spelling.pattern).struct.field("m").cast(pl.Int64)
+    if re.search(WEEK_WORD, name) or numbers.filter(numbers > 12).n_unique() > 3:
+        return Spelling(spelling.pattern.replace("<m>", "<w>"), "week")
+    return spelling
 
 
 def _whole(table: Table, name: str, column: pl.Series) -> pl.Series:
@@ -106,6 +116,10 @@ def _whole(table: Table, name: str, column: pl.Series) -> pl.Series:
     if (broken := whole.ne_missing(column)).any():
         if table.options.dates == "excel":
             return _spreadsheet_times(column)
+        joined = (column * 100).round().cast(pl.Int64, strict=False)  # 2021.01
+        fits = joined.is_between(1900_01, 2200_53) & ((column * 100 - joined).abs() < 1e-6)
+        if (fits & (joined % 100).is_between(1, 53 if re.search(WEEK_WORD, name) else 12)).sum() == column.count():
+            return joined
         raise table.fault(
             name,
             broken.arg_true()[0],

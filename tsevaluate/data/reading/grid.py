@@ -33,6 +33,8 @@ def named_columns(names: Sequence[str], columns: Sequence[pl.Series], source: st
     names = [
         unicodedata.normalize("NFC", " ".join(name.split())) or f"column {at + 1}" for at, name in enumerate(names)
     ]
+    if patterns := [name for name in names if name == "*" or name[0] + name[-1] == "^$"]:
+        raise InputError(f"{source}: polars takes the column name {listing(patterns)} for a pattern. Rename it.")
     if len(set(names)) < len(names):
         repeated = [name for name, count in Counter(names).items() if count > 1]
         raise InputError(f"{source} has more than one column named {listing(repeated)}. Give each its own name.")

@@ -3,8 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import polars as pl
+
 from tsevaluate.errors import InputError, unknown
 
+_SEPARATOR_WORDS = {"\\t": "\t", "tab": "\t", "space": " "}
 _DATES = ("dmy", "mdy", "ymd", "excel", "steps")
 
 
@@ -27,8 +30,17 @@ class ReadOptions:
     not_models: Sequence[str] = ()  # numeric columns that are no forecasts if they are there
 
     def __post_init__(self) -> None:
+        if self.separator in _SEPARATOR_WORDS:
+            object.__setattr__(self, "separator", _SEPARATOR_WORDS[str(self.separator)])
+        if self.timezone is not None:
+            try:
+                pl.Series([0], dtype=pl.Datetime("us")).dt.replace_time_zone(self.timezone)
+            except (pl.exceptions.PolarsError, TypeError):
+                raise InputError(
+                    f'There is no time zone "{self.timezone}". Use a name such as Europe/Berlin.'
+                ) from None
         if self.separator is not None and not (len(self.separator) == 1 and self.separator in "\t ,;:|^~"):
-            raise unknown("separator", self.separator, [",", ";", "|", ":", "^", "~", "a tab", "a space"])
+            raise unknown("separator", self.separator, [",", ";", "|", ":", "^", "~", "tab", "space"])
         if not isinstance(self.columns or {}, Mapping):
             raise InputError('columns must map each role to a name, as in columns={"actual": "Sales"}.')
         if self.decimal not in (None, ".", ","):

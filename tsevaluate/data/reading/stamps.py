@@ -8,9 +8,9 @@ import polars as pl
 
 from tsevaluate.data.reading.table import Table
 from tsevaluate.data.sheet import Period
-from tsevaluate.errors import InputError
 
 _SERIAL_OF_1970 = 25_569  # spreadsheets count days from the end of 1899
+WEEK_WORD = "(?i)week|woche|wk|kw"
 _SERIALS = (18_000, 73_000)  # 1949 to 2099
 _MICROSECONDS = {10: 1_000_000, 13: 1_000, 16: 1}  # in a unit of Unix time, by the digits that it has this century
 
@@ -62,7 +62,7 @@ def _integer_reading(values: pl.Series, names: str, serial: bool) -> tuple[pl.Ex
         return days.cast(pl.Date), None, "spreadsheet dates"
     if low >= 1800_01 and high <= 2200_53:
         month, week = calendar_date(number // 100, number % 100, pl.lit(1)), iso_week(number // 100, number % 100)
-        if fits(month) and not re.search("week|wk|kw", names):
+        if fits(month) and not re.search(WEEK_WORD, names):
             return month, "month", "years and months"
         if fits(week):
             return week, "week", "years and ISO weeks"
@@ -83,17 +83,14 @@ def localise(table: Table, times: pl.Series, within: Sequence[str]) -> pl.Series
     zone = table.options.timezone
     if zone is None or times.dtype != pl.Datetime:
         return times
-    try:
-        if getattr(times.dtype, "time_zone", None):
-            return times.dt.convert_time_zone(zone)
-        keys = [table.columns[name] for name in within if name != times.name]
-        first = pl.select(pl.struct(times, *keys).is_first_distinct()).to_series()
-        ends = times.drop_nulls()
-        first = first if not len(ends) or ends[0] <= ends[-1] else ~first
-        which = pl.select(pl.when(first).then(pl.lit("earliest")).otherwise(pl.lit("latest"))).to_series()
-        local = times.dt.replace_time_zone(zone, ambiguous=which, non_existent="null")
-    except pl.exceptions.ComputeError:
-        raise InputError(f'There is no time zone "{zone}". Use a name such as Europe/Berlin or UTC.') from None
+    if getattr(times.dtype, "time_zone", None):
+        return times.dt.convert_time_zone(zone)
+    keys = [table.columns[name] for name in within if name != times.name]
+    first = pl.select(pl.struct(times, *keys).is_first_distinct()).to_series()
+    ends = times.drop_nulls()
+    first = first if not len(ends) or ends[0] <= ends[-1] else ~first
+    which = pl.select(pl.when(first).then(pl.lit("earliest")).otherwise(pl.lit("latest"))).to_series()
+    local = times.dt.replace_time_zone(zone, ambiguous=which, non_existent="null")
     if local.null_count() > times.null_count():
         row = (local.is_null() & times.is_not_null()).arg_true()[0]
         raise table.fault(times.name, row, f"which the clocks skipped in {zone}. Check the time zone.")

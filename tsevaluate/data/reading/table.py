@@ -58,7 +58,9 @@ class Table:
     def text(self, name: str) -> pl.Series:
         column = self.columns[name]
         if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
-            raise InputError(f'{self.name}: column "{name}" holds {column.dtype} values. Name a column of plain ones.')
+            raise InputError(
+                f'{self.name}: column "{name}" holds {column.dtype} values. Give it as dates, numbers or text.'
+            )
         if column.dtype.is_float():
             column = column.fill_nan(None)
             whole = column.cast(pl.Int64, strict=False)

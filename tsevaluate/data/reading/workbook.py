@@ -1,10 +1,12 @@
 """Excel workbooks."""
 
 import io
+import re
 import zipfile
 import zlib
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from tsevaluate.data import limits
@@ -27,6 +29,7 @@ def read_workbook(data: bytes, name: str, options: ReadOptions) -> Table:
         book = fastexcel.read_excel(data)
         sheet, text = _pick(book, name, options.sheet)
         exact = _cells(book, sheet, "float")
+        merged = _merged_down(data, book.sheet_names.index(sheet))
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         if isinstance(error, InputError):
             raise
@@ -35,6 +38,7 @@ def read_workbook(data: bytes, name: str, options: ReadOptions) -> Table:
     name = f'{name}, sheet "{sheet}"' if len(book.sheet_names) > 1 else name
     text = pl.DataFrame([_in_full(*pair) for pair in zip(text, exact, strict=True)])
     header = find_header(_head(text), name)
+    text = _repeat_merged(text, [run for run in merged if run[1] >= header.start])
     return table_of(text.slice(header.start), header, name, options)
 
 
@@ -49,12 +53,40 @@ def _check_size(data: bytes, name: str) -> None:
                 content = stream.read(member.file_size)
             if b"sheetData" not in content:
                 continue
-            tags = pl.Series([content.decode(errors="replace")]).str.extract_all(_FILLED_CELL)[0]
-            places = tags.str.extract(_FILLED_CELL).str.to_uppercase()
-            if len(places):
+            if len(places := _filled_places(content)):
                 height = places.str.extract("([0-9]+)").cast(pl.Float64).max()
                 width = max(map(_column_number, places.str.extract("([A-Z]{1,9})").unique()))
                 limits.WORKBOOK_CELLS.check(height * width, name)
+
+
+def _filled_places(sheet: bytes) -> pl.Series:
+    tags = pl.Series([sheet.decode(errors="replace")]).str.extract_all(_FILLED_CELL)[0]
+    return tags.str.extract(_FILLED_CELL).str.to_uppercase()
+
+
+def _merged_down(data: bytes, position: int) -> list[tuple[int, int, int]]:
+    """The cells merged down one column of a sheet: the column among those in use, the first row, and the end."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        try:
+            link = re.findall(rb'<sheet [^<>]*?:id="([^"]+)"', archive.read("xl/workbook.xml"))[position]
+            links = re.findall(rb"<Relationship [^<>]*>", archive.read("xl/_rels/workbook.xml.rels"))
+            (target,) = (re.findall(rb'Target="([^"]+)"', tag)[0] for tag in links if b'Id="%b"' % link in tag)
+            content = archive.read("xl/" + target.decode().removeprefix("/xl/"))
+        except (LookupError, ValueError):  # laid out in another way: a blank label is then refused with its row
+            return []
+    runs = re.findall(rb'<mergeCell ref="([A-Z]{1,3})([0-9]{1,7}):\1([0-9]{1,7})"', content)
+    used = _filled_places(content).str.extract("([A-Z]{1,9})").unique() if runs else ()
+    left = min(map(_column_number, used), default=1)
+    return [(_column_number(column.decode()) - left, int(first) - 1, int(last)) for column, first, last in runs]
+
+
+def _repeat_merged(text: pl.DataFrame, runs: list[tuple[int, int, int]]) -> pl.DataFrame:
+    """A merged cell holds its value in its first row only."""
+    sources = {column: np.arange(text.height) for column in {run[0] for run in runs} if 0 <= column < text.width}
+    for column, first, end in runs:
+        if column in sources:
+            sources[column][first:end] = first
+    return pl.DataFrame([own.gather(sources[at]) if at in sources else own for at, own in enumerate(text)])
 
 
 def _column_number(letters: str) -> int:
