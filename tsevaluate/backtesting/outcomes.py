@@ -55,5 +55,5 @@ class Outcome:
         return self
 
 
-def describe(error: Exception) -> str:
+def describe(error: BaseException) -> str:
     return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"

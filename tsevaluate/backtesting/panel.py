@@ -67,7 +67,7 @@ class PanelTask:
             outcome.total_seconds = perf_counter() - began
             outcome.fit_seconds = outcome.predict_seconds = [outcome.total_seconds]
             self._record(made, outcome.forecasts)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             outcome.errors = dict.fromkeys(range(len(self.series)), describe(error))
         return outcome.checked(self.needed)
 

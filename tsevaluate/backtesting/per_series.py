@@ -69,7 +69,7 @@ class SeriesTask:
                     self._record(made, steps, outcome.forecasts[:, cell])
                 else:
                     points[cell] = _values(made, steps, h)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 outcome.errors[cell] = describe(error)
         outcome.total_seconds = sum(outcome.fit_seconds) + sum(outcome.predict_seconds)
         if isinstance(forecaster, Function):  # one call does both, so it bounds each

@@ -146,11 +146,17 @@ class Prepared:
         """For each series, a model's total absolute error (row 0), and the number of errors in it (row 1)."""
         table, starts = self.table, runs([self.table.series])
         series = table.series if starts is None else table.series[starts]
-        errors = np.abs(self.column("forecast", model) - table.actual)
+        errors = self.column("forecast", model) - table.actual
+        np.abs(errors, out=errors)
         if left_out is not None:
             errors[left_out] = np.nan
-        terms = np.fmax(errors, 0), ~np.isnan(errors)
-        return np.array([np.bincount(series, by_run(np.add, term, starts), table.n_series) for term in terms])
+        counts = None if starts is None else np.diff(starts, append=len(errors))
+        if np.isnan(errors.max()):
+            counts = by_run(np.add, ~np.isnan(errors), starts)
+            np.fmax(errors, 0, out=errors)
+        return np.array(
+            [np.bincount(series, term, table.n_series) for term in (by_run(np.add, errors, starts), counts)]
+        )
 
     @property
     def weighting(self) -> str:
@@ -227,6 +233,10 @@ class Prepared:
         return self._not_negative(value or name) if value is None or isinstance(value, str) else float(value)
 
     def weight(self, by: str | None) -> np.ndarray | None:
+        if by in self.models:
+            raise InputError(
+                f'"{by}" is one of the models being scored, so it cannot also be the weight. Name another.'
+            )
         if by == "volume" and by not in self.table.extras:
             volume = scales.volume(self.at_origins, self.longest_horizon)[self.cells]
             return volume * self._not_negative(self.settings.price) if self.settings.price else volume
