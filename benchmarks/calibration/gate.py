@@ -24,6 +24,7 @@ WEEKLY = Panel("shared shocks", 12)
 OVERLAPPING = Panel("28-day windows", 12, series=5, h=28)
 SINGLE = Panel("one series", 24, series=1, h=1, step=1)
 QUANTILE = replace(SINGLE, name="pinball at 0.95", series=10, level=0.95)
+INTERVALS = replace(SINGLE, origins=12, series=10, shared=0.9, metric="wis")
 ONE_ORIGIN = Panel("independent series, unequal scales", 1, shared=0, scales=1, independent=True, effort=0.5)
 COSTLY = replace(SINGLE, name="one series, costs 19:1", ratio=19)
 PANELS = [
@@ -62,6 +63,8 @@ PANELS = [
     *(replace(QUANTILE, name="pinball at 0.95, shocks 90% shared", shared=0.9, origins=n) for n in (12, 24)),
     replace(QUANTILE, h=7, step=7, origins=12),
     replace(QUANTILE, name="pinball at 0.05, shocks 90% shared", shared=0.9, level=0.05),
+    replace(INTERVALS, name="pinball at 0.05 and 0.95, shocks 90% shared", metric="pinball", spread=(0.05, 0.95)),
+    replace(INTERVALS, name="WIS on 7 levels, shocks 90% shared", spread=(0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975)),
     *(replace(WEEKLY, name="5% worse, against `max_worse=0.05`", max_worse=0.05, origins=n) for n in (12, 52)),
     replace(OVERLAPPING, name="28-day windows, `tail=0.1`", origins=60, series=3, tail=0.1, effort=0.5),
     replace(SINGLE, name="one series, `tail=0.1`", origins=60, tail=0.1, effort=0.5),

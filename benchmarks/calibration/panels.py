@@ -6,7 +6,9 @@ from functools import cache
 
 import numpy as np
 import polars as pl
-from scipy import optimize, signal, stats
+from scipy import optimize, signal, special
+
+NORMAL = special.ndtri((np.arange(1_000_000) + 0.5) / 1_000_000)  # a mean over these is a mean over normal errors
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Panel:
     metric: str = "mae"
     trials: int | None = None  # comparisons to allow for, where more were tried than the table holds
     level: float = 0.0  # the forecasts are quantiles at this level, scored by the pinball loss
+    spread: tuple[float, ...] = ()  # or at these levels: the incumbent's too wide, the candidates' too narrow
     tail: float | None = None
     risk_aversion: float | None = None
     max_worse: float | None = None  # the candidates' errors are larger than the incumbent's by exactly this share
@@ -55,7 +58,9 @@ class Panel:
         return options | {"metric": "cost" if self.ratio else "pinball" if self.level else self.metric}
 
     def loss(self, excess: np.ndarray) -> np.ndarray:
-        """Of forecast minus actual."""
+        """One column a model, from each forecast column minus the actual."""
+        if self.spread:
+            return _pinball(excess.reshape(len(excess), -1, len(self.spread)), self.spread)
         if self.odds:
             return np.maximum(excess, -self.odds * excess)
         return excess**2 if self.metric == "rmse" else np.abs(excess)
@@ -80,7 +85,12 @@ class Panel:
         # Demand swings far more than the errors do, so that the naive baselines never save the gate from a mistake.
         actual = size * rng.uniform(70, 130, grid)[series, time]
         names = ["old", *(f"new{number}" for number in range(self.candidates))]
-        names = [f"{name}-q{self.level}" for name in names] if self.level else names
+        if self.spread:
+            wide, narrow = _equally_costly_widths(self.spread)
+            widths = [wide, narrow if shrink == 1 else shrink, *[narrow] * (self.candidates - 1)]
+            errors = (errors[:, None] + np.outer(widths, special.ndtri(self.spread))[..., None]).reshape(-1, len(time))
+        if levels := self.spread or [self.level] * bool(self.level):
+            names = [f"{name}-q{level}" for name in names for level in levels]
         keys = {"series": series, "origin": origin, "time": time, "actual": actual}
         return pl.DataFrame(keys | dict(zip(names, actual + size * errors, strict=True)))
 
@@ -116,10 +126,24 @@ def _equally_costly_margins(ratio: float, aversion: float, tail: float) -> tuple
         return tuple(-margin for margin in _equally_costly_margins(1 / ratio, aversion, tail))
 
     def cost(margin: float) -> float:
-        costs = np.sort(np.maximum(errors + margin, -ratio * (errors + margin)))
+        costs = np.sort(np.maximum(NORMAL + margin, -ratio * (NORMAL + margin)))
         return costs[-round(tail * len(costs)) :].mean() + aversion * costs.std()
 
-    errors = stats.norm.ppf((np.arange(1_000_000) + 0.5) / 1_000_000)
     best = optimize.minimize_scalar(cost, bounds=(0, 5)).x
     under = best - 0.7
     return optimize.brentq(lambda margin: cost(margin) - cost(under), best, 20), under, best
+
+
+@cache
+def _equally_costly_widths(levels: tuple[float, ...]) -> tuple[float, float]:
+    """Multiples of the true spread, for standard normal errors: one too wide, one too narrow that scores the same."""
+
+    def loss(width: float) -> float:
+        return _pinball(NORMAL[:, None] + width * special.ndtri(levels), levels).mean()
+
+    narrow = 0.6
+    return optimize.brentq(lambda width: loss(width) - loss(narrow), 1, 10), narrow
+
+
+def _pinball(excess: np.ndarray, levels: tuple[float, ...]) -> np.ndarray:
+    return np.mean(excess * ((excess > 0) - np.array(levels)), axis=-1)
