@@ -14,6 +14,7 @@ from tsevaluate.stats.results import Sentence, p_text
 from tsevaluate.stats.variance import cosine_reference, cosine_terms, overlap_share
 
 MOST_INSTRUMENTS = 50
+_SKEW_TERM = 7 / 3  # skewness g raises a two-sided 5% critical t² by this many times g²/n of itself (Hall, 1992)
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +93,14 @@ def _wald(moments: np.ndarray, covariance: np.ndarray) -> float:
     return len(moments) * float(mean @ np.linalg.solve(covariance + floor, mean))
 
 
+def _skewness(moments: np.ndarray) -> float:
+    """That of the mix of these orthonormal columns whose mean is furthest from zero."""
+    mix = moments @ moments.mean(axis=0)
+    centred = mix - mix.mean()
+    spread = centred.std()
+    return float(np.mean((centred / spread) ** 3)) if spread > 1e-9 * np.abs(mix).max() else 0.0
+
+
 def _chi_squared(moments: np.ndarray, h: int) -> tuple[float, float, str]:
     n, count = moments.shape
     half = sum((1 - lag / h if lag else 0.5) * moments[lag:].T @ moments[: n - lag] for lag in range(h))
@@ -111,4 +120,6 @@ def _hotelling(moments: np.ndarray, h: int) -> tuple[float, float, str]:
         )
     projected = cosine_terms(moments - moments.mean(axis=0), terms)
     statistic = _wald(moments, projected.T @ projected / (terms * overlap_share(n, h, terms))) * spare / (count * terms)
+    if count > 1:  # products of gaps are far more skewed than the gaps, whose test alone is Diebold-Mariano
+        statistic /= 1 + _SKEW_TERM * _skewness(moments) ** 2 * h / n
     return statistic, float(special.fdtrc(count, spare, statistic)), f"EWC, F({count}, {spare})"

@@ -16,6 +16,8 @@ from tsevaluate.stats.variance import ewc, kernel_variance
 
 _LONGEST_SIMULATED = 1000  # a longer series is simulated at this resolution, by which the distribution has settled
 _DRAWS_AT_ONCE = 250
+_LEVEL_OF_A_WINDOW = 0.02  # a path's peak lies further in the tail than one test does, so it needs more cosine terms
+_WARY = 12.0  # taking out a shift also takes out signs of persistence
 _VOLATILE = 2.0  # a window whose variance is this many times the overall one is no longer ordinary
 
 
@@ -122,7 +124,8 @@ def _window_variances(gaps: np.ndarray, rows: int, overlap: int) -> np.ndarray:
     """The long-run variance, raised for each window that is much more volatile than the whole."""
     rest = _without_a_shift(gaps)
     overall = np.maximum(np.mean(rest**2, axis=0), np.finfo(float).tiny)
-    return ewc(rest, overlap).variance * np.maximum(1, _window_sums(rest**2, rows) / (_VOLATILE * rows * overall))
+    long_run = ewc(rest, overlap, _LEVEL_OF_A_WINDOW, wary=_WARY)
+    return long_run.variance * np.maximum(1, _window_sums(rest**2, rows) / (_VOLATILE * rows * overall))
 
 
 def _without_a_shift(gaps: np.ndarray) -> np.ndarray:
