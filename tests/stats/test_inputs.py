@@ -83,3 +83,69 @@ def test_bad_arrays_are_refused_with_the_cause(a, b, message):
 def test_bad_options_are_refused_with_the_cause(options, message):
     with pytest.raises(tse.InputError, match=message):
         tse.diebold_mariano(A, B, **options)
+
+
+def shuffled(series, seed=1):
+    return series.sample(frac=1, random_state=seed)
+
+
+@pytest.mark.parametrize("index", [range(30), DATES.strftime("%Y-%m-%d"), DATES.strftime("%Y-%m-%d %H:%M+01:00")])
+def test_it_does_not_matter_which_input_was_shuffled(index):
+    a, b = pd.Series(A, index), pd.Series(B, index)
+    for inputs in ((shuffled(a), b), (a, shuffled(b)), (shuffled(a), shuffled(b, 2))):
+        assert tse.diebold_mariano(*inputs, h=3) == tse.diebold_mariano(A, B, h=3)
+
+
+def test_row_numbers_left_over_from_sorting_a_frame_do_not_undo_the_sort():
+    labels = shuffled(pd.Series(A)).index
+    a, b, days = pd.Series(A, labels), pd.Series(B, labels), pd.Series(np.arange(30) // 2, labels)
+    assert tse.diebold_mariano(a, b) == tse.diebold_mariano(A, B)
+    expected = tse.paired_bootstrap_diff_ci(A, B, 99, groups=days.to_numpy())
+    assert tse.paired_bootstrap_diff_ci(a, b, 99, groups=days.sort_index()) == expected
+
+
+@pytest.mark.parametrize(
+    ("index", "periods"),
+    [
+        (pd.bdate_range("2024", periods=30).strftime("%Y-%m-%d"), 252),
+        (pd.date_range("2024", periods=30, freq="SME"), 24),
+        (pd.date_range("2024", periods=30, freq="2W"), 26),
+        (pd.date_range("2024", periods=30, freq="4W"), 13),
+        (pd.MultiIndex.from_product([["fund"], pd.date_range("2024", periods=30, freq="BME")]), 12),
+        ([f"2024-{week:02}" for week in range(1, 31)], None),
+    ],
+)
+def test_the_labels_say_how_long_a_year_is(index, periods):
+    assert tse.sharpe_diff_bootstrap_ci(pd.Series(A, index), pd.Series(B, index), 99).periods_per_year == periods
+
+
+STACKED = [DATES[:10].repeat(3), *(pd.MultiIndex.from_product([list("xyz"), own]) for own in (DATES[:10], range(10)))]
+
+
+@pytest.mark.parametrize("index", STACKED)
+@pytest.mark.parametrize(
+    "test",
+    [
+        tse.diebold_mariano,
+        tse.paired_bootstrap_diff_ci,
+        tse.sharpe_diff_bootstrap_ci,
+        tse.superior_predictive_ability,
+        lambda a, b: tse.model_confidence_set({"a": a, "b": b}),
+    ],
+)
+def test_rows_of_one_period_are_not_counted_as_separate_evidence(test, index):
+    with pytest.raises(tse.InputError, match=r"30 rows have 10 labels.*within each date.*groups=.*tse\.compare"):
+        test(pd.Series(A, index), pd.Series(B, index))
+
+
+def test_labels_may_repeat_where_the_method_allows_for_it():
+    a, b = pd.Series(A, STACKED[0]), pd.Series(B, STACKED[0])
+    for options in ({"groups": a.index}, {"method": "iid"}):
+        assert tse.paired_bootstrap_diff_ci(a, b, 99, **options) == tse.paired_bootstrap_diff_ci(A, B, 99, **options)
+    assert tse.paired_fold_test(a, b, test_ratio=0.1) == tse.paired_fold_test(A, B, test_ratio=0.1)
+
+
+@pytest.mark.parametrize("loss", [lambda error: max(error, 0), lambda error, forecast: error])
+def test_a_loss_that_cannot_take_an_array_is_refused(loss):
+    with pytest.raises(tse.InputError, match="one array of errors"):
+        tse.diebold_mariano(A, B, loss=loss)

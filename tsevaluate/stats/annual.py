@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from tsevaluate.errors import InputError
+from tsevaluate.stats.inputs import dates_of
 from tsevaluate.stats.results import Difference
 
 DAYS_A_YEAR = 365.25
 
 # By the number of weekdays that occur. Five-day calendars take the exchanges' convention, holidays included.
 DAILY = {5: 252.0, 6: 302.0, 7: 365.0}
-LONGER = (52.0, 26.0, 12.0, 4.0, 2.0, 1.0)
+LONGER = (52.0, 26.0, 24.0, 13.0, 12.0, 4.0, 2.0, 1.0)
 
 
 def periods_per_year(times: np.ndarray) -> float | None:
@@ -38,10 +39,12 @@ def periods_per_year(times: np.ndarray) -> float | None:
     if gaps.min() == 0:
         return None
     if usual > 1.25:
-        if np.mean(np.abs(gaps / usual - 1) <= 0.2) < 0.8:
+        if np.mean(regular := np.abs(gaps / usual - 1) <= 0.2) < 0.8:
             return None
-        found = DAYS_A_YEAR / usual
-        return next((count for count in LONGER if abs(found / count - 1) < 0.1), found)
+        found = DAYS_A_YEAR / float(gaps[regular].mean())
+        known = [count for count in LONGER if count != 13 or len(gaps) > 2]  # February alone is four weeks too
+        nearest = min(known, key=lambda count: abs(found / count - 1))
+        return nearest if abs(found / nearest - 1) < 0.1 else found
 
     days, counts = np.unique(times.astype("datetime64[D]").astype(np.int64), return_counts=True)
     if usual < 0.75 and np.mean(np.isclose(gaps, usual)) < 0.5:
@@ -60,13 +63,14 @@ def _days_a_year(days: np.ndarray) -> float | None:
 
 def of_index(index: Any) -> float | None:
     """`periods_per_year` of a pandas index, if it holds times. Local clock time decides which day a time is in."""
-    if index is None or index.inferred_type not in ("datetime64", "datetime", "date", "period"):
+    if index is None or not index.is_unique or (index := dates_of(index, local=True)) is None:
         return None
     if index.inferred_type == "period":
         index = index.to_timestamp()
     if getattr(index, "tz", None) is not None:
-        index = index.tz_localize(None).unique()  # the hour that repeats when the clocks go back
-    return periods_per_year(np.asarray(index, dtype="datetime64[us]"))
+        index = index.tz_localize(None)
+    # An hour repeats when the clocks go back.
+    return periods_per_year(np.asarray(index.unique(), dtype="datetime64[us]"))
 
 
 def resolve(periods: Any, index: Any) -> float | None:

@@ -117,8 +117,8 @@ class _Job:
         cls, pair: dict[str, Any], n_boot: Any, alpha: Any, seed: Any, h: Any, method: Any, length: Any, groups: Any
     ) -> "_Job":
         (name_a, a), (name_b, b) = pair.items()
-        first, second = inputs.pair(a, b, (name_a, name_b))
         method = inputs.check_choice("method", method, METHODS)
+        first, second = inputs.pair(a, b, (name_a, name_b), repeats=groups is not None or method == "iid")
         codes = None if groups is None else group_codes(groups, pair)
         units = len(first.values) if codes is None else int(codes.max()) + 1
         if length is not None:

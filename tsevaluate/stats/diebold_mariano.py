@@ -55,7 +55,14 @@ def loss_differences(a: Sample, b: Sample, loss: Loss) -> tuple[Sample, np.ndarr
 
 
 def _own_loss(loss: Callable[[np.ndarray], Any], errors: np.ndarray, name: str) -> np.ndarray:
-    (losses,) = read({f"The loss of {name}": loss(errors.copy())})
+    try:
+        values = loss(errors.copy())
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"loss failed on {name} ({error}). It gets one array of errors, and returns a loss for each, such as "
+            'lambda e: np.maximum(e, 0). If it needs more, work the losses out first and give loss="precomputed".'
+        ) from error
+    (losses,) = read({f"The loss of {name}": values})
     if losses.values.shape != errors.shape:
         raise InputError(f"loss must return one value for each error: shape {errors.shape}, not {losses.values.shape}.")
     return losses.values

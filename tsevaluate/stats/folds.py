@@ -46,7 +46,8 @@ def paired_fold_test(
     >>> round(result.estimate, 3), round(result.pvalue, 3), result.test_ratio
     (0.02, 0.132, 0.25)
     """
-    a, b = (each.values.reshape(len(each.values), -1) for each in read({"scores_a": scores_a, "scores_b": scores_b}))
+    scores = read({"scores_a": scores_a, "scores_b": scores_b}, repeats=True)  # repeated k-fold numbers its folds again
+    a, b = (each.values.reshape(len(each.values), -1) for each in scores)
     if (k := len(a)) < 2:
         raise InputError("One fold cannot support a test: the minimum is 2. Give one row per fold.")
     ratio = _test_ratio(k, folds_a, folds_b, test_ratio)

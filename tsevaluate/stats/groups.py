@@ -20,7 +20,8 @@ def group_codes(groups: Any, inputs: dict[str, Any]) -> np.ndarray:
     if np.any(missing):
         raise InputError(f"groups has no label at position {np.argmax(missing)}. Give every row a group.")
     positions = np.arange(len(labels))
-    *_, order = read({**inputs, "groups": type(groups)(positions, index=groups.index) if labelled else positions})
+    rows = type(groups)(positions, index=groups.index) if labelled else positions
+    *_, order = read({**inputs, "groups": rows}, repeats=True)
     codes: dict[Any, int] = {}
     return np.array([codes.setdefault(label, len(codes)) for label in labels[order.values.astype(int)].tolist()])
 

@@ -3,6 +3,8 @@
 Labelled inputs are recognised by what they can do, so that no table library is imported here.
 """
 
+import re
+import sys
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -15,6 +17,7 @@ from tsevaluate.errors import InputError, listing, unknown
 MIN_BOOT, MAX_BOOT = 19, 1_000_000
 LARGEST_VALUE = 1e150  # its square still fits a float
 ALTERNATIVES = ("two-sided", "less", "greater")
+_FOLLOWER = "groups"  # the input that takes the others' order, and has no say in it
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,14 +29,15 @@ class Sample:
     index: Any = None  # the pandas row labels, if any input had them
 
 
-def read(inputs: Mapping[str, Any], *, max_ndim: int = 2) -> list[Sample]:
+def read(inputs: Mapping[str, Any], *, max_ndim: int = 2, repeats: bool = False) -> list[Sample]:
     """Check inputs that describe the same rows. The keys are the argument names that messages use.
 
-    Labelled rows pair by label. Dated rows are put in time order; other labels keep the first input's order.
+    Labelled rows pair by label. Dated rows are put in time order, as are numbered rows whose orders differ. Other
+    labels keep the first input's order. Rows may share a period only where the caller allows for such `repeats`.
     """
     given = dict(inputs)
-    index = _align(given)
-    samples = [_sample(name, value, index, max_ndim) for name, value in given.items()]
+    index = _align(given, repeats)
+    samples = [_sample(name, value, index, max_ndim, repeats) for name, value in given.items()]
     first = next(iter(given))
     for name, sample in zip(given, samples, strict=True):
         if len(sample.values) != len(samples[0].values):
@@ -44,9 +48,11 @@ def read(inputs: Mapping[str, Any], *, max_ndim: int = 2) -> list[Sample]:
     return samples
 
 
-def pair(a: Any, b: Any, names: tuple[str, str] = ("a", "b"), *, max_ndim: int = 2) -> tuple[Sample, Sample]:
+def pair(
+    a: Any, b: Any, names: tuple[str, str] = ("a", "b"), *, max_ndim: int = 2, repeats: bool = False
+) -> tuple[Sample, Sample]:
     """Two inputs of one shape. Named columns pair by name, and a single series is set against every column."""
-    first, second = read({names[0]: a, names[1]: b}, max_ndim=max_ndim)
+    first, second = read({names[0]: a, names[1]: b}, max_ndim=max_ndim, repeats=repeats)
     x, y = first.values, second.values
     if x.ndim == y.ndim == 2:
         if x.shape != y.shape:
@@ -115,24 +121,58 @@ def _row_labels(value: Any) -> Any:
     return index if hasattr(index, "get_indexer") else None
 
 
-def _align(given: dict[str, Any]) -> Any:
+def dates_of(index: Any, *, local: bool = False) -> Any:
+    """A pandas index as times, or None if it holds none. ISO text counts: as instants, or as the `local` clock."""
+    kind = index.inferred_type
+    if kind in ("datetime64", "datetime", "date", "period"):
+        return index
+    if kind != "string" or not re.match(r"\d{4}-\d\d", str(next(iter(index), ""))):
+        return None
+    text = index.str.replace(r"(Z|[+-]\d\d:?\d\d)$", "", regex=True) if local else index
+    dates = sys.modules["pandas"].to_datetime(text, format="ISO8601", utc=True, errors="coerce")
+    return None if dates.hasnans else dates.tz_localize(None)
+
+
+def _align(given: dict[str, Any], repeats: bool) -> Any:
     """Put the labelled inputs in one order, in place, and return its labels."""
     labelled = {name: labels for name, value in given.items() if (labels := _row_labels(value)) is not None}
     if not labelled:
         return None
-    first, index = next(iter(labelled.items()))
+    (first, index), disputed = next(iter(labelled.items())), False
     for name, labels in labelled.items():
         if not labels.equals(index):
             given[name] = given[name].iloc[_row_order(index, labels, (first, name))]
-    if index.inferred_type in ("datetime64", "datetime", "date", "period") and not index.is_monotonic_increasing:
-        order = np.argsort(np.asarray(index), kind="stable")
+            disputed = disputed or name != _FOLLOWER
+    if first == _FOLLOWER:
+        return None
+    index = _periods(first, index, repeats)
+    # Numbers that the inputs agree on may be left over from sorting a frame by its dates, so they keep their order.
+    times = index if disputed and index.dtype.kind in "iufm" else dates_of(index)
+    if times is not None and not times.is_monotonic_increasing:
+        order = np.argsort(np.asarray(times), kind="stable")
         for name, value in given.items():
             if name in labelled:
                 given[name] = value.iloc[order]
-            elif len(values := _numbers(name, value)) == len(order):
+            elif len(values := _numbers(name, value, repeats)) == len(order):
                 given[name] = values[order]
         index = index[order]
     return index
+
+
+def _periods(name: str, index: Any, repeats: bool) -> Any:
+    """The level of the labels that tells periods apart. Rows that share one are not separate evidence."""
+    levels = [index] if index.nlevels == 1 else [index.get_level_values(at) for at in range(index.nlevels)]
+    dated = [level for level in levels if dates_of(level) is not None] if len(levels) > 1 else []
+    deciding = dated or [level for level in levels if level.is_unique][:1] or levels[-1:]
+    for level in () if repeats else deciding:
+        if not level.is_unique:
+            raise InputError(
+                f'{name} repeats the label "{level[level.duplicated()][0]}": its {len(level):,} rows have '
+                f"{level.nunique():,} labels, and rows of one period are not separate evidence. Average the losses or "
+                "returns within each date, give groups= to a bootstrap, or give the whole table to tse.compare. If "
+                "each row is a period of its own, pass .to_numpy()."
+            )
+    return deciding[0]
 
 
 def _row_order(wanted: Any, labels: Any, names: tuple[str, str]) -> np.ndarray:
@@ -161,10 +201,10 @@ def _unmatched(kind: str, names: tuple[str, str], *extras: list[Any]) -> InputEr
     return InputError(f"{names[0]} and {names[1]} have different {kind}: {'; '.join(sides)}. Keep those they share.")
 
 
-def _numbers(name: str, value: Any) -> np.ndarray:
+def _numbers(name: str, value: Any, repeats: bool) -> np.ndarray:
     try:
         if isinstance(value, Mapping):
-            return np.column_stack([sample.values for sample in read(value, max_ndim=1)])
+            return np.column_stack([sample.values for sample in read(value, max_ndim=1, repeats=repeats)])
         if isinstance(value, np.ma.MaskedArray):
             value = np.ma.filled(value.astype(float), np.nan)
         values = np.asarray(value)
@@ -180,8 +220,8 @@ def _numbers(name: str, value: Any) -> np.ndarray:
         raise InputError(f"{name} must hold only numbers, one row per period ({error}).") from error
 
 
-def _sample(name: str, value: Any, index: Any, max_ndim: int) -> Sample:
-    values = _numbers(name, value)
+def _sample(name: str, value: Any, index: Any, max_ndim: int, repeats: bool) -> Sample:
+    values = _numbers(name, value, repeats)
     if values.ndim == 2 and max_ndim == 1 and values.shape[1] == 1:
         values = values[:, 0]
     if values.ndim > max_ndim or not values.size:

@@ -50,7 +50,7 @@ def friedman(losses: Any, *, alpha: float = 0.05) -> Ranking:
     """
     from scipy import stats
 
-    (sample,), alpha = read({"losses": losses}), check_alpha(alpha)
+    (sample,), alpha = read({"losses": losses}, repeats=True), check_alpha(alpha)
     n, k = sample.values.reshape(len(sample.values), -1).shape
     if n < FEWEST_SERIES or k < 2:
         raise InputError(
