@@ -209,3 +209,27 @@ def test_the_demo_trades_archs_index_data(tmp_path, capsys):
     np.testing.assert_allclose(tse.index_prices()["nasdaq"], nasdaq.load()["Adj Close"])
     status, printed = command(capsys, "demo", "trading", "--report", tmp_path / "demo.html")
     assert status == 0 and "breaks even" in printed and "rawdown" in (tmp_path / "demo.html").read_text()
+
+
+def test_the_decision_says_how_often_a_signal_had_no_forecast():
+    said = json.dumps(judge({"old": OLD[:30], "new": NEW}).to_dict())
+    assert f"old has no forecast on {N - 31} of the {N - 1} dates" in said and "2021-02-12" in said
+    assert "has no forecast" not in json.dumps(judge(SIGNALS).to_dict())
+
+
+def test_a_file_of_returns_in_percent_is_judged_and_verified(files, capsys):
+    (100 * RETURNS[["a", "b"]]).to_csv("percent.csv")
+    words = "compare", "percent.csv", "--signals-are", "returns", "--incumbent", "a", "--report", "r.json"
+    assert "--returns-in" in command(capsys, *words)[1]
+    command(capsys, *words, "--returns-in", "percent")
+    assert json.loads(Path("r.json").read_text())["scores"]["a"]["pnl"] == pytest.approx(252 * RETURNS["a"].mean())
+    assert command(capsys, "verify", "r.json", "percent.csv")[0] == 0
+
+
+def test_a_file_of_one_assets_prices_asks_for_the_column_to_trade(files, capsys):
+    PRICES.set_axis(["Open", "High", "Low", "Close"], axis=1).to_csv("quotes.csv")
+    assert "actual=Close" in command(capsys, "compare", "old.csv", "--prices", "quotes.csv")[1]
+
+
+def test_a_policy_may_describe_a_signal_that_was_not_given():
+    assert judge(SIGNALS, models={"retired": {"latency": 3}}).selected == "new"

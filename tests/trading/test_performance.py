@@ -69,7 +69,7 @@ def test_each_stream_is_measured_over_its_own_life():
 def test_intervals_cover_the_truth_under_autocorrelation():
     noise = np.random.default_rng(2).normal(0, 0.01, (1004, 1500))
     returns = 0.0005 + sum(noise[k : 1000 + k] for k in range(5)) / 5**0.5
-    found = tse.performance(returns=returns, h=5, metrics=["sharpe", "pnl", "volatility"])
+    found = tse.performance(returns=returns, h=5, spans=1, metrics=["sharpe", "pnl", "volatility"])
     for name, truth in {"sharpe": 0.05, "pnl": 0.0005, "volatility": 0.01}.items():
         low, high = found.interval(name)
         assert np.mean((low < truth) & (truth < high)) == pytest.approx(0.95, abs=0.02)

@@ -49,7 +49,8 @@ def wanted_by_loop(rule, forecast, returns, t, a, h, cost, borrow):
         past = returns[max(0, t - 4) : t + 1, a]
         return 0 if len(past) < 5 or np.isnan(past).any() else sign(f) * min(1, 0.1 / past.std(ddof=1) / 252**0.5)
     if rule == "long_short":
-        open_ = [b for b in range(forecast.shape[1]) if not math.isnan(forecast[t, b] + returns[t + 1, b])]
+        priced = ~np.isnan(returns[t : t + 2]).all(axis=0)  # a first return implies a price before it
+        open_ = [b for b in np.flatnonzero(priced) if not math.isnan(forecast[t, b])]
         ranked, k = sorted(open_, key=lambda b: forecast[t, b]), max(1, int(0.4 * len(open_)))
         return ((a in ranked[-k:]) - (a in ranked[:k])) / (2 * k)
     bars = {"sign": 0, "dead_band": 0.004, "above_cost": 2 * cost + (f < 0) * h * borrow}
@@ -67,7 +68,9 @@ def test_each_rule_earns_what_a_plain_loop_does(settings, h, lag):
         for a in np.flatnonzero(live):
             made = [t - 1 - lag - k for k in range(h) if t - 1 - lag - k >= 0]
             now[a] = sum(wanted_by_loop(rule, forecast, returns, s, a, h, cost, borrow) for s in made) / h
-        now /= 1 if rule in ("long_short", "positions") else live.sum()
+        now /= (
+            1 if rule in ("long_short", "positions") else np.sum(~np.isnan(returns[max(0, t - 1) : t + 1]).all(axis=0))
+        )
         net.append(now[live] @ returns[t, live] - cost * np.abs(now - before).sum() + borrow * now[now < 0].sum())
         held.append(before := now)
     costs = {"cost_bps": 10, "spread_bps": 8, "slippage_bps": 3, "borrow_bps_per_year": 5000}
@@ -91,6 +94,26 @@ def test_no_position_depends_on_a_later_return_or_forecast(seed, settings, h, la
     assert np.abs(first).sum(axis=1).max() <= 1 + 1e-9
 
 
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from(EVERY_RULE),
+    st.integers(1, 4),
+    st.integers(0, 2),
+    st.sampled_from(["returns", "prices"]),
+)
+def test_cutting_off_later_rows_changes_no_position_through_gaps_and_delistings(seed, settings, h, lag, kind):
+    rng, (forecast, market) = np.random.default_rng(seed), panel(seed, n=24, assets=4)
+    market = np.exp(10 * market) if kind == "prices" else market
+    market[3:][rng.random((21, 4)) < 0.25] = np.nan
+    options = {"h": h, "lag": lag, "cost_bps": 20, "periods_per_year": 252, **settings}
+    whole = tse.simulate_trading(forecast, **{kind: market}, **options)
+    assert np.abs(whole.positions).sum(axis=1).max() <= 1 + 1e-9
+    for end in range(3, 24):
+        part = tse.simulate_trading(forecast[:end], **{kind: market[:end]}, **options)
+        np.testing.assert_allclose(part.positions, whole.positions[: len(part.net)], atol=1e-12)
+        np.testing.assert_allclose(part.gross, whole.gross[: len(part.net)], atol=1e-12)
+
+
 def test_a_signal_never_trades_the_bar_that_made_it():
     returns = np.array([0.1, -0.1, 0.1])
     free, costly = (tse.simulate_trading(returns, returns, cost_bps=bps) for bps in (0, 10))
@@ -111,6 +134,8 @@ def test_small_prices_are_prices_because_the_caller_says_so():
 def test_overlapping_returns_are_never_compounded():
     overlapping = tse.performance(returns=[0.21] * 3, spans=2)
     assert overlapping["total_return"] == pytest.approx(0.4641)
+    with pytest.raises(tse.InputError, match=r"holding period is 2.*spacing of 1.*spans=2"):
+        tse.performance(returns=[0.21] * 3, h=2)
     traded = tse.simulate_trading([0.21] * 5, prices=[100, 110, 121, 133.1, 146.41], h=2)
     np.testing.assert_allclose(traded.net, [0.05, 0.1, 0.1, 0.1])
 
@@ -135,14 +160,20 @@ def test_the_break_even_cost_leaves_nothing():
 def test_a_delisted_asset_closes_at_its_last_price_and_pays():
     prices = np.array([[100, 100], [110, 100], [np.nan, 100], [np.nan, 100]])
     traded = tse.simulate_trading(np.ones((4, 2)), prices=prices, cost_bps=10)
-    assert traded.positions.tolist() == [[0.5, 0.5], [0, 1], [0, 1]]
-    np.testing.assert_allclose(traded.net, [0.049, -0.001, 0])
+    assert traded.positions.tolist() == [[0.5, 0.5], [0, 0.5], [0, 1]]
+    np.testing.assert_allclose(traded.net, [0.049, -0.0005, -0.0005])
 
 
 def test_a_halt_cannot_be_traded_out_of():
     traded = tse.simulate_trading([1, -1, -1, -1], prices=[100, np.nan, 50, 50])
-    assert traded.positions.tolist() == [1, 1, -1]
+    assert traded.positions.tolist() == [0, 1, -1]
     assert traded.net.tolist() == [0, -0.5, 0]
+
+
+def test_a_holiday_of_one_asset_causes_no_trade():
+    prices = np.full((6, 2), 100.0)
+    prices[3, 0] = np.nan
+    assert tse.simulate_trading(np.ones((6, 2)), prices=prices).turnover.tolist() == [1, 0, 0, 0, 0]
 
 
 def test_a_price_of_zero_is_a_total_loss_and_less_is_refused():

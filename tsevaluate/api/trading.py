@@ -19,7 +19,7 @@ from tsevaluate.trading.luck import deflated_sharpe_ratio
 from tsevaluate.trading.market import KINDS, market_of, read_market, stated_kind
 from tsevaluate.trading.metrics import OF_FIT
 from tsevaluate.trading.performance import OF_RETURNS, OF_TRADES, Performance, Streams, frame_of
-from tsevaluate.trading.signals import forecasts_on, read_signals, read_streams
+from tsevaluate.trading.signals import read_signals, read_streams, signals_on
 from tsevaluate.trading.simulation import Simulation, open_desk
 
 
@@ -40,19 +40,18 @@ def simulate_trading(
 
     `returns[t]` is earned over period t, and `forecast[t]` is made at its end, for the next `h` periods. Each decision
     holds a tranche of 1/h from `lag` periods later, and a missing forecast holds none. `cost_bps` is paid on every
-    change of position. `settings` are the rule's, `spread_bps`, `slippage_bps`, `borrow_bps_per_year` and
-    `risk_free_per_year`.
+    change of position. `settings` are the rule's, `spread_bps`, `slippage_bps`, `borrow_bps_per_year`,
+    `risk_free_per_year` and `returns_in`.
 
     >>> traded = simulate_trading([0.1, -0.1, 0.1], [0.1, -0.1, 0.1], cost_bps=10)
     >>> traded.positions.tolist(), traded.net.round(3).tolist()
     ([0.0, 1.0, -1.0], [0.0, -0.101, -0.102])
     """
     grid = read_grid(forecast, "forecast", signal=True)
-    market = read_market(dict(zip(KINDS, (prices, returns, log_returns), strict=True)), periods_per_year).of_assets(
-        [grid]
-    )
-    desk = open_desk(market, {"h": h, "cost_bps": cost_bps, "lag": lag, "rule": rule, **settings})
-    values = forecasts_on(grid, market)
+    settings |= {"h": h, "cost_bps": cost_bps, "lag": lag, "rule": rule, "periods_per_year": periods_per_year}
+    given = dict(zip(KINDS, (prices, returns, log_returns), strict=True))
+    market, placed = signals_on({"forecast": grid}, read_market(given, settings))
+    desk, values = open_desk(market, settings), placed["forecast"]
     return Simulation(desk, values.copy(), desk.positions(values))
 
 
@@ -66,13 +65,14 @@ def performance(
     risk_free_per_year: float = 0.0,
     periods_per_year: float | None = None,
     h: int = 1,
-    spans: int = 1,
+    spans: int | None = None,
+    returns_in: str | None = None,
     alpha: float = 0.05,
 ) -> Performance:
     """Return, risk and their ratios, with intervals: for a simulation, or for each column of returns or prices.
 
     Figures are annual where the dates or `periods_per_year` say how long a year is. `h` is the holding period, for the
-    intervals. Where each return `spans` several rows, only those that do not overlap are used.
+    intervals. With it, say how many rows each return `spans`: of returns that overlap, only every such row is used.
 
     >>> result = performance(returns=[0.02, -0.01, 0.03, 0], periods_per_year=12, risk_free_per_year=0.06)
     >>> round(result["sharpe"], 3), round(result["max_drawdown"], 3)
@@ -81,18 +81,22 @@ def performance(
     given = dict(zip(KINDS, (prices, returns, log_returns), strict=True))
     names, alpha = [metrics] if isinstance(metrics, str) else metrics, check_alpha(alpha)
     if isinstance(simulation, Simulation):
-        if (
-            any(value is not None for value in (*given.values(), periods_per_year))
-            or risk_free_per_year
-            or h * spans != 1
-        ):
+        stated = any(value is not None for value in (*given.values(), periods_per_year, returns_in))
+        if stated or risk_free_per_year or h != 1 or spans not in (None, 1):
             raise InputError(
                 "A simulation has its own returns, year, risk-free rate and h. Set them in simulate_trading."
             )
         return _of_simulation(simulation, names, alpha)
     kind = stated_kind({} if simulation is not None else given)
-    grid, spans = read_streams(given[kind], kind), check_count("spans", spans, 1)
-    market = market_of(grid, kind, periods_per_year)
+    if (h := check_count("h", h, 1)) > 1 and spans is None and kind != "prices":
+        raise InputError(
+            f"The holding period is {h}, and the returns have a spacing of 1 row, so they may overlap. Give spans={h} "
+            f"if each return covers {h} rows, or spans=1 if each covers only its own."
+        )
+    spans = 1 if spans is None else check_count("spans", spans, 1)
+    settings = {"periods_per_year": periods_per_year, "returns_in": returns_in}
+    market = market_of(read_streams(given[kind], kind), kind, settings)
+    grid = market.grid
     if spans > 1:
         if kind == "prices":
             raise InputError("spans is for returns that overlap, which prices never do. Leave it out.")
@@ -103,7 +107,7 @@ def performance(
         market.periods_per_year,
         None if market.complete and market.live[-1].all() else market.live[market.first :].T,
         market.risk_free(risk_free_per_year),
-        math.ceil(check_count("h", h, 1) / spans),
+        math.ceil(h / spans),
     )
     values = streams.values([check_choice("figure of returns", name, OF_RETURNS) for name in names or OF_RETURNS])
     return Performance(streams, grid.columns or (), values, alpha, grid.single, grid.index is not None)
@@ -146,7 +150,7 @@ def screen_signals(
     (40, True)
     """
     given = dict(zip(KINDS, (prices, returns, log_returns), strict=True))
-    market, forecasts = read_signals(signals, read_market(given, settings.get("periods_per_year")))
+    market, forecasts = read_signals(signals, read_market(given, settings))
     desk = open_desk(market, settings)
     field = trade_field(desk, forecasts)
     books = [field.books[name].rows(field.rows) for name in forecasts]

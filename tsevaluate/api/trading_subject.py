@@ -23,7 +23,7 @@ from tsevaluate.trading.rules import OWN_FUNCTION
 from tsevaluate.trading.signals import of_table, read_signals, read_streams, signals_on
 from tsevaluate.trading.simulation import SETTINGS, open_desk
 
-_FOR_READY_RETURNS = ("h", "risk_free_per_year", "periods_per_year")
+_FOR_READY_RETURNS = ("h", "risk_free_per_year", "periods_per_year", "returns_in")
 
 
 def trading_subject(source: Any, policy: Policy, loading: Mapping[str, Any], custom: Mapping[str, Metric]) -> Subject:
@@ -61,25 +61,23 @@ def _ready(source: Any, settings: dict[str, Any], reading: dict[str, Any]) -> Fi
     for key in settings.keys() - _FOR_READY_RETURNS:
         raise InputError(f"{key} cannot apply to ready-made returns, which are taken as net of costs. Leave it out.")
     grid = read_streams(source, "returns", _options(reading))
-    streams = market_of(grid, "returns", settings.get("periods_per_year"))
+    streams = market_of(grid, "returns", settings)
     return ready_field(streams, streams.risk_free(settings.get("risk_free_per_year", 0)))
 
 
 def _traded(
     source: Any, policy: Policy, markets: dict[str, Any], settings: dict[str, Any], reading: dict[str, Any]
 ) -> Field:
-    periods, options = settings.get("periods_per_year"), None
-    if markets:
-        options = _options(reading)
+    options = _options(reading) if markets else None
     if markets and not isinstance(source, Forecasts):
-        market, signals = read_signals(source, read_market(markets, periods, options), options)
+        market, signals = read_signals(source, read_market(markets, settings, options), options)
     else:
         table = _table(source, policy, reading if not markets else {})
         grids, actuals = of_table(table)
-        market = read_market(markets, periods, options) if markets else _own_market(table, actuals, policy, periods)
+        market = read_market(markets, settings, options) if markets else _own_market(table, actuals, policy, settings)
         market, signals = signals_on(grids, market)
         settings.setdefault("h", max(1, int(table.horizon[0])))
-    for name in (*named_models(policy), *policy.models):
+    for name in named_models(policy):
         if name not in (*signals, *BASELINES):
             raise unknown("signal", name, [*signals, *BASELINES])
     # A signal that is not judged must not cut the others short.
@@ -98,16 +96,17 @@ def _table(source: Any, policy: Policy, reading: dict[str, Any]) -> Forecasts:
         ) from None
 
 
-def _own_market(table: Forecasts, actuals: Grid, policy: Policy, periods: Any) -> Market:
+def _own_market(table: Forecasts, actuals: Grid, policy: Policy, settings: Mapping[str, Any]) -> Market:
     kind = policy.trading and policy.trading.actuals_are
     if not kind:
         raise InputError(
-            f'Say what the actuals of {table.name} are: actuals_are="returns" or "log_returns" (--actuals-are), each '
-            "over one period. If they are anything else, give prices= (--prices) beside forecasts of returns."
+            f'Say what the actuals of {table.name} are: compare_signals(table, actuals_are="returns") or "log_returns" '
+            "(--actuals-are), each over one period. If they are anything else, give prices= (--prices) beside "
+            "forecasts of returns."
         )
     if table.horizon[0] != 1 or (np.diff(table.origins) > 1).any():
         raise InputError(
             f"{table.name} does not hold a one-period return for every period, and returns that overlap or skip "
             "periods cannot be compounded. Give one-period prices= or returns= (--prices, --returns) beside it."
         )
-    return market_of(actuals, kind, periods)
+    return market_of(actuals, kind, settings)

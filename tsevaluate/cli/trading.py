@@ -41,6 +41,7 @@ class Trading(Flags):
     share: Annotated[float | None, Option(help="For long_short: the share of assets on each side.")] = None
     risk_free_per_year: Annotated[float | None, Option(metavar="SHARE", help="What cash earns, such as 0.04.")] = None
     periods_per_year: Annotated[float | None, Option(help="Where the dates do not say.")] = None
+    returns_in: Annotated[str | None, Option(metavar="shares|percent", help="percent: a return of 2 is 2%.")] = None
     promotion: Annotated[str | None, Option(metavar="three-step", help="Also require better direction.")] = None
     signals_are: Annotated[
         str | None, Option(metavar="forecasts|returns", help="returns: FILE... holds strategies' net returns.")

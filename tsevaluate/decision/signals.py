@@ -24,10 +24,12 @@ from tsevaluate.trading.accuracy import direction_terms, fit_terms
 from tsevaluate.trading.costs import COSTS
 from tsevaluate.trading.field import BASELINES, Field
 from tsevaluate.trading.metrics import OF_FIT, trading_metrics
+from tsevaluate.trading.rules import forecast_rows
 
 OBJECTIVES = ("sharpe", "pnl", "growth")
 _OF_RETURNS = (*OBJECTIVES, "volatility", "sortino", "max_drawdown", "calmar")
 _BESIDE = ("sharpe", "pnl", "gross_sharpe", "volatility", "max_drawdown", "turnover", "hit_rate")
+_MOST_NAMED = 3
 _FOR_DEMAND = ("shortage_cost", "excess_cost", "weight", "price", "lead_time", "hierarchy", "benchmark")
 
 
@@ -72,7 +74,7 @@ def _refuse_misfits(
         raise InputError(
             f'Signals are judged on what they earn: "sharpe", "pnl" or "growth". Make {objective} a constraint.'
         )
-    for name in (*named_models(policy), *policy.models):
+    for name in named_models(policy):
         if name not in field.books:
             raise unknown("signal", name, field.books)
     strangers = [key for key in _FOR_DEMAND if getattr(policy.objective, key) is not None]
@@ -167,7 +169,25 @@ def _notes(field: Field, trading: Trading) -> Iterator[str]:
         yield f"{ended:,} of the {live.shape[1]:,} series in {market.grid.name} end early. {effect}."
 
 
+def _silences(field: Field, lag: int) -> Iterator[str]:
+    """A signal that is missing where others are not may be an export that was cut off."""
+    dated = {name: forecast_rows(own) for name, own in field.forecasts.items() if name not in field.baselines}
+    dated = {name: rows[(rows >= field.start) & (rows < field.rows.stop - 1 - lag)] for name, rows in dated.items()}
+    total = len(np.unique(np.concatenate(list(dated.values()))))
+    short = sorted((name for name in dated if len(dated[name]) < total), key=lambda name: len(dated[name]))
+    for name in short[:_MOST_NAMED]:
+        last = f" Its last is on {field.market.grid.label(dated[name][-1])}." if len(dated[name]) else ""
+        yield (
+            f"{name} has no forecast on {total - len(dated[name]):,} of the {total:,} dates that have one, and opens "
+            f"no position on those.{last} Check that none is missing by mistake."
+        )
+    if len(short) > _MOST_NAMED:
+        yield f"Forecasts are missing for {plural(len(short) - _MOST_NAMED, 'more signal')}."
+
+
 def _risks(field: Field, policy: Policy) -> Iterator[str]:
+    if field.desk:
+        yield from _silences(field, field.desk.rule.lag)
     if field.desk and not np.any(field.desk.costs.trade):
         yield "Trading was free here, which flatters the signal that trades most. Give a cost (--cost-bps)."
     if field.desk and not field.desk.rule.lag:

@@ -12,6 +12,7 @@ from tsevaluate.stats.inputs import dates_of
 from tsevaluate.stats.results import Difference
 
 DAYS_A_YEAR = 365.25
+_DAY = 86_400 * 10**6  # microseconds
 
 # By the number of weekdays that occur. Five-day calendars take the exchanges' convention, holidays included.
 DAILY = {5: 252.0, 6: 302.0, 7: 365.0}
@@ -33,10 +34,12 @@ def periods_per_year(times: np.ndarray) -> float | None:
     """
     if times.dtype.kind != "M" or len(times) < 2 or np.isnat(times).any():
         return None
-    times = np.sort(times.astype("datetime64[us]"))
-    gaps = np.diff(times) / np.timedelta64(1, "D")
-    usual = float(np.median(gaps))
-    if gaps.min() == 0:
+    ticks = times.astype("datetime64[us]", copy=False).view(np.int64)
+    if (ticks[1:] <= ticks[:-1]).any():
+        ticks = np.sort(ticks)
+    gaps = (ticks[1:] - ticks[:-1]) / _DAY
+    usual, least = _median(gaps), gaps.min()
+    if least == 0:
         return None
     if usual > 1.25:
         if np.mean(regular := np.abs(gaps / usual - 1) <= 0.2) < 0.8:
@@ -46,17 +49,25 @@ def periods_per_year(times: np.ndarray) -> float | None:
         nearest = min(known, key=lambda count: abs(found / count - 1))
         return nearest if abs(found / nearest - 1) < 0.1 else found
 
-    days, counts = np.unique(times.astype("datetime64[D]").astype(np.int64), return_counts=True)
+    if least >= 1:
+        return _days_a_year(ticks // _DAY)
+    days, counts = np.unique(ticks // _DAY, return_counts=True)
     if usual < 0.75 and np.mean(np.isclose(gaps, usual)) < 0.5:
         return None
     days_a_year = _days_a_year(days[counts >= np.median(counts) / 2])  # a session that spills into Sunday is no day
     return None if days_a_year is None else days_a_year * float(np.median(counts))
 
 
+def _median(values: np.ndarray) -> float:
+    """Gaps are mostly equal, and sorting those is several times quicker than `np.median`."""
+    ordered = np.sort(values)
+    return float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
+
+
 def _days_a_year(days: np.ndarray) -> float | None:
-    span = days[-1] - days[0] + 1
-    by_weekday = np.bincount(days % 7)
-    weekdays = int(np.sum(by_weekday >= by_weekday.max() / 4))
+    span = int(days[-1] - days[0]) + 1
+    by_weekday = np.bincount(days - days // 7 * 7).tolist()
+    weekdays = sum(4 * count >= max(by_weekday) for count in by_weekday)
     too_short_to_show_a_weekend, too_sparse = span < 7, len(days) < 0.75 * span * weekdays / 7
     return None if too_short_to_show_a_weekend or too_sparse else DAILY.get(weekdays)
 

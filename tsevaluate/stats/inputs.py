@@ -234,7 +234,7 @@ def _sample(name: str, value: Any, index: Any, max_ndim: int, repeats: bool) -> 
         raise InputError(f'{name} has two columns named "{repeated}". Rename one.')
     flat = values.ravel("K")
     with np.errstate(all="ignore"):
-        plainly_usable = flat @ flat <= LARGEST_VALUE**2  # one quick pass settles nearly every input
+        plainly_usable = np.einsum("i,i", flat, flat) <= LARGEST_VALUE**2  # one quick pass settles nearly every input
     if not (plainly_usable or np.abs(flat).max() <= LARGEST_VALUE):
         raise _unusable(name, values, names, index)
     return Sample(values, names, index)

@@ -1,36 +1,142 @@
 """Line one date-by-asset table up with another, by label."""
 
-import numpy as np
+import sys
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
 
-from tsevaluate.data.calendar import ticks
+import numpy as np
+import polars as pl
+
+from tsevaluate.data.calendar import DAY, ticks
+from tsevaluate.data.frequency import infer_calendar
 from tsevaluate.errors import InputError
 from tsevaluate.trading.grids import Grid
+
+_LONG_WEEKEND = 4 * DAY
+_MOST_STEPS_BACK = 1000
 
 
 def rows_of(grid: Grid, on: Grid) -> tuple[np.ndarray, np.ndarray]:
     """For each row of `on`, the last row of `grid` that is no later (-1 if none), and whether the dates are equal."""
     if grid.times is None or on.times is None:
-        if len(grid.values) != len(on.values):
+        if len(grid.values) != len(on.values) - on.lead:
             raise InputError(
-                f"{grid.name} has {len(grid.values):,} rows and {on.name} has {len(on.values):,}. "
+                f"{grid.name} has {len(grid.values):,} rows and {on.name} has {len(on.values) - on.lead:,}. "
                 "Give both for the same periods, or give both with dates."
             )
-        return np.arange(len(on.values)), np.ones(len(on.values), bool)
+        if grid.reordered or on.reordered:
+            dated, bare = (grid, on) if grid.reordered else (on, grid)
+            raise InputError(
+                f"The rows of {dated.name} are not in time order, and {bare.name} has no dates to be sorted by. "
+                "Give both with dates, or put both oldest first."
+            )
+        rows = np.maximum(np.arange(len(on.values)) - on.lead, -1)
+        return rows, rows >= 0
+    own, wanted = _on_one_clock(grid, on)
+    rows = np.searchsorted(own, wanted, "right") - 1
+    return rows, own[rows] == wanted
+
+
+def _on_one_clock(grid: Grid, on: Grid) -> tuple[np.ndarray, np.ndarray]:
+    """Both grids' times, as numbers that can be compared."""
+    assert grid.times is not None and on.times is not None
     if grid.times.dtype.is_temporal() != on.times.dtype.is_temporal():
         raise InputError(
             f"{grid.name} starts at {grid.label(0)} and {on.name} at {on.label(0)}: one has dates, and the other row "
             "numbers. Give both the same kind of index."
         )
-    zoned = all(getattr(times.dtype, "time_zone", None) for times in (grid.times, on.times))
-    own, wanted = ticks(grid.times, not zoned), ticks(on.times, not zoned)
-    rows = np.searchsorted(own, wanted, "right") - 1
-    return rows, own[rows] == wanted
+    zones = [zone_of(grid.times), zone_of(on.times)]
+    own, wanted = (ticks(times, not all(zones)) for times in (grid.times, on.times))
+    if any(zones) and not all(zones) and ((own % DAY).any() or (wanted % DAY).any()):
+        raise one_zone_only(*((grid.name, on.name) if zones[0] else (on.name, grid.name)))
+    return own, wanted
+
+
+def zone_of(times: pl.Series) -> str | None:
+    return getattr(times.dtype, "time_zone", None)
+
+
+def one_zone_only(zoned: str, plain: str) -> InputError:
+    return InputError(
+        f"The times of {zoned} have a time zone, and those of {plain} have none. Matching them by the clock could "
+        "look hours ahead. Give both their time zone, as with .tz_localize."
+    )
+
+
+def _frequency(grid: Grid) -> Any:
+    return grid.index.freq if getattr(grid.index, "inferred_type", "") == "period" else None
+
+
+def _by_period(grid: Grid, on: Grid) -> Grid:
+    """Where one has pandas periods, a period stands for the other's one date inside it, such as a month's last day."""
+    frequency = _frequency(grid) or _frequency(on)
+    if _frequency(grid) == _frequency(on) or not all(
+        g.times is not None and g.times.dtype.is_temporal() for g in (grid, on)
+    ):
+        return grid
+    own, wanted = (_stamps(each).to_period(frequency) for each in (grid, on))
+    for dated, periods in ((grid, own), (on, wanted)):
+        if not periods.is_unique:
+            raise InputError(
+                f"{dated.name} has several rows in {periods[periods.duplicated()][0]}, which is one period of "
+                f"{(on if dated is grid else grid).name}. Date each forecast by the day of the decision."
+            )
+    dates, at = _stamps(on), wanted.get_indexer(own)
+    at_ends = wanted[0].end_time - dates[0] < dates[0] - wanted[0].start_time
+    beyond = own.end_time.normalize() if at_ends and not own.end_time.normalize().has_duplicates else own.start_time
+    times = pl.Series("time", np.where(at >= 0, dates.values[at], beyond.values).astype("M8[us]"))
+    assert on.times is not None
+    return replace(grid, times=_like(times, on.times), index=None)
+
+
+def _stamps(grid: Grid) -> Any:
+    assert grid.times is not None
+    return sys.modules["pandas"].DatetimeIndex(ticks(grid.times, wall_clock=True).astype("M8[us]"))
+
+
+def _like(times: pl.Series, other: pl.Series) -> pl.Series:
+    """Times in the type of others that they can be matched with."""
+    zone = zone_of(other)
+    if zone and zone_of(times):
+        times = times.dt.convert_time_zone(zone)
+    elif other.dtype.is_temporal():
+        clock = times.cast(pl.Datetime("us", zone_of(times)))
+        times = clock.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+    return times.cast(other.dtype).alias(other.name)
+
+
+def led_by(signals: Iterable[Grid], market: Grid) -> Grid:
+    """The market, with an empty row for each earlier period in which a signal made a decision."""
+    if market.times is None or len(market.times) < 2:
+        return market
+    earlier, in_step = [], False
+    for grid in (_by_period(signal, market) for signal in signals if signal.times is not None):
+        own, wanted = _on_one_clock(grid, market)
+        count = int(np.searchsorted(own, wanted[0]))
+        if count and not np.isnan(grid.values[:count]).all() and np.isin(own[count:], wanted).any():
+            assert grid.times is not None
+            earlier.append(_like(grid.times[:count], market.times))
+            # A signal with a row for every period knows the market's earlier dates, holidays included.
+            adjoins = wanted[0] - own[count - 1] <= np.diff(wanted).max() + _LONG_WEEKEND
+            in_step |= bool(adjoins and np.array_equal(own[count : count + 2], wanted[:2]))
+    if not earlier:
+        return market
+    times = pl.concat(earlier).drop_nulls().unique().sort()
+    if not (in_step and market.times.dtype.is_temporal()):
+        calendar = infer_calendar(market.times)
+        usual = _like(calendar.times(calendar.steps(market.times[:1]) - np.arange(1, _MOST_STEPS_BACK)), market.times)
+        times = pl.concat([times, usual.filter(usual > times[:1])]).unique().sort()
+    times = times.filter(times < market.times[:1])
+    values = np.vstack([np.full((len(times), market.values.shape[1]), np.nan), market.values])
+    return replace(market, values=values, times=pl.concat([times, market.times]), lead=len(times))
 
 
 def on_dates(grid: Grid, on: Grid) -> np.ndarray:
     """A grid's values on another's dates. Dates beyond either end are left out, and one in between must match."""
-    if grid.times is None and len(grid.values) == len(on.values):
+    if grid.times is on.times and len(grid.values) == len(on.values):
         return grid.values
+    grid = _by_period(grid, on)
     rows, same = rows_of(grid, on)
     if len(rows) == len(grid.values) and same.all():
         return grid.values

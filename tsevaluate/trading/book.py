@@ -52,23 +52,30 @@ class Desk:
     risk_free: float = 0.0  # a period; returns are then those in excess of cash
 
     def positions(self, forecast: np.ndarray, start: int = 0) -> np.ndarray:
-        """The weights held over each period: the mean of the last h decisions, none of them from before `start`."""
+        """The weights held over each period: the mean of the last h decisions, none of them from before `start`.
+
+        A weight is carried through a gap in an asset's prices, where it earns nothing, and closed after the last one.
+        Only costs depend on which of the two a missing price proves to be: no weight in a period with a return does.
+        """
         market, rule = self.market, self.rule
         wanted, delay = rule.exposures(forecast, market, self.costs), 1 + rule.lag
         held = np.zeros(wanted.shape)
         held[start + delay :] = wanted[start : max(start, len(wanted) - delay)]
         if rule.h > 1:
             held = trailing_sums(held, rule.h) / rule.h
-        held *= market.live if rule.gives_weights else market.shares
+        held *= market.open if rule.gives_weights else market.shares
         if callable(rule.rule):
             held /= np.maximum(1, np.abs(held).sum(axis=1, keepdims=True))
         for row in () if market.complete else np.flatnonzero(market.stuck.any(axis=1)):
             stuck = market.stuck[row]
             held[row, stuck] = held[row - 1, stuck]
-            room, free = max(0, 1 - np.abs(held[row, stuck]).sum()), np.abs(held[row, ~stuck]).sum()
-            if free > room + 1e-12 and rule.rule != "positions":
-                held[row, ~stuck] *= room / free
-        return held
+            back = stuck & market.quoted[row]
+            room = 1.0  # assets that are back from a gap have the first claim on it
+            for assets in () if rule.rule == "positions" else (back, ~stuck):
+                if (gross := np.abs(held[row, assets]).sum()) > room + 1e-12:
+                    held[row, assets] *= room / gross
+                room = max(0, room - gross)
+        return held if market.complete else held * market.live
 
     def book(self, positions: np.ndarray) -> Book:
         traded = positions.copy()

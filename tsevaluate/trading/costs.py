@@ -63,8 +63,9 @@ def _rate(value: Any, name: str, market: Market, options: ReadOptions | None) ->
             raise InputError(f"{name} has no cost for {listing(lacking)}. Give one for every asset, or one number.")
         return np.broadcast_to([_basis_points(each[asset], name) for asset in on.positions], on.values.shape)
     grid = read_grid(value, name, options)
-    if grid.single and grid.times is None and len(grid.values) == on.values.shape[1] != len(on.values):
-        grid = Grid(name, np.broadcast_to(grid.values.T, on.values.shape))  # a bare list, by asset
+    if grid.single and grid.times is None and len(grid.values) == on.values.shape[1] != len(on.values) - on.lead:
+        by_column = np.broadcast_to(grid.values.T, on.values.shape)  # a bare list, by asset
+        grid = Grid(name, by_column, on.times)
     return _by_date(grid, market)
 
 

@@ -31,6 +31,8 @@ class Grid:
     single: bool = False  # it came as one series, not as a table
     index: Any = None  # the pandas labels of its rows, so that results go back in that kind
     header: Any = None  # and of its columns
+    reordered: bool = False  # its rows came in another order, so a bare array cannot pair with them
+    lead: int = 0  # empty rows put before its own, to hold the decisions that were made by then
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -104,7 +106,7 @@ def _bare(source: Any, name: str) -> Grid:
 def _from_pandas(source: Any, name: str) -> Grid | None:
     """Numbers under an index of times or steps need no reading. Anything else is read as a table."""
     index, single = source.index, source.ndim == 1
-    stamps = index.to_timestamp() if index.inferred_type == "period" else index
+    stamps = index.to_timestamp() if hasattr(index, "to_timestamp") else index
     if index.nlevels > 1 or stamps.dtype.kind not in "Miu" or not source.size:
         return None
     if stamps.dtype.kind != "M" and not single and _counts_time(source.columns[0], source.dtypes.iloc[0].kind in "iu"):
@@ -187,7 +189,8 @@ def _widened(times: pl.Series, assets: pl.Series, values: np.ndarray, name: str)
     PANEL.check(values.shape[1] * len(dates) * len(names), name)
     wide = np.full((values.shape[1], len(dates), len(names)), np.nan)
     wide[:, row, column] = values.T
-    return [Grid(name, own, dates, tuple(names)) for own in wide]
+    reordered = not times.unique(maintain_order=True).is_sorted()
+    return [Grid(name, own, dates, tuple(names), reordered=reordered) for own in wide]
 
 
 def _checked(grid: Grid) -> Grid:
@@ -207,4 +210,4 @@ def _checked(grid: Grid) -> Grid:
     if len(repeats := np.flatnonzero(np.diff(steps[order]) == 0)):
         raise InputError(f"{grid.name} has two rows for {grid.label(order[repeats[0]])}. Keep one for each date.")
     index = None if grid.index is None else grid.index[order]
-    return replace(grid, values=grid.values[order], times=grid.times.gather(order), index=index)
+    return replace(grid, values=grid.values[order], times=grid.times.gather(order), index=index, reordered=True)

@@ -10,6 +10,8 @@ import numpy as np
 from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.errors import InputError, listing, unknown
 from tsevaluate.stats import annual
+from tsevaluate.stats.inputs import check_choice
+from tsevaluate.trading.alignment import led_by
 from tsevaluate.trading.grids import Grid, read_grid
 
 KINDS = ("prices", "returns", "log_returns")
@@ -27,7 +29,7 @@ class Market:
     @property
     def first(self) -> int:
         """The first row that is a period. The first price only starts one."""
-        return int(self.kind == "prices")
+        return self.grid.lead + (self.kind == "prices")
 
     @cached_property
     def quoted(self) -> np.ndarray:
@@ -51,22 +53,44 @@ class Market:
 
     @cached_property
     def live(self) -> np.ndarray:
-        """Whether an asset can be held over a period."""
+        """Whether a period lies in an asset's life. In a gap only later rows can tell, so no position rests on this."""
         if self.complete and not self.first:
             return self.quoted
-        quoted = self.quoted & (self.grid.values != 0) if self.first else self.quoted
-        starts = np.where(quoted.any(axis=0), quoted.argmax(axis=0) + self.first, len(quoted))
+        by_price = self.kind == "prices"
+        quoted = self.quoted & (self.grid.values != 0) if by_price else self.quoted
+        starts = np.where(quoted.any(axis=0), quoted.argmax(axis=0) + by_price, len(quoted))
         ends = len(quoted) - quoted[::-1].argmax(axis=0)
-        if self.first:  # a price of zero ends the asset, with a total loss
+        if by_price:  # a price of zero ends the asset, with a total loss
             lost = self.grid.values == 0
             ends = np.where(lost.any(axis=0), lost.argmax(axis=0) + 1, ends)
         rows = np.arange(len(quoted))[:, None]
         return (rows >= starts) & (rows < ends)
 
     @cached_property
+    def priced(self) -> np.ndarray:
+        """Whether an asset has a price to trade at when a period ends. A first return implies one before it."""
+        if self.kind == "prices":
+            return self.grid.values > 0
+        priced = self.quoted.copy()
+        priced[:-1] |= self.live[1:] & ~self.live[:-1]
+        return priced
+
+    @cached_property
+    def earning(self) -> np.ndarray:
+        """Whether a period has a return."""
+        return self.live & self.quoted
+
+    @cached_property
+    def open(self) -> np.ndarray:
+        """Whether an asset has a claim on capital in a period: it had a price at the start, or is back from a gap."""
+        claims = self.earning.copy()
+        claims[1:] |= self.priced[:-1]
+        return claims
+
+    @cached_property
     def shares(self) -> np.ndarray:
-        """Each live asset's equal share of the capital."""
-        return self.live / np.maximum(1, self.live.sum(axis=1, keepdims=True))
+        """Each open asset's equal share of the capital."""
+        return self.open / np.maximum(1, self.open.sum(axis=1, keepdims=True))
 
     @cached_property
     def stuck(self) -> np.ndarray:
@@ -90,6 +114,11 @@ class Market:
             raise InputError(f"risk_free_per_year is a share, such as 0.04 for 4% a year, not {per_year!r}.")
         return float(np.expm1(np.log1p(per_year) / self.per_period(float(per_year), "risk_free_per_year")))
 
+    def reaching_back_to(self, signals: Sequence[Grid]) -> "Market":
+        """Forecasts from before the first row are still held in the first periods."""
+        grid = led_by(signals, self.grid)
+        return self if grid is self.grid else replace(self, grid=grid)
+
     def of_assets(self, signals: Sequence[Grid]) -> "Market":
         """The assets that some signal names, in the market's order."""
         have = self.grid.positions
@@ -99,7 +128,10 @@ class Market:
             return self
         for signal in signals:
             if lacking := [asset for asset in signal.positions if asset not in have]:
-                raise InputError(f"{signal.name} does not match {self.grid.name}. {unknown('asset', lacking[0], have)}")
+                raise InputError(
+                    f"{signal.name} does not match {self.grid.name}. {unknown('asset', lacking[0], have)} If those "
+                    "columns describe one asset, name the one to trade, such as --column actual=Close."
+                )
         used = sorted({have[asset] for signal in signals for asset in signal.positions})
         return self if len(used) == len(have) else replace(self, grid=self.grid.take(used))
 
@@ -121,13 +153,18 @@ def stated_kind(given: Mapping[str, Any]) -> str:
     return kinds[0]
 
 
-def read_market(given: Mapping[str, Any], periods_per_year: Any, options: ReadOptions | None = None) -> Market:
+def read_market(given: Mapping[str, Any], settings: Mapping[str, Any], options: ReadOptions | None = None) -> Market:
     kind = stated_kind(given)
-    return market_of(read_grid(given[kind], kind, options), kind, periods_per_year)
+    return market_of(read_grid(given[kind], kind, options), kind, settings)
 
 
-def market_of(grid: Grid, kind: str, periods_per_year: Any) -> Market:
-    values, periods = grid.values, annual.resolve(periods_per_year, None)
+def market_of(grid: Grid, kind: str, settings: Mapping[str, Any]) -> Market:
+    """Of the `settings`, it reads `periods_per_year` and `returns_in`."""
+    if check_choice("unit of returns", settings.get("returns_in") or "shares", ("shares", "percent")) == "percent":
+        if kind == "prices":
+            raise InputError("returns_in is the unit of returns, and these are prices. Leave it out.")
+        grid = replace(grid, values=grid.values / 100)
+    values, periods = grid.values, annual.resolve(settings.get("periods_per_year"), None)
     if periods is None and grid.times is not None and grid.times.dtype.is_temporal():
         zoned = getattr(grid.times.dtype, "time_zone", None)  # an hour repeats when the clocks go back
         local = grid.times.dt.replace_time_zone(None).unique() if zoned else grid.times
@@ -138,7 +175,8 @@ def market_of(grid: Grid, kind: str, periods_per_year: Any) -> Market:
         if (bad := (values < 0) | ((values == 0) & revived)).any():
             raise grid.fault(bad, "A price is above zero, or zero for good. Leave a missing one empty.")
     if kind == "returns" and lowest < -1:
-        raise grid.fault(values < -1, "Nothing loses more than 100%. Give returns as shares: 0.02 for 2%.")
+        remedy = 'Give returns as shares, 0.02 for 2%, or say returns_in="percent" (--returns-in percent).'
+        raise grid.fault(values < -1, f"Nothing loses more than 100%. {remedy}")
     if market.returns.max() > _LARGEST_RETURN:
         raise grid.fault(market.returns > _LARGEST_RETURN, f"That is no real return. Are these {kind}?")
     if not market.live.any():

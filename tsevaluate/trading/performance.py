@@ -72,10 +72,12 @@ class Streams:
                 }
                 batch = _Batch(own)
                 excess = _Batch({**own, "forecast": own["forecast"] - self.risk_free}) if self.risk_free else batch
-                yield members[part], batch, excess
+                yield rows, batch, excess
 
     def values(self, names: Sequence[str]) -> dict[str, np.ndarray]:
-        metrics, found = trading_metrics(self.periods_per_year), {name: np.full(len(self), np.nan) for name in names}
+        metrics = trading_metrics(self.periods_per_year)
+        table = np.full((len(names), len(self)), np.nan)
+        found = dict(zip(names, table, strict=True))
         summed = [metrics[name] for name in names if name in metrics and name not in _OF_PATH]
         sums = {metric.name: np.zeros((1 + len(metric.terms), len(self))) for metric in summed}
         for members, batch, excess in self.batches():
@@ -91,9 +93,10 @@ class Streams:
             if "sharpe_lo" in found:
                 others["sharpe_lo"] = self._corrected_sharpe(excess)
             for name in found.keys() & others.keys():
-                found[name][members] = np.where(np.isfinite(others[name]), others[name], np.nan)
+                found[name][members] = others[name]
         for metric in summed:
-            found[metric.name] = _value(metric, sums[metric.name])
+            found[metric.name][:] = _value(metric, sums[metric.name])
+        table[np.isinf(table)] = np.nan
         return found
 
     def _corrected_sharpe(self, batch: _Batch) -> np.ndarray:

@@ -55,9 +55,14 @@ class Rule:
         return np.where(absent, 0.0, wanted) if absent.any() else wanted
 
 
+def _sign(values: np.ndarray) -> np.ndarray:
+    """`np.sign` branches on each value, which is slow where signs change at random."""
+    return ((values > 0).view(np.int8) - (values < 0).view(np.int8)).astype(float)
+
+
 def _above_cost(rule: Rule, forecast: np.ndarray, _: Market, costs: CostRates) -> np.ndarray:
     """A tranche pays to open and to close, and a short one pays to borrow in between."""
-    return np.sign(forecast) * (np.abs(forecast) > 2 * costs.trade + (forecast < 0) * rule.h * costs.borrow)
+    return _sign(forecast) * (np.abs(forecast) > 2 * costs.trade + (forecast < 0) * rule.h * costs.borrow)
 
 
 def _proportional(rule: Rule, forecast: np.ndarray, *_: Any) -> np.ndarray:
@@ -73,14 +78,14 @@ def _volatility_target(rule: Rule, forecast: np.ndarray, market: Market, _: Cost
     wanted = target / np.sqrt(market.per_period(target, "volatility_per_year"))
     count, total, squares = (trailing_sums(terms, window) for terms in (market.live, market.returns, market.returns**2))
     deviation = np.sqrt(np.maximum(squares - total**2 / window, 0) / (window - 1))
-    return np.where(count == window, np.sign(forecast) * wanted / np.maximum(deviation, wanted), 0.0)
+    return np.where(count == window, _sign(forecast) * wanted / np.maximum(deviation, wanted), 0.0)
 
 
 def _long_short(rule: Rule, forecast: np.ndarray, market: Market, _: CostRates) -> np.ndarray:
     """Half the capital long the highest forecasts, and half short the lowest. Ties go in together."""
     if forecast.shape[1] < 2:
         raise InputError('The rule "long_short" ranks assets against each other, so it needs two or more. Use "sign".')
-    forecast = np.where(np.vstack([market.live[1:], market.live[-1:]]), forecast, np.nan)
+    forecast = np.where(market.priced, forecast, np.nan)
     ordered, count = np.sort(forecast, axis=1), np.sum(~np.isnan(forecast), axis=1, keepdims=True)
     side = np.maximum(1, np.floor((rule.share or USUAL_SHARE) * count + 1e-9)).astype(int)
     low, high = (np.take_along_axis(ordered, at, axis=1) for at in (side - 1, np.maximum(count - side, 0)))
@@ -111,14 +116,13 @@ def forecast_rows(forecast: np.ndarray) -> np.ndarray:
 def trailing_sums(values: np.ndarray, count: int) -> np.ndarray:
     """Each row plus the `count - 1` before it."""
     sums = np.cumsum(values, axis=0)
-    sums[count:] -= sums[:-count].copy()
-    return sums
+    return np.concatenate([sums[:count], sums[count:] - sums[:-count]])
 
 
 USUAL_WINDOW, USUAL_SHARE = 63, 0.2
 RULES: dict[str, Callable[[Rule, np.ndarray, Market, CostRates], np.ndarray]] = {
-    "sign": lambda rule, forecast, market, costs: np.sign(forecast),
-    "dead_band": lambda rule, forecast, market, costs: np.sign(forecast) * (np.abs(forecast) > (rule.band or 0)),
+    "sign": lambda rule, forecast, market, costs: _sign(forecast),
+    "dead_band": lambda rule, forecast, market, costs: _sign(forecast) * (np.abs(forecast) > (rule.band or 0)),
     "above_cost": _above_cost,
     "proportional": _proportional,
     "volatility_target": _volatility_target,

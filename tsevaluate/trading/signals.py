@@ -25,12 +25,26 @@ def read_signals(
     A mapping names its signals. A file of one signal is named by its stem. A long table, and a wide one beside a
     market of one asset, hold a signal in each column of numbers.
     """
-    return signals_on(_named(source, market.grid if market.grid.values.shape[1] == 1 else None, options), market)
+    if isinstance(source, Mapping):
+        named = [
+            (str(name), read_grid(part, f'signal "{name}"', options, signal=True)) for name, part in source.items()
+        ]
+        return signals_on(_distinct(named), market)
+    parts = source if isinstance(source, list | tuple) else [source]
+    tables = [(_stem(part), read_grids(part, "signals", options, signal=True)) for part in parts]
+    market = market.reaching_back_to([grid for _, grids in tables for grid in grids.values()])
+    only_asset = market.grid if market.grid.values.shape[1] == 1 else None
+    return _placed(_distinct([pair for stem, grids in tables for pair in _unnamed(grids, stem, only_asset)]), market)
 
 
 def signals_on(grids: Mapping[str, Grid], market: Market) -> tuple[Market, dict[str, np.ndarray]]:
+    return _placed(grids, market.reaching_back_to(list(grids.values())))
+
+
+def _placed(grids: Mapping[str, Grid], market: Market) -> tuple[Market, dict[str, np.ndarray]]:
     market = market.of_assets(list(grids.values()))
-    return market, {name: forecasts_on(grid, market) for name, grid in grids.items()}
+    on = market.grid
+    return market, {name: on_assets(grid, on_dates(grid, on), on) for name, grid in grids.items()}
 
 
 def read_streams(source: Any, name: str, options: ReadOptions | None = None) -> Grid:
@@ -73,15 +87,6 @@ def of_table(table: Forecasts) -> tuple[dict[str, Grid], Grid]:
     return signals, grid(table.time, table.actual, np.union1d(table.origins, table.time))
 
 
-def _named(source: Any, only_asset: Grid | None, options: ReadOptions | None) -> dict[str, Grid]:
-    if isinstance(source, Mapping):
-        return _distinct(
-            [(str(name), read_grid(part, f'signal "{name}"', options, signal=True)) for name, part in source.items()]
-        )
-    parts = source if isinstance(source, list | tuple) else [source]
-    return _distinct([pair for part in parts for pair in _unnamed(part, only_asset, options)])
-
-
 def _distinct(named: list[tuple[str, Grid]]) -> dict[str, Grid]:
     grids = dict(named)
     if len(grids) < len(named) or not grids or not all(name.strip() for name in grids):
@@ -89,17 +94,13 @@ def _distinct(named: list[tuple[str, Grid]]) -> dict[str, Grid]:
     return grids
 
 
-def forecasts_on(grid: Grid, market: Market) -> np.ndarray:
-    return on_assets(grid, on_dates(grid, market.grid), market.grid)
-
-
-def _unnamed(part: Any, only_asset: Grid | None, options: ReadOptions | None) -> Iterable[tuple[str, Grid]]:
-    grids, stem = read_grids(part, "signals", options, signal=True), _stem(part)
+def _unnamed(grids: dict[str, Grid], stem: str, only_asset: Grid | None) -> Iterable[tuple[str, Grid]]:
     grid = next(iter(grids.values()))
     if "" not in grids:
         return [(stem, grid)] if stem and len(grids) == 1 else grids.items()
     if only_asset:  # the dates are matched once for all the columns
-        return _columns(Grid(grid.name, np.asfortranarray(on_dates(grid, only_asset)), None, grid.columns), stem)
+        values = np.asfortranarray(on_dates(grid, only_asset))
+        return _columns(Grid(grid.name, values, only_asset.times, grid.columns), stem)
     if not stem:
         raise InputError('Name each date-by-asset table of forecasts: {"old": old, "new": new}.')
     return [(stem, grid)]
@@ -108,7 +109,7 @@ def _unnamed(part: Any, only_asset: Grid | None, options: ReadOptions | None) ->
 def _columns(grid: Grid, stem: str) -> Iterator[tuple[str, Grid]]:
     width = grid.values.shape[1]
     for at, name in enumerate([stem] if stem and width == 1 else grid.columns or map(str, range(width))):
-        yield name, Grid(grid.name, grid.values[:, at : at + 1], grid.times)
+        yield name, Grid(grid.name, grid.values[:, at : at + 1], grid.times, reordered=grid.reordered)
 
 
 def _stem(part: Any) -> str:

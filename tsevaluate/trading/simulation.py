@@ -17,7 +17,7 @@ from tsevaluate.trading.market import Market
 from tsevaluate.trading.rules import Rule, forecast_rows
 
 RULE_SETTINGS = tuple(field.name for field in fields(Rule))
-SETTINGS = (*RULE_SETTINGS, *COSTS, "risk_free_per_year", "periods_per_year")
+SETTINGS = (*RULE_SETTINGS, *COSTS, "risk_free_per_year", "periods_per_year", "returns_in")
 
 
 def open_desk(market: Market, settings: Mapping[str, Any], options: ReadOptions | None = None) -> Desk:
@@ -44,12 +44,13 @@ class Simulation(Sentence):
     def active(self) -> slice:
         """The market's rows from the first that a forecast could be held over."""
         first = next(iter(forecast_rows(self.forecast)), 0) + 1 + self.desk.rule.lag
-        return slice(min(first, len(self.held) - 1), None)
+        return slice(min(max(first, self.desk.market.first), len(self.held) - 1), None)
 
     @property
     def positions(self) -> Any:
-        """The weights held over each period: a column an asset, or a plain series for one."""
-        return self._shown(self.held[:, 0] if self.desk.market.grid.single else self.held, "position")
+        """The weights held over each period: a column an asset, or a plain series for one. Zero with no price."""
+        held = self.held * self.desk.market.earning
+        return self._shown(held[:, 0] if self.desk.market.grid.single else held, "position")
 
     @property
     def gross(self) -> Any:
@@ -94,11 +95,10 @@ class Simulation(Sentence):
             return values
         import pandas
 
+        index = grid.index[first - grid.lead :]
         if values.ndim == 1:
-            return pandas.Series(values, grid.index[first:], name=name)
-        return pandas.DataFrame(
-            values, grid.index[first:], list(grid.columns or ()) if grid.header is None else grid.header
-        )
+            return pandas.Series(values, index, name=name)
+        return pandas.DataFrame(values, index, list(grid.columns or ()) if grid.header is None else grid.header)
 
     def __repr__(self) -> str:
         book, periods = self.book, len(self.held) - self.desk.market.first

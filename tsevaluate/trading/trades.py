@@ -10,6 +10,7 @@ from tsevaluate.data.calendar import DAY, ticks
 from tsevaluate.data.sources import read_table
 from tsevaluate.errors import InputError
 from tsevaluate.stats.inputs import read
+from tsevaluate.trading.alignment import one_zone_only, zone_of
 
 
 def returns_from_trades(closed: Any, pnl: Any, *, capital: float, dates: Any) -> Any:
@@ -29,7 +30,9 @@ def returns_from_trades(closed: Any, pnl: Any, *, capital: float, dates: Any) ->
     if len(profits) != len(exits):
         raise InputError(f"closed has {len(exits):,} trades and pnl has {len(profits):,}. Give both for each trade.")
     daily = not (ticks(times, wall_clock=True) % DAY).any()
-    zones = [getattr(own.dtype, "time_zone", None) for own in (times, exits)]
+    zones = [zone_of(times), zone_of(exits)]
+    if any(zones) and not all(zones) and not daily:
+        raise one_zone_only(*(("dates", "closed") if zones[0] else ("closed", "dates")))
     exits = exits.dt.convert_time_zone(str(zones[0])) if all(zones) else exits
     ends, when = (ticks(own, wall_clock=daily or not all(zones)) for own in (times, exits))
     when = when - when % DAY if daily else when  # a trade belongs to the day on which it closed
