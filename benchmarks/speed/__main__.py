@@ -1,10 +1,12 @@
 """Run the speed benchmarks: `python -m benchmarks.speed [TOPIC...] [--match TEXT] [--write]`."""
 
 import argparse
+import compileall
 import importlib
 import pkgutil
 from collections.abc import Iterator
 
+import tsevaluate
 from benchmarks import speed
 from benchmarks.publish import publish, table
 
@@ -34,6 +36,7 @@ def main() -> None:
     parser.add_argument("--match", default="", help="run only cases whose feature or data holds this text")
     parser.add_argument("--write", action="store_true", help="put the tables in docs/benchmarks.md")
     options = parser.parse_args()
+    compileall.compile_dir(tsevaluate.__path__[0], quiet=1)  # as installing it does, and did for the peers
     for topic in options.topics:
         rows = []
         for case in importlib.import_module(f"benchmarks.speed.{topic}").cases():

@@ -256,3 +256,9 @@ def test_tied_forecasts_are_not_ranked_by_column_order():
 def test_a_bad_setting_is_refused_with_its_remedy(options, message):
     with pytest.raises(tse.InputError, match=message):
         tse.simulate_trading([1, 1, 1], [0.1, 0.1, 0.1], **options)
+
+
+def test_row_numbers_that_count_down_are_refused():
+    newest_first = pd.Series([0.01, -0.02, 0.03, 0.01])[::-1]
+    with pytest.raises(tse.InputError, match="reset_index"):
+        tse.simulate_trading(newest_first, newest_first)

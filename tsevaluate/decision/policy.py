@@ -106,6 +106,7 @@ class Trading(Section, frozen=True, kw_only=True):
     borrow_bps_per_year: TradingCost = None
     risk_free_per_year: Number | None = None
     periods_per_year: Amount | None = None
+    returns_in: Literal["shares", "percent"] | None = None
     promotion: Literal["three-step"] | None = None
     signals_are: Literal["forecasts", "returns"] = "forecasts"
     actuals_are: Literal["returns", "log_returns"] | None = None

@@ -206,6 +206,11 @@ def _checked(grid: Grid) -> Grid:
     steps = grid.times.to_numpy().astype(np.int64)
     if (steps[1:] > steps[:-1]).all():
         return grid
+    if grid.index is not None and grid.times.dtype.is_integer() and (steps[1:] < steps[:-1]).all():
+        raise InputError(
+            f"{grid.name} is labelled by whole numbers that count down, so it is not clear which row is the earliest. "
+            "Call sort_index() if the labels are times, or reset_index(drop=True) if the rows are already in order."
+        )
     order = np.argsort(steps, kind="stable")
     if len(repeats := np.flatnonzero(np.diff(steps[order]) == 0)):
         raise InputError(f"{grid.name} has two rows for {grid.label(order[repeats[0]])}. Keep one for each date.")
