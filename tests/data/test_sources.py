@@ -234,3 +234,10 @@ def test_a_tab_can_be_named_as_a_shell_passes_it(write, word):
 def test_a_column_named_like_a_pattern_is_refused(write):
     with pytest.raises(tse.InputError, match="Rename it"):
         tse.load(write(TEXT.replace("v1", "^.*$")))
+
+
+@pytest.mark.parametrize("last", ["b,2,5,6", "b, 2,5,6,", "bä,2,5,6"])
+def test_a_large_file_is_read_to_its_last_row(write, last):
+    rows = "".join(f"{'a' * 40},{t},1.5,2.5\r\n" for t in range(100_000))
+    table = tse.load(write(f"Simulated\r\nseries,t,y,v1\r\n{rows}{last}".encode("cp1252"), "a [1].csv"))
+    assert (len(table), table.series_names[1], table.actual[-1]) == (100_001, last.split(",")[0], 5)

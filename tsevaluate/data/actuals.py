@@ -111,9 +111,10 @@ class Outcomes:
         plain = [ids.str.strip_chars().str.replace_all(r"\b0+(\d)", "$1").str.to_lowercase() for ids in (lone, spare)]
         alike = plain[0].is_in(plain[1].implode()).arg_true()
         if len(alike) or not (ours & theirs).any():
+            other = "the history" if self.name == name else self.name
             pair = (alike[0], plain[1].index_of(plain[0][alike[0]]) or 0) if len(alike) else (0, 0)
             raise InputError(
-                f'The series ids do not match: {name} has "{lone[pair[0]]}" and {self.name} has "{spare[pair[1]]}" '
+                f'The series ids do not match: {name} has "{lone[pair[0]]}" and {other} has "{spare[pair[1]]}" '
                 f"({len(lone):,} unmatched in all). Ids are text: spell them in the same way, leading zeros included."
             )
         return (f'{self.name} lacks {len(lone):,} of the series that were forecast, such as "{lone[0]}".',)

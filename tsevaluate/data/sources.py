@@ -29,10 +29,7 @@ __all__ = ["ReadOptions", "files_in", "read_all", "read_history", "read_sheets",
 
 def read_all(source: Any, history: Any, options: ReadOptions) -> list[Sheet]:
     """Forecasts and their history, read together: some layouts can only be told from the two side by side."""
-    past = read_tables(history, options)
-    for table in past if source is not None else ():
-        table.name = "the history" if table.name == "the table" else table.name
-    return to_sheets(read_tables(source, options), past, complete=True)
+    return to_sheets(read_tables(source, options), read_tables(history, options), complete=True)
 
 
 def read_sheets(source: Any, options: ReadOptions | None = None) -> list[Sheet]:

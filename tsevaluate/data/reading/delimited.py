@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice, zip_longest
+from mmap import mmap
+from pathlib import Path
 
 import polars as pl
 
@@ -25,8 +27,8 @@ _UTC = _DATE + r"[ T]\d\d:\d\d:\d\d(\.\d+)?(Z|\+00:?00)"
 _ISO: dict[str, pl.DataType] = {_DATE: pl.Date(), _DATE + r"[ T]\d\d:\d\d(:\d\d(\.\d+)?)?": pl.Datetime("us")}
 
 
-def read_delimited(data: bytes, name: str, options: ReadOptions, is_label: Callable[[str], bool]) -> Table:
-    """`data` is UTF-8. `is_label` says of a column's name whether its digits must stay as they are written."""
+def read_delimited(data: bytes | mmap, name: str, options: ReadOptions, is_label: Callable[[str], bool]) -> Table:
+    """`data` is UTF-8, or a map of the file `name`. `is_label` says whether a column's digits must stay as written."""
     if re.search(rb"\r[^\n\r]", data[: 2**16]) or b"\r\r\n" in data[: 2**16]:
         data = re.sub(rb"\r\r?\n?", b"\n", data)
     head = _head(data, name)
@@ -37,24 +39,25 @@ def read_delimited(data: bytes, name: str, options: ReadOptions, is_label: Calla
         ends.append(end)
     header = _within_header(find_header(rows, name), rows, name)
     if len(header.names) > 20:  # a cell that is really there takes at least one byte
-        limits.MISSING_CELLS.check(data.count(b"\n") * len(header.names) - len(data), name)
+        limits.MISSING_CELLS.check(bytes(data).count(b"\n") * len(header.names) - len(data), name)
     mark, schema = _schema(rows[header.start :], header, separator, options, is_label)
-    if mark == "," and b"." in data:  # polars would take 1.234 for a fraction under either mark
+    if mark == "," and data.find(b".") >= 0:  # polars would take 1.234 for a fraction under either mark
         schema = {key: pl.String() if dtype == pl.Float64 else dtype for key, dtype in schema.items()}
     body = None
     if f'{separator} "' not in head and header.start < len(rows):
         tokens = _missing_tokens(rows[header.start :], schema)
-        body = _read(data, separator, ends[header.start], schema, mark, tokens)
+        source = data if isinstance(data, bytes) else Path(name).absolute()
+        body = _read(source, separator, ends[header.start], schema, mark, tokens)
         if body is None:
-            body = _read(data, separator, ends[header.start], dict.fromkeys(schema, pl.String()), mark, {})
+            body = _read(source, separator, ends[header.start], dict.fromkeys(schema, pl.String()), mark, {})
     if body is None:
-        body = _read_irregular(data.decode(), separator, header, name)
+        body = _read_irregular(bytes(data).decode(), separator, header, name)
     table = table_of(body, header, name, options)
     table.decimal, table.usual_decimal = mark, "." if separator in ", " else None
     return table
 
 
-def _head(data: bytes, name: str) -> str:
+def _head(data: bytes | mmap, name: str) -> str:
     """The first lines, whole."""
     end = 0
     for _ in range(2 * HEAD_ROWS):
@@ -142,12 +145,18 @@ def _missing_tokens(rows: list[list[str]], schema: dict[str, pl.DataType]) -> di
 
 
 def _read(
-    data: bytes, separator: str, skip: int, schema: dict[str, pl.DataType], mark: str | None, tokens: dict[str, str]
+    data: bytes | Path,
+    separator: str,
+    skip: int,
+    schema: dict[str, pl.DataType],
+    mark: str | None,
+    tokens: dict[str, str],
 ) -> pl.DataFrame | None:
     """None, if a later row does not fit the types or the width of the first ones."""
     try:
         return pl.read_csv(
             data,
+            glob=False,
             has_header=False,
             separator=separator,
             skip_lines=skip,

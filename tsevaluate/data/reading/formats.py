@@ -1,6 +1,7 @@
 """One file to one table. The format is told from the content, so standard input and odd extensions work."""
 
 import io
+import mmap
 import os
 import re
 import zlib
@@ -19,6 +20,8 @@ from tsevaluate.data.reading.text import decode, is_plain
 from tsevaluate.errors import InputError
 
 _FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+_MAPPED = 2**22  # bytes; a larger file of plain text is read where it lies, with no copy
+_JSON = rb'(?m)^\s*(\{\s*"|\[\s*[{\]])'
 _UNREAD = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook. Save it as .xlsx with no password",
     b"\x28\xb5\x2f\xfd": "packed with zstd. Unpack it first",
@@ -40,6 +43,12 @@ def read_file(path: str, options: ReadOptions, is_label: Callable[[str], bool]) 
                 file.seek(0)
                 if columnar:
                     return _read_columnar(file, path, options)
+                if os.fstat(file.fileno()).st_size > _MAPPED and not options.encoding:
+                    mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+                    # Every other format, and every encoding that needs decoding, has a byte past ASCII or a NUL.
+                    plain = np.frombuffer(mapped, np.uint8).max() < 128 and is_plain(mapped[:2])
+                    if plain and not re.search(_JSON, mapped[:200]):
+                        return read_delimited(mapped, path, options, is_label)
             data = file.read()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror or error}. Check the path.") from None
@@ -60,7 +69,7 @@ def read_bytes(data: bytes, name: str, options: ReadOptions, is_label: Callable[
             raise InputError(f"{name} is {what}.")
     if options.encoding or not is_plain(data):
         data = decode(data, name, options.encoding).encode(errors="replace")
-    if opening := re.search(rb'(?m)^\s*(\{\s*"|\[\s*[{\]])', data[:200]):
+    if opening := re.search(_JSON, data[:200]):
         return _read_json(
             data.replace(b"\r", b"\n") if b"\n" not in data else data, name, options, opening[1][:1] == b"{"
         )

@@ -54,7 +54,7 @@ def _check_size(data: bytes, name: str) -> None:
             if b"sheetData" not in content:
                 continue
             if len(places := _filled_places(content)):
-                height = places.str.extract("([0-9]+)").cast(pl.Float64).max()
+                height = places.str.extract("([0-9]+)").cast(pl.Float64).to_numpy().max()
                 width = max(map(_column_number, places.str.extract("([A-Z]{1,9})").unique()))
                 limits.WORKBOOK_CELLS.check(height * width, name)
 
