@@ -123,3 +123,11 @@ def test_the_table_reads_back_from_its_own_frame():
     columns = {"shop": ["a", "a", "b"], "sku": ["1", "2", "1"], "origin": "2024Q1", "time": "2024Q3", "y": [1, None, 3]}
     first = tse.load(table(**columns, m=2.0, **{"m-lo-80": 1.0, "m-hi-80": 3.0}, region="x", price=2.5))
     assert tse.load(first.to_frame()).to_frame().equals(first.to_frame())
+
+
+def test_a_history_in_other_units_is_refused_and_a_slightly_revised_one_is_not():
+    table = pl.DataFrame({"time": [1, 2, 3, 4], "actual": [10.0, 12, 11, 13], "v1": [9.0, 12, 12, 14]})
+    history = table.select("time", "actual")
+    assert len(tse.load(table, history.with_columns(pl.col("actual") * 1.05))) == 4
+    with pytest.raises(tse.InputError, match="13 against 156 at 4"):
+        tse.load(table, history.with_columns(pl.col("actual") * 12))

@@ -52,9 +52,7 @@ def as_forecasts(source: Any, loading: Mapping[str, Any], **hints: Sequence[str]
     if not isinstance(source, Forecasts):
         return load(source, **{**hints, **loading})
     if given := [name for name, value in loading.items() if value is not None]:
-        raise InputError(
-            f"{listing(given)} cannot apply to a table that is already loaded. Give it to load()."
-        )
+        raise InputError(f"{listing(given)} cannot apply to a table that is already loaded. Give it to load().")
     return source
 
 

@@ -8,7 +8,7 @@ import polars as pl
 import polars.selectors as cs
 
 from tsevaluate.data.checks import Checker, numbers
-from tsevaluate.data.codes import group
+from tsevaluate.data.codes import distinct_of, group
 from tsevaluate.data.forecasts import censored_rows, series_names
 from tsevaluate.data.history import History
 from tsevaluate.data.keys import Keyed
@@ -16,6 +16,7 @@ from tsevaluate.data.widen import Wide, gather
 from tsevaluate.errors import InputError
 
 Vintage = str | int  # "first", "latest", or the number of periods after the first release
+_GLANCE = 2000  # rows
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Outcomes:
         value = self.value if censored is None else np.where(censored, np.nan, self.value)
         if self.known is None:
             return History.of(self.series, self.time, value, n_series)
-        origins, snapshots = np.unique(origin), []
+        origins, snapshots = distinct_of(origin), []
         for position, end in enumerate(np.searchsorted(self.known, origins, "right")):
             newest = end - 1 - group([self.series[:end][::-1], self.time[:end][::-1]])[0]
             snapshots.append((self.series[newest] * len(origins) + position, self.time[newest], value[newest]))
@@ -98,6 +99,25 @@ class Outcomes:
             )
         wide.actual = np.where(np.isnan(own), np.append(self.value, np.nan)[rows], own)
         wide.extras = {name: gather(column, rows) for name, column in self.extras.items()} | wide.extras
+
+    def refuse_contradiction(self, wide: Wide, past: History, checker: Checker, name: str) -> None:
+        """A history in other units, or of days beside a table of weeks, would cripple the baselines."""
+        if wide.actual is None or past.revisions is not None:
+            return
+        rows = np.arange(0, len(wide.time), len(wide.time) // _GLANCE | 1)
+        ours, theirs = wide.actual[rows], past.at(wide.series[rows], wide.time[rows])
+        gaps = np.abs(ours - theirs)
+        shared = ~np.isnan(gaps)
+        if shared.sum() >= 3 and gaps[shared].sum() > (np.abs(ours) + np.abs(theirs))[shared].sum() / 4:
+            at = int(np.nanargmax(gaps))
+            series = f' for series "{series_names(checker.keys)[int(wide.series[rows[at]])]}"' * bool(
+                checker.keys.width
+            )
+            raise InputError(
+                f"The actuals in {name} and in its history ({self.name}) are far apart, such as {ours[at]:g} against "
+                f"{theirs[at]:g}{series} at {checker.calendar.label(wide.time[rows[at]])}. Give a history in the same "
+                "units and periods."
+            )
 
     def unmatched(self, wide: Wide, keys: pl.DataFrame, name: str) -> tuple[str, ...]:
         """Say which series only the forecasts have. Refuse where the ids are evidently spelled in two ways."""

@@ -61,6 +61,7 @@ def assemble(
         outcomes = Outcomes.of(sources, checker)
         notes += outcomes.unmatched(wide, keys, name) if whole else ()
         past = outcomes.past(wide.origin, max(1, keys.height))
+        outcomes.refuse_contradiction(wide, past, checker, name)
         if wide.actual is None or any(p.sheet.actual is None for p in parts) or np.isnan(wide.actual).all():
             outcomes.fill(wide, checker, vintage, name)
             if outcomes.known is not None:

@@ -8,7 +8,7 @@ import polars as pl
 
 from tsevaluate.data import limits
 from tsevaluate.data.calendar import Calendar
-from tsevaluate.data.codes import as_array, repeats
+from tsevaluate.data.codes import as_array, distinct_of, repeats
 from tsevaluate.data.forecasts import Forecasts, series_names
 from tsevaluate.data.keys import Keyed
 from tsevaluate.data.sheet import Sheet
@@ -71,7 +71,7 @@ class Checker:
 
     def spacing(self, parts: Sequence[Keyed]) -> list[str]:
         """Refuse times that lie absurdly far apart, and point out those that merely look mistyped."""
-        steps = np.unique(self.calendar.steps(pl.concat([part.distinct for part in parts])))
+        steps = distinct_of(self.calendar.steps(pl.concat([part.distinct for part in parts])))
         if len(steps) < 2:
             return []
         gaps, name = np.diff(steps), parts[0].sheet.name

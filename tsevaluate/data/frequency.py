@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.calendar import DAY, MONTH_END, Calendar, month_starts, months_of, ticks, weekdays_of
-from tsevaluate.data.codes import dense, in_order
+from tsevaluate.data.codes import distinct_of
 from tsevaluate.data.sheet import Period
 
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
@@ -38,10 +38,10 @@ def _fit(times: pl.Series, period: Period | None) -> Calendar:
     values = _distinct(times, wall_clock=True)
     if times.dtype.is_integer():
         return Calendar("integer", _stride(values, 1), int(values[0]), pl.Int64())
-    clock = int(values[0] % DAY)
-    if (values % DAY != clock).any():
+    clock, stride = int(values[0] % DAY), _stride(values, DAY)
+    if stride % DAY:
         return _within_days(_distinct(times, wall_clock=False), times.dtype)
-    stride = 7 * DAY if period == "week" else _stride(values, DAY)
+    stride = 7 * DAY if period == "week" else stride
     days = Calendar("fixed", stride, int(values[0]), times.dtype, clock=clock, period=period)
     if period == "week":
         return days
@@ -51,12 +51,11 @@ def _fit(times: pl.Series, period: Period | None) -> Calendar:
 
 
 def _distinct(times: pl.Series, wall_clock: bool) -> np.ndarray:
-    values = ticks(times, wall_clock)
-    return values if in_order([values]) else dense(values)[0]
+    return distinct_of(ticks(times, wall_clock))
 
 
 def _stride(values: np.ndarray, default: int) -> int:
-    return int(np.gcd.reduce(dense(np.diff(values))[0])) if len(values) > 1 else default
+    return int(np.gcd.reduce(distinct_of(np.diff(values)))) if len(values) > 1 else default
 
 
 def _within_days(values: np.ndarray, dtype: pl.DataType) -> Calendar:
@@ -90,6 +89,8 @@ def _months(values: np.ndarray, days: Calendar) -> Calendar | None:
 
 def _wandering_weeks(values: np.ndarray, days: Calendar) -> Calendar | None:
     """One date a week, moved now and then by a holiday."""
+    if values[-1] - values[0] < 5 * DAY * (len(values) - 1):
+        return None
     weeks = (values // DAY + 3) // 7
     if len(values) < 5 or not np.diff(weeks).all() or np.mean(np.diff(values) == 7 * DAY) < 0.6:
         return None
@@ -97,8 +98,11 @@ def _wandering_weeks(values: np.ndarray, days: Calendar) -> Calendar | None:
 
 
 def _weekdays(values: np.ndarray, days: Calendar) -> Calendar | None:
-    weeks, day = np.divmod(values // DAY + 3, 7)
-    if day.max() > 4 or weeks[0] == weeks[-1]:
+    for some in (values[:7], values):
+        weeks, day = np.divmod(some // DAY + 3, 7)
+        if day.max() > 4:
+            return None
+    if weeks[0] == weeks[-1]:
         return None
     weekdays = weekdays_of(values)
     offsets = weekdays - weekdays[0]

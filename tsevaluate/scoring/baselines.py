@@ -65,12 +65,11 @@ class Known:
                 return running[self.last]
             return running[self.last] - np.where(start > history.bounds[self.track], running[start - 1], 0)
 
-        if missing.any():
-            sums, counts = total(np.where(missing, 0, values)), total(1.0 - missing)
-        else:
-            sums, counts = total(values), self.end - start
+        sums, counts = total(np.where(missing, 0, values) if missing.any() else values), self.end - start
+        if len(holes := np.flatnonzero(missing)):
+            counts = counts - np.searchsorted(holes, self.end) + np.searchsorted(holes, start)
         with np.errstate(invalid="ignore", divide="ignore"):
-            return np.where(self.end > start, sums / counts, np.nan)
+            return np.where(counts > 0, sums / counts, np.nan)
 
 
 def naive(known: Known) -> np.ndarray:

@@ -67,14 +67,15 @@ def scores_by(parts: Parts, metrics: Sequence[Metric], by: Sequence[str]) -> tup
     notes += filter(None, [parts.head.weighting])
     if censored := sum(part.censored for part in found):
         notes.append(f"{censored:,} actuals were cut short by a stockout and are scored as demand. Group by censored.")
-    columns = {column.name: column.gather(np.repeat(scored, len(models))) for column in sums.keys}
-    columns["model"] = pl.Series(models).gather(np.tile(np.arange(len(models)), len(scored)))
+    keys = pl.Series(np.repeat(scored.astype(np.uint32), len(models)))
+    columns = {column.name: column.gather(keys) for column in sums.keys}
+    columns["model"] = pl.Series(models).gather(np.tile(np.arange(len(models), dtype=np.uint32), len(scored)))
     for metric in metrics:
-        values = np.array([metric.value(sums.of(model, metric))[scored] for model in models])
-        columns[metric.name] = pl.Series(values.T.ravel())
+        values = np.stack([metric.value(sums.of(model, metric))[scored] for model in models], axis=1)
+        columns[metric.name] = pl.Series(values.ravel())
         if note := undefined_note(metric, Gap.merge([part.undefined[metric.name] for part in found])):
             notes.append(note)
-        elif np.isnan(values).all(axis=0).any():
+        elif np.isnan(values.max()) and np.isnan(values).all(axis=1).any():
             notes.append(f"{metric.title} is undefined where it would divide by zero.")
     return pl.DataFrame(columns), notes
 

@@ -14,7 +14,7 @@ from tsevaluate.data.threads import in_threads
 from tsevaluate.scoring.metric import Metric, Rows
 from tsevaluate.scoring.prepared import Prepared
 
-_CHUNK = 65_536  # rows; a chunk's temporaries stay in the processor's cache
+_CHUNK = 131_072  # rows; a chunk's temporaries stay in the processor's cache
 _ONES = np.ones(_CHUNK)
 
 
@@ -143,5 +143,14 @@ def _adder(all_codes: np.ndarray | None, span: slice) -> Callable[[np.ndarray, n
     codes = all_codes[span]
     if (starts := runs([codes])) is None:
         return lambda total, values: np.add.at(total, codes, values)
-    heads = codes[starts]
-    return lambda total, values: np.add.at(total, heads, np.add.reduceat(values, starts))
+    heads, lengths = codes[starts], np.diff(starts)
+    if len(starts) < 4 or (lengths[1:] != lengths[1]).any() or not (np.diff(heads) == 1).all():
+        return lambda total, values: np.add.at(total, heads, np.add.reduceat(values, starts))
+
+    def add_even_runs(total: np.ndarray, values: np.ndarray) -> None:
+        """Windows of one length, in order, are the rows of a matrix. The chunk may cut the first and the last."""
+        total[heads[0]] += values[: starts[1]].sum()
+        total[heads[1] : heads[-1]] += np.einsum("ij->i", values[starts[1] : starts[-1]].reshape(-1, lengths[1]))
+        total[heads[-1]] += values[starts[-1] :].sum()
+
+    return add_even_runs

@@ -116,7 +116,7 @@ def sort_out(drafts: list[Draft], complete: bool) -> list[Draft]:
     if complete and not any(draft.history or "actual" in draft.roles.one for draft in drafts):
         _find_actuals(drafts)
     past = [draft for draft in drafts if draft.history]
-    filled = {c for draft in drafts for c in draft.table.columns if len(drafts) > 1 and draft.table.kind(c) != "empty"}
+    filled = {c for draft in drafts for c in draft.roles.free if len(drafts) > 1 and draft.table.kind(c) != "empty"}
     stacked = [_as_history(d, drafts) if d.history else d for d in stack_if_by_series(drafts, past)]
     measured = {plain(draft.roles.one["actual"]) for draft in past if "actual" in draft.roles.one}
     return [draft if draft.history else _as_forecasts(draft, measured, filled) for draft in stacked]

@@ -18,7 +18,7 @@ def squared(rows: Rows) -> np.ndarray:
 def _symmetric(error: np.ndarray, forecast: np.ndarray, actual: np.ndarray) -> np.ndarray:
     size = np.abs(forecast)
     size += np.abs(actual)
-    np.maximum(size, _TINY, out=size)
+    size += _TINY
     return np.divide(error, size, out=size)
 
 
