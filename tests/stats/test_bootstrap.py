@@ -11,7 +11,7 @@ import tsevaluate as tse
 from tsevaluate.stats import annual
 from tsevaluate.stats.groups import resampled_groups
 from tsevaluate.stats.influence import mean_difference, sharpe_ratio
-from tsevaluate.stats.intervals import bootstrap_paths, bootstrap_sums, bootstrap_t
+from tsevaluate.stats.intervals import bootstrap_paths, bootstrap_t
 from tsevaluate.stats.resampling import Draws
 
 BOTH = pytest.mark.parametrize("test", [tse.paired_bootstrap_diff_ci, tse.sharpe_diff_bootstrap_ci])
@@ -196,15 +196,12 @@ def test_a_sharpe_ratio_is_annual_only_where_the_index_states_the_year(index, pe
     np.testing.assert_allclose(figures(dated), figures(bare) * [*[np.sqrt(periods or 1)] * 3, 1])
 
 
-def test_a_function_of_sums_gets_the_interval_of_its_exact_influence():
+def test_the_sharpe_influence_is_the_slope_of_the_ratio_in_its_sums():
+    """The formula is the large-sample one, which is out by about one part in n."""
     returns = noise(200, 3)
-
-    def finish(sums):
-        return sums[0] / 200 / np.sqrt((sums[1] - sums[0] ** 2 / 200) / 199)
-
-    by_sums = bootstrap_sums(np.stack([returns, returns**2], axis=1), finish, block_length=5, n_boot=499)
-    exact = bootstrap_t(sharpe_ratio(returns), block_length=5, n_boot=499)
-    np.testing.assert_allclose(figures(by_sums), figures(exact), atol=1e-5)
+    metric = tse.Metric("sharpe", [], lambda mean, square: mean / np.sqrt((square - mean**2) * 200 / 199))
+    by_slopes = metric.influence(np.stack([np.ones_like(returns), returns, returns**2]))
+    np.testing.assert_allclose(200 * by_slopes, sharpe_ratio(returns).influence, rtol=0.01, atol=0.002)
 
 
 def test_simultaneous_intervals_are_wider_and_agree_with_their_pvalues():

@@ -13,11 +13,12 @@ from tsevaluate.api.parts import opened, prepared_parts
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.errors import InputError, LeftOutWarning, listing
 from tsevaluate.scoring.catalogue import MetricLike, find_metric
+from tsevaluate.scoring.derived import RULES
 from tsevaluate.scoring.event_columns import EVENT_BASELINES
 from tsevaluate.scoring.event_metrics import event_defaults, for_events
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.parts import Whole
-from tsevaluate.scoring.prepared import RULES, Prepared
+from tsevaluate.scoring.prepared import Prepared
 from tsevaluate.scoring.scores import scores_by
 from tsevaluate.scoring.settings import Settings
 from tsevaluate.scoring.totals import prepare

@@ -81,9 +81,10 @@ def risks(
         better = [
             baseline
             for baseline in plan.baselines
-            if ledger.estimates(plan.objective, [plan.incumbent], baseline)[plan.incumbent].estimate < 0
+            if ruling.verdict != "accept"
+            and ledger.estimates(plan.objective, [plan.incumbent], baseline)[plan.incumbent].estimate < 0
         ]
-        if better and ruling.verdict != "accept":
+        if better:
             yield f"The incumbent, {plan.incumbent}, scores worse than {joined(better)}."
     if breakdown:
         yield from _weak_spots(breakdown)

@@ -9,9 +9,10 @@ from tsevaluate.decision.development import on_rows
 from tsevaluate.decision.operating import Setting
 from tsevaluate.decision.policy import Constraint, Policy
 from tsevaluate.decision.thresholds import Curve, Room, limits_of
+from tsevaluate.scoring.derived import RULES
 from tsevaluate.scoring.event_columns import has_costs
 from tsevaluate.scoring.metric import Metric
-from tsevaluate.scoring.prepared import RULES, Prepared, with_baselines
+from tsevaluate.scoring.prepared import Prepared, with_baselines
 
 
 def with_references(

@@ -21,12 +21,13 @@ from tsevaluate.decision.subject import Subject
 from tsevaluate.decision.thresholds import worth_of_a_trial
 from tsevaluate.errors import InputError
 from tsevaluate.scoring.catalogue import METRICS
+from tsevaluate.scoring.derived import RULES
 from tsevaluate.scoring.event_columns import EVENT_BASELINES, has_costs, is_binary
 from tsevaluate.scoring.event_metrics import holds_events, of_decisions, of_probabilities
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.metrics.events import COST, at_prevalence
 from tsevaluate.scoring.parts import Whole
-from tsevaluate.scoring.prepared import RULES, Prepared
+from tsevaluate.scoring.prepared import Prepared
 from tsevaluate.scoring.settings import Settings
 
 _MOST_SEGMENTS = 500  # a column with more values than this identifies records, and is no way to group them

@@ -133,7 +133,10 @@ class Inference:
         if self.plan.unit or len(units) < 2:
             return np.ones(len(units))
         origins, survey = units.to_numpy(), self.plan.survey
-        ends = np.maximum(survey.last_target[np.searchsorted(survey.origins, origins)], origins + self.hold)
+        last = survey.last_target
+        if len(origins) < len(last):
+            last = last[np.searchsorted(survey.origins, origins)]
+        ends = np.maximum(last, origins + self.hold)
         # Origins to come would overlap the last ones too.
         beyond = np.maximum(0, np.ceil((ends - origins[-1]) / np.median(np.diff(origins))) - 1)
         return np.searchsorted(origins, ends) - np.arange(len(origins)) + beyond

@@ -9,9 +9,10 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.errors import InputError, listing
+from tsevaluate.scoring.derived import WHY_UNDEFINED
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.parts import Parts
-from tsevaluate.scoring.prepared import WHY_UNDEFINED, Prepared
+from tsevaluate.scoring.prepared import Prepared
 from tsevaluate.scoring.sums import Groups, Sums, reduce
 
 _ROWS = Metric("rows", [], weighted_by="one")

@@ -1,8 +1,6 @@
 """Estimates with their influence: what each row adds to the estimate's error (the delta method)."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -56,27 +54,6 @@ def sharpe_ratio(returns: np.ndarray) -> Linearised:
     scores *= 1 - ratio * n / (2 * n - 2) * scores
     _centre(scores)
     return Linearised(np.where(varies, ratio, np.nan), scores, noise * scale * (1 + np.abs(ratio)))
-
-
-def smooth_function(terms: np.ndarray, finish: Callable[[np.ndarray], Any]) -> Linearised:
-    """`finish` of the sums of `terms`, (n, k, columns), with its slopes found by central differences."""
-    n, k, columns = terms.shape
-    sums = terms.sum(axis=0)
-    influence, noise = np.zeros((n, columns)), np.zeros(columns)
-    with np.errstate(all="ignore"):
-        estimate = np.asarray(finish(sums), dtype=float).reshape(columns)
-        for term in range(k):
-            centred = terms[:, term] - sums[term] / n
-            spread = np.sqrt(np.einsum("ij,ij->j", centred, centred))
-            step = np.zeros_like(sums)
-            step[term] = 1e-4 * spread + 1e-9 * np.abs(sums[term])
-            rise = np.reshape(finish(sums + step), columns) - np.reshape(finish(sums - step), columns)
-            slope = np.where(spread > 0, n * rise / ((sums + step) - (sums - step))[term], 0)
-            influence += slope * centred
-            noise += np.abs(slope) * (1e-9 * spread / np.sqrt(n) + rounding_noise(terms[:, term]))
-    defined = np.isfinite(estimate) & np.isfinite(noise)
-    influence[:, ~defined] = 0
-    return Linearised(np.where(defined, estimate, np.nan), influence, np.where(defined, noise, 0))
 
 
 def _centre(values: np.ndarray) -> np.ndarray:

@@ -8,27 +8,13 @@ import numpy as np
 
 from tsevaluate.errors import InputError
 from tsevaluate.stats.block_length import automatic_length
-from tsevaluate.stats.influence import Linearised, smooth_function
+from tsevaluate.stats.influence import Linearised
 from tsevaluate.stats.reference import studentize
 from tsevaluate.stats.resampling import Draws, column_batches, studentized, sum_deviation
 from tsevaluate.stats.results import Difference
 
 # Discrete data gives replicates that tie with the sample. They count against it, however the rounding fell.
 TIES = 1 + 1e-9
-
-
-def bootstrap_sums(terms: np.ndarray, finish: Callable[[np.ndarray], Any], **settings: Any) -> Difference:
-    """`bootstrap_t` of any smooth function of sums.
-
-    `terms` is (n, k) or (n, k, columns). `finish` takes their sums, (k, columns), and returns one value a column.
-
-    >>> errors = np.random.default_rng(0).normal(size=(400, 2)) * [1.0, 2.0]
-    >>> rmse_gap = bootstrap_sums(errors**2, lambda sums: np.sqrt(sums[0] / 400) - np.sqrt(sums[1] / 400))
-    >>> rmse_gap.low < -1 < rmse_gap.high < 0
-    True
-    """
-    result = bootstrap_t(smooth_function(terms.reshape(*terms.shape[:2], -1), finish), **settings)
-    return result.column(0) if terms.ndim == 2 else result
 
 
 def bootstrap_t(

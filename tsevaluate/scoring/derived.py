@@ -1,0 +1,142 @@
+"""How each column that a term can read is made: for one model (`OWN`), or for all alike (`SHARED`)."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tsevaluate.errors import InputError
+from tsevaluate.scoring import event_columns, scales
+from tsevaluate.scoring.baselines import BASELINES
+
+if TYPE_CHECKING:
+    from tsevaluate.scoring.prepared import Prepared
+
+RULES = BASELINES | event_columns.EVENT_BASELINES
+_NO_CHANGE = "its history up to the origin never changes"
+_NO_SCALE = f"{_NO_CHANGE}, or is shorter than a season"
+WHY_UNDEFINED = {
+    "abs_actual": "the actual is zero",
+    "abs_scale": _NO_SCALE,
+    "squared_scale": _NO_SCALE,
+    "step_abs_scale": _NO_CHANGE,
+    "step_squared_scale": _NO_CHANGE,
+    "m5_scale": _NO_CHANGE,
+    "owa_rows": _NO_SCALE,
+    "benchmark": "the benchmark has no forecast",
+}
+
+
+def _forecast(prepared: Prepared, model: str) -> np.ndarray:
+    if model in prepared.table.models:
+        return prepared.table.models[model]
+    if prepared.baselines.get(model, model) not in RULES:
+        prepared.table.require([model])
+    rule = prepared.baselines.get(model, model)
+    if rule in ("seasonal_naive", "drift"):  # the others forecast one value for every horizon
+        return BASELINES[rule](prepared.known)
+    return RULES[rule](prepared.at_origins)[prepared.cells]
+
+
+def _order(prepared: Prepared, model: str) -> np.ndarray:
+    level = prepared.order_level
+    stocked = model in prepared.baselines or prepared.settings.forecasts_are == "means"
+    if level is None or not stocked or prepared.baselines.get(model) == "order_nothing":
+        return prepared.column("forecast", model)
+    own = prepared.table.quantiles.get(model, {})
+    if not own or np.min(level) < min(own) - 1e-9 or np.max(level) > max(own) + 1e-9:
+        return prepared.raised(model, np.atleast_2d(level))[0]
+    shares = [np.interp(level, list(own), np.equal(list(own), one)) for one in own]
+    return np.sum([share * values for share, values in zip(shares, own.values(), strict=True) if np.any(share)], axis=0)
+
+
+def _variance(prepared: Prepared, model: str) -> np.ndarray:
+    values = prepared.column("forecast", model)
+    if model in prepared.baselines:  # yesterday's variance can be zero
+        return np.maximum(values, 1e-3 * np.fmax(prepared.column("forecast", "mean"), 1e-100))
+    if (bad := (values <= 0) | (prepared.table.actual < 0)).any():
+        raise InputError(
+            f'{prepared.table.name}: QLIKE scores variances, but "{model}" is not positive, or the actual is negative, '
+            f"for {prepared.table.describe(int(bad.argmax()))}. Give variances, such as squared returns."
+        )
+    return values
+
+
+def _window_mse(prepared: Prepared, model: str) -> np.ndarray:
+    squares, cells = np.square(prepared.column("forecast", model) - prepared.table.actual), prepared.windows
+    with np.errstate(invalid="ignore"):
+        return (np.bincount(cells, np.nan_to_num(squares)) / np.bincount(cells, ~np.isnan(squares)))[cells]
+
+
+def _scale(prepared: Prepared, power: int) -> np.ndarray:
+    as_in_m5 = prepared.table.scale_from_first_sale and prepared.settings.season is None
+    return scales.naive_error(prepared.since_first_sale if as_in_m5 else prepared.at_origins, power)[prepared.cells]
+
+
+def _step_scale(prepared: Prepared, power: int) -> np.ndarray:
+    return scales.naive_error(replace(prepared.at_origins, season=1), power)[prepared.cells]
+
+
+def _m5_scale(prepared: Prepared) -> np.ndarray:
+    return scales.naive_error(prepared.since_first_sale, 2)[prepared.cells]
+
+
+def _never_negative(prepared: Prepared) -> np.ndarray:
+    return scales.never_negative(prepared.at_origins)[prepared.cells]
+
+
+def _size(prepared: Prepared) -> np.ndarray:
+    """How much a row weighs in a score in the data's units: its series' usual error, times any cost."""
+    # Two models, because weights taken from the incumbent's errors alone would lean a test against it.
+    left_out = prepared.made.get(("left_out", None))
+    total, rows = np.sum([prepared.series_errors(model, left_out) for model in prepared.models[:2]], axis=0)
+    size = (total / np.maximum(rows, 1))[prepared.table.series]
+    if prepared.has("shortage_cost") and prepared.has("excess_cost"):
+        size *= prepared.shared("shortage_cost") + prepared.shared("excess_cost")
+    return size
+
+
+def _m5_weight(prepared: Prepared) -> np.ndarray:
+    weight = prepared.weight(prepared.settings.weight or ("weight" if prepared.has("weight") else "volume"))
+    return weight / np.bincount(prepared.windows)[prepared.windows]
+
+
+def _naive2(prepared: Prepared) -> np.ndarray:
+    name = prepared.settings.benchmark or next((m for m in prepared.table.models if m.lower() == "naive2"), None)
+    if name is None:
+        raise InputError(
+            'OWA divides by the scores of Naive2. Add a column "Naive2", or name a model as the benchmark.'
+        )
+    return _forecast(prepared, name)
+
+
+OWN: dict[str, Callable[[Prepared, str], np.ndarray]] = {
+    "forecast": _forecast,
+    "order": _order,
+    "variance": _variance,
+    "window_mse": _window_mse,
+    **event_columns.OWN,
+}
+SHARED: dict[str, Callable[[Prepared], Any]] = {
+    "actual": lambda p: p.table.actual,
+    "abs_actual": lambda p: np.where(p.table.actual == 0, np.nan, np.abs(p.table.actual)),
+    "abs_scale": lambda p: _scale(p, 1),
+    "squared_scale": lambda p: _scale(p, 2),
+    "step_abs_scale": lambda p: _step_scale(p, 1),
+    "step_squared_scale": lambda p: _step_scale(p, 2),
+    "m5_scale": _m5_scale,
+    "m5_weight": _m5_weight,
+    "weight": lambda p: p.weight(p.settings.weight or (p.settings.price and "volume")),
+    "size": _size,
+    "one": lambda _: None,
+    "shortage_cost": lambda p: p.cost("shortage_cost"),
+    "excess_cost": lambda p: p.cost("excess_cost"),
+    "benchmark": lambda p: _forecast(p, p.settings.benchmark or "seasonal_naive"),
+    "naive2": _naive2,
+    "owa_rows": lambda p: p.shared("abs_scale") + p.shared("naive2"),
+    "never_negative": _never_negative,
+    **event_columns.SHARED,
+}
