@@ -92,7 +92,6 @@ def cases() -> Iterator[Case]:
             partial(ours, frame, BASELINES),
             peers,
             {"statsforecast": 10} if series == 3000 else {},
-            once=large,
         )
 
     frame, shape = history(3000, 365), "3,000 series, 12 origins, 28 days"

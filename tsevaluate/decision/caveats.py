@@ -39,7 +39,7 @@ def outlook(ledger: Ledger, found: Estimate) -> Outlook | None:
     shown = gap(detectable, plan.objective.unit, found.reference if is_relative(plan.objective, found) else None)
     sentence = f"With {plural(test.origins, unit)}, a true difference of {shown} would show four times in five. "
     if more is None or more > _HOPELESS * test.origins:
-        sentence += f"Settling the difference seen would take over {_HOPELESS} times as many more {unit}s."
+        sentence += f"Settling the difference seen would take over {_HOPELESS} times as much data."
     else:
         sentence += f"If the difference seen is real, about {plural(more, 'more ' + unit)} would settle it."
     return Outlook(detectable=detectable, more_origins=more, sentence=sentence)

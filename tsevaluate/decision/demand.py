@@ -98,6 +98,7 @@ def forecast_subject(parts: Parts, policy: Policy, custom: Mapping[str, Metric])
     return replace(
         subject,
         beside=beside,
+        stocked=[n for n, rule in head.baselines.items() if rule != "order_nothing" and head.order_level is not None],
         costs=_costs(head, policy) if costed and ordered else None,
         costly_errors=costly_errors,
         costly_extra=costly_extra,

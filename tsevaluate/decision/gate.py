@@ -85,14 +85,15 @@ def _checks(
                 kind: Any = "objective" if plan.incumbent else "baseline"
                 own.append(against(objective, phrases, estimates[candidate], reference, kind))
             elif estimates[candidate].rows:
-                own.append(_beats_baseline(phrases, estimates[candidate], reference))
+                own.append(_beats_baseline(phrases, estimates[candidate], reference, reference in subject.stocked))
         own += missing_evidence(ledger, subject, candidate, bool(found))
     return found, checks
 
 
-def _beats_baseline(phrases: Phrases, found: Estimate, baseline: str) -> Check:
+def _beats_baseline(phrases: Phrases, found: Estimate, baseline: str, stocked: bool) -> Check:
     status: Status = "pass" if found.estimate > 0 else "fail" if found.high < 0 else "unsure"
-    name, finding = f"{phrases.metric.title} better than {baseline}", phrases.difference(found, baseline)
+    name = f"{phrases.metric.title} better than {baseline}"
+    finding = phrases.difference(found, baseline + " plus safety stock" * (stocked and phrases.metric.reads == "order"))
     why = "The estimate must beat each naive baseline. Being significantly worse than one rejects."
     return measured(name, "baseline", status, finding, phrases.metric, found, 0.0, why)
 

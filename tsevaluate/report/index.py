@@ -64,7 +64,8 @@ class Line:
 
 
 def champions(lines: Sequence[Line]) -> dict[str, str | None]:
-    return {line.group: line.champion for line in lines if not line.error}
+    judged = sorted(lines, key=lambda line: line.verdict is not None)  # a first champion may stand anywhere
+    return {line.group: line.champion for line in judged if not line.error}
 
 
 def _summary(lines: Sequence[Line]) -> str:

@@ -8,8 +8,8 @@ import numpy as np
 from tsevaluate.stats.resampling import NO_VARIANCE, Draws, block_sums, prefix_sums, slices
 from tsevaluate.stats.settings import SINGLE_PRECISION_TIES
 
-PANEL_ROWS = 24
-REPLICATES_A_STEP = 24
+PANEL_ROWS = 16
+REPLICATES_A_STEP = 64
 
 
 def elimination(statistics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

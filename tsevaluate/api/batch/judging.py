@@ -37,7 +37,8 @@ def judge_dataset(dataset: Dataset, output: Path) -> list[Line]:
     try:
         if dataset.fault:
             raise InputError(dataset.fault)
-        return list(job.lines())
+        order = {name: position for position, name in enumerate(dataset.versions)}
+        return sorted(job.lines(), key=lambda line: order.get(line.version, 0))
     except InputError as error:
         return [job.failure(name, error) for name in dataset.versions or [dataset.name]]
 

@@ -1,5 +1,6 @@
 """How people write numbers, times and nothing at all. Python runs the patterns on samples, and polars on columns."""
 
+import functools
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -133,6 +134,7 @@ def marks_of(cell: str) -> set[str]:
     return {mark for mark in ".," if re.match(amount(numeral(mark)), cell)}
 
 
+@functools.lru_cache(maxsize=4096)  # the files of a folder or a batch repeat their ids and dates
 def kind_of(cell: str) -> Kind:
     """What one cell looks like.
 
