@@ -123,7 +123,8 @@ class Outcomes:
         """Say which series only the forecasts have. Refuse where the ids are evidently spelled in two ways."""
         if not keys.width:
             return ()
-        ours, theirs = (np.bincount(series, minlength=keys.height) > 0 for series in (wide.series, self.series))
+        ours, theirs = np.zeros((2, keys.height), bool)
+        ours[distinct_of(wide.series)] = theirs[distinct_of(self.series)] = True
         if not (ours & ~theirs).any():
             return ()
         names = series_names(keys).cast(pl.String)

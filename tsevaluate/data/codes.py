@@ -72,6 +72,8 @@ def dense(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def distinct_of(values: np.ndarray) -> np.ndarray:
     """The distinct integers in rising order. `np.unique` takes a hundred times as long on a million of them."""
+    if (starts := runs([values])) is not None:
+        values = values[starts]
     return values if in_order([values]) else dense(values)[0]
 
 

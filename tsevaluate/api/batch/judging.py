@@ -13,7 +13,7 @@ from tsevaluate.api.batch.datasets import Dataset
 from tsevaluate.api.comparing import compare, sort_keywords
 from tsevaluate.api.decision import Decision
 from tsevaluate.api.loading import load
-from tsevaluate.data.sources import files_in
+from tsevaluate.data.sources import ReadOptions, files_in, read_sheets
 from tsevaluate.data.writing import write_whole
 from tsevaluate.decision.periods import now
 from tsevaluate.decision.policy import Policy
@@ -68,10 +68,10 @@ class _Job:
         if self.dataset.files:
             yield self.decide(self.dataset.name, list(self.dataset.files), {})
             return
-        single = {}
+        single: dict[str, str] = {}
         for name, path in self.dataset.versions.items():
             try:
-                if self.models_in(name, path) == 1:
+                if self.models_in(name, path, thorough=not single or name == self.policy.incumbent) == 1:
                     single[name] = path
                     continue
                 yield replace(self.decide(name, [path], {}), alone=True)
@@ -80,11 +80,14 @@ class _Job:
         if single:
             yield from self.in_turn(single)
 
-    def models_in(self, name: str, path: str) -> int:
-        """Also shows that a file can be read, so that a bad one never becomes the champion."""
-        key = _key([self.shared_key], files_in(path))
-        known = self.recall(name, "models", key)
-        return known or self.remember(name, "models", key, len(load(path, **self.keywords[1]).models))
+    def models_in(self, name: str, path: str, thorough: bool) -> int:
+        """A file that may be the first champion is loaded in full, so that a bad one fails alone."""
+        key, loading = _key([self.shared_key, str(thorough)], files_in(path)), self.keywords[1]
+        if known := self.recall(name, "models", key):
+            return known
+        if not thorough and _plainly_one_model(path, loading):
+            return self.remember(name, "models", key, 1)
+        return self.remember(name, "models", key, len(load(path, **loading).models))
 
     def in_turn(self, versions: dict[str, str]) -> Iterator[Line]:
         """Each version faces the champion of its day, and takes its place if it is accepted.
@@ -147,6 +150,16 @@ class _Job:
     def remember(self, name: str, what: str, key: str, value: Any) -> Any:
         write_whole(self.memo(name, what), json.dumps({key: value}))
         return value
+
+
+def _plainly_one_model(path: str, loading: dict[str, Any]) -> bool:
+    """Told from the file alone, which is far quicker than joining it to its actuals."""
+    reading = {key: value for key, value in loading.items() if key in ReadOptions.__match_args__}
+    try:
+        sheets = read_sheets(path, ReadOptions(**reading))
+    except InputError:
+        return False
+    return len(sheets) == 1 and len(sheets[0].models) == 1 and sheets[0].model is None and not sheets[0].quantiles
 
 
 def _key(texts: Sequence[str], files: Sequence[str | Path]) -> str:
