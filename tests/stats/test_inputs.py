@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -141,7 +143,8 @@ def test_rows_of_one_period_are_not_counted_as_separate_evidence(test, index):
 def test_labels_may_repeat_where_the_method_allows_for_it():
     a, b = pd.Series(A, STACKED[0]), pd.Series(B, STACKED[0])
     for options in ({"groups": a.index}, {"method": "iid"}):
-        assert tse.paired_bootstrap_diff_ci(a, b, 99, **options) == tse.paired_bootstrap_diff_ci(A, B, 99, **options)
+        labelled, bare = (tse.paired_bootstrap_diff_ci(*pair, 99, **options) for pair in ((a, b), (A, B)))
+        np.testing.assert_equal(dataclasses.asdict(labelled), dataclasses.asdict(bare))  # NaN equals NaN here
     assert tse.paired_fold_test(a, b, test_ratio=0.1) == tse.paired_fold_test(A, B, test_ratio=0.1)
 
 
