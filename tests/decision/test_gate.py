@@ -27,11 +27,14 @@ def test_identical_forecasts_leave_the_incumbent_in_place():
     assert [against(decision, "v1")[key] for key in ("improvement", "low", "high", "pvalue")] == [0, 0, 0, 1]
 
 
-def test_a_constant_gap_is_reported_without_dividing_by_rounding_noise():
-    table = pl.DataFrame({"time": [1, 2, 3, 4], "actual": [50.0, 10, 90, 30]})
+@pytest.mark.parametrize(("n", "verdict"), [(4, "inconclusive"), (12, "accept")])
+def test_a_constant_gap_is_as_sure_as_a_sign_test_and_no_surer(n, verdict):
+    table = pl.DataFrame({"time": range(1, n + 1), "actual": np.resize([500.0, 10, 900, 30], n)})
     table = table.with_columns(a=pl.col("actual") + pl.col("time"), b=pl.col("actual") + pl.col("time") + 0.1)
-    found = against(tse.compare(table, "b"), "b")
-    assert [found["improvement"], found["low"], found["high"]] == pytest.approx([0.1] * 3)
+    decision = tse.compare(table, "b")
+    found = against(decision, "b")
+    assert (found["improvement"], found["pvalue"], decision.verdict) == (pytest.approx(0.1), 2 * 0.5**n, verdict)
+    assert found["low"] == found["high"] == (None if n == 4 else pytest.approx(0.1))
 
 
 def test_rows_at_one_origin_are_one_observation():

@@ -66,7 +66,8 @@ def test_identical_forecasts_are_never_significant(variance, alternative):
 
 def test_a_constant_gap_has_zero_variance():
     result = tse.diebold_mariano([1, 2, 3, 4], [1.1, 2.1, 3.1, 4.1], loss="absolute")
-    assert (result.estimate, result.low, result.high) == approx((-0.1, -0.1, -0.1))
+    assert (result.estimate, result.pvalue) == approx((-0.1, 1 / 8))  # four signs that agree
+    assert np.isnan([result.statistic, result.low, result.high]).all()
     assert result.standard_error == 0
     assert "never varies" in result.note
 

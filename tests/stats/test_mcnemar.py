@@ -16,7 +16,7 @@ def test_exact_p_is_the_binomial_sum(b01, b10):
     assert tse.mcnemar_exact_p(b01, b10) == approx(min(1, 2 * tail), rel=1e-11, abs=0)
 
 
-@pytest.mark.parametrize("n", [10**6, 10**9 - 1, 10**9, 10**12, 10**20])
+@pytest.mark.parametrize("n", [10**6, 10**7 - 1, 10**7, 10**9 - 1, 10**9, 10**12, 10**20])
 @pytest.mark.parametrize("score", [1, 35])
 def test_exact_p_keeps_its_digits_at_any_count(n, score):
     k = (n - score * isqrt(n)) // 2

@@ -16,7 +16,7 @@ from tsevaluate.stats.subsampling import subsample
 MOST_CASES = 10**30
 _ENOUGH_DISPUTES = 50
 _WARY = 6.0  # half the figure for returns: a hit keeps only part of the persistence of the error behind it
-_EXPANSION_FROM = 10**9  # the incomplete beta function loses digits as counts grow, and the expansion gains them
+_EXPANSION_FROM = 10**7  # the incomplete beta function loses digits as counts grow, and the expansion gains them
 
 
 def mcnemar_exact_p(b01: int, b10: int, *, alternative: str = "two-sided") -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from tsevaluate.errors import InputError
 from tsevaluate.stats.inputs import ALTERNATIVES, check_alpha, check_choice, check_h
-from tsevaluate.stats.reference import infer
+from tsevaluate.stats.reference import infer, with_sign_bound
 from tsevaluate.stats.results import Difference, figure
 from tsevaluate.stats.subsampling import subsample
 from tsevaluate.stats.variance import ESTIMATORS, LongRun, ewc
@@ -49,6 +49,7 @@ def mean_test(
             raise InputError(f'The "{variance}" long-run variance is {sign} at horizon h={h}. {remedy}')
         note = f'The "{variance}" variance is negative at h={h} in {negative:,} columns, which have no test. {remedy}'
         return replace(result, note=note)
+    result = with_sign_bound(result, n, alpha, 2 if alternative == "two-sided" else 1)
     return replace(result, note=_constant_note(constant, result.estimate))
 
 

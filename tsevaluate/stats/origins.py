@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tsevaluate.stats.reference import Student, studentize
+from tsevaluate.stats.reference import Student, studentize, with_sign_bound
 from tsevaluate.stats.results import Figure, figure
 from tsevaluate.stats.sequence import anytime_pvalue, level_of_look
 from tsevaluate.stats.variance import LongRun, ewc, has_few_origins
@@ -92,7 +92,7 @@ def origin_test(
     statistic = studentize(estimate, error)
     pvalue = long_run.reference.tail(_lower_for_skew(np.abs(statistic), np.where(estimate > 0, lean_low, lean_high)))
     method = long_run.method + (f"; {origins:,} uneven origins merged into {n:,} groups" if n < origins else "")
-    return OriginTest(
+    result = OriginTest(
         estimate=figure(estimate),
         low=figure(estimate - error * _raise_for_skew(critical, lean_low)),
         high=figure(estimate + error * _raise_for_skew(critical, lean_high)),
@@ -107,6 +107,7 @@ def origin_test(
         origins=origins,
         standing=standing,
     )
+    return with_sign_bound(result, n, alpha)
 
 
 def group_starts(weights: np.ndarray) -> np.ndarray:

@@ -1,12 +1,17 @@
 """The distributions that a studentized mean is held against, and the step from one to an interval."""
 
+import dataclasses
 import math
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from scipy import special
+
+from tsevaluate.stats.results import figure
+
+R = TypeVar("R")
 
 
 class Reference(Protocol):
@@ -81,6 +86,21 @@ def studentize(estimate: Any, standard_error: Any) -> np.ndarray:
     """Their ratio, where no difference is 0 and a constant gap is infinite."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where((estimate == 0) & (standard_error == 0), 0.0, np.divide(estimate, standard_error))
+
+
+def with_sign_bound(result: R, n: int, alpha: float, sides: int = 2) -> R:
+    """A gap that never varies is n signs that agree, and no surer than that: two equal gaps may be luck."""
+    found: Any = result
+    constant = np.asarray((found.standard_error == 0) & (found.estimate != 0))
+    if not constant.any():
+        return result
+    bound = sides * 0.5**n
+    unsure = constant & (bound >= alpha)
+    changes = {end: figure(np.where(unsure, np.nan, getattr(found, end))) for end in ("low", "high")}
+    changes["pvalue"] = figure(np.where(constant, np.maximum(found.pvalue, bound), found.pvalue))
+    if hasattr(found, "statistic"):
+        changes["statistic"] = figure(np.where(constant, np.nan, found.statistic))
+    return dataclasses.replace(found, **changes)
 
 
 def infer(estimate: Any, standard_error: Any, reference: Reference, alpha: float, alternative: str) -> Inference:
