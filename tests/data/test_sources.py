@@ -44,7 +44,7 @@ def saved(method):
 def test_each_format_is_known_by_its_content_on_disk_packed_and_on_standard_input(write, monkeypatch, method):
     data = saved(method)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
-    assert same(write(data, "a [1].dat")) and same(write(gzip.compress(data), "a.gz")) and same("-")
+    assert same(write(data, "a [1].dat")) and same(write(gzip.compress(data, mtime=0), "a.gz")) and same("-")
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_a_file_as_people_save_it_gives_the_clean_table(write, text):
         (TEXT.replace("\nKäse", '\n"Käse', 1).encode(), "row 4: a quotation mark"),
         (f"North\n{TEXT}\nSouth\n{TEXT}".encode(), "a second table"),
         (saved("write_parquet")[:-9], "damaged"),
-        (gzip.compress(TEXT.encode())[:-9], "damaged"),
+        (gzip.compress(TEXT.encode(), mtime=0)[:-9], "damaged"),
         (saved("write_excel")[:-99], "workbook"),
         (b'{"t": 1, "y": 2}\n{"t": 2,}\n', "row 2"),
         (b"\xd0\xcf\x11\xe0\0\0", ".xlsx"),

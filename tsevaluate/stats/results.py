@@ -81,9 +81,10 @@ class Difference(Sentence):
         if math.isnan(self.pvalue):
             return f"{lead}; the test is undefined."
         reading = "more than chance explains" if self.pvalue < self.alpha else "which could be chance"
+        interval = f"{100 * (1 - self.alpha):.6g}% interval {self.low:.4g} to {self.high:.4g}"
         return (
-            f"{lead}{f', {reading}' if self.estimate else ''} (a minus b: {100 * (1 - self.alpha):.6g}% interval "
-            f"{self.low:.4g} to {self.high:.4g}, {p_text(self.pvalue)})."
+            f"{lead}{f', {reading}' if self.estimate else ''} "
+            f"(a minus b: {'no interval' if math.isnan(self.low) else interval}, {p_text(self.pvalue)})."
         )
 
     def _of_many(self) -> str:
