@@ -80,3 +80,14 @@ def test_a_failed_write_leaves_the_old_file_whole(tmp_path):
     with pytest.raises(tse.InputError, match="No space left"):
         write_whole(path, fill_the_disk)
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("r.json", "old")]
+
+
+def test_what_the_first_release_stored_opens_whole():
+    def holds(now, then):
+        if isinstance(then, dict):
+            return all(holds(now[key], value) for key, value in then.items())
+        return len(now) == len(then) and all(map(holds, now, then)) if isinstance(then, list) else now == then
+
+    folder = Path(__file__).parent / "format1"
+    assert holds(tse.Decision.load(folder / "record.json").to_dict(), json.loads((folder / "record.json").read_text()))
+    assert tse.compare(panel(), policy=folder / "policy.toml").record.provenance.lock.changed is False
