@@ -1,7 +1,7 @@
 """Turn keys into small dense integers, without sorting rows. Every join and grouping works on these."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
@@ -156,6 +156,12 @@ def factorize(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
     ranks = values.cast(pl.Enum(known)).to_physical() if values.dtype == pl.String else values.rank("dense") - 1
     codes = ranks.cast(pl.Int64).fill_null(len(known)).to_numpy()
     return labels, codes if starts is None else _spread(codes, starts, len(column))
+
+
+def any_of(masks: Iterable[np.ndarray | None]) -> np.ndarray | None:
+    """The rows that any mask marks. None stands for a mask that marks nothing, on the way in and out."""
+    present = [mask for mask in masks if mask is not None]
+    return np.logical_or.reduce(present) if present else None
 
 
 def split_by(codes: np.ndarray, size: int) -> list[np.ndarray]:

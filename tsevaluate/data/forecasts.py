@@ -97,6 +97,11 @@ class Forecasts:
         track, time, value = (np.concatenate([old, more[new]]) for old, more in pairs)
         return History.of(track, time, value, self.n_series)
 
+    @property
+    def text_columns(self) -> list[str]:
+        """The extra columns that are segments."""
+        return [name for name, column in self.extras.items() if column.dtype in (pl.String, pl.Categorical, pl.Enum)]
+
     def require(self, models: Iterable[str]) -> None:
         for model in models:
             if model not in self.models:

@@ -7,14 +7,14 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import dense
+from tsevaluate.data.codes import any_of, dense
 from tsevaluate.decision.criteria import Phrases, against
 from tsevaluate.decision.gate import VERDICTS
 from tsevaluate.decision.inference import Estimate
 from tsevaluate.decision.ledger import Book, Ledger
 from tsevaluate.decision.record import Breakdown, CostRatio, Driver, Segments, Slice, Window
 from tsevaluate.decision.subject import Subject
-from tsevaluate.decision.tally import SIZE, any_of, outside, units, unused_rows
+from tsevaluate.decision.tally import SIZE, outside, units, unused_rows
 from tsevaluate.scoring.prepared import Prepared
 from tsevaluate.scoring.sums import Groups, Sums, reduce
 from tsevaluate.stats.multiple import benjamini_hochberg
@@ -112,8 +112,7 @@ def _part(prepared: Prepared, ledger: Ledger, pair: tuple[str, str], worth: floa
     unit, wanted = units(prepared, plan), [("", SIZE), *((model, metric) for model in pair)]
 
     keys = table.keys.columns if table.keys.width > 1 else []
-    words = [name for name, column in table.extras.items() if column.dtype in (pl.String, pl.Categorical, pl.Enum)]
-    named = [name for name in (*words, *keys) if name != plan.unit]
+    named = [name for name in (*table.text_columns, *keys) if name != plan.unit]
     named = [name for name in named if len(table) <= most or len(table.segment(name)[0]) <= most]
     columns = ["horizon", *named[:MOST_COLUMNS], "series"]
     names, segments = table.series_names, [table.segment(column) for column in columns[:-1]]

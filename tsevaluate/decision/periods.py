@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.calendar import Calendar, ticks
+from tsevaluate.data.codes import any_of
 from tsevaluate.data.reading.dates import read_time
 from tsevaluate.decision.policy import When
 from tsevaluate.errors import InputError
@@ -29,8 +30,8 @@ class Span:
         )
 
     def outside(self, time: np.ndarray) -> np.ndarray | None:
-        ends = [side(time, end) for side, end in ((np.less, self.first), (np.greater, self.last)) if end is not None]
-        return np.logical_or.reduce(ends) if ends else None
+        ends = (np.less, self.first), (np.greater, self.last)
+        return any_of(side(time, end) for side, end in ends if end is not None)
 
 
 def first_step(when: When, calendar: Calendar, key: str) -> int:

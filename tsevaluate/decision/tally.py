@@ -1,12 +1,12 @@
 """Reduce one part's rows to sums by unit of evidence and by the marks that criteria select rows with."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import dense, group
+from tsevaluate.data.codes import any_of, dense, group
 from tsevaluate.decision.periods import Span
 from tsevaluate.decision.plan import Plan
 from tsevaluate.decision.policy import Criterion
@@ -117,11 +117,6 @@ def _beyond(prepared: Prepared, plan: Plan) -> dict[str, np.ndarray]:
             sums = reduce(prepared.within([plan.objective], left_out), wanted, [Groups.of([]).without(left_out)])[0]
             found[candidate] = np.array([sums.of(*one)[:, 0] for one in wanted])
     return found
-
-
-def any_of(masks: Iterable[np.ndarray | None]) -> np.ndarray | None:
-    present = [mask for mask in masks if mask is not None]
-    return np.logical_or.reduce(present) if present else None
 
 
 def _periods(prepared: Prepared, left_out: np.ndarray | None) -> float:

@@ -3,7 +3,6 @@
 import json
 
 import numpy as np
-import polars as pl
 
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.decision.development import first_third
@@ -102,8 +101,9 @@ def _review(table: Forecasts, scheduled: bool) -> str:
 
 
 def _constraints(table: Forecasts, candidate: str, limited: str, guarded: str) -> str:
-    words = [name for name, column in table.extras.items() if column.dtype in (pl.String, pl.Categorical, pl.Enum)]
-    columns = (name for name in (*words, *table.keys.columns) if 2 * len(table.segment(name)[0]) <= len(table))
+    columns = (
+        name for name in (*table.text_columns, *table.keys.columns) if 2 * len(table.segment(name)[0]) <= len(table)
+    )
     each = next(columns, "horizon")  # a column with a value for every row or so is an id
     return f"""\
 # Constraints are checked before any model is chosen. One that is measured from the table:

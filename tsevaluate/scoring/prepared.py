@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from tsevaluate.data.codes import by_run, combine, group, runs
+from tsevaluate.data.codes import any_of, by_run, combine, group, runs
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.threads import cached_property
 from tsevaluate.errors import InputError, listing, unknown
@@ -79,8 +79,7 @@ class Prepared:
         for reads in dict.fromkeys(kinds):
             names += self.levels if reads == "quantiles" else [reads]
         columns = [self.column(name, model) for name in names]
-        holes = [np.isnan(values) for values in columns if np.isnan(values.max())]
-        return np.logical_or.reduce(holes) if holes else None
+        return any_of(np.isnan(values) for values in columns if np.isnan(values.max()))
 
     @cached_property
     def levels(self) -> tuple[float, ...]:
