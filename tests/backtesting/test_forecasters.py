@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 
 import tsevaluate as tse
@@ -247,3 +248,11 @@ def test_a_covariate_is_never_read_back_as_a_model():
 def test_bad_input_is_refused_with_its_remedy(models, options, message):
     with pytest.raises(tse.InputError, match=message):
         tse.backtest(panel(), models, SPLITS, **options)
+
+
+@pytest.mark.filterwarnings("ignore:Warm-start")
+def test_a_regressor_that_was_fitted_before_starts_afresh():
+    y = np.arange(40.0)
+    forest = RandomForestRegressor(3, warm_start=True, random_state=0).fit(y[:-1, None], y[1:])
+    made = tse.backtest(y, tse.Lags(forest, 1), tse.RollingOrigin(1, origins=[20]))
+    assert made.models["Lags"] <= 19  # a tree cannot forecast a value that it has not seen

@@ -1,5 +1,6 @@
 """Several processes, a real local Dask cluster, and runs that resume."""
 
+import importlib
 import os
 import signal
 import socket
@@ -199,3 +200,17 @@ def test_progress_goes_to_standard_error_and_only_when_asked(capsys):
     tse.backtest(HISTORY, {"[bold]m": lambda y, h: y[-h:]}, SPLITS, progress=True)
     shown = capsys.readouterr()
     assert (shown.out, "[bold]m" in shown.err, "24/24" in shown.err) == ("", True, True)
+
+
+def test_workers_run_a_model_as_it_is_now_and_in_this_folder(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    code = "def model(y, h):\n    return [{} * float(open('level').read())] * h"
+    for folder, factor, level in (("a", 1, 2), ("a", 10, 2), ("b", 10, 3)):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / "level").write_text(str(level))
+        monkeypatch.chdir(tmp_path / folder)
+        if folder == "a":
+            (tmp_path / "edited.py").write_text(code.format(factor))
+            edited = importlib.reload(importlib.import_module("edited"))
+        assert set(tse.backtest(HISTORY, edited.model, SPLITS, n_jobs=2).models["model"]) == {factor * level}

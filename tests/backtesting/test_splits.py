@@ -147,3 +147,17 @@ def test_the_drawing_shows_each_window():
     assert bars == [(3, 3), (5, 3), (7, 2), (9, 2)]
     dated = tse.RollingOrigin(2, n_origins=2).plot(pl.DataFrame({"time": days(10), "actual": range(10)}))
     assert [label.get_text() for label in dated.axes[0].get_yticklabels()] == ["2024-01-06", "2024-01-08"]
+
+
+def test_a_panel_indexed_by_series_and_date_never_trains_on_the_future():
+    X = pd.DataFrame({"x": 0}, pd.MultiIndex.from_product([["a", "b"], pd.date_range("2024-01-01", periods=10)]))
+    ((train, test),) = tse.RollingOrigin(2, n_origins=1).split(X)
+    assert (train.tolist(), test.tolist()) == ([*range(8), *range(10, 18)], [8, 9, 18, 19])
+
+
+@pytest.mark.parametrize(
+    "groups", [["9/1/2024", "10/1/2024", "11/1/2024"], pd.to_datetime(["2024-01-01", None, "2024-01-03"]), [1, 2]]
+)
+def test_groups_that_cannot_put_every_row_in_order_are_refused(groups):
+    with pytest.raises(tse.InputError, match="groups"):
+        list(tse.RollingOrigin(1, n_origins=1).split(range(3), groups=groups))

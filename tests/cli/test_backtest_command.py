@@ -117,3 +117,13 @@ def test_a_backtest_of_baselines_loads_no_heavy_library(run, tmp_path):
     code = "import sys, tsevaluate as t; t.backtest('sales.csv', 'sba', t.RollingOrigin(2)); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert not {"joblib", "statsmodels", "arch", "matplotlib", "pandas", "distributed"} & set(loaded.stdout.split())
+
+
+def test_a_backtest_keeps_its_history_and_roles_when_its_folder_is_named(run, tmp_path):
+    pl.read_csv(tmp_path / "sales.csv", infer_schema=False).with_columns(stock=pl.int_range(pl.len()) % 9).write_csv(
+        tmp_path / "sales.csv"
+    )
+    roles = "--column actual=sold --keep stock"
+    assert run(f"backtest sales.csv --horizon 7 --model drift {roles} --output runs/out.parquet").returncode == 0
+    by_file, by_folder = (tse.compare(tmp_path / own, metric="mase") for own in ("runs/out.parquet", "runs"))
+    assert by_folder.record.scores == by_file.record.scores

@@ -17,6 +17,7 @@ from tsevaluate.api.scoring import as_list
 from tsevaluate.backtesting.baseline import Baseline
 from tsevaluate.backtesting.grid import Fill
 from tsevaluate.backtesting.plan import make_plan
+from tsevaluate.backtesting.processes import check_n_jobs
 from tsevaluate.backtesting.runner import Given, Runner, resolve
 from tsevaluate.backtesting.splits import RollingOrigin
 from tsevaluate.backtesting.store import open_store
@@ -63,8 +64,7 @@ def backtest(
         raise InputError(
             f"splits must be a tse.RollingOrigin, such as RollingOrigin(h=7, n_origins=12), not {splits!r}."
         )
-    if not isinstance(n_jobs, int | np.integer) or n_jobs == 0:
-        raise InputError(f"n_jobs is a number of processes, or -1 for one a core, not {n_jobs!r}.")
+    n_jobs = check_n_jobs(n_jobs)
     check_choice("way to fill gaps", fill, ("last", "nan"))
     models, known, past = _by_name(models), tuple(as_list(known_covariates)), tuple(as_list(past_covariates))
     if both := set(known) & set(past):
@@ -81,7 +81,7 @@ def backtest(
     plan = make_plan(source, splits, carried)
     shown = sys.stderr.isatty() if progress is None else progress
     with open_store(resume) if resume else nullcontext() as store, _bars(shown, len(plan.series)) as advance:
-        table = Runner(plan, given, int(n_jobs), cluster, store, advance).run(resolved)
+        table = Runner(plan, given, n_jobs, cluster, store, advance).run(resolved)
     for note in table.notes[len(source.notes) :]:
         warnings.warn(note, LeftOutWarning, stacklevel=2)
     return table

@@ -9,7 +9,7 @@ import numpy as np
 
 from tsevaluate.backtesting.plan import Plan
 from tsevaluate.backtesting.splits import RollingOrigin
-from tsevaluate.errors import InputError, listing, unknown
+from tsevaluate.errors import InputError, listing
 from tsevaluate.scoring.baselines import BASELINES, FLAT, SMOOTHED, Known
 from tsevaluate.scoring.normal_limits import NORMAL_RULES, normal_margins
 from tsevaluate.scoring.past_errors import baseline_margins
@@ -37,8 +37,7 @@ class Baseline:
     intervals: Literal["errors", "normal"] = "errors"
 
     def __post_init__(self) -> None:
-        if self.rule not in BASELINES:
-            raise unknown("baseline", self.rule, BASELINES)
+        check_choice("baseline", self.rule, BASELINES)
         check_choice("kind of interval", self.intervals, ("errors", "normal"))
         if self.season is not None:
             check_count("season", self.season, 1, 10**9)

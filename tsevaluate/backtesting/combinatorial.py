@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tsevaluate.backtesting.splits import row_steps
+from tsevaluate.backtesting.rows import row_steps
 from tsevaluate.errors import InputError
 from tsevaluate.stats.inputs import check_count
 

@@ -73,16 +73,33 @@ def _description(value: FunctionType | type | ModuleType) -> list[Any]:
     return [value.__name__, getattr(value, "__bases__", ()), members]
 
 
+def own_files() -> frozenset[tuple[str, float | None]]:
+    """The user's modules that are loaded, and when each file last changed."""
+    paths = (_path(name) for name in list(sys.modules) if not _is_installed(name))
+    return frozenset((path, _changed(path)) for path in paths if path)
+
+
 def _release(name: str) -> list[Any] | None:
     """What identifies an installed module. None for the user's own."""
-    package = name.partition(".")[0]
-    path = getattr(sys.modules.get(name), "__file__", None) or ""
-    if package in sys.builtin_module_names:
-        return [name, sys.version]
-    if package == "__main__" or not (package == "tsevaluate" or any(part in path for part in _INSTALLED)):
+    if not _is_installed(name):
         return None
-    changed = os.path.getmtime(path) if os.path.exists(path) else None
-    return [name, str(getattr(sys.modules.get(package), "__version__", "")), changed]
+    version = getattr(sys.modules.get(name.partition(".")[0]), "__version__", sys.version)
+    return [name, str(version), _changed(_path(name))]
+
+
+def _is_installed(name: str) -> bool:
+    package, path = name.partition(".")[0], _path(name)
+    if package in ("tsevaluate", *sys.builtin_module_names):
+        return True
+    return package != "__main__" and any(part in path for part in _INSTALLED)
+
+
+def _path(name: str) -> str:
+    return getattr(sys.modules.get(name), "__dict__", {}).get("__file__") or ""  # a lazy module would load itself
+
+
+def _changed(path: str) -> float | None:
+    return os.path.getmtime(path) if os.path.exists(path) else None
 
 
 def _references(code: CodeType, names: dict[str, Any]) -> Iterator[Any]:

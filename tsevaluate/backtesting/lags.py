@@ -35,6 +35,8 @@ class Lags:
         given = np.atleast_1d(1 if self.lags is None else self.lags)
         if given.dtype.kind not in "iu" or (given < 1).any():
             raise InputError(f"lags must be a whole number, 1 or more, or a list of them, not {self.lags!r}.")
+        if hasattr(self.regressor, "__sklearn_clone__"):  # with `warm_start`, an earlier fit would bring the future in
+            self.regressor = self.regressor.__sklearn_clone__()
 
     def fit(self, y: np.ndarray, season: int, past: Covariates, future: Covariates, reach: int) -> None:
         lags = max(season, 3) if self.lags is None else self.lags

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import polars as pl
 
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.reading.options import ReadOptions
+from tsevaluate.data.sources import files_in
 from tsevaluate.data.writing import refuse_overwriting, write_whole
 from tsevaluate.errors import InputError
 
@@ -51,9 +52,8 @@ def save(table: Forecasts, path: str, inputs: Iterable[str] = ()) -> bool:
 
 def saved_in(source: object) -> list[Saved]:
     """What backtests left in the Parquet files that a source names."""
-    parts = source if isinstance(source, list | tuple) else [source]
     found = []
-    for path in (os.fsdecode(part) for part in parts if isinstance(part, str | os.PathLike)):
+    for path in () if isinstance(source, Mapping) else files_in(source):  # a dict gives models other names
         if not (path.lower().endswith(".parquet") and os.path.isfile(path)):
             continue
         try:

@@ -7,10 +7,11 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from tsevaluate.backtesting.rows import row_steps
 from tsevaluate.data.calendar import Calendar
-from tsevaluate.data.reading.dates import read_time
-from tsevaluate.errors import InputError, unknown
-from tsevaluate.stats.inputs import check_count
+from tsevaluate.data.moments import first_and_last
+from tsevaluate.errors import InputError
+from tsevaluate.stats.inputs import check_choice, check_count
 
 USUAL_ORIGINS = 12
 ROW_NUMBERS = Calendar("integer", 1, 0, pl.Int64())
@@ -52,10 +53,9 @@ class RollingOrigin:
         for name in ("n_origins", "window", "min_history", *["step"] * (not isinstance(self.step, str))):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, check_count(name, getattr(self, name), 1, _MOST))
-        if isinstance(self.step, str) and self.step not in _PERIODS:
-            raise unknown("period to step by", self.step, _PERIODS)
-        if self.align not in ("panel", "series"):
-            raise unknown("alignment", self.align, ["panel", "series"])
+        if isinstance(self.step, str):
+            check_choice("period to step by", self.step, _PERIODS)
+        check_choice("alignment", self.align, ("panel", "series"))
         if self.origins is not None:
             dates = tuple(self.origins) if np.ndim(self.origins) else (self.origins,)
             object.__setattr__(self, "origins", dates)
@@ -95,7 +95,9 @@ class RollingOrigin:
         return fitting[fitting >= min(first + (last - first) // 2, fitting[-1])][-USUAL_ORIGINS:]
 
     def _stated(self, earliest: int, latest: int, calendar: Calendar, subject: str) -> np.ndarray:
-        steps = np.unique([_as_step(str(date), calendar) for date in self.origins or ()])
+        steps = np.unique(
+            [calendar.steps(first_and_last(date, calendar, "An origin")[0]) for date in self.origins or ()]
+        )
         if len(outside := steps[(steps < earliest) | (steps > latest)]):
             raise InputError(
                 f"{subject} is too short for origin {calendar.label(outside[0])}. An origin needs history before it "
@@ -106,10 +108,16 @@ class RollingOrigin:
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The training and test rows at each origin. Rows run oldest first, unless `groups` gives each row's time."""
         step, ends = self._rows(X, groups)
-        for end in ends:
+        in_order = (step[1:] >= step[:-1]).all()
+
+        def rows(after: int, last: int) -> np.ndarray:
+            if in_order:
+                return np.arange(*np.searchsorted(step, [after, last], "right"))
+            return np.flatnonzero((step > after) & (step <= last))
+
+        for end in ends.tolist():
             origin = end + self.purge + self.embargo
-            train = (step <= end) & (step > end - (self.window or np.inf))
-            yield np.flatnonzero(train), np.flatnonzero((step > origin + self.gap) & (step <= origin + self.reach))
+            yield rows(end - self.window if self.window else -1, end), rows(origin + self.gap, origin + self.reach)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         if X is None and groups is None and self.n_origins:
@@ -130,32 +138,9 @@ class RollingOrigin:
         return draw(self, history)
 
 
-def row_steps(X: Any, groups: Any) -> np.ndarray:
-    """Each row's place in time, from 0: by `groups`, or else by an index of dates, or else by its position."""
-    index = getattr(X, "index", None)
-    if groups is None and getattr(index, "inferred_type", "") in ("datetime64", "date", "period"):
-        groups = index  # so that unsorted rows, or several for one date, never train on the future
-    if groups is None:
-        return np.arange(X.shape[0] if hasattr(X, "shape") else len(X))
-    return np.unique(np.asarray(groups), return_inverse=True)[1]
-
-
 def _period_ends(earliest: int, latest: int, calendar: Calendar, period: str) -> np.ndarray:
     if calendar.dtype.is_integer():
         raise InputError(f'A step of "{period}" needs dates, and these times are whole numbers. Give a number.')
     steps = np.arange(earliest, max(earliest, latest + 1) + 1)
     periods = calendar.times(steps).dt.truncate(_PERIODS[period]).to_physical().to_numpy()
     return steps[:-1][periods[1:] != periods[:-1]]
-
-
-def _as_step(date: str, calendar: Calendar) -> int:
-    """Read an origin as a file's times are read. One with no time zone is in the history's."""
-    counted, zone = calendar.dtype.is_integer(), getattr(calendar.dtype, "time_zone", None)
-    time = pl.Series([int(date)]) if counted and date.lstrip("-").isdecimal() else read_time(date, "origins")[0]
-    if time.dtype.is_integer() != counted:
-        raise InputError(f'Write origins as the history writes times, such as "{calendar.label(0)}", not "{date}".')
-    if zone and getattr(time.dtype, "time_zone", None):
-        time = time.dt.convert_time_zone(zone)
-    elif not counted:
-        time = time.cast(pl.Datetime("us")).dt.replace_time_zone(zone, ambiguous="earliest")
-    return int(calendar.steps(time)[0])

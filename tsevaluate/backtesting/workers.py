@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any, Protocol
 
 from tsevaluate.backtesting.outcomes import Outcome
+from tsevaluate.backtesting.processes import in_processes
 from tsevaluate.data.cluster import connected
 from tsevaluate.errors import InputError
 
@@ -26,16 +27,12 @@ class Job:
 
 
 def run_jobs(jobs: Iterable[Job], n_jobs: int, cluster: Any) -> Iterator[tuple[int, Outcome]]:
-    """Jobs are drawn only as workers come free, so that few are in memory at once."""
     if cluster is not None:
         yield from _on_dask(iter(jobs), cluster)
     elif n_jobs == 1:
         yield from (job() for job in jobs)
     else:
-        from joblib import Parallel, delayed
-
-        parallel = Parallel(n_jobs, return_as="generator_unordered")
-        yield from parallel(delayed(_run_packed)(_packed(job)) for job in jobs)
+        yield from in_processes(_run_packed, map(_packed, jobs), n_jobs, in_order=False)
 
 
 def _packed(job: Job) -> bytes:
