@@ -64,7 +64,8 @@ def test_a_policy_is_written_locked_applied_and_verified(cli):
     status, out, _ = cli("compare sales.csv --policy policy.toml --report r.json")
     assert status == 0
     assert "has not changed" in " ".join(out.split())
-    assert cli("verify r.json sales.csv")[0] == 0
+    status, out, _ = cli("verify r.json sales.csv")
+    assert (status, "Not checked: that the policy was locked on" in out) == (0, True)
     pl.read_csv("sales.csv").head(-1).write_csv("sales.csv")
     status, out, _ = cli("verify r.json sales.csv")
     assert status == 3
@@ -95,3 +96,19 @@ def test_a_verdict_imports_none_of_the_slow_libraries(cli):
     imported = {row.rpartition("|")[2].strip() for row in done.stderr.splitlines()}
     assert "polars" in imported
     assert not imported & {"pandas", "scipy.stats", "matplotlib", "statsmodels", "arch", "joblib", "jinja2"}
+
+
+@pytest.mark.parametrize("keywords", [{"baselines": []}, {"policy": "p.toml", "horizons": [1]}])
+def test_a_rule_that_no_flag_gives_is_reproduced_from_the_record(cli, tmp_path, keywords):
+    (tmp_path / "p.toml").write_text("alpha = 0.1")
+    decision = tse.compare("sales.csv", "v1", **keywords)
+    decision.save("RECORD.json")
+    assert decision.record.provenance.command == "tsevaluate verify RECORD.json sales.csv"
+    assert cli("verify RECORD.json sales.csv")[0] == 0
+
+
+def test_python_takes_the_trading_keys_that_the_command_line_does(cli):
+    table = panel(origins=200, series=1, h=1, step=1, level=0).drop("series", "region")
+    table.with_columns(pl.col(pl.Float64) / 2000).write_csv("returns.csv")
+    _, out, _ = cli("compare returns.csv --incumbent v1 --actuals-are returns --lag 1 --json")
+    assert json.loads(out) == tse.compare("returns.csv", "v1", actuals_are="returns", lag=1).to_dict()

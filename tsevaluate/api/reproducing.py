@@ -5,15 +5,15 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from tsevaluate.decision.policy import stored
-from tsevaluate.decision.policy_reading import read_policy
+from tsevaluate.decision.policy import Policy, stored
+from tsevaluate.decision.policy_reading import HOMES, read_policy
 from tsevaluate.decision.record import Record
 
 MARKETS = ("prices", "returns", "log_returns")
 # The keywords for loading that name data, not a way to read it.
 DATA = ("history", *MARKETS, "cost_bps", "spread_bps", "slippage_bps", "borrow_bps_per_year")
 _FLAGS = {"h": "horizon", "candidates": "candidate", "baselines": "baseline", "cost_ratios": "cost-ratio"}
-# The keys of a policy that `tsevaluate compare` has a flag for.
+# The keys of a policy that `tsevaluate compare` has a flag for, beside those of [trading].
 _WITH_FLAGS = frozenset(
     "incumbent candidates baselines metric shortage_cost excess_cost forecasts_are min_improvement max_worse alpha "  # noqa: SIM905
     "trials season weight lead_time since until settle max_staleness independent_series group "
@@ -34,26 +34,27 @@ def note_inputs(record: Record, source: Any, loading: Mapping[str, Any], policy:
     record.provenance.loading = options
     if not (files := _paths(source)) or len(options) < len(loading):
         return
-    keys = {**record.policy, **record.policy.get("objective", {})}
-    keys.pop("objective", None)
-    keys |= keys.pop("events") if keys.get("events") else {}
-    flags = {key: value for key, value in keys.items() if key in _WITH_FLAGS and not isinstance(value, dict)}
-    trading = {key: value for key, value in keys.pop("trading", {}).items() if key not in options}
-    keys, flags = keys | trading, flags | {key: value for key, value in trading.items() if not isinstance(value, dict)}
-    if isinstance(policy, str | os.PathLike):
-        words = ["compare", *files, "--policy", _shown(os.fspath(policy)), *_flags(_overrides(policy, flags))]
-    elif len(flags) == len(keys):
-        words = ["compare", *files, *_flags(flags)]
+    written = policy if isinstance(policy, str | os.PathLike) else None
+    applied, base = read_policy(record.policy), read_policy(written)
+    before = _flat(base)
+    changed = {key: value for key, value in _flat(applied).items() if value != before.get(key)}
+    flagged = {key: value for key, value in changed.items() if _has_flag(key, value)}
+    if read_policy(base, **flagged) == applied:
+        given = {"policy": written and _shown(os.fspath(written))} | flagged | options
+        words = ["compare", *files, *as_flags(given)]
     else:  # only the record holds the whole policy
-        record.provenance.command = shlex.join(["tsevaluate", "verify", "RECORD.json", *files])
-        return
-    record.provenance.command = shlex.join(["tsevaluate", *words, *_flags(options)])
+        words = ["verify", "RECORD.json", *files]
+    record.provenance.command = shlex.join(["tsevaluate", *words])
 
 
-def _overrides(path: Any, flags: Mapping[str, Any]) -> dict[str, Any]:
-    written = stored(read_policy(path))
-    written |= written.get("objective", {}) | written.get("events", {}) | written.get("trading", {})
-    return {key: value for key, value in flags.items() if written.get(key) != value}
+def _flat(policy: Policy) -> dict[str, Any]:
+    keys = stored(policy)
+    return keys | keys.get("objective", {}) | keys.get("events", {}) | keys.get("trading", {})
+
+
+def _has_flag(key: str, value: Any) -> bool:
+    """No flag gives an empty list, or a value for each model or asset."""
+    return (key in _WITH_FLAGS or HOMES[key] == "trading") and value != [] and not isinstance(value, dict)
 
 
 def _shown(path: str) -> str:
@@ -68,15 +69,16 @@ def _is_plain(value: Any) -> bool:
     return isinstance(value, str | int | float)
 
 
-def _flags(options: Mapping[str, Any]) -> Iterator[str]:
+def as_flags(options: Mapping[str, Any]) -> Iterator[str]:
+    """Keywords as the command line spells them."""
     for key, value in options.items():
         flag = "--" + _FLAGS.get(key, key).replace("_", "-")
         if key == "columns":
             for role, names in value.items():
                 for name in [names] if isinstance(names, str) else names:
                     yield from ("--column", f"{role}={name}")
-        elif isinstance(value, bool):
-            yield from [flag] * value
+        elif value is None or isinstance(value, bool):
+            yield from [flag] * bool(value)
         else:
             for item in value if isinstance(value, list | tuple) else [value]:
                 yield from (flag, str(item))

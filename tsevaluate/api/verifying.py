@@ -21,7 +21,7 @@ def verify(record: Any, forecasts: Any, *, metrics: Sequence[Metric] = (), **loa
     """Work a decision out again, with the policy that it holds. Returns the differences: none, if it is verified.
 
     `record` is a `Decision` or the path of one saved as JSON. Files are read as the record says they were, unless
-    `loading` says otherwise.
+    `loading` says otherwise. A lock's date and fingerprint are taken from the record, and are not checked.
     """
     saved = record if isinstance(record, Decision) else Decision.load(record)
     provenance, policy, locked = saved.record.provenance, read_policy(saved.record.policy), None

@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from tsevaluate.cli import backtest, batch, compare, demo, inspect, policy, score, verify
+from tsevaluate.cli.output import say
 from tsevaluate.cli.status import BAD_INPUT
 from tsevaluate.errors import InputError
-from tsevaluate.report.text import printable
 from tsevaluate.version import __version__
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="rich")
@@ -43,5 +43,5 @@ def run(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, prog_name="tsevaluate")
     except InputError as error:
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        say(f"Error: {error}", err=True)
         sys.exit(BAD_INPUT)

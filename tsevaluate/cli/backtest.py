@@ -5,20 +5,17 @@ import os
 import shlex
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-import typer
 from typer import Argument, Option
 
 from tsevaluate.cli.options import Flags, Reading, grouped
+from tsevaluate.cli.output import say
 from tsevaluate.errors import InputError, LeftOutWarning
-
-if TYPE_CHECKING:
-    from tsevaluate.data.forecasts import Forecasts
 
 _USUAL_MODELS = ("naive", "seasonal_naive", "mean")
 _FAILURES_SHOWN = 10
@@ -43,18 +40,13 @@ class Splitting(Flags):
         str | None, Option(metavar="panel|series", help="Count back from the last date, or from each series' own.")
     ] = None
 
-    def keywords(self) -> dict[str, Any]:
-        return super().keywords() | (
-            {"step": int(self.step)} if self.step and self.step.lstrip("-").isdecimal() else {}
-        )
-
 
 @dataclass(frozen=True)
 class Running(Flags):
     title = "Models"
 
     quantiles: Annotated[list[float] | None, Option("--quantile", metavar="LEVEL", help="Repeatable.")] = None
-    season: Annotated[int | None, Option(metavar="STEPS", help="The length of a season, if not the calendar's.")] = None
+    season: Annotated[str | None, Option(metavar="STEPS", help="The length of a season, if not the calendar's.")] = None
     known_covariates: Annotated[
         list[str] | None, Option("--known", metavar="COLUMN", help="A covariate known in advance. Repeatable.")
     ] = None
@@ -90,11 +82,11 @@ def backtest(
     After an interrupt, the same command resumes. Name a model with --model LABEL=NAME.
     """
     from tsevaluate.api import backtesting
+    from tsevaluate.api.reproducing import as_flags
     from tsevaluate.backtesting.saved import check_output, save
     from tsevaluate.backtesting.splits import RollingOrigin
     from tsevaluate.data.codes import dense
     from tsevaluate.data.sources import files_in
-    from tsevaluate.report.text import printable
     from tsevaluate.scoring.baselines import BASELINES
 
     inputs, splits = files_in(history), RollingOrigin(**splitting.keywords())
@@ -103,26 +95,25 @@ def backtest(
     quick = all(isinstance(model, str) and model in BASELINES for model in chosen.values())
     progress = Path(output).with_name(f".{Path(output).name}.resume")
     if not quick and progress.exists():
-        typer.echo(
-            printable(f"Resuming where code and data are unchanged. To start over, delete {progress}."), err=True
-        )
+        say(f"Resuming where code and data are unchanged. To start over, delete {progress}.", err=True)
     with warnings.catch_warnings(action="ignore", category=LeftOutWarning):  # the notes follow
         keywords = running.keywords() | reading.keywords()
         table = backtesting.backtest(history, chosen, splits, resume=None if quick else progress, **keywords)
     whole = save(table, output, inputs)
     if not quick:
         progress.unlink(missing_ok=True)
-    for line in (*table.notes, *_failures(table)):
-        typer.echo(printable(line), err=True)
+    say(*table.notes, err=True)
+    if len(table.failures) > 1:  # a note names the first
+        say(*(f'  "{failure.model}", {failure}' for failure in table.failures[:_FAILURES_SHOWN]), err=True)
     rows = f"{len(table):,} rows: {len(dense(table.series)[0]):,} series, {len(table.origins):,} origins"
-    typer.echo(printable(f"Wrote {output} ({rows}){', with the history inside' * whole}. Next:"))
-    squared = backtesting.SQUARED_NOTE in table.notes  # the returns in the history are not these actuals
-    loading = [] if whole or squared else [*_history_flags(history, reading)]
+    say(f"Wrote {output} ({rows}){', with the history inside' * whole}. Next:")
+    following: dict[str, Any] = {"incumbent": next(iter(chosen))} if len(chosen) > 1 else {}
+    if not whole and backtesting.SQUARED_NOTE not in table.notes:  # the returns in the history are not these actuals
+        following |= {"history": history, **reading.keywords()}
     if Path(output).suffix.lower() == ".csv" and running.keep:
-        loading += ["--column", f"models={','.join(chosen)}"]
-    loading += ["--season", str(running.season)] if running.season else []
-    words = ["tsevaluate", "compare", output, *["--incumbent", next(iter(chosen))] * (len(chosen) > 1), *loading]
-    typer.echo(printable(f"  {shlex.join(words)}"))
+        following["columns"] = {**following.get("columns", {}), "models": ",".join(chosen)}
+    flags = as_flags(following | {"season": running.season})
+    say(f"  {shlex.join(['tsevaluate', 'compare', output, *flags])}")
 
 
 def _models(given: Sequence[str]) -> dict[str, Any]:
@@ -151,14 +142,3 @@ def _imported(text: str) -> Any:
             f'The model "{text}" could not be loaded: {type(error).__name__}: {error}. '
             "Write it as module:function, for a module in this folder or an installed one."
         ) from error
-
-
-def _failures(table: "Forecasts") -> Iterator[str]:
-    if len(table.failures) > 1:  # a note names the first
-        yield from (f'  "{failure.model}", {failure}' for failure in table.failures[:_FAILURES_SHOWN])
-
-
-def _history_flags(history: Sequence[str], reading: Reading) -> Iterator[str]:
-    for flag, value in {"history": history, **Flags.keywords(reading)}.items():
-        for one in [value] if isinstance(value, str) else value:
-            yield from (f"--{flag}", one)

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from tsevaluate.cli.options import Json, Judging, Loading, Scoring, grouped
+from tsevaluate.cli.output import say
 from tsevaluate.cli.status import BAD_INPUT, CRASH, FailOn
 
 
@@ -27,12 +28,11 @@ def batch(
 ) -> None:
     """Judge many versions and datasets, and write an index page."""
     from tsevaluate.api.batch import run
-    from tsevaluate.report.text import printable
 
     options = judging.keywords() | scoring.keywords() | loading.keywords()
     result = run.batch(source, output, formats=formats or ["html"], n_jobs=jobs, **options)
     typer.echo(result.index.with_suffix(".json").read_bytes().rstrip() if as_json else repr(result))
-    typer.echo(f"Wrote {printable(str(result.index))}", err=as_json)
+    say(f"Wrote {result.index}", err=as_json)
     if result.failures:
         raise typer.Exit(CRASH if any(line.crashed for line in result.failures) else BAD_INPUT)
     newest = {line.group: line.verdict for line in result.lines if line.verdict}

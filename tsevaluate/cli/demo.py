@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from tsevaluate.cli.compare import deliver
 from tsevaluate.cli.options import Json, Reports
+from tsevaluate.cli.output import deliver
 
 
 class Demo(StrEnum):

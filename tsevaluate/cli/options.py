@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from typing import Annotated, Any, ClassVar
 
@@ -30,9 +31,18 @@ class Flags:
 
     def keywords(self) -> dict[str, Any]:
         """The options that were given, as the Python functions name them."""
-        return {
-            key: value for key, value in vars(self).items() if value is not None and value is not False and value != []
-        }
+        given = {key: value for key, value in vars(self).items() if value not in (None, []) and value is not False}
+        return {key: _number_if_one(key, value) for key, value in given.items()}
+
+
+def _number_if_one(key: str, value: Any) -> Any:
+    """Some options take a number or else a name: of a column, a file or a period."""
+    with suppress(ValueError):
+        if key in ("season", "step"):
+            return int(value)
+        if key.endswith("_cost") or "_bps" in key:
+            return float(value)
+    return value
 
 
 @dataclass(frozen=True)
@@ -92,18 +102,6 @@ class Scoring(Flags):
     false_alarm_cost: Annotated[str | None, Option(metavar="Y", help="Of a false alarm: a number or a column.")] = None
     threshold: Annotated[float | None, Option(help="Flag an event from this probability up.")] = None
     prevalence: Annotated[float | None, Option(metavar="SHARE", help="Of events in use, if not the table's.")] = None
-
-    def keywords(self) -> dict[str, Any]:
-        given = super().keywords()
-        kinds = {"season": int} | {key: float for key in given if key.endswith("_cost")}
-        return given | {key: number_or_text(given[key], kind) for key, kind in kinds.items() if key in given}
-
-
-def number_or_text(text: str, kind: Callable[[str], Any]) -> Any:
-    try:
-        return kind(text)
-    except ValueError:
-        return text
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
 """`tsevaluate policy`: write a policy, and lock it."""
 
+import shlex
 from typing import Annotated
 
 import typer
 
 from tsevaluate.cli.options import Files, Loading, grouped
-from tsevaluate.report.text import printable
+from tsevaluate.cli.output import say
 
 app = typer.Typer(no_args_is_help=True, help="Write a policy before you see results, and lock it.")
 
@@ -24,7 +25,7 @@ def init(
     from tsevaluate.api.policies import write_policy
 
     write_policy(files, output, incumbent=incumbent, scheduled=scheduled, **loading.keywords())
-    typer.echo(printable(f"Wrote {output}. Edit it, then run: tsevaluate policy lock {output}"))
+    say(f"Wrote {output}. Edit it, then run: {shlex.join(['tsevaluate', 'policy', 'lock', output])}")
 
 
 @app.command()
@@ -33,6 +34,4 @@ def lock(policy: Annotated[str, typer.Argument(metavar="POLICY")] = "policy.toml
     from tsevaluate.decision.lock import lock_path, lock_policy
 
     seal = lock_policy(policy)
-    typer.echo(
-        printable(f"Locked on {seal.date}, fingerprint {seal.fingerprint[:16]}. Keep {lock_path(policy)} with it.")
-    )
+    say(f"Locked on {seal.date}, fingerprint {seal.fingerprint[:16]}. Keep {lock_path(policy)} with it.")

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from tsevaluate.cli.options import Cluster, Files, Json, Loading, Scoring, grouped
+from tsevaluate.cli.output import say
 
 
 @grouped
@@ -26,11 +27,9 @@ def score(
     """Score each model, overall or by group."""
     from tsevaluate.api.scoring import score_with_notes
     from tsevaluate.report.terminal import show_scores
-    from tsevaluate.report.text import printable
 
     _, frame, notes = score_with_notes(files, metrics, by, models, scoring.keywords() | loading.keywords(), cluster)
     if not as_json:
         return show_scores(frame, notes)
     typer.echo(frame.write_json().encode())
-    for note in notes:
-        typer.echo(printable(note), err=True)
+    say(*notes, err=True)

@@ -1,11 +1,11 @@
 """The options that make `compare` judge trading signals."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
-from tsevaluate.cli.options import Flags, number_or_text
+from tsevaluate.cli.options import Flags
 
 Cost = Annotated[str | None, Option(metavar="BPS|FILE", help="Trading: basis points, or a table of them by date.")]
 
@@ -23,9 +23,6 @@ class Market(Flags):
     spread_bps: Cost = None
     slippage_bps: Cost = None
     borrow_bps_per_year: Cost = None
-
-    def keywords(self) -> dict[str, Any]:
-        return {key: number_or_text(text, float) if "bps" in key else text for key, text in super().keywords().items()}
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ from typing import Annotated
 import typer
 
 from tsevaluate.cli.options import Files, Loading, grouped
+from tsevaluate.cli.output import say
 from tsevaluate.cli.status import REJECT
 from tsevaluate.cli.trading import Market
-from tsevaluate.report.text import printable
+from tsevaluate.version import __version__
 
 _MOST_SHOWN = 25
 
@@ -22,12 +23,16 @@ def verify(
 ) -> None:
     """Work a saved decision out again from its data, and name any difference (exit status 3)."""
     from tsevaluate.api import verifying
+    from tsevaluate.api.decision import Decision
 
-    differences = verifying.verify(record, files, **loading.keywords(), **market.keywords())
-    if not differences:
-        typer.echo("Verified: these data and the recorded policy give the same verdict and the same figures.")
-        return typer.echo("The date of any lock is taken from the record: check it against the lock file's history.")
-    typer.echo(f"NOT VERIFIED: the record differs from what these data give, in {len(differences):,} places.")
-    for difference in differences[:_MOST_SHOWN]:
-        typer.echo(f"  {printable(difference)}")
-    raise typer.Exit(REJECT)
+    saved = Decision.load(record)
+    made = saved.record.provenance
+    if differences := verifying.verify(saved, files, **loading.keywords(), **market.keywords()):
+        say(f"NOT VERIFIED: the record differs from what these data give, in {len(differences):,} places.")
+        say(*(f"  {difference}" for difference in differences[:_MOST_SHOWN]))
+        if made.version != __version__:
+            say(f"Release {made.version} made the record, and this is {__version__}. Try that release.")
+        raise typer.Exit(REJECT)
+    say("Verified: these data and the recorded policy give the same verdict and the same figures.")
+    if made.lock:
+        say(f"Not checked: that the policy was locked on {made.lock.date}. The lock file's history can show that.")

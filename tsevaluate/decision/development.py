@@ -36,8 +36,10 @@ def complete_rows(prepared: Prepared, policy: Policy) -> np.ndarray:
     """The rows within the policy's dates that have an outcome and every model's forecast."""
     table = prepared.table
     rows = _forecast_by_all(prepared) & ~np.isnan(table.actual)
-    start = policy.review.start if policy.review and policy.review.start is not None else policy.since
-    for span in (Span.of(start, policy.until, table.calendar), Span(last=newest_actual(prepared) - policy.settle)):
+    for span in (
+        Span.of(policy.start, policy.until, table.calendar),
+        Span(last=newest_actual(prepared) - policy.settle),
+    ):
         if (outside := span.outside(table.time)) is not None:
             rows &= ~outside
     return rows
@@ -87,8 +89,7 @@ def _end(prepared: Prepared, policy: Policy, events: Events, forecast: np.ndarra
         )
     if events.development_until is not None:
         return last_step(events.development_until, calendar, "development_until"), ""
-    start = policy.review.start if policy.review and policy.review.start is not None else policy.since
-    if start is not None and (scored := table.time >= first_step(start, calendar, "since")).any():
+    if policy.start is not None and (scored := table.time >= first_step(policy.start, calendar, "since")).any():
         end = int(table.origin[scored].min()) - policy.settle
         if (forecast & (table.time <= end)).any():
             return end, ", which is all that was known before the policy's first date"

@@ -141,6 +141,11 @@ class Policy(Section, frozen=True, kw_only=True):
     trading: Trading | None = None
 
     @property
+    def start(self) -> When | None:
+        """The first target time that counts."""
+        return self.review.start if self.review and self.review.start is not None else self.since
+
+    @property
     def criteria(self) -> list[Criterion]:
         """What is measured from the table: the objective first."""
         return [self.objective, *(constraint for constraint in self.constraints if constraint.metric)]

@@ -5,29 +5,37 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
+from itertools import product
 from typing import Any, get_args
 
 import msgspec
 import numpy as np
 
 from tsevaluate.data.reading.text import read_text
-from tsevaluate.decision.policy import Constraint, Events, Objective, Policy, Section, stored
+from tsevaluate.decision.policy import Constraint, Events, Objective, Policy, Section, Trading, stored
 from tsevaluate.errors import InputError, unknown
 from tsevaluate.scoring.catalogue import METRICS
 
 MOST_BYTES, MOST_NESTING = 1_000_000, 8
-KEYWORDS = tuple(dict.fromkeys([*Policy.__struct_fields__, *Objective.__struct_fields__, *Events.__struct_fields__]))
+# The section that each key belongs under, or "" for the top. Where several have a key, the last one here takes it.
+HOMES = {
+    key: home
+    for home, section in (("trading", Trading), ("events", Events), ("objective", Objective), ("", Policy))
+    for key in section.__struct_fields__
+}
+# `h` is also a keyword of `load`, and a rule or a cost may be data. `compare_signals` tells which is meant.
+KEYWORDS = tuple(key for key in HOMES if key not in ("h", "rule") and "_bps" not in key)
 _TYPE_WORDS = {"str": "text", "int": "a whole number", "float": "a number", "bool": "true or false", "array": "a list"}
 
 
 def read_policy(source: Any = None, /, **keywords: Any) -> Policy:
-    """The policy in a TOML file or a mapping. Keywords are shorthand for its keys and its objective's, and win."""
+    """The policy in a TOML file or a mapping. Keywords are shorthand for its keys and its sections', and win."""
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else "The policy"
     data = _plain(_contents(source), name, 0)
     if not isinstance(data, dict):
         raise InputError(f"A policy is a TOML file's path or a mapping, not {type(source).__name__}.")
     for key, value in _plain(keywords, name, 0).items():
-        section = data if key in Policy.__struct_fields__ else data.setdefault(_home(key), {})
+        section = data.setdefault(HOMES[key], {}) if HOMES.get(key) else data
         if isinstance(section, dict):
             merged = isinstance(value, dict) and isinstance(section.get(key), dict)
             section[key] = section[key] | value if merged else value
@@ -39,19 +47,13 @@ def read_policy(source: Any = None, /, **keywords: Any) -> Policy:
     if isinstance(data.get("candidates"), list):
         data["candidates"] = [str(model) if type(model) is int else model for model in data["candidates"]]
     try:
-        _refuse_unknown_keys(data, Policy, "")
         policy = msgspec.convert(data, Policy)
-        for fault in _contradictions(policy):
-            raise InputError(fault)
     except msgspec.ValidationError as error:
-        raise InputError(f"{name}: {_reworded(str(error))}") from None
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
+        fault = next(_unknown_keys(data, Policy, ""), None) or _reworded(str(error))
+        raise InputError(f"{name}: {fault}") from None
+    for fault in _contradictions(policy):
+        raise InputError(f"{name}: {fault}")
     return policy
-
-
-def _home(key: str) -> str:
-    return "events" if key in Events.__struct_fields__ and key not in Objective.__struct_fields__ else "objective"
 
 
 def _contents(source: Any) -> Any:
@@ -90,21 +92,26 @@ def _plain(value: Any, name: str, depth: int) -> Any:
         return value.item()
     if isinstance(value, str) or not hasattr(value, "__iter__"):
         return value
-    return [_plain(item, name, depth + 1) for item in value]
+    items = sorted(value, key=str) if isinstance(value, set | frozenset) else value  # or each run has its own order
+    return [_plain(item, name, depth + 1) for item in items]
 
 
-def _refuse_unknown_keys(data: Any, section: type[Section], path: str) -> None:
-    fields = {field.name: field.type for field in msgspec.structs.fields(section)}
+def _unknown_keys(data: Any, section: type[Section], path: str) -> Iterator[str]:
+    fields = _types(section)
     for key, value in data.items() if isinstance(data, dict) else ():
-        if key not in fields:
-            if key in KEYWORDS and key not in Policy.__struct_fields__ and path in ("", "objective", "events"):
-                raise InputError(f'the key "{key}" belongs under [{_home(key)}].')
-            if path and key in Policy.__struct_fields__:
-                raise InputError(f'the key "{key}" is under [{path}]. It belongs at the top, above every [section].')
-            raise unknown(f"key in [{path}] named" if path else "key", key, fields)
-        for inner in _sections(fields[key]):
-            for item in value if isinstance(value, list) else [value]:
-                _refuse_unknown_keys(item, inner, f"{path}.{key}".lstrip("."))
+        if key in fields:
+            for inner, item in product(_sections(fields[key]), value if isinstance(value, list) else [value]):
+                yield from _unknown_keys(item, inner, f"{path}.{key}".lstrip("."))
+        elif HOMES.get(key) == "":
+            yield f'the key "{key}" is under [{path}]. It belongs at the top, above every [section].'
+        elif key in HOMES and path in HOMES.values():
+            yield f'the key "{key}" belongs under [{HOMES[key]}].'
+        else:
+            yield str(unknown(f"key in [{path}] named" if path else "key", key, fields))
+
+
+def _types(section: type[Section]) -> dict[str, Any]:
+    return {field.name: field.type for field in msgspec.structs.fields(section)}
 
 
 def _sections(annotation: Any) -> Iterator[type[Section]]:
@@ -132,7 +139,7 @@ def _reworded(message: str) -> str:
 def _choices(path: str) -> list[Any]:
     annotation: Any = Policy
     for key in re.sub(r"\[.*?\]", "", path).split("."):
-        annotation = {field.name: field.type for field in msgspec.structs.fields(next(_sections(annotation)))}[key]
+        annotation = _types(next(_sections(annotation)))[key]
     options = [option for argument in get_args(annotation) for option in get_args(argument) or [argument]]
     return [option for option in options if isinstance(option, str | int)]
 

@@ -21,7 +21,9 @@ def evidence(record: Record) -> Iterator[Exhibit]:
     details = {
         "Data": origin.data_fingerprint,
         "Policy": origin.policy_fingerprint,
-        "Lock": origin.lock.sentence if origin.lock else "The policy was not locked beforehand.",
+        "Lock": f"{origin.lock.sentence} The date is as the lock file states it."
+        if origin.lock
+        else "The policy has no lock.",
         "Version": f"tsevaluate {origin.version}",
     }
     yield facts("provenance", "Fingerprints", details)
