@@ -1,9 +1,12 @@
 import json
 
+import numpy as np
+import polars as pl
 import pytest
 
 import tsevaluate as tse
-from tests.panels import panel
+from tests.panels import day, panel
+from tsevaluate.data import sources
 
 SPREADS = {"v1": 4, "v2": 8, "v3": 1, "v10": 3}
 
@@ -106,3 +109,62 @@ def test_facts_can_be_declared_for_every_version(tmp_path):
     facts = {name: {"ms": 90 if name == "v3" else 10} for name in SPREADS}
     result = run(write_versions(tmp_path / "sales"), tmp_path, constraints=[{"fact": "ms", "max": 50}], models=facts)
     assert (result.failures, result.champions) == ([], {"sales": "v10"})
+
+
+def test_a_users_own_files_in_the_output_folder_stay_and_stale_reports_go(tmp_path):
+    folder, shelf = write_versions(tmp_path / "sales"), tmp_path / "out" / "sales"
+    shelf.mkdir(parents=True)
+    (shelf / "v2.csv").write_text("mine")
+    run(folder, tmp_path, formats=["md"])
+    run(folder, tmp_path, metric="rmse")
+    assert sorted(path.name for path in shelf.glob("v2.*")) == ["v2.csv", "v2.json"]
+
+
+def test_a_change_deep_in_a_history_frame_is_seen(tmp_path):
+    folder = write_versions(tmp_path / "sales")
+    history = pl.read_csv(folder / "actuals.csv", try_parse_dates=True)
+    revised = history.with_columns(pl.col("actual") + (pl.int_range(pl.len()) == 300))
+    runs = [run(folder, tmp_path, history=own) for own in (history, history, revised)]
+    assert [own.lines[1].unchanged for own in runs] == [False, True, False]
+
+
+def test_changed_prices_are_seen_and_lie_beside_the_manifest(tmp_path):
+    (tmp_path / "batch.toml").write_text('[[datasets]]\nfiles = ["signals.csv"]\nreturns = "returns.csv"')
+    days, draws = [day(n) for n in range(200)], np.random.default_rng(0).normal(0, 0.01, (3, 200))
+    pl.DataFrame({"date": days, "signal": draws[0]}).write_csv(tmp_path / "signals.csv")
+    scores = []
+    for returns in draws[1:]:
+        pl.DataFrame({"date": days, "SPY": returns}).write_csv(tmp_path / "returns.csv")
+        scores.append(run(tmp_path / "batch.toml", tmp_path).lines[0].score)
+    assert None not in scores
+    assert scores[0] != scores[1]
+
+
+def test_your_own_metric_can_judge_a_batch(tmp_path):
+    cubed = tse.Metric("cubed", [lambda rows: rows.abs_error**3])
+    result = run(write_versions(tmp_path / "sales"), tmp_path, metric="cubed", metrics=[cubed])
+    assert (result.failures, result.lines[1].metric) == ([], "cubed")
+
+
+def test_a_column_of_weights_is_no_second_model(tmp_path):
+    (tmp_path / "sales").mkdir()
+    for name in ("v1", "v2"):
+        rows = panel().select("series", "origin", "time", "actual", name, stake=pl.col("actual").round())
+        rows.write_csv(tmp_path / "sales" / f"{name}.csv")
+    assert run(tmp_path / "sales", tmp_path, weight="stake").champions == {"sales": "v2"}
+
+
+def test_a_file_of_several_models_among_versions_is_judged_by_itself(tmp_path):
+    folder, keys = write_versions(tmp_path / "sales"), ["series", "origin", "time"]
+    several = panel(v2=1, other=3).select(*keys, "v2", "other")
+    several.unpivot(index=keys, variable_name="model", value_name="forecast").write_csv(folder / "v2.csv")
+    for again in (False, True):
+        result = run(folder, tmp_path)
+        assert (result.champions, result.lines[1].unchanged) == ({"sales": "v3", "sales/v2": "v2"}, again)
+
+
+def test_a_challenger_is_read_once_for_its_own_verdict(tmp_path, monkeypatch):
+    read, add_partitions = [], sources.add_partitions
+    monkeypatch.setattr(sources, "add_partitions", lambda *given: read.append(given[0].name) or add_partitions(*given))
+    run(write_versions(tmp_path / "sales"), tmp_path)
+    assert read.count(str(tmp_path / "sales" / "v10.csv")) == 1

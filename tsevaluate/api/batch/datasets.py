@@ -2,11 +2,13 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from tsevaluate.api.reproducing import DATA, MARKETS
 from tsevaluate.data.reading.paths import labels_of, paths_of
 from tsevaluate.data.sources import files_in
 from tsevaluate.decision.policy_reading import read_toml
@@ -31,22 +33,19 @@ class Dataset:
         """The files that all of its comparisons read."""
         policy = self.options.get("policy")
         policies = [os.fspath(policy), f"{os.fspath(policy)}.lock"] if isinstance(policy, str | os.PathLike) else []
-        return [*files_in(self.options.get("history")), *filter(os.path.isfile, policies)]
+        return [*files_in([self.options.get(key) for key in DATA]), *filter(os.path.isfile, policies)]
 
 
 def find_datasets(source: str, output: Path, options: Mapping[str, Any]) -> list[Dataset]:
     """`options` hold for every dataset, and win over a manifest's."""
-    if os.path.isdir(source):
-        datasets = list(_in_folder(Path(source), output, options))
-    else:
-        datasets = list(_in_manifest(Path(source), output, options))
+    datasets = list((_in_folder if os.path.isdir(source) else _in_manifest)(Path(source), output, options))
     if not datasets:
         raise InputError(
             f"{source} holds no forecasts. Give a folder of forecast files, or a manifest with [[datasets]]."
         )
-    names = [dataset.name for dataset in datasets]
-    if repeated := [name for name in set(names) if names.count(name) > 1]:
-        raise InputError(f'{source}: two datasets are named "{min(repeated)}". Give each a name of its own.')
+    name, count = Counter(dataset.name for dataset in datasets).most_common(1)[0]
+    if count > 1:
+        raise InputError(f'{source}: two datasets are named "{name}". Give each a name of its own.')
     return datasets
 
 
@@ -98,8 +97,7 @@ def _in_manifest(manifest: Path, output: Path, options: Mapping[str, Any]) -> It
         # A path that matches nothing stays, to fail alone under its own name.
         versions = [one for path in paths(entry, "versions") for one in _in_order(paths_of(path), output) or [path]]
         versions = [path for path in versions if path not in history]
-        if isinstance(entry.get("policy"), str):
-            entry["policy"] = paths(entry, "policy")[0]
+        entry |= {key: paths(entry, key)[0] for key in ("policy", *MARKETS) if isinstance(entry.get(key), str)}
         fault = None if bool(files) != bool(versions) else f'{manifest}: "{name}" needs either files or versions.'
         merged = entry | ({"history": history} if history else {}) | dict(options)
         yield Dataset(name, _named(versions), tuple(files), merged, fault)

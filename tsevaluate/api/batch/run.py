@@ -3,17 +3,24 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from tsevaluate.api.batch.datasets import find_datasets
-from tsevaluate.api.batch.judging import FORMATS, judge_dataset
+from tsevaluate.api.batch.judging import judge_dataset
+from tsevaluate.api.batch.shelf import FORMATS
 from tsevaluate.api.decision import Decision
+from tsevaluate.api.scoring import as_list
+from tsevaluate.backtesting.processes import check_n_jobs, in_processes
 from tsevaluate.data.writing import PathLike, write_whole
-from tsevaluate.errors import InputError, unknown
+from tsevaluate.errors import InputError
 from tsevaluate.report.index import Line, champions, index_page, index_text
+from tsevaluate.stats.inputs import check_choice
+
+T = TypeVar("T")
 
 _WORTH_A_PROCESS = 5_000_000  # bytes of input; below this, starting workers takes longer than the work
 _REPORTS_WORTH_A_PROCESS = 6
@@ -50,45 +57,36 @@ def batch(
     A JSON record is always written, and a report in each of `formats`. `options` are `compare`'s. A bad file fails
     alone: see `failures`. docs/batch.md describes folders and manifests.
     """
-    output, formats = Path(output), [formats] if isinstance(formats, str) else formats
-    for ending in set(formats) - set(FORMATS):
-        raise unknown("report format", ending, FORMATS)
+    output, n_jobs = Path(output), check_n_jobs(n_jobs)
+    formats = [check_choice("report format", ending, FORMATS) for ending in as_list(formats)]
     if output.exists() and not output.is_dir():
         raise InputError(f"{output} is a file. Name a folder for the output.")
-    if not n_jobs:
-        raise InputError("n_jobs must be a number of processes, or -1 for all cores.")
-    if Path(source).resolve().is_relative_to(output.resolve()):
-        raise InputError(f"The output folder, {output}, holds the input. Name a folder of its own for the output.")
+    _refuse_inputs_in(output, [source])
     datasets = find_datasets(os.fspath(source), output, options)
     paths = [path for dataset in datasets for path in (*dataset.versions.values(), *dataset.files)]
-    for path in paths:
-        if Path(path).resolve().is_relative_to(output.resolve()):
-            raise InputError(f"The output folder, {output}, holds the input {path}. Name a folder of its own.")
+    _refuse_inputs_in(output, paths)
     large = sum(os.path.getsize(path) for path in paths if os.path.isfile(path)) > _WORTH_A_PROCESS
-    judged = _each(judge_dataset, [(dataset, output) for dataset in datasets], n_jobs if large else 1)
+    judged = _each(partial(judge_dataset, output=output, formats=formats), datasets, n_jobs if large else 1)
     lines = [line for own in judged for line in own]
 
     reports = [output / f"{line.link}.{ending}" for line in lines if line.link for ending in formats]
     reports = [path for path in reports if not path.exists()]
-    _each(_draw, [(path,) for path in reports], n_jobs if len(reports) >= _REPORTS_WORTH_A_PROCESS else 1)
+    _each(_draw, reports, n_jobs if len(reports) >= _REPORTS_WORTH_A_PROCESS else 1)
     result = Batch(lines, output / "index.html")
     write_whole(output / "index.json", msgspec.json.format(msgspec.json.encode(result.to_dict())).decode() + "\n")
     write_whole(result.index, index_page(lines, formats))
     return result
 
 
+def _refuse_inputs_in(output: Path, inputs: Sequence[PathLike]) -> None:
+    for path in inputs:
+        if Path(path).resolve().is_relative_to(output.resolve()):
+            raise InputError(f"The output folder, {output}, holds the input {path}. Name a folder of its own.")
+
+
 def _draw(report: Path) -> None:
     Decision.load(report.with_suffix(".json")).save(report)
 
 
-def _each(job: Callable[..., Any], arguments: Sequence[tuple[Any, ...]], n_jobs: int) -> list[Any]:
-    if n_jobs == 1 or len(arguments) < 2:
-        return [job(*own) for own in arguments]
-    from joblib import Parallel, delayed
-
-    return Parallel(n_jobs)(delayed(_in_folder)(os.getcwd(), job, own) for own in arguments)
-
-
-def _in_folder(folder: str, job: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-    os.chdir(folder)  # joblib keeps its workers, and paths may be relative to a folder that the caller has since left
-    return job(*arguments)
+def _each(job: Callable[[Any], T], items: Sequence[Any], n_jobs: int) -> list[T]:
+    return list(in_processes(job, items, n_jobs if len(items) > 1 else 1))
