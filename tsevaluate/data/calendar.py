@@ -39,6 +39,14 @@ def weekdays_of(values: np.ndarray) -> np.ndarray:
     return weeks * 5 + np.minimum(day, 4)
 
 
+def _seasons_back(time: np.ndarray, origin: np.ndarray, season: int | np.ndarray) -> np.ndarray:
+    steps = origin - time
+    steps //= season
+    steps *= season
+    steps += time
+    return steps
+
+
 @dataclass(frozen=True)
 class Calendar:
     """Step 0 lies at `start`, and steps are `stride` apart: in ticks, months or weekdays, as `unit` says.
@@ -133,9 +141,8 @@ class Calendar:
     def same_season(self, time: np.ndarray, origin: np.ndarray, season: int | np.ndarray) -> np.ndarray:
         """The latest step up to `origin` that lies whole seasons before `time`. A holiday gives `NO_STEP`."""
         if not self.closed or np.any(season % 5):
-            return time + (origin - time) // season * season
-        time, origin = self._weekdays(time), self._weekdays(origin)
-        weekdays = time + (origin - time) // season * season
+            return _seasons_back(time, origin, season)
+        weekdays = _seasons_back(self._weekdays(time), self._weekdays(origin), season)
         steps = weekdays - np.searchsorted(self._closed, weekdays)
         return np.where(np.isin(weekdays, self._closed), NO_STEP, steps)
 

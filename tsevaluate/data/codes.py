@@ -1,48 +1,22 @@
 """Turn keys into small dense integers, without sorting rows. Every join and grouping works on these."""
 
+import functools
 import zlib
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
 
-_PROBE = 2048  # rows looked at to choose a method; the result never depends on them
-_CHUNK = 65_536
+from tsevaluate.data.folds import PROBE, Apart, Runs, fold_of
+
+_CHUNK = 131_072
 
 
 def as_array(column: pl.Series) -> np.ndarray:
     """A column's values. NumPy joins its chunks in huge pages, which the system hands out much faster."""
-    chunks = column.get_chunks()
-    return (
-        np.concatenate([chunk.to_numpy() for chunk in chunks])
-        if 1 < len(chunks) < len(column) // _PROBE
-        else column.to_numpy()
-    )
-
-
-def runs(columns: Sequence[np.ndarray]) -> np.ndarray | None:
-    """Where each run of equal rows starts, if runs are long enough that it pays to work on one row of each."""
-
-    def changes(rows: slice) -> np.ndarray:
-        changed = np.zeros(len(columns[0][rows]), bool)
-        changed[0] = True
-        for column in columns:
-            changed[1:] |= column[rows][1:] != column[rows][:-1]
-        return changed
-
-    if len(columns[0]) < 2 * _PROBE or 4 * np.count_nonzero(changes(slice(_PROBE))) > _PROBE:
-        return None
-    starts = np.flatnonzero(changes(slice(None)))
-    return starts if 3 * len(starts) < len(columns[0]) else None
-
-
-def by_run(join: np.ufunc, values: np.ndarray, starts: np.ndarray | None) -> np.ndarray:
-    """The sum, least or greatest of each run that `runs` found. Where it found none, each row is a run."""
-    return values if starts is None else join.reduceat(values, starts)
-
-
-def _spread(values: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:
-    return np.repeat(values, np.diff(starts, append=length))
+    if 1 < column.n_chunks() < len(column) // PROBE:
+        return np.concatenate([chunk.to_numpy() for chunk in column.get_chunks()])
+    return column.to_numpy()
 
 
 def dense(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -53,27 +27,30 @@ def dense(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     if not len(values):
         return np.empty(0, np.int64), np.empty(0, np.int64)
-    if (starts := runs([values])) is not None:
-        distinct, codes = dense(values[starts])
-        return distinct, _spread(codes, starts, len(values))
+    if not isinstance(fold := fold_of([values]), Apart):
+        distinct, codes = dense(fold.heads(values))
+        return distinct, fold.spread(codes)
     low, high = int(values.min()), int(values.max())
     room, stride = 8 * len(values) + 4096, 1
     if room < high - low < 2**62:  # timestamps lie far apart, but on a grid
-        sample = np.concatenate([values[:_PROBE], values[:: len(values) // _PROBE + 1], [high]])
+        sample = np.concatenate([values[:PROBE], values[:: len(values) // PROBE + 1], [high]])
         stride = int(np.gcd.reduce(np.subtract(sample, low, dtype=np.int64)))
     if (high - low) // stride <= room and (slots := _slots(values, low, stride)) is not None:
         seen = np.zeros((high - low) // stride + 1, bool)
         seen[slots] = True
-        distinct = np.flatnonzero(seen)
-        return distinct * stride + low, slots if seen.all() else (np.cumsum(seen) - 1)[slots]
+        (distinct,) = seen.nonzero()
+        if len(distinct) < len(seen):
+            positions = np.empty(len(seen), np.int64)
+            positions[distinct] = np.arange(len(distinct))
+            slots = positions.take(slots)
+        return distinct * stride + low, slots
     distinct, codes = np.unique(values, return_inverse=True)
     return distinct.astype(np.int64), codes
 
 
 def distinct_of(values: np.ndarray) -> np.ndarray:
     """The distinct integers in rising order. `np.unique` takes a hundred times as long on a million of them."""
-    if (starts := runs([values])) is not None:
-        values = values[starts]
+    values = fold_of([values]).heads(values)
     return values if in_order([values]) else dense(values)[0]
 
 
@@ -92,11 +69,12 @@ def _slots(values: np.ndarray, low: int, stride: int) -> np.ndarray | None:
 
 def in_order(columns: Sequence[np.ndarray]) -> bool:
     """Whether each row sorts after the one before it, which also shows that none repeats."""
-    for rows in (slice(_PROBE), slice(None)):
-        rising = np.zeros(max(0, len(columns[0][rows]) - 1), bool)
-        for column in reversed(columns):
-            rising &= column[rows][1:] == column[rows][:-1]
-            rising |= column[rows][1:] > column[rows][:-1]
+    for start in range(0, len(columns[0]) - 1, _CHUNK):
+        *others, last = (column[start : start + _CHUNK + 1] for column in columns)
+        rising = last[1:] > last[:-1]
+        for column in reversed(others):
+            rising &= column[1:] == column[:-1]
+            rising |= column[1:] > column[:-1]
         if not rising.all():
             return False
     return True
@@ -121,9 +99,9 @@ def combine(columns: Sequence[np.ndarray]) -> np.ndarray:
 
 def group(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """One row from each distinct combination, in rising order, and each row's group."""
-    if (starts := runs(columns)) is not None:
-        example, codes = group([column[starts] for column in columns])
-        return starts[example], _spread(codes, starts, len(columns[0]))
+    if not isinstance(fold := fold_of(columns), Apart):
+        example, codes = group([fold.heads(column) for column in columns])
+        return fold.firsts[example], fold.spread(codes)
     distinct, codes = dense(combine(columns))
     example = np.empty(len(distinct), np.int64)
     example[codes[::-1]] = np.arange(len(codes) - 1, -1, -1)
@@ -138,30 +116,48 @@ def factorize(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
         return labels, order[codes]
     if column.dtype.is_signed_integer() and not column.has_nulls():
         distinct, codes = dense(column.to_numpy())
-        return pl.Series(column.name, distinct).cast(column.dtype), codes
-    values, starts = column, None
-    if len(column) > _PROBE and len(column.head(_PROBE).rle()) < _PROBE // 3:  # rows of one key stand together
-        starts = np.append(0, column.tail(-1).ne_missing(column.head(-1)).arg_true().to_numpy().astype(np.int64) + 1)
-        values = column.gather(starts)
-    if starts is not None and not values.has_nulls() and (values.head(-1) < values.tail(-1)).all():
-        return values, _spread(np.arange(len(values)), starts, len(column))
-    if starts is None and values.dtype == pl.String and len(values) > 4 * _CHUNK:
+        return pl.Series(column.name, distinct, column.dtype), codes
+    values, fold = _runs_of_labels(column)
+    if isinstance(fold, Runs) and not values.has_nulls() and (values.head(-1) < values.tail(-1)).all():
+        return values, fold.spread(np.arange(len(values)))
+    if values.dtype == pl.String and len(values) > 2 * _CHUNK:
         # Shuffled rows tend to show all their ids early on.
-        early = values.head(_CHUNK).drop_nulls().unique().sort()
-        ranks = values.cast(pl.Enum(early), strict=False).to_physical() if 12 * len(early) < _CHUNK else None
+        early = values.head(_CHUNK // 2).drop_nulls().unique().sort()
+        ranks = values.cast(pl.Enum(early), strict=False).to_physical() if 24 * len(early) < _CHUNK else None
         if ranks is not None and not ranks.has_nulls():
-            return early, ranks.to_numpy().astype(np.int64)
+            return early, fold.spread(ranks.to_numpy().astype(np.int64))
     labels = values.unique().sort(nulls_last=True)
     known = labels.drop_nulls()
     ranks = values.cast(pl.Enum(known)).to_physical() if values.dtype == pl.String else values.rank("dense") - 1
     codes = ranks.cast(pl.Int64).fill_null(len(known)).to_numpy()
-    return labels, codes if starts is None else _spread(codes, starts, len(column))
+    return labels, fold.spread(codes)
+
+
+def _runs_of_labels(column: pl.Series) -> tuple[pl.Series, Apart | Runs]:
+    """One label for each run, where rows of one key stand together."""
+    if len(column) <= PROBE or 3 * len(column.head(PROBE).rle()) >= PROBE:
+        return column, Apart(len(column))
+    lengths, labels = column.rle().struct.unnest()
+    ends = lengths.to_numpy().cumsum(dtype=np.int64)
+    return labels.alias(column.name), Runs(len(column), np.append(0, ends[:-1]))
+
+
+def pick(labels: pl.Series, positions: np.ndarray) -> pl.Series:
+    """The labels at these positions. NumPy does that for integers in a tenth of the time that polars takes to start."""
+    if labels.dtype == pl.Int64 and not labels.has_nulls():
+        return pl.Series(labels.name, labels.to_numpy().take(positions))
+    return labels.gather(positions)
+
+
+def missing_in(values: np.ndarray) -> np.ndarray | None:
+    """The rows that are NaN, if any are."""
+    return np.isnan(values) if np.isnan(values.max(initial=0)) else None
 
 
 def any_of(masks: Iterable[np.ndarray | None]) -> np.ndarray | None:
-    """The rows that any mask marks. None stands for a mask that marks nothing, on the way in and out."""
+    """The rows that any mask marks: a lone mask itself, not a copy. None marks nothing, on the way in and out."""
     present = [mask for mask in masks if mask is not None]
-    return np.logical_or.reduce(present) if present else None
+    return functools.reduce(np.logical_or, present) if present else None
 
 
 def split_by(codes: np.ndarray, size: int) -> list[np.ndarray]:
@@ -173,8 +169,8 @@ def split_by(codes: np.ndarray, size: int) -> list[np.ndarray]:
 
 def text_hashes(labels: pl.Series) -> np.ndarray:
     """The same on every machine, and for a number as for its text."""
-    texts = labels.cast(pl.String).fill_null("").cast(pl.Binary).to_list()
-    return np.fromiter(map(zlib.crc32, texts), np.int64, len(labels))
+    texts = labels.cast(pl.String).to_list()
+    return np.array([zlib.crc32(text.encode()) if text else 0 for text in texts], np.int64)
 
 
 def repeats(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

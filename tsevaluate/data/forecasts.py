@@ -8,10 +8,13 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.calendar import Calendar
-from tsevaluate.data.codes import combine, dense, factorize, group
+from tsevaluate.data.codes import combine, dense, distinct_of, factorize, group, in_order, missing_in
+from tsevaluate.data.folds import Apart, Runs, runs_of
 from tsevaluate.data.history import History
 from tsevaluate.data.threads import cached_property
 from tsevaluate.errors import InputError, unknown
+
+STEPS = ("origin", "time", "horizon")  # what a table can be grouped by in steps of its calendar
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,19 +58,39 @@ class Forecasts:
     def n_series(self) -> int:
         return max(1, self.keys.height)
 
-    @cached_property
+    @property
     def horizon(self) -> np.ndarray:
         return self.time - self.origin
 
     @cached_property
     def origins(self) -> np.ndarray:
         """The distinct origins, in order."""
-        return dense(self.origin)[0]
+        return distinct_of(self.origin)
 
     @cached_property
-    def cells(self) -> tuple[np.ndarray, np.ndarray]:
-        """A row from each series at each origin, in order, and each row's position among those."""
-        return group([self.series, self.origin])
+    def runs(self) -> Apart | Runs:
+        """Rows of one series and origin that stand together."""
+        return runs_of([self.series, self.origin])
+
+    @cached_property
+    def heads(self) -> tuple[np.ndarray, np.ndarray]:
+        """The series and the origin of each of `runs`."""
+        return self.runs.heads(self.series), self.runs.heads(self.origin)
+
+    @cached_property
+    def windows(self) -> tuple[np.ndarray, np.ndarray]:
+        """A row from each series at each origin, in order, and the position of each of `runs` among those."""
+        example, codes = (np.arange(len(self.heads[0])),) * 2 if in_order(self.heads) else group(self.heads)
+        return self.runs.firsts[example], codes
+
+    def by_window(self, values: np.ndarray) -> np.ndarray:
+        """From a value for each of `windows`, one for each row."""
+        return self.runs.spread(values.take(self.windows[1]))
+
+    @cached_property
+    def pending(self) -> np.ndarray | None:
+        """The rows that have no actual, if there are any."""
+        return missing_in(self.actual)
 
     @cached_property
     def censored(self) -> np.ndarray | None:
@@ -134,21 +157,29 @@ class Forecasts:
             raise InputError(f'{self.name}: column "{name}" holds text. Name a column of numbers.')
         return self.extras[name].cast(pl.Float64).to_numpy()
 
-    def segment(self, name: str, rows: np.ndarray | slice = slice(None)) -> tuple[pl.Series, np.ndarray]:
+    def segment(self, name: str) -> tuple[pl.Series, np.ndarray]:
         """The distinct values of something to group by, in order, and each row's position among them."""
-        if name in ("origin", "time", "horizon"):
-            steps, codes = dense(getattr(self, name)[rows])
+        if name in STEPS:
+            steps, codes = dense(getattr(self, name))
             return (pl.Series(steps) if name == "horizon" else self.shown_times(steps)).alias(name), codes
         if name == "series" or self.keys.columns == [name]:
-            return self.series_names.alias(name), self.series[rows]
+            return self.series_names.alias(name), self.series
         if name in self.keys.columns:
             labels, codes = factorize(self.keys[name])
-            return labels, codes[self.series[rows]]
+            return labels, codes.take(self.series)
         if name in self.extras:
-            labels, codes = factorize(self.extras[name])
-            return labels.alias(name), codes[rows]
+            return self.coded(name)
         options = dict.fromkeys(["series", "origin", "time", "horizon", *self.keys.columns, *self.extras])
         raise InputError(f"{self.name}: {unknown('column to group by', name, options)}")
+
+    def coded(self, extra: str) -> tuple[pl.Series, np.ndarray]:
+        if extra not in self._coded:
+            self._coded[extra] = factorize(self.extras[extra].alias(extra))
+        return self._coded[extra]
+
+    @cached_property
+    def _coded(self) -> dict[str, tuple[pl.Series, np.ndarray]]:
+        return {}
 
     @cached_property
     def series_names(self) -> pl.Series:
@@ -182,8 +213,8 @@ class Forecasts:
         columns |= {"origin": self.shown_times(self.origin), "time": self.shown_times(self.time)}
         columns |= {name: pl.Series(values, nan_to_null=True) for name, values in numbers.items()}
         frame = pl.DataFrame(columns | {name: column for name, column in self.extras.items() if name not in columns})
-        key = combine([self.series, self.origin, self.time])
-        return frame if (key[1:] > key[:-1]).all() else frame[np.argsort(key)]
+        key = [self.series, self.origin, self.time]
+        return frame if in_order(key) else frame[np.argsort(combine(key))]
 
     def to_frame(self) -> Any:
         """The table in wide form, as pandas if it came from pandas, and otherwise as polars."""

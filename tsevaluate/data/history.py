@@ -28,10 +28,20 @@ class History:
         missing = np.isnan(value)
         if missing.any():
             track, time, value = track[~missing], time[~missing], value[~missing]
-        if not in_order([track, time]):
+        if in_order([track, time]):
+            return cls(track, time, value, n_tracks)
+        first = int(time.min())
+        span = int(time.max()) - first + 1
+        if n_tracks * span > 2 * len(value):
             rows, _ = group([track, time])
-            track, time, value = track[rows], time[rows], value[rows]
-        return cls(track, time, value, n_tracks)
+            return cls(track[rows], time[rows], value[rows], n_tracks)
+        slots = track * span
+        slots += time
+        slots -= first
+        grid = np.full(n_tracks * span, np.nan)
+        grid[slots[::-1]] = value[::-1]
+        track, time = np.repeat(np.arange(n_tracks), span), np.tile(np.arange(first, first + span), n_tracks)
+        return cls.of(track, time, grid, n_tracks) if np.isnan(grid.max()) else cls(track, time, grid, n_tracks)
 
     def __len__(self) -> int:
         return len(self.value)
@@ -50,29 +60,29 @@ class History:
     def upto(self, track: np.ndarray, step: np.ndarray) -> np.ndarray:
         """The position just past each track's last value at or before `step`."""
         shift, edges, slots = self._grid
-        slot = step + shift[track]
-        np.maximum(slot, edges[track], out=slot)
-        np.minimum(slot, edges[1:][track], out=slot)
+        slot = step + shift.take(track)
+        np.maximum(slot, edges.take(track), out=slot)
+        np.minimum(slot, edges[1:].take(track), out=slot)
         if slots is None:
             return slot
-        return slots[slot] if len(slots) > len(self) else np.searchsorted(slots, slot)
+        return slots.take(slot) if len(slots) > len(self) else np.searchsorted(slots, slot)
 
     def find(self, track: np.ndarray, step: np.ndarray) -> np.ndarray:
         """The position of each track's value at exactly `step`, or -1."""
         shift, edges, slots = self._grid
         if slots is None:  # no gaps
-            position = (shift - 1)[track]
+            position = (shift - 1).take(track)
             position += step
-            position[(position < edges[track]) | (position >= edges[1:][track])] = -1
+            position[(position < edges.take(track)) | (position >= edges[1:].take(track))] = -1
             return position
         last = self.upto(track, step) - 1
         if len(self):
-            last[(self.time[last] != step) | (self.track[last] != track)] = -1
+            last[(self.time.take(last) != step) | (self.track.take(last) != track)] = -1
         return last
 
     def at(self, track: np.ndarray, step: np.ndarray) -> np.ndarray:
         """Each track's value at exactly `step`, or NaN."""
-        return self.padded[self.find(track, step)]
+        return self.padded.take(self.find(track, step))
 
     def covers(self, first: int, last: int) -> bool:
         """Whether every track has a value at every step from `first` to `last`."""

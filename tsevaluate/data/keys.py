@@ -8,12 +8,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.calendar import MONTH_END, Calendar, ticks
+from tsevaluate.data.calendar import DAY, MONTH_END, Calendar, ticks
 from tsevaluate.data.codes import as_array, dense, factorize, group
+from tsevaluate.data.folds import Fold, fold_of
 from tsevaluate.data.frequency import infer_calendar
 from tsevaluate.data.sheet import Sheet
 from tsevaluate.data.threads import in_threads
 from tsevaluate.errors import InputError, listing
+
+_TICKS_A_DAY = {"ms": DAY // 1000, "us": DAY, "ns": DAY * 1000}
+_DAYS_IN_RANGE = np.array(["1000-01-01", "9000-12-31"], "M8[D]").astype(np.int64).tolist()
 
 
 @dataclass(frozen=True)
@@ -32,13 +36,11 @@ class _Times:
     """A column of times, held as its few distinct values so that calendar work does not grow with the rows."""
 
     distinct: pl.Series
-    codes: np.ndarray
+    codes: np.ndarray  # of the rows that stand for the others
+    fold: Fold
 
     def steps(self, calendar: Calendar, issued: bool = False) -> np.ndarray:
-        steps = calendar.steps(self.distinct, issued)
-        if not (np.diff(steps) == 1).all():
-            return steps[self.codes]
-        return np.add(self.codes, steps[0], out=self.codes)  # asked for once, so the codes can become the steps
+        return self.fold.spread(calendar.steps(self.distinct, issued).take(self.codes))
 
 
 def put_on_keys(
@@ -111,7 +113,7 @@ def _series(sheets: Sequence[Sheet]) -> tuple[pl.DataFrame, list[np.ndarray]]:
 
 def _shared_codes(columns: Sequence[pl.Series]) -> tuple[pl.Series, list[np.ndarray]]:
     parts = [factorize(column) for column in columns]
-    if all(labels.dtype == parts[0][0].dtype and labels.equals(parts[0][0]) for labels, _ in parts):
+    if all(labels.dtype == parts[0][0].dtype and labels.equals(parts[0][0]) for labels, _ in parts[1:]):
         return parts[0][0], [codes for _, codes in parts]
     mixed = len({labels.dtype for labels, _ in parts}) > 1
     labels, merged = factorize(pl.concat([own.cast(pl.String) if mixed else own for own, _ in parts]))
@@ -141,20 +143,22 @@ def _times(sheet: Sheet, column: pl.Series, role: str, dtype: pl.DataType) -> _T
     if sheet.model is not None and column.has_nulls() and role == "origin":  # rows with only an actual need none
         column = column.zip_with(sheet.model.is_not_null(), column.drop_nulls().head(1))
     _refuse_blanks(sheet, column, role)
-    distinct, codes = dense(as_array(column.to_physical()))
+    values = as_array(column.to_physical())
+    fold = fold_of([values])
+    distinct, codes = dense(fold.heads(values))
+    times = pl.Series(distinct).cast(column.dtype)
     _refuse_far_times(sheet, column, distinct)
-    return _Times(pl.Series(distinct).cast(column.dtype).cast(pl.Int64 if dtype.is_integer() else dtype), codes)
+    return _Times(times.cast(pl.Int64 if dtype.is_integer() else dtype), codes, fold)
 
 
 def _refuse_far_times(sheet: Sheet, column: pl.Series, distinct: np.ndarray) -> None:
     """Past these, arithmetic on times overflows. No real table is near them."""
-    ends = pl.Series(distinct[[0, -1]]).cast(column.dtype)
-    if column.dtype.is_integer():
-        far = ~ends.cast(pl.Float64).is_between(-4e18, 4e18)
-    else:
-        far = ~ends.dt.year().is_between(1000, 9000).fill_null(False)
-    if far.any():
-        row = (column.to_physical() == distinct[[0, -1]][far.arg_true()[0]]).arg_true()[0]
+    first, last = -4e18, 4e18
+    if not column.dtype.is_integer():
+        a_day = _TICKS_A_DAY.get(getattr(column.dtype, "time_unit", ""), 1)
+        first, last = (day * a_day for day in _DAYS_IN_RANGE)
+    if far := [end for end in distinct[[0, -1]].tolist() if not first <= end <= last]:
+        row = (column.to_physical() == far[0]).arg_true()[0]
         raise InputError(
             f'{sheet.place(row)}: column "{column.name}" holds a time that is out of range. '
             "Years run from 1000 to 9000: check for a mistyped one."

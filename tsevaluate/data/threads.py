@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from typing import Any, TypeVar
 
+import numpy as np
 import polars as pl
 
 T = TypeVar("T")
@@ -15,6 +16,10 @@ R = TypeVar("R")
 _FEWEST_ROWS = 30_000  # below this, handing work over takes longer than the work
 _MOST_THREADS = 4  # beyond this, threads wait for the interpreter and for memory
 _state = threading.local()
+
+# glibc returns freed memory to the system, and must then fault it in again, unless it has once freed a larger block.
+# Freeing one of nearly the largest size that counts saves a fifth of the time on a large table. It is never touched.
+np.empty(31 * 2**20, np.uint8)
 
 
 class cached_property(functools.cached_property[R]):

@@ -1,16 +1,19 @@
 """Join the forecasts of one or more sheets, wide or long, into one row for each series, origin and time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from tsevaluate.data import limits
 from tsevaluate.data.checks import Checker, numbers
-from tsevaluate.data.codes import factorize, group, repeats
+from tsevaluate.data.codes import factorize, group, repeats, split_by
 from tsevaluate.data.keys import Keyed
 from tsevaluate.data.sheet import Sheet
+from tsevaluate.data.threads import in_threads
 from tsevaluate.errors import InputError
 
 Column = tuple[str, float | None]  # a model, and a quantile level or None for its point forecast
@@ -29,11 +32,7 @@ class Wide:
 def widen(parts: Sequence[Keyed], kept: Sequence[np.ndarray | None], checker: Checker) -> Wide:
     """`kept` lists the rows of each part that hold forecasts, with None for all of them."""
     if len(parts) == 1 and kept[0] is None and parts[0].sheet.forecast is None:
-        part, sheet = parts[0], parts[0].sheet
-        checker.refuse_repeats(part, [part.series, part.origin, part.time])
-        actual = None if sheet.actual is None else numbers(sheet, sheet.actual)
-        columns = {column: values for column, _, values in _columns(part, slice(None))}
-        return Wide(part.series, part.origin, part.time, actual, columns, dict(sheet.extras))
+        return _already_wide(parts[0], checker)
 
     series, origin, time = (
         np.concatenate(
@@ -55,6 +54,20 @@ def widen(parts: Sequence[Keyed], kept: Sequence[np.ndarray | None], checker: Ch
         _add_actuals(wide, part, own, slot, checker)
         _add_extras(wide, part, own, slot)
     return wide
+
+
+def _already_wide(part: Keyed, checker: Checker) -> Wide:
+    sheet, columns = part.sheet, _wide_columns(part.sheet)
+    jobs: list[Callable[[], Any]] = [partial(checker.refuse_repeats, part, [part.series, part.origin, part.time])]
+    jobs.append(type(None) if sheet.actual is None else partial(numbers, sheet, sheet.actual))
+    jobs += [partial(numbers, sheet, column) for column in columns.values()]
+    _, actual, *values = in_threads(lambda job: job(), jobs, len(sheet) // 8)
+    return Wide(part.series, part.origin, part.time, actual, dict(zip(columns, values, strict=True)), {**sheet.extras})
+
+
+def _wide_columns(sheet: Sheet) -> dict[Column, pl.Series]:
+    points: dict[Column, pl.Series] = {(model, None): column for model, column in sheet.models.items()}
+    return points | {(m, round(q, 9)): column for m, levels in sheet.quantiles.items() for q, column in levels.items()}
 
 
 def _alike(one: Sheet, other: Sheet) -> bool:
@@ -92,11 +105,8 @@ def _refuse_mostly_empty(parts: Sequence[Keyed], rows: int) -> None:
 def _columns(part: Keyed, rows: np.ndarray | slice) -> Iterator[tuple[Column, np.ndarray | slice, np.ndarray]]:
     """Each forecast column of a sheet: its name, which of `rows` it covers, and its values there."""
     sheet = part.sheet
-    for model, column in sheet.models.items():
-        yield (model, None), slice(None), numbers(sheet, column)[rows]
-    for model, levels in sheet.quantiles.items():
-        for level, column in levels.items():
-            yield (model, round(level, 9)), slice(None), numbers(sheet, column)[rows]
+    for name, column in _wide_columns(sheet).items():
+        yield name, slice(None), numbers(sheet, column)[rows]
     if sheet.forecast is None or sheet.model is None:
         return
     values = numbers(sheet, sheet.forecast)[rows]
@@ -105,9 +115,7 @@ def _columns(part: Keyed, rows: np.ndarray | slice) -> Iterator[tuple[Column, np
     if sheet.level is not None:
         levels_seen, level_codes = factorize(sheet.level.fill_nan(None).round(9))
     codes = (model_codes * len(levels_seen) + level_codes)[rows]
-    counts = np.bincount(codes)
-    order = np.argsort(codes.astype(np.min_scalar_type(len(counts))), kind="stable")
-    members = [(own, code) for code, own in enumerate(np.split(order, np.cumsum(counts)[:-1])) if len(own)]
+    members = [(own, code) for code, own in enumerate(split_by(codes, len(names) * len(levels_seen))) if len(own)]
     for own, code in sorted(members, key=lambda member: member[0][0]):
         yield (str(names[code // len(levels_seen)]), levels_seen[code % len(levels_seen)]), own, values[own]
 

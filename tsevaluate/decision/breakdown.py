@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import any_of, dense
+from tsevaluate.data.calendar import Calendar
+from tsevaluate.data.codes import any_of, distinct_of, group
 from tsevaluate.decision.criteria import Phrases, against
 from tsevaluate.decision.gate import VERDICTS
 from tsevaluate.decision.inference import Estimate
@@ -15,8 +17,9 @@ from tsevaluate.decision.ledger import Book, Ledger
 from tsevaluate.decision.record import Breakdown, CostRatio, Driver, Segments, Slice, Window
 from tsevaluate.decision.subject import Subject
 from tsevaluate.decision.tally import SIZE, outside, units, unused_rows
+from tsevaluate.scoring.groups import Column, Groups
 from tsevaluate.scoring.prepared import Prepared
-from tsevaluate.scoring.sums import Groups, Sums, reduce
+from tsevaluate.scoring.sums import Sums, reduce
 from tsevaluate.stats.multiple import benjamini_hochberg
 
 MOST_WINDOWS, MOST_HORIZONS, MOST_SLICES, MOST_COLUMNS, MOST_DRIVERS, MOST_POINTS = 120, 200, 12, 6, 4, 150
@@ -24,11 +27,20 @@ _SUMS_A_TEST = 2000  # one more test takes about as long as adding this many sum
 COST_RATIOS = (1, 2, 4, 9, 19)
 
 
+class _Driver(NamedTuple):
+    series: str
+    contribution: float
+    steps: np.ndarray
+    actual: np.ndarray
+    candidate: np.ndarray
+    reference: np.ndarray
+
+
 @dataclass(frozen=True)
 class _Part:
     sums: dict[str, Sums]  # by horizon, and by each segment column
     series: tuple[pl.Series, Estimate] | Sums | None  # a part holds whole series, so it may have tested them itself
-    drivers: list[Driver]
+    drivers: list[_Driver]
     by_ratio: dict[float, Sums]
 
 
@@ -55,8 +67,8 @@ def break_down(ledger: Ledger, subject: Subject, candidate: str, reference: str)
             tested.append(_tested(light, Book(Sums.merge(untested), apart=True), candidate, reference))
         labels, found = pl.concat([own for own, _ in tested]), Estimate.joined([own for _, own in tested])
         result.segments.append(_segments("series", labels, found, plan.policy.alpha))
-    drivers = [driver for part in parts for driver in part.drivers]
-    result.drivers = sorted(drivers, key=lambda driver: (-abs(driver.contribution or 0), driver.series))[:MOST_DRIVERS]
+    drivers = sorted((own for part in parts for own in part.drivers), key=lambda d: (-abs(d.contribution), d.series))
+    result.drivers = [_drawn(driver, head.table.calendar) for driver in drivers[:MOST_DRIVERS]]
     for ratio in parts[0].by_ratio:
         sums = Sums.merge([part.by_ratio[ratio] for part in parts])
         found = _tested(light, Book(sums), candidate, reference, plan.field)[1].column(0)
@@ -106,7 +118,8 @@ def _worth(ledger: Ledger, candidate: str, reference: str) -> float:
 
 def _part(prepared: Prepared, ledger: Ledger, pair: tuple[str, str], worth: float, most: int) -> _Part:
     plan, table, metric = ledger.plan, prepared.table, ledger.plan.objective
-    masks = [unused_rows(prepared, plan)[0], outside(prepared, plan.policy.objective)]
+    prepared.size_rows(unused := unused_rows(prepared, plan)[0])
+    masks = [unused, outside(prepared, plan.policy.objective)]
     masks += [prepared.missing(model, plan.reads) for model in pair if model not in plan.leading]
     left_out = any_of(masks)
     unit, wanted = units(prepared, plan), [("", SIZE), *((model, metric) for model in pair)]
@@ -114,20 +127,22 @@ def _part(prepared: Prepared, ledger: Ledger, pair: tuple[str, str], worth: floa
     keys = table.keys.columns if table.keys.width > 1 else []
     named = [name for name in (*table.text_columns, *keys) if name != plan.unit]
     named = [name for name in named if len(table) <= most or len(table.segment(name)[0]) <= most]
-    columns = ["horizon", *named[:MOST_COLUMNS], "series"]
-    names, segments = table.series_names, [table.segment(column) for column in columns[:-1]]
-    segments.append((pl.int_range(len(names), eager=True), table.series))  # numbers are quicker to group by than names
-    groupings = [Groups.of([(labels.alias("segment"), codes), unit]).without(left_out) for labels, codes in segments]
+    columns, names = ["horizon", *named[:MOST_COLUMNS]], table.series_names
+    segments: list[Column] = [("segment", table.horizon)]
+    segments += [(labels.alias("segment"), codes) for labels, codes in map(table.segment, columns[1:])]
+    segments.append(("segment", table.series))  # numbers are quicker to group by than names
+    groupings = [Groups.of([segment, unit], len(table)).without(left_out) for segment in segments]
     *sums, by_series = reduce(prepared.within([metric], left_out), wanted, groupings)
     series = (
         _by_series(ledger, by_series, names, pair) if plan.unit != "series" and 1 < plan.survey.series <= most else None
     )
     by_ratio = {
-        ratio: reduce(changed, wanted, [Groups.of([unit]).without(left_out)])[0]
+        ratio: reduce(changed, wanted, [Groups.of([unit], len(table)).without(left_out)])[0]
         for ratio, changed in (_at_other_costs(prepared, pair) if metric.name == "cost" else ())
     }
     drivers = _drivers(prepared, by_series, metric.name, pair, worth, left_out) if worth else []
-    return _Part(dict(zip(columns, sums, strict=False)), series, drivers, by_ratio)
+    prepared.release(())
+    return _Part(dict(zip(columns, sums, strict=True)), series, drivers, by_ratio)
 
 
 def _by_series(
@@ -202,27 +217,24 @@ def _segments(column: str, labels: pl.Series, found: Estimate, alpha: float) -> 
 
 def _drivers(
     prepared: Prepared, by_series: Sums, metric: str, pair: tuple[str, str], worth: float, left_out: np.ndarray | None
-) -> list[Driver]:
+) -> list[_Driver]:
     table, codes = prepared.table, by_series.keys["segment"].to_numpy()
     own, other = (by_series.arrays[model, metric][1] for model in pair)
     shares = worth * np.bincount(codes, other - own)
-    drivers = []
-    for position in np.argsort(-np.abs(shares), kind="stable")[: min(MOST_DRIVERS, np.count_nonzero(shares))]:
-        rows = np.flatnonzero(table.series == position)
+    largest = np.argsort(-np.abs(shares), kind="stable")[: min(MOST_DRIVERS, np.count_nonzero(shares))]
+    series, drivers = table.heads[0], []
+    for position in largest.tolist():
+        rows = table.runs.rows_of(np.flatnonzero(series == position))
         rows = rows if left_out is None else rows[~left_out[rows]]
-        times = dense(table.time[rows])[0]
-        rows = rows[table.time[rows] >= times[-MOST_POINTS:][0]]
-        rows = rows[np.lexsort([table.horizon[rows], table.time[rows]])]
+        times = table.time[rows]
+        rows = rows[times >= distinct_of(times)[-MOST_POINTS:][0]]
+        rows = rows[group([table.time[rows], -table.origin[rows]])[0]]  # each time, from its latest origin first
         rows = rows[np.diff(table.time[rows], prepend=-(2**62)) > 0]
-        candidate, reference = (prepared.column("forecast", model)[rows].tolist() for model in pair)
-        drivers.append(
-            Driver(
-                series=str(table.series_names[int(position)]),
-                contribution=shares[position],
-                times=table.calendar.labels(table.time[rows]),
-                actual=table.actual[rows].tolist(),
-                candidate=candidate,
-                reference=reference,
-            )
-        )
+        lines = (values[rows] for values in (table.time, table.actual, *(prepared.column("forecast", m) for m in pair)))
+        drivers.append(_Driver(str(table.series_names[position]), shares[position], *lines))
     return drivers
+
+
+def _drawn(driver: _Driver, calendar: Calendar) -> Driver:
+    lines = {name: getattr(driver, name).tolist() for name in ("actual", "candidate", "reference")}
+    return Driver(series=driver.series, contribution=driver.contribution, times=calendar.labels(driver.steps), **lines)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsevaluate.data.codes import by_run, dense, runs
+from tsevaluate.data.codes import any_of, dense
 from tsevaluate.decision.fingerprint import data_fingerprint
 from tsevaluate.decision.periods import Span
 from tsevaluate.scoring.metric import Metric
@@ -60,31 +60,33 @@ def survey(
     prepared: Prepared, span: Span, incumbent: str | None, candidates: Sequence[str], metrics: Sequence[Metric]
 ) -> Survey:
     table = prepared.table
-    closed = np.isnan(table.actual)
-    for rows in (span.outside(table.time), given(prepared, incumbent, metrics) if incumbent else None):
-        if rows is not None:
-            closed |= rows
-    keep = np.flatnonzero(~closed) if closed.any() else slice(None)
-    actual, series, origin, time = (column[keep] for column in (table.actual, table.series, table.origin, table.time))
-    starts = runs([series, origin])  # one entry for each run of rows will do from here on
-    latest, earliest = by_run(np.maximum, time, starts), by_run(np.minimum, time, starts)
-    lengths = None if starts is None else np.diff(starts, append=len(time))
-    if starts is not None:
-        series, origin = series[starts], origin[starts]
+    lacking = given(prepared, incumbent, metrics) if incumbent else None
+    closed, runs = any_of([table.pending, span.outside(table.time), lacking]), table.runs
+
+    def open_rows(*others: np.ndarray | None) -> np.ndarray:
+        shut = any_of([closed, *others])
+        return np.broadcast_to(runs.lengths, len(table.heads[0])) if shut is None else runs.join(np.add, ~shut)
+
+    # One entry for each run of rows will do from here on.
+    keep = slice(None) if closed is None else np.flatnonzero(open_rows())
+    series, origin = (column[keep] for column in table.heads)
+    actual = table.actual if closed is None else table.actual[~closed]
+    latest, earliest = (
+        runs.join(how, table.time if closed is None else np.where(closed, never, table.time))[keep]
+        for how, never in ((np.maximum, -(2**62)), (np.minimum, 2**62))
+    )
     origins, codes = dense(origin)
     last_target = origins.copy()
     np.maximum.at(last_target, codes, latest)
-    counts = [np.bincount(codes, lengths, len(origins)).astype(float)]
-    for candidate in candidates:
-        missing = given(prepared, candidate, metrics)
-        made = None if missing is None else by_run(np.add, ~missing[keep], starts)
-        counts.append(counts[0] if made is None else np.bincount(codes, made, len(origins)))
+    counts = [np.bincount(codes, open_rows()[keep], len(origins))]
+    for missing in (given(prepared, candidate, metrics) for candidate in candidates):
+        counts.append(counts[0] if missing is None else np.bincount(codes, open_rows(missing)[keep], len(origins)))
 
     one_origin = np.full(table.n_series, -1)
     one_origin[series] = codes
     several = np.zeros(table.n_series, bool)
     several[series[one_origin[series] != codes]] = True
-    errors = prepared.series_errors(incumbent or candidates[0], closed if closed.any() else None)[0]
+    errors = prepared.series_errors(incumbent or candidates[0], closed)[0]
     return Survey(
         *(origins, last_target, np.array(counts)),
         zeros=int(np.count_nonzero(actual == 0)),
@@ -93,7 +95,7 @@ def survey(
         windows=int(np.count_nonzero(one_origin >= 0) + several.sum()),
         largest_error=float(errors.max()),
         total_error=float(errors.sum()),
-        horizons=(int((earliest - origin).min()), int((latest - origin).max())) if len(time) else (0, 0),
+        horizons=(int((earliest - origin).min()), int((latest - origin).max())) if len(origin) else (0, 0),
         fingerprint=data_fingerprint(prepared),
     )
 

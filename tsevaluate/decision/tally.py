@@ -1,20 +1,22 @@
 """Reduce one part's rows to sums by unit of evidence and by the marks that criteria select rows with."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import any_of, dense, group
+from tsevaluate.data.codes import any_of, group
 from tsevaluate.decision.periods import Span
 from tsevaluate.decision.plan import Plan
 from tsevaluate.decision.policy import Criterion
 from tsevaluate.decision.survey import given
+from tsevaluate.scoring.groups import Column, Groups
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.prepared import Prepared
 from tsevaluate.scoring.scores import Gap, undefined_rows
-from tsevaluate.scoring.sums import Groups, Sums, reduce
+from tsevaluate.scoring.sums import Sums, reduce
 
 # The count of rows, and how much they weigh in a metric that is in the data's units.
 SIZE = Metric("size", [lambda rows: rows["size"]], weighted_by="one")
@@ -62,15 +64,12 @@ def tally(prepared: Prepared, plan: Plan, lock_step: int | None) -> Tally:
     marks |= {f"outside {n}": outside(prepared, criterion) for n, (criterion, _) in enumerate(plan.criteria)}
     marks[CENSORED] = table.censored
     unit = units(prepared, plan)
-    pattern = _pattern([rows for rows in marks.values() if rows is not None])
     guarded = {c.each: None for c in plan.policy.constraints if c.each}
 
-    def groups(*columns: tuple[pl.Series, np.ndarray]) -> Groups:
-        example, codes = group([*(own for _, own in columns), *pattern])
-        keys = [labels.gather(own[example]) for labels, own in columns]
-        keys += [pl.Series(n, np.zeros(len(example), bool) if r is None else r[example]) for n, r in marks.items()]
-        return Groups(pl.DataFrame(keys), codes, len(example)).without(left_out)
+    def groups(*columns: Column) -> Groups:
+        return Groups.of(columns, len(table), marks).without(left_out)
 
+    prepared.size_rows(left_out)
     wanted = [("", SIZE), *((model, metric) for model in plan.models for metric in (*plan.shown, *plan.also))]
     ranked = prepared.within(plan.shown, left_out, marks["outside 0"])
     sums: dict[str | None, Sums] = {None: reduce(ranked, wanted, [groups(unit)])[0]}
@@ -82,14 +81,11 @@ def tally(prepared: Prepared, plan: Plan, lock_step: int | None) -> Tally:
         ranked = prepared.within(metrics, left_out, marks["outside 0"], codes)
         sums[column] = reduce(ranked, wanted, [groups(unit, (labels.alias("segment"), codes))])[0]
 
-    if plan.incumbent:  # the breakdown will not need the baselines, and the next part can use their memory
-        prepared.forget(set(plan.baselines))
-
     values: dict[str, set[str]] = {column: set() for criterion, _ in plan.criteria for column in criterion.where}
     for column, known in values.items():
         known.update(table.segment(column)[0].cast(pl.String).drop_nulls())
     later = table.time > (lock_step or 0) if lock_step is not None else np.zeros(1, bool)
-    return Tally(
+    counted = Tally(
         sums,
         len(table) + sum(table.dropped.values()),
         {reason: count for reason, count in {**table.dropped, **dropped}.items() if count},
@@ -99,6 +95,8 @@ def tally(prepared: Prepared, plan: Plan, lock_step: int | None) -> Tally:
         _beyond(prepared, plan),
         _periods(prepared, left_out) if plan.objective.unit == "money" else 0,
     )
+    prepared.release(plan.baselines if plan.incumbent else ())  # the breakdown is against the incumbent
+    return counted
 
 
 def _beyond(prepared: Prepared, plan: Plan) -> dict[str, np.ndarray]:
@@ -114,7 +112,8 @@ def _beyond(prepared: Prepared, plan: Plan) -> dict[str, np.ndarray]:
             masks = unused_rows(prepared, replace(plan, leading=pair))[0], outside(prepared, plan.policy.objective)
             left_out = any_of(masks)
             wanted = [(model, plan.objective) for model in pair]
-            sums = reduce(prepared.within([plan.objective], left_out), wanted, [Groups.of([]).without(left_out)])[0]
+            groups = Groups.of([], len(prepared.table)).without(left_out)
+            sums = reduce(prepared.within([plan.objective], left_out), wanted, [groups])[0]
             found[candidate] = np.array([sums.of(*one)[:, 0] for one in wanted])
     return found
 
@@ -128,28 +127,27 @@ def _periods(prepared: Prepared, left_out: np.ndarray | None) -> float:
     return float(np.where(new_series, length, np.minimum(np.diff(time[first], prepend=0), length)).sum() / length)
 
 
-def units(prepared: Prepared, plan: Plan) -> tuple[pl.Series, np.ndarray]:
+def units(prepared: Prepared, plan: Plan) -> Column:
     if plan.unit:
         labels, codes = prepared.table.segment(plan.unit)
         return labels.alias("unit"), codes
     origin = prepared.table.origin
-    steps, codes = dense(np.full(len(origin), plan.survey.origins[-1]) if plan.one_draw else origin)
-    return pl.Series("unit", steps), codes
+    return "unit", np.full(len(origin), plan.survey.origins[-1]) if plan.one_draw else origin
 
 
 def unused_rows(prepared: Prepared, plan: Plan) -> tuple[np.ndarray | None, dict[str, int]]:
     """The rows that no model is scored on, and how many for each reason. A row counts under its first reason."""
-    left_out, dropped = np.zeros(len(prepared.table), bool), dict[str, int]()
+    left_out, dropped = None, Counter[str]()
     for reason, rows in _reasons(prepared, plan):
-        if rows is not None and (count := int(np.count_nonzero(rows & ~left_out))):
-            dropped[reason] = dropped.get(reason, 0) + count
-            left_out |= rows
-    return left_out if dropped else None, dropped
+        if rows is not None and (count := int(np.count_nonzero(rows if left_out is None else rows & ~left_out))):
+            dropped[reason] += count
+            left_out = any_of([left_out, rows])
+    return left_out, dict(dropped)
 
 
 def _reasons(prepared: Prepared, plan: Plan) -> Iterator[tuple[str, np.ndarray | None]]:
     table = prepared.table
-    if (pending := np.isnan(table.actual)).any():
+    if (pending := table.pending) is not None:
         yield "no actual yet", pending & (table.time > plan.survey.last_target.max())
     yield "outside the policy's dates", plan.period.outside(table.time)
     yield "too recent for the actual to have settled", plan.settled.outside(table.time)
@@ -174,15 +172,3 @@ def outside(prepared: Prepared, criterion: Criterion) -> np.ndarray | None:
 
 def texts(wanted: str | int | list[str | int]) -> list[str]:
     return [str(value) for value in (wanted if isinstance(wanted, list) else [wanted])]
-
-
-def _pattern(marks: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """Eight marks to a byte, which makes grouping by many of them about as quick as by one."""
-    packed = []
-    for first in range(0, len(marks), 8):
-        byte = np.zeros(len(marks[0]), np.uint8)
-        for mark in marks[first : first + 8]:
-            byte += byte
-            byte += mark
-        packed.append(byte)
-    return packed

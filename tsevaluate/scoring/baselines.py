@@ -1,12 +1,13 @@
 """Naive forecasts for all series and origins at once, from what was known at each origin."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tsevaluate.data.calendar import Calendar
 from tsevaluate.data.codes import group
+from tsevaluate.data.folds import Apart, runs_of
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
 from tsevaluate.data.threads import cached_property
@@ -35,6 +36,9 @@ class Known:
             season = np.repeat(season, history.n_tracks // len(season))
         tracks = history.tracks(table.series, table.origin)
         return cls(history, table.calendar, tracks, table.origin, table.time, season, window)
+
+    def at(self, rows: np.ndarray) -> "Known":
+        return replace(self, track=self.track.take(rows), origin=self.origin.take(rows), time=self.time.take(rows))
 
     @cached_property
     def end(self) -> np.ndarray:
@@ -77,6 +81,23 @@ def naive(known: Known) -> np.ndarray:
 
 
 def seasonal_naive(known: Known) -> np.ndarray:
+    runs, season = runs_of([known.track, known.origin]), known.season
+    if isinstance(runs, Apart) or isinstance(season, np.ndarray) or known.calendar.closed:
+        return _search_seasons(known)
+    # Where the last season has no gap, its values lie side by side, and there is nothing to search for.
+    windows, history = known.at(runs.firsts), known.history
+    before = np.maximum(history.upto(windows.track, windows.origin - season), windows.start)
+    whole = windows.end - before == season
+    positions = known.calendar.same_season(known.time, known.origin, season)
+    positions += runs.spread(np.where(whole, windows.last, len(history) + season) - windows.origin)
+    values = history.padded.take(positions, mode="clip")
+    if (gappy := ~whole & (windows.last >= 0)).any():
+        rows = runs.rows_of(np.flatnonzero(gappy))
+        values[rows] = _search_seasons(known.at(rows))
+    return values
+
+
+def _search_seasons(known: Known) -> np.ndarray:
     found = np.full(len(known.time), -1)
     rows: np.ndarray | slice = slice(None)
     for earlier in range(_SEASONS_TRIED):
@@ -176,4 +197,5 @@ BASELINES: dict[str, Callable[[Known], np.ndarray]] = {
     "moving_average": moving_average,
     **SMOOTHED,
 }
-FLAT = BASELINES.keys() - {"seasonal_naive", "drift"}  # one forecast an origin, whatever the horizon
+BY_HORIZON = ("seasonal_naive", "drift")  # the others make one forecast an origin, whatever the horizon
+FLAT = BASELINES.keys() - BY_HORIZON

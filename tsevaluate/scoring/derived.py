@@ -10,7 +10,7 @@ import numpy as np
 
 from tsevaluate.errors import InputError
 from tsevaluate.scoring import event_columns, scales
-from tsevaluate.scoring.baselines import BASELINES
+from tsevaluate.scoring.baselines import BASELINES, BY_HORIZON
 
 if TYPE_CHECKING:
     from tsevaluate.scoring.prepared import Prepared
@@ -36,9 +36,9 @@ def _forecast(prepared: Prepared, model: str) -> np.ndarray:
     if prepared.baselines.get(model, model) not in RULES:
         prepared.table.require([model])
     rule = prepared.baselines.get(model, model)
-    if rule in ("seasonal_naive", "drift"):  # the others forecast one value for every horizon
+    if rule in BY_HORIZON:
         return BASELINES[rule](prepared.known)
-    return RULES[rule](prepared.at_origins)[prepared.cells]
+    return prepared.table.by_window(RULES[rule](prepared.at_origins))
 
 
 def _order(prepared: Prepared, model: str) -> np.ndarray:
@@ -73,30 +73,20 @@ def _window_mse(prepared: Prepared, model: str) -> np.ndarray:
 
 def _scale(prepared: Prepared, power: int) -> np.ndarray:
     as_in_m5 = prepared.table.scale_from_first_sale and prepared.settings.season is None
-    return scales.naive_error(prepared.since_first_sale if as_in_m5 else prepared.at_origins, power)[prepared.cells]
+    known = prepared.since_first_sale if as_in_m5 else prepared.at_origins
+    return prepared.table.by_window(scales.naive_error(known, power))
 
 
 def _step_scale(prepared: Prepared, power: int) -> np.ndarray:
-    return scales.naive_error(replace(prepared.at_origins, season=1), power)[prepared.cells]
+    return prepared.table.by_window(scales.naive_error(replace(prepared.at_origins, season=1), power))
 
 
 def _m5_scale(prepared: Prepared) -> np.ndarray:
-    return scales.naive_error(prepared.since_first_sale, 2)[prepared.cells]
+    return prepared.table.by_window(scales.naive_error(prepared.since_first_sale, 2))
 
 
 def _never_negative(prepared: Prepared) -> np.ndarray:
-    return scales.never_negative(prepared.at_origins)[prepared.cells]
-
-
-def _size(prepared: Prepared) -> np.ndarray:
-    """How much a row weighs in a score in the data's units: its series' usual error, times any cost."""
-    # Two models, because weights taken from the incumbent's errors alone would lean a test against it.
-    left_out = prepared.made.get(("left_out", None))
-    total, rows = np.sum([prepared.series_errors(model, left_out) for model in prepared.models[:2]], axis=0)
-    size = (total / np.maximum(rows, 1))[prepared.table.series]
-    if prepared.has("shortage_cost") and prepared.has("excess_cost"):
-        size *= prepared.shared("shortage_cost") + prepared.shared("excess_cost")
-    return size
+    return prepared.table.by_window(scales.never_negative(prepared.at_origins))
 
 
 def _m5_weight(prepared: Prepared) -> np.ndarray:
@@ -130,7 +120,6 @@ SHARED: dict[str, Callable[[Prepared], Any]] = {
     "m5_scale": _m5_scale,
     "m5_weight": _m5_weight,
     "weight": lambda p: p.weight(p.settings.weight or (p.settings.price and "volume")),
-    "size": _size,
     "one": lambda _: None,
     "shortage_cost": lambda p: p.cost("shortage_cost"),
     "excess_cost": lambda p: p.cost("excess_cost"),

@@ -7,7 +7,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from tsevaluate.data.codes import runs, split_by
+from tsevaluate.data.codes import split_by
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
 from tsevaluate.data.threads import in_threads
@@ -48,32 +48,32 @@ class Split:
 def split(whole: Prepared) -> Parts:
     """Cut a table in memory into ranges of series, which threads share and the processor's cache can hold."""
     table = whole.table
-    count = round(len(table) / PART_ROWS)
+    count = 2 * round(len(table) / (2 * PART_ROWS) + 0.25)
     if count < 2 or table.n_series < 2:
         return Whole(whole)
     sample = np.sort(table.series[:: len(table) // (64 * count) + 1])
     firsts = np.unique(sample[np.arange(count) * len(sample) // count])
     edges = np.array([0, *firsts[1:], table.n_series])
-    starts = runs([table.series])
-    rows: Sequence[np.ndarray | slice]
-    if starts is not None and (np.diff(table.series[starts]) > 0).all():
+    if (table.series[1:] >= table.series[:-1]).all():
         rows = [slice(*ends) for ends in pairwise(np.searchsorted(table.series, edges))]
     else:
         owner = np.repeat(np.arange(len(firsts), dtype=np.min_scalar_type(count)), np.diff(edges))
-        rows = split_by(owner[table.series], len(firsts))
+        order = np.concatenate(own := split_by(owner.take(table.series), len(firsts)))
+        table, rows = table.at(order), [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, own)]))]
+    series = np.empty_like(table.series)  # one large block is quicker to get from the system than many small ones
 
     def part(at: int) -> Prepared:
-        own = _series_range(table, int(edges[at]), int(edges[at + 1]), rows[at])
+        own = _series_range(table, int(edges[at]), int(edges[at + 1]), rows[at], series[rows[at]])
         return replace(whole, table=own if at == 0 else replace(own, dropped={}), made={}, whole=whole)
 
     return Split(whole, in_threads(part, range(len(rows)), PART_ROWS))
 
 
-def _series_range(table: Forecasts, first: int, stop: int, rows: np.ndarray | slice) -> Forecasts:
+def _series_range(table: Forecasts, first: int, stop: int, rows: slice, room: np.ndarray) -> Forecasts:
     if (past := table.past) is not None:
         each = past.n_tracks // table.n_series
         span = slice(*np.searchsorted(past.track, [first * each, stop * each]))
         track = past.track[span] - first * each
         past = History(track, past.time[span], past.value[span], (stop - first) * each, past.revisions)
     part = table.at(rows)
-    return replace(part, keys=table.keys[first:stop], series=part.series - first, past=past)
+    return replace(part, keys=table.keys[first:stop], series=np.subtract(part.series, first, out=room), past=past)

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from tsevaluate.data.codes import any_of, by_run, combine, group, runs
+from tsevaluate.data.codes import any_of, combine, group, missing_in
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.threads import cached_property
 from tsevaluate.errors import InputError, listing, unknown
@@ -55,19 +55,21 @@ class Prepared:
                 self.made[key] = SHARED[name](self) if name in SHARED else self.table.number(name)
         return self.made[key]
 
-    def forget(self, models: Container[str | None]) -> None:
-        """Free these models' columns. They are made again if asked for."""
-        for key in [key for key in self.made if key[1] in models]:
+    def release(self, models: Container[str | None]) -> None:
+        """Free the history and these models' columns, for the next part to use. They are made again if asked for."""
+        if self.whole is None:
+            return
+        for key in [key for key in self.made if key[1] in models or key[0] == "size"]:
             del self.made[key]
+        for holder, name in ((self, "known"), (self, "at_origins"), (self.table, "history")):
+            vars(holder).pop(name, None)
 
     def shared(self, name: str) -> Any:
         return self.column(name, "")
 
     def within(self, metrics: Iterable[Metric], left_out: np.ndarray | None, *columns: np.ndarray | None) -> "Prepared":
         """Ready to score all but `left_out`. Ranks and windows stay among the scored rows that agree in `columns`."""
-        if left_out is not None and ("size", None) not in self.made:
-            self.made["left_out", None] = left_out
-        if not any(metric.ranked or metric.weighted_by == "m5_weight" for metric in metrics):
+        if not any(map(pools_rows, metrics)):
             return self
         pools = combine([np.zeros(len(self.table), np.int64), *(c.astype(np.int64) for c in columns if c is not None)])
         made = {key: column for key, column in self.made.items() if key[0] not in _POOLED}
@@ -78,8 +80,13 @@ class Prepared:
         names: list[str | float] = []
         for reads in dict.fromkeys(kinds):
             names += self.levels if reads == "quantiles" else [reads]
-        columns = [self.column(name, model) for name in names]
-        return any_of(np.isnan(values) for values in columns if np.isnan(values.max()))
+        if (key := (model, *names)) not in self._missing:
+            self._missing[key] = any_of(missing_in(self.column(name, model)) for name in names)
+        return self._missing[key]
+
+    @cached_property
+    def _missing(self) -> dict[tuple[str | float, ...], np.ndarray | None]:
+        return {}
 
     @cached_property
     def levels(self) -> tuple[float, ...]:
@@ -110,39 +117,52 @@ class Prepared:
 
     @cached_property
     def at_origins(self) -> Known:
-        """One target for each series at each origin, for what does not depend on the horizon. See `cells`."""
-        known, rows = self.known, self.table.cells[0]
-        return replace(known, track=known.track[rows], origin=known.origin[rows], time=known.time[rows])
+        """One target for each of the table's windows, for what does not depend on the horizon."""
+        return self.known.at(self.table.windows[0])
 
     @cached_property
     def since_first_sale(self) -> Known:
         return replace(self.at_origins, history=self.table.history.from_first_sale(), season=1)
 
-    @property
-    def cells(self) -> np.ndarray:
-        """Each row's position in `at_origins`."""
-        return self.table.cells[1]
-
     @cached_property
     def windows(self) -> np.ndarray:
-        """`cells`, cut by `pools`."""
-        return self.cells if self.pools is None else group([self.cells, self.pools])[1]
+        """Each row's window, cut by `pools`."""
+        windows = self.table.runs.spread(self.table.windows[1])
+        return windows if self.pools is None else group([windows, self.pools])[1]
 
     def series_errors(self, model: str, left_out: np.ndarray | None) -> np.ndarray:
         """For each series, a model's total absolute error (row 0), and the number of errors in it (row 1)."""
-        table, starts = self.table, runs([self.table.series])
-        series = table.series if starts is None else table.series[starts]
+        if left_out is not None:
+            return self._series_errors(model, left_out)
+        if ("series_errors", model) not in self.made:
+            self.made["series_errors", model] = self._series_errors(model, None)
+        return self.made["series_errors", model]
+
+    def _series_errors(self, model: str, left_out: np.ndarray | None) -> np.ndarray:
+        table, runs = self.table, self.table.runs
         errors = self.column("forecast", model) - table.actual
         np.abs(errors, out=errors)
         if left_out is not None:
             errors[left_out] = np.nan
-        counts = None if starts is None else np.diff(starts, append=len(errors))
-        if np.isnan(errors.max()):
-            counts = by_run(np.add, ~np.isnan(errors), starts)
-            np.fmax(errors, 0, out=errors)
-        return np.array(
-            [np.bincount(series, term, table.n_series) for term in (by_run(np.add, errors, starts), counts)]
-        )
+        totals, counts = runs.join(np.add, errors), runs.lengths
+        if np.isnan(totals.max()):
+            counts = runs.join(np.add, ~np.isnan(errors))
+            totals = runs.join(np.add, np.fmax(errors, 0, out=errors))
+        terms = np.broadcast_arrays(totals, counts)
+        return np.array([np.bincount(table.heads[0], term, table.n_series) for term in terms])
+
+    def size_rows(self, left_out: np.ndarray | None) -> None:
+        """Make the column "size": what a row weighs in a score in the data's units. That is its series' usual error on
+        the rows that are scored, times any cost. A subject may have given sizes of its own."""
+        if ("size", None) in self.made:
+            return
+        if ("usual_error", None) not in self.made:
+            # Two models, because weights taken from the incumbent's errors alone would lean a test against it.
+            total, rows = np.sum([self.series_errors(model, left_out) for model in self.models[:2]], axis=0)
+            self.made["usual_error", None] = total / np.maximum(rows, 1)
+        size = self.made["size", None] = self.table.runs.spread(self.made["usual_error", None][self.table.heads[0]])
+        if self.has("shortage_cost") and self.has("excess_cost"):
+            size *= self.shared("shortage_cost") + self.shared("excess_cost")
 
     @property
     def weighting(self) -> str:
@@ -224,9 +244,14 @@ class Prepared:
                 f'"{by}" is one of the models being scored, so it cannot also be the weight. Name another.'
             )
         if by == "volume" and by not in self.table.extras:
-            volume = scales.volume(self.at_origins, self.longest_horizon)[self.cells]
+            volume = self.table.by_window(scales.volume(self.at_origins, self.longest_horizon))
             return volume * self._not_negative(self.settings.price) if self.settings.price else volume
         return self._not_negative(by or "weight") if by or "weight" in self.table.extras else None
+
+
+def pools_rows(metric: Metric) -> bool:
+    """Whether a row's terms depend on which other rows are scored with it."""
+    return metric.ranked or metric.weighted_by == "m5_weight"
 
 
 def with_baselines(table: Forecasts, names: Iterable[str]) -> dict[str, str]:

@@ -10,10 +10,11 @@ import polars as pl
 
 from tsevaluate.errors import InputError, listing
 from tsevaluate.scoring.derived import WHY_UNDEFINED
+from tsevaluate.scoring.groups import Groups
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.parts import Parts
-from tsevaluate.scoring.prepared import Prepared
-from tsevaluate.scoring.sums import Groups, Sums, reduce
+from tsevaluate.scoring.prepared import Prepared, pools_rows
+from tsevaluate.scoring.sums import Sums, reduce
 
 _ROWS = Metric("rows", [], weighted_by="one")
 
@@ -107,13 +108,13 @@ def _score(
             present = np.isin(np.arange(groups.size), positions[""].to_numpy())
         else:
             present = _holding(groups, ~lacks & ~pending)
-        shared = lacks & present[0 if groups.codes is None else groups.codes]
+        shared = lacks & groups.fold.spread(present.take(groups.codes))
         left_out |= shared
         missing[model] = Gap(int(np.count_nonzero(lacks)), rows, table.first(lacks))
         costly |= {model} if shared.any() else set()
         absent |= {model} if (lacks != shared).any() else set()
     unused = left_out if left_out.any() else None
-    prepared = prepared.within(metrics, unused, groups.codes)
+    prepared = prepared.within(metrics, unused, groups.by_row) if any(map(pools_rows, metrics)) else prepared
     wanted = [(model, metric) for model in missing for metric in metrics]
     sums = reduce(prepared, [*wanted, ("", _ROWS)], [groups.without(unused)])[0]
     undefined = {metric.name: undefined_rows(prepared, metric, unused) for metric in metrics}
@@ -137,7 +138,7 @@ def _keys(groups: Groups) -> pl.DataFrame:
 
 def _holding(groups: Groups, rows: np.ndarray) -> np.ndarray:
     """The groups that hold any of these rows."""
-    return np.array([rows.any()]) if groups.codes is None else np.bincount(groups.codes, rows, groups.size) > 0
+    return np.bincount(groups.codes, groups.fold.join(np.logical_or, rows), groups.size) > 0
 
 
 def _missing_note(model: str, gap: Gap, costly: bool, derived: bool) -> str:

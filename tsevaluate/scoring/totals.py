@@ -10,9 +10,9 @@ from tsevaluate.data.codes import combine, factorize, group
 from tsevaluate.data.forecasts import Forecasts, series_names
 from tsevaluate.data.history import History
 from tsevaluate.errors import InputError, listing
+from tsevaluate.scoring.groups import Groups
 from tsevaluate.scoring.prepared import Prepared, with_baselines
 from tsevaluate.scoring.settings import Level, Settings
-from tsevaluate.scoring.sums import Groups
 
 _NOT_SUMMED = "no actual or no forecast to add to the totals"
 
@@ -49,7 +49,7 @@ def _summed(table: Forecasts, columns: Mapping[str, np.ndarray], example: np.nda
 
 
 def _over_lead_time(prepared: Prepared, steps: int) -> Prepared:
-    table, cells = prepared.table, prepared.cells
+    table, cells = prepared.table, prepared.windows
     inside = table.horizon <= steps
     whole = np.bincount(cells, inside) == steps
     if not whole.any():
@@ -86,8 +86,8 @@ def _by_level(prepared: Prepared, levels: Sequence[Level]) -> Prepared:
     parts, names, pasts = [], list[pl.DataFrame](), []
     for level in [levels] if isinstance(levels, str) else levels:
         columns = [] if level == "total" else [level] if isinstance(level, str) else list(level)
-        groups = Groups.of([table.segment(name) for name in columns])
-        node = np.zeros(len(table), np.int64) if groups.codes is None else groups.codes
+        groups = Groups.of([table.segment(name) for name in columns], len(table))
+        node = groups.by_row
         rows = np.flatnonzero(shared)
         example, slots = group([node[rows], table.origin[rows], table.horizon[rows]])
         codes = np.full(len(table), len(example))

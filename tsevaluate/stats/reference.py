@@ -13,6 +13,8 @@ from tsevaluate.stats.results import figure
 
 R = TypeVar("R")
 
+_NODES = 96
+
 
 class Reference(Protocol):
     """A symmetric distribution."""
@@ -38,7 +40,12 @@ class Student:
         return 2 * (special.ndtr(below) if math.isinf(self.dof) else special.stdtr(self.dof, below))
 
     def critical(self, alpha: float) -> float:
-        return -float(special.ndtri(alpha / 2) if math.isinf(self.dof) else special.stdtrit(self.dof, alpha / 2))
+        return _student_critical(self.dof, alpha)
+
+
+@lru_cache(maxsize=1024)
+def _student_critical(dof: float, alpha: float) -> float:
+    return -float(special.ndtri(alpha / 2) if math.isinf(dof) else special.stdtrit(dof, alpha / 2))
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,17 +61,9 @@ class MovingAverage:
     dof: int
 
     def tail(self, statistic: Any) -> np.ndarray:
-        root = _covariance_root(self)
-        ratio = np.clip(np.nan_to_num(np.abs(statistic)), 1e-9, 1e30)[..., None] ** 2 / self.dof
-        form = np.outer(root[0], root[0]) - ratio[..., None] * (root[1:].T @ root[1:])
-        eigenvalues = np.linalg.eigvalsh(form)
-        negative, positive = np.abs(eigenvalues[..., :-1]), eigenvalues[..., -1:]
-        # Far out, the positive eigenvalue drowns in the others' rounding; the determinant still knows it.
-        far = np.prod(np.diag(root)) ** 2 / np.prod(np.maximum(negative, 1e-30) / ratio, axis=-1, keepdims=True)
-        scaled = negative / np.where(ratio > 1, far, positive)
-        inverse_sines, weights = _quarter_circle()
-        chance = np.prod((1 + scaled[..., None] * inverse_sines) ** -0.5, axis=-2) @ weights
-        return np.select([np.isnan(statistic), np.isinf(statistic), statistic == 0], [np.nan, 0.0, 1.0], chance)
+        size = np.fmin(np.fmax(np.abs(statistic), 1e-9), 1e30)
+        chance = _exact_tail(self, size) if np.size(size) <= 2 * _NODES else _interpolated_tail(self, size)
+        return np.where(np.isnan(statistic), np.nan, np.where(statistic == 0, 1.0, chance * np.isfinite(statistic)))
 
     def critical(self, alpha: float) -> float:
         return _solve_tail(self, alpha)
@@ -124,7 +123,42 @@ def cosines(n: int, count: int) -> np.ndarray:
     return math.sqrt(2 / n) * np.cos(np.outer(np.arange(1, count + 1), (np.arange(n) + 0.5) * (np.pi / n)))
 
 
+def _exact_tail(reference: MovingAverage, size: np.ndarray) -> np.ndarray:
+    of_mean, of_terms, determinant = _quadratic_forms(reference)
+    ratio = size[..., None] ** 2 / reference.dof
+    eigenvalues = np.linalg.eigvalsh(of_mean - ratio[..., None] * of_terms)
+    negative, positive = np.abs(eigenvalues[..., :-1]), eigenvalues[..., -1:]
+    # Far out, the positive eigenvalue drowns in the others' rounding; the determinant still knows it.
+    far = determinant / (np.maximum(negative, 1e-30) / ratio).prod(axis=-1, keepdims=True)
+    scaled = negative / np.where(ratio > 1, far, positive)
+    inverse_sines, weights = _quarter_circle()
+    return (1 + scaled[..., None] * inverse_sines).prod(axis=-2) ** -0.5 @ weights
+
+
+def _interpolated_tail(reference: MovingAverage, size: np.ndarray) -> np.ndarray:
+    """For many values at once, to about eight digits."""
+    scale, curve = _tail_curve(reference)
+    return np.exp(curve(np.arctan(size / scale))) * (1 + (size / scale) ** 2) ** (-reference.dof / 2)
+
+
 @lru_cache(maxsize=1024)
+def _tail_curve(reference: MovingAverage) -> tuple[float, Any]:
+    """The tail falls as Student's t does. What is left is a smooth function of an angle, which a polynomial follows."""
+    scale = reference.critical(0.2)
+
+    def rest(angle: np.ndarray) -> np.ndarray:
+        return np.log(_exact_tail(reference, scale * np.tan(angle)) / np.cos(angle) ** reference.dof)
+
+    return scale, np.polynomial.Chebyshev.interpolate(rest, _NODES - 1, (0, np.pi / 2)).trim(1e-10)
+
+
+@lru_cache(maxsize=1024)
+def _quadratic_forms(reference: MovingAverage) -> tuple[np.ndarray, np.ndarray, float]:
+    """The squared mean and the sum of squared terms, in independent normals; and their covariance's determinant."""
+    root = _covariance_root(reference)
+    return np.outer(root[0], root[0]), root[1:].T @ root[1:], float(np.prod(np.diag(root)) ** 2)
+
+
 def _covariance_root(reference: MovingAverage) -> np.ndarray:
     """The Cholesky factor of the covariance of the mean and the cosine terms, each side scaled to unit variance."""
     n = reference.n

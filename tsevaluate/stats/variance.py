@@ -39,6 +39,7 @@ def has_few_origins(n: int, overlap: float) -> bool:
     return n < _FEW_WINDOWS * overlap
 
 
+@lru_cache(maxsize=1024)
 def cosine_reference(n: int, overlap: float, level: float = _USUAL_LEVEL) -> Reference:
     """How many cosine terms n values support, as the degrees of freedom of the distribution that goes with them.
 

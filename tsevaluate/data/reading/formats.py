@@ -6,21 +6,25 @@ import os
 import re
 import zlib
 from collections.abc import Callable
+from functools import partial
 from typing import BinaryIO
 
 import numpy as np
 import polars as pl
 
 from tsevaluate.data import limits
+from tsevaluate.data.codes import as_array
 from tsevaluate.data.reading.delimited import read_delimited
 from tsevaluate.data.reading.frames import read_frame
 from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.data.reading.table import Table
 from tsevaluate.data.reading.text import decode, is_plain
+from tsevaluate.data.threads import in_threads
 from tsevaluate.errors import InputError
 
 _FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 _MAPPED = 2**22  # bytes; a larger file of plain text is read where it lies, with no copy
+_LONG = 2_000_000  # rows; longer Parquet is read a column at a time
 _JSON = rb'(?m)^\s*(\{\s*"|\[\s*[{\]])'
 _UNREAD = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook. Save it as .xlsx with no password",
@@ -108,10 +112,19 @@ def _read_columnar(file: BinaryIO, name: str, options: ReadOptions) -> Table:
         scan = pl.scan_parquet(start())
         width = len(scan.collect_schema())
         limits.COLUMNS.check(width, name)
-        limits.CELLS.check(width * scan.select(pl.len()).collect().item(), name)
-        return read_frame(scan.collect(), name, options)
+        rows = scan.select(pl.len()).collect().item()
+        limits.CELLS.check(width * rows, name)
+        if rows < _LONG:
+            return read_frame(scan.collect(), name, options)
+        return read_frame(pl.DataFrame(in_threads(partial(_read_column, scan), range(width), rows)), name, options)
     except _FAULTS as error:
         raise _damaged(name, error) from None
+
+
+def _read_column(scan: pl.LazyFrame, position: int) -> pl.Series:
+    """Numbers are joined into one array at once, so that the next column can be read into the same memory."""
+    column = scan.select(pl.nth(position)).collect().to_series()
+    return pl.Series(column.name, as_array(column)) if column.dtype == pl.Float64 and not column.has_nulls() else column
 
 
 def parquet_shape(path: str) -> tuple[int, int]:
