@@ -11,8 +11,9 @@ import polars as pl
 from tsevaluate.api.comparing import sort_keywords, subject_of
 from tsevaluate.api.scoring import as_list, score_with_notes
 from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.decision.book import Block
 from tsevaluate.decision.evidence import open_ledger
-from tsevaluate.decision.ledger import Block, Ledger
+from tsevaluate.decision.ledger import Ledger
 from tsevaluate.decision.policy_reading import read_policy
 from tsevaluate.errors import InputError, LeftOutWarning
 from tsevaluate.scoring.catalogue import MetricLike, find_metric
@@ -36,7 +37,7 @@ def value_added(forecasts: Any, chain: Sequence[str], metric: MetricLike | None 
     objective = ledger.plan.objective
     rows: list[tuple[Any, ...]] = [(chain[0], None, objective.pooled(block.of(chain[0], objective))[0], *[None] * 4)]
     for before, model in pairwise(chain):
-        found = ledger.test(block, objective, block.of(model, objective), before, len(chain) - 1).column(0)
+        found = ledger.test(block, objective, [model], [before], len(chain) - 1).column(0)
         rows.append((model, before, found.value, found.estimate, found.low, found.high, found.pvalue))
     columns = ["model", "over", objective.name, "value_added", "low", "high", "pvalue"]
     return table.like_input(pl.DataFrame(rows, columns, orient="row"))

@@ -135,9 +135,10 @@ def factorize(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
 
 def _runs_of_labels(column: pl.Series) -> tuple[pl.Series, Apart | Runs]:
     """One label for each run, where rows of one key stand together."""
-    if len(column) <= PROBE or 3 * len(column.head(PROBE).rle()) >= PROBE:
+    early = column.head(PROBE).rle()
+    if 3 * len(early) >= min(PROBE, len(column)):
         return column, Apart(len(column))
-    lengths, labels = column.rle().struct.unnest()
+    lengths, labels = (column.rle() if len(column) > PROBE else early).struct.unnest()
     ends = lengths.to_numpy().cumsum(dtype=np.int64)
     return labels.alias(column.name), Runs(len(column), np.append(0, ends[:-1]))
 

@@ -57,6 +57,14 @@ class History:
         """Track k holds positions `bounds[k]` up to `bounds[k + 1]`."""
         return np.searchsorted(self.track, np.arange(self.n_tracks + 1))
 
+    @cached_property
+    def first_times(self) -> np.ndarray:
+        """The time of each track's first value. A track with none starts after everything."""
+        starts, times = self.bounds[:-1], np.full(self.n_tracks, 2**62)
+        filled = starts < self.bounds[1:]
+        times[filled] = self.time[starts[filled]]
+        return times
+
     def upto(self, track: np.ndarray, step: np.ndarray) -> np.ndarray:
         """The position just past each track's last value at or before `step`."""
         shift, edges, slots = self._grid

@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.calendar import Calendar
-from tsevaluate.data.codes import any_of, distinct_of, group
+from tsevaluate.data.codes import any_of, distinct_of, group, pick
+from tsevaluate.decision.book import Book
 from tsevaluate.decision.criteria import Phrases, against
 from tsevaluate.decision.gate import VERDICTS
 from tsevaluate.decision.inference import Estimate
-from tsevaluate.decision.ledger import Book, Ledger
+from tsevaluate.decision.ledger import Ledger
 from tsevaluate.decision.record import Breakdown, CostRatio, Driver, Segments, Slice, Window
 from tsevaluate.decision.subject import Subject
 from tsevaluate.decision.tally import SIZE, outside, units, unused_rows
@@ -127,15 +128,13 @@ def _part(prepared: Prepared, ledger: Ledger, pair: tuple[str, str], worth: floa
     keys = table.keys.columns if table.keys.width > 1 else []
     named = [name for name in (*table.text_columns, *keys) if name != plan.unit]
     named = [name for name in named if len(table) <= most or len(table.segment(name)[0]) <= most]
-    columns, names = ["horizon", *named[:MOST_COLUMNS]], table.series_names
+    columns, each_series = ["horizon", *named[:MOST_COLUMNS]], 1 < plan.survey.series <= most
     segments: list[Column] = [("segment", table.horizon)]
     segments += [(labels.alias("segment"), codes) for labels, codes in map(table.segment, columns[1:])]
     segments.append(("segment", table.series))  # numbers are quicker to group by than names
     groupings = [Groups.of([segment, unit], len(table)).without(left_out) for segment in segments]
     *sums, by_series = reduce(prepared.within([metric], left_out), wanted, groupings)
-    series = (
-        _by_series(ledger, by_series, names, pair) if plan.unit != "series" and 1 < plan.survey.series <= most else None
-    )
+    series = _by_series(ledger, by_series, prepared, pair) if plan.unit != "series" and each_series else None
     by_ratio = {
         ratio: reduce(changed, wanted, [Groups.of([unit], len(table)).without(left_out)])[0]
         for ratio, changed in (_at_other_costs(prepared, pair) if metric.name == "cost" else ())
@@ -146,11 +145,11 @@ def _part(prepared: Prepared, ledger: Ledger, pair: tuple[str, str], worth: floa
 
 
 def _by_series(
-    ledger: Ledger, sums: Sums, names: pl.Series, pair: tuple[str, str]
+    ledger: Ledger, sums: Sums, prepared: Prepared, pair: tuple[str, str]
 ) -> tuple[pl.Series, Estimate] | Sums:
     """Series with the same origins share a test. Where few here do, they are left to share with other parts'."""
-    book = Book(sums, apart=True)
-    if book.count_tests() * _SUMS_A_TEST > 4 * sums.keys.height:
+    book, names = Book(sums, apart=True), prepared.table.series_names
+    if prepared.whole and book.count_tests() * _SUMS_A_TEST > 4 * sums.keys.height:
         return replace(sums, keys=sums.keys.with_columns(segment=names.gather(sums.keys["segment"])))
     numbers, found = _tested(ledger, book, *pair)
     return names.gather(numbers), found
@@ -210,9 +209,18 @@ def _segments(column: str, labels: pl.Series, found: Estimate, alpha: float) -> 
     one_sided = np.where(found.estimate < 0, found.pvalue / 2, 1 - found.pvalue / 2)
     adjusted = benjamini_hochberg(one_sided)
     worse = adjusted < alpha
-    order = np.lexsort([labels.rank("ordinal").fill_null(0).to_numpy(), found.estimate, ~worse])[:MOST_SLICES]
+    few = np.union1d(*(_least(np.where(some, found.estimate, np.nan), MOST_SLICES) for some in (worse, True)))
+    few = few if len(few) >= MOST_SLICES else np.arange(len(labels))
+    names = pick(labels, few).rank("ordinal").fill_null(0).to_numpy()
+    order = few[np.lexsort([names, found.estimate[few], ~worse[few]])[:MOST_SLICES]]
     slices = _slices(labels, replace(found, pvalue=adjusted), order)
     return Segments(column=column, tested=len(labels), worse=int(worse.sum()), slices=slices)
+
+
+def _least(values: np.ndarray, count: int) -> np.ndarray:
+    """The positions of the lowest few values, and of any that tie with those. That is far less to sort."""
+    bound = np.partition(values, count - 1)[count - 1] if len(values) > count else np.inf
+    return np.flatnonzero(values <= np.fmin(bound, np.inf))
 
 
 def _drivers(
@@ -221,7 +229,8 @@ def _drivers(
     table, codes = prepared.table, by_series.keys["segment"].to_numpy()
     own, other = (by_series.arrays[model, metric][1] for model in pair)
     shares = worth * np.bincount(codes, other - own)
-    largest = np.argsort(-np.abs(shares), kind="stable")[: min(MOST_DRIVERS, np.count_nonzero(shares))]
+    few = _least(np.where(shares != 0, -np.abs(shares), np.nan), MOST_DRIVERS)
+    largest = few[np.argsort(-np.abs(shares[few]), kind="stable")[:MOST_DRIVERS]]
     series, drivers = table.heads[0], []
     for position in largest.tolist():
         rows = table.runs.rows_of(np.flatnonzero(series == position))

@@ -1,6 +1,7 @@
 """What a verdict leaves open: the residual risks, and what would settle an inconclusive one."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,9 +21,9 @@ _HARMLESS = ("no actual yet", "outside the policy's dates", "too recent for the 
 
 
 def outlook(ledger: Ledger, found: Estimate) -> Outlook | None:
-    plan, test = ledger.plan, found.test
-    if test is None or not known(found.estimate):
+    if found.test is None or not known(found.estimate):
         return None
+    plan, test = ledger.plan, replace(found.test, standard_error=found.standard_error)
     unit = plan.unit or "origin"
     if test.n < 2:
         remedy = "" if plan.unit else " If the series share no shocks, --independent-series makes each one a draw."
@@ -78,13 +79,8 @@ def risks(
         for check in constraint_checks(ledger, [plan.incumbent], facts)[plan.incumbent]:
             if check.status == "fail":
                 yield f'The incumbent, {plan.incumbent}, itself breaks "{check.name}": it {check.finding}.'
-        better = [
-            baseline
-            for baseline in plan.baselines
-            if ruling.verdict != "accept"
-            and ledger.estimates(plan.objective, [plan.incumbent], baseline)[plan.incumbent].estimate < 0
-        ]
-        if better:
+        better = [baseline for baseline in plan.baselines if ledger.improvement(plan.incumbent, baseline) < 0]
+        if better and ruling.verdict != "accept":
             yield f"The incumbent, {plan.incumbent}, scores worse than {joined(better)}."
     if breakdown:
         yield from _weak_spots(breakdown)

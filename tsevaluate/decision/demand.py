@@ -8,7 +8,6 @@ from functools import partial
 import numpy as np
 
 from tsevaluate.data.forecasts import Forecasts
-from tsevaluate.decision.inference import PINBALL_MULTIPLES
 from tsevaluate.decision.policy import Policy
 from tsevaluate.decision.record import Costs
 from tsevaluate.decision.subject import Parts, Subject
@@ -110,11 +109,9 @@ def _costly_side(head: Prepared, objective: Metric | None) -> tuple[Metric | Non
     """Where one side of an error is dearer: the count of such errors, and their extra cost."""
     if objective and objective.unit == "money" and head.uneven_cost:
         return COSTLY_ERRORS, COSTLY_EXTRA
-    if not objective or objective.name not in PINBALL_MULTIPLES:
+    if not (objective and objective.lopsided and objective.reads == "quantiles"):
         return None, None
-    extra = replace(
-        COSTLY_EXTRA, terms=[partial(_pinball_extra, multiple=PINBALL_MULTIPLES[objective.name])], reads="quantiles"
-    )
+    extra = replace(COSTLY_EXTRA, terms=[partial(_pinball_extra, multiple=objective.lopsided)], reads="quantiles")
     one_sided = min(head.levels) > 0.5 or max(head.levels) < 0.5
     return replace(COSTLY_ERRORS, terms=[_beyond_quantile], reads="quantiles") if one_sided else None, extra
 

@@ -1,10 +1,10 @@
 """The gate: feasibility first, then the incumbent's bar, then the baselines, and last the choice among those left."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from msgspec.structs import replace
 
 from tsevaluate.decision.constraints import Facts, constraint_checks
@@ -75,7 +75,7 @@ def _checks(
     plan = ledger.plan
     phrases, objective = Phrases(plan.objective, plan.policy.alpha), plan.policy.objective
     references = [name for name in (plan.incumbent, *plan.baselines) if name and ledger.block([name])]
-    found = {reference: ledger.estimates(plan.objective, plan.candidates, reference) for reference in references}
+    found = dict(zip(references, ledger.against_each(plan.objective, plan.candidates, references), strict=True))
     checks = constraint_checks(ledger, plan.candidates, facts)
     more = subject.more_checks(ledger, plan.candidates) if subject.more_checks else {}
     for candidate, own in checks.items():
@@ -120,7 +120,7 @@ def _outcome(candidate: str, checks: list[Check], incumbent: str | None, baselin
     status = worst([check.status for check in checks])
     binding = next((check for check in checks if check.status == status != "pass"), None)
     bars = [check for check in checks if check.kind == ("objective" if incumbent else "baseline")]
-    hardest = min(bars, key=lambda check: np.nan_to_num(check.estimate or 0, nan=-np.inf), default=None)
+    hardest = min(bars, key=_gain, default=None)
     lead = binding if binding in bars else hardest
     clauses = [lead.finding] if lead else []
     if binding is None:
@@ -144,6 +144,11 @@ def _outcome(candidate: str, checks: list[Check], incumbent: str | None, baselin
         binding=None if accepted or binding is None else binding.name,
         checks=checks,
     )
+
+
+def _gain(check: Check) -> float:
+    """An undefined one counts as the least."""
+    return -math.inf if math.isnan(gain := check.estimate or 0) else gain
 
 
 def _shortfall(check: Check) -> str:
@@ -191,6 +196,6 @@ def _rank(ledger: Ledger, subject: Subject, breaker: TieBreaker, model: str, fac
     else:
         value = facts.get(model, {}).get(str(breaker.fact))
     if value is None or isinstance(value, str) or not known(value):
-        return np.inf
+        return math.inf
     higher = breaker.prefer == "higher" or (breaker.prefer is None and isinstance(value, bool))
     return -float(value) if higher else float(value)

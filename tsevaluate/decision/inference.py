@@ -20,7 +20,6 @@ from tsevaluate.stats.shares import wilson
 Costly = tuple[np.ndarray, np.ndarray] | None  # the sums of `Plan.costly_extra`: the models', and the reference's
 
 ROUNDING = 1e-6  # of a score: errors are small differences of large numbers, often stored in single precision
-PINBALL_MULTIPLES = {"pinball": 1, "wis": 2, "crps": 2}  # of the mean pinball loss; for CRPS, on evenly spaced levels
 _FEWEST_FOR_BOOTSTRAP = 24  # origins, and at least three holding periods
 _PATH_REPLICATES = 1999
 _FEWEST_TAIL_DOF = 3
@@ -40,6 +39,7 @@ class Estimate:
     rows: Any
     method: str = ""
     test: OriginTest | None = None  # by the cosine variance, whatever gave the interval: planning needs it
+    standard_error: Any = math.nan  # of that test
 
     @classmethod
     def unknown(cls) -> "Estimate":
@@ -48,19 +48,23 @@ class Estimate:
     @classmethod
     def joined(cls, parts: Sequence["Estimate"]) -> "Estimate":
         figures: dict[str, Any] = {
-            name: np.concatenate([[], *(getattr(part, name) for part in parts)]) for name in _FIGURES
+            name: np.concatenate([[], *(getattr(part, name) for part in parts)])
+            for name in (*_FIGURES, "standard_error")
         }
         return cls(**figures)
 
     def reversed(self) -> "Estimate":
         """The reference's improvement on the model."""
-        ends = {"estimate": 0.0 - self.estimate, "low": 0.0 - self.high, "high": 0.0 - self.low}
-        return replace(self, value=self.reference, reference=self.value, test=None, **ends)
+        ends = 0.0 - self.estimate, 0.0 - self.high, 0.0 - self.low
+        return Estimate(*ends, self.pvalue, self.reference, self.value, self.rows, self.method)
 
     def column(self, position: int) -> "Estimate":
-        test = self.test and replace(self.test, standard_error=float(np.asarray(self.test.standard_error)[position]))
-        figures: dict[str, Any] = {name: float(getattr(self, name)[position]) for name in _FIGURES}
-        return replace(self, test=test, **figures)
+        return self.columns([position])[0]
+
+    def columns(self, positions: Any = slice(None)) -> list["Estimate"]:
+        """From figures that are arrays, an estimate for each position."""
+        figures = np.array([getattr(self, name)[positions] for name in (*_FIGURES, "standard_error")], float)
+        return [Estimate(*own, self.method, self.test, error) for *own, error in figures.T.tolist()]  # type: ignore
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,27 +94,30 @@ class Inference:
             estimate = metric.as_loss(reference) - metric.as_loss(value)
             kept = 1 - self.bar_share * np.sign(metric.as_loss(reference))
             influence = kept * metric.influence(other, as_loss=True) - metric.influence(own, as_loss=True)
-        influence = np.where(np.isfinite(influence), influence, 0)
-        noise = ROUNDING * (np.abs(value) + np.nan_to_num(np.abs(reference)))
+        if not np.isfinite(influence.sum()):
+            influence = np.where(np.isfinite(influence), influence, 0)
+        noise = ROUNDING * (np.abs(value) + np.fmax(np.abs(reference), 0))
         # An independent unit's size comes from its own errors alone. Weighing by that raised false accepts to 3.7%.
         scale = None if self.plan.unit else size
         weights, counted = unit_weights(metric, own, scale) if weights is None else (weights, weights > 0)
-        policy, reach = self.plan.policy, self.reach(units.filter(counted))
+        policy, reach, rows = self.plan.policy, self.reach(units, counted), own[0].sum(axis=1)
+        own_units = slice(None) if counted.all() else counted
         test = origin_test(
             estimate,
-            influence[counted],
-            weights=weights[counted],
+            influence[own_units],
+            weights=weights[own_units],
             reach=reach,
             alpha=policy.alpha / among,
             noise=noise,
             standing=policy.review is not None,
-            rows=own[0].sum(axis=1)[counted] if own[0].any() else None,
+            rows=rows[own_units] if rows.any() else None,
             costly=costly and (_parts(metric, costly[0])[counted], _parts(metric, costly[1])[counted]),
             independent=self.plan.unit is not None,
         )
         rows = np.broadcast_to(size[0].sum(axis=0), value.shape)
         pvalue = np.minimum(1, np.asarray(test.pvalue) * among)
-        result = Estimate(test.estimate, test.low, test.high, pvalue, value, reference, rows, test.method, test)
+        figures = test.estimate, test.low, test.high, pvalue, value, reference, rows
+        result = Estimate(*figures, test.method, test, test.standard_error)
         if metric.path:
             by_path = self._by_path(result, metric, own, other, among)
             return _wider(by_path, result) if costly else by_path  # no replicate holds a cost that the sample missed
@@ -128,18 +135,20 @@ class Inference:
             return replace(result, low=drawn.low, high=drawn.high, pvalue=pvalue, method=drawn.method)
         return _with_room_for_unseen(result, own, test.alpha) if other is None and metric.unit == "share" else result
 
-    def reach(self, units: pl.Series) -> np.ndarray:
+    def reach(self, units: pl.Series, counted: np.ndarray) -> np.ndarray:
         """For each origin, how many origins from it on are made before its last target is known."""
-        if self.plan.unit or len(units) < 2:
-            return np.ones(len(units))
-        origins, survey = units.to_numpy(), self.plan.survey
-        last = survey.last_target
-        if len(origins) < len(last):
-            last = last[np.searchsorted(survey.origins, origins)]
-        ends = np.maximum(last, origins + self.hold)
+        if (count := np.count_nonzero(counted)) < 2 or self.plan.unit:
+            return np.ones(count)
+        origins, survey = units.to_numpy()[counted], self.plan.survey
+        first = np.searchsorted(survey.origins, origins[0])
+        unbroken = first + count <= len(survey.origins) and survey.origins[first + count - 1] == origins[-1]
+        last = survey.last_target[slice(first, first + count) if unbroken else np.searchsorted(survey.origins, origins)]
+        ends, gaps = np.maximum(last, origins + self.hold), origins[1:] - origins[:-1]
+        if gaps.min() == gaps.max():
+            return np.ceil((ends - origins) / gaps[0])
         # Origins to come would overlap the last ones too.
-        beyond = np.maximum(0, np.ceil((ends - origins[-1]) / np.median(np.diff(origins))) - 1)
-        return np.searchsorted(origins, ends) - np.arange(len(origins)) + beyond
+        beyond = np.maximum(0, np.ceil((ends - origins[-1]) / np.median(gaps)) - 1)
+        return np.searchsorted(origins, ends) - np.arange(count) + beyond
 
     def _draws(self, alpha: float, overlap: int, n_boot: int) -> dict[str, Any]:
         """A far quantile needs enough replicates beyond it."""

@@ -101,7 +101,8 @@ def make_plan(subject: Subject, policy: Policy, as_of: When | None) -> Plan:
     skipped = {} if subject.skips_allowed else _skipped(found, candidates)
     covered = {c: rows for c, rows in zip(candidates, found.rows[1:].sum(axis=1), strict=True) if c not in skipped}
     # A newcomer with a short record is judged on its own rows, and does not cut the others' down to them.
-    complete = [candidate for candidate, rows in covered.items() if 2 * rows >= max(covered.values())]
+    most = max(covered.values(), default=0)
+    complete = [candidate for candidate, rows in covered.items() if 2 * rows >= most]
     beside = [subject.metric(name) for name in (named, *subject.beside)]
     breakers = [subject.metric(breaker.metric) for breaker in policy.tie_breakers if breaker.metric]
     shown = {m.name: m for m in (objective, *beside, *(metric for _, metric in constraints), *breakers)}

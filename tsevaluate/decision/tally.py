@@ -58,9 +58,8 @@ class Tally:
 def tally(prepared: Prepared, plan: Plan, lock_step: int | None) -> Tally:
     table = prepared.table
     left_out, dropped = unused_rows(prepared, plan)
-    marks = {
-        f"lacks {model}": prepared.missing(model, plan.reads) for model in plan.models if model not in plan.leading
-    }
+    leading = set(plan.leading)
+    marks = {f"lacks {model}": prepared.missing(model, plan.reads) for model in plan.models if model not in leading}
     marks |= {f"outside {n}": outside(prepared, criterion) for n, (criterion, _) in enumerate(plan.criteria)}
     marks[CENSORED] = table.censored
     unit = units(prepared, plan)

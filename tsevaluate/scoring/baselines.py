@@ -98,17 +98,16 @@ def seasonal_naive(known: Known) -> np.ndarray:
 
 
 def _search_seasons(known: Known) -> np.ndarray:
-    found = np.full(len(known.time), -1)
-    rows: np.ndarray | slice = slice(None)
+    found, rows, left = np.full(len(known.time), -1), np.arange(len(known.time)), known
     for earlier in range(_SEASONS_TRIED):
-        track = known.track[rows]
-        season = known.seasons(track)
-        step = known.calendar.same_season(known.time[rows], known.origin[rows] - earlier * season, season)
-        found[rows] = known.history.find(track, step)
-        rows = np.flatnonzero(found < 0)
-        track = known.track[rows]  # where nothing at all was known, looking further back is in vain
-        if not len(rows := rows[known.history.upto(track, known.origin[rows]) > known.history.bounds[track]]):
+        season = left.seasons(left.track)
+        origin = left.origin - earlier * season
+        found[rows] = own = known.history.find(left.track, known.calendar.same_season(left.time, origin, season))
+        # Where a series began within that season, looking further back is in vain.
+        before = origin if known.calendar.closed else origin - season
+        if not len(again := np.flatnonzero((own < 0) & (known.history.first_times.take(left.track) <= before))):
             break
+        rows, left = rows[again], left.at(again)
     if known.window is not None:
         found[found < known.start] = -1
     return known.history.padded[found]

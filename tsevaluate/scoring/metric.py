@@ -91,6 +91,7 @@ class Metric:
     shortest_path: int = 0  # the origins that `path` needs before it gets an interval
     relative: bool = True  # whether a difference makes sense as a share of the score
     of_events: bool = False  # needs outcomes of 0 and 1, and the whole table at once
+    lopsided: float = 0  # where one side of an error can be dearer: the loss as a multiple of the cost or pinball loss
     ranked: bool = False  # its terms rank each row among the others: see `Prepared.within`
 
     @property

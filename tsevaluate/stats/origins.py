@@ -74,7 +74,7 @@ def origin_test(
     values = _by_group(influence, starts)
     if rows is not None and n > 4:  # fewer groups cannot spare a fitted trend
         values = _without_size_trend(values, estimate, _by_group(weights / weights.sum() - rows / rows.sum(), starts))
-    spread = np.sqrt(np.mean(values**2, axis=0))
+    spread = np.sqrt(np.einsum("i...,i...->...", values, values) / n)
     if independent:  # their order is an accident, which the cosine variance would take for dependence
         long_run = LongRun(spread**2 * n / (n - 1), Student(n - 1), f"Student's t on {n:,} independent units")
     else:
@@ -82,7 +82,7 @@ def origin_test(
     error = np.where(spread <= noise, 0.0, np.sqrt(long_run.variance / n))
     critical = long_run.reference.critical(level)
     scaled = values / np.where(spread > 0, spread, 1)
-    lean = np.mean(scaled * scaled * scaled, axis=0) / (6 * math.sqrt(n)) if skew else 0.0
+    lean = np.einsum("i...,i...,i...->...", scaled, scaled, scaled) / (6 * n**1.5) if skew else 0.0
     lean *= min(1, (Student().critical(level) + 1) / critical)  # the expansion does not hold far past the normal value
     lean_low, lean_high = np.maximum(0, -lean), np.maximum(0, lean)
     if costly is not None:
@@ -136,14 +136,16 @@ def _overlap(weights: np.ndarray, reach: np.ndarray, groups: int) -> float:
     else:
         passed = np.cumsum(weights) * (groups / weights.sum())
         later = (passed[np.minimum(ends, count) - 1] - passed + np.maximum(0, ends - count) * groups / count)[whole]
-    typical = np.average(later, weights=weights[whole]) if weights[whole].any() else later.max()
+    total = weights[whole].sum()
+    typical = (later * weights[whole]).sum() / total if total else later.max()
     return round(1 + float(typical), 2)
 
 
 def _by_group(parts: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """From each origin's part in a total, centred values whose mean has that total's error."""
     values = len(starts) * (parts if len(starts) == len(parts) else np.add.reduceat(parts, starts, axis=0))
-    return values - values.mean(axis=0)
+    values -= values.sum(axis=0) / len(values)
+    return values
 
 
 def _without_size_trend(values: np.ndarray, estimate: np.ndarray, excess: np.ndarray) -> np.ndarray:
@@ -154,7 +156,8 @@ def _without_size_trend(values: np.ndarray, estimate: np.ndarray, excess: np.nda
     """
     # einsum, because BLAS would wake its threads for each of these small products
     fitted = np.einsum("i,i...->...", excess, values) / max(float(np.square(excess).sum()), np.finfo(float).tiny)
-    return values - np.multiply.outer(excess, np.clip(fitted, np.minimum(0, estimate), np.maximum(0, estimate)))
+    slope = np.minimum(np.maximum(fitted, np.minimum(0, estimate)), np.maximum(0, estimate))
+    return values - np.multiply.outer(excess, slope, out=np.empty_like(values)) if slope.any() else values
 
 
 def _lean_of_unseen_tail(
@@ -180,5 +183,5 @@ def _raise_for_skew(critical: float, lean: Any) -> np.ndarray:
 
 def _lower_for_skew(statistic: np.ndarray, lean: Any) -> np.ndarray:
     """The inverse of `_raise_for_skew`."""
-    excess = np.clip(statistic - lean, 0, 1e300)
+    excess = np.minimum(np.maximum(statistic - lean, 0), 1e300)
     return np.where(np.isinf(statistic), np.inf, 2 * excess / (1 + np.sqrt(1 + 8 * lean * excess)))

@@ -132,7 +132,7 @@ def _exact_tail(reference: MovingAverage, size: np.ndarray) -> np.ndarray:
     far = determinant / (np.maximum(negative, 1e-30) / ratio).prod(axis=-1, keepdims=True)
     scaled = negative / np.where(ratio > 1, far, positive)
     inverse_sines, weights = _quarter_circle()
-    return (1 + scaled[..., None] * inverse_sines).prod(axis=-2) ** -0.5 @ weights
+    return (1 / np.sqrt(1 + scaled[..., None] * inverse_sines)).prod(axis=-2) @ weights
 
 
 def _interpolated_tail(reference: MovingAverage, size: np.ndarray) -> np.ndarray:

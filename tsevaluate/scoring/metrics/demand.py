@@ -30,7 +30,7 @@ COSTLY_ERRORS = Metric("costly_errors", [lambda rows: _costly_extra(rows) > 0], 
 COSTLY_EXTRA = Metric("costly_extra", [_costly_extra], reads="order")
 
 METRICS = [
-    Metric("cost", [lambda rows: _shortage_cost(rows) + _excess_cost(rows)], unit="money", reads="order"),
+    Metric("cost", [lambda rows: _shortage_cost(rows) + _excess_cost(rows)], unit="money", reads="order", lopsided=1),
     Metric("shortage_cost", [_shortage_cost], label="shortage cost", unit="money", reads="order"),
     Metric("excess_cost", [_excess_cost], label="excess cost", unit="money", reads="order"),
     Metric("safety_stock", [lambda rows: rows["order"] - rows.forecast], label="safety stock", reads="order"),

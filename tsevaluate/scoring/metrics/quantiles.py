@@ -83,11 +83,11 @@ def coverage(percent: float) -> Metric:
 
 
 METRICS = [
-    Metric("pinball", [_mean_pinball], label="pinball loss", reads="quantiles"),
-    Metric("wis", [_wis], label="WIS", reads="quantiles"),
+    Metric("pinball", [_mean_pinball], label="pinball loss", reads="quantiles", lopsided=1),
+    Metric("wis", [_wis], label="WIS", reads="quantiles", lopsided=2),
     Metric("dispersion", [_dispersion], reads="quantiles"),
     Metric("overprediction", [_overprediction], reads="quantiles"),
     Metric("underprediction", [_underprediction], reads="quantiles"),
-    Metric("crps", [_crps], label="CRPS", reads="quantiles"),
+    Metric("crps", [_crps], label="CRPS", reads="quantiles", lopsided=2),  # on evenly spaced levels
     Metric("quantile_bias", [_quantile_bias], best=0.0, label="quantile bias", unit="ratio", reads="quantiles"),
 ]
