@@ -44,8 +44,16 @@ def dense(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             positions[distinct] = np.arange(len(distinct))
             slots = positions.take(slots)
         return distinct * stride + low, slots
-    distinct, codes = np.unique(values, return_inverse=True)
-    return distinct.astype(np.int64), codes
+    bits = len(values).bit_length()
+    if (high - low).bit_length() + bits > 62:
+        distinct, codes = np.unique(values, return_inverse=True)
+        return distinct.astype(np.int64), codes
+    # With its row number in each value's low bits, a plain sort does the job of the much slower argsort.
+    packed = np.sort(np.subtract(values, low, dtype=np.int64) << bits | np.arange(len(values)))
+    ordered, codes = packed >> bits, np.empty(len(values), np.int64)
+    new = np.append(True, ordered[1:] != ordered[:-1])
+    codes[packed & (2**bits - 1)] = np.arange(len(values)) if new.all() else new.cumsum() - 1
+    return ordered[new] + low, codes
 
 
 def distinct_of(values: np.ndarray) -> np.ndarray:
@@ -114,9 +122,9 @@ def factorize(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
         example, codes = group([column.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()])
         labels, order = factorize(column.gather(example).cast(pl.String))
         return labels, order[codes]
-    if column.dtype.is_signed_integer() and not column.has_nulls():
-        distinct, codes = dense(column.to_numpy())
-        return pl.Series(column.name, distinct, column.dtype), codes
+    if (column.dtype.is_signed_integer() or column.dtype == pl.Boolean) and not column.has_nulls():
+        distinct, codes = dense(as_array(column))
+        return pl.Series(column.name, distinct).cast(column.dtype), codes
     values, fold = _runs_of_labels(column)
     if isinstance(fold, Runs) and not values.has_nulls() and (values.head(-1) < values.tail(-1)).all():
         return values, fold.spread(np.arange(len(values)))

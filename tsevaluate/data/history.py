@@ -139,6 +139,6 @@ class History:
         if edges[-1] == len(self):
             return shift, edges, None
         slots = self.time + shift[self.track] - 1
-        if edges[-1] > 8 * len(self):
+        if edges[-1] > 4 * len(self):
             return shift, edges, slots
         return shift, edges, np.bincount(slots + 1, minlength=edges[-1] + 1).cumsum()

@@ -14,8 +14,9 @@ from tsevaluate.decision.subject import Parts, Subject
 from tsevaluate.decision.wording import percent
 from tsevaluate.errors import InputError
 from tsevaluate.scoring.baselines import BASELINES
-from tsevaluate.scoring.metric import Metric, Rows
+from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.metrics.demand import COSTLY_ERRORS, COSTLY_EXTRA
+from tsevaluate.scoring.metrics.quantiles import beyond_quantile, pinball_extra
 from tsevaluate.scoring.metrics.risk import with_spread
 from tsevaluate.scoring.prepared import Prepared
 from tsevaluate.scoring.settings import Settings
@@ -111,19 +112,9 @@ def _costly_side(head: Prepared, objective: Metric | None) -> tuple[Metric | Non
         return COSTLY_ERRORS, COSTLY_EXTRA
     if not (objective and objective.lopsided and objective.reads == "quantiles"):
         return None, None
-    extra = replace(COSTLY_EXTRA, terms=[partial(_pinball_extra, multiple=objective.lopsided)], reads="quantiles")
+    extra = replace(COSTLY_EXTRA, terms=[partial(pinball_extra, multiple=objective.lopsided)], reads="quantiles")
     one_sided = min(head.levels) > 0.5 or max(head.levels) < 0.5
-    return replace(COSTLY_ERRORS, terms=[_beyond_quantile], reads="quantiles") if one_sided else None, extra
-
-
-def _pinball_extra(rows: Rows, multiple: float = 1) -> np.ndarray:
-    """The pinball loss at 0.95 is a cost of 19 to 1, so it too has a costly side."""
-    total = sum(np.maximum((2 * level - 1) * (rows.actual - rows[level]), 0) for level in rows.levels)
-    return np.multiply(total, multiple / len(rows.levels))
-
-
-def _beyond_quantile(rows: Rows) -> np.ndarray:
-    return _pinball_extra(rows) > 0
+    return replace(COSTLY_ERRORS, terms=[beyond_quantile], reads="quantiles") if one_sided else None, extra
 
 
 def _quantile_metrics(levels: tuple[float, ...]) -> list[str]:

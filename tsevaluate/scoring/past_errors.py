@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtri
 
-from tsevaluate.data.codes import dense, group
+from tsevaluate.data.codes import dense, group, split_by
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
 from tsevaluate.scoring.baselines import BASELINES, FLAT, Known
 
 FEWEST, MOST = 3, 100  # errors that a quantile needs, and the most recent ones that it uses
 _ENOUGH_AT_ONE_HORIZON = 20
-_CHUNK = 1024
+_CHUNK = 2048
 
 Rule = Callable[[Known], np.ndarray]
 
@@ -37,7 +37,7 @@ def baseline_margins(known: Known, name: str, levels: np.ndarray, rule: Rule | N
     margins = np.empty((len(levels), len(end)))
     for (_, rows), forecast in zip(by_horizon, forecasts, strict=True):
         margins[:, rows] = _window_quantiles(values - forecast, start[rows], end[rows], _at(levels, example[rows]))
-    return margins[:, cell]
+    return margins.take(cell, axis=1)
 
 
 def _alike(known: Known, name: str) -> np.ndarray:
@@ -77,14 +77,15 @@ def table_margins(table: Forecasts, forecast: np.ndarray, levels: np.ndarray, ca
     if table.censored is not None:
         errors[table.censored] = np.nan
     horizons, step = dense(table.horizon)
-    _, track = group([table.series, step])
-    log = History.of(track, table.time, errors, int(track.max()) + 1)
-    start, end = log.bounds[track], log.upto(track, table.origin)
-    margins = np.empty((len(levels), len(table)))
-    rows = np.flatnonzero(end - start >= _ENOUGH_AT_ONE_HORIZON)
-    margins[:, rows] = _window_quantiles(log.value, start[rows], end[rows], _at(levels, rows), cautious)
+    margins, rows, width = np.empty((len(levels), len(table))), np.arange(len(table)), len(horizons)
+    if len(table.origins) > _ENOUGH_AT_ONE_HORIZON:
+        _, track = group([table.series, step])
+        log = History.of(track, table.time, errors, int(track.max()) + 1)
+        start, end = log.bounds.take(track), log.upto(track, table.origin)
+        enough = end - start >= _ENOUGH_AT_ONE_HORIZON
+        own, rows = np.flatnonzero(enough), np.flatnonzero(~enough)
+        margins[:, own] = _window_quantiles(log.value, start[own], end[own], _at(levels, own), cautious)
 
-    rows, width = np.flatnonzero(end - start < _ENOUGH_AT_ONE_HORIZON), len(horizons)
     log = History.of(table.series, table.time * width + step, errors, table.n_series)
     varying = [dense(level[rows].view(np.int64))[1] for level in levels if len(level) > 1]
     example, cell = group([table.series[rows], table.origin[rows], *varying])
@@ -100,8 +101,7 @@ def _at(levels: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
 
 def _by_value(values: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     distinct, codes = dense(values)
-    order = np.argsort(codes.astype(np.min_scalar_type(len(distinct))), kind="stable")
-    return zip(distinct.tolist(), np.split(order, np.cumsum(np.bincount(codes))[:-1]), strict=False)
+    return zip(distinct.tolist(), split_by(codes, len(distinct)), strict=False)
 
 
 def _window_quantiles(
@@ -112,13 +112,15 @@ def _window_quantiles(
     width = int(np.clip((end - start).max(initial=1), 1, MOST))
     padded = np.append(np.full(width, np.nan), errors)
     windows, start = np.lib.stride_tricks.sliding_window_view(padded, width), np.maximum(start, end - width)
-    holes = np.flatnonzero(np.isnan(errors))
-    counts = end - start - np.searchsorted(holes, end) + np.searchsorted(holes, start)
+    present = np.append(0, np.cumsum(~np.isnan(errors)))
+    counts = present.take(end) - present.take(start)
+    shortest_first = np.argsort((end - start).astype(np.uint8), kind="stable")  # so that a chunk needs little padding
     for first in range(0, len(end), _CHUNK):
-        rows = slice(first, first + _CHUNK)
-        sample = windows[end[rows]]
-        if (end[rows] - start[rows]).min() < width:
-            sample[np.arange(width) < (width - end[rows] + start[rows])[:, None]] = np.nan
+        rows = shortest_first[first : first + _CHUNK]
+        lengths = end[rows] - start[rows]
+        sample = windows[end[rows], -max(1, lengths[-1]) :]
+        if lengths[0] < sample.shape[1]:
+            sample[np.arange(sample.shape[1], 0, -1) > lengths[:, None]] = np.nan
         with np.errstate(invalid="ignore", divide="ignore"):
             result[:, rows] = _quantiles(sample, counts[rows], _at(levels, rows), cautious)
     result[:, counts < FEWEST] = np.nan
@@ -134,24 +136,31 @@ def _quantiles(sample: np.ndarray, count: np.ndarray, level: np.ndarray, cautiou
     """
     position, z = level * (count + 1) - 1, ndtri(level)
     inside = np.clip(position, 0, np.maximum(count - 1, 0))
-    if not cautious and (position == inside).all():
+    if not cautious:
         sample.sort(axis=1)
-        return _read_off(sample, inside)
+        quantile = _read_off(sample, inside)
+        rows = np.flatnonzero((position != inside).any(axis=0) & (count >= FEWEST))
+        mean, squares, _ = _moments(sample[rows], count[rows])
+        limit = mean + _at(z, rows) * np.sqrt(squares / (count[rows] - 1))
+        quantile[:, rows] = _further_out(quantile[:, rows], limit, (position - inside)[:, rows])
+        return quantile
     mean, squares, correlation = _moments(sample, count)
     sample.sort(axis=1)
-    quantile, widening = _read_off(sample, inside), _widening(z, count, count)
-    limit = mean + z * (widening * np.sqrt(squares / count) if cautious else np.sqrt(squares / (count - 1)))
-    quantile = np.where((limit - quantile) * (position - inside) > 0, limit, quantile)
-    if not cautious:
-        return quantile
+    widening = _widening(z, count, count)
+    limit = mean + z * widening * np.sqrt(squares / count)
+    quantile = _further_out(_read_off(sample, inside), limit, position - inside)
     for_mean, for_spread = (np.maximum(count * (1 - r) / (1 + r), FEWEST) for r in (correlation, correlation**2))
     median = _read_off(sample, np.maximum(count - 1, 0) / 2)
     return quantile + (quantile - median) * (_widening(z, for_mean, for_spread) / widening - 1)
 
 
+def _further_out(quantile: np.ndarray, limit: np.ndarray, side: np.ndarray) -> np.ndarray:
+    return np.where((limit - quantile) * side > 0, limit, quantile)
+
+
 def _moments(sample: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each row's mean, its sum of squares about that, and its autocorrelation, from 0 up."""
-    missing = np.isnan(sample) if count.min() < sample.shape[1] else None
+    missing = np.isnan(sample) if (count < sample.shape[1]).any() else None
     mean = np.einsum("ij->i", sample if missing is None else np.where(missing, 0, sample)) / count
     centred = sample - mean[:, None]
     if missing is not None:
@@ -162,8 +171,9 @@ def _moments(sample: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 
 def _read_off(ordered: np.ndarray, position: np.ndarray) -> np.ndarray:
-    rows, low = np.arange(len(ordered)), position.astype(np.intp)
-    below, above = ordered[rows, low], ordered[rows, low + (position > low)]
+    low = position.astype(np.intp)
+    cells = low + np.arange(0, ordered.size, ordered.shape[1])
+    below, above = ordered.take(cells), ordered.take(cells + (position > low))
     return below + (above - below) * (position - low)
 
 

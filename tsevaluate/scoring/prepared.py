@@ -204,7 +204,7 @@ class Prepared:
     def raised(self, model: str, levels: np.ndarray) -> np.ndarray:
         """A forecast moved to quantile levels. One for a series that has never been negative stops at zero."""
         values = self.column("forecast", model) + self.margins(model, levels)
-        return np.where(self.shared("never_negative"), np.maximum(values, 0), values)
+        return np.maximum(values, np.where(self.shared("never_negative"), 0, -np.inf), out=values)
 
     def _quantile(self, level: float, model: str) -> np.ndarray:
         if level not in self.levels:

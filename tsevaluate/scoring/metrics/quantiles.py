@@ -1,7 +1,8 @@
 """Scores for quantile forecasts, on the levels that the models share. WIS is from Bracher et al. (2021)."""
 
-from collections.abc import Sequence
-from functools import partial
+import operator
+from collections.abc import Iterable, Sequence
+from functools import partial, reduce
 
 import numpy as np
 
@@ -9,12 +10,23 @@ from tsevaluate.errors import InputError
 from tsevaluate.scoring.metric import Metric, Rows
 
 
+def _above(high: np.ndarray, low: np.ndarray) -> np.ndarray:
+    """By how much `high` is above `low`, or zero."""
+    gap = high - low
+    return np.maximum(gap, 0, out=gap)
+
+
+def _weighted_sum(terms: Iterable[tuple[float, np.ndarray]]) -> np.ndarray:
+    """Of weights and arrays, which it overwrites: there may be a hundred, each as long as the table."""
+    return reduce(operator.iadd, (np.multiply(values, weight, out=values) for weight, values in terms))
+
+
 def _pinball(rows: Rows, shares: Sequence[float] | np.ndarray) -> np.ndarray:
-    total = np.zeros(len(rows.actual))
-    for level, share in zip(rows.levels, shares, strict=True):
+    def loss(level: float) -> np.ndarray:
         miss = rows.actual - rows[level]
-        total += np.maximum(share * level * miss, share * (level - 1) * miss)
-    return total
+        return np.maximum(level * miss, np.multiply(miss, level - 1, out=miss), out=miss)
+
+    return _weighted_sum(zip(shares, map(loss, rows.levels), strict=True))
 
 
 def _mean_pinball(rows: Rows) -> np.ndarray:
@@ -40,20 +52,31 @@ def _intervals(rows: Rows) -> list[tuple[float, float, float]]:
 
 
 def _dispersion(rows: Rows) -> np.ndarray:
-    return np.sum([w * low * (rows[high] - rows[low]) for low, high, w in _intervals(rows)], axis=0)
+    return _weighted_sum((w * low, rows[high] - rows[low]) for low, high, w in _intervals(rows))
 
 
 def _overprediction(rows: Rows) -> np.ndarray:
-    return np.sum([w * np.maximum(rows[low] - rows.actual, 0) for low, _, w in _intervals(rows)], axis=0)
+    return _weighted_sum((w, _above(rows[low], rows.actual)) for low, _, w in _intervals(rows))
 
 
 def _underprediction(rows: Rows) -> np.ndarray:
-    return np.sum([w * np.maximum(rows.actual - rows[high], 0) for _, high, w in _intervals(rows)], axis=0)
+    return _weighted_sum((w, _above(rows.actual, rows[high])) for _, high, w in _intervals(rows))
 
 
 def _wis(rows: Rows) -> np.ndarray:
     _intervals(rows)
     return 2 * _mean_pinball(rows)
+
+
+def pinball_extra(rows: Rows, multiple: float = 1) -> np.ndarray:
+    """The pinball loss at 0.95 is a cost of 19 to 1, so it too has a costly side. This is what that side adds."""
+    share = multiple / len(rows.levels)
+    sides = (_above(rows.actual, rows[q]) if q > 0.5 else _above(rows[q], rows.actual) for q in rows.levels)
+    return _weighted_sum(zip((share * abs(2 * q - 1) for q in rows.levels), sides, strict=True))
+
+
+def beyond_quantile(rows: Rows) -> np.ndarray:
+    return pinball_extra(rows) > 0
 
 
 def _quantile_bias(rows: Rows) -> np.ndarray:
