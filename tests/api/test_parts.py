@@ -166,6 +166,20 @@ def test_each_cost_ratio_shows_what_a_comparison_at_that_ratio_finds(simulated):
         assert own.improvement == pytest.approx(run(shortage_cost=own.ratio).record.comparisons[0].improvement)
 
 
+def test_columns_of_any_type_come_back_from_the_disk_as_they_went(simulated, in_parts, tmp_path):
+    table = simulated[0].with_columns(
+        pl.col("cutoff", "ds").dt.replace_time_zone("Asia/Tokyo"),
+        pl.col("unique_id").cast(pl.Categorical),
+        pl.col("region").cast(pl.Enum(["r2", "r0", "r1"])),
+        pl.col("m0").cast(pl.Decimal(12, 3)),
+        pl.col("m1").cast(pl.Float32),
+        censored=pl.col("y") > 60,
+        remark=None,
+    )
+    folder = write(table, tmp_path / "runs", "shuffled")
+    assert_same(in_parts(tse.compare, folder, "m0"), tse.compare(folder, "m0"))
+
+
 def test_quantiles_are_judged_in_parts(simulated, in_parts, tmp_path):
     levels = {f"{m}-q{q}": pl.col(m) + 15 * (q - 0.5) for m in MODELS for q in (0.1, 0.5, 0.9)}
     folder = write(simulated[0].with_columns(**levels), tmp_path / "runs", "one file")

@@ -101,7 +101,8 @@ def _digests(understood: Understanding, *hands: Rows) -> list[Sheet]:
 def _digest(sheet: Sheet) -> Sheet:
     """Enough rows of a sheet to hold each of its series, times and origins."""
     dates = [own for own in (sheet.time, sheet.origin, sheet.vintage) if own is not None]
-    keys = [[factorize(column.to_physical())[1]] for column in dates] + [[factorize(c)[1] for c in sheet.keys.values()]]
+    keys = [[column.to_physical().cast(pl.Int64).fill_null(0).to_numpy()] for column in dates]
+    keys.append([factorize(column)[1] for column in sheet.keys.values()])
     rows = np.unique(np.concatenate([group(columns)[0] for columns in keys]))
 
     def cut(value: Any) -> Any:
