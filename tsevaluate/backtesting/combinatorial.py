@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tsevaluate.backtesting.rows import row_steps
+from tsevaluate.backtesting.timeline import Timeline
 from tsevaluate.errors import InputError
 from tsevaluate.stats.inputs import check_count
 
@@ -53,25 +53,24 @@ class CombinatorialPurgedCV:
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The training and test rows of each split. Rows run oldest first, unless `groups` gives each row's time."""
-        step = row_steps(X, groups)
-        if (count := int(step.max(initial=-1)) + 1) < self.n_groups:
+        timeline = Timeline.of(X, groups)
+        if (count := len(timeline)) < self.n_groups:
             raise InputError(f"The data has {count:,} steps, too few for {self.n_groups:,} groups.")
-        edges = np.arange(self.n_groups + 1) * count // self.n_groups
-        for held in itertools.combinations(range(self.n_groups), self.n_test):
-            tested, barred = np.zeros((2, count), bool)
-            for group in held:
-                tested[edges[group] : edges[group + 1]] = True
-                barred[max(0, edges[group] - self.purge) : edges[group + 1] + self.purge + self.embargo] = True
-            if barred.all():
+        runs = itertools.pairwise(group * count // self.n_groups for group in range(self.n_groups + 1))
+        for tested in itertools.combinations(runs, self.n_test):
+            firsts = [0, *(stop + self.purge + self.embargo for _, stop in tested)]
+            stops = [*(first - self.purge for first, _ in tested), count]
+            trained = [(first, stop) for first, stop in zip(firsts, stops, strict=True) if first < stop]
+            if not trained:
                 raise InputError("purge and embargo leave nothing to train on. Shorten them, or give more data.")
-            yield np.flatnonzero(~barred[step]), np.flatnonzero(tested[step])
+            yield timeline.within(*trained), timeline.within(*tested)
 
     def paths(self, predictions: Sequence[Any], X: Any, groups: Any = None) -> np.ndarray:
         """Each split's test predictions, joined into whole histories: a row for each of X's, and a column a path."""
         tests = [test for _, test in self.split(X, None, groups)]
         if [len(test) for test in tests] != [len(own) for own in predictions]:
             raise InputError(f"Give one prediction for each test row of each of the {len(tests):,} splits, in order.")
-        filled = np.zeros(len(row_steps(X, groups)), int)
+        filled = np.zeros(sum(map(len, tests)) // self.n_paths, int)
         paths = np.empty((len(filled), self.n_paths))
         for test, own in zip(tests, predictions, strict=True):
             paths[test, filled[test]] = np.asarray(own, float)

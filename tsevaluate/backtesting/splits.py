@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from tsevaluate.backtesting.rows import row_steps
+from tsevaluate.backtesting.timeline import Timeline
 from tsevaluate.data.calendar import Calendar
 from tsevaluate.data.moments import first_and_last
 from tsevaluate.errors import InputError
@@ -81,7 +81,8 @@ class RollingOrigin:
         if isinstance(self.step, str):
             fitting = _period_ends(earliest, latest, calendar, self.step)
         else:
-            fitting = np.arange(latest, earliest - 1, -(self.step or self.h))[::-1]
+            every = range(latest, earliest - 1, -(self.step or self.h))[: self.n_origins]
+            fitting = np.arange(every.start, every.stop, every.step)[::-1]
         if len(fitting) < (self.n_origins or 1):
             raise InputError(
                 f"{subject} is too short. Its {last - first + 1:,} steps leave room for {len(fitting):,} of "
@@ -107,29 +108,25 @@ class RollingOrigin:
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The training and test rows at each origin. Rows run oldest first, unless `groups` gives each row's time."""
-        step, ends = self._rows(X, groups)
-        in_order = (step[1:] >= step[:-1]).all()
-
-        def rows(after: int, last: int) -> np.ndarray:
-            if in_order:
-                return np.arange(*np.searchsorted(step, [after, last], "right"))
-            return np.flatnonzero((step > after) & (step <= last))
-
-        for end in ends.tolist():
-            origin = end + self.purge + self.embargo
-            yield rows(end - self.window if self.window else -1, end), rows(origin + self.gap, origin + self.reach)
+        timeline, stops = self._rows(X, groups)
+        for stop in stops:
+            first = stop + self.purge + self.embargo + self.gap
+            yield (
+                timeline.within((stop - min(self.window or stop, stop), stop)),
+                timeline.within((first, first + self.h)),
+            )
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         if X is None and groups is None and self.n_origins:
             return self.n_origins
         return len(self._rows(X, groups)[1])
 
-    def _rows(self, X: Any, groups: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's step, and the last training step of each split."""
+    def _rows(self, X: Any, groups: Any) -> tuple[Timeline, list[int]]:
+        """The rows in time, and how many steps come before the end of each split's training."""
         if isinstance(self.step, str) or self.origins is not None or (X is None and groups is None):
             raise InputError("As a cv, RollingOrigin counts rows: give it the data, and a step that is a number.")
-        step = row_steps(X, groups)
-        return step, self.steps(0, int(step.max(initial=-1)) - self.purge - self.embargo, ROW_NUMBERS, "The data")
+        timeline = Timeline.of(X, groups)
+        return timeline, self.steps(1, len(timeline) - self.purge - self.embargo, ROW_NUMBERS, "The data").tolist()
 
     def plot(self, history: Any) -> Any:
         """Draw the windows over a history, or over that many steps. Returns a matplotlib figure."""
