@@ -1,11 +1,17 @@
-"""Backtests on simulated daily demand, beside statsforecast's `cross_validation` and sktime's `evaluate`."""
+"""Backtests on simulated daily demand, beside the cross-validation of statsforecast, mlforecast, sktime and sklearn."""
 
+import tempfile
 import warnings
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
+from mlforecast import MLForecast
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import LeavePGroupsOut, TimeSeriesSplit
 from sktime.forecasting.base import BaseForecaster
 from sktime.forecasting.model_evaluation import evaluate
 from sktime.split import ExpandingWindowSplitter
@@ -13,10 +19,17 @@ from statsforecast import StatsForecast
 from statsforecast.models import HistoricAverage, Naive, RandomWalkWithDrift, SeasonalNaive
 
 import tsevaluate as tse
-from benchmarks.speed import Case
+from benchmarks.speed import Case, command, python
 
 BASELINES = ["naive", "seasonal_naive", "mean", "drift"]
 WEEKLY = tse.RollingOrigin(h=28, step=7, n_origins=12)
+THEIRS = [Naive(), SeasonalNaive(7), HistoricAverage(), RandomWalkWithDrift()]
+SCRIPT = """
+import polars as pl
+from statsforecast import StatsForecast, models as m
+models = [m.Naive(), m.SeasonalNaive(7), m.HistoricAverage(), m.RandomWalkWithDrift()]
+StatsForecast(models, "1d").cross_validation(28, pl.read_parquet({source!r}), 12, 7).write_parquet({output!r})
+"""
 
 
 def history(series: int, days: int, ragged: bool = False) -> pd.DataFrame:
@@ -65,13 +78,14 @@ class SktimeLast(BaseForecaster):
         return pd.Series(last(self.values_, len(fh)), fh.to_absolute_index(self.cutoff), name="y")
 
 
-def ours(frame: pd.DataFrame, models: object, splits: tse.RollingOrigin = WEEKLY, **options: object) -> object:
+def ours(frame: object, models: object, splits: tse.RollingOrigin = WEEKLY, **options: object) -> object:
     with warnings.catch_warnings(action="ignore", category=tse.LeftOutWarning):
         return tse.backtest(frame, models, splits, **options).to_frame()
 
 
-def statsforecast(frame: pd.DataFrame, models: list[object], splits: tse.RollingOrigin = WEEKLY) -> object:
-    return StatsForecast(models, "D").cross_validation(splits.h, frame, splits.n_origins, splits.step)
+def statsforecast(frame: object, models: list[object], splits: tse.RollingOrigin = WEEKLY, **options: object) -> object:
+    day = "1d" if isinstance(frame, pl.DataFrame) else "D"
+    return StatsForecast(models, day).cross_validation(splits.h, frame, splits.n_origins, splits.step, **options)
 
 
 def sktime(frame: pd.DataFrame) -> object:
@@ -80,42 +94,93 @@ def sktime(frame: pd.DataFrame) -> object:
     return evaluate(SktimeLast(), cv, y, scoring=lambda y_true, y_pred, **_: 0.0, error_score="raise")
 
 
-def cases() -> Iterator[Case]:
-    theirs = [Naive(), SeasonalNaive(7), HistoricAverage(), RandomWalkWithDrift()]
-    for series in 30, 3000, 30_000:
-        frame, large = history(series, 365), series > 3000
-        peers = {} if large else {"statsforecast": partial(statsforecast, frame, theirs)}
-        shape = f"{series:,} series, 12 origins, 28 days"
-        yield Case(
-            "four baselines",
-            shape,
-            partial(ours, frame, BASELINES),
-            peers,
-            {"statsforecast": 10} if series == 3000 else {},
+def mlforecast() -> MLForecast:
+    return MLForecast([Ridge()], "D", lags=range(1, 8))
+
+
+def cross_validated(*frames: pd.DataFrame) -> object:
+    return [mlforecast().cross_validation(frame, WEEKLY.n_origins, WEEKLY.h, step_size=WEEKLY.step) for frame in frames]
+
+
+def shape(series: int) -> str:
+    return f"{series:,} series, 12 origins, 28 days"
+
+
+def baselines() -> Iterator[Case]:
+    with tempfile.TemporaryDirectory() as folder:
+        source, output = Path(folder) / "history.parquet", Path(folder) / "backtest.parquet"
+        flags = ["--horizon", 28, "--step", 7, "--origins", 12, *(f"--model={name}" for name in BASELINES)]
+        script = SCRIPT.format(source=str(source), output=str(output))
+        for series in 30, 3000, 30_000:
+            frame, small = history(series, 365), series <= 3000
+            frame.to_parquet(source)
+            for kind, given in ("pandas", frame), ("polars", pl.from_pandas(frame)):
+                peers = {"statsforecast": partial(statsforecast, given, THEIRS)} if small else {}
+                goals = {"statsforecast": 10} if series == 3000 else {}
+                yield Case(f"four baselines, {kind}", shape(series), partial(ours, given, BASELINES), peers, goals)
+            run, peers = command("backtest", source, *flags, "--output", output), {"statsforecast": python(script)}
+            yield Case("tsevaluate backtest, four baselines", shape(series), run, peers if small else {}, once=True)
+
+    normal = [tse.Baseline(name, intervals="normal") for name in BASELINES]
+    for series in 300, 3000:
+        frame = history(series, 365)
+        for source, models in ("normal limits", normal), ("past errors", BASELINES):
+            same = series == 300 and models is normal
+            peers = {"statsforecast": partial(statsforecast, frame, THEIRS, level=[80])} if same else {}
+            run = partial(ours, frame, models, quantiles=[0.1, 0.9])
+            yield Case(f"four baselines, 2 quantiles from {source}", shape(series), run, peers, once=True)
+
+
+def odd_shapes() -> Iterator[Case]:
+    frame = history(3000, 365, ragged=True)
+    short, splits = history(200_000, 20), tse.RollingOrigin(3, 3, 2)
+    for feature, models, theirs in ("four baselines", BASELINES, THEIRS), ("a trivial function", last, [NixtlaLast()]):
+        yield Case(feature, "3,000 ragged series with gaps", partial(ours, frame, models))
+        run, peers = (
+            partial(ours, short, models, splits),
+            {"statsforecast": partial(statsforecast, short, theirs, splits)},
         )
+        yield Case(feature, "200,000 series of 20 days, 2 origins", run, peers, once=True)
 
-    frame, shape = history(3000, 365), "3,000 series, 12 origins, 28 days"
+
+def fitted_models() -> Iterator[Case]:
+    frame, one = history(3000, 365), history(1, 365)
     peers = {"statsforecast": partial(statsforecast, frame, [NixtlaLast()])}
-    yield Case("a trivial function", shape, partial(ours, frame, last), peers, {"statsforecast": 2})
-    one = history(1, 365)
-    peers = {"sktime": partial(sktime, one)}
-    yield Case("a trivial function", "1 series, 12 origins, 28 days", partial(ours, one, last), peers, {"sktime": 2})
+    yield Case("a trivial function", shape(3000), partial(ours, frame, last), peers, {"statsforecast": 2})
     yield Case(
-        "four baselines, with 3 quantiles", shape, partial(ours, frame, BASELINES, quantiles=[0.1, 0.5, 0.9]), once=True
+        "a trivial function", shape(1), partial(ours, one, last), {"sktime": partial(sktime, one)}, {"sktime": 2}
     )
 
-    for shape, frame, splits in (
-        ("3,000 ragged series with gaps", history(3000, 365, ragged=True), WEEKLY),
-        ("200,000 series of 20 days, 2 origins", history(200_000, 20), tse.RollingOrigin(3, 3, 2)),
-    ):
-        yield Case("four baselines", shape, partial(ours, frame, BASELINES, splits))
-        yield Case("a trivial function", shape, partial(ours, frame, last, splits))
+    for series in 1, 10, 100:
+        frame = history(series, 365)
+        each = [rows for _, rows in frame.groupby("unique_id")]
+        peers = {"mlforecast": partial(cross_validated, *each)} if series <= 10 else {}
+        run = partial(ours, frame, tse.Lags(Ridge(), 7))
+        yield Case("Lags, a ridge for each series", shape(series), run, peers, once=series > 1)
+    panel = tse.Panel(lambda frame, h: mlforecast().fit(frame).predict(h), nixtla=True)
+    for series in 10, 100, 1000:
+        frame = history(series, 365)
+        peers = {"mlforecast": partial(cross_validated, frame)}
+        yield Case("Panel, around mlforecast's ridge", shape(series), partial(ours, frame, panel), peers, once=True)
 
-    ets = partial(ours, history(40, 365), "ets")
-    yield Case(
-        "ETS on two workers",
-        "40 series, 12 origins",
-        partial(ets, n_jobs=2),
-        {"one process": ets},
-        {"one process": 1.7},
-    )
+    ets, alone = partial(ours, history(40, 365), "ets"), "one process"
+    yield Case("ETS on two workers", "40 series, 12 origins", partial(ets, n_jobs=2), {alone: ets}, {alone: 1.7})
+
+
+def splitters() -> Iterator[Case]:
+    def splits(cv: object, X: np.ndarray, groups: np.ndarray | None = None) -> object:
+        return list(cv.split(X, None, groups))
+
+    for rows in 1000, 100_000, 1_000_000:
+        X = np.zeros((rows, 1))
+        peers = {"scikit-learn": partial(splits, TimeSeriesSplit(12, test_size=28), X)}
+        run = partial(splits, tse.RollingOrigin(28, n_origins=12), X)
+        yield Case("RollingOrigin.split", f"{rows:,} rows, 12 splits", run, peers)
+        peers = {"scikit-learn": partial(splits, LeavePGroupsOut(2), X, np.arange(rows) * 6 // rows)}
+        run = partial(splits, tse.CombinatorialPurgedCV(6, 2, purge=5), X)
+        yield Case("CombinatorialPurgedCV.split", f"{rows:,} rows, 15 splits", run, peers)
+
+
+def cases() -> Iterator[Case]:
+    for group in baselines, odd_shapes, fitted_models, splitters:
+        yield from group()
