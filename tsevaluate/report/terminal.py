@@ -5,6 +5,7 @@ import sys
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
@@ -51,16 +52,14 @@ def show_decision(record: Record) -> None:
 def show_scores(scores: "pl.DataFrame", notes: Sequence[str]) -> None:
     """Every row, and one line each, so that the output can be searched and sorted."""
     keys = scores.columns[: scores.columns.index("model") + 1]
-    columns = [
-        [name, *("" if value is None else _safe(str(value)) for value in scores[name])]
-        if name in keys
-        else [name, *(score(value, "data", 5) for value in scores[name])]
-        for name in scores.columns
-    ]
-    for column in columns:
-        column[0] = _safe(column[0])
-    aligned = [_padded(column, name not in keys) for name, column in zip(scores.columns, columns, strict=True)]
-    lines = ["  ".join(cells) for cells in zip(*aligned, strict=True)]
+
+    def column(name: str) -> list[str]:
+        if name not in keys:
+            return _padded([_safe(name), *(score(value, "data", 5) for value in scores[name])], right=True)
+        label = cache(lambda value: "" if value is None else _safe(str(value)))
+        return _padded([_safe(name), *map(label, scores[name])])
+
+    lines = map("  ".join, zip(*map(column, scores.columns), strict=True))
     _write([*lines, *[""] * bool(notes), *(line for note in notes for line in _wrapped(note, _width()))])
 
 
@@ -140,7 +139,7 @@ def _exhibit(exhibit: Exhibit, width: int) -> Iterator[str]:
 
 
 def _padded(cells: Sequence[str], right: bool = False) -> list[str]:
-    widths = [cell_len(cell) for cell in cells]
+    widths = [len(cell) if cell.isascii() else cell_len(cell) for cell in cells]
     widest = max(widths)
     pads = (" " * (widest - width) for width in widths)
     return [pad + cell if right else cell + pad for cell, pad in zip(cells, pads, strict=True)]
