@@ -6,6 +6,7 @@ import pytest
 
 import tsevaluate as tse
 from tests.panels import day, panel
+from tsevaluate.backtesting.saved import save
 from tsevaluate.data import sources
 
 SPREADS = {"v1": 4, "v2": 8, "v3": 1, "v10": 3}
@@ -168,3 +169,14 @@ def test_a_challenger_is_read_once_for_its_own_verdict(tmp_path, monkeypatch):
     monkeypatch.setattr(sources, "add_partitions", lambda *given: read.append(given[0].name) or add_partitions(*given))
     run(write_versions(tmp_path / "sales"), tmp_path)
     assert read.count(str(tmp_path / "sales" / "v10.csv")) == 1
+
+
+def test_backtests_as_versions_bring_their_history_and_times(tmp_path):
+    history = tse.simulated_demand()[1]
+    for version, model in (("v1", "naive"), ("v2", "seasonal_naive")):
+        save(tse.backtest(history, model, tse.RollingOrigin(7)), str(tmp_path / "sales" / f"{version}.parquet"))
+    line = run(tmp_path / "sales", tmp_path, metric="mase", constraints=[{"fact": "failed_fits", "max": 0}]).lines[1]
+    expected = tse.score(tse.backtest(history, "seasonal_naive", tse.RollingOrigin(7)), "mase")["mase"][0]
+    assert line.score == pytest.approx(expected)
+    checks = tse.Decision.load(tmp_path / "out/sales/v2.json").record.outcomes[0].checks
+    assert [check.status for check in checks if check.kind == "constraint"] == ["pass"]

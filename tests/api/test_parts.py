@@ -180,6 +180,13 @@ def test_columns_of_any_type_come_back_from_the_disk_as_they_went(simulated, in_
     assert_same(in_parts(tse.compare, folder, "m0"), tse.compare(folder, "m0"))
 
 
+@pytest.mark.parametrize("absent", [None, np.nan])
+def test_a_model_with_too_few_values_for_a_sample_to_meet_is_still_read(simulated, in_parts, tmp_path, absent):
+    rare = pl.when(pl.int_range(pl.len()) == 1234).then("y").otherwise(absent)
+    folder = write(simulated[0].with_columns(rare=rare), tmp_path / "runs", "one file")
+    assert_same(in_parts(tse.compare, folder, "m0"), tse.compare(folder, "m0"))
+
+
 def test_quantiles_are_judged_in_parts(simulated, in_parts, tmp_path):
     levels = {f"{m}-q{q}": pl.col(m) + 15 * (q - 0.5) for m in MODELS for q in (0.1, 0.5, 0.9)}
     folder = write(simulated[0].with_columns(**levels), tmp_path / "runs", "one file")

@@ -22,6 +22,11 @@ def verify(record: Any, forecasts: Any, *, metrics: Sequence[Metric] = (), **loa
 
     `record` is a `Decision` or the path of one saved as JSON. Files are read as the record says they were, unless
     `loading` says otherwise. A lock's date and fingerprint are taken from the record, and are not checked.
+
+    >>> import tsevaluate as tse
+    >>> forecasts = tse.simulated_demand()[0]
+    >>> tse.verify(tse.compare(forecasts, incumbent="v1"), forecasts)
+    []
     """
     saved = record if isinstance(record, Decision) else Decision.load(record)
     provenance, policy, locked = saved.record.provenance, read_policy(saved.record.policy), None

@@ -52,8 +52,11 @@ def save(table: Forecasts, path: str, inputs: Iterable[str] = ()) -> bool:
 
 def saved_in(source: object) -> list[Saved]:
     """What backtests left in the Parquet files that a source names."""
-    found = []
-    for path in () if isinstance(source, Mapping) else files_in(source):  # a dict gives models other names
+    found, paths = [], files_in(source)
+    if paths and isinstance(source, Mapping):  # a file's only model goes by its key
+        named = [(str(key), one) for key, part in source.items() for one in saved_in(part)]
+        return [msgspec.structs.replace(one, facts=_under(key, one.facts)) for key, one in named]
+    for path in paths:
         if not (path.lower().endswith(".parquet") and os.path.isfile(path)):
             continue
         try:
@@ -65,6 +68,10 @@ def saved_in(source: object) -> list[Saved]:
         except msgspec.DecodeError as error:
             raise InputError(f"{path}: its backtest details are damaged ({error}). Run the backtest again.") from None
     return found
+
+
+def _under(name: str, facts: dict[str, dict[str, float]]) -> dict[str, dict[str, float]]:
+    return {name: next(iter(facts.values()))} if len(facts) == 1 else {}
 
 
 def histories(saved: Sequence[Saved]) -> list[pl.DataFrame] | None:

@@ -56,6 +56,13 @@ def batch(
 
     A JSON record is always written, and a report in each of `formats`. `options` are `compare`'s. A bad file fails
     alone: see `failures`. docs/batch.md describes folders and manifests.
+
+    >>> import tempfile, tsevaluate as tse
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     (units := Path(folder, "units")).mkdir()
+    ...     tse.simulated_demand()[0].write_csv(units / "sales.csv")
+    ...     tse.batch(units, Path(folder, "reports"), incumbent="v1").champions
+    {'units/sales': 'v2'}
     """
     output, n_jobs = Path(output), check_n_jobs(n_jobs)
     formats = [check_choice("report format", ending, FORMATS) for ending in as_list(formats)]

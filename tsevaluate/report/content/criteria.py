@@ -44,7 +44,7 @@ def _candidates(record: Record) -> Exhibit:
                 "Result": "Selected" if outcome.candidate == record.selected else outcome.verdict.capitalize(),
                 "Candidate": outcome.candidate,
                 "Finding": "It" + outcome.reason.removeprefix(outcome.candidate),
-                "Binding check": f"Held back by: {outcome.binding}."
+                "Binding check": f'It has not passed the check "{outcome.binding}".'
                 if outcome.binding and outcome.binding not in outcome.reason
                 else "",
             },

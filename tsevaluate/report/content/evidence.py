@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tsevaluate.decision.record import Costs, Protocol, Record
+from tsevaluate.decision.record import Costs, Record
 from tsevaluate.decision.wording import confidence, number, plural
 from tsevaluate.report.blocks import Exhibit, Row, facts, sentences
 from tsevaluate.report.content.phrases import capital, objective, step_of
@@ -17,7 +17,7 @@ def evidence(record: Record) -> Iterator[Exhibit]:
     if record.costs:
         yield _costs(record.costs)
     metric = f"{capital(objective(record).label)}. {record.why_metric}".strip()
-    yield facts("protocol", "Protocol", {"Objective": metric, **_protocol(record.protocol)})
+    yield facts("protocol", "Protocol", {"Objective": metric, **_protocol(record)})
     details = {
         "Data": origin.data_fingerprint,
         "Policy": origin.policy_fingerprint,
@@ -43,13 +43,15 @@ def _costs(costs: Costs) -> Exhibit:
     return facts("costs", "Costs", {**rates, **details})
 
 
-def _protocol(protocol: Protocol) -> dict[str, str]:
+def _protocol(record: Record) -> dict[str, str]:
+    protocol = record.protocol
     nearest, furthest = protocol.horizons
     dates = " to ".join(dict.fromkeys([protocol.first_origin, protocol.last_origin]))
     overlap = f", and {protocol.overlap:,} in a row overlap" if protocol.overlap > 1 else ""
-    together = f", for the {protocol.simultaneous:,} candidates together" if protocol.simultaneous > 1 else ""
+    together = f", allowing for {protocol.simultaneous:,} comparisons" if protocol.simultaneous > 1 else ""
+    series = f", for {protocol.series:,} series" if protocol.series > 1 and record.kind != "events" else ""
     return {
-        "Origins": f"{protocol.origins:,} ({dates})" + f", for {protocol.series:,} series" * (protocol.series > 1),
+        "Origins": f"{protocol.origins:,} ({dates}){series}",
         "Horizons": f"{nearest}{f' to {furthest}' * (furthest != nearest)}{step_of(protocol)}",
         "Evidence": f"Each {protocol.unit} is one draw{overlap}",
         "Test": protocol.test,

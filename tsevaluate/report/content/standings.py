@@ -45,7 +45,7 @@ def _leaderboard(record: Record) -> Exhibit:
     bounded = any(known(line.low, line.high) for line in record.leaderboard)
     for line in record.leaderboard:
         value, low, high = (score(end, metric.unit, significant) for end in (line.value, line.low, line.high))
-        interval = Number(f"{low} to {high}" if known(line.low, line.high) else "")
+        interval = Number(f"{low} to {high}" if known(line.low, line.high) and line.low != line.high else "")
         contends, tone, pinned = bounded and line.in_confidence_set, tone_of(record, line), is_pinned(record, line)
         partial = f"{line.rows:,} rows only" if line.partial else ""
         shown = {"Model": line.model, "Role": role_of(record, line), heading: value}
