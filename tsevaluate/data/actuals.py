@@ -8,7 +8,7 @@ import polars as pl
 import polars.selectors as cs
 
 from tsevaluate.data.checks import Checker, numbers
-from tsevaluate.data.codes import distinct_of, group
+from tsevaluate.data.codes import distinct_of, group, stack
 from tsevaluate.data.forecasts import censored_rows, series_names
 from tsevaluate.data.history import History
 from tsevaluate.data.keys import Keyed
@@ -40,7 +40,7 @@ class Outcomes:
                 checker.refuse_repeated_history(part)
             values.append(numbers(part.sheet, part.sheet.actual))
         name = ", ".join(dict.fromkeys(part.sheet.name for part in parts))
-        series, time, value = map(_stack, ([p.series for p in parts], [p.time for p in parts], values))
+        series, time, value = map(stack, ([p.series for p in parts], [p.time for p in parts], values))
         frames = [pl.DataFrame(p.sheet.extras or {"": pl.repeat(None, len(p.time), eager=True)}) for p in parts]
         if len(frames) > 1:  # each file has categories of its own
             frames = [frame.with_columns((cs.enum() | cs.categorical()).cast(pl.String)) for frame in frames]
@@ -49,9 +49,9 @@ class Outcomes:
             if sum(part.sheet.is_history for part in parts) > 1:
                 _refuse_disagreement(parts, series, time, value, checker)
             return cls(name, series, time, value, extras.to_dict(), None)
-        known = _stack([part.origin for part in parts])
+        known = stack([part.origin for part in parts])
         dates = [p.time if p.sheet.vintage is None else p.sheet.vintage.to_physical().to_numpy() for p in parts]
-        order = np.lexsort([_stack(dates), known])
+        order = np.lexsort([stack(dates), known])
         order = order[~np.isnan(value[order])]
         return cls(name, series[order], time[order], value[order], {c.name: c[order] for c in extras}, known[order])
 
@@ -157,7 +157,3 @@ def _refuse_disagreement(
             f"{checker.calendar.label(time[pair[0]])}, and {parts[earlier].sheet.name} has {value[pair[1]]:.10g}. "
             "Keep one. If this file holds forecasts, name the file of actuals with --history."
         )
-
-
-def _stack(arrays: Sequence[np.ndarray]) -> np.ndarray:
-    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)

@@ -19,6 +19,11 @@ def as_array(column: pl.Series) -> np.ndarray:
     return column.to_numpy()
 
 
+def stack(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    """End to end. A lone array is not copied."""
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
 def dense(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct integers in rising order, and each value's position among them.
 
@@ -44,16 +49,24 @@ def dense(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             positions[distinct] = np.arange(len(distinct))
             slots = positions.take(slots)
         return distinct * stride + low, slots
-    bits = len(values).bit_length()
-    if (high - low).bit_length() + bits > 62:
-        distinct, codes = np.unique(values, return_inverse=True)
-        return distinct.astype(np.int64), codes
-    # With its row number in each value's low bits, a plain sort does the job of the much slower argsort.
-    packed = np.sort(np.subtract(values, low, dtype=np.int64) << bits | np.arange(len(values)))
-    ordered, codes = packed >> bits, np.empty(len(values), np.int64)
+    order = order_of(values)
+    ordered, codes = values.take(order), np.empty(len(values), np.int64)
     new = np.append(True, ordered[1:] != ordered[:-1])
-    codes[packed & (2**bits - 1)] = np.arange(len(values)) if new.all() else new.cumsum() - 1
-    return ordered[new] + low, codes
+    codes[order] = np.arange(len(values)) if new.all() else new.cumsum() - 1
+    return ordered[new].astype(np.int64), codes
+
+
+def order_of(values: np.ndarray) -> np.ndarray:
+    """A stable argsort of integers. With each row's number in the low bits, the much quicker plain sort does that."""
+    low, bits = int(values.min()), len(values).bit_length()
+    if (int(values.max()) - low).bit_length() + bits > 62:
+        return np.argsort(values, kind="stable")
+    packed = np.subtract(values, low, dtype=np.int64)
+    packed <<= bits
+    packed |= np.arange(len(values))
+    packed.sort()
+    packed &= 2**bits - 1
+    return packed
 
 
 def distinct_of(values: np.ndarray) -> np.ndarray:

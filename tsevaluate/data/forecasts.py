@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.calendar import Calendar
-from tsevaluate.data.codes import combine, dense, distinct_of, factorize, group, in_order, missing_in
+from tsevaluate.data.codes import combine, dense, distinct_of, factorize, group, in_order, missing_in, order_of
 from tsevaluate.data.folds import Apart, Runs, runs_of
 from tsevaluate.data.history import History
-from tsevaluate.data.threads import cached_property
+from tsevaluate.data.threads import cached_property, in_threads
 from tsevaluate.errors import InputError, unknown
 
 STEPS = ("origin", "time", "horizon")  # what a table can be grouped by in steps of its calendar
@@ -136,14 +136,20 @@ class Forecasts:
 
     def at(self, rows: np.ndarray | slice) -> "Forecasts":
         """The rows at these positions, and nothing of the others."""
+        columns = [self.series, self.origin, self.time, self.actual, *self.models.values()]
+        columns += [values for levels in self.quantiles.values() for values in levels.values()]
+        if isinstance(rows, slice):
+            taken = iter([values[rows] for values in columns])
+        else:
+            taken = iter(in_threads(lambda values: values.take(rows), columns, len(rows) // 8))
         return replace(
             self,
-            series=self.series[rows],
-            origin=self.origin[rows],
-            time=self.time[rows],
-            actual=self.actual[rows],
-            models={name: values[rows] for name, values in self.models.items()},
-            quantiles={name: {q: v[rows] for q, v in levels.items()} for name, levels in self.quantiles.items()},
+            series=next(taken),
+            origin=next(taken),
+            time=next(taken),
+            actual=next(taken),
+            models={name: next(taken) for name in self.models},
+            quantiles={name: {level: next(taken) for level in levels} for name, levels in self.quantiles.items()},
             extras={name: column[rows] for name, column in self.extras.items()},
         )
 
@@ -214,7 +220,7 @@ class Forecasts:
         columns |= {name: pl.Series(values, nan_to_null=True) for name, values in numbers.items()}
         frame = pl.DataFrame(columns | {name: column for name, column in self.extras.items() if name not in columns})
         key = [self.series, self.origin, self.time]
-        return frame if in_order(key) else frame[np.argsort(combine(key))]
+        return frame if in_order(key) else frame[order_of(combine(key))]
 
     def to_frame(self) -> Any:
         """The table in wide form, as pandas if it came from pandas, and otherwise as polars."""

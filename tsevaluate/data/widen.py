@@ -10,11 +10,14 @@ import polars as pl
 
 from tsevaluate.data import limits
 from tsevaluate.data.checks import Checker, numbers
-from tsevaluate.data.codes import factorize, group, repeats, split_by
+from tsevaluate.data.codes import factorize, group, repeats, split_by, stack
+from tsevaluate.data.folds import Apart, runs_of
 from tsevaluate.data.keys import Keyed
 from tsevaluate.data.sheet import Sheet
 from tsevaluate.data.threads import in_threads
 from tsevaluate.errors import InputError
+
+_KEYS = ("series", "origin", "time")
 
 Column = tuple[str, float | None]  # a model, and a quantile level or None for its point forecast
 
@@ -31,20 +34,15 @@ class Wide:
 
 def widen(parts: Sequence[Keyed], kept: Sequence[np.ndarray | None], checker: Checker) -> Wide:
     """`kept` lists the rows of each part that hold forecasts, with None for all of them."""
-    if len(parts) == 1 and kept[0] is None and parts[0].sheet.forecast is None:
-        return _already_wide(parts[0], checker)
-
-    series, origin, time = (
-        np.concatenate(
-            [getattr(part, role)[slice(None) if own is None else own] for part, own in zip(parts, kept, strict=True)]
-        )
-        for role in ("series", "origin", "time")
-    )
     first = parts[0].sheet
-    pieces = first.forecast is None and all(own is None for own in kept) and all(_alike(first, p.sheet) for p in parts)
-    if pieces and not len(repeats([series, origin, time])[0]):
-        return _end_to_end(Wide(series, origin, time), parts)
+    alike = first.forecast is None and all(own is None for own in kept) and all(_alike(first, p.sheet) for p in parts)
+    if alike and (wide := _end_to_end(parts)):
+        return wide
     rows = [np.arange(len(part.time)) if own is None else own for part, own in zip(parts, kept, strict=True)]
+    series, origin, time = (
+        stack([getattr(part, role)[slice(None) if own is None else own] for part, own in zip(parts, kept, strict=True)])
+        for role in _KEYS
+    )
     example, slots = group([series, origin, time - origin])
     wide = Wide(series[example], origin[example], time[example])
     if len(example) * limits.MODELS.most > limits.EMPTY_CELLS.most:
@@ -54,15 +52,6 @@ def widen(parts: Sequence[Keyed], kept: Sequence[np.ndarray | None], checker: Ch
         _add_actuals(wide, part, own, slot, checker)
         _add_extras(wide, part, own, slot)
     return wide
-
-
-def _already_wide(part: Keyed, checker: Checker) -> Wide:
-    sheet, columns = part.sheet, _wide_columns(part.sheet)
-    jobs: list[Callable[[], Any]] = [partial(checker.refuse_repeats, part, [part.series, part.origin, part.time])]
-    jobs.append(type(None) if sheet.actual is None else partial(numbers, sheet, sheet.actual))
-    jobs += [partial(numbers, sheet, column) for column in columns.values()]
-    _, actual, *values = in_threads(lambda job: job(), jobs, len(sheet) // 8)
-    return Wide(part.series, part.origin, part.time, actual, dict(zip(columns, values, strict=True)), {**sheet.extras})
 
 
 def _wide_columns(sheet: Sheet) -> dict[Column, pl.Series]:
@@ -81,15 +70,52 @@ def _alike(one: Sheet, other: Sheet) -> bool:
     return columns(one) == columns(other)
 
 
-def _end_to_end(wide: Wide, parts: Sequence[Keyed]) -> Wide:
-    """Partitions of one table need no join."""
-    sheets = [part.sheet for part in parts]
-    if actuals := [numbers(sheet, sheet.actual) for sheet in sheets if sheet.actual is not None]:
-        wide.actual = np.concatenate(actuals)
-    for pieces in zip(*(_columns(part, slice(None)) for part in parts), strict=True):
-        wide.columns[pieces[0][0]] = np.concatenate([values for _, _, values in pieces])
-    wide.extras = {name: pl.concat([sheet.extras[name] for sheet in sheets]) for name in sheets[0].extras}
-    return wide
+def _end_to_end(parts: Sequence[Keyed]) -> Wide | None:
+    """Wide sheets with the same columns need no join, unless a key repeats."""
+    sheets, places = [part.sheet for part in parts], _places_by_series(parts)
+    rows = sum(map(len, sheets))
+
+    def stacked(pieces: Sequence[np.ndarray]) -> np.ndarray:
+        if places is None:
+            return stack(pieces)
+        whole = np.empty(rows, pieces[0].dtype)
+        for place, piece in zip(places, pieces, strict=True):
+            whole[place] = piece
+        return whole
+
+    def values(columns: Sequence[pl.Series | None]) -> Any:
+        pairs = zip(sheets, columns, strict=True)
+        pieces = [numbers(sheet, column) for sheet, column in pairs if column is not None]
+        return stacked(pieces) if pieces else None
+
+    keys = in_threads(lambda role: stacked([getattr(p, role) for p in parts]), _KEYS, rows * (len(parts) > 1))
+    columns = [{None: sheet.actual} | _wide_columns(sheet) for sheet in sheets]
+    jobs: list[Callable[[], Any]] = [partial(repeats, keys)]
+    jobs += [partial(values, [own[name] for own in columns]) for name in columns[0]]
+    (again, _), actual, *forecasts = in_threads(lambda job: job(), jobs, rows // 8)
+    if len(again):
+        return None
+    extras = {name: pl.concat([sheet.extras[name] for sheet in sheets]) for name in sheets[0].extras}
+    if places is not None and extras:
+        order = stacked(np.split(np.arange(rows), np.cumsum([len(sheet) for sheet in sheets])[:-1]))
+        extras = {name: column.gather(order) for name, column in extras.items()}
+    series, origin, time = keys
+    return Wide(series, origin, time, actual, dict(zip(_wide_columns(sheets[0]), forecasts, strict=True)), extras)
+
+
+def _places_by_series(parts: Sequence[Keyed]) -> list[np.ndarray] | None:
+    """Files of one origin each are copied anyway, so their rows may as well go where each series stands together."""
+    runs = [runs_of([part.series]) for part in parts] if len(parts) > 1 else []
+    if not runs or any(isinstance(own, Apart) for own in runs):
+        return None
+    series = np.concatenate([own.heads(part.series) for own, part in zip(runs, parts, strict=True)])
+    if (series[1:] >= series[:-1]).all():
+        return None
+    order, lengths = np.argsort(series, kind="stable"), np.concatenate([np.array(own.lengths) for own in runs])
+    starts = np.empty_like(lengths)
+    starts[order] = lengths[order].cumsum() - lengths[order]
+    pieces = np.split(starts, np.cumsum([len(own.firsts) for own in runs])[:-1])
+    return [own.spread(start - own.firsts) + np.arange(own.rows) for own, start in zip(runs, pieces, strict=True)]
 
 
 def _refuse_mostly_empty(parts: Sequence[Keyed], rows: int) -> None:
@@ -97,7 +123,7 @@ def _refuse_mostly_empty(parts: Sequence[Keyed], rows: int) -> None:
     models: set[object] = set()
     filled = 0
     for sheet in (part.sheet for part in parts):
-        models.update(sheet.models, sheet.quantiles, () if sheet.model is None else sheet.model.unique())
+        models.update(sheet.models, sheet.quantiles, () if sheet.model is None else factorize(sheet.model)[0])
         filled += len(sheet) * max(1, len(sheet.models))
     limits.EMPTY_CELLS.check(rows * len(models) - filled, f"{parts[0].sheet.name}, with a column for each model,")
 

@@ -7,7 +7,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from tsevaluate.data.codes import split_by
+from tsevaluate.data.codes import combine, order_of
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
 from tsevaluate.data.threads import in_threads
@@ -48,18 +48,15 @@ class Split:
 def split(whole: Prepared) -> Parts:
     """Cut a table in memory into ranges of series, which threads share and the processor's cache can hold."""
     table = whole.table
-    count = 2 * round(len(table) / (2 * PART_ROWS) + 0.25)
+    if not (table.series[1:] >= table.series[:-1]).all():
+        table = table.at(table.runs.rows_of(order_of(combine([*table.heads, table.runs.heads(table.time)]))))
+        whole = replace(whole, table=table, made={})
+    count = 2 * round(len(table) / (2 * PART_ROWS) + 0.25)  # even, so that two cores finish together
     if count < 2 or table.n_series < 2:
         return Whole(whole)
-    sample = np.sort(table.series[:: len(table) // (64 * count) + 1])
-    firsts = np.unique(sample[np.arange(count) * len(sample) // count])
+    firsts = np.unique(table.series[np.arange(count) * len(table) // count])
     edges = np.array([0, *firsts[1:], table.n_series])
-    if (table.series[1:] >= table.series[:-1]).all():
-        rows = [slice(*ends) for ends in pairwise(np.searchsorted(table.series, edges))]
-    else:
-        owner = np.repeat(np.arange(len(firsts), dtype=np.min_scalar_type(count)), np.diff(edges))
-        order = np.concatenate(own := split_by(owner.take(table.series), len(firsts)))
-        table, rows = table.at(order), [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, own)]))]
+    rows = [slice(*ends) for ends in pairwise(np.searchsorted(table.series, edges))]
     series = np.empty_like(table.series)  # one large block is quicker to get from the system than many small ones
 
     def part(at: int) -> Prepared:
