@@ -69,7 +69,7 @@ def _sheets(draft: Draft) -> list[Sheet]:
     table, roles, one = draft.table, draft.roles, draft.roles.one
     made = "vintage" if draft.history else "issued" if "issued" in one else "origin"
     dated = [one[role] for role in ("time", made) if role in one]
-    within = [*roles.many["series"], *(one[role] for role in (made, "model", "level") if role in one)]
+    within = [*roles.many["series"], *(one[role] for role in ("model", "level") if role in one)]
     times, period = read_times(table, dated, within, one.get("origin"))
     second = times[1] if len(times) > 1 else None
     limits.MODELS.check(len(draft.models.keys() | draft.quantiles.keys()), table.name)

@@ -70,7 +70,7 @@ def _from_origin(draft: Draft) -> None:
             time = draft.add(
                 "time",
                 "time",
-                start.dt.offset_by(pl.select(pl.format(LENGTHS[period].replace("1", "{}"), steps)).to_series()),
+                start.dt.offset_by(pl.select(pl.format("{}" + LENGTHS[period], steps)).to_series()),
             )
             table.periods[time] = period
         else:

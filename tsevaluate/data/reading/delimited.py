@@ -3,12 +3,14 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice, zip_longest
 from mmap import mmap
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from tsevaluate.data import limits
@@ -22,9 +24,11 @@ from tsevaluate.errors import InputError
 
 _SEPARATORS = ",;\t|"
 _SNIFFED = 6_000  # characters
-_DATE = r"\d{4}-\d\d-\d\d"
-_UTC = _DATE + r"[ T]\d\d:\d\d:\d\d(\.\d+)?(Z|\+00:?00)"
-_ISO: dict[str, pl.DataType] = {_DATE: pl.Date(), _DATE + r"[ T]\d\d:\d\d(:\d\d(\.\d+)?)?": pl.Datetime("us")}
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_CLOCK_TIME = re.compile(_DATE.pattern + r"[ T]\d\d:\d\d(:\d\d(\.\d+)?)?")
+_UTC_TIME = re.compile(_DATE.pattern + r"[ T]\d\d:\d\d:\d\d(\.\d+)?(Z|\+00:?00)")
+_NUMBER = {mark: re.compile(rf"-?(0|[1-9]\d{{0,14}})([{mark}]\d+)?([eE][+-]?\d+)?") for mark in ".,"}
+_BLOCK = 2**20  # bytes
 
 
 def read_delimited(data: bytes | mmap, name: str, options: ReadOptions, is_label: Callable[[str], bool]) -> Table:
@@ -40,16 +44,17 @@ def read_delimited(data: bytes | mmap, name: str, options: ReadOptions, is_label
     header = _within_header(find_header(rows, name), rows, name)
     if len(header.names) > 20:  # a cell that is really there takes at least one byte
         limits.MISSING_CELLS.check(bytes(data).count(b"\n") * len(header.names) - len(data), name)
-    mark, schema = _schema(rows[header.start :], header, separator, options, is_label)
-    if mark == "," and data.find(b".") >= 0:  # polars would take 1.234 for a fraction under either mark
-        schema = {key: pl.String() if dtype == pl.Float64 else dtype for key, dtype in schema.items()}
+    first_rows = rows[header.start :]
+    mark, types = _types(first_rows, header, separator, options, is_label)
     body = None
-    if f'{separator} "' not in head and header.start < len(rows):
-        tokens = _missing_tokens(rows[header.start :], schema)
+    if first_rows and f'{separator} "' not in head:
         source = data if isinstance(data, bytes) else Path(name).absolute()
-        body = _read(source, separator, ends[header.start], schema, mark, tokens)
+        read = partial(_read, source, separator, ends[header.start], mark, _missing_token(first_rows))
+        body = read(types)
+        if body is not None and mark == "," and _has_points_in_numbers(data, rows[: header.start], body):
+            body = read([pl.String() if dtype == pl.Float64 else dtype for dtype in types])
         if body is None:
-            body = _read(source, separator, ends[header.start], dict.fromkeys(schema, pl.String()), mark, {})
+            body = read([pl.String()] * len(types))
     if body is None:
         body = _read_irregular(bytes(data).decode(), separator, header, name)
     table = table_of(body, header, name, options)
@@ -69,7 +74,8 @@ def _head(data: bytes | mmap, name: str) -> str:
 
 
 def _separator(head: str, name: str) -> str:
-    present = [sign for sign in _SEPARATORS if sign in re.sub(r'"[^"\n]*"', "", head[: 10 * _SNIFFED])]
+    unquoted = re.sub(r'"[^"\n]*"', "", head[: 10 * _SNIFFED])
+    present = [sign for sign in _SEPARATORS if sign in unquoted]
     if len(present) < 2:  # nothing to choose from
         return present[0] if present else ","
     import clevercsv
@@ -100,59 +106,58 @@ def _records(text: str, separator: str, name: str, whole: bool = True) -> Iterat
 
 
 def _within_header(header: Header, rows: list[list[str]], name: str) -> Header:
-    """A row that is longer than the header has a separator inside a value, and its cells have shifted."""
     width = max(len(rows[header.row]), *(at + 1 for at, own in enumerate(header.names) if own), 1)
-    for number, row in enumerate(rows[header.start :], header.start + 1):
-        if any(cell.strip() for cell in row[width:]):
-            raise _too_many_fields(name, number, len(row), width)
+    _refuse_long_rows(rows[header.start :], header.start + 1, width, name)
     return replace(header, names=header.names[:width], cells=header.cells[:width])
 
 
-def _too_many_fields(name: str, row: int, fields: int, width: int) -> InputError:
-    return InputError(
-        f"{name}, row {row} has {fields:,} fields, and the header has {width:,}. "
-        "Put quotation marks around any value that holds the separator, or name every column."
-    )
+def _refuse_long_rows(rows: Iterable[list[str]], first: int, width: int, name: str) -> None:
+    """A row that is longer than the header has a separator inside a value, and its cells have shifted."""
+    for number, row in enumerate(rows, first):
+        if len(row) > width and any(cell.strip() for cell in row[width:]):
+            raise InputError(
+                f"{name}, row {number} has {len(row):,} fields, and the header has {width:,}. "
+                "Put quotation marks around any value that holds the separator, or name every column."
+            )
 
 
-def _schema(
+def _types(
     rows: list[list[str]], header: Header, separator: str, options: ReadOptions, is_label: Callable[[str], bool]
-) -> tuple[str | None, dict[str, pl.DataType]]:
-    """The decimal mark that the first rows prove, and the columns that polars can type as it reads."""
-    found = [{cell for cell in cells if cell} for cells in zip_longest(*rows[: 4000 // len(header.names) + 5])]
+) -> tuple[str | None, list[pl.DataType]]:
+    """The decimal mark that the first rows prove, and the type that polars can give each column as it reads."""
+    found = [set(filter(None, cells)) for cells in zip_longest(*rows[: 4000 // len(header.names) + 5])]
     found += [set()] * (len(header.names) - len(found))
-    labels = [is_label(name) for name in header.names]
-    cells = (tidy(cell) for own, label in zip(found[:60], labels, strict=False) if not label for cell in sorted(own))
-    mark = options.decimal or proved_mark(list(cells))
+    values = [set() if is_label(name) else cells for name, cells in zip(header.names, found, strict=False)]
+    mark = options.decimal or proved_mark(tidy(cell) for cells in values[:60] for cell in cells)
     assumed = mark or ("." if separator == "," and not any("," in cell for own in found for cell in own) else None)
-    number = rf"-?(0|[1-9]\d{{0,14}})([{assumed}]\d+)?([eE][+-]?\d+)?"
-    schema: dict[str, pl.DataType] = {}
-    for at, label in enumerate(labels):
-        own = [cell for cell in found[at] if cell.lower() not in MISSING]
-        types = {**({} if options.dates and "%" in options.dates else _ISO), number: pl.Float64()}
-        fitting = (dtype for pattern, dtype in types.items() if all(re.fullmatch(pattern, cell) for cell in own))
-        dtype = next(fitting, pl.String()) if own and not label else pl.String()
-        if not label and len({cell[11:19] for cell in own}) > 1 and all(re.fullmatch(_UTC, cell) for cell in own):
-            dtype = pl.Datetime("us", "UTC")  # daily times go the long way, and come out as local dates
-        schema[f"column_{at + 1}"] = pl.String() if dtype == pl.Float64 and not assumed else dtype
-    return mark, schema
+    return mark, [_type(cells, assumed, options) for cells in values]
 
 
-def _missing_tokens(rows: list[list[str]], schema: dict[str, pl.DataType]) -> dict[str, str]:
-    """Only typed columns get one: as an id, NA is Namibia."""
-    seen = next((cell for row in rows[:50] for cell in row[:200] if cell and cell.lower() in MISSING), "NA")
-    return {name: seen for name, dtype in schema.items() if dtype != pl.String}
+def _type(cells: set[str], mark: str | None, options: ReadOptions) -> pl.DataType:
+    filled = [cell for cell in cells if cell.lower() not in MISSING]
+
+    def all_match(pattern: re.Pattern[str]) -> bool:
+        return bool(filled) and all(map(pattern.fullmatch, filled))
+
+    if mark and all_match(_NUMBER[mark]):
+        return pl.Float64()
+    if options.date_format:
+        return pl.String()
+    if all_match(_UTC_TIME) and len({cell[11:19] for cell in filled}) > 1:
+        return pl.Datetime("us", "UTC")  # daily times go the long way, and come out as local dates
+    return pl.Date() if all_match(_DATE) else pl.Datetime("us") if all_match(_CLOCK_TIME) else pl.String()
+
+
+def _missing_token(rows: list[list[str]]) -> str:
+    return next((cell for row in rows[:50] for cell in row[:200] if cell and cell.lower() in MISSING), "NA")
 
 
 def _read(
-    data: bytes | Path,
-    separator: str,
-    skip: int,
-    schema: dict[str, pl.DataType],
-    mark: str | None,
-    tokens: dict[str, str],
+    data: bytes | Path, separator: str, skip: int, mark: str | None, missing: str, types: list[pl.DataType]
 ) -> pl.DataFrame | None:
     """None, if a later row does not fit the types or the width of the first ones."""
+    schema = {f"column_{at}": dtype for at, dtype in enumerate(types, 1)}
+    tokens = {name: missing for name, dtype in schema.items() if dtype != pl.String}  # as an id, NA is Namibia
     try:
         return pl.read_csv(
             data,
@@ -168,13 +173,21 @@ def _read(
         return None
 
 
+def _has_points_in_numbers(data: bytes | mmap, above: list[list[str]], body: pl.DataFrame) -> bool:
+    """polars takes 1.234 for a fraction under either mark. It met none, if text accounts for every point."""
+    if data.find(b".") < 0:
+        return False
+    signs = np.frombuffer(data, np.uint8)
+    points = sum(int(np.count_nonzero(signs[at : at + _BLOCK] == ord("."))) for at in range(0, len(signs), _BLOCK))
+    in_text = body.select(pl.col(pl.String).str.count_matches(".", literal=True).cast(pl.Int64).sum())
+    return points > sum(cell.count(".") for row in above for cell in row) + sum(own[0] for own in in_text)
+
+
 def _read_irregular(text: str, separator: str, header: Header, name: str) -> pl.DataFrame:
     """Rows of uneven length, and quotation marks in odd places."""
-    width, rows = len(header.names), []
-    for number, (row, _) in islice(enumerate(_records(text, separator, name), 1), header.start, None):
-        if any(cell.strip() for cell in row[width:]):
-            raise _too_many_fields(name, number, len(row), width)
-        rows.append(row[:width])
-    columns = list(zip_longest(*rows))
+    width = len(header.names)
+    rows = [row for row, _ in islice(_records(text, separator, name), header.start, None)]
+    _refuse_long_rows(rows, header.start + 1, width, name)
+    columns = list(islice(zip_longest(*rows), width))
     columns += [(None,) * len(rows)] * (width - len(columns))
     return pl.DataFrame([pl.Series(str(at), cells, pl.String).replace("", None) for at, cells in enumerate(columns)])

@@ -66,6 +66,10 @@ def _blank(column: pl.Series) -> pl.Series:
     return (column.str.strip_chars() == "").fill_null(True)
 
 
+def _at(column: pl.Series, rows: pl.Series) -> pl.Series:
+    return column if len(rows) == len(column) else column.gather(rows)
+
+
 def _drop_empty_rows(table: Table) -> None:
     """Also those that hold one cell of words, as a footnote does."""
     first, *rest = table.columns.values()
@@ -73,15 +77,17 @@ def _drop_empty_rows(table: Table) -> None:
         return
     rows = pl.int_range(len(table), dtype=pl.UInt32, eager=True)
     for column in sorted(rest, key=lambda column: column.dtype == pl.String):
-        rows = rows.filter(_blank(column if len(rows) == len(column) else column.gather(rows)))
+        rows = rows.filter(_blank(_at(column, rows)))
         if not len(rows):
             return
     cells = first.gather(rows)
     empty = _blank(cells)
     if first.dtype == pl.String:
-        footnotes = [cell for cell in cells.unique().drop_nulls().head(1000) if kind_of(cell) == "text"]
+        footnotes = [
+            cell for cell in cells.unique(maintain_order=True).drop_nulls().head(1000) if kind_of(cell) == "text"
+        ]
         empty |= cells.is_in(footnotes).fill_null(False)
-    table.keep(pl.repeat(True, len(table), eager=True).scatter(rows.filter(empty), False))
+    table.drop(rows.filter(empty))
 
 
 def _drop_repeated_headers(table: Table, cells: list[str]) -> None:
@@ -89,10 +95,12 @@ def _drop_repeated_headers(table: Table, cells: list[str]) -> None:
     columns = list(table.columns.values())
     if any(column.dtype != pl.String for column in columns):
         return
-    named = [(column, cell) for column, cell in zip(columns, cells, strict=True) if cell][:8]
-    again = pl.select(pl.all_horizontal(column.str.strip_chars() == cell for column, cell in named)).to_series()
-    again = again.fill_null(False)
-    for row in again.arg_true().head(1000):
+    again = pl.int_range(len(table), dtype=pl.UInt32, eager=True)
+    for column, cell in [(column, cell) for column, cell in zip(columns, cells, strict=True) if cell][:8]:
+        again = again.filter(_at(column, again).str.strip_chars() == cell)
+        if not len(again):
+            return
+    for row in again.head(1000):
         earlier = [[(column[at] or "").strip() for column in columns] for at in range(max(row - 3, 0), row)]
         above = next((cells for cells in reversed(earlier) if any(cells)), None)
         if above is None or any(above[1:]):
@@ -104,10 +112,10 @@ def _drop_repeated_headers(table: Table, cells: list[str]) -> None:
                 "Put each table in a file of its own, or join them and add a column that tells them apart."
             )
         table.notes.append(f'{table.name}: a second table, "{above[0][:60]}" at row {line}, was not read.')
-        again = again.head(row)
+        again = again.filter(again < row)
         table.keep(pl.int_range(len(table), eager=True) < row)
         break
-    table.keep(~again)
+    table.drop(again)
 
 
 def _shapes(cells: pl.Series) -> set[str]:

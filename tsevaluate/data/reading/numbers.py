@@ -1,11 +1,12 @@
 """Columns of text to numbers. The decimal mark is decided from the whole table, and never guessed."""
 
 import re
+from collections.abc import Iterable
 
 import polars as pl
 
 from tsevaluate.data.reading.spellings import CURRENCY, DOTTED_MONTH, TWO_WAYS, amount, marks_of, numeral
-from tsevaluate.data.reading.table import Table, sample, tidy_column
+from tsevaluate.data.reading.table import Table, evaluate, sample, tidy_column
 from tsevaluate.errors import InputError
 
 _OTHER = {".": ",", ",": "."}
@@ -28,7 +29,7 @@ def read_numbers(table: Table, name: str) -> pl.Series:
     plain = pl.first()
     if mark == ",":
         plain = pl.when(~plain.str.contains(".", literal=True)).then(plain.str.replace(",", ".", literal=True))
-    values = column.to_frame().select(plain.cast(pl.Float64, strict=False)).to_series().alias(name)
+    values = evaluate(plain.cast(pl.Float64, strict=False), column)
     if values.null_count() == column.null_count():
         return values
     rows = (values.is_null() & column.is_not_null()).arg_true()
@@ -54,7 +55,7 @@ def _amounts(cells: pl.Series, mark: str) -> pl.Series:
 
 
 def _refuse_strays(table: Table, name: str, cells: pl.Series, rows: pl.Series, mark: str) -> None:
-    stray = ~cells.str.contains(amount(numeral(mark)))
+    stray = ~cells.str.contains(amount(mark))
     if not stray.any():
         return
     first = stray.arg_true()[0]
@@ -68,9 +69,9 @@ def _refuse_strays(table: Table, name: str, cells: pl.Series, rows: pl.Series, m
     raise table.fault(name, rows[first], problem)
 
 
-def proved_mark(cells: list[str]) -> str | None:
+def proved_mark(cells: Iterable[str]) -> str | None:
     """The mark that most of these tidy cells need, where any needs one."""
-    numbers = (cell for cell in cells if not re.fullmatch(DOTTED_MONTH, cell))
+    numbers = (cell for cell in cells if not DOTTED_MONTH.fullmatch(cell))
     needs = [marks.pop() for marks in map(marks_of, numbers) if len(marks) == 1]
     return max(".,", key=needs.count) if needs else None
 
@@ -108,7 +109,7 @@ def _marked(column: pl.Series) -> pl.Series:
 
 
 def _proof(marked: pl.Series) -> str | None:
-    return proved_mark(marked.filter(~marked.str.contains(TWO_WAYS)).head(50).to_list())
+    return proved_mark(marked.filter(~marked.str.contains(TWO_WAYS)).head(50))
 
 
 def _groups_thousands(column: pl.Series, sign: str) -> bool:

@@ -45,5 +45,9 @@ class ReadOptions:
             raise InputError('columns must map each role to a name, as in columns={"actual": "Sales"}.')
         if self.decimal not in (None, ".", ","):
             raise unknown("decimal mark", self.decimal, [".", ","])
-        if self.dates not in (None, *_DATES) and "%" not in str(self.dates):
+        if self.dates not in (None, *_DATES) and not self.date_format:
             raise unknown("way to read dates", self.dates, [*_DATES, "a format such as %d/%m/%Y"])
+
+    @property
+    def date_format(self) -> str | None:
+        return self.dates if "%" in str(self.dates) else None

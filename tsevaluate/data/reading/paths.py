@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from urllib.parse import unquote
 
 from tsevaluate.data import limits
@@ -48,9 +48,27 @@ def paths_of(path: str) -> list[str]:
 
 
 def _walk(folder: str) -> list[str]:
+    """Left to itself, `os.walk` passes over linked and unreadable folders, and their rows would go missing."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename} cannot be read: {error.strerror}. Check its permissions.")
+
     found: list[str] = []
-    for root, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if name[0] not in "._" and name not in _NO_TABLES)
+    trees = [Path(folder).resolve()]
+
+    def is_new(path: Path) -> bool:
+        """A link into a tree that is being read, or to a folder above one, would repeat its files."""
+        if not path.is_symlink():
+            return True
+        target = path.resolve()
+        if any(target.is_relative_to(tree) or tree.is_relative_to(target) for tree in trees):
+            return False
+        trees.append(target)
+        return True
+
+    for root, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        wanted = sorted(name for name in folders if name[0] not in "._" and name not in _NO_TABLES)
+        folders[:] = [name for name in wanted if is_new(Path(root, name))]
         found += [os.path.join(root, name) for name in sorted(names) if name[0] not in "._~" and _TABLE.search(name)]
         limits.FILES.check(len(found), folder)
     return [path for path in found if os.path.isfile(path)]
@@ -73,10 +91,7 @@ def labels_of(paths: list[str]) -> list[str]:
     >>> labels_of(["runs/v1.csv", "v2/part-0.parquet", "model-output/team-a/2024-11-16-team-a.csv"])
     ['v1', 'v2', 'team-a']
     """
-    stems = [_TABLE.sub("", os.path.basename(path)) for path in paths]
-    stems = [
-        os.path.splitext(stem)[0] if stem == os.path.basename(p) else stem for stem, p in zip(stems, paths, strict=True)
-    ]
+    stems = [_stem(os.path.basename(path)) for path in paths]
     folders = [[part for part in PurePath(os.path.abspath(path)).parent.parts if "=" not in part][-1] for path in paths]
     homes = Counter(stem for stem, _ in set(zip(stems, folders, strict=True)))
     labels = []
@@ -85,3 +100,7 @@ def labels_of(paths: list[str]) -> list[str]:
         by_folder = _PIECE.fullmatch(stem) or homes[stem] > 1 or folder.lower() in ("target-data", "actuals", undated)
         labels.append(folder if by_folder else stem)
     return labels
+
+
+def _stem(name: str) -> str:
+    return _TABLE.sub("", name) if _TABLE.search(name) else os.path.splitext(name)[0]

@@ -1,10 +1,9 @@
 """How people write numbers, times and nothing at all. Python runs the patterns on samples, and polars on columns."""
 
-import functools
 import re
 import unicodedata
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal
 
 from tsevaluate.data.sheet import Period
@@ -14,13 +13,16 @@ Kind = Literal["empty", "number", "time", "text", "other"]
 MISSING = frozenset(
     ("", "na", "n/a", "n.a.", "nan", "nat", "null", "none", "<na>", "\\n", ".", "..", "...", "-", "--", "–", "—")
 ) | frozenset(("#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "$-", "$ -"))
-TOTAL = r"(?i)^\W*((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt(ergebnis|summe)?)\W*$|^total\b|\stotal$"
+ONLY_TOTAL = r"(?i)^\W*((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt(ergebnis|summe)?)\W*$"
+TOTAL = ONLY_TOTAL + r"|^total\b|\stotal$"
+WEEK_WORD = "(?i)week|woche|wk|kw"  # in a column's name
 
 _CODES = "usd|eur|gbp|chf|jpy|cny|cad|aud|nzd|inr|brl|mxn|sek|nok|dkk|pln|czk|zar|kr\\.?|zł|kč"
 CURRENCY = rf"(?:(?:us|ca|au|nz|hk|[acr])?\$|[€£¥₹₩₽₺₪]|{_CODES})"
 _EXPONENT = "(?:e[+-]?[0-9]+)?"
 
 
+@cache
 def numeral(mark: str) -> str:
     """Unsigned digits with this decimal mark, grouped in thousands or in the Indian way, or not at all."""
     thousands = "|".join(f"(?:[{signs}][0-9]{{3}})+" for signs in ("," if mark == "." else ".", " ", "'’"))
@@ -28,15 +30,18 @@ def numeral(mark: str) -> str:
     return f"(?:(?:{grouped}|[0-9]+)(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}"
 
 
-def amount(digits: str) -> str:
-    """Digits with whatever may stand around them: a sign before or after, brackets, a currency, a percent sign."""
+@cache
+def amount(mark: str) -> str:
+    """A numeral with whatever may stand around it: a sign before or after, brackets, a currency, a percent sign."""
+    digits = numeral(mark)
     before, after = f"(?:{CURRENCY} ?)?", f"(?: ?(?:%|{CURRENCY}))?"
     signed = f"[+−–-]? ?{before}{digits}{after}|{before}[+−–-] ?{digits}{after}|{before}{digits}-{after}"
     return rf"^(?:{signed}|{before}\( ?{before}{digits}{after}\){after}|[+-]?inf(?:inity)?)$"
 
 
-DOTTED_MONTH = r"(0[1-9]|1[0-2])\.(19|20)[0-9]{2}"
+DOTTED_MONTH = re.compile(r"(0[1-9]|1[0-2])\.(19|20)[0-9]{2}")
 TWO_WAYS = "^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"  # 1.234 is a fraction or a thousand
+_FRACTION = re.compile(r"-?([0-9]+)([.,])([0-9]+)")
 
 
 @dataclass(frozen=True)
@@ -51,10 +56,10 @@ _Y, _YY = "(?P<y>[0-9]{4})", "'?(?P<y>[0-9]{4}|[0-9]{2})"
 _M, _D, _WORD = "(?P<m>[0-9]{1,2})", r"(?P<d>[0-9]{1,2})(?:st|nd|rd|th|er)?\.?", r"(?P<word>[a-zäéûç]{3,10})\.?"
 _GAP, _Q, _W = "(?: de |[-/._:, ]{0,3})", "(?P<q>[1-4])", "(?P<w>[0-9]{1,2})"
 _WEEKDAY, _WEEK, _QUARTER = r"(?:[a-z]{2,10}\.?,? )?", "(?:w|wk|kw|cw|week)[ .-]?", "(?:q|t|qtr|quarter) ?"
-_CLOCK = (
-    r"(?:(?:t|,? |_)(?P<hour>[0-9]{1,2})(?::(?P<minute>[0-9]{2}))?(?::(?P<second>[0-9]{2})(?:[.,](?P<part>[0-9]+))?)?"
-    r" ?(?P<half>am|pm)? ?(?P<zone>z|utc|gmt|ces?t|[ecmp][sd]t|bst)? ?(?P<offset>[+-][0-9]{2}(?::?[0-9]{2})?)?)?"
-)
+_PART, _HALF = "(?:[.,](?P<part>[0-9]+))?", " ?(?P<half>am|pm)?"
+_ZONE = " ?(?P<zone>z|utc|gmt|ces?t|[ecmp][sd]t|bst)? ?(?P<offset>[+-][0-9]{2}(?::?[0-9]{2})?)?"
+_MINUTE, _SECOND = "(?P<minute>[0-9]{2})", "(?P<second>[0-9]{2})"
+_CLOCK = f"(?:(?:t|,? |_)(?P<hour>[0-9]{{1,2}})(?::{_MINUTE})?(?::{_SECOND}{_PART})?{_HALF}{_ZONE})?"
 SPELLINGS = (
     Spelling(f"^{_Y}[-/.年] ?{_M}[-/.月] ?{_D}日?{_CLOCK}$"),
     Spelling(f"^{_WEEKDAY}(?P<a>[0-9]{{1,2}})(?P<gap>[-/.]) ?(?P<b>[0-9]{{1,2}})[-/.] ?{_YY}{_CLOCK}$"),
@@ -76,8 +81,8 @@ SPELLINGS = (
     Spelling(f"^{_Y}{_GAP}[hs](?P<semester>[12])$"),
     Spelling(f"^[fc]y ?{_YY}$", "year"),
     Spelling(
-        f"^{_Y}(?P<m>[0-9]{{2}})(?P<d>[0-9]{{2}})[t ](?P<hour>[0-9]{{2}}):?(?P<minute>[0-9]{{2}}):?"
-        "(?P<second>[0-9]{2})?(?P<zone>z)?$"
+        f"^{_Y}(?P<m>[0-9]{{2}})(?P<d>[0-9]{{2}})[t ](?P<hour>[0-9]{{2}}):?{_MINUTE}"
+        f"(?::?{_SECOND}{_PART})?{_HALF}{_ZONE}$"
     ),
 )
 ZONES = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "est": -5, "edt": -4, "cst": -6, "cdt": -5}
@@ -125,16 +130,17 @@ def marks_of(cell: str) -> set[str]:
     """
     if cell.isdecimal():
         return {".", ","}
-    if re.fullmatch(r"-?[0-9]+\.[0-9]+", cell):
-        return {".", ","} if re.match(TWO_WAYS, cell) else {"."}
+    if fraction := _FRACTION.fullmatch(cell):  # by far the most common, so spared the long patterns
+        whole, mark, decimals = fraction.groups()
+        return {".", ","} if len(decimals) == 3 and len(whole) <= 3 and whole[0] != "0" else {mark}
     if not re.search("^[^0-9]{0,6}[0-9][0-9.,'’ e+-]*[^0-9]{0,6}$|inf", cell) or re.search("[0-9]-[0-9]", cell):
         return set()
     if re.match("[a-z]", cell) and not re.match(f"{CURRENCY}|inf", cell):
         return set()
-    return {mark for mark in ".," if re.match(amount(numeral(mark)), cell)}
+    return {mark for mark in ".," if re.match(amount(mark), cell)}
 
 
-@functools.lru_cache(maxsize=4096)  # the files of a folder or a batch repeat their ids and dates
+@lru_cache(maxsize=4096)  # the files of a folder or a batch repeat their ids and dates
 def kind_of(cell: str) -> Kind:
     """What one cell looks like.
 

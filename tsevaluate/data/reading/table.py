@@ -1,5 +1,6 @@
 """A table as it was found: named columns whose text is turned into numbers or times once their roles are known."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Collection
@@ -49,38 +50,48 @@ class Table:
     def labels(self, name: str) -> pl.Series:
         """A column of ids. Whole numbers and categories keep their type, since text would only be slower."""
         column = self.columns[name]
-        if (column.dtype.is_integer() and "128" not in str(column.dtype)) or isinstance(
-            column.dtype, pl.Categorical | pl.Enum
-        ):
-            return column
-        return self.text(name)
+        whole = column.dtype.is_integer() and "128" not in str(column.dtype)  # NumPy has no such integers
+        return column if whole or isinstance(column.dtype, pl.Categorical | pl.Enum) else self.text(name)
 
     def text(self, name: str) -> pl.Series:
+        column = self._as_written(name)
+        if not self.typed_by_hand:
+            return column
+        given = column.unique().drop_nulls()
+        clean = _trimmed(given)
+        self._note_lookalikes(name, clean)
+        return column if clean.equals(given) else column.replace(given, clean)
+
+    def coded(self, name: str) -> tuple[pl.Series, pl.Series]:
+        """A column's distinct cells as text, in the order of their first rows, and each row's place among them."""
+        column = self._as_written(name)
+        given = column.unique(maintain_order=True).drop_nulls()
+        return _trimmed(given) if self.typed_by_hand else given, column.cast(pl.Enum(given)).to_physical()
+
+    def _as_written(self, name: str) -> pl.Series:
         column = self.columns[name]
         if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
             raise InputError(
                 f'{self.name}: column "{name}" holds {column.dtype} values. Give it as dates, numbers or text.'
             )
         if column.dtype.is_float():
-            column = column.fill_nan(None)
+            column = without_nan(column)
             whole = column.cast(pl.Int64, strict=False)
             column = whole if whole.eq_missing(column).all() else column
-        column = column.cast(pl.String)
-        if not self.typed_by_hand:
-            return column
-        given = column.unique().drop_nulls()
-        clean = given.str.normalize("NFC").str.replace_all("\xa0", " ").str.strip_chars().str.strip_chars("\0")
-        self._note_lookalikes(name, clean)
-        return column if clean.equals(given) and "" not in clean else column.replace(given, clean.replace("", None))
+        return column.cast(pl.String)
 
     def _note_lookalikes(self, name: str, labels: pl.Series) -> None:
-        labels = labels.unique().sort()
-        bare = labels.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
-        if (again := bare.is_duplicated()).any():
-            one, other = labels.filter(bare == bare.filter(again)[0])[:2]
+        labels = labels.drop_nulls().unique().sort()
+        bare = evaluate(pl.first().str.normalize("NFKC").str.to_lowercase().str.strip_chars_end("."), labels)
+        if bare.n_unique() < len(bare):
+            one, other = labels.filter(bare == bare.filter(bare.is_duplicated())[0])[:2]
             self.notes.append(f'Column "{name}" holds both "{one}" and "{other}", which count as different.')
-        if len(labels) > 1 and len(totals := labels.filter(bare.is_in(["total", "grand total"]))):
+        if len(labels) > 1 and len(totals := labels.filter((bare == "total") | (bare == "grand total"))):
             self.notes.append(f'Rows where "{name}" is "{totals[0]}" were kept. If they add up others, remove them.')
+
+    def drop(self, rows: pl.Series) -> None:
+        """Leave out the rows at these positions."""
+        self.keep(pl.repeat(True, len(self), eager=True).scatter(rows, False))
 
     def keep(self, rows: pl.Series, reason: str | None = None) -> None:
         """Keep the rows marked true. The others are counted, where a reason is given."""
@@ -103,6 +114,16 @@ class Table:
         return InputError(f'{self.name}, row {line}: column "{name}" holds {value}, {problem}')
 
 
+def evaluate(expression: pl.Expr, column: pl.Series) -> pl.Series:
+    """An expression of `pl.first()`. Each method of a Series is a query of its own, which short columns feel."""
+    return column.to_frame().select(expression).to_series().alias(column.name)
+
+
+def without_nan(column: pl.Series) -> pl.Series:
+    """pandas marks a missing number with NaN, which to polars is a value like any other."""
+    return column.fill_nan(None) if column.dtype.is_float() else column
+
+
 def sample(column: pl.Series) -> list[str]:
     """Some filled cells from all along a column of text, tidied."""
     cells = [tidy(cell) for cell in _spread(column.drop_nulls() if column.null_count() > len(column) // 2 else column)]
@@ -118,13 +139,25 @@ def _spread(column: pl.Series) -> list[str]:
 
 def tidy_column(column: pl.Series) -> pl.Series:
     """`tidy` for every cell, with null for the missing ones."""
-    cells = column.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars()
+    tidied = pl.first().str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars()
+    cells = evaluate(tidied, column)
     return cells.set(cells.is_in(list(MISSING)).fill_null(False), None)
+
+
+def _trimmed(cells: pl.Series) -> pl.Series:
+    trimmed = pl.first().str.normalize("NFC").str.replace_all("\xa0", " ").str.strip_chars().str.strip_chars("\0")
+    return evaluate(trimmed.replace("", None), cells)
+
+
+def _is_empty(column: pl.Series) -> bool:
+    if column.null_count() == len(column):
+        return True
+    return column.dtype.is_float() and (column[0] is None or math.isnan(column[0])) and column.is_nan().all()
 
 
 def _kind(column: pl.Series) -> Kind:
     dtype = column.dtype
-    if column.null_count() == len(column):
+    if _is_empty(column):
         return "empty"
     if dtype.is_numeric() or dtype == pl.Boolean:
         return "number"
@@ -137,12 +170,12 @@ def _kind(column: pl.Series) -> Kind:
         return "empty"
     if set(cells) <= {"true", "false"}:
         return "number"
-    seen = {cell: kind_of(cell) for cell in set(cells)}
-    votes = Counter(seen[cell] for cell in cells)
-    if 2 * votes["time"] >= len(cells) or all(re.fullmatch(DOTTED_MONTH, cell) for cell in cells):
+    votes = Counter(map(kind_of, cells))
+    if 2 * votes["time"] >= len(cells) or all(map(DOTTED_MONTH.fullmatch, cells)):
         return "time"
-    fractions = sum(bool(re.fullmatch(r"-?\d+[.,]\d+", cell)) for cell in cells)
-    if dtype == pl.String and 4 * fractions >= len(cells):
+    if dtype != pl.String:
+        return "text"
+    if 4 * sum(bool(re.fullmatch(r"-?\d+[.,]\d+", cell)) for cell in cells) >= len(cells):
         return "number"  # labels are seldom fractions
-    padded = any(re.fullmatch(r"0\d+", cell) for cell in cells)
-    return "number" if 2 * votes["number"] >= len(cells) and not padded and dtype == pl.String else "text"
+    mostly_numbers = 2 * votes["number"] >= len(cells)
+    return "number" if mostly_numbers and not any(re.fullmatch(r"0\d+", cell) for cell in cells) else "text"

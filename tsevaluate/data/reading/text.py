@@ -15,8 +15,6 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
     >>> decode("Größe".encode("cp1252"), "sizes.csv")
     'Größe'
     """
-    if encoding is None and is_plain(data):
-        return data.decode("ascii")
     import chardet
 
     encoding = encoding or chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data))["encoding"]

@@ -4,8 +4,10 @@ import io
 import re
 import zipfile
 import zlib
+from functools import partial
 from typing import Any
 
+import fastexcel
 import numpy as np
 import polars as pl
 
@@ -14,36 +16,47 @@ from tsevaluate.data.reading.grid import table_of
 from tsevaluate.data.reading.header import HEAD_ROWS, find_header
 from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.data.reading.spellings import kind_of
-from tsevaluate.data.reading.table import Table
+from tsevaluate.data.reading.table import Table, tidy_column
+from tsevaluate.data.threads import in_threads
 from tsevaluate.errors import InputError, listing, unknown
 
+_DAMAGE = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 _FILLED_CELL = r"""<(?:\w+:)?c\s[^>]*?\br\s*=\s*["']([A-Za-z]+[0-9]+)["'](?:[^>]*[^/>])?>"""
+# A sheet with no such place has at most 26 columns of a million rows, 702 of 10,000, or 18,278 of 1,000.
+_FAR_PLACE = r"""["'](?:[A-Za-z][0-9]{7}|[A-Za-z]{2}[0-9]{5}|[A-Za-z]{3}[0-9]{4}|[A-Za-z]{4,}[0-9])[0-9]*["']"""
+_DECIMAL_COMMA = r"[0-9],[0-9]|[0-9]\.[0-9]{3}\."  # or what else might pass for a sign of one
 
 
 def read_workbook(data: bytes, name: str, options: ReadOptions) -> Table:
     """The sheet that the user named, or the only one that holds a table."""
-    import fastexcel
-
     try:
-        _check_size(data, name)
+        has_merges = _look_over(data, name)
         book = fastexcel.read_excel(data)
-        sheet, text = _pick(book, name, options.sheet)
-        exact = _cells(book, sheet, "float")
-        merged = _merged_down(data, book.sheet_names.index(sheet))
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
-        if isinstance(error, InputError):
-            raise
+        sheet = _pick(book, name, options.sheet)
+        text, exact = in_threads(partial(_cells, data, sheet), ["string", "float"], len(data))
+        commas = options.decimal == "," or any(column.str.contains(_DECIMAL_COMMA).any() for column in text)
+        truths = _cells(data, sheet, "boolean") if commas else None  # only a cell that holds a number has one
+        merged = _merged_down(data, book.sheet_names.index(sheet)) if has_merges else []
+    except InputError:
+        raise
+    except _DAMAGE as error:
         problem = str(error).partition("\n")[0]
         raise InputError(f"{name} cannot be read as a workbook ({problem}). Save it again as .xlsx or CSV.") from None
     name = f'{name}, sheet "{sheet}"' if len(book.sheet_names) > 1 else name
     text = pl.DataFrame([_in_full(*pair) for pair in zip(text, exact, strict=True)])
     header = find_header(_head(text), name)
+    if truths is not None:
+        text = pl.DataFrame([_typed(*columns, header.start) for columns in zip(text, exact, truths, strict=True)])
     text = _repeat_merged(text, [run for run in merged if run[1] >= header.start])
     return table_of(text.slice(header.start), header, name, options)
 
 
-def _check_size(data: bytes, name: str) -> None:
-    """The reader lays out a sheet's whole used range, so one cell in a far corner could ask for terabytes."""
+def _look_over(data: bytes, name: str) -> bool:
+    """Refuse what is too large, and say whether any cells are merged.
+
+    The reader lays out a sheet's whole used range, so one cell in a far corner could ask for terabytes.
+    """
+    has_merges = False
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         limits.WORKBOOK_BYTES.check(sum(member.file_size for member in archive.infolist()), name)
         if not any(member.lower().endswith("workbook.xml") for member in archive.namelist()):
@@ -53,14 +66,19 @@ def _check_size(data: bytes, name: str) -> None:
                 content = stream.read(member.file_size)
             if b"sheetData" not in content:
                 continue
-            if len(places := _filled_places(content)):
+            has_merges |= b"<mergeCell " in content
+            if _xml(content).str.contains(_FAR_PLACE)[0] and len(places := _filled_places(content)):
                 height = places.str.extract("([0-9]+)").cast(pl.Float64).to_numpy().max()
-                width = max(map(_column_number, places.str.extract("([A-Z]{1,9})").unique()))
-                limits.WORKBOOK_CELLS.check(height * width, name)
+                limits.WORKBOOK_CELLS.check(height * max(_column_numbers(places)), name)
+    return has_merges
+
+
+def _xml(sheet: bytes) -> pl.Series:
+    return pl.Series([sheet.decode(errors="replace")])
 
 
 def _filled_places(sheet: bytes) -> pl.Series:
-    tags = pl.Series([sheet.decode(errors="replace")]).str.extract_all(_FILLED_CELL)[0]
+    tags = _xml(sheet).str.extract_all(_FILLED_CELL)[0]
     return tags.str.extract(_FILLED_CELL).str.to_uppercase()
 
 
@@ -75,8 +93,7 @@ def _merged_down(data: bytes, position: int) -> list[tuple[int, int, int]]:
         except (LookupError, ValueError):  # laid out in another way: a blank label is then refused with its row
             return []
     runs = re.findall(rb'<mergeCell ref="([A-Z]{1,3})([0-9]{1,7}):\1([0-9]{1,7})"', content)
-    used = _filled_places(content).str.extract("([A-Z]{1,9})").unique() if runs else ()
-    left = min(map(_column_number, used), default=1)
+    left = min(_column_numbers(_filled_places(content)), default=1) if runs else 1
     return [(_column_number(column.decode()) - left, int(first) - 1, int(last)) for column, first, last in runs]
 
 
@@ -89,11 +106,15 @@ def _repeat_merged(text: pl.DataFrame, runs: list[tuple[int, int, int]]) -> pl.D
     return pl.DataFrame([own.gather(sources[at]) if at in sources else own for at, own in enumerate(text)])
 
 
+def _column_numbers(places: pl.Series) -> list[int]:
+    return [_column_number(letters) for letters in places.str.extract("([A-Z]{1,9})").unique()]
+
+
 def _column_number(letters: str) -> int:
     return sum((ord(letter) - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters)))
 
 
-def _pick(book: Any, name: str, wanted: str | None) -> tuple[str, pl.DataFrame]:
+def _pick(book: Any, name: str, wanted: str | None) -> str:
     sheets = book.sheet_names
     if wanted is not None:
         known = {str(at): own for at, own in enumerate(sheets, 1)} | {own.casefold(): own for own in sheets}
@@ -107,7 +128,7 @@ def _pick(book: Any, name: str, wanted: str | None) -> tuple[str, pl.DataFrame]:
         raise InputError(
             f"{name} has the sheets {listing(sheets)}. Pick one with --sheet NAME, or several with --sheet A,B."
         )
-    return sheets[0], _cells(book, sheets[0], "string")
+    return str(sheets[0])
 
 
 def _holds_table(sheet: Any) -> bool:
@@ -115,7 +136,8 @@ def _holds_table(sheet: Any) -> bool:
     return sum(sum(kind_of(cell) in ("number", "time") for cell in row[:40]) > 1 for row in rows) > 1
 
 
-def _cells(book: Any, sheet: str, dtype: str) -> pl.DataFrame:
+def _cells(data: bytes, sheet: str, dtype: Any) -> pl.DataFrame:
+    book = fastexcel.read_excel(data)  # threads cannot share one
     loaded = book.load_sheet(sheet, header_row=None, skip_rows=0, schema_sample_rows=None, dtypes=dtype)
     return loaded.to_polars() if loaded.width else pl.DataFrame()
 
@@ -126,8 +148,15 @@ def _head(text: pl.DataFrame) -> list[list[str]]:
 
 def _in_full(text: pl.Series, exact: pl.Series) -> pl.Series:
     """As text, the reader rounds a number to nine decimals and gives a date a midnight."""
-    shown = text.cast(pl.Float64, strict=False)
-    rounded = (shown != exact).fill_null(False)
-    text = exact.cast(pl.String).zip_with(rounded, text)
-    midnight = r"^(\d{4}-\d\d-\d\d) 00:00:00$"
-    return text.str.replace(midnight, "$1")
+    rounded = (text.cast(pl.Float64, strict=False) != exact).fill_null(False)
+    if rounded.any():
+        text = exact.cast(pl.String).zip_with(rounded, text)
+    if text.str.ends_with(" 00:00:00").any():
+        text = text.str.strip_suffix(" 00:00:00").zip_with(text.str.contains(r"^\d{4}-\d\d-\d\d 00:00:00$"), text)
+    return text.alias(exact.name)
+
+
+def _typed(text: pl.Series, exact: pl.Series, truth: pl.Series, start: int) -> pl.Series:
+    """A column of true numbers has no decimal mark, so its 1.234 must not be read by the one that text uses."""
+    words = text.slice(start).filter(truth.slice(start).is_null()).drop_nulls()
+    return exact if truth.slice(start).count() and tidy_column(words).null_count() == len(words) else text
