@@ -3,11 +3,10 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from tsevaluate.api.loading import ColumnRoles, read_options
+from tsevaluate.api.loading import ColumnRoles, read, read_options
 from tsevaluate.data.actuals import Vintage
-from tsevaluate.data.assemble import assemble, assemble_history
+from tsevaluate.data.assemble import assemble_history
 from tsevaluate.data.outline import SourceOutline, TableOutline, outline_sources, outline_table
-from tsevaluate.data.sources import read_all
 from tsevaluate.errors import InputError
 from tsevaluate.report.inspection import inspection_text
 from tsevaluate.report.text import printable
@@ -47,12 +46,13 @@ def inspect(
     >>> seen.sources[0].roles, seen.table.step
     ({'time': ['ds'], 'actual': ['y'], 'models': ['v1']}, 'month')
     """
-    sheets = read_all(source, history, read_options(columns, reading))
+    found = read(source, history, read_options(columns, reading))
+    sheets = found.sheets
     try:
         if all(sheet.is_history for sheet in sheets):
             table = assemble_history(sheets, newest=True)
         else:
-            table = assemble(sheets, h=h, vintage=vintage, sort_quantiles=sort_quantiles)
+            table = found.join(h, vintage, sort_quantiles)
     except InputError as error:
         notes = dict.fromkeys(note for sheet in sheets for note in sheet.notes)
         return Inspection(outline_sources(sheets), None, list(notes), str(error))

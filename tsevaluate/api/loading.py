@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from tsevaluate.backtesting import saved
 from tsevaluate.data.actuals import Vintage
 from tsevaluate.data.assemble import assemble, assemble_history
 from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.data.sheet import Sheet
 from tsevaluate.data.sources import ReadOptions, files_in, read_all
 from tsevaluate.errors import InputError, listing, unknown
 
@@ -35,11 +36,29 @@ def load(
     >>> tse.load(pl.DataFrame({"time": ["2024-10", "2024-11"], "actual": [5, 7], "v1": [4, 9]}))
     Forecasts(2 rows, 1 series, 2 origins, step: month, models: ['v1'])
     """
+    return read(source, history, read_options(columns, reading)).join(h, vintage, sort_quantiles)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Sources with their roles worked out, and not yet joined."""
+
+    sheets: list[Sheet]
+    backtests: list[saved.Saved]
+    files: tuple[str, ...]
+    pandas: bool
+
+    def join(self, h: int | None, vintage: Vintage, sort_quantiles: bool) -> Forecasts:
+        table = assemble(self.sheets, h=h, vintage=vintage, sort_quantiles=sort_quantiles)
+        return replace(saved.restored(table, self.backtests), files=self.files, pandas=self.pandas)
+
+
+def read(source: Any, history: Any, options: ReadOptions) -> Reading:
+    """A backtest's file brings its own history, unless another is given."""
     backtests = saved.saved_in(source)
     history = saved.histories(backtests) if history is None else history
-    sheets = read_all(source, history, saved.with_roles(read_options(columns, reading), backtests))
-    table = saved.restored(assemble(sheets, h=h, vintage=vintage, sort_quantiles=sort_quantiles), backtests)
-    return replace(table, files=tuple(map(os.path.abspath, files_in([source, history]))), pandas=is_pandas(source))
+    sheets = read_all(source, history, saved.with_roles(options, backtests))
+    return Reading(sheets, backtests, tuple(map(os.path.abspath, files_in([source, history]))), is_pandas(source))
 
 
 def load_history(source: Any, columns: ColumnRoles | None = None, **reading: Any) -> Forecasts:

@@ -1,7 +1,7 @@
 """How a source was understood, as plain values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -58,16 +58,24 @@ def outline_table(table: Forecasts) -> TableOutline:
         return table.calendar.label(steps.min()), table.calendar.label(steps.max())
 
     gaps, first_gap = _gaps(table)
-    shared = (len(table), int(np.isnan(table.actual).sum()), table.n_series, table.calendar.name, table.calendar.season)
+    outline = TableOutline(
+        rows=len(table),
+        rows_without_actual=int(np.isnan(table.actual).sum()),
+        series=table.n_series,
+        step=table.calendar.name,
+        season=table.calendar.season,
+        times=ends(table.time),
+        gaps=gaps,
+        first_gap=first_gap,
+    )
     if not table.models:
-        return TableOutline(*shared, ends(table.time), gaps, first_gap)
+        return outline
     models = [
         ModelOutline(name, int((~np.isnan(values)).sum()), list(table.quantiles.get(name, ())))
         for name, values in table.models.items()
     ]
-    return TableOutline(
-        *shared,
-        *(ends(table.time), gaps, first_gap),
+    return replace(
+        outline,
         origins=len(table.origins),
         origin_range=ends(table.origins),
         stated_origins=table.stated_origins,

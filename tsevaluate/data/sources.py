@@ -13,7 +13,7 @@ import polars as pl
 from tsevaluate.data.layouts.names import ALIASES, plain
 from tsevaluate.data.layouts.roles import holds_labels
 from tsevaluate.data.layouts.sheets import to_sheets
-from tsevaluate.data.layouts.when import drop_summaries
+from tsevaluate.data.layouts.totals import drop_summaries
 from tsevaluate.data.reading.dates import read_times
 from tsevaluate.data.reading.formats import read_bytes, read_file
 from tsevaluate.data.reading.frames import read_frame
@@ -48,21 +48,27 @@ def read_table(source: Any, options: ReadOptions | None = None) -> pl.DataFrame:
     if len(tables) != 1:
         raise InputError(f"Expected one table, and found {len(tables):,}. Name one file.")
     table = tables[0]
-    times = [name for name in table.columns if table.kind(name) == "time"]
-    for name in list(table.columns)[:1] if not times else ():
-        head = table.columns[name].head(50).cast(pl.String, strict=False) if table.kind(name) == "number" else None
-        if head is not None and head.str.contains(r"^\s*\d+(\.0)?\s*$").all() and len(table.columns) > 1:
-            times = [name] if table.typed_by_hand or table.columns[name].dtype.is_integer() else []
-    for name in times[:1]:
-        drop_summaries(table, name)
-    columns = dict(zip(times, read_times(table, times)[0], strict=True)) if times else {}
-    for name in table.columns.keys() - columns.keys():
-        kind = table.kind(name)
-        numeric = kind in ("number", "empty") and not holds_labels(name, table.options)
-        columns[name] = (
-            read_numbers(table, name) if numeric else table.columns[name] if kind == "other" else table.text(name)
-        )
-    return pl.DataFrame({name: columns[name] for name in table.columns})
+    times = [name for name in table.columns if table.kind(name) == "time"] or _counted_times(table)
+    read = {}
+    if times:
+        drop_summaries(table, times[0])
+        read = dict(zip(times, read_times(table, times)[0], strict=True))
+    return pl.DataFrame({name: read[name] if name in read else _typed(table, name) for name in table.columns})
+
+
+def _counted_times(table: Table) -> list[str]:
+    if len(table.columns) < 2:
+        return []
+    name, column = next(iter(table.columns.items()))
+    if table.kind(name) != "number" or not (table.typed_by_hand or column.dtype.is_integer()):
+        return []
+    return [name] if column.head(50).cast(pl.String).str.contains(r"^\s*\d+(\.0)?\s*$").all() else []
+
+
+def _typed(table: Table, name: str) -> pl.Series:
+    if table.kind(name) in ("number", "empty") and name not in table.ids:
+        return read_numbers(table, name)
+    return table.columns[name] if table.kind(name) == "other" else table.text(name)
 
 
 def files_in(source: Any) -> list[str]:
@@ -98,41 +104,47 @@ def read_tables(source: Any, options: ReadOptions, read_file: Callable[..., Tabl
     is_label = partial(holds_labels, options=options)
     parts = list(_parts(source, None))
     tables: list[Table] = []
-    on_disk: dict[str, tuple[str, Table]] = {}
+    unlabelled: dict[str, tuple[str, Table]] = {}  # by real path, so that a file named twice counts once
+
+    def in_files(path: str, labelled: bool) -> Iterator[Table]:
+        for file in files_of(path):
+            if "," in str(options.sheet) and file.path.lower().endswith((".xlsx", ".xlsm")):
+                for sheet in map(str.strip, str(options.sheet).split(",")):  # as files of those names would be
+                    yield replace(read_file(file.path, replace(options, sheet=sheet), is_label), label=sheet)
+            elif labelled or (real := os.path.realpath(file.path)) not in unlabelled:
+                table = read_file(file.path, options, is_label)
+                add_partitions(table, file.partitions)
+                if not labelled:
+                    unlabelled[real] = file.path, table
+                yield table
+
     for at, (part, label) in enumerate(parts, 1):
         path = os.fsdecode(part) if isinstance(part, str | os.PathLike) else None
-        if path == "-" or isinstance(part, io.IOBase):
-            name = "standard input" if path else str(getattr(part, "name", "the stream"))
-            data = (sys.stdin.buffer if path else part).read()
-            found = [read_bytes(data.encode() if isinstance(data, str) else data, name, options, is_label)]
-        elif path is None:
-            name = f'the table "{label}"' if label else f"table {at}" if len(parts) > 1 else "the table"
-            found = [read_frame(part, name, options)]
-            found[0].label = f"table {at}" if len(parts) > 1 else None
+        if path == "-":
+            found = [_read_stream(sys.stdin.buffer, "standard input", options, is_label)]
+        elif path is not None:
+            found = list(in_files(path, bool(label)))
+        elif isinstance(part, io.IOBase):
+            found = [_read_stream(part, str(getattr(part, "name", "the stream")), options, is_label)]
         else:
-            found = []
-            for file in files_of(path):
-                if "," in str(options.sheet) and file.path.lower().endswith((".xlsx", ".xlsm")):
-                    found += _read_sheets_of(file.path, options, is_label)
-                elif label or (real := os.path.realpath(file.path)) not in on_disk:  # a file named twice counts once
-                    found.append(table := read_file(file.path, options, is_label))
-                    add_partitions(table, file.partitions)
-                    on_disk |= {} if label else {real: (file.path, table)}
-        for table in found if label else ():
-            table.label, table.labelled = label, True
+            number = f"table {at}" if len(parts) > 1 else None
+            found = [read_frame(part, f'the table "{label}"' if label else number or "the table", options)]
+            found[0].label = number
         for table in found:
             table.ids = set(filter(is_label, table.columns))
+            if label:
+                table.label, table.labelled = label, True
         tables += found
-    for (_, table), label in zip(on_disk.values(), labels_of([path for path, _ in on_disk.values()]), strict=True):
+    files = list(unlabelled.values())
+    for (_, table), label in zip(files, labels_of([path for path, _ in files]), strict=True):
         table.label = label
     filled = {table.label for table in tables if len(table)} - {None}
     return [table for table in tables if len(table) or table.label not in filled]  # Spark leaves empty partitions
 
 
-def _read_sheets_of(path: str, options: ReadOptions, is_label: Callable[[str], bool]) -> Iterator[Table]:
-    """Several sheets of one workbook are read as files of those names would be."""
-    for sheet in map(str.strip, str(options.sheet).split(",")):
-        yield replace(read_file(path, replace(options, sheet=sheet), is_label), label=sheet)
+def _read_stream(stream: Any, name: str, options: ReadOptions, is_label: Callable[[str], bool]) -> Table:
+    data = stream.read()
+    return read_bytes(data.encode() if isinstance(data, str) else data, name, options, is_label)
 
 
 def add_partitions(table: Table, partitions: dict[str, str | None]) -> None:

@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.layouts.across import melt
 from tsevaluate.data.layouts.declared import Layout
 from tsevaluate.data.layouts.draft import Draft
+from tsevaluate.data.layouts.melting import melt
 from tsevaluate.data.layouts.roles import Roles
 from tsevaluate.data.reading.numbers import read_numbers
 
 BY_SERIES = Layout("a column for each series")
+_LEVELS = (0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975)  # that are taken from samples
 
 
 def _components(draft: Draft) -> dict[str, list[str]]:
@@ -25,18 +26,20 @@ def _components(draft: Draft) -> dict[str, list[str]]:
 
 def stack_if_by_series(drafts: list[Draft], past: list[Draft]) -> list[Draft]:
     """Columns are series, not models, where the forecasts and the actuals have the same ones."""
-    named = {c for draft in past if "actual" not in draft.roles.one and not draft.labels for c in draft.numbers}
+    named = {c for draft in past if not draft.roles.has("actual") and not draft.labels for c in draft.numbers}
+    if not named:
+        return drafts
     across = [
         draft
         for draft in drafts
-        if not (draft.history or draft.roles.many["series"] or {"actual", "model", "forecast"} & draft.roles.one.keys())
+        if not (draft.history or draft.roles.has("series", "actual", "model", "forecast"))
         and (own := _components(draft)).keys() <= named
         and (len(own) > 1 or any(len(columns) > 1 for columns in own.values()))
     ]
     if not across:
         return drafts
     return [
-        stack_series(draft) if draft in across or (draft.history and "actual" not in draft.roles.one) else draft
+        stack_series(draft) if draft in across or (draft.history and not draft.roles.has("actual")) else draft
         for draft in drafts
     ]
 
@@ -48,9 +51,9 @@ def stack_series(draft: Draft) -> Draft:
         if len(columns) > 1:
             samples = np.column_stack([read_numbers(table, column).to_numpy() for column in columns])
             samples = np.clip(samples, -1e200, 1e200)  # still refused as too large, but safe to average
-            for level in (0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975):
+            for level, values in zip(_LEVELS, np.quantile(samples, _LEVELS, axis=1), strict=True):
                 name = f"{series} at {level}"
-                table.columns[name] = pl.Series(name, np.quantile(samples, level, axis=1))
+                table.columns[name] = pl.Series(name, values)
                 parts.append((series, level, name))
             table.columns[columns[0]] = pl.Series(columns[0], samples.mean(axis=1))
         parts += [(series, None, column) for column in columns[:1]]

@@ -6,9 +6,9 @@ from dataclasses import replace
 import polars as pl
 
 from tsevaluate.data.layouts import names
-from tsevaluate.data.layouts.across import melt
 from tsevaluate.data.layouts.declared import Layout
 from tsevaluate.data.layouts.draft import Draft
+from tsevaluate.data.layouts.melting import melt
 from tsevaluate.data.layouts.roles import Roles
 from tsevaluate.data.reading.dates import read_times
 from tsevaluate.data.reading.table import Table
@@ -41,8 +41,10 @@ def unpivot_competitions(drafts: list[Draft]) -> list[Draft]:
 def _numbered(draft: Draft, prefix: str) -> list[str]:
     """The columns F1, F2 and so on, in order. With a time or an actual beside them, they would be models."""
     table = draft.table
+    if draft.roles.has("time") or draft.roles.find(names.ALIASES["time"]):
+        return []
     found = {int(c[len(prefix) :]): c for c in draft.roles.free if re.fullmatch(rf"(?i){prefix}\d{{1,6}}", c)}
-    if len(found) < 2 or "time" in draft.roles.one or draft.roles.find(names.ALIASES["time"]):
+    if len(found) < 2:
         return []
     numbered = set(found.values())
     others = [column for column in table.columns if column not in numbered]
@@ -95,15 +97,13 @@ def _m4_submission(draft: Draft, columns: list[str]) -> Draft:
 
 def _m4_values(draft: Draft, columns: list[str], steps: int, with_others: bool) -> Draft:
     """Time is counted from each series' last training value, so that all series share one origin."""
-    words = set(names.plain(draft.table.label or "").split("_"))
+    words = names.words(draft.table.label)
     test = "test" in words or ("train" not in words and len(columns) - 1 <= steps)
     draft.roles.give("series", columns[0])
     long, which = _long(draft, columns[1:], M4, "actual")
     if not test and with_others:
-        ids = long.table.columns[columns[0]]
-        which = (
-            pl.DataFrame({"id": ids, "at": which}).select(pl.col("at") - pl.col("at").max().over("id") - 1).to_series()
-        )
+        rows = pl.DataFrame({"id": long.table.columns[columns[0]], "at": which})
+        which = rows.select(pl.col("at") - pl.col("at").max().over("id") - 1).to_series()
     long.add("time", "step", which + 1)
     return long
 
@@ -144,7 +144,6 @@ def _date(draft: Draft, calendar: Draft) -> None:
     starts = (dates.cast(pl.Date, strict=False).to_physical() - numbers).unique()
     if len(starts) != 1 or starts.has_nulls() or not dates.dtype.is_temporal():
         raise InputError(f'{calendar.table.name}: "{day}" must count the days in "{date}" one by one. Check both.')
-    for role in {"time", "origin"} & draft.roles.one.keys():
-        name = draft.roles.one[role]
+    for name in draft.roles.columns("time", "origin"):
         draft.table.columns[name] = (draft.table.columns[name] + starts[0]).cast(pl.Date)
         draft.table.kinds[name] = "time"

@@ -1,6 +1,6 @@
 """Other tools' layouts, as far as they differ from what the usual names and rules already give."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -10,7 +10,10 @@ from tsevaluate.data.layouts.roles import Roles
 from tsevaluate.data.reading.dates import read_times
 from tsevaluate.data.reading.numbers import read_numbers
 from tsevaluate.data.reading.table import Table, tidy_column
+from tsevaluate.data.sheet import Sheet
 from tsevaluate.errors import InputError, listing
+
+WEEKS_AHEAD = "reference date plus horizon"  # the time column, where a hub has none
 
 
 @dataclass(frozen=True)
@@ -36,23 +39,40 @@ def _hub_forecasts(table: Table, roles: Roles) -> None:
     table.keep(scored, "its output type is not scored")
     roles.give("ignore", kind)
     roles.give("level", level)
+    if not roles.has("time") and not roles.find(["target_end_date", "target_date"]):
+        _hub_targets(table, roles)
+
+
+def _hub_targets(table: Table, roles: Roles) -> None:
+    """Most hubs count horizons in weeks. `refuse_weeks_beside_days` catches the others."""
     dated, ahead = roles.find(["reference_date", "origin_date", "forecast_date"]), roles.find(["horizon"])
-    if dated and ahead and "time" not in roles.one and not roles.find(["target_end_date", "target_date"]):
-        start, weeks = read_times(table, dated[:1])[0][0], read_numbers(table, ahead[0]).cast(pl.Int32, strict=False)
-        if start.dtype.is_temporal():
-            table.columns["target_end_date"] = pl.select(
-                target_end_date=start + pl.duration(weeks=pl.lit(weeks))
-            ).to_series()
-            table.notes.append("Targets were taken to lie `horizon` weeks after the reference date.")
-            roles.give("time", "target_end_date")
+    if not (dated and ahead):
+        return
+    (start,), _ = read_times(table, dated[:1])
+    if not start.dtype.is_temporal():
+        return
+    steps = read_numbers(table, ahead[0]).cast(pl.Int32, strict=False)
+    table.columns[WEEKS_AHEAD] = pl.select((start + pl.duration(weeks=pl.lit(steps))).alias(WEEKS_AHEAD)).to_series()
+    table.notes.append("Targets were taken to lie `horizon` weeks after the reference date.")
+    roles.give("time", WEEKS_AHEAD)
+
+
+def refuse_weeks_beside_days(sheets: Sequence[Sheet]) -> None:
+    """Daily actuals would match targets that were placed a week apart, and score each against the wrong day."""
+    guessed = [sheet for sheet in sheets if sheet.time.name == WEEKS_AHEAD]
+    for past in (sheet for sheet in sheets if guessed and sheet.is_history and sheet.time.dtype.is_temporal()):
+        if past.time.drop_nulls().dt.weekday().n_unique() > 1:
+            raise InputError(
+                f"{guessed[0].name} does not say how long a step of its horizon is, and {past.name} is not weekly. "
+                "Add a column target_end_date."
+            )
 
 
 def _hub_oracle(table: Table, roles: Roles) -> None:
     """An oracle file repeats each observation for every output type and horizon."""
     for kind in roles.find(["output_type"]):
         table.keep(tidy_column(table.text(kind)).is_in(["quantile", "mean", "median", "sample"]).fill_null(False))
-    for column in roles.find(["output_type", "output_type_id", "horizon", "reference_date", "origin_date"]):
-        roles.give("ignore", column)
+    roles.ignore(roles.find(["output_type", "output_type_id", "horizon", "reference_date", "origin_date"]))
     kept = [table.text(name) for name in table.columns if name not in roles.many["ignore"]]
     table.keep(pl.select(pl.struct(kept).is_first_distinct()).to_series())
 
@@ -89,12 +109,11 @@ PLAIN = Layout("a row for each time")
 
 def apply_layout(table: Table, roles: Roles) -> Layout:
     """The layout that the table's columns mark. It fills the roles that the user left open."""
-    spelled = {plain(column) for column in roles.free}
-    taken = {plain(column) for column in table.columns} - spelled
+    free, present = set(map(plain, roles.free)), set(map(plain, table.columns))
     for layout in LAYOUTS:
-        if set(layout.marks) <= (spelled if layout.prepare else spelled | taken):
+        if (free if layout.prepare else present).issuperset(layout.marks):
             for role, name in layout.roles.items():
-                stated = roles.many.get(role) or role in roles.one or (role == "issued" and "origin" in roles.one)
+                stated = roles.has(role) or (role == "issued" and roles.has("origin"))
                 if not stated and (found := roles.find([name])):
                     roles.give(role, found[0])
             if layout.prepare:

@@ -1,12 +1,14 @@
 """A table on its way to being a sheet."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from tsevaluate.data.layouts import names
 from tsevaluate.data.layouts.declared import PLAIN, Layout
 from tsevaluate.data.layouts.roles import Roles
+from tsevaluate.data.reading.numbers import read_numbers
 from tsevaluate.data.reading.table import Table
 
 
@@ -25,20 +27,41 @@ class Draft:
     echo: bool = False  # the forecast column bears the name of what it forecasts
     season: int | None = None
     scale_from_first_sale: bool = False
+    _values: dict[str, pl.Series] = field(default_factory=dict, init=False)
+
+    @property
+    def known(self) -> Sequence[str]:
+        """The names that the user gave as models."""
+        return self.table.options.known_models
 
     @property
     def numbers(self) -> list[str]:
         """The numeric columns that have no role yet."""
-        known = self.table.options.known_models
-        free = self.roles.free
-        return [c for c in free if c in known or (self.table.kind(c) == "number" and not names.is_id(c))]
+        known, kind = set(self.known), self.table.kind
+        return [c for c in self.roles.free if c in known or (kind(c) == "number" and not names.is_id(c))]
+
+    @property
+    def plausible(self) -> list[str]:
+        """Those of `numbers` that may be forecasts, to judge by their names."""
+        known, unwanted = set(self.known), set(map(names.plain, self.table.options.not_models))
+        return [c for c in self.numbers if c in known or not (names.is_no_forecast(c) or names.plain(c) in unwanted)]
 
     @property
     def labels(self) -> list[str]:
         """The columns of text or ids that have no role yet."""
-        numbers = set(self.numbers)
-        free = [c for c in self.roles.free if c not in numbers and self.table.columns[c].null_count() < len(self.table)]
-        return [c for c in free if self.table.kind(c) in ("text", "number", "empty" if names.is_id(c) else "text")]
+        table, numbers = self.table, set(self.numbers)
+        free = [c for c in self.roles.free if c not in numbers and table.columns[c].null_count() < len(table)]
+        return [c for c in free if table.kind(c) in ("text", "number") or (table.kind(c) == "empty" and names.is_id(c))]
+
+    @property
+    def quantile_columns(self) -> list[str]:
+        return [column for levels in self.quantiles.values() for column in levels.values()]
+
+    def values(self, column: str) -> pl.Series:
+        """A column as numbers, read once. Ask only when the table's rows are final."""
+        if column not in self._values:
+            self._values[column] = read_numbers(self.table, column)
+        return self._values[column]
 
     def add(self, role: str | None, name: str, values: pl.Series) -> str:
         """A new column, under a name that no other has."""
@@ -49,3 +72,8 @@ class Draft:
         if role:
             self.roles.give(role, name)
         return name
+
+    def rule_out(self, columns: Iterable[str]) -> None:
+        """These columns are no forecasts, unless the user named them."""
+        options = self.table.options
+        self.table.options = replace(options, not_models=[*options.not_models, *columns])

@@ -10,52 +10,54 @@ SINGLE_ROLES = ("time", "origin", "issued", "horizon", "actual", "model", "forec
 ROLES = (*SINGLE_ROLES, *LIST_ROLES)
 
 
-def _words(text: str) -> tuple[str, ...]:
+def _split(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
 
 ALIASES = {
-    "origin": _words("origin cutoff cut_off cutoff_date forecast_origin origin_time last_observed"),
-    "issued": _words(
+    "origin": _split("origin cutoff cut_off cutoff_date forecast_origin origin_time last_observed"),
+    "issued": _split(
         "issued issue_date issued_at issue_time forecast_date reference_date origin_date creation_date created_at"
         " run_date snapshot_date snapshot"
     ),
-    "vintage": _words("vintage vintage_date as_of as_of_date asof release_date realtime_start"),
-    "time": _words(
+    "vintage": _split("vintage vintage_date as_of as_of_date asof release_date realtime_start"),
+    "time": _split(
         "time ds target_end_date target_date target_time target_period target timestamp datetime date_time date dt t"
         " valid_time period week_start week_ending week month quarter day year datum fecha"
     ),
-    "horizon": _words("horizon h forecast_horizon step steps_ahead lead fh"),
-    "actual": _words(
+    "horizon": _split("horizon h forecast_horizon step steps_ahead lead fh"),
+    "actual": _split(
         "actual actuals y y_true ytrue observed observation obs truth true_value oracle_value outturn outcome rlz"
         " realized realised actual_value actual_sales actual_demand actual_qty actual_units ground_truth target"
     ),
-    "model": _words("model model_id model_name forecaster method source version model_version forecast_version"),
-    "level": _words("quantile_level quantile level"),
+    "model": _split("model model_id model_name forecaster method source version model_version forecast_version"),
+    "level": _split("quantile_level quantile level"),
 }
 # Names that say "this is the series", and names that only do so where they are needed to tell rows apart.
-SERIES = _words("series unique_id series_id series_name ts_id")
-IDS = _words(
+SERIES = _split("series unique_id series_id series_name ts_id")
+IDS = _split(
     "id sku item product shop branch warehouse plant station "
     "part material article store location site customer ticker symbol asset variable"
 )
 # A forecast column with one of these names takes its model's name from elsewhere: a column, or the file.
-FORECAST = _words(
+PLAINLY_FORECAST = _split(
     "forecast forecasts predicted prediction predictions pred yhat y_hat y_pred ypred fcst point_forecast"
-    " forecast_value forecast_qty mean value"
+    " forecast_value forecast_qty"
 )
+FORECAST = (*PLAINLY_FORECAST, "mean", "value")
 # What was measured: the actual, unless a column is more plainly so.
-MEASURES = _words("sales demand units quantity qty units_sold volume load")
-OUTCOMES = (*MEASURES, *_words("sold shipped shipments ordered consumption net_sales sales_qty volume_sold"))
+SALES = _split("sales demand units quantity qty units_sold")
+MEASURES = (*SALES, "volume", "load")
+OUTCOMES = (*MEASURES, *_split("sold shipped shipments ordered consumption net_sales sales_qty volume_sold"))
 # Words in a file's name that mark it as holding actuals.
 HISTORY_FILES = frozenset(
-    _words("actual actuals history truth outturn outturns outcomes observed observations train test holdout oracle")
+    _split("actual actuals history truth outturn outturns outcomes observed observations train test holdout oracle")
 )
-FORECAST_FILES = frozenset(_words("forecast forecasts fcst pred preds prediction predictions submission backtest cv"))
+FORECAST_FILES = frozenset(_split("forecast forecasts fcst pred preds prediction predictions submission backtest cv"))
 # In a column of versions, the one that is no forecast.
-ACTUAL_VERSIONS = frozenset(_words("actual actuals act ist observed history truth actual_sales actual_demand"))
+ACTUAL_VERSIONS = frozenset(_split("actual actuals act ist observed history truth actual_sales actual_demand"))
 # Free text, which may differ between two rows that are duplicates all the same.
-REMARKS = frozenset(_words("comment comments note notes remark remarks status updated_by author user"))
+REMARKS = frozenset(_split("comment comments note notes remark remarks status updated_by author user"))
 
 _NO_FORECAST = re.compile(
     r"(row|row_?(id|number|num|no)|fold|window|split|cv|seed|run|rank"
@@ -79,6 +81,11 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", "_", name).casefold()).strip("_")
 
 
+def words(label: str | None) -> set[str]:
+    return set(plain(label or "").split("_"))
+
+
+@lru_cache(maxsize=4096)
 def is_no_forecast(name: str) -> bool:
     """Whether a numeric column's name says that it holds something other than a forecast."""
     return bool(_NO_FORECAST.fullmatch(plain(name))) or plain(name) in ALIASES["actual"] or is_row_number(name)
@@ -89,6 +96,7 @@ def is_row_number(name: str) -> bool:
     return bool(re.fullmatch(r"(column|unnamed|index_level|level)_\d+|index", plain(name)))
 
 
+@lru_cache(maxsize=4096)
 def is_id(name: str) -> bool:
     """Whether a column's name says that its digits are labels."""
     spelled = plain(name)

@@ -1,18 +1,17 @@
 """What each model is called, where its column does not say: after its file, its folder, or its key in a dict."""
 
-from collections import Counter
-
 import polars as pl
 
 from tsevaluate.data.layouts import names
 from tsevaluate.data.layouts.draft import Draft
 from tsevaluate.data.layouts.names import plain
+from tsevaluate.data.reading.table import without_nan
 
 _KIND_WORDS = names.FORECAST_FILES | {"quantile", "quantiles", "interval", "intervals", "point", "mean", "samples"}
 
 
 def name_models(drafts: list[Draft]) -> None:
-    drafts = [draft for draft in drafts if not draft.history and "model" not in draft.roles.one]
+    drafts = [draft for draft in drafts if not draft.history and not draft.roles.has("model")]
     for draft in drafts:
         _adopt_bare_quantiles(draft)
     labels = {draft.table.label for draft in drafts}
@@ -21,7 +20,7 @@ def name_models(drafts: list[Draft]) -> None:
     for draft in drafts:
         table, own = draft.table, _own(draft)
         label = table.label if _has_point(draft) or table.labelled else pointed.get(_stem(draft), table.label)
-        if "level" in draft.roles.one:
+        if draft.roles.has("level"):
             draft.add("model", "model", pl.repeat(label or "forecast", len(table), eager=True))
         elif len(own) == 1 and _goes_by_label(draft, own[0], len(labels) > 1, draft in rivals):
             _rename(draft, {own[0]: label or "forecast"})
@@ -36,8 +35,8 @@ def _own(draft: Draft) -> list[str]:
 
 
 def _has_point(draft: Draft) -> bool:
-    level = draft.roles.one.get("level")
-    return bool(draft.models) or (level is not None and draft.table.columns[level].has_nulls())
+    levels = (without_nan(draft.table.columns[column]) for column in draft.roles.columns("level"))
+    return bool(draft.models) or any(own.has_nulls() for own in levels)
 
 
 def _stem(draft: Draft) -> tuple[str, ...]:
@@ -53,37 +52,33 @@ def _adopt_bare_quantiles(draft: Draft) -> None:
 
 def _goes_by_label(draft: Draft, model: str, several: bool, has_rival: bool) -> bool:
     table = draft.table
-    known = table.options.known_models
     if table.labelled or has_rival or not model:
         return True
-    if model in known:
+    if model in draft.known:
         return False
     made_up = draft.layout.name in ("M4", "M5", "hubverse") or draft.layout.name.startswith("a column")
-    return table.label in known or draft.echo or made_up or (several and plain(model) in names.FORECAST)
+    return table.label in draft.known or draft.echo or made_up or (several and plain(model) in names.FORECAST)
 
 
 def _rivals(drafts: list[Draft]) -> set[Draft]:
     """Tables with the same model columns are pieces of one table, unless they forecast the same rows."""
-    counts = Counter(tuple(_own(draft)) for draft in drafts)
-    rivals: set[Draft] = set()
-    for models in (models for models, count in counts.items() if count > 1):
-        group = [draft for draft in drafts if tuple(_own(draft)) == models]
-        rows = [_row_keys(draft).unique() for draft in group]
-        if len({d.table.label for d in group}) > 1 and pl.concat(rows).n_unique() < sum(map(len, rows)):
-            rivals.update(group)
-    return rivals
+    groups: dict[tuple[str, ...], list[Draft]] = {}
+    for draft in drafts:
+        groups.setdefault(tuple(_own(draft)), []).append(draft)
+    return {draft for group in groups.values() if _overlap(group) for draft in group}
+
+
+def _overlap(group: list[Draft]) -> bool:
+    if len({draft.table.label for draft in group}) < 2:
+        return False
+    rows = [_row_keys(draft).unique() for draft in group]
+    return pl.concat(rows).n_unique() < sum(map(len, rows))
 
 
 def _row_keys(draft: Draft) -> pl.Series:
-    one = draft.roles.one
-    keys = [
-        *draft.roles.many["series"],
-        *(one[role] for role in ("origin", "issued", "horizon", "time") if role in one),
-    ]
-    columns = [draft.table.columns[key] for key in keys]
-    return pl.DataFrame(
-        {str(at): c if c.dtype.is_temporal() else c.cast(pl.String) for at, c in enumerate(columns)}
-    ).hash_rows()
+    keys = (draft.table.columns[key] for key in draft.roles.columns("series", "origin", "issued", "horizon", "time"))
+    alike = (column if column.dtype.is_temporal() else column.cast(pl.String) for column in keys)
+    return pl.DataFrame({str(at): column for at, column in enumerate(alike)}).hash_rows()
 
 
 def _rename(draft: Draft, new: dict[str, str]) -> None:

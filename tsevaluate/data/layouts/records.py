@@ -4,7 +4,9 @@ import polars as pl
 
 from tsevaluate.data.layouts import names
 from tsevaluate.data.layouts.draft import Draft
+from tsevaluate.data.layouts.roles import MADE
 from tsevaluate.data.reading.numbers import read_numbers
+from tsevaluate.data.reading.table import Table
 
 _FEWEST_GROUPS = 30  # an id with fewer values, such as a branch, is a segment
 _GLANCE = 200  # rows; enough to turn nearly every other table away at no cost
@@ -12,14 +14,20 @@ _MOSTLY = 0.6  # of the rows: more repeats than a file that was pasted in twice 
 
 
 def _are_records(draft: Draft) -> bool:
-    table, actual = draft.table, draft.roles.one.get("actual")
-    if draft.history or {"origin", "issued", "horizon", "vintage"} & draft.roles.one.keys():
+    table = draft.table
+    if draft.history or draft.roles.has(*MADE):
         return False
-    columns = [column for column in ([actual] if actual else draft.numbers) if table.kind(column) == "number"]
-    glances = {column: table.columns[column].head(_GLANCE).cast(pl.String) for column in columns}
-    columns = [c for c, cells in glances.items() if not (cells.cast(pl.Float64, strict=False).fill_nan(0) > 1).any()]
-    outcomes = (read_numbers(table, column).fill_nan(None).drop_nulls() for column in columns)
-    return any(own.max() == 1 and own.min() == 0 and own.n_unique() == 2 for own in outcomes)
+    columns = [column for column in draft.roles.columns("actual") or draft.numbers if table.kind(column) == "number"]
+    return any(_is_yes_or_no(table, column) for column in columns)
+
+
+def _is_yes_or_no(table: Table, column: str) -> bool:
+    head = table.columns[column].head(_GLANCE)
+    head = head if head.dtype.is_numeric() else head.cast(pl.String)
+    if (head.cast(pl.Float64, strict=False).to_numpy() > 1).any():
+        return False
+    values = read_numbers(table, column).drop_nans().drop_nulls()
+    return values.max() == 1 and values.min() == 0 and values.n_unique() == 2
 
 
 def _ids(draft: Draft) -> dict[str, int]:
@@ -28,22 +36,13 @@ def _ids(draft: Draft) -> dict[str, int]:
     return {column: draft.table.columns[column].n_unique() for column in columns if names.plain(column) != "seed"}
 
 
-def keep_ids_from_time(draft: Draft) -> None:
-    """Ids such as T1001 look like numbered steps, but their order says nothing of when a record was made."""
-    table = draft.table
-    for column in [c for c in draft.roles.free if names.is_id(c) and table.kind(c) == "time"]:
-        dated = set(names.plain(column).split("_")) & set(names.ALIASES["time"])
-        if table.columns[column].dtype == pl.String and not dated and _are_records(draft):
-            table.kinds[column] = "text"
-
-
 def without_time(draft: Draft) -> None:
     """The order of such rows means nothing, so all get one time, and each record or repeated id is a group."""
     if not _are_records(draft):
         return
     table, ids = draft.table, _ids(draft)
     draft.add("time", "time", pl.repeat(1, len(table), dtype=pl.Int64, eager=True))
-    if "group" in draft.roles.one:
+    if draft.roles.has("group"):
         return
     column = min((c for c in ids if ids[c] >= _FEWEST_GROUPS), key=ids.__getitem__, default=None)
     draft.add("group", "group", table.columns[column] if column else pl.int_range(len(table), eager=True))
@@ -57,12 +56,10 @@ def without_time(draft: Draft) -> None:
 def number_records(drafts: list[Draft]) -> None:
     """Tell apart the records that share a time: by their id, or by a number where repeats are plainly the rule."""
     for draft in drafts:
-        table, one = draft.table, draft.roles.one
-        if "model" in one or "actual" not in one or not _are_records(draft):
+        table, roles = draft.table, draft.roles
+        if roles.has("model") or not roles.has("actual") or not _are_records(draft):
             continue
-        keys = pl.DataFrame(
-            [table.columns[column] for column in dict.fromkeys([one["time"], *draft.roles.many["series"]])]
-        )
+        keys = pl.DataFrame({column: table.columns[column] for column in roles.columns("time", "series")})
         distinct = keys.n_unique()
         if distinct == len(table):
             continue

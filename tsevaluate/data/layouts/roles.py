@@ -1,4 +1,4 @@
-"""Which column plays which role: what the user said, then what the names say, then what the values say."""
+"""Which column plays which role: what the user said, and then what the names say."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -9,6 +9,7 @@ from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.data.reading.table import Table
 from tsevaluate.errors import InputError, listing, unknown
 
+MADE = ("origin", "issued", "horizon", "vintage")  # the roles that say when a forecast was made
 _WHEN = ("time", "number")
 _KINDS = {
     "vintage": _WHEN,
@@ -35,6 +36,23 @@ class Roles:
             self.one[role] = column
         if column in self.free:
             self.free.remove(column)
+
+    def ignore(self, columns: Iterable[str]) -> None:
+        for column in columns:
+            self.give("ignore", column)
+
+    def move(self, role: str, other: str) -> None:
+        self.one[other] = self.one.pop(role)
+
+    def has(self, *roles: str) -> bool:
+        """Whether any of these roles is filled."""
+        return any(role in self.one or self.many.get(role) for role in roles)
+
+    def columns(self, *roles: str) -> list[str]:
+        """The columns that fill these roles, in the order of the roles."""
+        return [
+            column for role in roles for column in ([self.one[role]] if role in self.one else self.many.get(role, ()))
+        ]
 
     def find(self, spellings: Iterable[str]) -> list[str]:
         """The free columns that go by these names, in the order of the names."""
@@ -79,7 +97,7 @@ def stated_roles(table: Table) -> Roles:
 
 
 def _use_of(roles: Roles, column: str) -> str | None:
-    return next((role for role in _ONE_USE if column in roles.many.get(role, [roles.one.get(role)])), None)
+    return next((role for role in _ONE_USE if column in roles.columns(role)), None)
 
 
 def holds_labels(name: str, options: ReadOptions) -> bool:
@@ -90,7 +108,7 @@ def holds_labels(name: str, options: ReadOptions) -> bool:
 
 def take(table: Table, roles: Roles, role: str, spellings: Iterable[str], kinds: tuple[str, ...]) -> None:
     """Give an open role to the first column that has one of these names and fitting values."""
-    if role not in roles.one:
+    if not roles.has(role):
         for column in roles.find(spellings):
             if column not in table.options.known_models and table.kind(column) in kinds:
                 return roles.give(role, column)
@@ -100,17 +118,15 @@ def recognise(table: Table, roles: Roles) -> None:
     """Give the usual names their roles."""
     take(table, roles, "time", names.ALIASES["time"], ("time",))
     for role in ("origin", "issued"):
-        if not {"origin", "issued"} & roles.one.keys():
+        if not roles.has("origin", "issued"):
             take(table, roles, role, names.ALIASES[role], _WHEN)
-    if {"origin", "issued"} <= roles.one.keys():
+    if roles.has("origin") and roles.has("issued"):
         raise InputError("Name an origin column or an issued column, not both: one follows from the other.")
     for role, kinds in _KINDS.items():
         take(table, roles, role, names.ALIASES.get(role, [role]), kinds)
-    if "actual" not in roles.one:  # a column so plainly named holds the actuals, whatever words are in it
-        take(table, roles, "actual", ("actual", "actuals", "y"), ("text",))
-    for column in roles.find(["h", "horizon"]):
-        roles.give("ignore", column)
-    if not roles.many["series"] and (series := roles.find(names.SERIES)):
+    take(table, roles, "actual", ("actual", "actuals", "y"), ("text",))  # so plain a name outweighs words in its cells
+    roles.ignore(roles.find(["h", "horizon"]))
+    if not roles.has("series") and (series := roles.find(names.SERIES)):
         roles.give("series", series[0])
 
 

@@ -12,7 +12,7 @@ _ROW_ROLES = ("time", "origin", "issued", "horizon", "model", "level", "vintage"
 
 def find_series(drafts: list[Draft]) -> None:
     """The fewest columns that make rows unique. What one table needs, every table that has it uses."""
-    open_drafts = [draft for draft in drafts if not draft.roles.many["series"]]
+    open_drafts = [draft for draft in drafts if not draft.roles.has("series")]
     pieces: dict[object, list[Draft]] = {}
     for draft in open_drafts:  # a folder of partitions is one table
         pieces.setdefault((draft.table.label, draft.history, *_candidates(draft)), []).append(draft)
@@ -42,7 +42,7 @@ def _needed(group: list[Draft]) -> list[str]:
         return columns
 
     def hashed(draft: Draft) -> pl.DataFrame:
-        base = [draft.table.columns[draft.roles.one[role]] for role in _ROW_ROLES if role in draft.roles.one]
+        base = [draft.table.columns[column] for column in draft.roles.columns(*_ROW_ROLES)]
         rows = pl.DataFrame({str(at): own for at, own in enumerate(base) if own.dtype != pl.Object}).hash_rows()
         labels = [draft.table.labels(column) for column in columns]
         return pl.DataFrame({"": rows} | {c: _hash(own, len(group)) for c, own in zip(columns, labels, strict=True)})
@@ -78,7 +78,6 @@ def _drop_constant_keys(drafts: list[Draft]) -> None:
         for key in draft.roles.many["series"]:
             if plain(key) not in shared:
                 values.setdefault(plain(key), set()).update(draft.table.text(key).unique().head(2))
+    constant = {key for key, own in values.items() if len(own) < 2}
     for draft in drafts:
-        draft.roles.many["series"] = [
-            key for key in draft.roles.many["series"] if len(values.get(plain(key), "..")) > 1
-        ]
+        draft.roles.many["series"] = [key for key in draft.roles.many["series"] if plain(key) not in constant]

@@ -7,15 +7,17 @@ import polars as pl
 
 from tsevaluate.data import limits
 from tsevaluate.data.layouts import names
-from tsevaluate.data.layouts.across import split_versions, unpivot
+from tsevaluate.data.layouts.across import unpivot
 from tsevaluate.data.layouts.competitions import unpivot_competitions
-from tsevaluate.data.layouts.declared import PLAIN, apply_layout
+from tsevaluate.data.layouts.declared import PLAIN, apply_layout, refuse_weeks_beside_days
 from tsevaluate.data.layouts.draft import Draft
+from tsevaluate.data.layouts.long_form import find_long_form, find_quantile_columns
 from tsevaluate.data.layouts.naming import name_models
 from tsevaluate.data.layouts.records import number_records
 from tsevaluate.data.layouts.roles import match, recognise, requested, stated_roles
 from tsevaluate.data.layouts.series import find_series
-from tsevaluate.data.layouts.values import find_forecast_columns, sort_out
+from tsevaluate.data.layouts.sorting import sort_out
+from tsevaluate.data.layouts.versions import split_versions
 from tsevaluate.data.layouts.when import find_time, whole_steps
 from tsevaluate.data.reading.dates import read_times
 from tsevaluate.data.reading.numbers import read_numbers
@@ -36,7 +38,9 @@ def to_sheets(forecasts: Sequence[Table], histories: Sequence[Table], complete: 
     find_series(drafts)
     number_records(drafts)
     name_models(drafts)
-    return [sheet for draft in drafts for sheet in _sheets(draft)]
+    sheets = [sheet for draft in drafts for sheet in _sheets(draft)]
+    refuse_weeks_beside_days(sheets)
+    return sheets
 
 
 def refuse_empty(tables: Sequence[Table]) -> None:
@@ -61,28 +65,42 @@ def _alone(draft: Draft) -> list[Draft]:
         draft = unpivot(draft)
     recognise(draft.table, draft.roles)
     find_time(draft)
-    find_forecast_columns(draft)
+    if draft.history:
+        return [draft]
+    find_quantile_columns(draft)
+    find_long_form(draft)
     return split_versions(draft)
 
 
 def _sheets(draft: Draft) -> list[Sheet]:
-    table, roles, one = draft.table, draft.roles, draft.roles.one
-    made = "vintage" if draft.history else "issued" if "issued" in one else "origin"
-    dated = [one[role] for role in ("time", made) if role in one]
-    within = [*roles.many["series"], *(one[role] for role in ("model", "level") if role in one)]
-    times, period = read_times(table, dated, within, one.get("origin"))
-    second = times[1] if len(times) > 1 else None
+    sheet = _keyed(draft)
+    first, *rest = [sheet] if draft.history else _with_forecasts(sheet, draft)
+    table = draft.table
+    unused = [column for column in draft.roles.free if table.kind(column) == "time"]
+    if unused and not (draft.history or draft.roles.has("origin", "issued", "horizon")):
+        table.notes.append(
+            f"The dates in {listing(unused, 4)} were not used. If they say when each forecast was made, "
+            "add --column origin=NAME (the last time seen) or --column issued=NAME."
+        )
+    # Reading columns can add notes, so these come last.
+    return [replace(first, dropped=dict(table.dropped), notes=tuple(dict.fromkeys(table.notes))), *rest]
+
+
+def _keyed(draft: Draft) -> Sheet:
+    """All but the forecasts."""
+    table, roles = draft.table, draft.roles
+    dated = roles.columns("time", "vintage") if draft.history else roles.columns("time", "origin", "issued")
+    (time, *made), period = read_times(table, dated, roles.columns("series", "model", "level"), roles.one.get("origin"))
     limits.MODELS.check(len(draft.models.keys() | draft.quantiles.keys()), table.name)
-
-    def number(role: str) -> pl.Series | None:
-        return read_numbers(table, one[role]) if role in one else None
-
-    sheet = Sheet(
+    second = made[0] if made else None
+    return Sheet(
         table.name,
-        times[0],
+        time,
         {key: table.labels(key) for key in roles.many["series"]},
         period,
-        actual=number("actual"),
+        origin=None if draft.history else second,
+        vintage=second if draft.history else None,
+        actual=draft.values(roles.one["actual"]) if roles.has("actual") else None,
         extras=_extras(draft),
         scale_from_first_sale=draft.scale_from_first_sale,
         season=draft.season,
@@ -90,37 +108,37 @@ def _sheets(draft: Draft) -> list[Sheet]:
         layout=draft.layout.name,
         roles=_roles(draft),
     )
-    if draft.history:
-        return [_finished(replace(sheet, vintage=second), draft)]
-    horizon = one.get("horizon")
-    backcasts = (
-        made == "issued" and horizon and table.kind(horizon) == "number" and (read_numbers(table, horizon) < 0).any()
-    )
+
+
+def _with_forecasts(sheet: Sheet, draft: Draft) -> list[Sheet]:
+    """One sheet, and in the long form one more for each column of quantiles."""
+    table, one = draft.table, draft.roles.one
+    horizon, issued = one.get("horizon"), "issued" in one
+    backcasts = issued and horizon and table.kind(horizon) == "number" and (draft.values(horizon) < 0).any()
     sheet = replace(
         sheet,
-        origin=second,
-        horizon=whole_steps(table, horizon) if horizon and second is None else None,
-        one_origin=draft.one_origin and second is None and not horizon,
-        issued=made == "issued",
+        horizon=whole_steps(table, horizon) if horizon and sheet.origin is None else None,
+        one_origin=draft.one_origin and sheet.origin is None and not horizon,
+        issued=issued,
         nowcasts=draft.nowcasts or draft.layout.nowcasts or bool(backcasts),
     )
-    quantiles = {model: {q: read_numbers(table, c) for q, c in own.items()} for model, own in draft.quantiles.items()}
+    quantiles = {model: {q: draft.values(c) for q, c in own.items()} for model, own in draft.quantiles.items()}
     if "model" not in one:
-        models = {model: read_numbers(table, column) for model, column in draft.models.items()}
-        return [_finished(replace(sheet, models=models, quantiles=quantiles), draft)]
-    forecast = number("forecast")
+        models = {model: draft.values(column) for model, column in draft.models.items()}
+        return [replace(sheet, models=models, quantiles=quantiles)]
+    forecast = draft.values(one["forecast"]) if "forecast" in one else None
     sheet = replace(sheet, model=_model_names(table, one["model"], forecast))
     parts = [] if forecast is None else [replace(sheet, forecast=forecast, level=_levels(table, one.get("level")))]
     for level, column in (pair for levels in quantiles.values() for pair in levels.items()):
         parts.append(replace(sheet, forecast=column, level=pl.repeat(level, len(table), dtype=pl.Float64, eager=True)))
-    return [_finished(parts[0], draft), *parts[1:]]
+    return parts
 
 
 def _roles(draft: Draft) -> dict[str, list[str]]:
     one, many = draft.roles.one, draft.roles.many
     roles = {"series": many["series"]} | {role: [one[role]] for role in names.SINGLE_ROLES if role in one}
     roles["models"] = list(draft.models.values())
-    roles["quantiles"] = [column for levels in draft.quantiles.values() for column in levels.values()]
+    roles["quantiles"] = draft.quantile_columns
     roles |= {"segments": [*draft.labels, *many["segment"]], "other numbers": _other_numbers(draft)}
     used = {column for columns in roles.values() for column in columns}
     return roles | {"not used": [column for column in draft.table.columns if column not in used]}
@@ -130,26 +148,14 @@ def _other_numbers(draft: Draft) -> list[str]:
     return [column for column in draft.numbers if not names.is_row_number(column)]
 
 
-def _finished(sheet: Sheet, draft: Draft) -> Sheet:
-    """Reading columns can add notes, so these come last."""
-    table, notes = draft.table, list(draft.table.notes)
-    unused = [column for column in draft.roles.free if table.kind(column) == "time"]
-    if unused and not (draft.history or sheet.origin is not None or sheet.horizon is not None):
-        notes.append(
-            f"The dates in {listing(unused, 4)} were not used. If they say when each forecast was made, "
-            "add --column origin=NAME (the last time seen) or --column issued=NAME."
-        )
-    return replace(sheet, dropped=dict(table.dropped), notes=tuple(dict.fromkeys(notes)))
-
-
 def _extras(draft: Draft) -> dict[str, pl.Series]:
     table, roles = draft.table, draft.roles
     extras = {column: table.labels(column) for column in [*draft.labels, *roles.many["segment"]]}
     for column in _other_numbers(draft):
-        extras[column] = read_numbers(table, column)
+        extras[column] = draft.values(column)
     for role in names.EXTRA_ROLES:
         if role in roles.one:
-            extras[role] = table.labels(roles.one[role]) if role == "group" else read_numbers(table, roles.one[role])
+            extras[role] = table.labels(roles.one[role]) if role == "group" else draft.values(roles.one[role])
     return extras
 
 

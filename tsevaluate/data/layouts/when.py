@@ -1,4 +1,4 @@
-"""Find the column that says when each value is for, and clear away the rows that are for no time."""
+"""Find the column that says when each value is for, or put one together."""
 
 import re
 
@@ -7,78 +7,83 @@ import polars as pl
 from tsevaluate.data.frequency import infer_calendar
 from tsevaluate.data.layouts import names
 from tsevaluate.data.layouts.draft import Draft
-from tsevaluate.data.layouts.records import keep_ids_from_time, without_time
+from tsevaluate.data.layouts.records import without_time
 from tsevaluate.data.layouts.roles import ask, take
+from tsevaluate.data.layouts.totals import drop_summaries
 from tsevaluate.data.reading.dates import LENGTHS, read_times
 from tsevaluate.data.reading.numbers import read_numbers
-from tsevaluate.data.reading.spellings import TOTAL
 from tsevaluate.data.reading.table import Table, sample
 from tsevaluate.errors import InputError
 
-_SUMMARY = TOTAL + r"|^\W*(average|mean|avg)\W*$"
 _PARTS = {"month": "-", "quarter": "-Q", "week": "-W"}
-_NUMBERED = (*(name for name in names.ALIASES["time"] if name != "target"), "index")
+_NAMES = tuple(name for name in names.ALIASES["time"] if name != "target")  # numbers called target are actuals
+_SAVED_INDEX = ("column_1", "column_2", "unnamed_0", "index")
 
 
 def find_time(draft: Draft) -> None:
-    table, roles = draft.table, draft.roles
-    keep_ids_from_time(draft)
-    dated = [column for column in roles.free if table.kind(column) == "time"] if "time" not in roles.one else []
-    if len(dated) == 1 and not roles.find(["t", "time", "ds"]):
-        roles.give("time", dated[0])
-    if "time" not in roles.one:
-        _from_parts(draft)
-    take(table, roles, "time", _NUMBERED[:-1], ("number",))
-    if "time" not in roles.one and not dated:
-        _from_origin(draft)
-        take(table, roles, "time", ("column_1", "column_2", "unnamed_0", "index"), ("number",))
-        take(
-            table, roles, "time", _NUMBERED[:-1], ("text", "empty", "other")
-        )  # to be refused with the cell that is no time
-        if "time" not in roles.one:
-            without_time(draft)
-    if "time" not in roles.one:
-        raise ask(table, "time", "the time that each value is for", dated or roles.free)
-    drop_summaries(table, roles.one["time"])
+    if not draft.roles.has("time"):
+        _choose_time(draft)
+    drop_summaries(draft.table, draft.roles.one["time"])
     _add_clock(draft)
+
+
+def _choose_time(draft: Draft) -> None:
+    """Each way is tried only while there is no time yet."""
+    table, roles = draft.table, draft.roles
+    dated = [column for column in roles.free if table.kind(column) == "time"]
+    if len(dated) == 1 and not roles.find(["t", "time", "ds"]):
+        return roles.give("time", dated[0])
+    _from_parts(draft)
+    take(table, roles, "time", _NAMES, ("number",))
+    if not roles.has("time") and not dated:
+        _from_origin(draft)
+        take(table, roles, "time", _SAVED_INDEX, ("number",))
+        take(table, roles, "time", _NAMES, ("text", "empty", "other"))  # to be refused with the cell that is no time
+        if not roles.has("time"):
+            without_time(draft)
+    if not roles.has("time"):
+        raise ask(table, "time", "the time that each value is for", dated or roles.free)
 
 
 def _from_parts(draft: Draft) -> None:
     """A year in one column, and a month, a quarter or a week in another."""
     table, roles = draft.table, draft.roles
-    for year in roles.find(["year"]):
-        for part in roles.find(_PARTS)[:1]:
-            within = table.labels(part).cast(pl.String).str.replace(r"(?i)^(q|w|wk|week) ?", "")
-            label = table.text(year) + _PARTS[names.plain(part)] + within
-            used = [year, part]
-            if names.plain(part) == "month" and (day := roles.find(["day"])):
-                label, used = label + "-" + table.text(day[0]), [*used, day[0]]
-            for column in used:
-                roles.give("ignore", column)
-            draft.add("time", " and ".join(used), label)
+    years, parts = roles.find(["year"]), roles.find(_PARTS)
+    if not (years and parts):
+        return
+    used, part = [years[0], parts[0]], names.plain(parts[0])
+    within = table.text(parts[0]).str.replace(r"(?i)^(q|w|wk|week) ?", "")
+    label = table.text(years[0]) + _PARTS[part] + within
+    if part == "month" and (days := roles.find(["day"])):
+        label, used = label + "-" + table.text(days[0]), [*used, days[0]]
+    roles.ignore(used)
+    draft.add("time", " and ".join(used), label)
 
 
 def _from_origin(draft: Draft) -> None:
-    table, one = draft.table, draft.roles.one
-    made = [role for role in ("origin", "issued", "vintage") if role in one]
-    if made and "horizon" in one:
-        (start,), period = read_times(table, [one[made[0]]])
-        steps = whole_steps(table, one["horizon"]).clip(-10_000, 10_000)
-        if start.dtype.is_integer():
-            draft.add("time", "time", start + whole_steps(table, one["horizon"]))
-        elif period:
-            time = draft.add(
-                "time",
-                "time",
-                start.dt.offset_by(pl.select(pl.format("{}" + LENGTHS[period], steps)).to_series()),
-            )
-            table.periods[time] = period
-        else:
-            draft.add("time", "time", _by_origin_steps(draft, start, steps))
-    elif made == ["issued"] and "issued" not in (table.options.columns or {}):
-        one["time"] = one.pop("issued")  # a lone "forecast date" is the date that was forecast
-    elif names.plain(one.get("horizon", "")) == "step":
-        one["time"] = one.pop("horizon")
+    table, roles = draft.table, draft.roles
+    made = roles.columns("origin", "issued", "vintage")
+    if made and roles.has("horizon"):
+        _add_steps(draft, made[0])
+    elif roles.has("issued") and len(made) == 1 and "issued" not in (table.options.columns or {}):
+        roles.move("issued", "time")  # a lone "forecast date" is the date that was forecast
+    elif names.plain(roles.one.get("horizon", "")) == "step":
+        roles.move("horizon", "time")
+
+
+def _add_steps(draft: Draft, made: str) -> None:
+    table = draft.table
+    (start,), period = read_times(table, [made])
+    steps = whole_steps(table, draft.roles.one["horizon"])
+    if start.dtype.is_integer():
+        draft.add("time", "time", start + steps)
+        return
+    steps = steps.clip(-10_000, 10_000)  # dates overflow far beyond this
+    if period:
+        time = draft.add("time", "time", start.dt.offset_by(steps.cast(pl.String) + LENGTHS[period]))
+        table.periods[time] = period
+    else:
+        draft.add("time", "time", _by_origin_steps(draft, start, steps))
 
 
 def _by_origin_steps(draft: Draft, start: pl.Series, steps: pl.Series) -> pl.Series:
@@ -113,44 +118,15 @@ def _add_clock(draft: Draft) -> None:
     """A date in one column, and the hour or the time of day in another."""
     table, roles = draft.table, draft.roles
     time = roles.one["time"]
-    for clock in roles.find(["time", "hour", "hour_ending"])[:1]:
-        if table.kind(time) != "time" or table.kind(clock) == "time":
-            return
-        dates = table.columns[time]
-        if dates.dtype == pl.Datetime and (dates.dt.time().to_physical() == 0).all():
-            dates = dates.dt.date()
-        hours = table.columns[clock].cast(pl.String) if table.columns[clock].dtype == pl.Time else table.text(clock)
-        pattern = r"\d\d?(:\d\d){1,2}( ?[ap]m)?" if names.plain(clock) == "time" else r"\d\d?(:\d\d){0,2}"
-        days = sample(dates.cast(pl.String))
-        if all(re.fullmatch(pattern, cell) for cell in sample(hours)) and not any(":" in cell for cell in days):
-            roles.give("ignore", clock)
-            draft.add("time", f"{time} and {clock}", dates.cast(pl.String) + " " + hours)
-
-
-def drop_summaries(table: Table, time: str) -> None:
-    """Rows with no time that are totals, or that hold nothing else either."""
-    column = table.columns[time]
-    if column.dtype == pl.String:
-        timeless = column.is_null() | ~column.str.contains("[0-9]") | column.str.contains("(?i)total")
-    elif column.has_nulls():
-        timeless = column.is_null()
-    else:
+    clock = next(iter(roles.find(["time", "hour", "hour_ending"])), None)
+    if clock is None or table.kind(time) != "time" or table.kind(clock) == "time":
         return
-    rows = timeless.arg_true()
-    if not len(rows) or len(rows) == len(table):
-        return
-    cells = pl.DataFrame(
-        [own.gather(rows).alias(name) for name, own in table.columns.items() if table.kind(name) != "other"]
-    )
-    texts = [name for name, dtype in cells.schema.items() if dtype == pl.String]
-    keys = [name for name in cells.columns if table.kind(name) != "number" or name == time]
-
-    def blank(columns: list[str]) -> pl.Expr:
-        return pl.all_horizontal(True, *(pl.nth(cells.columns.index(name)).is_null() for name in columns))
-
-    named = pl.any_horizontal(False, *(pl.lit(cells[name].str.contains(_SUMMARY)) for name in texts))
-    total = cells.select((named | (blank(keys) & (rows == len(table) - 1))).fill_null(False)).to_series()
-    empty = cells.select(blank(cells.columns)).to_series()
-    if count := (total & ~empty).sum():
-        table.notes.append(f"{table.name}: left out {count:,} total row{'s' * (count > 1)}.")
-    table.keep(pl.repeat(True, len(table), eager=True).scatter(rows.filter(total | empty), False))
+    dates = table.columns[time]
+    if dates.dtype == pl.Datetime and (dates.dt.time().to_physical() == 0).all():
+        dates = dates.dt.date()
+    hours = table.columns[clock].cast(pl.String) if table.columns[clock].dtype == pl.Time else table.text(clock)
+    pattern = r"\d\d?(:\d\d){1,2}( ?[ap]m)?" if names.plain(clock) == "time" else r"\d\d?(:\d\d){0,2}"
+    days = dates.cast(pl.String)
+    if all(re.fullmatch(pattern, cell) for cell in sample(hours)) and not any(":" in cell for cell in sample(days)):
+        roles.ignore([clock])
+        draft.add("time", f"{time} and {clock}", days + " " + hours)
