@@ -13,6 +13,7 @@ import time
 import traceback
 import warnings
 from collections import Counter
+from datetime import datetime
 from pathlib import Path
 
 import polars as pl
@@ -102,6 +103,7 @@ def save(text: str, rng: random.Random) -> bytes:
         with xlsxwriter.Workbook(
             buffer, {"in_memory": True, "strings_to_numbers": True, "nan_inf_to_errors": True}
         ) as book:
+            book.set_properties({"created": datetime(2024, 1, 1)})  # so that a seed always makes the same bytes
             sheet = book.add_worksheet()
             for number, line in enumerate(text.splitlines()):
                 sheet.write_row(number, 0, line.split(max(",;\t", key=text.count)))
@@ -112,7 +114,7 @@ def save(text: str, rng: random.Random) -> bytes:
             buffer.write(text.encode())
     else:
         buffer.write(text.encode({2: "utf-16", 3: "cp1252"}.get(form, "utf-8"), errors="replace"))
-    data = gzip.compress(buffer.getvalue()) if form == 4 else buffer.getvalue()
+    data = gzip.compress(buffer.getvalue(), mtime=0) if form == 4 else buffer.getvalue()
     cut = rng.randrange(len(data) + 1)
     return data if rng.random() < 0.93 else data[:cut] + rng.choice([b"", rng.randbytes(1) + data[cut + 1 :]])
 

@@ -1,7 +1,10 @@
 import json
 
+import polars as pl
 import pytest
 
+import tsevaluate as tse
+from tsevaluate.backtesting import saved
 from tsevaluate.cli.app import run
 
 TEXT = """sku;ds;cutoff;y;ets;ets-lo-80;ets-hi-80;price
@@ -45,3 +48,12 @@ def test_inspect_takes_a_history_alone(inspect):
 
 def test_names_cannot_move_the_cursor(inspect):
     assert "\x1b" not in inspect("t,y,v\x1b[2J\n1,2,3\n")[1]
+
+
+def test_a_backtests_file_is_shown_as_it_is_loaded(tmp_path):
+    history = pl.DataFrame({"t": [1, 2, *range(4, 21)], "y": [float(n) for n in range(19)]})
+    table = tse.backtest(history, {"price": "naive"}, tse.RollingOrigin(h=2, n_origins=3))
+    saved.save(table, str(tmp_path / "run.parquet"))
+    seen = tse.inspect(tmp_path / "run.parquet")
+    assert [source.holds for source in seen.sources] == ["forecasts", "actuals"]
+    assert ([model.name for model in seen.table.models], seen.table.first_gap) == (["price"], "3")

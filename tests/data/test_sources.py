@@ -1,6 +1,7 @@
 import datetime as dt
 import gzip
 import io
+import os
 import sys
 from decimal import Decimal
 
@@ -241,3 +242,45 @@ def test_a_large_file_is_read_to_its_last_row(write, last):
     rows = "".join(f"{'a' * 40},{t},1.5,2.5\r\n" for t in range(100_000))
     table = tse.load(write(f"Simulated\r\nseries,t,y,v1\r\n{rows}{last}".encode("cp1252"), "a [1].csv"))
     assert (len(table), table.series_names[1], table.actual[-1]) == (100_001, last.split(",")[0], 5)
+
+
+@pytest.mark.parametrize(("written", "options"), [(["1,5", "2.500"], {"decimal": ","}), (["1,5", "2500"], {})])
+def test_a_workbooks_true_numbers_do_not_take_the_decimal_mark_of_its_text(tmp_path, written, options):
+    pl.DataFrame({"t": [1, 2], "y": [1.234, 2.345], "v1": written}).write_excel(tmp_path / "a.xlsx")
+    table = tse.load(tmp_path / "a.xlsx", **options)
+    assert (list(table.actual), list(table.models["v1"])) == ([1.234, 2.345], [1.5, 2500])
+
+
+def test_what_pandas_makes_of_empty_rows_and_columns_reads_as_the_file_does(write):
+    path = write("t,y,v1,v2\n1,5,4,\n,,,\n2,6,7,\n")
+    direct, through = tse.load(path), tse.load(pd.read_csv(path))
+    assert list(through.models) == ["v1"] and through.to_polars().equals(direct.to_polars())
+
+
+def test_a_linked_folder_is_read_once(write, tmp_path):
+    write("t,y,forecast\n1,5,4\n", "runs/v1/part-0.csv")
+    write("t,y,forecast\n1,5,6\n", "elsewhere/part-0.csv")
+    for link, target in {"runs/v2": "elsewhere", "runs/latest": "runs/v1", "elsewhere/up": "."}.items():
+        (tmp_path / link).symlink_to(tmp_path / target)
+    assert list(tse.load(tmp_path / "runs").models) == ["v1", "v2"]
+
+
+def test_a_folder_that_cannot_be_listed_is_not_passed_over(write, tmp_path, monkeypatch):
+    def scandir(path, listed=os.scandir):
+        if str(path).endswith("shop=2"):
+            raise PermissionError(13, "Permission denied", path)
+        return listed(path)
+
+    for shop in (1, 2):
+        write("t,y,v1\n1,5,4\n", f"shop={shop}/part-0.csv")
+    with monkeypatch.context() as patch, pytest.raises(tse.InputError, match="shop=2 cannot be read"):
+        patch.setattr(os, "scandir", scandir)
+        tse.load(tmp_path)
+
+
+def test_a_hubs_horizons_count_weeks_only_beside_weekly_actuals(write):
+    hub = write("origin_date,horizon,output_type,output_type_id,value\n2024-11-02,1,mean,NA,5\n", "team.csv")
+    days = [f"2024-11-{day:02},{day}\n" for day in range(2, 17)]
+    assert list(tse.load(hub, write("date,y\n" + "".join(days[::7]))).actual) == [9]
+    with pytest.raises(tse.InputError, match="is not weekly"):
+        tse.load(hub, write("date,y\n" + "".join(days)))

@@ -1,10 +1,14 @@
 import datetime as dt
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import tsevaluate as tse
+from tsevaluate.data.reading.date_parts import calendar_date, iso_week
 from tsevaluate.data.reading.dates import read_times
 from tsevaluate.data.reading.numbers import read_numbers
 from tsevaluate.data.reading.options import ReadOptions
@@ -189,3 +193,44 @@ def test_a_year_and_a_number_is_a_week_or_a_month(name, cells, last, period):
 def test_an_unknown_zone_is_refused_even_for_dates():
     with pytest.raises(tse.InputError, match="no time zone"):
         ReadOptions(timezone="Mars/X")
+
+
+@pytest.mark.parametrize(("every", "horizons"), [(24, [1, 2, 3]), (1, [1]), (1, [2]), (1, [1, 2, 3])])
+def test_origins_in_the_repeated_hour_keep_their_horizons(write, every, horizons):
+    start = dt.datetime(2024, 10, 25, tzinfo=dt.UTC)  # 02:00 in Berlin
+
+    def clock(hours):
+        return f"{(start + dt.timedelta(hours=hours)).astimezone(ZoneInfo('Europe/Berlin')):%F %R}"
+
+    pairs = [(origin, origin + h) for origin in range(0, 60, every) for h in horizons]
+    rows = "".join(f"{clock(origin)},{clock(time)},{time},{origin}.5\n" for origin, time in pairs)
+    loaded = tse.load(write("origin,time,y,v1\n" + rows), timezone="Europe/Berlin")
+    assert list(zip(loaded.origin - loaded.origin[0], loaded.time - loaded.origin[0], strict=True)) == pairs
+
+
+def test_a_stated_format_follows_the_rules_of_a_found_one():
+    (times,), _ = read_times(table(["Jan-60", "Jan-49"], dates="%b-%y"), ["x"])
+    assert times.dt.year().to_list() == [1960, 2049]
+    (times,), _ = read_times(table(["2024-03-31+0100", "2024-04-01+0200"], dates="%Y-%m-%d%z"), ["x"])
+    assert times.to_list() == [dt.datetime(2024, 3, 31), dt.datetime(2024, 4, 1)]
+
+
+@pytest.mark.parametrize(("last", "value"), [("1.234", 1234), ("1,234", 1.234)])
+def test_points_in_titles_ids_and_dates_do_not_hide_one_in_a_number(write, last, value):
+    rows = "".join(f"a.{n};31.01.2024;1,5;2,5\n" for n in range(500))
+    assert tse.load(write(f"Plan v. 2\nsku;date;y;v1.1\n{rows}b;31.01.2024;{last};2,5\n")).actual[-1] == value
+
+
+@given(st.integers(1, 9998), st.integers(0, 54), st.integers(0, 32))
+@settings(derandomize=True, max_examples=300)
+def test_dates_from_parts_agree_with_the_standard_library(year, part, day):
+    def or_none(make, *parts):
+        try:
+            return make(*parts)
+        except ValueError:
+            return None
+
+    years, month = np.array([year]), part % 14
+    assert calendar_date(years, month, day).tolist() == [or_none(dt.date, year, month, day)]
+    found = iso_week(years, np.array([part]), day % 7 + 1).tolist()
+    assert found == [or_none(dt.date.fromisocalendar, year, part, day % 7 + 1)]

@@ -11,7 +11,7 @@ from tsevaluate.errors import listing
 
 _GLANCE = 500  # rows
 _FEWEST_ROWS = 8  # to judge a column by its values
-_HUGE = 1e150  # sums of such values are still finite
+_HUGE = 1e150  # sums of smaller values are finite
 
 
 def choose_models(draft: Draft, measured: set[str], filled: set[str]) -> None:
@@ -63,7 +63,7 @@ def _likely_models(draft: Draft) -> list[str]:
     unnamed = [column for column in models if column not in draft.known]
     if not unnamed or not draft.roles.has("actual") or len(table) < _FEWEST_ROWS:
         return models
-    actual, *glances = _glance(draft, [draft.roles.one["actual"], *models])
+    actual, *glances = (_glance(draft.values(column)) for column in [draft.roles.one["actual"], *models])
     seen = dict(zip(models, glances, strict=True))
     size, binary = _size(actual), bool(((actual == 0) | (actual == 1)).all())
     chances = binary and size > 0 and any(len(own) and own.min() >= 0 and own.max() <= 1 for own in glances)
@@ -90,11 +90,11 @@ def _likely_models(draft: Draft) -> list[str]:
     return [column for column in models if column not in others]
 
 
-def _glance(draft: Draft, columns: list[str]) -> list[np.ndarray]:
-    """The finite values of each column on some rows from all along the table."""
-    frame = pl.DataFrame({column: draft.values(column) for column in columns})
-    cells = frame[np.arange(0, len(frame), len(frame) // _GLANCE | 1)].to_numpy().T
-    return [np.clip(values[np.isfinite(values)], -_HUGE, _HUGE) for values in cells]
+def _glance(column: pl.Series) -> np.ndarray:
+    """The finite values on some rows from all along a column. A long one is not copied for them."""
+    step = len(column) // _GLANCE | 1
+    values = column.to_numpy()[::step] if len(column) < 40 * _GLANCE else column.gather_every(step).to_numpy()
+    return values[np.abs(values) < _HUGE]
 
 
 def _size(values: np.ndarray) -> float:

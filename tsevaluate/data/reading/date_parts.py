@@ -54,7 +54,8 @@ def utc_offsets(parts: pl.DataFrame) -> pl.Series | None:
 def _number(parts: pl.DataFrame, group: str, default: int) -> np.ndarray:
     if group not in parts.columns:
         return np.array(default)
-    return parts[group].cast(pl.Int64).fill_null(default).to_numpy()
+    numbers = parts[group].cast(pl.Int64)
+    return (numbers.fill_null(default) if numbers.has_nulls() else numbers).to_numpy()
 
 
 def _dates(parts: pl.DataFrame, y: str, m: str, d: str) -> np.ndarray:

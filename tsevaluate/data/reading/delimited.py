@@ -125,12 +125,15 @@ def _types(
     rows: list[list[str]], header: Header, separator: str, options: ReadOptions, is_label: Callable[[str], bool]
 ) -> tuple[str | None, list[pl.DataType]]:
     """The decimal mark that the first rows prove, and the type that polars can give each column as it reads."""
-    found = [set(filter(None, cells)) for cells in zip_longest(*rows[: 4000 // len(header.names) + 5])]
+    rows = rows[: 4000 // len(header.names) + 5]
+    found = [set(filter(None, cells)) for cells in zip_longest(*rows)]
     found += [set()] * (len(header.names) - len(found))
-    values = [set() if is_label(name) else cells for name, cells in zip(header.names, found, strict=False)]
-    mark = options.decimal or proved_mark(tidy(cell) for cells in values[:60] for cell in cells)
+    labels = [is_label(name) for name in header.names]
+    values = (tidy(cell) for row in rows for cell, label in zip(row[:60], labels, strict=False) if not label)
+    mark = options.decimal or proved_mark(values)
     assumed = mark or ("." if separator == "," and not any("," in cell for own in found for cell in own) else None)
-    return mark, [_type(cells, assumed, options) for cells in values]
+    pairs = zip(found, labels, strict=False)
+    return mark, [pl.String() if label else _type(cells, assumed, options) for cells, label in pairs]
 
 
 def _type(cells: set[str], mark: str | None, options: ReadOptions) -> pl.DataType:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from tsevaluate.data import limits
 from tsevaluate.data.reading.spellings import Kind, kind_of
@@ -34,14 +35,15 @@ def find_header(rows: Sequence[Sequence[str]], name: str) -> Header:
     if not filled:
         raise InputError(f"{name} is empty. Check the export that made it.")
     grid = _Grid.of(cells, filled)
-    data = [grid.is_data(at) for at in filled]
-    run = next((i for i in range(len(data)) if all(data[i : i + 3]) and grid.is_wide(filled[i])), len(data))
+    is_data = cache(lambda place: grid.is_data(filled[place]))
+    places = range(len(filled))
+    run = next((i for i in places if all(map(is_data, places[i : i + 3])) and grid.is_wide(filled[i])), len(filled))
     scores = [grid.labels(at) for at in filled[: run + 1]]
     best = scores.index(max(scores))
-    while best + 1 < len(scores) and scores[best + 1] == scores[best] and not data[best + 1]:
+    while best + 1 < len(scores) and scores[best + 1] == scores[best] and not is_data(best + 1):
         best += 1
     main = filled[best]
-    if data[best] and not _may_name_columns(cells[main]):
+    if is_data(best) and not _may_name_columns(cells[main]):
         raise InputError(f"{name} has no header: row {main + 1} holds data. Add a first row that names the columns.")
     below = best + 1
     while below < len(filled) and grid.continues_header(filled[below]):
@@ -73,8 +75,7 @@ class _Grid:
 
     @classmethod
     def of(cls, cells: list[list[str]], filled: list[int]) -> "_Grid":
-        known = {cell: kind_of(cell) for cell in {cell for row in cells for cell in row[:_LOOKED_AT]}}
-        kinds = [[known[cell] for cell in row[:_LOOKED_AT]] for row in cells]
+        kinds = [list(map(kind_of, row[:_LOOKED_AT])) for row in cells]
         body = [at for at in filled[1:] if sum(map(bool, cells[at])) > 1] or filled[1:] or filled
         usual: dict[int, Kind] = {}
         for column in range(len(kinds[0])):

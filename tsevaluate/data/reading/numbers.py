@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 
 import polars as pl
 
@@ -9,6 +10,7 @@ from tsevaluate.data.reading.spellings import CURRENCY, DOTTED_MONTH, TWO_WAYS, 
 from tsevaluate.data.reading.table import Table, evaluate, sample, tidy_column
 from tsevaluate.errors import InputError
 
+_VOTES = 25
 _OTHER = {".": ",", ",": "."}
 _TRUTH = {"true": "1", "false": "0", "yes": "1", "no": "0", "y": "1", "n": "0"}
 
@@ -70,9 +72,9 @@ def _refuse_strays(table: Table, name: str, cells: pl.Series, rows: pl.Series, m
 
 
 def proved_mark(cells: Iterable[str]) -> str | None:
-    """The mark that most of these tidy cells need, where any needs one."""
+    """The mark that most of these tidy cells need, to judge by the first that need one."""
     numbers = (cell for cell in cells if not DOTTED_MONTH.fullmatch(cell))
-    needs = [marks.pop() for marks in map(marks_of, numbers) if len(marks) == 1]
+    needs = list(islice((marks.pop() for marks in map(marks_of, numbers) if len(marks) == 1), _VOTES))
     return max(".,", key=needs.count) if needs else None
 
 
@@ -109,7 +111,7 @@ def _marked(column: pl.Series) -> pl.Series:
 
 
 def _proof(marked: pl.Series) -> str | None:
-    return proved_mark(marked.filter(~marked.str.contains(TWO_WAYS)).head(50))
+    return proved_mark(marked.filter(~marked.str.contains(TWO_WAYS)).head(2 * _VOTES))
 
 
 def _groups_thousands(column: pl.Series, sign: str) -> bool:

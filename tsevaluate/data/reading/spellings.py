@@ -140,7 +140,7 @@ def marks_of(cell: str) -> set[str]:
     return {mark for mark in ".," if re.match(amount(mark), cell)}
 
 
-@lru_cache(maxsize=4096)  # the files of a folder or a batch repeat their ids and dates
+@lru_cache(maxsize=8192)  # rows repeat their ids and dates, and so do the files of a folder or a batch
 def kind_of(cell: str) -> Kind:
     """What one cell looks like.
 

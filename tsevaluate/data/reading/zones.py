@@ -7,8 +7,8 @@ import polars as pl
 from tsevaluate.data.reading.table import Table
 
 
-def localise(table: Table, times: pl.Series, keys: Sequence[pl.Series], after: pl.Series | None = None) -> pl.Series:
-    """`keys` set rows of one time apart. Each time is known to lie past its row's value of `after`."""
+def localise(table: Table, times: pl.Series, keys: Sequence[pl.Series], origins: pl.Series | None = None) -> pl.Series:
+    """`keys` set rows of one time apart. `origins` are the rows' own, already localised."""
     zone = table.options.timezone
     if zone is None or not isinstance(times.dtype, pl.Datetime):
         return times
@@ -22,8 +22,10 @@ def localise(table: Table, times: pl.Series, keys: Sequence[pl.Series], after: p
     if not (repeated := early != late).any():
         return early
     second = _second_round(times, keys, repeated)
-    if after is not None and after.dtype == pl.Datetime:
-        second |= (early.dt.epoch() <= after.dt.epoch()).fill_null(False)
+    if origins is not None and origins.dtype == pl.Datetime:  # or only the later hour gives a horizon that others have
+        short, long = (own.dt.epoch() - origins.dt.epoch() for own in (early, late))
+        usual = short.filter(~repeated).drop_nulls().unique().to_list()
+        second |= (long.is_in(usual) & ~short.is_in(usual)).fill_null(False)
     return late.zip_with(second, early)
 
 
