@@ -77,11 +77,12 @@ def _likely_models(draft: Draft) -> list[str]:
             far.append(column)
         elif size and own_size == size and actual.min() < actual.max() and _equals_actuals(draft, column):
             copies.append(column)
-    for column in copies:
-        remedy = " To compare it, name it as a candidate." if draft.known else ""
-        table.notes.append(f'Column "{column}" equals the actuals on every row, which no real forecast does.{remedy}')
-    if draft.known:  # the others are about to become candidates by default
+    # Once a model is named, the others become candidates by default. A lone one may call every yes and no right.
+    if draft.known and not (binary and len(unnamed) == 1):
         others.update(copies)
+    for column in copies:
+        remedy = " To compare it, name it as a candidate." if column in others else ""
+        table.notes.append(f'Column "{column}" equals the actuals on every row, which no real forecast does.{remedy}')
     if far:
         table.notes.append(
             f"Taken as forecasts, though far from the actuals: {listing(far, 8)}. "
