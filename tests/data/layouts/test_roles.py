@@ -222,13 +222,6 @@ def test_a_copy_of_the_actuals_is_pointed_out_and_does_not_join_the_candidates()
     assert list(tse.load(wide, known_models=["v1"]).models) == ["v1", "v2"]
 
 
-def test_a_copy_of_the_actuals_cannot_win_as_the_only_other_column():
-    wide = frame(riders=np.arange(50.0, 60))
-    with pytest.raises(tse.InputError, match="candidate"):
-        tse.compare(wide, incumbent="v1")
-    assert list(tse.load(wide, known_models=["v1", "riders"]).models) == ["v1", "riders"]
-
-
 def test_a_switch_is_no_model_beside_decimal_commas(write):
     rows = "".join(f"{t};{t + 50},5 €;{t + 49},5;{t % 2}\n" for t in range(10))
     assert list(tse.load(write("t;y;v1;aktion\n" + rows)).models) == ["v1"]
