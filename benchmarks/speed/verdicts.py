@@ -45,6 +45,8 @@ SHAPES: dict[str, tuple[Callable[[int], pl.DataFrame], dict[str, Any]]] = {
     "short series of 5": (lambda size: panel(20_000 * size, 5, 1, 3, step=1, past=1)[0], {}),
     "ragged calendars": (ragged, {}),
     "shuffled": (lambda size: usual(size).sample(fraction=1, shuffle=True, seed=0), {}),
+    "in order of date": (lambda size: usual(size).sort("ds", "cutoff", "unique_id"), {}),
+    "one step ahead": (lambda size: panel(100 * size, 1000, 1, 3, step=1, past=1)[0], {}),
     "80-letter ids": (partial(usual, prefix="warehouse/" * 7 + "sku_"), {}),
     "long form": (long_form, {}),
     "500 models": (lambda size: panel(10 * size, 12, 28, 500, past=1)[0], {}),
@@ -98,6 +100,10 @@ def cases() -> Iterator[Case]:
             ours = command("compare", path, "--incumbent", "m0")
             yield Case("tsevaluate compare", f"{len(table):,} rows of Parquet", ours, {PEER: script})
 
+    for size in (1, 10):
+        rows, history = panel(300 * size, 12, 28, 3, past=365)
+        yield beside_peer("compare, polars", f"{len(rows):,} rows, a year of history", rows, history=history)
+
     table = table.with_columns(segment=pl.format("region {}", NUMBER % 8))
     plain = {"compare with one": partial(tse.compare, table, "m0")}
     strict = partial(tse.compare, table, "m0", policy=ten_criteria())
@@ -107,7 +113,7 @@ def cases() -> Iterator[Case]:
         for size in (1, 10):
             table = make(size)
             data = f"{len(table):,} rows, {shape}"
-            if keywords or shape == "ragged calendars":  # the peer has no quantiles, safety stock or gaps
+            if keywords:  # the peer has no quantiles or safety stock
                 yield Case("compare, polars", data, partial(tse.compare, table, "m0", **keywords))
             else:
                 yield beside_peer("compare, polars", data, table)

@@ -69,6 +69,12 @@ def order_of(values: np.ndarray) -> np.ndarray:
     return packed
 
 
+def least(values: np.ndarray, count: int) -> np.ndarray:
+    """The positions of the lowest few values, and of any that tie with those. That is far less to sort."""
+    bound = np.partition(values, count - 1)[count - 1] if len(values) > count else np.inf
+    return np.flatnonzero(values <= np.fmin(bound, np.inf))
+
+
 def distinct_of(values: np.ndarray) -> np.ndarray:
     """The distinct integers in rising order. `np.unique` takes a hundred times as long on a million of them."""
     values = fold_of([values]).heads(values)

@@ -9,7 +9,7 @@ import polars as pl
 
 from tsevaluate.data.codes import dense, factorize, group, in_order, pick, split_by
 from tsevaluate.data.threads import cached_property
-from tsevaluate.decision.tally import SIZE
+from tsevaluate.decision.sizes import SIZE
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.sums import Sums, add_up
 

@@ -14,8 +14,9 @@ from tsevaluate.decision.periods import last_step
 from tsevaluate.decision.plan import Plan, make_plan
 from tsevaluate.decision.policy import Policy, When, stored
 from tsevaluate.decision.record import Protocol, Provenance, Record, RowCounts
+from tsevaluate.decision.sizes import SIZE
 from tsevaluate.decision.subject import Subject
-from tsevaluate.decision.tally import CENSORED, SIZE, Tally, tally, texts
+from tsevaluate.decision.tally import CENSORED, Tally, tally, texts
 from tsevaluate.decision.wording import info, joined, known
 from tsevaluate.errors import InputError, listing, unknown
 from tsevaluate.scoring.scores import undefined_note

@@ -12,7 +12,8 @@ from tsevaluate.data.threads import cached_property
 from tsevaluate.decision.book import Block, Book
 from tsevaluate.decision.inference import ROUNDING, Costly, Estimate, Inference, unit_weights
 from tsevaluate.decision.plan import Plan
-from tsevaluate.decision.tally import CENSORED, SIZE, Tally
+from tsevaluate.decision.sizes import SIZE
+from tsevaluate.decision.tally import CENSORED, Tally
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.stats.origins import group_starts
 

@@ -8,6 +8,7 @@ import numpy as np
 from tsevaluate.data.codes import any_of, dense
 from tsevaluate.decision.fingerprint import data_fingerprint
 from tsevaluate.decision.periods import Span
+from tsevaluate.decision.sizes import series_errors
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.prepared import Prepared
 from tsevaluate.scoring.sums import add_up
@@ -86,7 +87,7 @@ def survey(
     one_origin[series] = codes
     several = np.zeros(table.n_series, bool)
     several[series[one_origin[series] != codes]] = True
-    errors = prepared.series_errors(incumbent or candidates[0], closed)[0]
+    errors = series_errors(prepared, incumbent or candidates[0], closed)[0]
     return Survey(
         *(origins, last_target, np.array(counts)),
         zeros=int(np.count_nonzero(actual == 0)),

@@ -11,15 +11,13 @@ from tsevaluate.data.codes import any_of, group
 from tsevaluate.decision.periods import Span
 from tsevaluate.decision.plan import Plan
 from tsevaluate.decision.policy import Criterion
+from tsevaluate.decision.sizes import SIZE, size_rows
 from tsevaluate.decision.survey import given
 from tsevaluate.scoring.groups import Column, Groups
-from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.prepared import Prepared
 from tsevaluate.scoring.scores import Gap, undefined_rows
 from tsevaluate.scoring.sums import Sums, reduce
 
-# The count of rows, and how much they weigh in a metric that is in the data's units.
-SIZE = Metric("size", [lambda rows: rows["size"]], weighted_by="one")
 CENSORED = "censored"
 NO_ACTUAL = "no actual, though later ones are in"
 
@@ -68,7 +66,7 @@ def tally(prepared: Prepared, plan: Plan, lock_step: int | None) -> Tally:
     def groups(*columns: Column) -> Groups:
         return Groups.of(columns, len(table), marks).without(left_out)
 
-    prepared.size_rows(left_out)
+    size_rows(prepared, left_out)
     wanted = [("", SIZE), *((model, metric) for model in plan.models for metric in (*plan.shown, *plan.also))]
     ranked = prepared.within(plan.shown, left_out, marks["outside 0"])
     sums: dict[str | None, Sums] = {None: reduce(ranked, wanted, [groups(unit)])[0]}

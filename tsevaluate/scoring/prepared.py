@@ -130,40 +130,6 @@ class Prepared:
         windows = self.table.runs.spread(self.table.windows[1])
         return windows if self.pools is None else group([windows, self.pools])[1]
 
-    def series_errors(self, model: str, left_out: np.ndarray | None) -> np.ndarray:
-        """For each series, a model's total absolute error (row 0), and the number of errors in it (row 1)."""
-        if left_out is not None:
-            return self._series_errors(model, left_out)
-        if ("series_errors", model) not in self.made:
-            self.made["series_errors", model] = self._series_errors(model, None)
-        return self.made["series_errors", model]
-
-    def _series_errors(self, model: str, left_out: np.ndarray | None) -> np.ndarray:
-        table, runs = self.table, self.table.runs
-        errors = self.column("forecast", model) - table.actual
-        np.abs(errors, out=errors)
-        if left_out is not None:
-            errors[left_out] = np.nan
-        totals, counts = runs.join(np.add, errors), runs.lengths
-        if np.isnan(totals.max()):
-            counts = runs.join(np.add, ~np.isnan(errors))
-            totals = runs.join(np.add, np.fmax(errors, 0, out=errors))
-        terms = np.broadcast_arrays(totals, counts)
-        return np.array([np.bincount(table.heads[0], term, table.n_series) for term in terms])
-
-    def size_rows(self, left_out: np.ndarray | None) -> None:
-        """Make the column "size": what a row weighs in a score in the data's units. That is its series' usual error on
-        the rows that are scored, times any cost. A subject may have given sizes of its own."""
-        if ("size", None) in self.made:
-            return
-        if ("usual_error", None) not in self.made:
-            # Two models, because weights taken from the incumbent's errors alone would lean a test against it.
-            total, rows = np.sum([self.series_errors(model, left_out) for model in self.models[:2]], axis=0)
-            self.made["usual_error", None] = total / np.maximum(rows, 1)
-        size = self.made["size", None] = self.table.runs.spread(self.made["usual_error", None][self.table.heads[0]])
-        if self.has("shortage_cost") and self.has("excess_cost"):
-            size *= self.shared("shortage_cost") + self.shared("excess_cost")
-
     @property
     def weighting(self) -> str:
         """A sentence, if a column weighs the rows just because of its name."""

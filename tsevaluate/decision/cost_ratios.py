@@ -1,0 +1,49 @@
+"""Would the verdict stand if a shortage cost more, or less, than the policy says?"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from tsevaluate.decision.criteria import Phrases, against
+from tsevaluate.decision.gate import VERDICTS
+from tsevaluate.decision.inference import Estimate
+from tsevaluate.decision.plan import Plan
+from tsevaluate.decision.record import CostRatio
+from tsevaluate.scoring.prepared import Prepared
+
+COST_RATIOS = (1, 2, 4, 9, 19)
+
+
+def at_other_costs(prepared: Prepared, pair: tuple[str, str]) -> Iterator[tuple[float, Prepared]]:
+    """The same rows under each ratio of shortage cost to excess cost."""
+    settings = prepared.settings
+    shortage, excess = settings.shortage_cost, settings.excess_cost
+    if (
+        isinstance(shortage, str)
+        or isinstance(excess, str)
+        or not (shortage and excess)
+        or pair[1] in prepared.baselines
+    ):
+        return
+    kept = {key: column for key, column in prepared.made.items() if key[0] not in ("order", "shortage_cost")}
+    others = {
+        ratio: replace(prepared, settings=replace(settings, shortage_cost=ratio * excess), made=dict(kept), whole=None)
+        for ratio in map(float, COST_RATIOS)
+        if ratio != shortage / excess
+    }
+    stocked = [
+        other for other in others.values() if other.order_level is not None and settings.forecasts_are == "means"
+    ]
+    for model in pair if stocked else ():
+        if model not in prepared.table.quantiles:  # one look at its errors gives the safety stock at every level
+            orders = prepared.raised(model, np.array([[other.order_level] for other in stocked]))
+            for other, order in zip(stocked, orders, strict=True):
+                other.made["order", model] = order
+    yield from sorted({**others, shortage / excess: prepared}.items())
+
+
+def cost_ratio(plan: Plan, ratio: float, found: Estimate, reference: str) -> CostRatio:
+    check = against(plan.policy.objective, Phrases(plan.objective, plan.policy.alpha), found, reference, "objective")
+    figures = {"improvement": found.estimate, "low": found.low, "high": found.high}
+    return CostRatio(ratio=ratio, reference_value=found.reference, verdict=VERDICTS[check.status], **figures)
