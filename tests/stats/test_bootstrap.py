@@ -12,7 +12,7 @@ from tsevaluate.stats import annual
 from tsevaluate.stats.groups import resampled_groups
 from tsevaluate.stats.influence import mean_difference, sharpe_ratio
 from tsevaluate.stats.intervals import bootstrap_paths, bootstrap_t
-from tsevaluate.stats.resampling import Draws
+from tsevaluate.stats.resampling import Draws, sum_deviation
 
 BOTH = pytest.mark.parametrize("test", [tse.paired_bootstrap_diff_ci, tse.sharpe_diff_bootstrap_ci])
 METHODS = pytest.mark.parametrize("method", ["stationary", "iid", "subsample"])
@@ -74,7 +74,7 @@ def test_the_iid_interval_matches_arch(test, statistic):
     np.testing.assert_allclose([result.low, result.high], expected, atol=0.015)
 
 
-def test_a_users_statistic_gets_the_percentile_interval_that_arch_gives():
+def test_with_many_blocks_a_users_statistic_gets_the_percentile_interval_that_arch_gives():
     a, b = noise(2, 200)
     expected = StationaryBootstrap(5, a, b, seed=0).conf_int(lambda x, y: x.std() - y.std(), 3000, "percentile")[:, 0]
     result = tse.paired_bootstrap_diff_ci(a, b, 2999, block_length=5, statistic=np.std)
@@ -100,11 +100,46 @@ def test_identical_series_are_never_significant(test, method):
     assert "identical" in str(result)
 
 
-@METHODS
-def test_a_constant_gap_is_reported_with_no_variance(method):
-    result = tse.paired_bootstrap_diff_ci([1.1, 2.1, 3.1, 4.1], [1, 2, 3, 4], method=method)
-    assert [result.estimate, result.low, result.high] == pytest.approx([0.1] * 3)
-    assert result.standard_error < 1e-15 and "no variance" in result.note
+@pytest.mark.parametrize("settings", [{}, {"method": "iid"}, {"method": "subsample"}, {"statistic": np.mean}])
+@pytest.mark.parametrize("n", [4, 8])
+def test_a_constant_gap_gets_the_answer_that_diebold_mariano_gives(n, settings):
+    b = np.arange(1.0, n + 1)
+    result = tse.paired_bootstrap_diff_ci(b + 0.1, b, 999, **settings)
+    np.testing.assert_allclose(figures(result), figures(tse.diebold_mariano(b + 0.1, b, loss="precomputed")))
+    assert result.pvalue == 2 / 2**n
+    assert result.standard_error == 0 and "never varies" in result.note
+
+
+def test_one_constant_offset_leaves_the_others_their_interval():
+    gaps = 5 + noise(15) / 10
+    gaps[::3] = 5
+    result = tse.paired_bootstrap_diff_ci(gaps, np.zeros(15), 999, h=3, method="subsample")
+    assert np.isnan(result.offsets[0].low)
+    assert result.low > 0 and result.pvalue < 0.05
+
+
+def test_consecutive_groups_are_not_taken_as_independent():
+    days = np.convolve(noise(309), np.ones(10), "valid")
+    rows = np.repeat(np.arange(300), 2)
+    grouped = tse.paired_bootstrap_diff_ci(days[rows], np.zeros(600), 299, groups=rows)
+    np.testing.assert_allclose(figures(grouped), figures(tse.paired_bootstrap_diff_ci(days, np.zeros(300), 299)))
+    assert grouped.block_length > 10
+
+
+def test_a_users_statistic_holds_its_level_on_a_short_overlapping_sample():
+    sums = np.lib.stride_tricks.sliding_window_view(noise(200, 2, 44), 5, axis=2).sum(axis=3)
+    pvalues = [tse.paired_bootstrap_diff_ci(*pair, 99, h=5, statistic=np.ndarray.mean).pvalue for pair in sums]
+    assert np.mean(np.array(pvalues) < 0.05) < 0.09
+
+
+def test_simultaneous_intervals_make_up_for_the_cuts_only_where_the_rows_do_overlap():
+    white = noise(511, 3)
+    overlapping = np.lib.stride_tricks.sliding_window_view(white, 12, axis=0).sum(axis=2)
+    draws = Draws(500, 25, 99, 0, even=True)
+    for values, kept in ((white[:500], 1), (overlapping, draws.share_kept(12))):
+        gaps = mean_difference(values, np.zeros((500, 1)))
+        found = bootstrap_t(gaps, h=12, n_boot=99, block_length=25, simultaneous=True).standard_error
+        assert found == pytest.approx(sum_deviation(gaps.influence, draws) / 500 / kept**0.5, rel=0.02)
 
 
 @METHODS

@@ -38,3 +38,13 @@ def test_seeds_are_reported_apart_and_add_no_evidence():
     assert (seeded.n, seeded.pvalue, seeded.seed_spread_a) == approx((10, single.pvalue, 0.1))
     assert seeded.seed_spread_b is None
     assert "between seeds is 0.1 for a" in str(seeded)
+
+
+def test_repeats_of_k_fold_are_not_taken_for_more_folds():
+    a, b = np.tile(A, 5), np.tile(B, 5)
+    assert tse.paired_fold_test(a, b).test_ratio == 1 / 9
+    assert tse.paired_fold_test(*(pd.Series(x, np.arange(50) % 5) for x in (a, b))).test_ratio == 1 / 4
+
+
+def test_a_constant_gap_over_three_folds_may_be_luck():
+    assert tse.paired_fold_test(A[:3] + 0.1, A[:3]).pvalue == 1 / 4

@@ -77,7 +77,7 @@ def test_a_copy_of_a_model_changes_nothing():
 
 
 def test_a_model_that_loses_by_the_same_amount_every_period_is_dropped():
-    losses = np.array([[1, 1.1], [2, 2.1], [3, 3.1], [4, 4.1]])
+    losses = np.arange(1.0, 9)[:, None] + [0, 0.1]
     assert tse.model_confidence_set(losses).included == [0]
     result = tse.superior_predictive_ability(losses[:, 1], losses[:, 0])
     assert (result.better, result.statistics[0], result.improvements[0]) == ([0], np.inf, pytest.approx(0.1))
@@ -105,3 +105,21 @@ def test_false_alarms_stay_within_the_limit_where_the_iid_bootstrap_fails(kind, 
 def test_power_is_near_the_t_tests_on_independent_data():
     for name, ours, its in calibration.powers(600):
         assert its - ours <= 8, name
+
+
+def test_a_constant_gap_between_two_models_is_only_as_sure_as_the_sign_test():
+    losses = np.arange(8.0)[:, None] + [0, 0.1]
+    assert tse.model_confidence_set(losses[:4]).pvalues.tolist() == [1, 1 / 8]
+    assert tse.superior_predictive_ability(losses[:4, 1], losses[:4, 0]).pvalue == 1 / 16
+
+
+def test_one_model_of_many_that_is_always_right_on_six_cases_may_be_lucky():
+    misses = np.random.default_rng(0).integers(2, size=(6, 20))
+    misses[:, 0] = 0
+    assert tse.superior_predictive_ability(np.ones(6), misses).pvalues[0] == 20 / 64
+
+
+def test_a_model_whose_losses_cancel_in_every_block_does_not_make_another_look_better():
+    benchmark, luck = np.zeros(100), np.random.default_rng(0).normal(size=100)
+    losses = np.column_stack([np.tile([0.0, 1.0], 50), luck - luck.mean() - 0.01])
+    assert tse.superior_predictive_ability(benchmark, losses, n_boot=199, block_length=4).pvalue > 0.3

@@ -88,3 +88,21 @@ def test_friedman_is_scipys_with_ties():
     assert tse.friedman(np.ones((9, 3))).pvalue == 1
     with pytest.raises(tse.InputError, match="one row per series"):
         tse.friedman([[0.4, 0.6, 0.5]])
+
+
+def test_a_constant_gap_is_only_as_sure_as_the_sign_test():
+    a, b = np.arange(10.0) + 0.1, np.arange(10.0)
+    assert tse.giacomini_white(a, b, loss="precomputed").pvalue == 2 / 2**9  # the first row is only an instrument
+    path = tse.fluctuation_test(a, b, loss="precomputed", alpha=0.001)
+    assert (path.pvalue, path.critical) == (2 / 2**10, np.inf)
+    assert tse.plan_test(a[:3], b[:3]).origins_needed == 6
+
+
+def test_giacomini_white_finds_a_gap_that_persists_more_often_than_with_the_raw_gap_as_instrument():
+    from scipy.signal import lfilter
+
+    found = np.zeros(2)
+    for a, b in lfilter([1], [1, -0.8], np.random.default_rng(0).normal(size=(200, 2, 120))):
+        raw = tse.giacomini_white(a[1:], b[1:], instruments=(a**2 - b**2)[:-1])
+        found += [tse.giacomini_white(a, b).pvalue < 0.05, raw.pvalue < 0.05]
+    assert found[0] > 1.5 * found[1] > 0

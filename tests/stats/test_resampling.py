@@ -49,11 +49,19 @@ def test_indices_spell_out_the_same_blocks(draws):
     assert np.concatenate(list(draws.indices())).tolist() == expected
 
 
-@pytest.mark.parametrize("columns", [1, 4, 9])
-def test_iid_sums_equal_a_plain_loop(columns):
-    values, draws = centred_noise(50, columns), Draws(50, 1.0, 300, 0)
-    expected = [values[rows].sum(axis=0) for chunk in draws.indices() for rows in chunk]
-    np.testing.assert_allclose(resampled_sums(values, draws), expected, atol=1e-12)
+def test_iid_sums_weigh_every_column_by_the_same_multinomial_counts():
+    values, draws = centred_noise(50, 3), Draws(50, 1.0, 20_000, 0)
+    counts = resampled_sums(np.eye(50), draws)
+    assert (counts.sum(axis=1) == 50).all()
+    np.testing.assert_allclose(np.cov(counts.T), np.eye(50) - 1 / 50, atol=0.1)
+    np.testing.assert_allclose(resampled_sums(values, draws), counts @ values, atol=1e-12)
+
+
+def test_sharing_counts_between_iid_replicates_leaves_the_simulation_error_binomial_on_sorted_data():
+    values = np.sort(centred_noise(200, 1), axis=0)
+    level = 1.5 * np.linalg.norm(values)
+    shares = [np.mean(resampled_sums(values, Draws(200, 1.0, 1999, seed)) > level) for seed in range(300)]
+    assert np.std(shares) == pytest.approx(np.sqrt(np.mean(shares) * (1 - np.mean(shares)) / 1999), rel=0.15)
 
 
 def test_results_do_not_depend_on_how_the_work_is_chunked(monkeypatch):

@@ -1,18 +1,21 @@
 """Bootstrap intervals for the difference between two paired series."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from tsevaluate.errors import InputError
 from tsevaluate.stats import annual, inputs
-from tsevaluate.stats.block_length import FEWEST_OBSERVATIONS, checked_length
+from tsevaluate.stats.block_length import FEWEST_OBSERVATIONS, automatic_length, checked_length
 from tsevaluate.stats.groups import group_codes, group_sums, resampled_groups
 from tsevaluate.stats.influence import UNDEFINED_SHARPE, Linearised, mean_difference, sharpe_ratio
-from tsevaluate.stats.intervals import bootstrap_paths, bootstrap_t, percentile
-from tsevaluate.stats.reference import infer
+from tsevaluate.stats.intervals import bootstrap_t, percentile
+from tsevaluate.stats.mean import CONSTANT_GAP
+from tsevaluate.stats.reference import Student, infer
 from tsevaluate.stats.resampling import Draws, column_batches, resampled_sums
 from tsevaluate.stats.results import Difference
 from tsevaluate.stats.settings import checked_settings
@@ -45,7 +48,7 @@ def paired_bootstrap_diff_ci(
 
     `groups` gives each row a label, and rows that share one are resampled together; `h` and `block_length` then count
     groups, in order of first appearance. `statistic` replaces the mean with your own function of one series, and gets
-    a percentile interval. With 2-D input every column is tested, on the same draws.
+    a percentile interval, widened where blocks are few. With 2-D input every column is tested, on the same draws.
 
     >>> rng = np.random.default_rng(1)
     >>> new, old = rng.random(500) < 0.65, rng.random(500) < 0.5
@@ -128,9 +131,8 @@ class _Job:
         if codes is not None and units < FEWEST_OBSERVATIONS:
             raise InputError(f"There are {units} groups, and the minimum is {FEWEST_OBSERVATIONS}. Use finer groups.")
         h, alpha, n_boot, seed = checked_settings(units, h, alpha, n_boot, seed)
-        independent = method != "stationary" or (codes is not None and h == 1)
         a, b = (each.values.reshape(len(each.values), -1) for each in (first, second))
-        return cls(a, b, first, codes, method, h, alpha, n_boot, seed, length or (1.0 if independent else None))
+        return cls(a, b, first, codes, method, h, alpha, n_boot, seed, length if method == "stationary" else 1.0)
 
     @property
     def units(self) -> int:
@@ -156,7 +158,7 @@ class _Job:
             result = result.column(0)
         notes = {
             why_undefined: np.any(np.isnan(result.estimate)),
-            "The difference has no variance, so its interval is a point.": np.any(result.low == result.high),
+            CONSTANT_GAP: np.any(result.standard_error == 0),
             "The iid method ignores overlap, so this interval is too narrow.": self.method == "iid" and self.h > 1,
         }
         note = " ".join(text for text, applies in notes.items() if applies)
@@ -234,14 +236,25 @@ _SHARPE = _Smooth(
 
 
 def _test_own(job: _Job, statistic: Callable[[np.ndarray], float]) -> Difference:
-    def gaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        values = np.array([[statistic(column.copy()) for column in sample.T] for sample in (a, b)], dtype=float)
+    def of_both(rows: np.ndarray) -> np.ndarray:
+        values = np.array([[statistic(column[rows]) for column in sample.T] for sample in (job.a, job.b)], dtype=float)
         if values.ndim != 2:
             raise InputError("statistic must return one number for a series.")
-        return np.subtract(*np.where(np.isfinite(values), values, np.nan))
+        return values
 
-    if job.groups is None:
-        return bootstrap_paths([job.a, job.b], lambda a, b: np.array(list(map(gaps, a, b))), **job.settings)
-    draws = Draws(job.units, job.block_length or max(1.5 * job.h, job.units ** (1 / 3)), job.n_boot, job.seed)
-    replicates = np.array([gaps(job.a[rows], job.b[rows]) for rows in resampled_groups(job.groups, draws)])
-    return percentile(gaps(job.a, job.b), replicates, draws, job.h, job.alpha)
+    both = np.hstack([job.a, job.b])
+    by_unit = both if job.groups is None else group_sums(both - both.mean(axis=0), job.groups)
+    draws = Draws(job.units, job.block_length or automatic_length(by_unit, job.h), job.n_boot, job.seed)
+    drawn = chain.from_iterable(draws.indices()) if job.groups is None else resampled_groups(job.groups, draws)
+    values = np.array([of_both(rows) for rows in chain([np.arange(len(both))], drawn)])  # the sample itself is first
+    values[np.isinf(values)] = np.nan
+    gaps, noise = values[:, 0] - values[:, 1], inputs.rounding_noise(*values[0, :, None])
+    stretch = _stretch_for_few_blocks(draws, job.h, job.alpha) if job.method == "stationary" else 1.0
+    return percentile(gaps[0], gaps[1:], draws, job.h, job.alpha, noise, stretch)
+
+
+def _stretch_for_few_blocks(draws: Draws, h: int, alpha: float) -> float:
+    """A percentile interval takes its spread as known, and that spread runs low where blocks are few and cut often."""
+    blocks = max(2, draws.n / draws.block_length)
+    wider = Student(blocks - 1).critical(alpha) / Student().critical(alpha)
+    return wider / math.sqrt(draws.share_kept(h) * (1 - 1 / blocks))

@@ -10,6 +10,7 @@ from scipy import special
 from tsevaluate.errors import InputError
 from tsevaluate.stats.diebold_mariano import Loss, loss_differences
 from tsevaluate.stats.inputs import check_alpha, check_choice, check_h, read
+from tsevaluate.stats.mcnemar import sign_pvalue
 from tsevaluate.stats.results import Sentence, p_text
 from tsevaluate.stats.variance import cosine_reference, cosine_terms, overlap_share
 
@@ -50,8 +51,9 @@ def giacomini_white(
     """Does anything known at the origin predict the loss difference? Giacomini and White (2006).
 
     The instruments are a constant and the difference `h` rows earlier, or a constant and your own: each row of
-    `instruments` must have been known when that row's forecasts were made. `variance="newey-west"` is the paper's
-    chi-squared form. `loss` is as in `diebold_mariano`.
+    `instruments` must have been known when that row's forecasts were made. The earlier difference is softened to
+    within one standard deviation, except in the paper's chi-squared form, `variance="newey-west"`. `loss` is as in
+    `diebold_mariano`.
 
     >>> rng = np.random.default_rng(0)
     >>> storm = rng.random(400) < 0.5
@@ -65,17 +67,22 @@ def giacomini_white(
     sample, noise = loss_differences(a, b, loss)
     gaps = np.where(np.abs(sample.values) <= noise, 0.0, sample.values)
     h, alpha = check_h(h, len(gaps), least=8, windows=3), check_alpha(alpha)
-    known, gaps = (own[0].values, gaps) if own else (gaps[:-h], gaps[h:])
+    classic = check_choice("variance", variance, ("ewc", "newey-west")) == "newey-west"
+    if own:
+        known = own[0].values
+    else:  # a product of two raw gaps has such heavy tails that it hides half of what the last gap does predict
+        known, gaps = gaps[:-h] if classic else np.tanh(gaps[:-h] / (gaps.std() or 1)), gaps[h:]
     if known.size > MOST_INSTRUMENTS * len(gaps):
         raise InputError(f"instruments has {known.shape[1]:,} columns, and the limit is {MOST_INSTRUMENTS}.")
 
     predictors = _independent(np.column_stack([np.ones(len(gaps)), known]))
     moments = _independent(predictors * gaps[:, None])
-    classic = check_choice("variance", variance, ("ewc", "newey-west")) == "newey-west"
     if moments.size:
         statistic, pvalue, method = _chi_squared(moments, h) if classic else _hotelling(moments, h)
     else:
         statistic, pvalue, method = 0.0, 1.0, "none needed, as the two are identical"
+    if gaps.std() <= noise:
+        pvalue = max(pvalue, sign_pvalue(len(gaps)))
     share = float(np.mean(predictors @ (predictors.T @ gaps) < 0))
     return ConditionalTest(statistic, pvalue, float(gaps.mean()), share, method, len(gaps), h, alpha)
 
@@ -89,16 +96,14 @@ def _independent(columns: np.ndarray) -> np.ndarray:
 
 def _wald(moments: np.ndarray, covariance: np.ndarray) -> float:
     mean = moments.mean(axis=0)
-    floor = 1e-14 / len(moments) * np.eye(len(mean))  # a constant gap has no variance, and is certain
+    floor = 1e-14 / len(moments) * np.eye(len(mean))  # a constant gap has no variance
     return len(moments) * float(mean @ np.linalg.solve(covariance + floor, mean))
 
 
 def _skewness(moments: np.ndarray) -> float:
-    """That of the mix of these orthonormal columns whose mean is furthest from zero."""
-    mix = moments @ moments.mean(axis=0)
-    centred = mix - mix.mean()
-    spread = centred.std()
-    return float(np.mean((centred / spread) ** 3)) if spread > 1e-9 * np.abs(mix).max() else 0.0
+    """That of all the columns together (Móri, Rohatgi and Székely, 1994). One direction alone understates it."""
+    scores = _independent(moments - moments.mean(axis=0)) * math.sqrt(len(moments))
+    return float(np.linalg.norm(np.vecdot(scores, scores) @ scores)) / len(moments)
 
 
 def _chi_squared(moments: np.ndarray, h: int) -> tuple[float, float, str]:

@@ -10,6 +10,7 @@ from tsevaluate.errors import InputError, listing
 from tsevaluate.stats import inputs
 from tsevaluate.stats.block_length import FEWEST_OBSERVATIONS, automatic_length, checked_length
 from tsevaluate.stats.influence import mean_difference
+from tsevaluate.stats.mcnemar import sign_pvalue
 from tsevaluate.stats.ranges import elimination, range_exceedances
 from tsevaluate.stats.resampling import Draws, sum_covariance
 from tsevaluate.stats.settings import FieldResult, checked_settings
@@ -71,7 +72,8 @@ def model_confidence_set(
     floors = 1e-13 * sizes + n * noise**2 + np.finfo(float).tiny
     variances = np.maximum(sizes - 2 * covariance, floors)
     differences = np.subtract.outer(means, means)
-    twin_of = ((variances == floors) & (np.abs(differences) <= noise)).argmax(axis=1)
+    constant = variances == floors
+    twin_of = (constant & (np.abs(differences) <= noise)).argmax(axis=1)
     while (twin_of != twin_of[twin_of]).any():
         twin_of = twin_of[twin_of]
     distinct = np.unique(twin_of)
@@ -81,8 +83,10 @@ def model_confidence_set(
     order = distinct[order]
     pairs = np.ix_(order, order)
     exceedances = range_exceedances(centred, order, variances[pairs], sizes[pairs], statistics, draws)
+    behind_by_a_constant = np.triu(constant[pairs], 1).any(axis=1)[:-1]
+    least = behind_by_a_constant * sign_pvalue(n, len(order) * (len(order) - 1))
     pvalues = np.ones(models)
-    pvalues[order[:-1]] = np.maximum.accumulate((exceedances + 1) / (n_boot + 1))
+    pvalues[order[:-1]] = np.maximum.accumulate(np.maximum((exceedances + 1) / (n_boot + 1), least))
     pvalues = pvalues[twin_of]
 
     names = field.names or tuple(range(models))

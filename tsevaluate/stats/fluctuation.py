@@ -10,6 +10,7 @@ import numpy as np
 from tsevaluate.errors import InputError
 from tsevaluate.stats.diebold_mariano import Loss, loss_differences
 from tsevaluate.stats.inputs import check_alpha, check_choice, check_count, check_h, check_n_boot, pair
+from tsevaluate.stats.mcnemar import sign_pvalue
 from tsevaluate.stats.reference import studentize
 from tsevaluate.stats.results import Sentence, p_text
 from tsevaluate.stats.variance import ewc, kernel_variance
@@ -92,15 +93,16 @@ def fluctuation_test(
     else:
         long_run, method = kernel_variance(gaps - gaps.mean(), "bartlett", h), f"Newey-West, lag {h - 1}"
         overlap = None
-    path = _path(gaps, rows, np.where(gaps.std() <= noise, 0.0, long_run))
+    constant = bool(gaps.std() <= noise)
+    path, least = _path(gaps, rows, 0.0 if constant else long_run), constant * sign_pvalue(n)
     peaks = _simulated_peaks(round(n * shrink), round(rows * shrink), overlap, n_boot, seed)
     statistic = float(np.abs(path).max())
     return Fluctuation(
         path=path,
         ends=np.arange(rows - 1, n) if sample.index is None else sample.index[rows - 1 :],
-        critical=float(peaks[1 - math.ceil((n_boot + 1) * alpha)]),
+        critical=float(peaks[1 - math.ceil((n_boot + 1) * alpha)]) if least < alpha else math.inf,
         statistic=statistic,
-        pvalue=(1 + int(np.sum(peaks >= statistic))) / (n_boot + 1),
+        pvalue=max(least, (1 + int(np.sum(peaks >= statistic))) / (n_boot + 1)),
         window=rows,
         method=method,
         n=n,

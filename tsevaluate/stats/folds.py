@@ -14,6 +14,8 @@ from tsevaluate.stats.reference import Student
 from tsevaluate.stats.results import Difference
 from tsevaluate.stats.variance import LongRun
 
+_MOST_FOLDS_A_PASS = 10
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class FoldDifference(Difference):
@@ -39,8 +41,9 @@ def paired_fold_test(
 
     Folds share training data, so their scores are correlated. Nadeau and Bengio (2003) allow for it with
     `test_ratio`, test rows over training rows. It comes from the folds, if given as `(train, test)` row numbers, and
-    is otherwise 1/(k-1), as in one pass of k-fold: for repeated k-fold, give the folds or the ratio. Folds that
-    differ between the models are refused. Seeds are averaged, never counted. `method="paired-t"` does not correct.
+    is otherwise 1/(k-1), as in k-fold. There k counts distinct row labels, and is at most 10, since more rows are
+    likely to be repeats. Folds that differ between the models are refused. Seeds are averaged, never counted.
+    `method="paired-t"` does not correct.
 
     >>> result = paired_fold_test([0.82, 0.85, 0.79, 0.84, 0.81], [0.80, 0.81, 0.79, 0.81, 0.80])
     >>> round(result.estimate, 3), round(result.pvalue, 3), result.test_ratio
@@ -50,7 +53,8 @@ def paired_fold_test(
     a, b = (each.values.reshape(len(each.values), -1) for each in scores)
     if (k := len(a)) < 2:
         raise InputError("One fold cannot support a test: the minimum is 2. Give one row per fold.")
-    ratio = _test_ratio(k, folds_a, folds_b, test_ratio)
+    labels = k if scores[0].index is None else scores[0].index.nunique()
+    ratio = _test_ratio(k, folds_a, folds_b, test_ratio) or 1 / (min(max(2, labels), _MOST_FOLDS_A_PASS) - 1)
     if check_choice("method", method, ("nadeau-bengio", "paired-t")) == "paired-t":
         ratio, name = 0.0, "paired t-test"
     else:
@@ -62,14 +66,15 @@ def paired_fold_test(
     long_run = LongRun(variance, Student(k - 1), f"{name}, {k - 1} degrees of freedom")
     estimate = np.where(abs(gaps.mean()) <= noise, 0.0, gaps.mean())
     result = conclude(estimate, long_run, k, 1, check_alpha(alpha), alternative)
-    spreads = [float(scores.mean(axis=0).std(ddof=1)) if scores.shape[1] > 1 else None for scores in (a, b)]
+    spreads = [float(runs.mean(axis=0).std(ddof=1)) if runs.shape[1] > 1 else None for runs in (a, b)]
     moves = [f"{spread:.3g} for {side}" for side, spread in zip("ab", spreads, strict=True) if spread is not None]
     note = f"Apart from that, the standard deviation between seeds is {' and '.join(moves)}." if moves else ""
     shared: dict[str, Any] = asdict(result) | {"subject": "mean score", "note": note}
     return FoldDifference(**shared, test_ratio=ratio, seed_spread_a=spreads[0], seed_spread_b=spreads[1])
 
 
-def _test_ratio(k: int, folds_a: Any, folds_b: Any, given: float | None) -> float:
+def _test_ratio(k: int, folds_a: Any, folds_b: Any, given: float | None) -> float | None:
+    """As the caller states it, if at all."""
     splits = [
         _splits(name, folds, k) for name, folds in (("folds_a", folds_a), ("folds_b", folds_b)) if folds is not None
     ]
@@ -82,7 +87,7 @@ def _test_ratio(k: int, folds_a: Any, folds_b: Any, given: float | None) -> floa
         return float(given)
     if splits:
         return sum(len(test) for _, test in splits[0]) / sum(len(train) for train, _ in splits[0])
-    return 1 / (k - 1)
+    return None
 
 
 def _splits(name: str, folds: Any, k: int) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,10 @@ import numpy as np
 from tsevaluate.errors import InputError
 from tsevaluate.stats.block_length import automatic_length
 from tsevaluate.stats.influence import Linearised
-from tsevaluate.stats.reference import studentize
+from tsevaluate.stats.reference import studentize, with_sign_bound
 from tsevaluate.stats.resampling import Draws, column_batches, studentized, sum_deviation
 from tsevaluate.stats.results import Difference
+from tsevaluate.stats.variance import autocovariances
 
 # Discrete data gives replicates that tie with the sample. They count against it, however the rounding fell.
 TIES = 1 + 1e-9
@@ -45,10 +47,11 @@ def bootstrap_t(
     draws = Draws(n, length, n_boot, seed, even=simultaneous)
 
     error, below, above = np.zeros((3, columns))
-    error[varying] = sum_deviation(influence, draws) / n
+    deviation = sum_deviation(influence, draws)
+    error[varying] = deviation / n / (math.sqrt(draws.share_kept(_overlap_seen(influence, h))) if simultaneous else 1)
     statistic = studentize(estimate, error)
     exceedances = np.select([np.isnan(estimate), estimate == 0], [np.nan, n_boot], 0.0)
-    for batch, highest, lowest in _extremes(influence, n * error[varying], draws, simultaneous, dtype):
+    for batch, highest, lowest in _extremes(influence, deviation, draws, simultaneous, dtype):
         at = varying[batch]
         rises, falls = highest * TIES, lowest * -TIES
         either = np.maximum(rises, falls)
@@ -60,11 +63,11 @@ def bootstrap_t(
         exceedances[at] = np.maximum(_reaching(either, size), 2 * same_side)
 
     together = f", simultaneous over {columns:,} comparisons" if simultaneous else ""
-    return Difference(
+    result = Difference(
         estimate=estimate,
         low=estimate - below * error,
         high=estimate + above * error,
-        pvalue=np.minimum(1, (exceedances + 1) / (n_boot + 1)),
+        pvalue=(exceedances + 1) / (n_boot + 1),
         statistic=statistic,
         standard_error=np.where(np.isnan(estimate), np.nan, error),
         method=f"studentized {draws}{together}",
@@ -72,6 +75,16 @@ def bootstrap_t(
         h=h,
         **draws.reported(),
     )
+    result = with_sign_bound(result, n, alpha, 2 * columns if simultaneous else 2)
+    return replace(result, pvalue=np.minimum(1, result.pvalue))
+
+
+def _overlap_seen(influence: np.ndarray, h: int) -> int:
+    """The terms, up to h, of the moving average that is as correlated from row to row as the usual column."""
+    if h == 1 or not influence.size:
+        return 1
+    variance, neighbours = autocovariances(influence, 1)
+    return round(1 / max(1 - float(np.median(neighbours / variance)), 1 / h)) or 1
 
 
 def bootstrap_paths(
@@ -101,29 +114,35 @@ def bootstrap_paths(
     draws = Draws(n, block_length or automatic_length(table, h), n_boot, seed)
     estimate = statistic(*(sample[None] for sample in samples))[0]
     replicates = [statistic(*(each.take(rows, axis=0) for each in samples)) for rows in draws.indices(table.shape[1])]
-    centre, drawn = np.reshape(estimate, -1), np.concatenate(replicates).reshape(n_boot, -1)
-    result = percentile(centre, drawn if stretch == 1 else centre + stretch * (drawn - centre), draws, h, alpha)
+    drawn = np.concatenate(replicates).reshape(n_boot, -1)
+    result = percentile(np.reshape(estimate, -1), drawn, draws, h, alpha, stretch=stretch)
     return result if np.ndim(estimate) else result.column(0)
 
 
 def percentile(
-    estimate: np.ndarray, replicates: np.ndarray, draws: Draws, h: int, alpha: float, noise: Any = 0.0
+    estimate: np.ndarray,
+    replicates: np.ndarray,
+    draws: Draws,
+    h: int,
+    alpha: float,
+    noise: Any = 0.0,
+    stretch: float = 1.0,
 ) -> Difference:
-    """The plain percentile interval of each column of `replicates`.
+    """The percentile interval of each column of `replicates`, moved `stretch` times as far from the estimate.
 
     A replicate whose statistic is undefined counts against both bounds, so too many of them leave the interval open.
     """
     allowed = allowed_exceedances(alpha, draws.n_boot) // 2
     estimate = np.where(np.abs(estimate) <= noise, 0.0, estimate)
-    for exact in (estimate, 0.0):
-        replicates = np.where(np.abs(replicates - exact) <= noise, exact, replicates)
-    replicates = replicates.T
+    moves = np.where(np.abs(replicates - estimate) <= noise, 0.0, replicates - estimate)
+    replicates = estimate + stretch * moves
+    replicates = np.where(np.abs(replicates) <= noise, 0.0, replicates).T
     rises, falls = (np.where(np.isnan(replicates), np.inf, side * replicates) for side in (1, -1))
     exceedances = 2 * np.minimum(_reaching(rises, np.zeros(1)), _reaching(falls, np.zeros(1)))
     defined = np.where(np.isnan(estimate), np.nan, 1.0)
     with np.errstate(invalid="ignore"):
-        error = replicates.std(axis=1)
-    return Difference(
+        error = stretch * moves.std(axis=0)
+    result = Difference(
         estimate=estimate,
         low=defined * -_largest(falls, allowed),
         high=defined * _largest(rises, allowed),
@@ -134,6 +153,7 @@ def percentile(
         h=h,
         **draws.reported(),
     )
+    return with_sign_bound(result, draws.n, alpha)
 
 
 def allowed_exceedances(alpha: float, n_boot: int) -> int:

@@ -13,6 +13,7 @@ from tsevaluate.stats.subsampling import subsample
 from tsevaluate.stats.variance import ESTIMATORS, LongRun, ewc
 
 VARIANCES = (*ESTIMATORS, "subsample")
+CONSTANT_GAP = "The gap never varies, so its variance is zero."
 
 
 def mean_test(
@@ -49,7 +50,6 @@ def mean_test(
             raise InputError(f'The "{variance}" long-run variance is {sign} at horizon h={h}. {remedy}')
         note = f'The "{variance}" variance is negative at h={h} in {negative:,} columns, which have no test. {remedy}'
         return replace(result, note=note)
-    result = with_sign_bound(result, n, alpha, 2 if alternative == "two-sided" else 1)
     return replace(result, note=_constant_note(constant, result.estimate))
 
 
@@ -57,7 +57,7 @@ def conclude(estimate: Any, long_run: LongRun, n: int, h: int, alpha: float, alt
     """The result for an estimate whose error has this long-run variance."""
     error = np.sqrt(np.where(long_run.variance < 0, np.nan, long_run.variance) / n)
     found = infer(estimate, error, long_run.reference, alpha, alternative)
-    return Difference(
+    result = Difference(
         estimate=figure(estimate),
         low=figure(found.low),
         high=figure(found.high),
@@ -72,6 +72,7 @@ def conclude(estimate: Any, long_run: LongRun, n: int, h: int, alpha: float, alt
         dof=long_run.reference.dof,
         bandwidth=None if long_run.bandwidth is None else figure(long_run.bandwidth),
     )
+    return with_sign_bound(result, n, alpha, 2 if alternative == "two-sided" else 1)
 
 
 def _constant_note(constant: np.ndarray, estimate: Any) -> str:
@@ -79,4 +80,4 @@ def _constant_note(constant: np.ndarray, estimate: Any) -> str:
         return ""
     if constant.ndim:
         return f"In {constant.sum():,} columns the gap never varies, so its variance is zero."
-    return "The gap never varies, so its variance is zero." if estimate else "The two are identical."
+    return CONSTANT_GAP if estimate else "The two are identical."

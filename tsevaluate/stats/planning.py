@@ -5,8 +5,11 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from tsevaluate.errors import InputError
 from tsevaluate.stats.inputs import check_alpha, check_h, check_share, pair, rounding_noise
+from tsevaluate.stats.mcnemar import sign_pvalue
 from tsevaluate.stats.origins import OriginTest
 from tsevaluate.stats.reference import Student
 from tsevaluate.stats.results import Sentence
@@ -84,6 +87,8 @@ class _Outlook:
 
     def detectable(self, n: int) -> float:
         level = level_of_look(self.alpha, n / self.overlap) if self.standing else self.alpha
+        if not np.any(self.standard_error) and sign_pvalue(n) >= level:
+            return math.inf
         reference = cosine_reference(n, self.overlap, level)
         critical = reference.critical(level)
         # A non-central t is close to a normal whose variance grows with the critical value.

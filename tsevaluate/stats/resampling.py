@@ -75,9 +75,6 @@ class Draws:
     def indices(self, columns: int = 1) -> Iterator[np.ndarray]:
         """The rows that each replicate takes, [replicates, n], for statistics that need the whole sample."""
         rows = max(1, CHUNK_BYTES // (8 * self.n * columns))
-        if self.block_length == 1:
-            yield from (starts[part] for starts, _ in self.blocks() for part in slices(len(starts), rows))
-            return
         places = np.tile(np.arange(self.n), (rows, 1))
         circle = np.tile(np.arange(self.n), 2)
         for starts, lengths in self.blocks():
@@ -119,7 +116,9 @@ def column_batches(n: int, columns: int) -> Iterator[slice]:
 def sum_deviation(centred: np.ndarray, draws: Draws) -> np.ndarray:
     """The standard deviation of each column's sum over all possible replicates."""
     squares = [np.vecdot(root.T, root.T) for _, root in _covariance_roots(centred, draws)]
-    return np.sqrt(np.concatenate([np.empty(0), *squares]))
+    variance, plain = np.concatenate([np.empty(0), *squares]), np.einsum("ij,ij->j", centred, centred)
+    # A repeating pattern can cancel in every even block. That is an accident, not a series that never varies.
+    return np.sqrt(np.where(variance > 1e-12 * plain, variance, plain))
 
 
 def sum_covariance(centred: np.ndarray, draws: Draws) -> np.ndarray:
@@ -152,7 +151,7 @@ def prefix_sums(centred: np.ndarray, dtype: DTypeLike, order: Any = np.s_[:]) ->
     return prefix
 
 
-def block_sums(prefix: np.ndarray, draws: Draws, room: float = CHUNK_BYTES) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def block_sums(prefix: np.ndarray, draws: Draws, room: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Each block's sums, [replicates, blocks, columns], and its length, [replicates, blocks], in `room` bytes."""
     for starts, lengths in draws.blocks():
         ends = starts + lengths
@@ -172,10 +171,9 @@ def studentized(scaled: np.ndarray, draws: Draws, dtype: DTypeLike = np.float64)
     n, columns = scaled.shape
     total, moment, squares = np.empty((3, draws.n_boot, columns), dtype)
     length_squares = np.empty((draws.n_boot, 1), dtype)
-    done = 0
-    for sums, lengths in block_sums(prefix_sums(scaled, dtype), draws):
-        rows = slice(done, done := done + len(sums))
-        ones = np.ones(lengths.shape[1], dtype)
+    done, all_ones = 0, np.ones(n, dtype)
+    for sums, lengths in block_sums(prefix_sums(scaled, dtype), draws, 2 * CHUNK_BYTES):
+        rows, ones = slice(done, done := done + len(sums)), all_ones[: lengths.shape[1]]
         np.vecdot(lengths, lengths, out=length_squares[rows, 0])
         if columns == 1:  # dot products of rows: twice as fast as a stack of one-column matrices
             flat = sums[:, :, 0]
@@ -196,14 +194,19 @@ def studentized(scaled: np.ndarray, draws: Draws, dtype: DTypeLike = np.float64)
 
 
 def resampled_sums(terms: np.ndarray, draws: Draws) -> np.ndarray:
-    """Each replicate's column sums, [n_boot, columns], when single rows are resampled."""
-    n, columns = terms.shape
-    if columns == 1:
-        column = np.ascontiguousarray(terms[:, 0])
-        return np.concatenate([column.take(rows, mode="wrap").sum(axis=1) for rows in draws.indices()])[:, None]
-    if columns <= 4:
-        terms, ones = np.ascontiguousarray(terms), np.ones(n)
-        return np.concatenate([ones @ terms.take(rows, axis=0) for rows in draws.indices()])
-    counts = (np.bincount(rows, minlength=n) for chunk in draws.indices() for rows in chunk)
-    parts = slices(draws.n_boot, max(1, min(256, BATCH_BYTES // (8 * n))))
-    return np.concatenate([np.fromiter(counts, np.dtype((float, n)), part.stop - part.start) @ terms for part in parts])
+    """Each replicate's column sums, [n_boot, columns], when single rows are resampled.
+
+    Drawing how often each row is taken costs far more than adding the rows up. So one draw serves several replicates,
+    laid each time one place further round a shuffled circle of the rows. Each of them is still an exact draw.
+    """
+    n, generator = len(terms), np.random.default_rng(draws.seed)
+    turns = min(REPLICATES_A_CUT, math.ceil(n / 8))
+    circle = terms[np.resize(generator.permutation(n), n + turns)]
+    sums = np.empty((math.ceil(draws.n_boot / turns), turns, terms.shape[1]))
+    for part in slices(len(sums), max(1, terms.shape[1] * CHUNK_BYTES // (8 * n))):
+        drawn = generator.integers(n, size=(part.stop - part.start, n))
+        drawn += np.arange(0, drawn.size, n)[:, None]
+        counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(-1, n).astype(float)
+        for turn in range(turns):
+            sums[part, turn] = counts @ circle[turn : turn + n]
+    return sums.reshape(-1, terms.shape[1])[: draws.n_boot]

@@ -25,10 +25,12 @@ def subsample(
     def each(field: str) -> np.ndarray:
         return np.array([getattr(offset, field) for offset in offsets])
 
-    def agreed(values: np.ndarray) -> np.ndarray:
-        return np.where(np.isnan(values).any(axis=0), np.nan, np.sort(values, axis=0)[majority - 1])
-
     estimates, pvalues = each("estimate"), each("pvalue")
+
+    def agreed(values: np.ndarray) -> np.ndarray:
+        """A missing bound sorts last, as an open one would. A missing test leaves the whole undefined."""
+        return np.where(np.isnan(pvalues).any(axis=0), np.nan, np.sort(values, axis=0)[majority - 1])
+
     if offsets[0].alternative == "two-sided":  # offsets that point opposite ways do not support each other
         pvalue = np.minimum(*(agreed(np.where(side * estimates < 0, 1.0, pvalues)) for side in (1, -1)))
     else:

@@ -11,6 +11,7 @@ from tsevaluate.errors import listing
 from tsevaluate.stats import inputs
 from tsevaluate.stats.block_length import automatic_length, checked_length
 from tsevaluate.stats.influence import mean_difference
+from tsevaluate.stats.mcnemar import sign_pvalue
 from tsevaluate.stats.reference import studentize
 from tsevaluate.stats.resampling import Draws, column_batches, studentized, sum_deviation
 from tsevaluate.stats.results import p_text
@@ -89,9 +90,9 @@ def superior_predictive_ability(
             exceedances[model] = np.count_nonzero(best >= statistic * SINGLE_PRECISION_TIES)
     exceedances[statistics <= 0] = n_boot
 
+    pvalues = np.maximum((exceedances + 1) / (n_boot + 1), np.isinf(statistics) * sign_pvalue(n, len(statistics)))
     descending = np.argsort(-statistics, kind="stable")
-    pvalues = np.empty(len(statistics))
-    pvalues[descending] = np.maximum.accumulate((exceedances[descending] + 1) / (n_boot + 1))
+    pvalues[descending] = np.maximum.accumulate(pvalues[descending])
     names = field.names or tuple(range(len(statistics)))
     return Superiority(
         pvalue=float(pvalues.min()),
