@@ -131,32 +131,30 @@ def second_look(name: str, cell: tuple[str, int, int], rate: float, simulations:
 
 
 def report(simulations: int) -> str:
-    fewer, fewest = simulations // 2, simulations // 6
-    pairs = {name: test for name, test in OURS.items() if test[0].startswith("two")}
-    fields, others = {name: test for name, test in OURS.items() if name not in pairs}, ON_REQUEST | PEERS
+    fewest, others = simulations // 12, ON_REQUEST | PEERS
     rates = {}
     for kind, n, h in itertools.product(KINDS, SIZES, HORIZONS):
         if n >= 3 * h:
             data = equal_models(kind, n, h, simulations)
-            row = alarms(data, h, pairs, simulations) | alarms(data, h, fields, fewer)
+            row = alarms(data, h, OURS, simulations)
             beside = alarms(data, h, others, fewest) if n == 120 and h != 12 else dict.fromkeys(others, math.nan)
             rates[kind, n, h] = row | beside
             print(kind, n, h, *map(text, rates[kind, n, h].values()), file=sys.stderr)
-    names, power = [*OURS, *ON_REQUEST, *PEERS], list(powers(3 * simulations))
+    names, power = [*OURS, *ON_REQUEST, *PEERS], list(powers(2 * simulations))
     ran = {name: [row[name] for row in rates.values() if not math.isnan(row[name])] for name in names}
     misses = [
-        second_look(name, cell, row[name], 3 * simulations)
+        second_look(name, cell, row[name], 2 * simulations)
         for name in OURS
         for cell, row in rates.items()
         if row[name] > LIMIT
     ]
     misses += [f"{name} power ({ours:.0f}% against {its:.0f}%)" for name, ours, its in power if its - ours > 8]
-    errors = [f"{100 * math.sqrt(0.05 * 0.95 / count):.1f}" for count in (simulations, fewer, fewest)]
+    errors = [f"{100 * math.sqrt(0.05 * 0.95 / count):.1f}" for count in (simulations, fewest)]
     return "\n\n".join(
         [
-            f"A cell has {simulations:,} simulations for a test of two series, {fewer:,} for a field of {MODELS} "
-            f"models, and {fewest:,} for arch and the methods on request, which run at n=120. The simulation error of "
-            f"a 5% rate is {errors[0]}, {errors[1]} and {errors[2]} points. Each test draws {N_BOOT} replicates.",
+            f"A cell has {simulations:,} simulations, or {fewest:,} for arch and the methods on request, which run at "
+            f"n=120. The simulation error of a 5% rate is {errors[0]} and {errors[1]} points. A field has {MODELS} "
+            f"models, and each test draws {N_BOOT} replicates.",
             table(
                 ["test", "cells", "median false alarms %", "worst %", "limit %"],
                 [
@@ -180,4 +178,4 @@ def report(simulations: int) -> str:
 
 
 if __name__ == "__main__":
-    main(__doc__, {"bootstraps": report}, 500)
+    main(__doc__, {"bootstraps": report}, 1000)

@@ -1,7 +1,4 @@
-"""Verdicts on simulated event forecasts: false accepts, power, and how often a fitted threshold passes its limit.
-
-python -m benchmarks.calibration.events [--runs N] [--match TEXT] [--write]
-"""
+"""Verdicts on simulated event forecasts: false accepts, power, and how often a fitted threshold passes its limit."""
 
 import math
 import sys

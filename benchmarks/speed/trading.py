@@ -64,7 +64,7 @@ def cases() -> Iterator[Case]:
             partial(tse.screen_signals, signals, returns=returns, h=H, cost_bps=COST_BPS, n_boot=N_BOOT),
             {"pandas with arch": partial(screen_with_arch, signals, returns)} if count <= 1000 else {},
             {"pandas with arch": 10} if count <= 1000 else {},
-            once=count > 10,
+            once=count > 1000,
         )
     for count in (1, 100, 1000):
         streams = frame(10 * YEAR, count, 2)

@@ -26,5 +26,5 @@ def cases() -> Iterator[Case]:
                 f"{columns:,} × {n:,} observations",
                 partial(tse.diebold_mariano, a.squeeze(), b.squeeze(), H, variance=variance),
                 {"statsmodels": partial(statsmodels_loop, a, b)},
-                goals={"statsmodels": 50 if (n, columns) == (250, 1500) else 1},
+                goals={"statsmodels": 50 if columns == 1500 else 1},
             )

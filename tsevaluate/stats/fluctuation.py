@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from tsevaluate.errors import InputError
 from tsevaluate.stats.diebold_mariano import Loss, loss_differences
-from tsevaluate.stats.inputs import check_alpha, check_choice, check_count, check_h, check_n_boot, pair
+from tsevaluate.stats.inputs import check_alpha, check_choice, check_count, check_h, check_n_boot, pair, without_noise
+from tsevaluate.stats.intervals import allowed_exceedances
 from tsevaluate.stats.mcnemar import sign_pvalue
 from tsevaluate.stats.reference import studentize
 from tsevaluate.stats.results import Sentence, p_text
@@ -79,11 +79,10 @@ def fluctuation_test(
     (True, True)
     """
     sample, noise = loss_differences(*pair(err_a, err_b, ("err_a", "err_b"), max_ndim=1), loss)
-    gaps, n = np.where(np.abs(sample.values) <= noise, 0.0, sample.values), len(sample.values)
+    gaps, n = without_noise(sample.values, noise), len(sample.values)
     h, alpha = check_h(h, n, least=10, windows=3), check_alpha(alpha)
     n_boot, seed = check_n_boot(n_boot), check_count("seed", seed, 0)
-    if (n_boot + 1) * alpha <= 1:
-        raise InputError(f"n_boot={n_boot:,} can never give a p-value under alpha={alpha:g}. Raise n_boot.")
+    allowed = allowed_exceedances(alpha, n_boot)
     rows = round(0.3 * n) if window is None else check_count("window", window, math.ceil(n / 20), n)
 
     shrink = min(1.0, _LONGEST_SIMULATED / n)
@@ -95,12 +94,12 @@ def fluctuation_test(
         overlap = None
     constant = bool(gaps.std() <= noise)
     path, least = _path(gaps, rows, 0.0 if constant else long_run), constant * sign_pvalue(n)
-    peaks = _simulated_peaks(round(n * shrink), round(rows * shrink), overlap, n_boot, seed)
+    peaks = simulated_peaks(round(n * shrink), round(rows * shrink), overlap, n_boot, seed)
     statistic = float(np.abs(path).max())
     return Fluctuation(
         path=path,
         ends=np.arange(rows - 1, n) if sample.index is None else sample.index[rows - 1 :],
-        critical=float(peaks[1 - math.ceil((n_boot + 1) * alpha)]) if least < alpha else math.inf,
+        critical=float(peaks[-1 - allowed]) if least < alpha else math.inf,
         statistic=statistic,
         pvalue=max(least, (1 + int(np.sum(peaks >= statistic))) / (n_boot + 1)),
         window=rows,
@@ -144,7 +143,7 @@ def _without_a_shift(gaps: np.ndarray) -> np.ndarray:
 
 
 @lru_cache(maxsize=16)
-def _simulated_peaks(n: int, rows: int, overlap: int | None, n_boot: int, seed: int) -> np.ndarray:
+def simulated_peaks(n: int, rows: int, overlap: int | None, n_boot: int, seed: int) -> np.ndarray:
     """The statistic for equal forecasts, sorted. With no `overlap` it takes the variance as known."""
     rng, peaks, span = np.random.default_rng(seed), [], overlap or 1
     for done in range(0, n_boot, _DRAWS_AT_ONCE):
