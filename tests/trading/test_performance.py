@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy import stats
 from statsmodels.tsa.stattools import acf
@@ -100,6 +101,23 @@ def test_trades_become_returns_that_add_up_to_their_profit():
     assert tse.performance(returns=returns)["total_return"] == pytest.approx(-0.12)
     with pytest.raises(tse.InputError, match="outside the dates"):
         tse.returns_from_trades(["2023-12-29"], [1], capital=1000, dates=days)
+
+
+def test_trades_pair_with_their_profits_by_label():
+    days = pd.bdate_range("2024-01-01", periods=3)
+    closed, pnl = pd.Series(days[[0, 2]], ["first", "second"]), pd.Series({"second": -55, "first": 100})
+    assert tse.returns_from_trades(closed, pnl, capital=1000, dates=days).tolist() == pytest.approx([0.1, 0, -0.05])
+
+
+@pytest.mark.parametrize("zone", [None, "America/New_York"])
+def test_a_late_trade_belongs_to_its_own_local_day(zone):
+    days = pd.date_range("2024-03-08", periods=4, tz=zone)  # the clocks change on the third day
+    closed = pd.DatetimeIndex(["2024-03-08 23:30", "2024-03-11 00:30"], tz=zone)
+    for given in (closed, pl.Series(closed)):
+        returns = tse.returns_from_trades(given, [100, -55], capital=1000, dates=days)
+        assert returns.to_dict() == pytest.approx(dict(zip(days, [0.1, 0, 0, -0.05], strict=True)))
+    with pytest.raises(tse.InputError, match="none missing"):
+        tse.returns_from_trades(closed.insert(0, pd.NaT), [1, 2, 3], capital=1000, dates=days)
 
 
 def test_a_screen_gives_each_signal_its_own_simulation():

@@ -13,7 +13,7 @@ from tsevaluate.stats.inputs import check_alpha, check_choice, check_count
 from tsevaluate.stats.intervals import bootstrap_t
 from tsevaluate.stats.settings import checked_settings
 from tsevaluate.trading.accuracy import direction_terms, fit_terms
-from tsevaluate.trading.field import trade_field
+from tsevaluate.trading.field import common_window
 from tsevaluate.trading.grids import read_grid
 from tsevaluate.trading.luck import deflated_sharpe_ratio
 from tsevaluate.trading.market import KINDS, market_of, read_market, stated_kind
@@ -152,9 +152,12 @@ def screen_signals(
     given = dict(zip(KINDS, (prices, returns, log_returns), strict=True))
     market, forecasts = read_signals(signals, read_market(given, settings))
     desk = open_desk(market, settings)
-    field = trade_field(desk, forecasts)
-    books = [field.books[name].rows(field.rows) for name in forecasts]
-    net = np.array([book.net for book in books]).T
+    window = common_window(desk, forecasts)
+    net = np.empty((window.rows.stop - window.rows.start, len(forecasts)), order="F")
+    turnover, break_even = np.empty((2, len(forecasts)))
+    for at, forecast in enumerate(forecasts.values()):  # one book at a time, so that only the net returns are kept
+        book = desk.book(desk.positions(forecast, window.start)).rows(window.rows)
+        net[:, at], turnover[at], break_even[at] = book.net, book.turnover.mean(), book.break_even_bps
     h, alpha, n_boot, seed = checked_settings(len(net), desk.rule.h, alpha, n_boot, seed)
     found = bootstrap_t(
         sharpe_ratio(net), h=h, alpha=alpha, n_boot=n_boot, seed=seed, simultaneous=simultaneous, dtype=np.float32
@@ -162,9 +165,9 @@ def screen_signals(
     periods = market.periods_per_year or 1
     ends = {"sharpe": found.estimate, "sharpe_low": found.low, "sharpe_high": found.high}
     columns = {name: values * math.sqrt(periods) for name, values in ends.items()} | {
-        "deflated_sharpe": deflated_sharpe_ratio(net, len(books)),
+        "deflated_sharpe": deflated_sharpe_ratio(net, len(forecasts)),
         "pnl": periods * net.mean(axis=0),
-        "turnover": periods * np.array([book.turnover.mean() for book in books]),
-        "break_even_bps": np.array([book.break_even_bps for book in books]),
+        "turnover": periods * turnover,
+        "break_even_bps": break_even,
     }
     return frame_of(list(forecasts), market.periods_per_year, columns, market.grid.index is not None)

@@ -13,8 +13,9 @@ from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.decision.policy import Policy, Trading
 from tsevaluate.decision.signals import named_models, signal_subject
 from tsevaluate.decision.subject import Subject
-from tsevaluate.errors import InputError, unknown
+from tsevaluate.errors import InputError
 from tsevaluate.scoring.metric import Metric
+from tsevaluate.stats.inputs import check_choice
 from tsevaluate.trading.costs import COSTS, TABLE
 from tsevaluate.trading.field import BASELINES, Field, ready_field, trade_field
 from tsevaluate.trading.grids import Grid
@@ -78,8 +79,7 @@ def _traded(
         market, signals = signals_on(grids, market)
         settings.setdefault("h", max(1, int(table.horizon[0])))
     for name in named_models(policy):
-        if name not in (*signals, *BASELINES):
-            raise unknown("signal", name, [*signals, *BASELINES])
+        check_choice("signal", name, [*signals, *BASELINES])
     # A signal that is not judged must not cut the others short.
     if policy.candidates and (judged := signals.keys() & {*named_models(policy), *policy.models}):
         signals = {name: forecast for name, forecast in signals.items() if name in judged}

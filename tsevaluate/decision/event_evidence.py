@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from msgspec.structs import replace
 
+from tsevaluate.data.codes import any_of
 from tsevaluate.decision.ledger import Ledger
 from tsevaluate.decision.operating import Setting
 from tsevaluate.decision.record_events import Bin, EventEvidence, Operating, Reliability
@@ -16,10 +17,11 @@ from tsevaluate.stats.shares import wilson
 _BINS, _FEWEST_EVENTS_A_BIN = 10, 5
 
 
-def scored_rows(prepared: Prepared, ledger: Ledger, model: str | None = None) -> np.ndarray:
+def scored_rows(prepared: Prepared, ledger: Ledger, *models: str) -> np.ndarray:
+    """The rows that the objective is measured on, and that these models all forecast."""
     masks = [unused_rows(prepared, ledger.plan)[0], outside(prepared, ledger.plan.policy.objective)]
-    masks += [prepared.missing(model, ["forecast"]) if model else None, np.zeros(len(prepared.table), bool)]
-    return ~np.logical_or.reduce([mask for mask in masks if mask is not None])
+    left_out = any_of([*masks, *(prepared.missing(model, ["forecast"]) for model in models)])
+    return np.ones(len(prepared.table), bool) if left_out is None else ~left_out
 
 
 def event_evidence(
@@ -67,21 +69,27 @@ def _operating(prepared: Prepared, model: str, setting: Setting, rows: np.ndarra
 
 def _bins(prepared: Prepared, model: str, rows: np.ndarray, prevalence: float | None, alpha: float) -> list[Bin]:
     """Bins that each expect as many events. Tenths of the scale, or of the rows, would put most rare events in one."""
-    own = runs(prepared, model)
-    chance, event = np.concatenate([run[rows] for run in own]), np.tile(prepared.table.actual[rows], len(own))
+    event, own = prepared.table.actual[rows] == 1, np.array([run[rows] for run in runs(prepared, model)])
     sample = float(event.mean())
-    count = int(np.clip(min(sample, 1 - sample) * rows.sum() / _FEWEST_EVENTS_A_BIN, 3, _BINS))
-    levels, codes, sizes = np.unique(chance, return_inverse=True, return_counts=True)
-    # Half by expected events and half by rows, so that a model that is always near zero still gets several bins.
-    mass = sizes * levels / max(float(sizes @ levels), 1e-300) + sizes / sizes.sum()
-    place = np.minimum((mass.cumsum() - mass / 2) / mass.sum() * count, count - 1).astype(int)[codes]
-    size, events = (np.bincount(place, values, count) / len(own) for values in (None, event))
+    count = int(np.clip(min(sample, 1 - sample) * len(event) / _FEWEST_EVENTS_A_BIN, 3, _BINS))
     odds = 1.0 if prevalence is None or not 0 < sample < 1 else prevalence / sample * (1 - sample) / (1 - prevalence)
-    weight = np.where(event == 1, odds, 1.0)
+    chances, of_events = np.sort(own, axis=None), np.sort(own[:, event], axis=None)
+    floors = _floors(chances, count)[1:]
     bins = []
-    for at in np.flatnonzero(size):
-        share = events[at] / size[at]
-        observed, low, high = (odds * p / (odds * p + 1 - p) for p in (share, *wilson(share, size[at], alpha)))
-        forecast = float(np.average(chance[place == at], weights=weight[place == at]))
-        bins.append(Bin(rows=size[at], events=events[at], forecast=forecast, observed=observed, low=low, high=high))
+    for every, came in zip(*(np.split(x, np.searchsorted(x, floors)) for x in (chances, of_events)), strict=True):
+        size, events = len(every) / len(own), len(came) / len(own)
+        share = events / size
+        observed, low, high = (odds * p / (odds * p + 1 - p) for p in (share, *wilson(share, size, alpha)))
+        forecast = float(every.sum() + (odds - 1) * came.sum()) / (len(every) + (odds - 1) * len(came))
+        bins.append(Bin(rows=size, events=events, forecast=forecast, observed=observed, low=low, high=high))
     return bins
+
+
+def _floors(chances: np.ndarray, count: int) -> np.ndarray:
+    """The lowest of these sorted probabilities in each of up to `count` bins. Equal ones share a bin."""
+    levels, sizes = np.unique(chances, return_counts=True)
+    # Half by expected events and half by rows, so that a model that is always near zero still gets several bins.
+    mass = sizes * (levels / max(float(chances.sum()), 1e-300) + 1 / len(chances))
+    middles = mass.cumsum() - mass / 2
+    starts = np.unique(np.searchsorted(middles, mass.sum() * np.arange(count) / count))
+    return levels[starts[starts < len(levels)]]

@@ -40,7 +40,7 @@ def _unseen(prepared: Prepared, ledger: Ledger, candidate: str, reference: str) 
     So its lead must survive the costly errors that chance could have kept out of sight: their count's Poisson bound.
     """
     plan = ledger.plan
-    rows = scored_rows(prepared, ledger, candidate) & scored_rows(prepared, ledger, reference)
+    rows = scored_rows(prepared, ledger, candidate, reference)
     event = prepared.table.actual[rows] == 1
     own, other = (prepared.column("flag", model)[rows] for model in (candidate, reference))
     if event.all() or not event.any() or np.array_equal(own, other):
@@ -54,10 +54,8 @@ def _unseen(prepared: Prepared, ledger: Ledger, candidate: str, reference: str) 
     losses = float(np.maximum(theirs - right, 0).sum())
     if losses >= _ENOUGH_LOSSES or not theirs.any():
         return
-    found, tail = (
-        ledger.estimates(plan.objective, [candidate], reference)[candidate],
-        plan.policy.alpha / plan.field / 2,
-    )
+    found = ledger.estimates(plan.objective, [candidate], reference)[candidate]
+    tail = plan.policy.alpha / plan.field / 2
     hidden = float(gammaincinv(losses + 1, 1 - tail)) - losses
     worth = max(sides) * (1000 if plan.objective.name == "cost_per_1000" else 1)
     more = worth**2 * max(0, hidden**2 - ndtri(tail) ** 2 * losses)  # beyond what the interval allows already

@@ -16,10 +16,11 @@ from tsevaluate.decision.signals_checks import signal_checks
 from tsevaluate.decision.signals_evidence import with_evidence
 from tsevaluate.decision.subject import Subject
 from tsevaluate.decision.wording import percent, plural
-from tsevaluate.errors import InputError, unknown
+from tsevaluate.errors import InputError
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.parts import Whole
 from tsevaluate.scoring.prepared import Prepared
+from tsevaluate.stats.inputs import check_choice
 from tsevaluate.trading.accuracy import direction_terms, fit_terms
 from tsevaluate.trading.costs import COSTS
 from tsevaluate.trading.field import BASELINES, Field
@@ -42,7 +43,11 @@ def signal_subject(field: Field, policy: Policy, custom: Mapping[str, Metric]) -
     trading, known = policy.trading or Trading(), trading_metrics(field.market.periods_per_year)
     metrics = {**{name: known[name] for name in (known if field.desk else _OF_RETURNS)}, **custom}
     asked = [*filter(None, [own.metric for own in policy.criteria] + [own.metric for own in policy.tie_breakers])]
-    _refuse_misfits(field, policy, [name for name in asked if name not in metrics], metrics, custom)
+    for name in asked:
+        check_choice("trading metric" if field.desk else "metric of ready-made returns", name, metrics)
+    for name in named_models(policy):
+        check_choice("signal", name, field.books)
+    _refuse_misfits(field, policy, custom)
     calendar, steps = _calendar(field)
     prepared = _prepared(field, policy, calendar, steps, any(name in OF_FIT for name in asked))
     return Subject(
@@ -64,29 +69,18 @@ def signal_subject(field: Field, policy: Policy, custom: Mapping[str, Metric]) -
     )
 
 
-def _refuse_misfits(
-    field: Field, policy: Policy, lacking: list[str], metrics: Mapping[str, Metric], custom: Mapping[str, Metric]
-) -> None:
-    for name in lacking:
-        raise unknown("trading metric" if field.desk else "metric of ready-made returns", name, metrics)
+def _refuse_misfits(field: Field, policy: Policy, custom: Mapping[str, Metric]) -> None:
     objective, three_steps = policy.objective.metric or "sharpe", policy.trading and policy.trading.promotion
     if objective not in (*OBJECTIVES, *custom):
         raise InputError(
             f'Signals are judged on what they earn: "sharpe", "pnl" or "growth". Make {objective} a constraint.'
         )
-    for name in named_models(policy):
-        if name not in field.books:
-            raise unknown("signal", name, field.books)
     strangers = [key for key in _FOR_DEMAND if getattr(policy.objective, key) is not None]
-    for key in strangers + [
-        key for key in ("forecasts_are", "season", "group", "independent_series") if getattr(policy, key)
-    ]:
-        raise InputError(f"{key} has no meaning for trading signals. Leave it out.")
-    if three_steps and (
-        objective != "sharpe"
-        or field.baselines.get(policy.incumbent or "", policy.incumbent) in (None, "flat")
-        or not field.desk
-    ):
+    strangers += [key for key in ("forecasts_are", "season", "group", "independent_series") if getattr(policy, key)]
+    if strangers:
+        raise InputError(f"{strangers[0]} has no meaning for trading signals. Leave it out.")
+    idle_incumbent = field.baselines.get(policy.incumbent or "", policy.incumbent) in (None, "flat")
+    if three_steps and (objective != "sharpe" or idle_incumbent or not field.desk):
         raise InputError(
             "The three-step gate compares forecasts with an incumbent's, on direction and then on the Sharpe ratio. "
             'Give forecasts, name an incumbent that takes positions, and keep the metric "sharpe".'
@@ -107,12 +101,12 @@ def _calendar(field: Field) -> tuple[Calendar, np.ndarray]:
 
 
 def _prepared(field: Field, policy: Policy, calendar: Calendar, steps: np.ndarray, with_fit: bool) -> Prepared:
-    market, rows, desk = field.market, field.rows, field.desk
+    market, rows, desk = field.market, field.window.rows, field.desk
     made: dict[tuple[str | float, str | None], Any] = {}
     for model, book in field.books.items():
         columns = {"gross": book.gross, "turnover": book.turnover}
         if desk:
-            pair = desk.due(field.forecasts[model], field.start), desk.outcomes
+            pair = field.against_outcomes(model)
             columns |= direction_terms(*pair) | (fit_terms(*pair) if with_fit else {})
         made |= {(name, model): values[rows] for name, values in columns.items()}
     time = steps[rows]
@@ -125,7 +119,7 @@ def _prepared(field: Field, policy: Policy, calendar: Calendar, steps: np.ndarra
         time=time,
         actual=np.vecdot(market.returns, market.shares)[rows],
         models={model: np.ascontiguousarray(book.net[rows]) for model, book in field.books.items()},
-        dropped={"before every signal had begun": field.cut},
+        dropped={"before every signal had begun": field.window.cut},
     )
     wanted = policy.baselines if policy.baselines is not None else BASELINES[: 2 - field.neutral]
     baselines = {name: rule for name, rule in field.baselines.items() if rule in wanted}
@@ -151,19 +145,19 @@ def _costs(field: Field, trading: Trading, objective: Objective) -> Costs | None
 
 
 def _notes(field: Field, trading: Trading) -> Iterator[str]:
-    market = field.market
+    market, window = field.market, field.window
     if market.periods_per_year is None:
         yield "The dates do not say how long a year is, so figures are per period. Give periods_per_year."
     else:
         yield f"Annual figures count {market.periods_per_year:g} periods a year."
     if trading.risk_free_per_year:
         yield f"Returns are in excess of cash at {percent(trading.risk_free_per_year)} a year."
-    if field.cut:
-        yield f"All are judged from {market.grid.label(field.rows.start)}, because {field.latest} begins last."
-    if gaps := int((market.live & ~market.quoted)[field.rows].sum()):
+    if window.cut:
+        yield f"All are judged from {market.grid.label(window.rows.start)}, because {window.latest} begins last."
+    if gaps := int((market.live & ~market.quoted)[window.rows].sum()):
         effect = "A position is held through a gap, and cannot be traded in it" if field.desk else "Each counts as flat"
         yield f"{market.grid.name} has {plural(gaps, 'missing value')} inside a series. {effect}."
-    live = market.live[field.rows]
+    live = market.live[window.rows]
     if ended := int((live.any(axis=0) & ~live[-1]).sum()):
         effect = "Each is closed at its last price, and pays the cost" if field.desk else "Each is flat after that"
         yield f"{ended:,} of the {live.shape[1]:,} series in {market.grid.name} end early. {effect}."
@@ -172,7 +166,8 @@ def _notes(field: Field, trading: Trading) -> Iterator[str]:
 def _silences(field: Field, lag: int) -> Iterator[str]:
     """A signal that is missing where others are not may be an export that was cut off."""
     dated = {name: forecast_rows(own) for name, own in field.forecasts.items() if name not in field.baselines}
-    dated = {name: rows[(rows >= field.start) & (rows < field.rows.stop - 1 - lag)] for name, rows in dated.items()}
+    first, stop = field.window.start, field.window.rows.stop - 1 - lag
+    dated = {name: rows[(rows >= first) & (rows < stop)] for name, rows in dated.items()}
     total = len(np.unique(np.concatenate(list(dated.values()))))
     short = sorted((name for name in dated if len(dated[name]) < total), key=lambda name: len(dated[name]))
     for name in short[:_MOST_NAMED]:
@@ -186,11 +181,11 @@ def _silences(field: Field, lag: int) -> Iterator[str]:
 
 
 def _risks(field: Field, policy: Policy) -> Iterator[str]:
-    if field.desk:
-        yield from _silences(field, field.desk.rule.lag)
-    if field.desk and not np.any(field.desk.costs.trade):
-        yield "Trading was free here, which flatters the signal that trades most. Give a cost (--cost-bps)."
-    if field.desk and not field.desk.rule.lag:
-        yield "Trades are at the price that the forecast last saw. If they cannot be, set a lag (--lag 1)."
+    if desk := field.desk:
+        yield from _silences(field, desk.rule.lag)
+        if not np.any(desk.costs.trade):
+            yield "Trading was free here, which flatters the signal that trades most. Give a cost (--cost-bps)."
+        if not desk.rule.lag:
+            yield "Trades are at the price that the forecast last saw. If they cannot be, set a lag (--lag 1)."
     if not policy.trials:
         yield "The interval allows only for the signals given. If more were tried, say how many (--trials)."

@@ -44,15 +44,14 @@ def signal_checks(field: Field, steps: np.ndarray, ledger: Ledger, candidates: S
 
 def _mcnemar(field: Field, rows: np.ndarray, candidate: str, incumbent: str, alpha: float, among: int) -> Check:
     """On the cases that both called. A date's assets move together, so each date is one cluster of cases."""
-    desk = field.desk
-    assert desk is not None
-    outcomes, h = desk.outcomes[rows], desk.rule.h
-    own, other = (
-        calls(desk.due(field.forecasts[name], field.start)[rows], outcomes) for name in (candidate, incumbent)
+    assert field.desk is not None
+    h = field.desk.rule.h
+    (called, right), (also_called, also_right) = (
+        calls(*(values[rows] for values in field.against_outcomes(name))) for name in (candidate, incumbent)
     )
-    both = own[0] & other[0]
-    ours, theirs = (np.sum(right & both, axis=1, dtype=float)[both.any(axis=1)] for _, right in (own, other))
-    wins, losses = int(np.sum(both & own[1] & ~other[1])), int(np.sum(both & other[1] & ~own[1]))
+    both = called & also_called
+    ours, theirs = (np.sum(hits & both, axis=1, dtype=float)[both.any(axis=1)] for hits in (right, also_right))
+    wins, losses = int(np.sum(both & right & ~also_right)), int(np.sum(both & also_right & ~right))
     status: Status = "unsure"
     finding = f"and {incumbent} both call the direction on {len(ours):,} dates, too few to test"
     if len(ours) >= max(8, 3 * h):

@@ -80,24 +80,30 @@ class Curve:
         middle = float(levels[position - 1] / 2 + levels[position] / 2)
         return middle if middle > levels[position] else float(levels[position - 1])
 
-    def _terms(self, metric: Metric, flag: float, left_out: np.ndarray | None) -> np.ndarray:
+    def _terms(self, metric: Metric, flag: float, left_out: np.ndarray | None) -> list[np.ndarray]:
         """The count and the terms of each row, were they all flagged, or none."""
         size = len(self.prepared.table)
         rows = Rows(replace(self.prepared, made={("flag", ""): np.full(size, flag)}), "", slice(None))
-        weight = rows[metric.weighted_by]
-        terms = np.array([np.ones(size), *(term(rows) for term in metric.terms)], float)
-        return terms * (1 if weight is None else weight) * (1 if left_out is None else ~left_out)
+        terms = [np.ones(size), *(np.asarray(term(rows), float) for term in metric.terms)]
+        for factor in (rows[metric.weighted_by], None if left_out is None else ~left_out):
+            terms = terms if factor is None else [term * factor for term in terms]
+        return terms
 
     def values(self, metric: Metric, left_out: np.ndarray | None = None) -> np.ndarray:
-        (levels, codes), off = self._ranks, self._terms(metric, 0, left_out)
-        change = self._terms(metric, 1, left_out) - off
-        steps = sum(add_up(change, run, len(levels)) for run in codes) / len(codes)
-        return metric.value(np.column_stack([off.sum(axis=1), steps]).cumsum(axis=1))
+        """The metric at each position."""
+        levels, codes = self._ranks
+        unflagged, flagged = (self._terms(metric, flag, left_out) for flag in (0.0, 1.0))
+        sums = np.zeros((len(flagged), len(levels) + 1))
+        for running, off, on in zip(sums, unflagged, flagged, strict=True):
+            if (change := on - off).any():
+                np.cumsum(sum(np.bincount(run, change, len(levels)) for run in codes) / len(codes), out=running[1:])
+            running += off.sum()
+        return metric.value(sums)
 
     def trials(self, limit: Limit, position: int) -> float:
         """How many independent records a rate is worth here: fewer than it counts, where they share shocks."""
         metric, origins = limit.metric, dense(self.prepared.table.origin)[1]
-        off, on = (self._terms(metric, flag, limit.outside) for flag in (0, 1))
+        off, on = (np.array(self._terms(metric, flag, limit.outside)) for flag in (0.0, 1.0))
         terms = off + (on - off) * (self._ranks[1] < position).mean(axis=0)
         rate = float(metric.value(terms.sum(axis=1)))
         worth = [float(np.count_nonzero(terms[-1 if len(terms) > 2 else 0]))]

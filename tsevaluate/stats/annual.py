@@ -12,6 +12,7 @@ from tsevaluate.stats.inputs import dates_of
 from tsevaluate.stats.results import Difference
 
 DAYS_A_YEAR = 365.25
+PER_PERIOD = "Sharpe ratio per period"  # the subject of a difference, until `annualised`
 _DAY = 86_400 * 10**6  # microseconds
 
 # By the number of weekdays that occur. Five-day calendars take the exchanges' convention, holidays included.
@@ -35,10 +36,10 @@ def periods_per_year(times: np.ndarray) -> float | None:
     if times.dtype.kind != "M" or len(times) < 2 or np.isnat(times).any():
         return None
     ticks = times.astype("datetime64[us]", copy=False).view(np.int64)
-    if (ticks[1:] <= ticks[:-1]).any():
+    if (ticks[1:] < ticks[:-1]).any():
         ticks = np.sort(ticks)
-    gaps = (ticks[1:] - ticks[:-1]) / _DAY
-    usual, least = _median(gaps), gaps.min()
+    gaps = np.sort(ticks[1:] - ticks[:-1]) / _DAY  # mostly equal, so a sort is several times quicker than `np.median`
+    least, usual = gaps[0], (gaps[(len(gaps) - 1) // 2] + gaps[len(gaps) // 2]) / 2
     if least == 0:
         return None
     if usual > 1.25:
@@ -58,16 +59,11 @@ def periods_per_year(times: np.ndarray) -> float | None:
     return None if days_a_year is None else days_a_year * float(np.median(counts))
 
 
-def _median(values: np.ndarray) -> float:
-    """Gaps are mostly equal, and sorting those is several times quicker than `np.median`."""
-    ordered = np.sort(values)
-    return float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
-
-
 def _days_a_year(days: np.ndarray) -> float | None:
     span = int(days[-1] - days[0]) + 1
     by_weekday = np.bincount(days - days // 7 * 7).tolist()
-    weekdays = sum(4 * count >= max(by_weekday) for count in by_weekday)
+    often = max(by_weekday) / 4
+    weekdays = sum(count >= often for count in by_weekday)
     too_short_to_show_a_weekend, too_sparse = span < 7, len(days) < 0.75 * span * weekdays / 7
     return None if too_short_to_show_a_weekend or too_sparse else DAILY.get(weekdays)
 

@@ -14,7 +14,7 @@ from tsevaluate.stats.block_length import FEWEST_OBSERVATIONS, automatic_length,
 from tsevaluate.stats.groups import group_codes, group_sums, resampled_groups
 from tsevaluate.stats.influence import UNDEFINED_SHARPE, Linearised, mean_difference, sharpe_ratio
 from tsevaluate.stats.intervals import bootstrap_t, percentile
-from tsevaluate.stats.mean import CONSTANT_GAP
+from tsevaluate.stats.mean import CONSTANT_GAP, IDENTICAL
 from tsevaluate.stats.reference import Student, infer
 from tsevaluate.stats.resampling import Draws, column_batches, resampled_sums
 from tsevaluate.stats.results import Difference
@@ -97,7 +97,7 @@ def sharpe_diff_bootstrap_ci(
         {"returns_a": returns_a, "returns_b": returns_b}, n_boot, alpha, seed, h, method, block_length, groups
     )
     periods = annual.resolve(periods_per_year, job.sample.index)
-    return annual.annualised(job.run(_SHARPE.test, "Sharpe ratio per period", UNDEFINED_SHARPE), periods)
+    return annual.annualised(job.run(_SHARPE.test, annual.PER_PERIOD, UNDEFINED_SHARPE), periods)
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,7 +168,7 @@ class _Job:
             names=self.sample.names,
             n=len(self.a),
             method=result.method + ("" if self.groups is None else f", on {self.units:,} whole groups"),
-            note="The two are identical." if np.array_equal(self.a, self.b) and not notes[why_undefined] else note,
+            note=IDENTICAL if np.array_equal(self.a, self.b) and not notes[why_undefined] else note,
         )
 
     def _offset(self, units: slice, alpha: float) -> "_Job":

@@ -9,7 +9,7 @@ from scipy import special
 
 from tsevaluate.errors import InputError
 from tsevaluate.stats.diebold_mariano import Loss, loss_differences
-from tsevaluate.stats.inputs import check_alpha, check_choice, check_h, read
+from tsevaluate.stats.inputs import check_alpha, check_choice, check_h, read, without_noise
 from tsevaluate.stats.mcnemar import sign_pvalue
 from tsevaluate.stats.results import Sentence, p_text
 from tsevaluate.stats.variance import cosine_reference, cosine_terms, overlap_share
@@ -65,7 +65,7 @@ def giacomini_white(
     if a.values.ndim > 1 or b.values.ndim > 1:
         raise InputError("giacomini_white tests one pair of forecasts. Give err_a and err_b one value per period.")
     sample, noise = loss_differences(a, b, loss)
-    gaps = np.where(np.abs(sample.values) <= noise, 0.0, sample.values)
+    gaps = without_noise(sample.values, noise)
     h, alpha = check_h(h, len(gaps), least=8, windows=3), check_alpha(alpha)
     classic = check_choice("variance", variance, ("ewc", "newey-west")) == "newey-west"
     if own:
@@ -89,9 +89,10 @@ def giacomini_white(
 
 def _independent(columns: np.ndarray) -> np.ndarray:
     """An orthonormal basis of the columns. The tests ignore the choice of basis, and redundant columns drop out."""
+    columns = np.asfortranarray(columns)  # work on a few long columns is much quicker so
     largest = np.abs(columns).max(axis=0)
     basis, sizes, _ = np.linalg.svd(columns / np.where(largest > 0, largest, 1), full_matrices=False)
-    return basis[:, sizes > 1e-10 * sizes[0]]
+    return np.asfortranarray(basis[:, sizes > 1e-10 * sizes[0]])
 
 
 def _wald(moments: np.ndarray, covariance: np.ndarray) -> float:
@@ -103,7 +104,7 @@ def _wald(moments: np.ndarray, covariance: np.ndarray) -> float:
 def _skewness(moments: np.ndarray) -> float:
     """That of all the columns together (Móri, Rohatgi and Székely, 1994). One direction alone understates it."""
     scores = _independent(moments - moments.mean(axis=0)) * math.sqrt(len(moments))
-    return float(np.linalg.norm(np.vecdot(scores, scores) @ scores)) / len(moments)
+    return float(np.linalg.norm(np.square(scores).sum(axis=1) @ scores)) / len(moments)
 
 
 def _chi_squared(moments: np.ndarray, h: int) -> tuple[float, float, str]:

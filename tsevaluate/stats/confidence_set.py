@@ -8,12 +8,12 @@ import numpy as np
 
 from tsevaluate.errors import InputError, listing
 from tsevaluate.stats import inputs
-from tsevaluate.stats.block_length import FEWEST_OBSERVATIONS, automatic_length, checked_length
+from tsevaluate.stats.block_length import FEWEST_OBSERVATIONS
 from tsevaluate.stats.influence import mean_difference
 from tsevaluate.stats.mcnemar import sign_pvalue
 from tsevaluate.stats.ranges import elimination, range_exceedances
-from tsevaluate.stats.resampling import Draws, sum_covariance
-from tsevaluate.stats.settings import FieldResult, checked_settings
+from tsevaluate.stats.resampling import sum_covariance
+from tsevaluate.stats.settings import FieldResult, checked_settings, field_draws
 
 MOST_MODELS = 2000
 
@@ -63,8 +63,7 @@ def model_confidence_set(
     gaps = mean_difference(values, values[:, [mean_losses.argmin()]])
     means, centred = gaps.denoised(), gaps.influence
     centred[:, np.setdiff1d(np.arange(models), gaps.varying())] = 0
-    length = automatic_length(centred, h, jointly=True) if block_length is None else checked_length(block_length, n)
-    draws = Draws(n, length, n_boot, seed, even=True)
+    draws = field_draws(centred, h, block_length, n_boot, seed)
     covariance = sum_covariance(centred, draws)
 
     sizes = np.add.outer(covariance.diagonal(), covariance.diagonal())

@@ -51,7 +51,8 @@ def loss_differences(a: Sample, b: Sample, loss: Loss) -> tuple[Sample, np.ndarr
     noise = rounding_noise(*losses)
     if not np.isfinite(noise).all():
         raise InputError("The losses are too large to square. Divide both inputs by the same number.")
-    return replace(a, values=np.subtract(losses[0], losses[1], out=None if callable(loss) else losses[0])), noise
+    gaps = np.subtract(losses[0], losses[1], out=None if callable(loss) else losses[0])
+    return Sample(gaps, a.names, a.index), noise
 
 
 def _own_loss(loss: Callable[[np.ndarray], Any], errors: np.ndarray, name: str) -> np.ndarray:

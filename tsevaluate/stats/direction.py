@@ -46,26 +46,29 @@ def pesaran_timmermann(
     >>> pesaran_timmermann(signal, signal + noise).pvalue < 0.001
     True
     """
-    calls, moves = (np.sign(each.values) for each in pair(forecast, actual, ("forecast", "actual"), max_ndim=1))
+    calls, moves = (each.values for each in pair(forecast, actual, ("forecast", "actual"), max_ndim=1))
     n = len(calls)
     h, alpha = check_h(h, n, least=4), check_alpha(alpha)
     classic = check_choice("variance", variance, ("ewc", "subsample", "independent")) == "independent"
     if classic and h > 1:
         raise InputError(f'variance="independent" does not hold when h={h} windows overlap. Use variance="ewc".')
-    hit_rate = float(np.mean(calls * moves > 0))
-    excess = np.zeros(n)  # each period's part in the hit rate above chance
-    for side in (1, -1):
-        called, moved = calls == side, moves == side
-        excess += (called - called.mean()) * (moved - moved.mean())
-    expected = hit_rate - float(excess.mean())
-
-    ups = float(np.mean(calls > 0)), float(np.mean(moves > 0))
-    if not excess.any() or (classic and not all(0 < share < 1 for share in ups)):
+    sides = [(calls > 0, moves > 0), (calls < 0, moves < 0)]
+    shares = [(_share(called), _share(moved)) for called, moved in sides]
+    hit_rate = sum(_share(called & moved) for called, moved in sides)
+    expected = sum(called * moved for called, moved in shares)
+    if not any(0 < called < 1 and 0 < moved < 1 for called, moved in (shares[:1] if classic else shares)):
         return DirectionTest(hit_rate, expected, math.nan, math.nan, "undefined", n, h, alpha)
     if classic:
-        expected = ups[0] * ups[1] + (1 - ups[0]) * (1 - ups[1])
-        spread = 4 * ups[0] * (1 - ups[0]) * ups[1] * (1 - ups[1]) / n * (1 - 1 / n)
+        called_up, moved_up = shares[0]
+        expected = called_up * moved_up + (1 - called_up) * (1 - moved_up)
+        spread = 4 * called_up * (1 - called_up) * moved_up * (1 - moved_up) / n * (1 - 1 / n)
         statistic = (hit_rate - expected) / math.sqrt(spread)
         return DirectionTest(hit_rate, expected, statistic, float(special.ndtr(-statistic)), "independent", n, h, alpha)
+    up, down = ((called - _share(called)) * (moved - _share(moved)) for called, moved in sides)
+    excess = up + down  # each period's part in the hit rate above chance
     test = mean_test(excess, 1e-14, h, variance=variance, alternative="greater", alpha=alpha)
     return DirectionTest(hit_rate, expected, test.statistic, test.pvalue, test.method, n, h, alpha)
+
+
+def _share(marks: np.ndarray) -> float:
+    return int(np.count_nonzero(marks)) / len(marks)

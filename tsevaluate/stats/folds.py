@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tsevaluate.errors import InputError
-from tsevaluate.stats.inputs import ALTERNATIVES, check_alpha, check_choice, read, rounding_noise
+from tsevaluate.stats.inputs import ALTERNATIVES, check_alpha, check_choice, read, rounding_noise, without_noise
 from tsevaluate.stats.mean import conclude
 from tsevaluate.stats.reference import Student
 from tsevaluate.stats.results import Difference
@@ -64,7 +64,7 @@ def paired_fold_test(
     gaps, noise = a.mean(axis=1) - b.mean(axis=1), rounding_noise(a[:, 0], b[:, 0])
     variance = np.where(gaps.std() <= noise, 0.0, gaps.var(ddof=1) * (1 + k * ratio))
     long_run = LongRun(variance, Student(k - 1), f"{name}, {k - 1} degrees of freedom")
-    estimate = np.where(abs(gaps.mean()) <= noise, 0.0, gaps.mean())
+    estimate = without_noise(gaps.mean(), noise)
     result = conclude(estimate, long_run, k, 1, check_alpha(alpha), alternative)
     spreads = [float(runs.mean(axis=0).std(ddof=1)) if runs.shape[1] > 1 else None for runs in (a, b)]
     moves = [f"{spread:.3g} for {side}" for side, spread in zip("ab", spreads, strict=True) if spread is not None]

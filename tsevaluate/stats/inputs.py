@@ -116,7 +116,13 @@ def rounding_noise(*arrays: np.ndarray) -> np.ndarray:
     return np.asarray(8 * np.finfo(float).eps * size)
 
 
-def _row_labels(value: Any) -> Any:
+def without_noise(values: Any, noise: Any) -> np.ndarray:
+    """With zero for the values that are only rounding."""
+    return np.where(np.abs(values) <= noise, 0.0, values)
+
+
+def row_labels(value: Any) -> Any:
+    """The index of a pandas object, or None."""
     index = getattr(value, "index", None)
     return index if hasattr(index, "get_indexer") else None
 
@@ -135,13 +141,13 @@ def dates_of(index: Any, *, local: bool = False) -> Any:
 
 def _align(given: dict[str, Any], repeats: bool) -> Any:
     """Put the labelled inputs in one order, in place, and return its labels."""
-    labelled = {name: labels for name, value in given.items() if (labels := _row_labels(value)) is not None}
+    labelled = {name: labels for name, value in given.items() if (labels := row_labels(value)) is not None}
     if not labelled:
         return None
     (first, index), disputed = next(iter(labelled.items())), False
     for name, labels in labelled.items():
         if not labels.equals(index):
-            given[name] = given[name].iloc[_row_order(index, labels, (first, name))]
+            given[name] = given[name].iloc[row_order(index, labels, (first, name))]
             disputed = disputed or name != _FOLLOWER
     if first == _FOLLOWER:
         return None
@@ -175,7 +181,8 @@ def _periods(name: str, index: Any, repeats: bool) -> Any:
     return deciding[0]
 
 
-def _row_order(wanted: Any, labels: Any, names: tuple[str, str]) -> np.ndarray:
+def row_order(wanted: Any, labels: Any, names: tuple[str, str]) -> np.ndarray:
+    """Where each wanted label stands among the others. Both must hold the same labels, once each."""
     for name, index in zip(names, (wanted, labels), strict=True):
         if not index.is_unique:
             raise InputError(
@@ -207,8 +214,8 @@ def _numbers(name: str, value: Any, repeats: bool) -> np.ndarray:
             return np.column_stack([sample.values for sample in read(value, max_ndim=1, repeats=repeats)])
         if isinstance(value, np.ma.MaskedArray):
             value = np.ma.filled(value.astype(float), np.nan)
-        values = np.asarray(value)
-        if values.dtype == object and _row_labels(value) is not None:
+        values = np.asarray(value.to_numpy() if hasattr(value, "to_frame") else value)  # a Series' own way is quicker
+        if values.dtype == object and row_labels(value) is not None:
             values = np.where(value.isna(), np.nan, values)
         kinds = [getattr(kind, "is_temporal", bool)() for kind in getattr(value, "schema", {}).values()]
         if values.dtype.kind not in "biufO" or any(kinds):

@@ -10,6 +10,7 @@ import numpy as np
 from tsevaluate.errors import InputError
 from tsevaluate.stats.block_length import automatic_length
 from tsevaluate.stats.influence import Linearised
+from tsevaluate.stats.inputs import without_noise
 from tsevaluate.stats.reference import studentize, with_sign_bound
 from tsevaluate.stats.resampling import Draws, column_batches, studentized, sum_deviation
 from tsevaluate.stats.results import Difference
@@ -133,10 +134,9 @@ def percentile(
     A replicate whose statistic is undefined counts against both bounds, so too many of them leave the interval open.
     """
     allowed = allowed_exceedances(alpha, draws.n_boot) // 2
-    estimate = np.where(np.abs(estimate) <= noise, 0.0, estimate)
-    moves = np.where(np.abs(replicates - estimate) <= noise, 0.0, replicates - estimate)
-    replicates = estimate + stretch * moves
-    replicates = np.where(np.abs(replicates) <= noise, 0.0, replicates).T
+    estimate = without_noise(estimate, noise)
+    moves = without_noise(replicates - estimate, noise)
+    replicates = without_noise(estimate + stretch * moves, noise).T
     rises, falls = (np.where(np.isnan(replicates), np.inf, side * replicates) for side in (1, -1))
     exceedances = 2 * np.minimum(_reaching(rises, np.zeros(1)), _reaching(falls, np.zeros(1)))
     defined = np.where(np.isnan(estimate), np.nan, 1.0)

@@ -9,12 +9,13 @@ from scipy import special
 
 from tsevaluate.errors import InputError
 from tsevaluate.stats.inputs import ALTERNATIVES, check_alpha, check_choice, check_count, check_h, pair
-from tsevaluate.stats.mean import mean_test
+from tsevaluate.stats.mean import IDENTICAL, mean_test
 from tsevaluate.stats.results import Difference
 from tsevaluate.stats.subsampling import subsample
 
 MOST_CASES = 10**30
 _ENOUGH_DISPUTES = 50
+_SUBJECT = "hit rate"
 _WARY = 6.0  # half the figure for returns: a hit keeps only part of the persistence of the error behind it
 _EXPANSION_FROM = 10**7  # the incomplete beta function loses digits as counts grow, and the expansion gains them
 
@@ -56,14 +57,13 @@ def mcnemar(hits_a: Any, hits_b: Any, h: int = 1, *, method: str = "robust", alp
     gaps = a - b
     h, alpha = check_h(h, len(gaps)), check_alpha(alpha)
     if check_choice("method", method, ("robust", "subsample")) == "subsample":
-        return (
-            subsample(lambda rows, level: _exact(gaps[rows], level), len(gaps), h, alpha)
-            if h > 1
-            else _exact(gaps, alpha)
-        )
-    exact, serial = _exact(gaps, alpha), mean_test(a - b, 0.0, h, alpha=alpha, wary=_WARY)
-    if np.count_nonzero(gaps) >= _ENOUGH_DISPUTES:
-        return replace(serial, low=max(-1.0, serial.low), high=min(1.0, serial.high), subject=exact.subject)
+        if h == 1:
+            return _exact(gaps, alpha)
+        return subsample(lambda rows, level: _exact(gaps[rows], level), len(gaps), h, alpha)
+    serial = mean_test(gaps.copy(), 0.0, h, alpha=alpha, wary=_WARY)
+    if np.count_nonzero(gaps != 0) >= _ENOUGH_DISPUTES:
+        return replace(serial, low=max(-1.0, serial.low), high=min(1.0, serial.high), subject=_SUBJECT)
+    exact = _exact(gaps, alpha)
     cautious = exact if exact.pvalue >= serial.pvalue else serial
     return replace(
         cautious,
@@ -71,7 +71,7 @@ def mcnemar(hits_a: Any, hits_b: Any, h: int = 1, *, method: str = "robust", alp
         high=min(1.0, max(exact.high, serial.high)),
         method=f"the more cautious of McNemar's exact test and {serial.method}",
         h=h,
-        subject=exact.subject,
+        subject=_SUBJECT,
         note=exact.note,
     )
 
@@ -89,19 +89,19 @@ def _at_most(count: int, tosses: int) -> float:
 
 
 def _exact(gaps: np.ndarray, alpha: float) -> Difference:
-    n, wins, losses = len(gaps), int(np.sum(gaps > 0)), int(np.sum(gaps < 0))
+    n, wins, losses = len(gaps), int(np.count_nonzero(gaps > 0)), int(np.count_nonzero(gaps < 0))
     return Difference(
         estimate=(wins - losses) / n,
         low=_lower_bound(wins, losses, n, alpha),
         high=0.0 - _lower_bound(losses, wins, n, alpha),
         pvalue=mcnemar_exact_p(wins, losses),
         statistic=(wins - losses) / math.sqrt(max(1, wins + losses)),
-        standard_error=float(gaps.std()) / math.sqrt(n),
+        standard_error=math.sqrt(n * (wins + losses) - (wins - losses) ** 2) / n**1.5,
         method="McNemar's exact test",
         n=n,
         alpha=alpha,
-        subject="hit rate",
-        note="" if wins + losses else "The two are identical.",
+        subject=_SUBJECT,
+        note="" if wins + losses else IDENTICAL,
     )
 
 

@@ -1,12 +1,13 @@
 """The test that the others reduce to: is the mean of an autocorrelated series zero?"""
 
+import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from tsevaluate.errors import InputError
-from tsevaluate.stats.inputs import ALTERNATIVES, check_alpha, check_choice, check_h
+from tsevaluate.stats.inputs import ALTERNATIVES, check_alpha, check_choice, check_h, without_noise
 from tsevaluate.stats.reference import infer, with_sign_bound
 from tsevaluate.stats.results import Difference, figure
 from tsevaluate.stats.subsampling import subsample
@@ -14,6 +15,7 @@ from tsevaluate.stats.variance import ESTIMATORS, LongRun, ewc
 
 VARIANCES = (*ESTIMATORS, "subsample")
 CONSTANT_GAP = "The gap never varies, so its variance is zero."
+IDENTICAL = "The two are identical."
 
 
 def mean_test(
@@ -39,18 +41,21 @@ def mean_test(
         )
     mean = values.mean(axis=0)
     centred = np.subtract(values, mean, out=values)
-    constant = np.sqrt(np.einsum("i...,i...->...", centred, centred) / n) <= noise
+    constant = np.abs(centred[0]) <= math.sqrt(n) * noise  # the first row nearly always saves a pass over the rest
+    if constant.any():
+        constant = np.sqrt(np.einsum("i...,i...->...", centred, centred) / n) <= noise
     long_run = ewc(centred, h, wary=wary) if variance == "ewc" else ESTIMATORS[variance](centred, h)
-    long_run = replace(long_run, variance=np.where(constant, 0.0, long_run.variance))
-    result = conclude(np.where(np.abs(mean) <= noise, 0.0, mean), long_run, n, h, alpha, alternative)
-    if negative := int(np.sum((long_run.variance <= 0) & ~constant)):
+    if constant.any():
+        long_run = replace(long_run, variance=np.where(constant, 0.0, long_run.variance))
+    result = conclude(without_noise(mean, noise), long_run, n, h, alpha, alternative)
+    if negative := np.count_nonzero((long_run.variance <= 0) & ~constant):
         remedy = 'Use variance="ewc" or "hln-bartlett", which stay positive.'
         if values.ndim == 1:
             sign = "negative" if long_run.variance else "zero"
             raise InputError(f'The "{variance}" long-run variance is {sign} at horizon h={h}. {remedy}')
         note = f'The "{variance}" variance is negative at h={h} in {negative:,} columns, which have no test. {remedy}'
         return replace(result, note=note)
-    return replace(result, note=_constant_note(constant, result.estimate))
+    return replace(result, note=_constant_note(constant, result.estimate)) if constant.any() else result
 
 
 def conclude(estimate: Any, long_run: LongRun, n: int, h: int, alpha: float, alternative: str) -> Difference:
@@ -76,8 +81,6 @@ def conclude(estimate: Any, long_run: LongRun, n: int, h: int, alpha: float, alt
 
 
 def _constant_note(constant: np.ndarray, estimate: Any) -> str:
-    if not constant.any():
-        return ""
     if constant.ndim:
         return f"In {constant.sum():,} columns the gap never varies, so its variance is zero."
-    return CONSTANT_GAP if estimate else "The two are identical."
+    return CONSTANT_GAP if estimate else IDENTICAL

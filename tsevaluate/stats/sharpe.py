@@ -42,7 +42,7 @@ def sharpe_diff_hac(
     periods = annual.resolve(periods_per_year, a.index)
     x, y = a.values.reshape(n, -1), b.values.reshape(n, -1)
     gap = sharpe_ratio(x) - sharpe_ratio(y)
-    undefined = np.isnan(gap.estimate)
+    undefined, varying = np.isnan(gap.estimate), gap.varying()
     if check_choice("variance", variance, ("ewc", "quadratic-spectral", "parzen")) == "ewc":
         long_run = ewc(gap.influence, h, wary=_WARY)
     else:
@@ -52,11 +52,12 @@ def sharpe_diff_hac(
         ]
         values, bandwidths = np.transpose(columns)
         long_run = LongRun(values, Student(), f"Ledoit-Wolf, {variance} kernel", bandwidths.reshape(shape))
-    settled = np.select([undefined, gap.influence.std(axis=0) <= gap.noise], [np.nan, 0.0], long_run.variance)
-    estimate = np.where(np.abs(gap.estimate) <= gap.noise, 0.0, gap.estimate).reshape(shape)
+    settled = np.where(undefined, np.nan, 0.0)
+    settled[varying] = long_run.variance[varying]
+    estimate = gap.denoised().reshape(shape)
     result = conclude(estimate, replace(long_run, variance=settled.reshape(shape)), n, h, alpha, alternative)
     note = UNDEFINED_SHARPE if undefined.any() else ""
-    return annual.annualised(replace(result, subject="Sharpe ratio", names=a.names, note=note), periods)
+    return annual.annualised(replace(result, subject=annual.PER_PERIOD, names=a.names, note=note), periods)
 
 
 def _as_published(a: np.ndarray, b: np.ndarray, kernel: str) -> tuple[float, float]:

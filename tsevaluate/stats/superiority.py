@@ -9,13 +9,12 @@ import numpy as np
 
 from tsevaluate.errors import listing
 from tsevaluate.stats import inputs
-from tsevaluate.stats.block_length import automatic_length, checked_length
 from tsevaluate.stats.influence import mean_difference
 from tsevaluate.stats.mcnemar import sign_pvalue
 from tsevaluate.stats.reference import studentize
-from tsevaluate.stats.resampling import Draws, column_batches, studentized, sum_deviation
+from tsevaluate.stats.resampling import column_batches, studentized, sum_deviation
 from tsevaluate.stats.results import p_text
-from tsevaluate.stats.settings import SINGLE_PRECISION_TIES, FieldResult, checked_settings
+from tsevaluate.stats.settings import SINGLE_PRECISION_TIES, FieldResult, checked_settings, field_draws
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -67,8 +66,7 @@ def superior_predictive_ability(
     gains = mean_difference(base.values.reshape(n, 1), field.values.reshape(n, -1))
     improvements, varying = gains.denoised(), gains.varying()
     influence = gains.influence if len(varying) == len(improvements) else gains.influence[:, varying]
-    length = automatic_length(influence, h, jointly=True) if block_length is None else checked_length(block_length, n)
-    draws = Draws(n, length, n_boot, seed, even=True)
+    draws = field_draws(influence, h, block_length, n_boot, seed)
     deviations = np.zeros(len(improvements))
     deviations[varying] = sum_deviation(influence, draws)
     # No replicate shares the variance that the sample loses at the cuts, and the best of many feels that loss most.

@@ -11,7 +11,7 @@ import polars as pl
 from tsevaluate.data.calendar import DAY, ticks
 from tsevaluate.data.frequency import infer_calendar
 from tsevaluate.errors import InputError
-from tsevaluate.trading.grids import Grid
+from tsevaluate.trading.grids import Grid, zone_of
 
 _LONG_WEEKEND = 4 * DAY
 _MOST_STEPS_BACK = 1000
@@ -51,10 +51,6 @@ def _on_one_clock(grid: Grid, on: Grid) -> tuple[np.ndarray, np.ndarray]:
     if any(zones) and not all(zones) and ((own % DAY).any() or (wanted % DAY).any()):
         raise one_zone_only(*((grid.name, on.name) if zones[0] else (on.name, grid.name)))
     return own, wanted
-
-
-def zone_of(times: pl.Series) -> str | None:
-    return getattr(times.dtype, "time_zone", None)
 
 
 def one_zone_only(zoned: str, plain: str) -> InputError:

@@ -62,20 +62,27 @@ class Desk:
         held = np.zeros(wanted.shape)
         held[start + delay :] = wanted[start : max(start, len(wanted) - delay)]
         if rule.h > 1:
-            held = trailing_sums(held, rule.h) / rule.h
+            held = trailing_sums(held, rule.h)
+            held /= rule.h
         held *= market.open if rule.gives_weights else market.shares
         if callable(rule.rule):
             held /= np.maximum(1, np.abs(held).sum(axis=1, keepdims=True))
-        for row in () if market.complete else np.flatnonzero(market.stuck.any(axis=1)):
+        return held if market.complete else self._through_gaps(held) * market.live
+
+    def _through_gaps(self, held: np.ndarray) -> np.ndarray:
+        """Keep each weight that has no price to trade at, in place, and shrink the others to make room for it."""
+        market = self.market
+        for row in np.flatnonzero(market.stuck.any(axis=1)):
             stuck = market.stuck[row]
             held[row, stuck] = held[row - 1, stuck]
-            back = stuck & market.quoted[row]
-            room = 1.0  # assets that are back from a gap have the first claim on it
-            for assets in () if rule.rule == "positions" else (back, ~stuck):
+            if self.rule.rule == "positions":  # the user's own weights have no limit
+                continue
+            room = 1.0
+            for assets in (stuck & market.quoted[row], ~stuck):  # those that are back from a gap have the first claim
                 if (gross := np.abs(held[row, assets]).sum()) > room + 1e-12:
                     held[row, assets] *= room / gross
                 room = max(0, room - gross)
-        return held if market.complete else held * market.live
+        return held
 
     def book(self, positions: np.ndarray) -> Book:
         traded = positions.copy()

@@ -16,18 +16,30 @@ BASELINES = ("flat", "always_long")
 _NEUTRAL = 0.05  # net exposure as a share of gross
 
 
+@dataclass(frozen=True, slots=True)
+class Window:
+    """The periods that all are judged on."""
+
+    rows: slice  # of the market
+    latest: str  # the signal that began last
+    cut: int  # the periods of the others that this left out
+    start: int = 0  # the row of the first decision
+
+
 @dataclass(frozen=True, eq=False)
 class Field:
     market: Market
     books: Mapping[str, Book]
     baselines: Mapping[str, str]  # the rule behind each baseline's name
-    rows: slice  # of the market: the periods that all are judged on
+    window: Window
     desk: Desk | None = None  # None where the returns came ready-made
     forecasts: Mapping[str, np.ndarray] = field(default_factory=dict)
-    start: int = 0  # the row of the first decision
     neutral: bool = False  # whether every signal's longs and shorts cancel
-    latest: str = ""  # the signal that began last
-    cut: int = 0  # the periods of the others that this left out
+
+    def against_outcomes(self, model: str) -> tuple[np.ndarray, np.ndarray]:
+        """A signal's forecasts and the h-period returns that they were for, on the rows where those end."""
+        assert self.desk is not None
+        return self.desk.due(self.forecasts[model], self.window.start), self.desk.outcomes
 
     def fingerprint(self) -> str:
         """It changes with any date, price, signal or table of costs, but not with the order of rows or columns."""
@@ -43,7 +55,7 @@ class Field:
         return digest.hexdigest()[:16]
 
 
-def trade_field(desk: Desk, signals: Mapping[str, np.ndarray]) -> Field:
+def common_window(desk: Desk, signals: Mapping[str, np.ndarray]) -> Window:
     """All begin when the last one does. After that a missing forecast is flat, so none can pick its days."""
     market, rule = desk.market, desk.rule
     active = {name: forecast_rows(forecast) for name, forecast in signals.items()}
@@ -62,20 +74,24 @@ def trade_field(desk: Desk, signals: Mapping[str, np.ndarray]) -> Field:
         raise InputError(
             f"The signals end before {market.grid.name} begins, at {market.grid.label(live[0])}. Check the dates."
         )
+    cut = rows.start - max(min(dated[0] for dated in active.values()) + 1 + rule.lag, live[0])
+    return Window(rows, latest, int(cut), start)
 
+
+def trade_field(desk: Desk, signals: Mapping[str, np.ndarray]) -> Field:
+    market, rule, window = desk.market, desk.rule, common_window(desk, signals)
     books, neutral = {}, rule.gives_weights or callable(rule.rule)
     for name, forecast in signals.items():
-        held = desk.positions(forecast, start)
+        held = desk.positions(forecast, window.start)
         neutral = neutral and np.abs(held.sum(axis=1)).sum() <= _NEUTRAL * np.abs(held).sum()
         books[name] = desk.book(held)
     plain, forecasts = replace(desk, rule=Rule(h=rule.h, lag=rule.lag)), dict(signals)
     baselines = {_own_name(name, signals): name for name in BASELINES}
     for name, value in zip(baselines, (0.0, 1.0), strict=True):
         forecasts[name] = np.broadcast_to(value, market.live.shape)
-        books[name] = plain.book(plain.positions(forecasts[name], start))
-    cut = rows.start - max(min(dated[0] for dated in active.values()) + 1 + rule.lag, live[0])
+        books[name] = plain.book(plain.positions(forecasts[name], window.start))
     neutral = bool(neutral) or rule.rule == "long_short"
-    return Field(market, books, baselines, rows, desk, forecasts, start, neutral, latest, int(cut))
+    return Field(market, books, baselines, window, desk, forecasts, neutral)
 
 
 def ready_field(streams: Market, risk_free: float) -> Field:
@@ -88,7 +104,7 @@ def ready_field(streams: Market, risk_free: float) -> Field:
     returns = {**dict(zip(names, excess.T, strict=True)), flat: nothing}
     books = {name: Book(own, nothing, nothing, nothing) for name, own in returns.items()}
     rows = slice(int(starts.max()), int(np.flatnonzero(streams.live.any(axis=1))[-1]) + 1)
-    return Field(streams, books, {flat: "flat"}, rows, latest=names[starts.argmax()], cut=int(np.ptp(starts)))
+    return Field(streams, books, {flat: "flat"}, Window(rows, names[starts.argmax()], int(np.ptp(starts))))
 
 
 def _own_name(baseline: str, taken: Mapping[str, object]) -> str:

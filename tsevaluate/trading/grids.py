@@ -14,6 +14,7 @@ from tsevaluate.data.layouts.names import ALIASES, plain
 from tsevaluate.data.limits import Limit
 from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.errors import InputError, listing
+from tsevaluate.stats.inputs import row_labels
 
 LARGEST = 1e100
 PANEL = Limit(200_000_000, "dates times assets", "Check that the assets share their dates, or trade fewer at once.")
@@ -58,6 +59,19 @@ class Grid:
         return replace(self, values=self.values[span], times=times, index=index)
 
 
+def zone_of(times: pl.Series) -> str | None:
+    return getattr(times.dtype, "time_zone", None)
+
+
+def polars_times(stamps: Any) -> pl.Series:
+    """NumPy's or pandas' timestamps, in microseconds."""
+    if getattr(stamps.dtype, "tz", None) is not None:
+        return pl.Series("time", stamps).dt.cast_time_unit("us")
+    values = np.asarray(stamps).astype("M8[us]")
+    # As integers they convert three times as fast, but only timestamps can be missing.
+    return pl.Series("time", values if np.isnat(values).any() else values.view(np.int64)).cast(pl.Datetime("us"))
+
+
 def read_grid(source: Any, name: str, options: ReadOptions | None = None, *, signal: bool = False) -> Grid:
     grids = read_grids(source, name, options, signal=signal)
     if len(grids) > 1:
@@ -74,23 +88,28 @@ def read_grids(source: Any, name: str, options: ReadOptions | None = None, *, si
     A `signal` must be dated by the day of the decision.
     """
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else name
-    roles, pandas = (options and options.columns) or {}, hasattr(getattr(source, "index", None), "get_indexer")
+    roles, pandas = (options and options.columns) or {}, row_labels(source) is not None
     if pandas and not roles and (grid := _from_pandas(source, name)) and not (signal and _outcomes(grid.columns or ())):
         return {"": _checked(grid)}
     if isinstance(source, np.ndarray | list | tuple | pl.Series):
         return {"": _checked(_bare(source, name))}
-    from tsevaluate.data.sources import read_table
-
-    try:
-        table = read_table(source, options)
-    except InputError as error:
-        raise InputError(str(error) if name in str(error) else f"{name}: {error}") from None
-    grids = _from_table(*(_decisions if signal else _values)(table, name, roles), name)
+    grids = _from_table(*(_decisions if signal else _values)(_table(source, name, options), name, roles), name)
     for key, grid in grids.items():
         index = sys.modules["pandas"].Index(grid.times.to_pandas()) if pandas and grid.times is not None else None
         single = not key and grid.values.shape[1] == 1 and not (pandas and source.ndim == 2)
         grids[key] = _checked(replace(grid, index=index, single=single))
     return grids
+
+
+def _table(source: Any, name: str, options: ReadOptions | None) -> pl.DataFrame:
+    if isinstance(source, pl.DataFrame) and len(source) and set(source.dtypes) <= {pl.Float64(), pl.Date()}:
+        return source  # nothing in it needs reading
+    from tsevaluate.data.sources import read_table
+
+    try:
+        return read_table(source, options)
+    except InputError as error:
+        raise InputError(str(error) if name in str(error) else f"{name}: {error}") from None
 
 
 def _bare(source: Any, name: str) -> Grid:
@@ -107,7 +126,7 @@ def _from_pandas(source: Any, name: str) -> Grid | None:
     """Numbers under an index of times or steps need no reading. Anything else is read as a table."""
     index, single = source.index, source.ndim == 1
     stamps = index.to_timestamp() if hasattr(index, "to_timestamp") else index
-    if index.nlevels > 1 or stamps.dtype.kind not in "Miu" or not source.size:
+    if index.nlevels > 1 or stamps.dtype.kind not in "Miu" or 0 in source.shape:
         return None
     if stamps.dtype.kind != "M" and not single and _counts_time(source.columns[0], source.dtypes.iloc[0].kind in "iu"):
         return None
@@ -116,10 +135,7 @@ def _from_pandas(source: Any, name: str) -> Grid | None:
         if any(dtype.kind not in "fiub" for dtype in ([source.dtype] if single else source.dtypes)):
             return None
         values = source.to_numpy(float, na_value=np.nan)
-    if getattr(stamps, "tz", None) is not None:
-        times = pl.Series("time", stamps).dt.cast_time_unit("us")
-    else:
-        times = pl.Series("time", stamps.values.astype("M8[us]" if stamps.dtype.kind == "M" else np.int64))
+    times = polars_times(stamps) if stamps.dtype.kind == "M" else pl.Series("time", stamps.values.astype(np.int64))
     header = None if single else source.columns
     columns = None if header is None else tuple(map(str, header.tolist()))
     return Grid(name, values.astype(float, copy=False).reshape(len(index), -1), times, columns, single, index, header)
@@ -130,7 +146,7 @@ def _counts_time(column: Any, whole: bool) -> bool:
 
 
 def _dated(table: pl.DataFrame) -> list[str]:
-    return [c.name for c in table if c.dtype.is_temporal() or _counts_time(c.name, c.dtype.is_integer())]
+    return [name for name, kind in table.schema.items() if kind.is_temporal() or _counts_time(name, kind.is_integer())]
 
 
 def _outcomes(columns: Sequence[str]) -> list[str]:
@@ -165,14 +181,14 @@ def _values(table: pl.DataFrame, name: str, roles: Mapping[str, Any]) -> tuple[p
 
 
 def _from_table(times: pl.Series | None, rest: pl.DataFrame, name: str) -> dict[str, Grid]:
-    numbers = [column.name for column in rest if column.dtype.is_numeric() or column.dtype == pl.Boolean]
-    keys = [column for column in rest.columns if column not in numbers]
+    numbers = [column for column, kind in rest.schema.items() if kind.is_numeric() or kind == pl.Boolean]
+    keys = rest.drop(numbers).columns
     if not numbers or not len(rest) or len(keys) > (times is not None):
         raise InputError(
             f"{name} has {len(rest):,} rows and columns {listing(rest.columns)}. Give a column of dates and a column "
             "of numbers for each asset, or columns of dates, assets and numbers."
         )
-    values = np.column_stack([rest[column].cast(pl.Float64).to_numpy() for column in numbers])
+    values = np.column_stack([column.cast(pl.Float64).to_numpy() for column in rest.drop(keys)])
     if times is None or not keys:
         return {"": Grid(name, values, times, tuple(numbers))}
     return dict(zip(numbers, _widened(times, rest[keys[0]].cast(pl.String), values, name), strict=True))
@@ -203,7 +219,7 @@ def _checked(grid: Grid) -> Grid:
         return grid
     if grid.times.has_nulls():
         raise InputError(f"{grid.name} has a row with no date. Fill it in, or remove it.")
-    steps = grid.times.to_numpy().astype(np.int64)
+    steps = grid.times.to_numpy().astype(np.int64, copy=False)
     if (steps[1:] > steps[:-1]).all():
         return grid
     if grid.index is not None and grid.times.dtype.is_integer() and (steps[1:] < steps[:-1]).all():

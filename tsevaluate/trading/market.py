@@ -12,7 +12,7 @@ from tsevaluate.errors import InputError, listing, unknown
 from tsevaluate.stats import annual
 from tsevaluate.stats.inputs import check_choice
 from tsevaluate.trading.alignment import led_by
-from tsevaluate.trading.grids import Grid, read_grid
+from tsevaluate.trading.grids import Grid, read_grid, zone_of
 
 KINDS = ("prices", "returns", "log_returns")
 _LARGEST_RETURN = 1e9
@@ -166,8 +166,8 @@ def market_of(grid: Grid, kind: str, settings: Mapping[str, Any]) -> Market:
         grid = replace(grid, values=grid.values / 100)
     values, periods = grid.values, annual.resolve(settings.get("periods_per_year"), None)
     if periods is None and grid.times is not None and grid.times.dtype.is_temporal():
-        zoned = getattr(grid.times.dtype, "time_zone", None)  # an hour repeats when the clocks go back
-        local = grid.times.dt.replace_time_zone(None).unique() if zoned else grid.times
+        # An hour repeats when the clocks go back.
+        local = grid.times.dt.replace_time_zone(None).unique() if zone_of(grid.times) else grid.times
         periods = annual.periods_per_year(local.to_numpy())
     market, lowest = Market(grid, kind, periods), np.fmin.reduce(values, None)
     if kind == "prices" and lowest <= 0:

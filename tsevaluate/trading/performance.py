@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from tsevaluate.errors import unknown
-from tsevaluate.scoring.metric import Metric, Rows
+from tsevaluate.scoring.metric import Metric, Rows, Term
 from tsevaluate.stats.origins import origin_test
 from tsevaluate.stats.resampling import slices
 from tsevaluate.stats.results import Figure, Sentence
@@ -22,8 +21,17 @@ OF_RETURNS = ("total_return", "growth", "pnl", "volatility", "sharpe", "sharpe_l
 OF_TRADES = ("gross_return", "gross_sharpe", "turnover", "hit_rate", "information_coefficient", "rank_ic", "r_squared")
 FEWEST_FOR_INTERVAL = 12
 _IN_EXCESS = ("sharpe", "sharpe_lo", "sortino")
-_OF_PATH = ("total_return", "growth", "max_drawdown", "calmar")
+_OF_PATH = {"total_return", "growth", "max_drawdown", "calmar"}
 _LABELS = {"total_return": "total return", "sharpe_lo": "Sharpe ratio with Lo's correction"}
+_RANGES = {
+    "growth": (-1, np.inf),
+    "volatility": (0, np.inf),
+    "turnover": (0, np.inf),
+    "hit_rate": (0, 1),
+    "information_coefficient": (-1, 1),
+    "rank_ic": (-1, 1),
+    "r_squared": (-np.inf, 1),
+}
 _BATCH = 2**16  # values; a batch's temporaries stay in the processor's cache
 
 
@@ -33,13 +41,25 @@ class _Batch:
 
     columns: Mapping[str, np.ndarray]
     levels: tuple[float, ...] = ()
+    totals: dict[Term, np.ndarray] = field(default_factory=dict)  # metrics share terms
 
     def column(self, name: str | float, model: str) -> np.ndarray:
         return self.columns[str(name)]
 
-    @cached_property
-    def rows(self) -> Rows:
-        return Rows(self, "", slice(None))
+    def term(self, term: Term) -> np.ndarray:
+        return term(Rows(self, "", slice(None)))
+
+    def value(self, metric: Metric) -> np.ndarray:
+        streams, n = self.columns["forecast"].shape
+        sums = np.full((1 + len(metric.terms), streams), float(n))
+        for row, term in enumerate(metric.terms, 1):
+            if term not in self.totals:
+                self.totals[term] = self.term(term).sum(axis=1)
+            sums[row] = self.totals[term]
+        value = metric.value(sums)
+        if metric.name.endswith("sharpe"):  # only the gate gives one to returns of zero, as the baseline flat
+            value[sums[-1] == 0] = np.nan
+        return value
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,28 +96,18 @@ class Streams:
 
     def values(self, names: Sequence[str]) -> dict[str, np.ndarray]:
         metrics = trading_metrics(self.periods_per_year)
-        table = np.full((len(names), len(self)), np.nan)
-        found = dict(zip(names, table, strict=True))
-        summed = [metrics[name] for name in names if name in metrics and name not in _OF_PATH]
-        sums = {metric.name: np.zeros((1 + len(metric.terms), len(self))) for metric in summed}
+        table, needs_path = np.full((len(names), len(self)), np.nan), not _OF_PATH.isdisjoint(names)
         for members, batch, excess in self.batches():
-            returns, known = batch.columns["forecast"], dict[Any, np.ndarray]()
-            for metric in summed:
-                source = excess if metric.name in _IN_EXCESS else batch
-                for term in metric.terms:
-                    if (source, term) not in known:
-                        known[source, term] = term(source.rows).sum(axis=1)
-                sums[metric.name][0, members] = returns.shape[1]
-                sums[metric.name][1:, members] = [known[source, term] for term in metric.terms]
-            others = path_figures(returns, self.periods_per_year or 1) if found.keys() & _OF_PATH else {}
-            if "sharpe_lo" in found:
-                others["sharpe_lo"] = self._corrected_sharpe(excess)
-            for name in found.keys() & others.keys():
-                found[name][members] = others[name]
-        for metric in summed:
-            found[metric.name][:] = _value(metric, sums[metric.name])
+            of_path = path_figures(batch.columns["forecast"], self.periods_per_year or 1) if needs_path else {}
+            for row, name in enumerate(names):
+                if name in of_path:
+                    table[row, members] = of_path[name]
+                elif name == "sharpe_lo":
+                    table[row, members] = self._corrected_sharpe(excess)
+                else:
+                    table[row, members] = (excess if name in _IN_EXCESS else batch).value(metrics[name])
         table[np.isinf(table)] = np.nan
-        return found
+        return dict(zip(names, table, strict=True))
 
     def _corrected_sharpe(self, batch: _Batch) -> np.ndarray:
         """Far lags are mostly noise, so those past the root of n count as zero."""
@@ -107,19 +117,19 @@ class Streams:
             return np.full(len(returns), np.nan)
         lags = min(periods - 1, n - 1, max(self.h, math.ceil(math.sqrt(n))))
         covariances = autocovariances((returns - returns.mean(axis=1, keepdims=True)).T, lags)
-        sums = np.array([np.full(len(returns), n), *(term(batch.rows).sum(axis=1) for term in metric.terms)])
         with np.errstate(all="ignore"):
-            return _value(metric, sums) * lo_factor(covariances[1:] / covariances[0], periods)
+            return batch.value(metric) * lo_factor(covariances[1:] / covariances[0], periods)
 
     def bounds(self, name: str, values: np.ndarray, alpha: float) -> np.ndarray:
         """Low and high, by the delta method with the cosine variance. A figure of one path has none."""
         metric, ends = trading_metrics(self.periods_per_year).get(name), np.full((2, len(self)), np.nan)
-        for members, batch, excess in self.batches() if metric and not metric.path else ():
-            assert metric
+        if metric is None or metric.path:
+            return ends
+        for members, batch, excess in self.batches():
             source, n = excess if name in _IN_EXCESS else batch, batch.columns["forecast"].shape[1]
             if n < max(FEWEST_FOR_INTERVAL, 3 * self.h):
                 continue
-            terms = [term(source.rows) for term in metric.terms]
+            terms = [source.term(term) for term in metric.terms]
             influence = metric.influence(np.array([np.ones_like(terms[0]), *terms]).transpose(0, 2, 1))
             usable = np.isfinite(influence).all(axis=0)
             test = origin_test(
@@ -131,23 +141,6 @@ class Streams:
             )
             ends[:, members] = np.where(usable, [test.low, test.high], np.nan)
         return np.clip(ends, *_RANGES.get(name, (-np.inf, np.inf)))
-
-
-_RANGES = {
-    "growth": (-1, np.inf),
-    "volatility": (0, np.inf),
-    "turnover": (0, np.inf),
-    "hit_rate": (0, 1),
-    "information_coefficient": (-1, 1),
-    "rank_ic": (-1, 1),
-    "r_squared": (-np.inf, 1),
-}
-
-
-def _value(metric: Metric, sums: np.ndarray) -> np.ndarray:
-    """Only the gate gives returns of zero a Sharpe ratio, as the baseline that holds nothing."""
-    value = metric.value(sums)
-    return np.where(sums[-1] == 0, np.nan, value) if metric.name.endswith("sharpe") else value
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -201,9 +194,11 @@ class Performance(Sentence):
 
 
 def frame_of(models: list[str], periods: float | None, figures: Mapping[str, np.ndarray], as_pandas: bool) -> Any:
-    columns = {"model": models, "per": ["year" if periods else "period"] * len(models), **figures}
+    labels = {"model": models, "per": ["year" if periods else "period"] * len(models)}
     if not as_pandas:
-        return pl.DataFrame(columns)
+        return pl.DataFrame({**labels, **figures})
     import pandas
 
-    return pandas.DataFrame(columns)
+    # Given arrays and an index, pandas has less to work out, which is a good part of the time for one stream.
+    texts = {name: np.array(values, object) for name, values in labels.items()}
+    return pandas.DataFrame({**texts, **figures}, pandas.RangeIndex(len(models)))

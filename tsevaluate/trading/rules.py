@@ -12,6 +12,7 @@ from tsevaluate.trading.costs import CostRates, across_assets
 from tsevaluate.trading.market import Market
 
 MOST_PERIODS = 10**6
+USUAL_WINDOW, USUAL_SHARE = 63, 0.2
 OWN_FUNCTION = "function"  # what a policy records in place of the user's function
 
 
@@ -116,10 +117,12 @@ def forecast_rows(forecast: np.ndarray) -> np.ndarray:
 def trailing_sums(values: np.ndarray, count: int) -> np.ndarray:
     """Each row plus the `count - 1` before it."""
     sums = np.cumsum(values, axis=0)
-    return np.concatenate([sums[:count], sums[count:] - sums[:-count]])
+    trailing = np.empty_like(sums)
+    trailing[:count] = sums[:count]
+    np.subtract(sums[count:], sums[:-count], out=trailing[count:])
+    return trailing
 
 
-USUAL_WINDOW, USUAL_SHARE = 63, 0.2
 RULES: dict[str, Callable[[Rule, np.ndarray, Market, CostRates], np.ndarray]] = {
     "sign": lambda rule, forecast, market, costs: _sign(forecast),
     "dead_band": lambda rule, forecast, market, costs: _sign(forecast) * (np.abs(forecast) > (rule.band or 0)),

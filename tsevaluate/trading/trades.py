@@ -9,8 +9,9 @@ import polars as pl
 from tsevaluate.data.calendar import DAY, ticks
 from tsevaluate.data.sources import read_table
 from tsevaluate.errors import InputError
-from tsevaluate.stats.inputs import read
-from tsevaluate.trading.alignment import one_zone_only, zone_of
+from tsevaluate.stats.inputs import read, row_labels, row_order
+from tsevaluate.trading.alignment import one_zone_only
+from tsevaluate.trading.grids import polars_times, zone_of
 
 
 def returns_from_trades(closed: Any, pnl: Any, *, capital: float, dates: Any) -> Any:
@@ -25,6 +26,9 @@ def returns_from_trades(closed: Any, pnl: Any, *, capital: float, dates: Any) ->
     """
     if not isinstance(capital, Real) or not 0 < float(capital) < np.inf:
         raise InputError(f"capital is the money at the start, above zero, not {capital!r}.")
+    labels = row_labels(closed), row_labels(pnl)
+    if labels[0] is not None and labels[1] is not None and not labels[0].equals(labels[1]):
+        pnl = pnl.iloc[row_order(*labels, ("closed", "pnl"))]
     times, exits = _times(dates, "dates").unique().sort(), _times(closed, "closed")
     profits = read({"pnl": np.asarray(pnl)}, max_ndim=1)[0].values
     if len(profits) != len(exits):
@@ -35,7 +39,7 @@ def returns_from_trades(closed: Any, pnl: Any, *, capital: float, dates: Any) ->
         raise one_zone_only(*(("dates", "closed") if zones[0] else ("closed", "dates")))
     exits = exits.dt.convert_time_zone(str(zones[0])) if all(zones) else exits
     ends, when = (ticks(own, wall_clock=daily or not all(zones)) for own in (times, exits))
-    when = when - when % DAY if daily else when  # a trade belongs to the day on which it closed
+    when = when // DAY * DAY if daily else when  # a trade belongs to the day on which it closed
     if (outside := (when > ends[-1]) | (when < ends[0] - (ends[1] - ends[0] - 1 if len(ends) > 1 else 0))).any():
         raise InputError(
             f"A trade closed at {exits[int(outside.argmax())]}, outside the dates, which run from {times[0]} to "
@@ -53,8 +57,14 @@ def returns_from_trades(closed: Any, pnl: Any, *, capital: float, dates: Any) ->
 
 
 def _times(values: Any, name: str) -> pl.Series:
-    texts = [str(value) for value in values]
-    times = read_table(pl.DataFrame({"time": texts})).to_series() if texts else None
-    if times is None or not times.dtype.is_temporal() or times.has_nulls() or len(times) < len(texts):
+    if getattr(getattr(values, "dtype", None), "kind", "") == "M":
+        times = pl.Series("time", values) if values.dtype == "M8[D]" else polars_times(values)
+    elif isinstance(values, pl.Series) and values.dtype in (pl.Date, pl.Datetime):
+        times = values.rename("time")
+    else:
+        texts = pl.DataFrame({"time": [str(value) for value in values]})
+        times = read_table(texts).to_series() if len(texts) else pl.Series()
+        times = times if len(times) == len(texts) else times.clear()  # the reader passes over a row such as "Total"
+    if not len(times) or not times.dtype.is_temporal() or times.has_nulls():
         raise InputError(f"{name} must hold dates or times, with none missing.")
     return times
