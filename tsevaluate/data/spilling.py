@@ -1,6 +1,5 @@
 """Run jobs on this machine's threads, and keep what they make on its disk."""
 
-import io
 import os
 import pickle
 import tempfile
@@ -8,11 +7,9 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, TypeVar, cast
 
 import numpy as np
-import polars as pl
 
 from tsevaluate.data.threads import in_threads
 from tsevaluate.errors import InputError
@@ -20,24 +17,16 @@ from tsevaluate.errors import InputError
 T = TypeVar("T")
 
 _LARGE = 10**6  # rows: a job here is always worth a thread
-_ALIGNMENT = 64  # bytes, as Arrow likes its arrays
+_ALIGNMENT = 64  # bytes: NumPy is slow on an array that starts just anywhere
 
 
 @dataclass(frozen=True)
 class _Place:
-    """A pickle, then the arrays that it refers to. These go to the file, and come back, with no copy in between."""
+    """A pickle, then the NumPy arrays that it refers to. These go to the file, and come back, with no copy in between."""
 
     file: Any
     start: int
     sizes: np.ndarray
-
-
-class _Pickler(pickle.Pickler):
-    def reducer_override(self, value: Any) -> Any:
-        """A frame's own pickle copies its columns twice each way. Arrow lends them."""
-        if isinstance(value, pl.DataFrame) and value.width:
-            return partial(pl.from_arrow, rechunk=False), (value.to_arrow(),)
-        return NotImplemented
 
 
 @dataclass(frozen=True)
@@ -66,9 +55,9 @@ class OnDisk:
                 ) from None
 
     def _save(self, file: Any, value: Any) -> _Place:
-        packed, arrays = io.BytesIO(), list[pickle.PickleBuffer]()
-        _Pickler(packed, protocol=5, buffer_callback=arrays.append).dump(value)
-        chunks = [packed.getbuffer(), *(array.raw() for array in arrays)]
+        arrays: list[pickle.PickleBuffer] = []
+        packed = pickle.dumps(value, protocol=5, buffer_callback=arrays.append)
+        chunks = [memoryview(packed), *(array.raw() for array in arrays)]
         with self.lock:
             start = file.seek(0, os.SEEK_END)
             for chunk in chunks:
