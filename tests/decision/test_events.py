@@ -273,15 +273,18 @@ def test_two_right_flags_do_not_show_a_precision_at_any_prevalence():
 
 
 def test_a_lead_must_survive_the_misses_that_few_events_could_hide():
-    def verdict(events):
+    def verdict(events, **options):
         row = np.arange(100 * events)
         actual = row % 100 == 0
         table = pl.DataFrame({"actual": actual, "old": actual | (row % 100 == 1), "new": actual})
-        return tse.compare(table, "old", miss_cost=20, false_alarm_cost=1).record.outcomes[0]
+        table = table.with_columns(time=row // 100) if options else table
+        return tse.compare(table, "old", miss_cost=20, false_alarm_cost=1, **options).record.outcomes[0]
 
     assert verdict(3).binding == "at least 5 events"
     assert verdict(30).binding == "a lead that survives unseen misses"
     assert verdict(300).verdict == "accept"
+    assert verdict(100, review=None).verdict == "accept"
+    assert verdict(100, review={}).binding == "a lead that survives unseen misses"  # each look is another chance
 
 
 @pytest.mark.parametrize(

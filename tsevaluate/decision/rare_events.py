@@ -12,6 +12,7 @@ from tsevaluate.decision.ledger import Ledger
 from tsevaluate.decision.record import Check
 from tsevaluate.decision.wording import number, plural
 from tsevaluate.scoring.prepared import Prepared
+from tsevaluate.stats.sequence import level_of_look
 
 FEWEST_OUTCOMES = 5  # of each kind
 _ENOUGH_LOSSES = 10  # from here on, the interval's own allowance for skew does the job
@@ -55,7 +56,9 @@ def _unseen(prepared: Prepared, ledger: Ledger, candidate: str, reference: str) 
     if losses >= _ENOUGH_LOSSES or not theirs.any():
         return
     found = ledger.estimates(plan.objective, [candidate], reference)[candidate]
-    tail = plan.policy.alpha / plan.field / 2
+    if not (test := found.test):
+        return
+    tail = (level_of_look(test.alpha, test.n / test.overlap) if test.standing else test.alpha) / 2
     hidden = float(gammaincinv(losses + 1, 1 - tail)) - losses
     worth = max(sides) * (1000 if plan.objective.name == "cost_per_1000" else 1)
     more = worth**2 * max(0, hidden**2 - ndtri(tail) ** 2 * losses)  # beyond what the interval allows already

@@ -14,7 +14,7 @@ from tsevaluate.trading import luck
 from tsevaluate.trading.book import Book
 from tsevaluate.trading.field import Field
 from tsevaluate.trading.lead import CostCurve, leads
-from tsevaluate.trading.metrics import drawdowns, equity
+from tsevaluate.trading.paths import drawdowns, equity
 
 MOST_POINTS, MOST_STRATEGIES, COST_POINTS = 400, 6, 41
 _OVERFITTING_GROUPS, _FEWEST_TRIALS = 10, 4

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tsevaluate.errors import InputError
-from tsevaluate.stats.inputs import dates_of
+from tsevaluate.stats.labels import dates_of
 from tsevaluate.stats.results import Difference
 
 DAYS_A_YEAR = 365.25

@@ -15,6 +15,7 @@ from tsevaluate.stats.groups import group_codes, group_sums, resampled_groups
 from tsevaluate.stats.influence import UNDEFINED_SHARPE, Linearised, mean_difference, sharpe_ratio
 from tsevaluate.stats.intervals import bootstrap_t, percentile
 from tsevaluate.stats.mean import CONSTANT_GAP, IDENTICAL
+from tsevaluate.stats.moments import sharpe_of_moments
 from tsevaluate.stats.reference import Student, infer
 from tsevaluate.stats.resampling import Draws, column_batches, resampled_sums
 from tsevaluate.stats.results import Difference
@@ -222,16 +223,11 @@ def _no_bolder_than_cosines(drawn: Difference, linearised: Linearised, job: _Job
     )
 
 
-def _sharpe_of_moments(rows: np.ndarray, mean: np.ndarray, square: np.ndarray) -> np.ndarray:
-    variance = square - mean**2
-    return mean / np.sqrt(np.where(variance > 1e-13 * square, variance, np.nan) * rows / (rows - 1))
-
-
 _MEAN = _Smooth(mean_difference, lambda a, b: [a - b], lambda rows, gap: gap)
 _SHARPE = _Smooth(
     lambda a, b: sharpe_ratio(a) - sharpe_ratio(b),
     lambda a, b: [a, a**2, b, b**2],
-    lambda rows, a, aa, b, bb: _sharpe_of_moments(rows, a, aa) - _sharpe_of_moments(rows, b, bb),
+    lambda rows, a, aa, b, bb: sharpe_of_moments(rows, a, aa) - sharpe_of_moments(rows, b, bb),
 )
 
 

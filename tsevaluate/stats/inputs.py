@@ -1,10 +1,5 @@
-"""The door of the array functions: whatever the caller holds becomes checked float64 arrays, time on axis 0.
+"""The door of the array functions: whatever the caller holds becomes checked float64 arrays, time on axis 0."""
 
-Labelled inputs are recognised by what they can do, so that no table library is imported here.
-"""
-
-import re
-import sys
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -12,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tsevaluate.errors import InputError, listing, unknown
+from tsevaluate.errors import InputError, unknown
+from tsevaluate.stats.labels import column_order, dates_of, period_level, row_labels, row_order
 
 MIN_BOOT, MAX_BOOT = 19, 1_000_000
 LARGEST_VALUE = 1e150  # its square still fits a float
@@ -61,7 +57,7 @@ def pair(
                 "Give the same columns, or one series to set against every column."
             )
         if first.names and second.names and first.names != second.names:
-            y = y[:, _column_order(first.names, second.names, names)]
+            y = y[:, column_order(first.names, second.names, names)]
     elif x.ndim != y.ndim:
         x, y = np.broadcast_arrays(x.reshape(len(x), -1), y.reshape(len(y), -1))
     columns = first.names or second.names
@@ -121,24 +117,6 @@ def without_noise(values: Any, noise: Any) -> np.ndarray:
     return np.where(np.abs(values) <= noise, 0.0, values)
 
 
-def row_labels(value: Any) -> Any:
-    """The index of a pandas object, or None."""
-    index = getattr(value, "index", None)
-    return index if hasattr(index, "get_indexer") else None
-
-
-def dates_of(index: Any, *, local: bool = False) -> Any:
-    """A pandas index as times, or None if it holds none. ISO text counts: as instants, or as the `local` clock."""
-    kind = index.inferred_type
-    if kind in ("datetime64", "datetime", "date", "period"):
-        return index
-    if kind != "string" or not re.match(r"\d{4}-\d\d", str(next(iter(index), ""))):
-        return None
-    text = index.str.replace(r"(Z|[+-]\d\d:?\d\d)$", "", regex=True) if local else index
-    dates = sys.modules["pandas"].to_datetime(text, format="ISO8601", utc=True, errors="coerce")
-    return None if dates.hasnans else dates.tz_localize(None)
-
-
 def _align(given: dict[str, Any], repeats: bool) -> Any:
     """Put the labelled inputs in one order, in place, and return its labels."""
     labelled = {name: labels for name, value in given.items() if (labels := row_labels(value)) is not None}
@@ -151,7 +129,7 @@ def _align(given: dict[str, Any], repeats: bool) -> Any:
             disputed = disputed or name != _FOLLOWER
     if first == _FOLLOWER:
         return None
-    index = _periods(first, index, repeats)
+    index = period_level(first, index, repeats)
     # Numbers that the inputs agree on may be left over from sorting a frame by its dates, so they keep their order.
     times = index if disputed and index.dtype.kind in "iufm" else dates_of(index)
     if times is not None and not times.is_monotonic_increasing:
@@ -163,49 +141,6 @@ def _align(given: dict[str, Any], repeats: bool) -> Any:
                 given[name] = values[order]
         index = index[order]
     return index
-
-
-def _periods(name: str, index: Any, repeats: bool) -> Any:
-    """The level of the labels that tells periods apart. Rows that share one are not separate evidence."""
-    levels = [index] if index.nlevels == 1 else [index.get_level_values(at) for at in range(index.nlevels)]
-    dated = [level for level in levels if dates_of(level) is not None] if len(levels) > 1 else []
-    deciding = dated or [level for level in levels if level.is_unique][:1] or levels[-1:]
-    for level in () if repeats else deciding:
-        if not level.is_unique:
-            raise InputError(
-                f'{name} repeats the label "{level[level.duplicated()][0]}": its {len(level):,} rows have '
-                f"{level.nunique():,} labels, and rows of one period are not separate evidence. Average the losses or "
-                "returns within each date, give groups= to a bootstrap, or give the whole table to tse.compare. If "
-                "each row is a period of its own, pass .to_numpy()."
-            )
-    return deciding[0]
-
-
-def row_order(wanted: Any, labels: Any, names: tuple[str, str]) -> np.ndarray:
-    """Where each wanted label stands among the others. Both must hold the same labels, once each."""
-    for name, index in zip(names, (wanted, labels), strict=True):
-        if not index.is_unique:
-            raise InputError(
-                f'{name} repeats the label "{index[index.duplicated()][0]}", so its rows cannot be paired by label. '
-                "Keep one row for each label."
-            )
-    order = labels.get_indexer(wanted)
-    if len(wanted) != len(labels) or (order < 0).any():
-        raise _unmatched("labels", names, list(wanted[order < 0]), list(labels[wanted.get_indexer(labels) < 0]))
-    return order
-
-
-def _column_order(wanted: tuple[Hashable, ...], have: tuple[Hashable, ...], names: tuple[str, str]) -> list[int]:
-    position, known = {name: at for at, name in enumerate(have)}, set(wanted)
-    if known != position.keys():
-        only_first = [name for name in wanted if name not in position]
-        raise _unmatched("columns", names, only_first, [name for name in have if name not in known])
-    return [position[name] for name in wanted]
-
-
-def _unmatched(kind: str, names: tuple[str, str], *extras: list[Any]) -> InputError:
-    sides = [f"only {name} has {listing(extra, 3)}" for name, extra in zip(names, extras, strict=True) if extra]
-    return InputError(f"{names[0]} and {names[1]} have different {kind}: {'; '.join(sides)}. Keep those they share.")
 
 
 def _numbers(name: str, value: Any, repeats: bool) -> np.ndarray:

@@ -14,7 +14,7 @@ from tsevaluate.data.layouts.names import ALIASES, plain
 from tsevaluate.data.limits import Limit
 from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.errors import InputError, listing
-from tsevaluate.stats.inputs import row_labels
+from tsevaluate.stats.labels import row_labels
 
 LARGEST = 1e100
 PANEL = Limit(200_000_000, "dates times assets", "Check that the assets share their dates, or trade fewer at once.")

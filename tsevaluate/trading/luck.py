@@ -12,9 +12,9 @@ from scipy.special import ndtr, ndtri
 from tsevaluate.errors import InputError
 from tsevaluate.stats import annual
 from tsevaluate.stats.inputs import check_count, check_share, read
+from tsevaluate.stats.moments import sharpe_of_moments
 from tsevaluate.stats.resampling import slices
 from tsevaluate.stats.results import Figure, Sentence, figure
-from tsevaluate.trading.metrics import sharpe_or_flat
 
 MOST_GROUPS, MOST_TRIALS = 20, 10**12
 
@@ -54,7 +54,7 @@ def _record(given: Any, n: Any, skew: Any, kurtosis: Any, periods: Any) -> _Reco
         squares = centred * centred
         with np.errstate(all="ignore"):
             spread = squares.mean(axis=0)
-            sharpe = np.where(spread > 0, sharpe_or_flat(n, mean, spread + mean**2), np.nan)
+            sharpe = sharpe_of_moments(n, mean, spread + mean**2)
             skew = np.einsum("i...,i...->...", squares, centred) / n / spread**1.5
             kurtosis = np.einsum("i...,i...->...", squares, squares) / n / spread**2
     return _Record(sharpe, 1 - skew * sharpe + (kurtosis - 1) / 4 * sharpe**2, n, root)
@@ -184,7 +184,7 @@ def probability_of_backtest_overfitting(returns: Any, groups: int = 16) -> Overf
 
     def sharpe(half: np.ndarray) -> np.ndarray:
         n = (half @ counts)[:, None]
-        return np.nan_to_num(sharpe_or_flat(n, half @ sums / n, half @ squares / n))
+        return np.nan_to_num(sharpe_of_moments(n, half @ sums / n, half @ squares / n))
 
     # In this order the last split is the first one's other half, so each pair is worked out once.
     ranks, later = np.empty((2, len(halves)))

@@ -8,67 +8,16 @@ from typing import Any
 import numpy as np
 
 from tsevaluate.scoring.metric import Metric, Rows
+from tsevaluate.stats.moments import deviation, sharpe_of_moments
+from tsevaluate.trading.paths import path_figures
 
 OF_FIT = ("information_coefficient", "rank_ic", "r_squared")
-_NO_VARIANCE = 1e-13  # of the mean square: what is left of a constant by rounding
 _RUIN = 1e-300
-_BLOCK, _BLOCKS_FROM = 8, 8192
-
-
-def equity(returns: np.ndarray) -> np.ndarray:
-    """Capital after each period (axis 1), from 1. A loss of all of it is final."""
-    grown = 1 + returns
-    with np.errstate(over="ignore"):
-        return np.cumprod(np.maximum(grown, 0, out=grown), axis=1, out=grown)
-
-
-def drawdowns(capital: np.ndarray) -> np.ndarray:
-    """The share lost since the highest point, which may be the starting capital."""
-    peaks = np.maximum.accumulate(capital, axis=1)
-    np.maximum(peaks, 1, out=peaks)
-    with np.errstate(invalid="ignore"):
-        return np.subtract(1, np.divide(capital, peaks, out=peaks), out=peaks)
-
-
-def path_figures(returns: np.ndarray, periods: float) -> dict[str, np.ndarray]:
-    """What needs the whole path, for streams with time on axis 1."""
-    with np.errstate(all="ignore"):
-        final, deepest = _final_and_deepest(returns)
-        growth = final ** (periods / returns.shape[1]) - 1
-        calmar = np.where(deepest > 0, growth / deepest, np.nan)
-    return {"total_return": final - 1, "growth": growth, "max_drawdown": deepest, "calmar": calmar}
-
-
-def _final_and_deepest(returns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A running product is slow because each step waits for the last, so many short blocks are run side by side."""
-    if returns.size < _BLOCKS_FROM:
-        capital = equity(returns)
-        return capital[:, -1], drawdowns(capital).max(axis=1)
-    grown, peak, trough, kept = np.ones((4, len(returns), -(-returns.shape[1] // _BLOCK)))
-    factors = np.ones((len(returns), grown.shape[1] * _BLOCK))
-    np.add(returns, 1, out=factors[:, : returns.shape[1]])
-    for factor in factors.reshape(*grown.shape, _BLOCK).transpose(2, 0, 1):
-        grown *= factor
-        np.maximum(peak, grown, out=peak)
-        np.minimum(trough, grown, out=trough)
-        np.minimum(kept, grown / peak, out=kept)
-    ends = np.cumprod(np.where(trough > 0, grown, 0), axis=1)
-    peak[:, 1:] *= ends[:, :-1]
-    across = trough[:, 1:] * ends[:, :-1] / np.maximum.accumulate(peak, axis=1)[:, :-1]
-    return ends[:, -1], 1 - np.maximum(np.minimum(kept.min(axis=1), across.min(axis=1, initial=1)), 0)
-
-
-def deviation(n: Any, mean: Any, square: Any) -> Any:
-    """The sample standard deviation."""
-    variance = square - mean**2
-    return np.sqrt(np.where(variance > _NO_VARIANCE * square, variance, 0) * n / (n - 1))
 
 
 def sharpe_or_flat(n: Any, mean: Any, square: Any) -> Any:
     """A period's Sharpe ratio. Holding nothing has 0, and any other constant return has none."""
-    with np.errstate(all="ignore"):
-        ratio = np.where(square == 0, 0.0, mean / deviation(n, mean, square))
-    return np.where(np.isfinite(ratio), ratio, np.nan)
+    return np.where(square == 0, 0.0, sharpe_of_moments(n, mean, square))
 
 
 @cache
@@ -102,8 +51,11 @@ def trading_metrics(periods_per_year: float | None) -> dict[str, Metric]:
             name, terms, finish, label=annual if periods_per_year else by_period, weighted_by="one", **settings
         )
 
-    def path(name: str) -> Callable[[np.ndarray], np.ndarray]:
-        return lambda returns: path_figures(returns, periods)[name]
+    def of_path(name: str, label: str, **more: Any) -> Metric:
+        return declare(name, label, ["forecast"], np.asarray, path=lambda net: path_figures(net, periods)[name], **more)
+
+    def volatility(n: Any, mean: Any, square: Any) -> Any:
+        return root * deviation(n, mean, square)
 
     def sharpe(n: Any, mean: Any, square: Any) -> Any:
         return root * sharpe_or_flat(n, mean, square)
@@ -117,26 +69,10 @@ def trading_metrics(periods_per_year: float | None) -> dict[str, Metric]:
         declare("growth", "compound {}growth", log_growth, lambda mean: np.expm1(periods * mean), unit="share"),
         declare("gross_sharpe", "gross {}Sharpe ratio", _GROSS, sharpe, takes_count=True),
         declare("gross_return", "gross {}return", ["gross"], lambda mean: periods * mean, unit="share"),
-        declare(
-            "volatility",
-            "net {}volatility",
-            _NET,
-            lambda *moments: root * deviation(*moments),
-            takes_count=True,
-            unit="share",
-            **lower,
-        ),
+        declare("volatility", "net {}volatility", _NET, volatility, takes_count=True, unit="share", **lower),
         declare("sortino", "net {}Sortino ratio", downside, lambda mean, below: root * mean / np.sqrt(below)),
-        declare(
-            "max_drawdown",
-            "maximum drawdown",
-            ["forecast"],
-            np.asarray,
-            path=path("max_drawdown"),
-            unit="share",
-            **lower,
-        ),
-        declare("calmar", "Calmar ratio", ["forecast"], np.asarray, path=path("calmar")),
+        of_path("max_drawdown", "maximum drawdown", unit="share", **lower),
+        of_path("calmar", "Calmar ratio"),
         declare("turnover", "total {}turnover", ["turnover"], lambda mean: periods * mean, **lower),
         declare("hit_rate", "hit rate", ["hits", "calls"], np.divide, unit="share"),
         declare(

@@ -15,7 +15,8 @@ from tsevaluate.stats.resampling import slices
 from tsevaluate.stats.results import Figure, Sentence
 from tsevaluate.stats.variance import autocovariances
 from tsevaluate.trading.luck import lo_factor
-from tsevaluate.trading.metrics import path_figures, trading_metrics
+from tsevaluate.trading.metrics import trading_metrics
+from tsevaluate.trading.paths import path_figures
 
 OF_RETURNS = ("total_return", "growth", "pnl", "volatility", "sharpe", "sharpe_lo", "sortino", "max_drawdown", "calmar")
 OF_TRADES = ("gross_return", "gross_sharpe", "turnover", "hit_rate", "information_coefficient", "rank_ic", "r_squared")

@@ -32,8 +32,9 @@ class Rule:
     def __post_init__(self) -> None:
         if not callable(self.rule):
             check_choice("position rule", self.rule, RULES)
-        for name, least in (("h", 1), ("lag", 0), *[("window", 2)] * (self.window is not None)):
-            object.__setattr__(self, name, check_count(name, getattr(self, name), least, MOST_PERIODS))
+        for name, least in {"h": 1, "lag": 0, "window": 2}.items():
+            if (count := getattr(self, name)) is not None:
+                object.__setattr__(self, name, check_count(name, count, least, MOST_PERIODS))
         for name, (owner, needed, most) in _SETTINGS.items():
             if (value := getattr(self, name)) is None:
                 if needed and self.rule == owner:

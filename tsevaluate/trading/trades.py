@@ -9,7 +9,8 @@ import polars as pl
 from tsevaluate.data.calendar import DAY, ticks
 from tsevaluate.data.sources import read_table
 from tsevaluate.errors import InputError
-from tsevaluate.stats.inputs import read, row_labels, row_order
+from tsevaluate.stats.inputs import read
+from tsevaluate.stats.labels import row_labels, row_order
 from tsevaluate.trading.alignment import one_zone_only
 from tsevaluate.trading.grids import polars_times, zone_of
 
