@@ -22,7 +22,7 @@ _ALIGNMENT = 64  # bytes: NumPy is slow on an array that starts just anywhere
 
 @dataclass(frozen=True)
 class _Place:
-    """A pickle, then the NumPy arrays that it refers to. These go to the file, and come back, with no copy in between."""
+    """A pickle, then the NumPy arrays that it refers to. These go to the file and back without a copy."""
 
     file: Any
     start: int
