@@ -152,3 +152,8 @@ def test_labels_may_repeat_where_the_method_allows_for_it():
 def test_a_loss_that_cannot_take_an_array_is_refused(loss):
     with pytest.raises(tse.InputError, match="one array of errors"):
         tse.diebold_mariano(A, B, loss=loss)
+
+
+def test_a_result_given_in_place_of_its_numbers_is_refused():
+    with pytest.raises(tse.InputError, match="only numbers"):
+        tse.probabilistic_sharpe_ratio(tse.simulate_trading([1, -1, 1, 1], [0.1, 0.2, -0.1, 0.1]))

@@ -149,7 +149,8 @@ def _numbers(name: str, value: Any, repeats: bool) -> np.ndarray:
             return np.column_stack([sample.values for sample in read(value, max_ndim=1, repeats=repeats)])
         if isinstance(value, np.ma.MaskedArray):
             value = np.ma.filled(value.astype(float), np.nan)
-        values = np.asarray(value.to_numpy() if hasattr(value, "to_frame") else value)  # a Series' own way is quicker
+        is_series = hasattr(value, "to_frame") and hasattr(value, "to_numpy")
+        values = value.to_numpy() if is_series else np.asarray(value)  # a Series' own way is quicker
         if values.dtype == object and row_labels(value) is not None:
             values = np.where(value.isna(), np.nan, values)
         kinds = [getattr(kind, "is_temporal", bool)() for kind in getattr(value, "schema", {}).values()]
