@@ -77,7 +77,7 @@ def _likely_models(draft: Draft) -> list[str]:
             far.append(column)
         elif size and own_size == size and actual.min() < actual.max() and _equals_actuals(draft, column):
             copies.append(column)
-    if draft.known and len(set(unnamed) - others) > 1:  # the others are about to become candidates by default
+    if draft.known and set(unnamed).difference(others, copies):  # the others are about to become candidates by default
         others.update(copies)
     for column in copies:
         remedy = " To compare it, name it as a candidate." if column in others else ""

@@ -27,7 +27,7 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
 
 
 def is_plain(data: bytes) -> bool:
-    """ASCII has nothing to decode, which spares clean files the import and a copy."""
+    """ASCII has nothing to decode, so a table of it can be read where it lies."""
     return data.isascii() and b"\0" not in data[:2]
 
 
