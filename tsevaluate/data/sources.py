@@ -24,17 +24,12 @@ from tsevaluate.data.reading.table import Table
 from tsevaluate.data.sheet import Sheet
 from tsevaluate.errors import InputError
 
-__all__ = ["ReadOptions", "files_in", "read_all", "read_history", "read_sheets", "read_table"]
+__all__ = ["ReadOptions", "files_in", "read_all", "read_history", "read_table"]
 
 
 def read_all(source: Any, history: Any, options: ReadOptions) -> list[Sheet]:
     """Forecasts and their history, read together: some layouts can only be told from the two side by side."""
     return to_sheets(read_tables(source, options), read_tables(history, options), complete=True)
-
-
-def read_sheets(source: Any, options: ReadOptions | None = None) -> list[Sheet]:
-    """The forecasts in a source. A table among them that holds none comes back as a history."""
-    return to_sheets(read_tables(source, options or ReadOptions()), [], complete=False)
 
 
 def read_history(source: Any, options: ReadOptions | None = None) -> list[Sheet]:

@@ -27,14 +27,14 @@ from tsevaluate.errors import InputError, listing, unknown
 
 
 def to_sheets(forecasts: Sequence[Table], histories: Sequence[Table], complete: bool) -> list[Sheet]:
-    """`complete` says that these are all the tables there are, so what they lack is an error."""
+    """`complete` says that these are all the tables there are, so a mapped name that they lack is an error."""
     tables = [*forecasts, *histories]
     refuse_empty(tables)
-    if tables and (complete or forecasts):
+    if tables and complete:
         _refuse_unknown_columns(tables)
     drafts = [Draft(table, stated_roles(table), history=at >= len(forecasts)) for at, table in enumerate(tables)]
     drafts = [part for draft in unpivot_competitions(drafts) for part in _alone(draft)]
-    drafts = sort_out(drafts, complete)
+    drafts = sort_out(drafts)
     find_series(drafts)
     number_records(drafts)
     name_models(drafts)

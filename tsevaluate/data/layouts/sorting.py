@@ -9,11 +9,11 @@ from tsevaluate.data.layouts.roles import ask
 from tsevaluate.errors import listing
 
 
-def sort_out(drafts: list[Draft], complete: bool) -> list[Draft]:
-    """`complete` says that no other table will bring actuals."""
-    _sort_by_name(drafts, complete)
+def sort_out(drafts: list[Draft]) -> list[Draft]:
+    """The same tables, with each history's actuals and each other table's models chosen."""
+    _sort_by_name(drafts)
     _sort_by_columns(drafts)
-    if complete and not any(draft.history or draft.roles.has("actual") for draft in drafts):
+    if not any(draft.history or draft.roles.has("actual") for draft in drafts):
         _find_actuals(drafts)
     past = [draft for draft in drafts if draft.history]
     # A model that starts late is empty in the first partitions only.
@@ -26,11 +26,11 @@ def sort_out(drafts: list[Draft], complete: bool) -> list[Draft]:
     return stacked
 
 
-def _sort_by_name(drafts: list[Draft], complete: bool) -> None:
+def _sort_by_name(drafts: list[Draft]) -> None:
     unsaid, several = [draft for draft in drafts if not draft.history], len(drafts) > 1
     for draft in unsaid:
         draft.history = (several and _named_history(draft)) or _only_releases(draft)
-    all_history = several and complete and all(draft.history for draft in drafts)
+    all_history = several and all(draft.history for draft in drafts)
     for draft in unsaid:
         if draft.history and draft.roles.has("actual") and (others := draft.plausible):
             if all_history:  # test_v1.csv beside test_v2.csv

@@ -24,7 +24,7 @@ _DAMAGE = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, O
 _FILLED_CELL = r"""<(?:\w+:)?c\s[^>]*?\br\s*=\s*["']([A-Za-z]+[0-9]+)["'](?:[^>]*[^/>])?>"""
 # A sheet with no such place has at most 26 columns of a million rows, 702 of 10,000, or 18,278 of 1,000.
 _FAR_PLACE = r"""["'](?:[A-Za-z][0-9]{7}|[A-Za-z]{2}[0-9]{5}|[A-Za-z]{3}[0-9]{4}|[A-Za-z]{4,}[0-9])[0-9]*["']"""
-_DECIMAL_COMMA = r"[0-9],[0-9]|[0-9]\.[0-9]{3}\."  # or what else might pass for a sign of one
+_DECIMAL_COMMA = r"[0-9],[0-9]|[0-9]\.[0-9]{3}\."  # or points that can only group thousands
 
 
 def read_workbook(data: bytes, name: str, options: ReadOptions) -> Table:
