@@ -12,9 +12,9 @@ import polars as pl
 import tsevaluate as tse
 from benchmarks.simulated import panel
 from benchmarks.speed import Case, command, python
-from benchmarks.speed._pipeline import pipeline
+from benchmarks.speed._pipeline import pipeline, with_evidence
 
-PEER = "polars and statsmodels"
+PEER, FULL_PEER = "scores and a test", "the same evidence"
 NUMBER = pl.col("unique_id").str.slice(-6).cast(pl.Int64)
 COSTS = {"shortage_cost": 4, "excess_cost": 1}
 
@@ -87,7 +87,8 @@ def beside_peer(feature: str, data: str, source: Any, goal: float | None = None,
     for model, own in ours().record.scores.items():
         for metric, value in own.items():
             assert math.isclose(value, scores[model][metric], rel_tol=1e-6), (data, model, metric)
-    return Case(feature, data, ours, {PEER: theirs}, {PEER: goal} if goal else {})
+    peers = {PEER: theirs, FULL_PEER: partial(with_evidence, source, **keywords)}
+    return Case(feature, data, ours, peers, {FULL_PEER: 1} | ({PEER: goal} if goal else {}))
 
 
 def cases() -> Iterator[Case]:
@@ -96,7 +97,7 @@ def cases() -> Iterator[Case]:
         yield beside_peer("compare, pandas", f"{len(table):,} rows", table.to_pandas())
         with tempfile.TemporaryDirectory() as folder:
             table.write_parquet(path := str(Path(folder) / "forecasts.parquet"))
-            script = python(f"from benchmarks.speed._pipeline import pipeline; pipeline({path!r})")
+            script = python(f"from benchmarks.speed._pipeline import pipeline, with_evidence; pipeline({path!r})")
             ours = command("compare", path, "--incumbent", "m0")
             yield Case("tsevaluate compare", f"{len(table):,} rows of Parquet", ours, {PEER: script})
 

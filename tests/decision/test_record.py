@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import jsonschema
+import numpy as np
 import polars as pl
 import pytest
 
@@ -91,3 +92,21 @@ def test_what_the_first_release_stored_opens_whole():
     folder = Path(__file__).parent / "format1"
     assert holds(tse.Decision.load(folder / "record.json").to_dict(), json.loads((folder / "record.json").read_text()))
     assert tse.compare(panel(), policy=folder / "policy.toml").record.provenance.lock.changed is False
+
+
+def listed_and_delisted():
+    """Whole numbers, which are the same on every machine."""
+    series, week, day = np.indices((10, 14, 14)).reshape(3, -1)
+    time = 7 * week + day + 1
+    actual = 10 + (series * 31 + time**2) % 17
+    models = {"v1": actual + (time * week + series) % 11 - 3, "v2": actual + (time**2 + week * series) % 7 - 3}
+    table = pl.DataFrame({"series": series, "origin": 7 * week, "time": time, "actual": actual, **models})
+    return table.filter(pl.col("time").is_between(17 + pl.col("series"), 70 + pl.col("series")))
+
+
+def test_the_first_releases_record_still_verifies_unless_it_was_changed():
+    decision = tse.Decision.load(Path(__file__).parent / "format1" / "ragged.json")
+    assert tse.verify(decision, listed_and_delisted()) == []
+    decision.record.breakdown.cost_ratios[0].improvement *= 2
+    (difference,) = tse.verify(decision, listed_and_delisted())
+    assert difference.startswith("breakdown.cost_ratios[0].improvement")

@@ -3,6 +3,7 @@
 import datetime
 import json
 import math
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -15,6 +16,8 @@ from tsevaluate.errors import InputError
 from tsevaluate.scoring.metric import Metric
 
 _FIRST = ("provenance", "verdict", "selected", "reason")
+# By release: figures that it worked out in a way that has since been corrected. No verdict rests on them.
+_SUPERSEDED = {"0.1.0": r"breakdown\.(segments\[\d+]\.slices|cost_ratios)\[\d+]\.(low|high|pvalue):"}
 
 
 def verify(record: Any, forecasts: Any, *, metrics: Sequence[Metric] = (), **loading: Any) -> list[str]:
@@ -44,7 +47,9 @@ def verify(record: Any, forecasts: Any, *, metrics: Sequence[Metric] = (), **loa
     for side in (before, after):  # where and by which release a record was made is not part of the result
         for key in ("version", "loading", "command"):
             del side["provenance"][key]
-    return [line for key in dict.fromkeys([*_FIRST, *before]) for line in _differences(before[key], after[key], key)]
+    found = [line for key in dict.fromkeys([*_FIRST, *before]) for line in _differences(before[key], after[key], key)]
+    superseded = _SUPERSEDED.get(provenance.version)
+    return [line for line in found if not (superseded and re.match(superseded, line))]
 
 
 def _differences(before: Any, after: Any, path: str) -> Iterator[str]:

@@ -8,7 +8,9 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.codes import dense, factorize, group, in_order, pick, split_by
+from tsevaluate.data.folds import Runs
 from tsevaluate.data.threads import cached_property
+from tsevaluate.decision.plan import Plan
 from tsevaluate.decision.sizes import SIZE
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.sums import Sums, add_up
@@ -19,7 +21,7 @@ class Book:
     """One set of sums, ready to be cut by marks and added up by unit and segment."""
 
     sums: Sums
-    apart: bool = False  # whether each segment's test must not depend on which others are here
+    apart: Plan | None = None  # given where each segment's test must not depend on which others are here
     _blocks: dict[tuple[str, ...], list["Block"]] = field(default_factory=dict)
 
     @cached_property
@@ -45,52 +47,53 @@ class Book:
         firsts: dict[bytes, str] = {}
         return {name: firsts.setdefault(rows.tobytes(), name) for name, rows in self.marks.items()}
 
-    def blocks(self, marks: tuple[str, ...]) -> list["Block"]:
-        """The rows that have none of these marks. Segments with rows at the same units share a block, and a test."""
+    def blocks(self, marks: tuple[str, ...] = ()) -> list["Block"]:
+        """The rows that have none of these marks. Segments whose units are alike share a block, and so a test."""
         if marks not in self._blocks:
-            (units, unit), (_, segment) = self.units, self.segments
-            blocks = self._blocks[marks] = []
-            for groups, weights in self._alike(marks) if marks else self._all_alike:
-                own = slice(None) if len(groups) == len(unit) else groups
-                (own_units, row), (own_segments, column) = dense(unit[own]), dense(segment[own])
-                cells = column * len(own_units) + row
-                blocks.append(Block(self.sums, groups, cells, pick(units, own_units), own_segments, weights))
+            self._blocks[marks] = self._cut(marks)
         return self._blocks[marks]
 
-    def count_tests(self) -> int:
-        return len(self._all_alike)
-
-    @cached_property
-    def _all_alike(self) -> list[tuple[np.ndarray, np.ndarray | None]]:
-        return self._alike(())
-
-    def _alike(self, marks: tuple[str, ...]) -> list[tuple[np.ndarray, np.ndarray | None]]:
-        """The groups of each block, and its weights."""
+    def _cut(self, marks: tuple[str, ...]) -> list["Block"]:
         rows = self.sums.of("", SIZE)[0]
         groups = np.flatnonzero(np.logical_and.reduce([rows > 0, *(~self.marks[mark] for mark in marks)]))
         (units, unit), (segments, segment) = self.units, self.segments
-        if not len(groups) or (len(segments) == 1 and not self.apart):
-            return [(groups, None)] * bool(len(groups))
-        unit, segment, rows = unit.take(groups), segment.take(groups), rows.take(groups)
-        complete = len(groups) == len(units) * len(segments) and in_order([segment, unit])
-        if complete and not (self.apart and np.ptp(rows)):
-            return [(groups, np.ones(len(units)) if self.apart else None)]
+        if not len(groups):
+            return []
+        if len(groups) < len(rows):
+            unit, segment, rows = unit.take(groups), segment.take(groups), rows.take(groups)
         pairs, pair = dense(segment * len(units) + unit)
+        if len(segments) == 1 and not self.apart:
+            return [Block(self.sums, groups, pair, pick(units, pairs), np.zeros(1, np.int64))]
+        if len(pairs) == len(units) * len(segments) and not (self.apart and np.ptp(rows)):
+            weights = np.ones(len(units)) if self.apart else None
+            return [Block(self.sums, groups, pair, units, np.arange(len(segments)), weights)]
+
         owner, own_unit = np.divmod(pairs, len(units))
-        starts = np.flatnonzero(np.diff(owner, prepend=-1))
-        lengths, halvings = np.diff(starts, append=len(pairs)), np.zeros(len(pairs), np.int64)
+        runs = Runs(len(pairs), np.flatnonzero(np.diff(owner, prepend=-1)))  # a run for each segment
+        position, traits = np.arange(len(pairs)) - runs.spread(runs.firsts), own_unit
         if self.apart:  # a unit weighs its rows, to the nearest power of two of the segment's most
             counts = np.bincount(pair, rows)
-            halvings += np.log2(np.repeat(np.maximum.reduceat(counts, starts), lengths) / counts).round().astype(int)
-        # Two sets of units have the same sum of random keys only if they are the same set.
-        keys = np.random.default_rng(0).integers(1, 2**62, len(units)).take(own_unit) * (1 + halvings)
-        firsts, kinds = group([np.add.reduceat(keys, starts) >> 2])
-        members = split_by(np.repeat(kinds, lengths)[pair], len(firsts))
-        spans = (slice(starts[first], starts[first] + lengths[first]) for first in firsts)
-        return [
-            (groups[rows], 0.5 ** halvings[span] if self.apart else None)
-            for rows, span in zip(members, spans, strict=True)
-        ]
+            halvings = np.log2(runs.spread(runs.join(np.maximum, counts)) / counts).round().astype(int)
+            timing = [position] if self.apart.unit else _timing(self.apart, units.to_numpy().take(own_unit), runs)
+            traits = group([*timing, halvings])[1]
+        # Two sets of traits have the same sum of random keys only if they are the same set.
+        keys = np.random.default_rng(0).integers(1, 2**62, traits.max() + 1).take(traits)
+        firsts, kinds = group([runs.join(np.add, keys) >> 2])
+        members, columns = split_by(kinds, len(firsts)), np.empty(len(kinds), np.int64)
+        for own in members:
+            columns[own] = np.arange(len(own))
+        cells, blocks = (runs.spread(columns * runs.lengths) + position).take(pair), []
+        for first, own, part in zip(firsts, members, split_by(runs.spread(kinds).take(pair), len(firsts)), strict=True):
+            span = slice(runs.firsts[first], runs.firsts[first] + runs.lengths[first])
+            own_units, weights = pick(units, own_unit[span]), 0.5 ** halvings[span] if self.apart else None
+            blocks.append(Block(self.sums, groups[part], cells[part], own_units, owner[runs.firsts[own]], weights))
+        return blocks
+
+
+def _timing(plan: Plan, origins: np.ndarray, runs: Runs) -> list[np.ndarray]:
+    """All that a test needs to know of a segment's origins. Series that differ by a shift in time agree in it."""
+    reach = plan.survey.last_target.take(np.searchsorted(plan.survey.origins, origins)) - origins
+    return [origins - runs.spread(runs.heads(origins)), reach]
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +101,7 @@ class Block:
     sums: Sums
     groups: np.ndarray
     cells: np.ndarray
-    units: pl.Series
+    units: pl.Series  # of the first segment; the others have units that are alike
     segments: np.ndarray
     weights: np.ndarray | None = None  # by unit, where they are not those of the pooled rows
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from tsevaluate.data.codes import any_of, least, pick
 from tsevaluate.decision.book import Book
-from tsevaluate.decision.cost_ratios import at_other_costs, cost_ratio
+from tsevaluate.decision.cost_ratios import cost_ratio, sums_by_ratio
 from tsevaluate.decision.drivers import Contender, contenders, largest_drivers, worth_of_term
 from tsevaluate.decision.inference import Estimate
 from tsevaluate.decision.ledger import Ledger
@@ -39,7 +39,7 @@ def break_down(ledger: Ledger, subject: Subject, candidate: str, reference: str)
     result = Breakdown(candidate=candidate, reference=reference, windows=_windows(ledger, head, candidate, reference))
     if not subject.breakdown or plan.objective.path:
         return result
-    light = Ledger(plan, ledger.inference, {})
+    light = Ledger(replace(plan, costly_extra=None), ledger.inference, {})  # no verdict rests on the segments
     each_series = plan.survey.series <= subject.most_segments
     worth = worth_of_term(ledger, candidate, reference) * each_series
     job = partial(_part, ledger=light, pair=(candidate, reference), worth=worth, most=subject.most_segments)
@@ -54,14 +54,13 @@ def break_down(ledger: Ledger, subject: Subject, candidate: str, reference: str)
     if plan.survey.series > 1 and plan.unit != "series" and each_series:
         tested = [part.series for part in parts if isinstance(part.series, tuple)]
         if untested := [part.series for part in parts if isinstance(part.series, Sums)]:
-            tested.append(_tested(light, Book(Sums.merge(untested), apart=True), candidate, reference))
+            tested.append(_tested(light, Book(Sums.merge(untested), apart=plan), candidate, reference))
         labels, found = pl.concat([own for own, _ in tested]), Estimate.joined([own for _, own in tested])
         result.segments.append(_segments("series", labels, found, plan.policy.alpha))
     result.drivers = largest_drivers((own for part in parts for own in part.drivers), head.table.calendar)
     for ratio in parts[0].by_ratio:
         sums = Sums.merge([part.by_ratio[ratio] for part in parts])
-        found = _tested(light, Book(sums), candidate, reference, plan.field)[1].column(0)
-        result.cost_ratios.append(cost_ratio(plan, ratio, found, reference))
+        result.cost_ratios.append(cost_ratio(ledger, ratio, sums, candidate, reference))
     return result
 
 
@@ -105,10 +104,7 @@ def _part(prepared: Prepared, ledger: Ledger, pair: tuple[str, str], worth: floa
     groupings = [Groups.of([segment, unit], len(table)).without(left_out) for segment in segments]
     *sums, by_series = reduce(prepared.within([metric], left_out), wanted, groupings)
     series = _by_series(ledger, by_series, prepared, pair) if plan.unit != "series" and each_series else None
-    by_ratio = {
-        ratio: reduce(changed, wanted, [Groups.of([unit], len(table)).without(left_out)])[0]
-        for ratio, changed in (at_other_costs(prepared, pair) if metric.name == "cost" else ())
-    }
+    by_ratio = sums_by_ratio(prepared, metric, pair, unit, left_out) if metric.name == "cost" else {}
     drivers = contenders(prepared, by_series, metric.name, pair, worth, left_out) if worth else []
     prepared.release(())
     return _Part(dict(zip(columns, sums, strict=True)), series, drivers, by_ratio)
@@ -118,16 +114,16 @@ def _by_series(
     ledger: Ledger, sums: Sums, prepared: Prepared, pair: tuple[str, str]
 ) -> tuple[pl.Series, Estimate] | Sums:
     """Series with the same origins share a test. Where few here do, they are left to share with other parts'."""
-    book, names = Book(sums, apart=True), prepared.table.series_names
-    if prepared.whole and book.count_tests() * _SUMS_A_TEST > 4 * sums.keys.height:
+    book, names = Book(sums, apart=ledger.plan), prepared.table.series_names
+    if prepared.whole and len(book.blocks()) * _SUMS_A_TEST > 4 * sums.keys.height:
         return replace(sums, keys=sums.keys.with_columns(segment=names.gather(sums.keys["segment"])))
     numbers, found = _tested(ledger, book, *pair)
     return names.gather(numbers), found
 
 
-def _tested(ledger: Ledger, book: Book, candidate: str, reference: str, among: int = 1) -> tuple[pl.Series, Estimate]:
+def _tested(ledger: Ledger, book: Book, candidate: str, reference: str) -> tuple[pl.Series, Estimate]:
     alone = replace(ledger, books={"segment": book})
-    return alone.by_segment(ledger.plan.objective, candidate, reference, each="segment", criterion=None, among=among)
+    return alone.by_segment(ledger.plan.objective, candidate, reference, each="segment", criterion=None, among=1)
 
 
 def _slices(labels: pl.Series, found: Estimate, positions: Sequence[int] | np.ndarray) -> list[Slice]:

@@ -5,17 +5,30 @@ from dataclasses import replace
 
 import numpy as np
 
+from tsevaluate.decision.book import Book
 from tsevaluate.decision.criteria import Phrases, against
 from tsevaluate.decision.gate import VERDICTS
-from tsevaluate.decision.inference import Estimate
-from tsevaluate.decision.plan import Plan
+from tsevaluate.decision.ledger import Ledger
 from tsevaluate.decision.record import CostRatio
+from tsevaluate.decision.sizes import SIZE
+from tsevaluate.scoring.groups import Column, Groups
+from tsevaluate.scoring.metric import Metric
+from tsevaluate.scoring.metrics.demand import COSTLY_EXTRA
 from tsevaluate.scoring.prepared import Prepared
+from tsevaluate.scoring.sums import Sums, reduce
 
 COST_RATIOS = (1, 2, 4, 9, 19)
 
 
-def at_other_costs(prepared: Prepared, pair: tuple[str, str]) -> Iterator[tuple[float, Prepared]]:
+def sums_by_ratio(
+    prepared: Prepared, cost: Metric, pair: tuple[str, str], unit: Column, left_out: np.ndarray | None
+) -> dict[float, Sums]:
+    wanted = [("", SIZE), *((model, metric) for model in pair for metric in (cost, COSTLY_EXTRA))]
+    groups = Groups.of([unit], len(prepared.table)).without(left_out)
+    return {ratio: reduce(changed, wanted, [groups])[0] for ratio, changed in _at_other_costs(prepared, pair)}
+
+
+def _at_other_costs(prepared: Prepared, pair: tuple[str, str]) -> Iterator[tuple[float, Prepared]]:
     """The same rows under each ratio of shortage cost to excess cost."""
     settings = prepared.settings
     shortage, excess = settings.shortage_cost, settings.excess_cost
@@ -43,7 +56,10 @@ def at_other_costs(prepared: Prepared, pair: tuple[str, str]) -> Iterator[tuple[
     yield from sorted({**others, shortage / excess: prepared}.items())
 
 
-def cost_ratio(plan: Plan, ratio: float, found: Estimate, reference: str) -> CostRatio:
+def cost_ratio(ledger: Ledger, ratio: float, sums: Sums, candidate: str, reference: str) -> CostRatio:
+    plan = replace(ledger.plan, costly_extra=COSTLY_EXTRA)
+    alone = Ledger(plan, ledger.inference, {None: Book(sums)})
+    found = alone.estimates(plan.objective, [candidate], reference)[candidate]
     check = against(plan.policy.objective, Phrases(plan.objective, plan.policy.alpha), found, reference, "objective")
     figures = {"improvement": found.estimate, "low": found.low, "high": found.high}
     return CostRatio(ratio=ratio, reference_value=found.reference, verdict=VERDICTS[check.status], **figures)

@@ -90,7 +90,7 @@ class Inference:
         if other is None:
             estimate, reference, influence = value, np.full(len(value), np.nan), metric.influence(own)
         else:
-            reference = np.broadcast_to(metric.pooled(other), value.shape)
+            reference = metric.pooled(other) + np.zeros(len(value))
             estimate = metric.as_loss(reference) - metric.as_loss(value)
             kept = 1 - self.bar_share * np.sign(metric.as_loss(reference))
             influence = kept * metric.influence(other, as_loss=True) - metric.influence(own, as_loss=True)
@@ -99,8 +99,9 @@ class Inference:
         noise = ROUNDING * (np.abs(value) + np.fmax(np.abs(reference), 0))
         # An independent unit's size comes from its own errors alone. Weighing by that raised false accepts to 3.7%.
         scale = None if self.plan.unit else size
+        rows = own[0].sum(axis=1) if weights is None and own[0].any() else None  # given weights have no scale in them
         weights, counted = unit_weights(metric, own, scale) if weights is None else (weights, weights > 0)
-        policy, reach, rows = self.plan.policy, self.reach(units, counted), own[0].sum(axis=1)
+        policy, reach = self.plan.policy, self.reach(units, counted)
         own_units = slice(None) if counted.all() else counted
         test = origin_test(
             estimate,
@@ -110,13 +111,13 @@ class Inference:
             alpha=policy.alpha / among,
             noise=noise,
             standing=policy.review is not None,
-            rows=rows[own_units] if rows.any() else None,
+            rows=None if rows is None else rows[own_units],
             costly=costly and (_parts(metric, costly[0])[counted], _parts(metric, costly[1])[counted]),
             independent=self.plan.unit is not None,
         )
-        rows = np.broadcast_to(size[0].sum(axis=0), value.shape)
+        used = size[0].sum(axis=0) + np.zeros(len(value))
         pvalue = np.minimum(1, np.asarray(test.pvalue) * among)
-        figures = test.estimate, test.low, test.high, pvalue, value, reference, rows
+        figures = test.estimate, test.low, test.high, pvalue, value, reference, used
         result = Estimate(*figures, test.method, test, test.standard_error)
         if metric.path:
             by_path = self._by_path(result, metric, own, other, among)

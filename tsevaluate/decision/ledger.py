@@ -10,7 +10,7 @@ import polars as pl
 from tsevaluate.data.codes import pick
 from tsevaluate.data.threads import cached_property
 from tsevaluate.decision.book import Block, Book
-from tsevaluate.decision.inference import ROUNDING, Costly, Estimate, Inference, unit_weights
+from tsevaluate.decision.inference import ROUNDING, Estimate, Inference, unit_weights
 from tsevaluate.decision.plan import Plan
 from tsevaluate.decision.sizes import SIZE
 from tsevaluate.decision.tally import CENSORED, Tally
@@ -109,10 +109,7 @@ class Ledger:
         for (_, marks), pairs in together.items():
             for block in self.books[None].blocks(marks):
                 own, others = [model for model, _ in pairs], [other for _, other in pairs if other is not None]
-                extra, costly = self.plan.costly_extra, None
-                if extra and others and _holds(metric, extra):
-                    costly = block.beside(own, extra), block.beside(others, extra)
-                results = self.test(block, metric, own, others, among or self.plan.field, costly)
+                results = self.test(block, metric, own, others, among or self.plan.field)
                 found |= zip(pairs, results.columns(), strict=True)
         unknown = Estimate.unknown()
         return [{model: found.get((model, reference), unknown) for model in models} for reference in references]
@@ -138,19 +135,15 @@ class Ledger:
         return dict(zip(models, series.T, strict=True)), test.overlap if test else 1
 
     def test(
-        self,
-        block: Block,
-        metric: Metric,
-        models: Sequence[str],
-        references: Sequence[str],
-        among: int,
-        costly: Costly = None,
+        self, block: Block, metric: Metric, models: Sequence[str], references: Sequence[str], among: int
     ) -> Estimate:
         """Each model against the reference in the same position, or with no references on its own."""
-        own, size = block.beside(models, metric), block.of("", SIZE)
-        other = (
-            block.beside(references[:1] if len(set(references)) == 1 else references, metric) if references else None
-        )
+        references = references[:1] if len(set(references)) == 1 else references
+        own, other = block.beside(models, metric), block.beside(references, metric) if references else None
+        extra, costly = self.plan.costly_extra, None
+        if extra and references and _holds(metric, extra):
+            costly = block.beside(models, extra), block.beside(references, extra)
+        size = block.of("", SIZE)
         return self.inference.estimate(metric, own, other, size, block.units, among, block.weights, costly)
 
 

@@ -78,8 +78,7 @@ def make_plan(subject: Subject, policy: Policy, as_of: When | None) -> Plan:
     constraints = [(c, subject.metric(c.metric)) for c in policy.constraints if c.metric]
     reads = [subject.metric(named) if named else MAE, *(metric for _, metric in constraints)]
 
-    start = policy.review.start if policy.review and policy.review.start is not None else policy.since
-    period, settled = Span.of(start, policy.until, calendar), Span()
+    period, settled = Span.of(policy.start, policy.until, calendar), Span()
     if policy.settle:
         settled = Span(last=max(subject.parts.map(newest_actual)) - policy.settle)
     span = Span(period.first, min((end for end in (period.last, settled.last) if end is not None), default=None))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
+from tsevaluate.data.codes import dense
 from tsevaluate.scoring.baselines import Known
 from tsevaluate.scoring.scales import changes
 
@@ -19,7 +20,8 @@ def normal_margins(known: Known, name: str, levels: np.ndarray) -> np.ndarray:
         if name == "mean":
             shifted = history.value - history.value[history.bounds[history.track]]  # so that squares keep their digits
             variance = np.maximum(known.mean(shifted**2) - known.mean(shifted) ** 2, 0) * count / (count - 1)
-            return stdtrit(count - 1, levels) * np.sqrt(variance * (1 + 1 / count))
+            counts, own = dense(count)
+            return stdtrit(counts - 1, levels).take(own, axis=1) * np.sqrt(variance * (1 + 1 / count))
         if name != "seasonal_naive":
             known = replace(known, season=1)
         change, season, start = changes(known), known.seasons(known.track), known.start

@@ -5,12 +5,18 @@ import numpy as np
 from tsevaluate.scoring.metric import Metric, Rows
 
 
+def above(high: np.ndarray, low: np.ndarray) -> np.ndarray:
+    """By how much `high` is above `low`, or zero."""
+    gap = high - low
+    return np.maximum(gap, 0, out=gap)
+
+
 def short(rows: Rows) -> np.ndarray:
-    return np.maximum(rows.actual - rows["order"], 0)
+    return above(rows.actual, rows["order"])
 
 
 def over(rows: Rows) -> np.ndarray:
-    return np.maximum(rows["order"] - rows.actual, 0)
+    return above(rows["order"], rows.actual)
 
 
 def _shortage_cost(rows: Rows) -> np.ndarray:

@@ -8,12 +8,7 @@ import numpy as np
 
 from tsevaluate.errors import InputError
 from tsevaluate.scoring.metric import Metric, Rows
-
-
-def _above(high: np.ndarray, low: np.ndarray) -> np.ndarray:
-    """By how much `high` is above `low`, or zero."""
-    gap = high - low
-    return np.maximum(gap, 0, out=gap)
+from tsevaluate.scoring.metrics.demand import above
 
 
 def _weighted_sum(terms: Iterable[tuple[float, np.ndarray]]) -> np.ndarray:
@@ -56,11 +51,11 @@ def _dispersion(rows: Rows) -> np.ndarray:
 
 
 def _overprediction(rows: Rows) -> np.ndarray:
-    return _weighted_sum((w, _above(rows[low], rows.actual)) for low, _, w in _intervals(rows))
+    return _weighted_sum((w, above(rows[low], rows.actual)) for low, _, w in _intervals(rows))
 
 
 def _underprediction(rows: Rows) -> np.ndarray:
-    return _weighted_sum((w, _above(rows.actual, rows[high])) for _, high, w in _intervals(rows))
+    return _weighted_sum((w, above(rows.actual, rows[high])) for _, high, w in _intervals(rows))
 
 
 def _wis(rows: Rows) -> np.ndarray:
@@ -71,7 +66,7 @@ def _wis(rows: Rows) -> np.ndarray:
 def pinball_extra(rows: Rows, multiple: float = 1) -> np.ndarray:
     """The pinball loss at 0.95 is a cost of 19 to 1, so it too has a costly side. This is what that side adds."""
     share = multiple / len(rows.levels)
-    sides = (_above(rows.actual, rows[q]) if q > 0.5 else _above(rows[q], rows.actual) for q in rows.levels)
+    sides = (above(rows.actual, rows[q]) if q > 0.5 else above(rows[q], rows.actual) for q in rows.levels)
     return _weighted_sum(zip((share * abs(2 * q - 1) for q in rows.levels), sides, strict=True))
 
 
