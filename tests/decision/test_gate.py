@@ -348,3 +348,10 @@ def test_an_hourly_feed_is_fresh_by_the_clock():
 def test_actuals_that_stopped_for_most_series_are_a_risk():
     table = panel().with_columns(pl.when((pl.col("series") == "s0") | (pl.col("time") < day(60))).then("actual"))
     assert any("were left out" in risk for risk in tse.compare(table, "v1").record.risks)
+
+
+def test_a_copy_of_the_actuals_is_accepted_only_when_it_is_named():
+    table = panel(v1=4, sales_copy=0)
+    unnamed = tse.compare(table, "v1")
+    assert unnamed.verdict == "inconclusive" and "may be a copy" in unnamed.record.reason
+    assert tse.compare(table, "v1", "sales_copy").verdict == "accept"

@@ -12,9 +12,10 @@ from tsevaluate.data.cluster import Workers, workers_on
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.partitions import Partitions, partition
 from tsevaluate.data.pieces import take_inventory
-from tsevaluate.data.reading.formats import parquet_shape
+from tsevaluate.data.reading.columnar import parquet_shape
 from tsevaluate.data.sampling import understand
 from tsevaluate.data.sources import files_in
+from tsevaluate.data.threads import in_threads
 from tsevaluate.errors import InputError
 from tsevaluate.scoring.parts import Parts
 from tsevaluate.scoring.prepared import Prepared
@@ -39,7 +40,7 @@ def opened(
 ) -> Iterator[Forecasts | Partitions]:
     """`needs_all_rows` names work that cannot be done series by series. It is asked before any row is read too."""
     files = [] if isinstance(source, Forecasts) else files_in([source, loading.get("history")])
-    cells = sum(rows * columns for rows, columns in map(parquet_shape, files))
+    cells = sum(rows * columns for rows, columns in in_threads(parquet_shape, files))
     if cells > (MEMORY_CELLS if cluster is None else 0):
         if not (obstacle := needs_all_rows(None)):
             with workers_on(cluster) as workers:

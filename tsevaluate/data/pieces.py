@@ -9,7 +9,8 @@ from typing import Any
 import polars as pl
 
 from tsevaluate.data.layouts.sheets import refuse_empty
-from tsevaluate.data.reading.formats import parquet_shape, read_file, read_parquet_rows
+from tsevaluate.data.reading.columnar import parquet_shape, read_parquet_rows
+from tsevaluate.data.reading.formats import read_file
 from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.data.reading.paths import files_of
 from tsevaluate.data.reading.table import Table

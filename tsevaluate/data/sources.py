@@ -19,9 +19,10 @@ from tsevaluate.data.reading.formats import read_bytes, read_file
 from tsevaluate.data.reading.frames import read_frame
 from tsevaluate.data.reading.numbers import read_numbers
 from tsevaluate.data.reading.options import ReadOptions
-from tsevaluate.data.reading.paths import files_of, labels_of
+from tsevaluate.data.reading.paths import File, files_of, labels_of
 from tsevaluate.data.reading.table import Table
 from tsevaluate.data.sheet import Sheet
+from tsevaluate.data.threads import in_threads
 from tsevaluate.errors import InputError
 
 __all__ = ["ReadOptions", "files_in", "read_all", "read_history", "read_table"]
@@ -101,17 +102,23 @@ def read_tables(source: Any, options: ReadOptions, read_file: Callable[..., Tabl
     tables: list[Table] = []
     unlabelled: dict[str, tuple[str, Table]] = {}  # by real path, so that a file named twice counts once
 
+    def in_file(file: File) -> list[Table]:
+        if _has_sheets(file.path, options):  # which are read as files of those names would be
+            sheets = map(str.strip, str(options.sheet).split(","))
+            return [replace(read_file(file.path, replace(options, sheet=own), is_label), label=own) for own in sheets]
+        table = read_file(file.path, options, is_label)
+        add_partitions(table, file.partitions)
+        return [table]
+
     def in_files(path: str, labelled: bool) -> Iterator[Table]:
+        files: dict[str, File] = {}
         for file in files_of(path):
-            if "," in str(options.sheet) and file.path.lower().endswith((".xlsx", ".xlsm")):
-                for sheet in map(str.strip, str(options.sheet).split(",")):  # as files of those names would be
-                    yield replace(read_file(file.path, replace(options, sheet=sheet), is_label), label=sheet)
-            elif labelled or (real := os.path.realpath(file.path)) not in unlabelled:
-                table = read_file(file.path, options, is_label)
-                add_partitions(table, file.partitions)
-                if not labelled:
-                    unlabelled[real] = file.path, table
-                yield table
+            if (real := os.path.realpath(file.path)) not in unlabelled or labelled:
+                files.setdefault(real, file)
+        for (real, file), found in zip(files.items(), in_threads(in_file, files.values()), strict=True):
+            if not (labelled or _has_sheets(file.path, options)):
+                unlabelled[real] = file.path, found[0]
+            yield from found
 
     for at, (part, label) in enumerate(parts, 1):
         path = os.fsdecode(part) if isinstance(part, str | os.PathLike) else None
@@ -135,6 +142,10 @@ def read_tables(source: Any, options: ReadOptions, read_file: Callable[..., Tabl
         table.label = label
     filled = {table.label for table in tables if len(table)} - {None}
     return [table for table in tables if len(table) or table.label not in filled]  # Spark leaves empty partitions
+
+
+def _has_sheets(path: str, options: ReadOptions) -> bool:
+    return "," in str(options.sheet) and path.lower().endswith((".xlsx", ".xlsm"))
 
 
 def _read_stream(stream: Any, name: str, options: ReadOptions, is_label: Callable[[str], bool]) -> Table:

@@ -30,7 +30,7 @@ class cached_property(functools.cached_property[R]):
         self.lock = nullcontext()
 
 
-def in_threads(job: Callable[[T], R], items: Iterable[T], rows: int) -> list[R]:
+def in_threads(job: Callable[[T], R], items: Iterable[T], rows: int = _FEWEST_ROWS) -> list[R]:
     """`job` of each item, in order. `rows` is the size of one job. POLARS_MAX_THREADS limits these threads too."""
     items = list(items)
     threads = min(len(items), pl.thread_pool_size(), _MOST_THREADS)

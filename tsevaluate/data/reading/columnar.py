@@ -1,0 +1,86 @@
+"""Parquet and Arrow files."""
+
+import os
+from functools import partial
+from typing import BinaryIO
+
+import polars as pl
+
+from tsevaluate.data import limits
+from tsevaluate.data.codes import as_array
+from tsevaluate.data.reading.frames import read_frame
+from tsevaluate.data.reading.options import ReadOptions
+from tsevaluate.data.reading.table import Table
+from tsevaluate.data.threads import in_threads
+from tsevaluate.errors import InputError
+
+_FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+_LONG = 2_000_000  # rows; longer Parquet is read a column at a time
+
+
+def read_columnar(file: BinaryIO, name: str, options: ReadOptions) -> Table:
+    def start() -> BinaryIO:
+        file.seek(0)
+        return file
+
+    parquet = file.read(4) == b"PAR1"
+    try:
+        if not parquet:
+            return read_frame(pl.read_ipc(start()), name, options)
+        if _has_periods(start()):
+            import pandas
+
+            return read_frame(pandas.read_parquet(start()), name, options)
+        scan = pl.scan_parquet(start())
+        width = len(scan.collect_schema())
+        limits.COLUMNS.check(width, name)
+        rows = scan.select(pl.len()).collect().item()
+        limits.CELLS.check(width * rows, name)
+        if rows < _LONG:
+            return read_frame(scan.collect(), name, options)
+        return read_frame(pl.DataFrame(in_threads(partial(_read_column, scan), range(width), rows)), name, options)
+    except _FAULTS as error:
+        raise _damaged(name, error) from None
+
+
+def _read_column(scan: pl.LazyFrame, position: int) -> pl.Series:
+    """Numbers are joined into one array at once, so that the next column can be read into the same memory."""
+    column = scan.select(pl.nth(position)).collect().to_series()
+    return pl.Series(column.name, as_array(column)) if column.dtype == pl.Float64 and not column.has_nulls() else column
+
+
+def parquet_shape(path: str) -> tuple[int, int]:
+    """The rows and columns of a file that `read_parquet_rows` can read, from its footer. Zeros for any other file."""
+    try:
+        if not os.path.isfile(path):  # a pipe can be read only once
+            return 0, 0
+        with open(path, "rb", buffering=0) as file:
+            if file.read(4) != b"PAR1" or file.seek(0) or _has_periods(file):
+                return 0, 0
+        scan = _scan(path)
+        return scan.select(pl.len()).collect().item(), len(scan.collect_schema())
+    except _FAULTS:
+        return 0, 0  # reading it will say what is wrong
+
+
+def read_parquet_rows(path: str, name: str, start: int, length: int) -> Table:
+    try:
+        table = read_frame(_scan(path).slice(start, length).collect(), name, ReadOptions())
+    except _FAULTS as error:
+        raise _damaged(name, error) from None
+    table.lines = start + 1
+    return table
+
+
+def _scan(path: str) -> pl.LazyFrame:
+    return pl.scan_parquet(os.path.abspath(path), glob=False, hive_partitioning=False)
+
+
+def _has_periods(file: BinaryIO) -> bool:
+    """Only pandas knows its periods."""
+    return '"period[' in pl.read_parquet_metadata(file).get("pandas", "")
+
+
+def _damaged(name: str, error: BaseException) -> InputError:
+    problem = str(error).partition("\n")[0]
+    return InputError(f"{name} is damaged or cut short ({problem}). Copy or export it again.")
