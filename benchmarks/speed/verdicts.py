@@ -14,7 +14,7 @@ from benchmarks.simulated import panel
 from benchmarks.speed import Case, command, python
 from benchmarks.speed._pipeline import pipeline, with_evidence
 
-PEER, FULL_PEER = "scores and a test", "the same evidence"
+PEER, FULL_PEER = "pipeline", "pipeline with evidence"
 NUMBER = pl.col("unique_id").str.slice(-6).cast(pl.Int64)
 COSTS = {"shortage_cost": 4, "excess_cost": 1}
 

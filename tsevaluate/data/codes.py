@@ -138,9 +138,12 @@ def group(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
 def factorize(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
     """The distinct values of a column in rising order (null last), and each row's position among them."""
     if isinstance(column.dtype, pl.Categorical | pl.Enum):
-        example, codes = group([column.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()])
-        labels, order = factorize(column.gather(example).cast(pl.String))
-        return labels, order[codes]
+        physical = column.to_physical()
+        numbers = as_array(physical.cast(pl.Int64).fill_null(-1) if column.has_nulls() else physical)
+        fold = fold_of([numbers])
+        example, codes = group([fold.heads(numbers)])
+        labels, order = factorize(column.gather(fold.firsts[example]).cast(pl.String))
+        return labels, fold.spread(order.take(codes))
     if (column.dtype.is_signed_integer() or column.dtype == pl.Boolean) and not column.has_nulls():
         distinct, codes = dense(as_array(column))
         return pl.Series(column.name, distinct).cast(column.dtype), codes

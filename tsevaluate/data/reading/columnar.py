@@ -1,6 +1,7 @@
 """Parquet and Arrow files."""
 
 import os
+from collections.abc import Callable
 from functools import partial
 from typing import BinaryIO
 
@@ -18,7 +19,7 @@ _FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 _LONG = 2_000_000  # rows; longer Parquet is read a column at a time
 
 
-def read_columnar(file: BinaryIO, name: str, options: ReadOptions) -> Table:
+def read_columnar(file: BinaryIO, name: str, options: ReadOptions, is_label: Callable[[str], bool]) -> Table:
     def start() -> BinaryIO:
         file.seek(0)
         return file
@@ -32,21 +33,26 @@ def read_columnar(file: BinaryIO, name: str, options: ReadOptions) -> Table:
 
             return read_frame(pandas.read_parquet(start()), name, options)
         scan = pl.scan_parquet(start())
-        width = len(scan.collect_schema())
+        schema = scan.collect_schema()
+        width = len(schema)
         limits.COLUMNS.check(width, name)
         rows = scan.select(pl.len()).collect().item()
         limits.CELLS.check(width * rows, name)
         if rows < _LONG:
             return read_frame(scan.collect(), name, options)
-        return read_frame(pl.DataFrame(in_threads(partial(_read_column, scan), range(width), rows)), name, options)
+        ids = [own for own, dtype in schema.items() if dtype == pl.String and is_label(own)]
+        scan = scan.cast(dict.fromkeys(ids, pl.Categorical))  # a quarter of the memory
+        return read_frame(pl.DataFrame(in_threads(partial(_read_column, scan), range(width))), name, options)
     except _FAULTS as error:
         raise _damaged(name, error) from None
 
 
 def _read_column(scan: pl.LazyFrame, position: int) -> pl.Series:
-    """Numbers are joined into one array at once, so that the next column can be read into the same memory."""
+    """Numbers and times are joined into one array at once, so that the next column can be read into the same memory."""
     column = scan.select(pl.nth(position)).collect().to_series()
-    return pl.Series(column.name, as_array(column)) if column.dtype == pl.Float64 and not column.has_nulls() else column
+    if column.has_nulls() or column.dtype not in (pl.Float64, pl.Datetime):
+        return column
+    return pl.Series(column.name, as_array(column.to_physical())).cast(column.dtype)
 
 
 def parquet_shape(path: str) -> tuple[int, int]:

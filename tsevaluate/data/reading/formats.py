@@ -40,7 +40,7 @@ def read_file(path: str, options: ReadOptions, is_label: Callable[[str], bool]) 
                 columnar = file.read(6).startswith((b"PAR1", b"ARROW1"))
                 file.seek(0)
                 if columnar:
-                    return read_columnar(file, path, options)
+                    return read_columnar(file, path, options, is_label)
                 if os.fstat(file.fileno()).st_size > _MAPPED and not options.encoding:
                     mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
                     # Every other format, and every encoding that needs decoding, has a byte past ASCII or a NUL.
@@ -57,7 +57,7 @@ def read_bytes(data: bytes, name: str, options: ReadOptions, is_label: Callable[
     if data.startswith(b"\x1f\x8b"):
         data = _unpack(data, name)
     if data.startswith((b"PAR1", b"ARROW1")):
-        return read_columnar(io.BytesIO(data), name, options)
+        return read_columnar(io.BytesIO(data), name, options, is_label)
     if data.startswith(b"PK\x03\x04"):
         from tsevaluate.data.reading.workbook import read_workbook
 
