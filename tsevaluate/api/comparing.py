@@ -98,7 +98,7 @@ def subject_of(
 
         yield trading_subject(source, policy, loading, custom)
         return
-    named = [*filter(None, [policy.incumbent]), *policy.candidates]
+    named = policy.with_incumbent(policy.candidates)
     others = [*settings_of(policy).columns, *filter(None, [policy.group])]
     others += [column for criterion in policy.criteria for column in criterion.where]
     others += [constraint.each for constraint in policy.constraints if constraint.each]

@@ -58,6 +58,16 @@ class Runs:
     rows: int
     firsts: np.ndarray
 
+    @classmethod
+    def of(cls, columns: Sequence[np.ndarray]) -> "Runs":
+        """Of rows that are equal in all these columns, however short."""
+        first, *others = columns
+        changed = np.ones(len(first), bool)
+        np.not_equal(first[1:], first[:-1], out=changed[1:])
+        for column in others:
+            changed[1:] |= column[1:] != column[:-1]
+        return cls(len(first), np.flatnonzero(changed))
+
     @cached_property
     def lengths(self) -> np.ndarray:
         return np.append(self.firsts[1:], self.rows) - self.firsts
@@ -132,20 +142,11 @@ def fold_of(columns: Sequence[np.ndarray]) -> Fold:
 
 def runs_of(columns: Sequence[np.ndarray]) -> Apart | Runs:
     """Runs of equal rows, if they are long enough to pay."""
-
-    def changes(rows: slice) -> np.ndarray:
-        first, *others = (column[rows] for column in columns)
-        changed = np.ones(len(first), bool)
-        np.not_equal(first[1:], first[:-1], out=changed[1:])
-        for column in others:
-            changed[1:] |= column[1:] != column[:-1]
-        return changed
-
     rows = len(columns[0])
-    if rows < 2 * PROBE or 4 * np.count_nonzero(changes(slice(PROBE))) > PROBE:
+    if rows < 2 * PROBE or 4 * len(Runs.of([column[:PROBE] for column in columns]).firsts) > PROBE:
         return Apart(rows)
-    firsts = np.flatnonzero(changes(slice(None)))
-    return Runs(rows, firsts) if 3 * len(firsts) < rows else Apart(rows)
+    runs = Runs.of(columns)
+    return runs if 3 * len(runs.firsts) < rows else Apart(rows)
 
 
 def _cycle_of(columns: Sequence[np.ndarray]) -> Cycle | None:

@@ -69,7 +69,7 @@ class Book:
             return [Block(self.sums, groups, pair, units, np.arange(len(segments)), weights)]
 
         owner, own_unit = np.divmod(pairs, len(units))
-        runs = Runs(len(pairs), np.flatnonzero(np.diff(owner, prepend=-1)))  # a run for each segment
+        runs = Runs.of([owner])  # a run for each segment
         position, traits = np.arange(len(pairs)) - runs.spread(runs.firsts), own_unit
         if self.apart:  # a unit weighs its rows, to the nearest power of two of the segment's most
             counts = np.bincount(pair, rows)

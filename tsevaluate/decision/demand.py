@@ -59,16 +59,15 @@ def prepare_part(table: Forecasts, policy: Policy, settings: Settings) -> Prepar
     named = [name for name in dict.fromkeys(references) if name]
     built = [name for name in named if name in BASELINES and name not in table.models]
     table.require(name for name in named if name not in built)
-    models = dict.fromkeys([*filter(None, [policy.incumbent]), *(policy.candidates or table.models)])
-    models |= dict.fromkeys(name for name in named if name not in built)
-    plain = Prepared(table, tuple(models), settings)
+    models = policy.with_incumbent([*(policy.candidates or table.models), *(n for n in named if n not in built)])
+    plain = Prepared(table, models, settings)
     rules = policy.baselines
     if rules is None:
         # A safety stock lifts the zero baseline, and an all-zero order must still have something to tie with.
         nothing = plain.uneven_cost and settings.service_level is None
         seasonal = bool(np.max(plain.season) > 1) or isinstance(settings.season, str)
         rules = ("naive", *["seasonal_naive"] * seasonal, "mean", "zero", *["order_nothing"] * nothing)
-    return prepare(table, tuple(models), settings, dict.fromkeys([*rules, *built]))
+    return prepare(table, models, settings, dict.fromkeys([*rules, *built]))
 
 
 def forecast_subject(parts: Parts, policy: Policy, custom: Mapping[str, Metric]) -> Subject:

@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from tsevaluate.data.codes import any_of
+from tsevaluate.data.folds import Runs
 from tsevaluate.decision.ledger import Ledger
 from tsevaluate.decision.operating import Setting
 from tsevaluate.decision.record_events import Bin, EventEvidence, Operating, Reliability
@@ -52,7 +53,8 @@ def event_evidence(
 
 def _operating(prepared: Prepared, model: str, setting: Setting, rows: np.ndarray) -> Operating:
     flag, event = prepared.column("flag", model)[rows], prepared.table.actual[rows]
-    caught, alarms, events = float(flag @ event), float(flag @ (1 - event)), float(event.sum())
+    caught, events = float(flag[event == 1].sum()), float(event.sum())
+    alarms = float(flag.sum()) - caught
     return Operating(
         model=model,
         source=setting.source,
@@ -87,7 +89,8 @@ def _bins(prepared: Prepared, model: str, rows: np.ndarray, prevalence: float | 
 
 def _floors(chances: np.ndarray, count: int) -> np.ndarray:
     """The lowest of these sorted probabilities in each of up to `count` bins. Equal ones share a bin."""
-    levels, sizes = np.unique(chances, return_counts=True)
+    equal = Runs.of([chances])
+    levels, sizes = equal.heads(chances), equal.lengths
     # Half by expected events and half by rows, so that a model that is always near zero still gets several bins.
     mass = sizes * (levels / max(float(chances.sum()), 1e-300) + 1 / len(chances))
     middles = mass.cumsum() - mass / 2

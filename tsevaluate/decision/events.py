@@ -48,7 +48,7 @@ def are_events(table: Forecasts, policy: Policy, custom: Mapping[str, Metric]) -
     objective = policy.objective
     if objective.lead_time or objective.hierarchy or any(c.metric not in (None, "cost") for c in policy.criteria):
         return False
-    named = [*filter(None, [policy.incumbent]), *policy.candidates] if policy.candidates else []
+    named = policy.with_incumbent(policy.candidates) if policy.candidates else ()
     if policy.forecasts_are == "means" or not holds_events(table, named):
         return False
     return policy.forecasts_are is None or all(map(is_binary, table.models.values()))
@@ -151,7 +151,7 @@ def _prepare(table: Forecasts, policy: Policy, events: Events) -> Prepared:
     table.require(name for name in named if name not in RULES)
     runs = {run for own in seeds.values() for run in own}
     others = policy.candidates or [model for model in table.models if model not in runs]
-    models = dict.fromkeys([*filter(None, [policy.incumbent]), *others, *(m for m in named if m in table.models)])
+    models = policy.with_incumbent([*others, *(m for m in named if m in table.models)])
     settings = Settings(
         season=policy.season,
         weight=objective.weight,
@@ -159,7 +159,7 @@ def _prepare(table: Forecasts, policy: Policy, events: Events) -> Prepared:
         false_alarm_cost=objective.excess_cost if events.false_alarm_cost is None else events.false_alarm_cost,
         prevalence=events.prevalence,
     )
-    prepared = Prepared(table, tuple(models), settings, seeds=seeds)
+    prepared = Prepared(table, models, settings, seeds=seeds)
     prepared.shared("event")
     return prepared
 

@@ -164,7 +164,7 @@ class Inference:
         low, high, pvalue = np.full((3, own.shape[2]), np.nan)
         method = "too few origins for a path statistic"
         if test.n >= max(_FEWEST_FOR_BOOTSTRAP, 3 * test.overlap, metric.shortest_path):
-            alpha = level_of_look(test.alpha, n / test.overlap) if test.standing else test.alpha
+            alpha = level_of_look(test.alpha, n / test.overlap, test.standing)
             # A percentile interval takes its spread as known. Widen it by as much as Student's t is wider than normal.
             normal, student = Student(), Student(test.dof)
             level = float(normal.tail(student.critical(alpha)))

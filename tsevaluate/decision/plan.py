@@ -47,8 +47,7 @@ class Plan:
 
     @property
     def models(self) -> tuple[str, ...]:
-        named = (*filter(None, [self.incumbent]), *self.candidates, *self.baselines, *self.others)
-        return tuple(dict.fromkeys(named))
+        return self.policy.with_incumbent([*self.candidates, *self.baselines, *self.others])
 
     @property
     def field(self) -> int:
@@ -133,7 +132,7 @@ def make_plan(subject: Subject, policy: Policy, as_of: When | None) -> Plan:
         period=period,
         settled=settled,
         skipped=skipped,
-        leading=(*filter(None, [incumbent]), *(complete or candidates)),
+        leading=policy.with_incumbent(complete or candidates),
         unit=unit,
         one_draw=own_clocks and unit is None,
         survey=found,

@@ -1,5 +1,6 @@
 """The rule that a team agrees on before it sees results. docs/policy.md describes each key."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field, json
@@ -139,6 +140,10 @@ class Policy(Section, frozen=True, kw_only=True):
     review: Review | None = None
     events: Events | None = None
     trading: Trading | None = None
+
+    def with_incumbent(self, models: Iterable[str]) -> tuple[str, ...]:
+        """The incumbent, if there is one, then these models, each once."""
+        return tuple(dict.fromkeys([*filter(None, [self.incumbent]), *models]))
 
     @property
     def start(self) -> When | None:

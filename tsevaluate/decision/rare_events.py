@@ -58,7 +58,7 @@ def _unseen(prepared: Prepared, ledger: Ledger, candidate: str, reference: str) 
     found = ledger.estimates(plan.objective, [candidate], reference)[candidate]
     if not (test := found.test):
         return
-    tail = (level_of_look(test.alpha, test.n / test.overlap) if test.standing else test.alpha) / 2
+    tail = level_of_look(test.alpha, test.n / test.overlap, test.standing) / 2
     hidden = float(gammaincinv(losses + 1, 1 - tail)) - losses
     worth = max(sides) * (1000 if plan.objective.name == "cost_per_1000" else 1)
     more = worth**2 * max(0, hidden**2 - ndtri(tail) ** 2 * losses)  # beyond what the interval allows already

@@ -125,8 +125,8 @@ def _prepared(field: Field, policy: Policy, calendar: Calendar, steps: np.ndarra
     baselines = {name: rule for name, rule in field.baselines.items() if rule in wanted}
     baselines |= {name: name for name in wanted if name not in BASELINES}
     signals = policy.candidates or [name for name in field.books if name not in (*field.baselines, *baselines)]
-    models = dict.fromkeys([*filter(None, [policy.incumbent]), *signals])
-    return Prepared(table, tuple(models), baselines=baselines, made=made)
+    models = policy.with_incumbent(signals)
+    return Prepared(table, models, baselines=baselines, made=made)
 
 
 def _costs(field: Field, trading: Trading, objective: Objective) -> Costs | None:

@@ -163,7 +163,7 @@ def worth_of_a_trial(early: Prepared, late: Prepared, policy: Policy) -> float:
     units = len(table) if policy.group or policy.independent_series else len(table.origins)
     units = max(units, 2)
     alpha = policy.alpha / max(1, len(late.models) - bool(policy.incumbent), policy.trials or 0)
-    critical = cosine_reference(units, 1).critical(level_of_look(alpha, units) if policy.review else alpha)
+    critical = cosine_reference(units, 1).critical(level_of_look(alpha, units, policy.review is not None))
     return len(table) / (len(table) + len(early.table)) * (3.5 / (float(critical) + 1.5)) ** 2
 
 

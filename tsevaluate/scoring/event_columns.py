@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tsevaluate.data.codes import combine, dense
+from tsevaluate.data.codes import dense, order_of
+from tsevaluate.data.folds import Apart, Runs
 from tsevaluate.errors import InputError
 from tsevaluate.scoring.baselines import Known
 
@@ -138,20 +139,23 @@ def _placements(scores: np.ndarray, actual: np.ndarray, weight: np.ndarray, pool
     rows = np.flatnonzero((pools >= 0) & ~np.isnan(scores + actual))
     if not len(rows):
         return result
-    event, weight, pool = actual[rows] == 1, weight[rows], dense(pools[rows])[1]
-    tie = dense(combine([pool, np.unique(scores[rows], return_inverse=True)[1]]))[1]
-    pool_of_tie = np.empty(tie.max() + 1, np.int64)
-    pool_of_tie[tie] = pool
+    rows = rows.take(np.argsort(scores.take(rows)))
+    if pools.max() > 0:
+        rows = rows.take(order_of(pools.take(rows)))
+    event, weight, pools = actual.take(rows) == 1, weight.take(rows), pools.take(rows)
+    pool, tie = Runs.of([pools]), Runs.of([pools, scores.take(rows)])
+    ties = tie if len(tie.firsts) < len(rows) else Apart(len(rows))
 
-    def share_below(members: np.ndarray) -> np.ndarray:
-        at, totals = np.bincount(tie, weight * members), np.bincount(pool, weight * members)
-        below = at.cumsum() - at / 2 - (totals.cumsum() - totals)[pool_of_tie]
-        return (below / np.where(totals > 0, totals, np.nan)[pool_of_tie])[tie]
+    def share_below(weights: np.ndarray) -> np.ndarray:
+        at, totals = ties.join(np.add, weights), pool.join(np.add, weights)
+        below = ties.spread(at.cumsum() - at / 2) - pool.spread(totals.cumsum() - totals)
+        return below / pool.spread(np.where(totals > 0, totals, np.nan))
 
-    placed = np.where(event, share_below(~event), 1 - share_below(event))
+    of_events = weight * event
+    placed = np.where(event, share_below(weight - of_events), 1 - share_below(of_events))
     with np.errstate(invalid="ignore"):
-        auc = np.bincount(pool, weight * event * placed) / np.bincount(pool, weight * event)
-    result[rows] = 2 * placed - auc[pool]
+        auc = pool.join(np.add, of_events * placed) / pool.join(np.add, of_events)
+    result[rows] = 2 * placed - pool.spread(auc)
     return result
 
 

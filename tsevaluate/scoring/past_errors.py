@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from tsevaluate.data.codes import dense, group, split_by
+from tsevaluate.data.folds import Runs
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
 from tsevaluate.scoring.baselines import BASELINES, FLAT, Known
@@ -52,9 +53,8 @@ def _alike(known: Known, name: str) -> np.ndarray:
 
 def _distinct(columns: list[np.ndarray], levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """One row for each run of rows that agree on these columns and on their levels, and each row's run."""
-    columns = [*columns, *(levels if levels.shape[1] > 1 else ())]
-    new = np.append(True, np.logical_or.reduce([column[1:] != column[:-1] for column in columns]))
-    return np.flatnonzero(new), np.cumsum(new) - 1
+    runs = Runs.of([*columns, *(levels if levels.shape[1] > 1 else ())])
+    return runs.firsts, runs.spread(np.arange(len(runs.firsts)))
 
 
 def _past_forecasts(past: Known, rule: Rule, horizons: list[int], flat: bool) -> Iterator[np.ndarray]:

@@ -70,7 +70,7 @@ def origin_test(
             figure(estimate), unknown, unknown, unknown, unknown, n, 1, 0, "one origin", True, alpha, origins, standing
         )
     overlap = _overlap(weights, np.asarray(reach), n)
-    level = level_of_look(alpha, n / overlap) if standing else alpha
+    level = level_of_look(alpha, n / overlap, standing)
     values = _by_group(influence, starts)
     if rows is not None and n > 4:  # fewer groups cannot spare a fitted trend
         values = _without_size_trend(values, estimate, _by_group(weights / weights.sum() - rows / rows.sum(), starts))

@@ -86,7 +86,7 @@ class _Outlook:
     standing: bool = False
 
     def detectable(self, n: int) -> float:
-        level = level_of_look(self.alpha, n / self.overlap) if self.standing else self.alpha
+        level = level_of_look(self.alpha, n / self.overlap, self.standing)
         if not np.any(self.standard_error) and sign_pvalue(n) >= level:
             return math.inf
         reference = cosine_reference(n, self.overlap, level)

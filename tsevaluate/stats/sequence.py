@@ -14,8 +14,10 @@ from scipy import special
 _MIXTURE = 0.25
 
 
-def level_of_look(alpha: float, windows: float) -> float:
-    """The two-sided level for one look that spends `alpha` over all of them."""
+def level_of_look(alpha: float, windows: float, standing: bool = True) -> float:
+    """The two-sided level for one look that spends `alpha` over all of them. If not `standing`, it is the only one."""
+    if not standing:
+        return alpha
     information = _MIXTURE * windows
     score = math.sqrt((1 + 1 / information) * (math.log1p(information) - 2 * math.log(alpha)))
     return max(2 * float(special.ndtr(-score)), 1e-60)
