@@ -161,3 +161,10 @@ def test_a_panel_indexed_by_series_and_date_never_trains_on_the_future():
 def test_groups_that_cannot_put_every_row_in_order_are_refused(groups):
     with pytest.raises(tse.InputError, match="groups"):
         list(tse.RollingOrigin(1, n_origins=1).split(range(3), groups=groups))
+
+
+def test_changing_one_folds_rows_leaves_the_later_folds_alone():
+    splits, rows = tse.RollingOrigin(h=2, step=2, n_origins=4, window=6), np.zeros((40, 1))
+    for (train, test), start in zip(splits.split(rows), range(32, 40, 2), strict=True):
+        assert [*train, *test] == list(range(start - 6, start + 2))
+        train[:] = test[:] = 0

@@ -278,7 +278,7 @@ def test_a_lead_must_survive_the_misses_that_few_events_could_hide():
         actual = row % 100 == 0
         table = pl.DataFrame({"actual": actual, "old": actual | (row % 100 == 1), "new": actual})
         table = table.with_columns(time=row // 100) if options else table
-        return tse.compare(table, "old", miss_cost=20, false_alarm_cost=1, **options).record.outcomes[0]
+        return tse.compare(table, "old", "new", miss_cost=20, false_alarm_cost=1, **options).record.outcomes[0]
 
     assert verdict(3).binding == "at least 5 events"
     assert verdict(30).binding == "a lead that survives unseen misses"

@@ -355,3 +355,45 @@ def test_a_copy_of_the_actuals_is_accepted_only_when_it_is_named():
     unnamed = tse.compare(table, "v1")
     assert unnamed.verdict == "inconclusive" and "may be a copy" in unnamed.record.reason
     assert tse.compare(table, "v1", "sales_copy").verdict == "accept"
+
+
+def test_a_copy_in_single_precision_or_of_event_labels_is_a_copy_too():
+    table = panel(v1=4).with_columns(v2=pl.col("actual").cast(pl.Float32))
+    events = table.with_columns(actual=pl.col("actual") > 110, v1=pl.col("v1") / 300, v2=1.0 * (pl.col("actual") > 110))
+    assert all("may be a copy" in tse.compare(rows, "v1").record.reason for rows in (table, events))
+
+
+@pytest.mark.parametrize("empty", [None, float("nan")])
+def test_a_model_that_is_empty_in_the_last_file_skips_its_rows(empty):
+    table = panel().with_columns(v2=pl.when(pl.col("origin") < day(90)).then("v2").otherwise(empty))
+    pieces = table.with_columns(late=pl.col("origin") >= day(90)).partition_by("late", include_key=False)
+    for columns in (["v1", "v2"], ["v2"]):
+        kept = ["series", "origin", "time", "actual", *columns]
+        whole, apart = tse.compare(table[kept]), tse.compare([piece[kept] for piece in pieces])
+        assert apart.record.outcomes == whole.record.outcomes
+        assert "skips at most 1% of the rows" in [check.name for check in apart.record.outcomes[-1].checks]
+
+
+def test_files_that_share_a_header_may_each_fill_their_own_model():
+    table = panel()
+    files = [table.with_columns(pl.lit(None, pl.Float64).alias(other)) for other in ("v2", "v1")]
+    assert tse.compare(files, "v1").record.scores == tse.compare(table, "v1").record.scores
+
+
+def test_an_inconclusive_standing_review_of_long_windows_says_what_would_settle_it():
+    table = panel(origins=365, series=1, h=1, step=1, v1=3, v2=2.9).drop("origin")
+    assert tse.compare(table, "v1", h=28, review={}).record.outlook.detectable > 0
+
+
+def test_a_tail_names_its_own_block_length_whatever_the_baselines():
+    table = panel(origins=200, series=1, h=1, step=1).with_columns(pl.col("actual", "v1", "v2") + pl.int_range(200))
+    history = pl.DataFrame({"series": "s0", "time": [day(-1), day(0)], "actual": 100.0})
+    tests = {
+        tse.compare(table, "v1", history=history, tail=0.2, baselines=b).record.protocol.test for b in ([], ["mean"])
+    }
+    assert len(tests) == 1
+
+
+@pytest.mark.parametrize("totals", [{"hierarchy": ["total", "series"]}, {"lead_time": 3}])
+def test_a_decision_on_totals_verifies_in_any_row_order(totals):
+    assert tse.verify(tse.compare(panel(), "v1", **totals), panel().reverse()) == []

@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy import optimize, stats
 
 import tsevaluate as tse
 from tests.panels import against, outcome, panel
@@ -89,3 +90,22 @@ def test_money_saved_counts_a_period_once_however_many_windows_forecast_it(lead_
     table = table.with_columns(v1=pl.col("actual") + 3, v2=pl.col("actual") + 1)
     decision = tse.compare(table, "v1", shortage_cost=1, excess_cost=1, lead_time=lead_time)
     assert against(decision, "v1")["total"] == pytest.approx(2 * table.n_unique(["series", "time"]))
+
+
+@pytest.mark.parametrize("limit", ["max", "max_worse"])
+def test_a_cost_that_just_breaks_a_constraint_seldom_passes_for_want_of_its_costly_tail(limit):
+    """Simulated normal demand at 19 to 1. The limit is 4% of runs; the stated rate is 2.5%."""
+    rng, bold = np.random.default_rng(0), 1.0
+
+    def expected(margin):
+        return 20 * (stats.norm.pdf(margin) - margin * stats.norm.sf(margin)) + margin
+
+    wary = optimize.brentq(lambda margin: expected(margin) - expected(bold), 1.7, 9) if limit == "max_worse" else 9
+    constraint = {"metric": "cost", limit: expected(bold) if limit == "max" else 0.0}
+    options = {"shortage_cost": 19, "excess_cost": 1, "forecasts_are": "orders", "baselines": []}
+    passed = 0
+    for _ in range(200):
+        level = rng.normal(100, 30, 24)
+        columns = {"time": range(24), "actual": rng.normal(level), "v1": level + wary, "v2": level + bold}
+        passed += tse.compare(columns, "v1", metric="mae", constraints=[constraint], **options).verdict == "accept"
+    assert passed <= 8

@@ -62,3 +62,13 @@ def test_crossed_quantiles_are_refused_and_sorted_only_on_request():
 def test_levels_that_are_off_by_rounding_are_found():
     frame = quantiles([5, 9], {0.30000000000000004: 4, 0.7000000000000001: 8})
     assert tse.score(frame, "coverage_40")["coverage_40"][0] == 0.5
+
+
+def test_a_term_may_be_one_number_for_all_rows():
+    half = tse.Metric("half", [lambda rows: rows.abs_error, lambda rows: 2.0], np.divide)
+    assert tse.score({"time": [1, 2], "actual": [5, 5], "v1": [7, 9]}, half)["half"].to_list() == [1.5]
+
+
+def test_a_model_with_no_values_is_not_left_out_in_silence():
+    with pytest.warns(tse.LeftOutWarning, match='"v2"'):
+        tse.score({"time": [1, 2], "actual": [5, 5], "v1": [7, 9], "v2": [np.nan, np.nan]})

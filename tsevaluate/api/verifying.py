@@ -3,7 +3,6 @@
 import datetime
 import json
 import math
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -16,8 +15,6 @@ from tsevaluate.errors import InputError
 from tsevaluate.scoring.metric import Metric
 
 _FIRST = ("provenance", "verdict", "selected", "reason")
-# By release: figures that it worked out in a way that has since been corrected. No verdict rests on them.
-_SUPERSEDED = {"0.1.0": r"breakdown\.(segments\[\d+]\.slices|cost_ratios)\[\d+]\.(low|high|pvalue):"}
 
 
 def verify(record: Any, forecasts: Any, *, metrics: Sequence[Metric] = (), **loading: Any) -> list[str]:
@@ -47,9 +44,22 @@ def verify(record: Any, forecasts: Any, *, metrics: Sequence[Metric] = (), **loa
     for side in (before, after):  # where and by which release a record was made is not part of the result
         for key in ("version", "loading", "command"):
             del side["provenance"][key]
-    found = [line for key in dict.fromkeys([*_FIRST, *before]) for line in _differences(before[key], after[key], key)]
-    superseded = _SUPERSEDED.get(provenance.version)
-    return [line for line in found if not (superseded and re.match(superseded, line))]
+        if provenance.version == "0.1.0":
+            _drop_superseded(side)
+    return [line for key in dict.fromkeys([*_FIRST, *before]) for line in _differences(before[key], after[key], key)]
+
+
+def _drop_superseded(record: dict[str, Any]) -> None:
+    """What release 0.1.0 worked out in a way that has since been corrected. No verdict rests on any of it."""
+    if {"hierarchy", "lead_time"} & record["policy"].get("objective", {}).keys():
+        del record["provenance"]["data_fingerprint"]
+    for line in record["leaderboard"] if record["metric"].startswith(("cost", "pinball", "wis", "crps")) else ():
+        del line["high"]
+    record["risks"] = [risk for risk in record["risks"] if not risk.startswith("By series, ")]
+    if breakdown := record["breakdown"]:
+        breakdown["segments"] = [own for own in breakdown["segments"] if own["column"] != "series"]
+        for ratio in breakdown["cost_ratios"]:
+            del ratio["low"], ratio["high"], ratio["verdict"]
 
 
 def _differences(before: Any, after: Any, path: str) -> Iterator[str]:

@@ -35,7 +35,7 @@ class Timeline:
     def within(self, *spans: tuple[int, int]) -> np.ndarray:
         """The rows from each span's first step up to its second, in the order that they have in `X`."""
         runs = [self.rows[self.starts[first] : self.starts[stop]] for first, stop in spans]
-        rows = runs[0] if len(runs) == 1 else np.concatenate(runs)
+        rows = np.concatenate(runs)  # a copy, as the caller may shuffle it
         return np.sort(rows) if self.shuffled else rows
 
 

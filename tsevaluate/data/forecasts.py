@@ -134,6 +134,11 @@ class Forecasts:
         """These rows (a mask or positions). What the other rows knew of the past is kept."""
         return replace(self.at(np.flatnonzero(rows) if rows.dtype == bool else rows), past=self.history)
 
+    def in_key_order(self) -> "Forecasts":
+        """By series, origin and time."""
+        key = [self.series, self.origin, self.time]
+        return self if in_order(key) else self.at(order_of(combine(key)))
+
     def at(self, rows: np.ndarray | slice) -> "Forecasts":
         """The rows at these positions, and nothing of the others."""
         columns = [self.series, self.origin, self.time, self.actual, *self.models.values()]
@@ -212,15 +217,16 @@ class Forecasts:
 
     def to_polars(self) -> pl.DataFrame:
         """The table in wide form, sorted by series, origin and time. `load` reads it back."""
+        return self.in_key_order()._frame()
+
+    def _frame(self) -> pl.DataFrame:
         keys = self.keys.rename({self.keys.columns[0]: "series"}) if self.keys.width == 1 else self.keys
         numbers = {"actual": self.actual, **self.models}
         numbers |= {f"{name}-q{q:g}": values for name, levels in self.quantiles.items() for q, values in levels.items()}
         columns = {column.name: column.gather(self.series) for column in keys}
         columns |= {"origin": self.shown_times(self.origin), "time": self.shown_times(self.time)}
         columns |= {name: pl.Series(values, nan_to_null=True) for name, values in numbers.items()}
-        frame = pl.DataFrame(columns | {name: column for name, column in self.extras.items() if name not in columns})
-        key = [self.series, self.origin, self.time]
-        return frame if in_order(key) else frame[order_of(combine(key))]
+        return pl.DataFrame(columns | {name: column for name, column in self.extras.items() if name not in columns})
 
     def to_frame(self) -> Any:
         """The table in wide form, as pandas if it came from pandas, and otherwise as polars."""

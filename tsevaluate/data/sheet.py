@@ -6,6 +6,7 @@ from typing import Literal
 import polars as pl
 
 Period = Literal["week", "month", "quarter", "year"]
+LEFT_EMPTY = "left out as empty"  # in the note on columns that have no values
 
 
 @dataclass(frozen=True)

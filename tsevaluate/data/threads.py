@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from typing import Any, TypeVar
 
-import numpy as np
 import polars as pl
+
+from tsevaluate.stats.memory import keep_scratch_memory
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -16,10 +17,6 @@ R = TypeVar("R")
 _FEWEST_ROWS = 30_000  # below this, handing work over takes longer than the work
 _MOST_THREADS = 4  # beyond this, threads wait for the interpreter and for memory
 _state = threading.local()
-
-# glibc returns freed memory to the system, and must then fault it in again, unless it has once freed a larger block.
-# Freeing one of nearly the largest size that counts saves a fifth of the time on a large table. It is never touched.
-np.empty(31 * 2**20, np.uint8)
 
 
 class cached_property(functools.cached_property[R]):
@@ -32,6 +29,7 @@ class cached_property(functools.cached_property[R]):
 
 def in_threads(job: Callable[[T], R], items: Iterable[T], rows: int = _FEWEST_ROWS) -> list[R]:
     """`job` of each item, in order. `rows` is the size of one job. POLARS_MAX_THREADS limits these threads too."""
+    keep_scratch_memory()
     items = list(items)
     threads = min(len(items), pl.thread_pool_size(), _MOST_THREADS)
     if threads < 2 or rows < _FEWEST_ROWS or getattr(_state, "busy", False):

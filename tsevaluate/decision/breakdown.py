@@ -39,7 +39,7 @@ def break_down(ledger: Ledger, subject: Subject, candidate: str, reference: str)
     result = Breakdown(candidate=candidate, reference=reference, windows=_windows(ledger, head, candidate, reference))
     if not subject.breakdown or plan.objective.path:
         return result
-    light = Ledger(replace(plan, costly_extra=None), ledger.inference, {})  # no verdict rests on the segments
+    light = Ledger(replace(plan, costly_extras=()), ledger.inference, {})  # no verdict rests on the segments
     each_series = plan.survey.series <= subject.most_segments
     worth = worth_of_term(ledger, candidate, reference) * each_series
     job = partial(_part, ledger=light, pair=(candidate, reference), worth=worth, most=subject.most_segments)

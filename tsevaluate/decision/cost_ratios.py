@@ -57,7 +57,7 @@ def _at_other_costs(prepared: Prepared, pair: tuple[str, str]) -> Iterator[tuple
 
 
 def cost_ratio(ledger: Ledger, ratio: float, sums: Sums, candidate: str, reference: str) -> CostRatio:
-    plan = replace(ledger.plan, costly_extra=COSTLY_EXTRA)
+    plan = replace(ledger.plan, costly_extras=[COSTLY_EXTRA])
     alone = Ledger(plan, ledger.inference, {None: Book(sums)})
     found = alone.estimates(plan.objective, [candidate], reference)[candidate]
     check = against(plan.policy.objective, Phrases(plan.objective, plan.policy.alpha), found, reference, "objective")

@@ -91,29 +91,38 @@ def forecast_subject(parts: Parts, policy: Policy, custom: Mapping[str, Metric])
         beside.append("safety_stock")
     if objective and objective.reads == "quantiles":
         beside = [*_quantile_metrics(head.levels), "mae", "bias"]
-    costly_errors, costly_extra = _costly_side(head, objective)
-    if costly_extra and policy.objective.risk_aversion:  # the objective will need the squares too
-        costly_extra = with_spread(costly_extra, policy.objective.risk_aversion)
+    extras = {extra.name: extra for metric in metrics if metric and (extra := _costly_extra(head, metric))}
+    if objective and policy.objective.risk_aversion and (own := _costly_extra(head, objective)):
+        extras[own.name] = with_spread(own, policy.objective.risk_aversion)  # the objective will need the squares too
+    counts = (_costly_errors(head, metric) for metric in metrics if metric)
     return replace(
         subject,
         beside=beside,
         stocked=[n for n, rule in head.baselines.items() if rule != "order_nothing" and head.order_level is not None],
         costs=_costs(head, policy) if costed and ordered else None,
-        costly_errors=costly_errors,
-        costly_extra=costly_extra,
+        costly_errors=next(filter(None, counts), None),
+        costly_extras=tuple(extras.values()),
         notes=_notes(head, policy, objective),
     )
 
 
-def _costly_side(head: Prepared, objective: Metric | None) -> tuple[Metric | None, Metric | None]:
-    """Where one side of an error is dearer: the count of such errors, and their extra cost."""
-    if objective and objective.unit == "money" and head.uneven_cost:
-        return COSTLY_ERRORS, COSTLY_EXTRA
-    if not (objective and objective.lopsided and objective.reads == "quantiles"):
-        return None, None
-    extra = replace(COSTLY_EXTRA, terms=[partial(pinball_extra, multiple=objective.lopsided)], reads="quantiles")
-    one_sided = min(head.levels) > 0.5 or max(head.levels) < 0.5
-    return replace(COSTLY_ERRORS, terms=[beyond_quantile], reads="quantiles") if one_sided else None, extra
+def _costly_extra(head: Prepared, metric: Metric) -> Metric | None:
+    """Where one side of an error is dearer in this metric: what such errors add to it."""
+    if not metric.lopsided:
+        return None
+    if metric.reads == "order":
+        return COSTLY_EXTRA if head.uneven_cost else None
+    terms = [partial(pinball_extra, multiple=metric.lopsided)]
+    return Metric(f"pinball_extra_{metric.lopsided}", terms, reads="quantiles", lopsided=metric.lopsided)
+
+
+def _costly_errors(head: Prepared, metric: Metric) -> Metric | None:
+    """What counts the errors on the dearer side, where this metric has only one such side."""
+    if metric.unit == "money" and head.uneven_cost:
+        return COSTLY_ERRORS
+    if metric.lopsided and metric.reads == "quantiles" and (min(head.levels) > 0.5 or max(head.levels) < 0.5):
+        return replace(COSTLY_ERRORS, terms=[beyond_quantile], reads="quantiles")
+    return None
 
 
 def _quantile_metrics(levels: tuple[float, ...]) -> list[str]:

@@ -101,8 +101,8 @@ class Ledger:
         """`estimates` for each reference. Pairs on the same rows are the columns of one test."""
         together: dict[tuple[object, tuple[str, ...]], list[tuple[str, str | None]]] = {}
         for reference in references:
-            # A bootstrap takes its columns for the field, so those must share a reference.
-            kind = reference if self.inference.bootstrap else reference is None
+            # A bootstrap takes its columns for the field, and names one block length, so they must share a reference.
+            kind = reference if self.inference.bootstrap or metric.path else reference is None
             for model in models:
                 together.setdefault((kind, self.marks([model, reference], criterion)), []).append((model, reference))
         found: dict[tuple[str, str | None], Estimate] = {}
@@ -140,13 +140,10 @@ class Ledger:
         """Each model against the reference in the same position, or with no references on its own."""
         references = references[:1] if len(set(references)) == 1 else references
         own, other = block.beside(models, metric), block.beside(references, metric) if references else None
-        extra, costly = self.plan.costly_extra, None
-        if extra and references and _holds(metric, extra):
+        extra, costly = self.plan.costly_extra(metric), None
+        if extra and references:
             costly = block.beside(models, extra), block.beside(references, extra)
+        elif extra:  # a score is how much worse a model is than one that is never wrong
+            costly = np.zeros_like(tail := block.beside(models, extra)), tail
         size = block.of("", SIZE)
         return self.inference.estimate(metric, own, other, size, block.units, among, block.weights, costly)
-
-
-def _holds(metric: Metric, extra: Metric) -> bool:
-    """Whether `extra` is a part of this metric's loss."""
-    return bool(metric.lopsided) and metric.reads == extra.reads and len(metric.terms) <= len(extra.terms)

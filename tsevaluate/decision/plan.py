@@ -1,6 +1,6 @@
 """Settle what will be measured, and on which rows, before any score is seen."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -34,7 +34,7 @@ class Plan:
     criteria: tuple[tuple[Criterion, Metric], ...]
     shown: tuple[Metric, ...]
     also: tuple[Metric, ...]  # summed, but not shown
-    costly_extra: Metric | None  # the part of an uneven cost that a short sample may miss
+    costly_extras: Sequence[Metric]  # the parts of lopsided losses that a short sample may miss
     unscored: Metric | None  # the error on rows where the objective is undefined
     absent: tuple[str, ...]  # models that share no row with the incumbent
     period: Span
@@ -57,6 +57,11 @@ class Plan:
     @property
     def judged(self) -> list[Metric]:
         return [metric for _, metric in self.criteria]
+
+    def costly_extra(self, metric: Metric) -> Metric | None:
+        """The part of this metric's loss that a short sample may miss."""
+        kind = metric.reads, metric.lopsided
+        return next((extra for extra in self.costly_extras if (extra.reads, extra.lopsided) == kind), None)
 
     @property
     def reads(self) -> list[str]:
@@ -125,10 +130,10 @@ def make_plan(subject: Subject, policy: Policy, as_of: When | None) -> Plan:
         why_objective=why,
         criteria=((policy.objective, objective), *constraints),
         shown=tuple(shown.values()),
-        also=tuple(filter(None, [subject.costly_errors, subject.costly_extra, unscored])),
+        also=tuple(filter(None, [subject.costly_errors, *subject.costly_extras, unscored])),
         unscored=unscored,
         absent=tuple(absent),
-        costly_extra=subject.costly_extra,
+        costly_extras=subject.costly_extras,
         period=period,
         settled=settled,
         skipped=skipped,

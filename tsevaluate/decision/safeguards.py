@@ -6,7 +6,6 @@ from tsevaluate.decision.ledger import Ledger
 from tsevaluate.decision.record import Check
 from tsevaluate.decision.subject import Subject
 from tsevaluate.decision.wording import figure, percent, plural
-from tsevaluate.scoring.metrics.accuracy import MAE
 
 FEWEST_COSTLY_ERRORS = 5
 
@@ -21,7 +20,7 @@ def missing_evidence(ledger: Ledger, subject: Subject, candidate: str, any_refer
         yield lacking("something to compare with", "has neither an incumbent nor a baseline to beat: give a history")
     if candidate in plan.skipped:
         yield lacking("skips at most 1% of the rows", f"skips {percent(plan.skipped[candidate])} of the rows")
-    if subject.kind == "forecasts" and not plan.policy.candidates and ledger.score(candidate, MAE) == 0:
+    if subject.kind != "trading" and not plan.policy.candidates and candidate not in plan.survey.unlike:
         finding = "equals the actuals, so it may be a copy of them: if it is a forecast, name it as a candidate"
         yield lacking("is not a copy of the actuals", finding)
     if subject.costly_errors and (block := ledger.block([candidate])):

@@ -23,7 +23,7 @@ class Subject:
     beside: Sequence[str] = ()  # metrics to show beside the objective
     costs: Costs | None = None
     costly_errors: Metric | None = None  # under an uneven cost: 1 on each row whose error is on the costly side
-    costly_extra: Metric | None = None  # and what such an error costs beyond the same one on the cheap side
+    costly_extras: Sequence[Metric] = ()  # for each lopsided loss that is judged: what its costly side adds
     stocked: Sequence[str] = ()  # the baselines that order with a safety stock
     bootstrap: bool = False  # bound by the stationary bootstrap, not by the cosine variance
     hold: int = 1  # consecutive origins that one decision bears on, beyond what their targets show

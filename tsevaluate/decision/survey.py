@@ -27,6 +27,7 @@ class Survey:
     windows: int  # series, counted once for each of their origins up to two
     largest_error: float  # of any one series' total absolute error
     total_error: float
+    unlike: frozenset[str]  # the candidates that differ from the actuals
     horizons: tuple[int, int]
     fingerprint: int
 
@@ -47,6 +48,7 @@ class Survey:
             windows=sum(part.windows for part in parts),
             largest_error=max(part.largest_error for part in parts),
             total_error=sum(part.total_error for part in parts),
+            unlike=frozenset().union(*(part.unlike for part in parts)),
             horizons=(min(low for low, _ in seen), max(high for _, high in seen)),
             fingerprint=sum(part.fingerprint for part in parts) % 2**64,
         )
@@ -96,9 +98,16 @@ def survey(
         windows=int(np.count_nonzero(one_origin >= 0) + several.sum()),
         largest_error=float(errors.max()),
         total_error=float(errors.sum()),
+        unlike=frozenset(name for name in candidates if _differs(prepared.column("forecast", name), table.actual)),
         horizons=(int((earliest - origin).min()), int((latest - origin).max())) if len(origin) else (0, 0),
         fingerprint=data_fingerprint(prepared),
     )
+
+
+def _differs(forecast: np.ndarray, actual: np.ndarray) -> bool:
+    """By more than single precision would round. The first rows nearly always show it."""
+    spans = (slice(64), slice(None))
+    return any((np.abs(forecast[rows] - actual[rows]) > 1e-6 * np.abs(actual[rows])).any() for rows in spans)
 
 
 def newest_actual(prepared: Prepared) -> int:

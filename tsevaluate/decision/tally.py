@@ -74,8 +74,8 @@ def tally(prepared: Prepared, plan: Plan, lock_step: int | None) -> Tally:
         metrics = [metric for criterion, metric in plan.criteria if getattr(criterion, "each", None) == column]
         models = [*plan.candidates, *filter(None, [plan.incumbent]), *plan.others]
         labels, codes = table.segment(column)
-        extra = [plan.costly_extra] if plan.costly_extra and any(metric.lopsided for metric in metrics) else []
-        wanted = [("", SIZE), *((model, metric) for model in models for metric in (*metrics, *extra))]
+        summed = [*metrics, *filter(None, map(plan.costly_extra, metrics))]
+        wanted = [("", SIZE), *((model, metric) for model in models for metric in summed)]
         ranked = prepared.within(metrics, left_out, marks["outside 0"], codes)
         sums[column] = reduce(ranked, wanted, [groups(unit, (labels.alias("segment"), codes))])[0]
 

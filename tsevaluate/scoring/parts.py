@@ -7,7 +7,6 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from tsevaluate.data.codes import combine, order_of
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
 from tsevaluate.data.threads import in_threads
@@ -49,7 +48,7 @@ def split(whole: Prepared) -> Parts:
     """Cut a table in memory into ranges of series, which threads share and the processor's cache can hold."""
     table = whole.table
     if not (table.series[1:] >= table.series[:-1]).all():
-        table = table.at(table.runs.rows_of(order_of(combine([*table.heads, table.runs.heads(table.time)]))))
+        table = table.in_key_order()
         whole = replace(whole, table=table, made={})
     count = 2 * round(len(table) / (2 * PART_ROWS) + 0.25)  # even, so that two cores finish together
     if count < 2 or table.n_series < 2:

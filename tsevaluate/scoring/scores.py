@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tsevaluate.data.sheet import LEFT_EMPTY
 from tsevaluate.errors import InputError, listing
 from tsevaluate.scoring.derived import WHY_UNDEFINED
 from tsevaluate.scoring.groups import Groups
@@ -66,6 +67,7 @@ def scores_by(parts: Parts, metrics: Sequence[Metric], by: Sequence[str]) -> tup
         for model, gap in missing.items()
         if gap.lacking
     ]
+    notes += [note for note in parts.head.table.notes if LEFT_EMPTY in note]
     notes += filter(None, [parts.head.weighting])
     if censored := sum(part.censored for part in found):
         notes.append(f"{censored:,} actuals were cut short by a stockout and are scored as demand. Group by censored.")

@@ -71,7 +71,7 @@ def reduce(prepared: Prepared, wanted: Iterable[tuple[str, Metric]], groupings: 
             for span, own_folds in zip(chunks, folds, strict=True):
                 rows = Rows(prepared, model, span)
                 for slot, term, defined_where, weighted_by in by_model[model]:
-                    values = None if term is None else np.asarray(term(rows), float)  # None counts the rows
+                    values = None if term is None else _each_row(term(rows), span)  # None counts the rows
                     if (weight := rows[weighted_by]) is not None:
                         values = weight if values is None else values * weight
                     if defined_where in undefined:
@@ -85,6 +85,11 @@ def reduce(prepared: Prepared, wanted: Iterable[tuple[str, Metric]], groupings: 
         Sums(groups.keys, {name: _rows(total, own) for name, own in layout.items()})
         for groups, total in zip(groupings, totals, strict=True)
     ]
+
+
+def _each_row(values: Any, span: slice) -> np.ndarray:
+    values = np.asarray(values, float)
+    return values if values.ndim else np.full(span.stop - span.start, values)
 
 
 def _rows(total: np.ndarray, slots: list[int]) -> np.ndarray:

@@ -19,6 +19,8 @@ _NOT_SUMMED = "no actual or no forecast to add to the totals"
 
 def prepare(table: Forecasts, models: Sequence[str], settings: Settings, baselines: Iterable[str] = ()) -> Prepared:
     """Get a table ready to score, summed as the settings ask. A model that is no column may be a baseline's name."""
+    if settings.hierarchy or settings.lead_time:  # the totals are fingerprinted, so their last digits matter
+        table = table.in_key_order()
     prepared = Prepared(table, tuple(models), settings, with_baselines(table, baselines))
     if settings.hierarchy:
         prepared = _by_level(prepared, settings.hierarchy)

@@ -100,7 +100,7 @@ class _Outlook:
         if not difference > 0 or not self.detectable(MOST_ORIGINS) <= difference:
             return None
         enough = 2
-        while self.detectable(enough) > difference:
+        while not self.detectable(enough) <= difference:  # NaN, where there are too few, is not enough
             enough *= 2
         counts = range(max(2, enough // 2), enough + 1)
         return counts[bisect_left(counts, True, key=lambda n: self.detectable(n) <= difference)]

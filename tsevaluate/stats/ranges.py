@@ -1,7 +1,7 @@
 """The range statistic of the model confidence set: the largest t statistic among all pairs of models."""
 
 import math
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -59,13 +59,8 @@ def range_exceedances(
     single = (variances > np.maximum(1e-3 * sizes, 1e-20 * unit))[later].all()
     prefix = prefix_sums(centred, np.float32 if single else np.float64, order)
 
-    # A pair counts once, under the model that is dropped first: an infinite variance hides its mirror image.
-    fallbacks = np.where(later, variances / unit, np.inf)
-    limits = NO_VARIANCE * fallbacks + 16 * np.finfo(prefix.dtype).eps * sizes / unit
-    panels = [
-        (part, *(each[part, part.start :].astype(prefix.dtype) for each in (limits, fallbacks)))
-        for part in slices(models - 1, PANEL_ROWS)
-    ]
+    limits = NO_VARIANCE * variances / unit + 16 * np.finfo(prefix.dtype).eps * sizes / unit
+    panels = [_Panel.of(part, limits, variances / unit, prefix.dtype) for part in slices(models - 1, PANEL_ROWS)]
     levels = (SINGLE_PRECISION_TIES * np.minimum(statistics, 1e100)) ** 2
     room = min(2**20, REPLICATES_A_STEP * prefix[0].nbytes * draws.n / draws.block_length)
     for sums, lengths in block_sums(prefix, draws, room):
@@ -74,7 +69,29 @@ def range_exceedances(
     return exceedances
 
 
-def _largest_squares(sums: np.ndarray, lengths: np.ndarray, panels: list[tuple[Any, ...]], n: int) -> np.ndarray:
+@dataclass(frozen=True, slots=True)
+class _Panel:
+    """A run of models, each against itself and every later one. Arrays are [later models, 1, models of the run]."""
+
+    part: slice
+    limits: np.ndarray  # a replicate's variance below this is only rounding
+    fallbacks: np.ndarray  # and gives way to the sample's
+    mirror: np.ndarray  # a pair counts once, under the model that is dropped first: infinite for its mirror image
+
+    @classmethod
+    def of(cls, part: slice, limits: np.ndarray, variances: np.ndarray, dtype: np.dtype) -> "_Panel":
+        mirror = np.triu(np.full((part.stop - part.start,) * 2, np.inf, dtype))[:, None]
+        pairs = np.s_[part.start :, None, part]
+        return cls(part, limits[pairs].astype(dtype), variances[pairs].astype(dtype), mirror)
+
+    def products(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """As [later models, replicates, models of the run], since a maximum is quickest along the first axis."""
+        found = np.empty((len(self.limits), len(left), len(self.mirror)), left.dtype)
+        np.matmul(left[:, self.part.start :], right[:, :, self.part], out=found.swapaxes(0, 1))
+        return found
+
+
+def _largest_squares(sums: np.ndarray, lengths: np.ndarray, panels: list[_Panel], n: int) -> np.ndarray:
     """Each model's largest squared t statistic against a later one, [replicates, models - 1].
 
     With block sums S, lengths l and mean m, the variance of a pair's difference Δ is |ΔS - l·Δm|² = |ΔS|² - 2·Δm·Δw,
@@ -93,11 +110,10 @@ def _largest_squares(sums: np.ndarray, lengths: np.ndarray, panels: list[tuple[A
     gap_right = np.concatenate([total, one, total**2], axis=1)
 
     largest = np.empty((replicates, models - 1), sums.dtype)
-    for part, limit, fallback in panels:
-        variance = left[:, part] @ right[:, :, part.start :]
-        np.copyto(variance, fallback, where=variance < limit)
-        squares = gap_left[:, part] @ gap_right[:, :, part.start :]
-        squares /= variance
-        row_starts = np.arange(0, squares.size, squares.shape[2])  # faster than `max` on short rows
-        largest[:, part] = np.maximum.reduceat(squares.ravel(), row_starts).reshape(replicates, -1)
+    for panel in panels:
+        variance, squares = panel.products(left, right), panel.products(gap_left, gap_right)
+        variance[: len(panel.mirror)] += panel.mirror
+        if variance.min() < panel.limits.max():
+            np.copyto(variance, panel.fallbacks, where=variance < panel.limits)
+        largest[:, panel.part] = np.divide(squares, variance, out=squares).max(axis=0)
     return largest

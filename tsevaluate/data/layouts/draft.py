@@ -27,6 +27,7 @@ class Draft:
     echo: bool = False  # the forecast column bears the name of what it forecasts
     season: int | None = None
     scale_from_first_sale: bool = False
+    empty: set[str] = field(default_factory=set)  # columns that only the table's other pieces have numbers in
     _values: dict[str, pl.Series] = field(default_factory=dict, init=False)
 
     @property

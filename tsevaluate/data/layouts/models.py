@@ -7,6 +7,7 @@ from tsevaluate.data.layouts import names
 from tsevaluate.data.layouts.by_series import BY_SERIES
 from tsevaluate.data.layouts.draft import Draft
 from tsevaluate.data.layouts.names import plain
+from tsevaluate.data.sheet import LEFT_EMPTY
 from tsevaluate.errors import listing
 
 _GLANCE = 500  # rows
@@ -118,4 +119,4 @@ def _note_the_rest(draft: Draft, filled: set[str]) -> None:
         remedy = "" if roles.has("model") else " To choose the models yourself, add --column models=A,B."
         table.notes.append(f"Not taken as forecasts: {listing(others, 8)}.{remedy}")
     if empty := [column for column in roles.free if table.kind(column) == "empty" and column not in filled]:
-        table.notes.append(f"{table.name}: left out as empty: {listing(empty, 8)}.")
+        table.notes.append(f"{table.name}: {LEFT_EMPTY}: {listing(empty, 8)}.")

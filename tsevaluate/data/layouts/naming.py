@@ -15,6 +15,9 @@ def name_models(drafts: list[Draft]) -> None:
     for draft in drafts:
         _adopt_bare_quantiles(draft)
     labels = {draft.table.label for draft in drafts}
+    if any(draft.empty for draft in drafts):
+        for draft in _rivals(drafts):  # these are no pieces: they share a header, and each fills its own columns
+            _forget_empty(draft)
     rivals = _rivals(drafts) if len(labels) > 1 else set()
     pointed = {_stem(draft): draft.table.label for draft in drafts if _has_point(draft)}
     for draft in drafts:
@@ -28,6 +31,11 @@ def name_models(drafts: list[Draft]) -> None:
             _rename(draft, {model: f"{label} {model}".strip() for model in own})
         else:
             _rename(draft, {"": "forecast"})
+
+
+def _forget_empty(draft: Draft) -> None:
+    draft.models = {model: column for model, column in draft.models.items() if column not in draft.empty}
+    draft.quantiles = {model: own for model, own in draft.quantiles.items() if set(own.values()) - draft.empty}
 
 
 def _own(draft: Draft) -> list[str]:

@@ -33,6 +33,7 @@ def to_sheets(forecasts: Sequence[Table], histories: Sequence[Table], complete: 
     if tables and complete:
         _refuse_unknown_columns(tables)
     drafts = [Draft(table, stated_roles(table), history=at >= len(forecasts)) for at, table in enumerate(tables)]
+    _fill_in_kinds([draft for draft in drafts if not draft.history])
     drafts = [part for draft in unpivot_competitions(drafts) for part in _alone(draft)]
     drafts = sort_out(drafts)
     find_series(drafts)
@@ -56,6 +57,20 @@ def _refuse_unknown_columns(tables: Sequence[Table]) -> None:
     for _, name in requested(tables[0].options, columns):
         if not any(match(name, table.columns) for table in tables):
             raise InputError(f"{tables[0].name}: {unknown('column', name, columns)}")
+
+
+def _fill_in_kinds(drafts: Sequence[Draft]) -> None:
+    """A model that starts late, or stops early, is empty in some pieces of a table. It skips their rows."""
+    pieces: dict[frozenset[str], list[Draft]] = {}
+    for draft in drafts if len(drafts) > 1 else ():
+        pieces.setdefault(frozenset(draft.table.columns), []).append(draft)
+    for columns, alike in pieces.items():
+        for column in columns if len(alike) > 1 else ():
+            kinds = [draft.table.kind(column) for draft in alike]
+            for draft, kind in zip(alike, kinds, strict=True) if "number" in kinds else ():
+                if kind == "empty" and not names.is_id(column):
+                    draft.table.kinds[column] = "number"
+                    draft.empty.add(column)
 
 
 def _alone(draft: Draft) -> list[Draft]:

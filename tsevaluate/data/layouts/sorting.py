@@ -16,8 +16,7 @@ def sort_out(drafts: list[Draft]) -> list[Draft]:
     if not any(draft.history or draft.roles.has("actual") for draft in drafts):
         _find_actuals(drafts)
     past = [draft for draft in drafts if draft.history]
-    # A model that starts late is empty in the first partitions only.
-    filled = {c for draft in drafts for c in draft.roles.free if draft.table.kind(c) != "empty"}
+    filled = {column for draft in drafts for column in draft.table.columns if draft.table.kind(column) != "empty"}
     stacked = [_as_history(draft, drafts) if draft.history else draft for draft in stack_if_by_series(drafts, past)]
     measured = {plain(column) for draft in past for column in draft.roles.columns("actual")}
     for draft in stacked:

@@ -33,7 +33,7 @@ def _costly_extra(rows: Rows) -> np.ndarray:
 
 
 COSTLY_ERRORS = Metric("costly_errors", [lambda rows: _costly_extra(rows) > 0], reads="order", weighted_by="one")
-COSTLY_EXTRA = Metric("costly_extra", [_costly_extra], reads="order")
+COSTLY_EXTRA = Metric("costly_extra", [_costly_extra], reads="order", lopsided=1)
 
 METRICS = [
     Metric("cost", [lambda rows: _shortage_cost(rows) + _excess_cost(rows)], unit="money", reads="order", lopsided=1),
