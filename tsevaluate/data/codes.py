@@ -3,20 +3,26 @@
 import functools
 import zlib
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from tsevaluate.data.folds import PROBE, Apart, Runs, fold_of
+from tsevaluate.data.threads import in_threads
 
 _CHUNK = 131_072
 
 
 def as_array(column: pl.Series) -> np.ndarray:
     """A column's values. NumPy joins its chunks in huge pages, which the system hands out much faster."""
-    if 1 < column.n_chunks() < len(column) // PROBE:
-        return np.concatenate([chunk.to_numpy() for chunk in column.get_chunks()])
-    return column.to_numpy()
+    if not 1 < column.n_chunks() < len(column) // PROBE:
+        return column.to_numpy()
+    chunks = [chunk.to_numpy() for chunk in column.get_chunks()]
+    whole, half = np.empty(len(column), np.result_type(*{chunk.dtype for chunk in chunks})), len(chunks) // 2
+    halves = zip((chunks[:half], chunks[half:]), np.split(whole, [sum(map(len, chunks[:half]))]), strict=True)
+    in_threads(lambda pair: np.concatenate(pair[0], out=pair[1]), halves, len(column) // 64)
+    return whole
 
 
 def stack(arrays: Sequence[np.ndarray]) -> np.ndarray:
@@ -96,8 +102,9 @@ def _slots(values: np.ndarray, low: int, stride: int) -> np.ndarray | None:
 
 def in_order(columns: Sequence[np.ndarray]) -> bool:
     """Whether each row sorts after the one before it, which also shows that none repeats."""
-    for start in range(0, len(columns[0]) - 1, _CHUNK):
-        *others, last = (column[start : start + _CHUNK + 1] for column in columns)
+    rows = len(columns[0])
+    for start, stop in pairwise([0, *range(PROBE, rows - 1, _CHUNK), rows]):
+        *others, last = (column[start : stop + 1] for column in columns)
         rising = last[1:] > last[:-1]
         for column in reversed(others):
             rising &= column[1:] == column[:-1]

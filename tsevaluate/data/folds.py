@@ -82,6 +82,8 @@ class Runs:
         return values.take(self.firsts)
 
     def spread(self, heads: np.ndarray) -> np.ndarray:
+        if self.width > 1:  # np.repeat is no faster, and holds the interpreter
+            return np.broadcast_to(heads[:, None], (len(heads), self.width)).copy().ravel()
         return np.repeat(heads, self.lengths)
 
     def rows_of(self, heads: np.ndarray) -> np.ndarray:
@@ -118,7 +120,7 @@ class Cycle:
         return values[: self.width]
 
     def spread(self, heads: np.ndarray) -> np.ndarray:
-        return np.tile(heads, self.lengths)
+        return np.broadcast_to(heads, (self.lengths, self.width)).flatten()
 
     def join(self, how: np.ufunc, values: np.ndarray) -> np.ndarray:
         return how.reduce(values.reshape(-1, self.width))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import group, in_order
+from tsevaluate.data.codes import group, in_order, missing_in
 from tsevaluate.data.threads import cached_property
 
 
@@ -25,8 +25,7 @@ class History:
     @classmethod
     def of(cls, track: np.ndarray, time: np.ndarray, value: np.ndarray, n_tracks: int) -> "History":
         """From rows in any order. Missing values are left out, and the first of several values for a time is kept."""
-        missing = np.isnan(value)
-        if missing.any():
+        if (missing := missing_in(value)) is not None:
             track, time, value = track[~missing], time[~missing], value[~missing]
         if in_order([track, time]):
             return cls(track, time, value, n_tracks)
@@ -40,7 +39,8 @@ class History:
         slots -= first
         grid = np.full(n_tracks * span, np.nan)
         grid[slots[::-1]] = value[::-1]
-        track, time = np.repeat(np.arange(n_tracks), span), np.tile(np.arange(first, first + span), n_tracks)
+        track, time = np.indices((n_tracks, span)).reshape(2, -1)
+        time += first
         return cls.of(track, time, grid, n_tracks) if np.isnan(grid.max()) else cls(track, time, grid, n_tracks)
 
     def __len__(self) -> int:

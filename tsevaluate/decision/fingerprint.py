@@ -13,6 +13,7 @@ from tsevaluate.decision.policy import Policy, stored
 from tsevaluate.scoring.prepared import Prepared
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
+_MINUS_ZERO = -(2**63)  # as an integer
 _CHUNK = 131_072
 
 
@@ -61,10 +62,8 @@ def _row_sum(salt: int, runs: Fold, keys: list[np.ndarray], columns: list[np.nda
 def _mixed(state: np.ndarray, columns: list[np.ndarray]) -> np.ndarray:
     room = np.empty_like(state)
     for values in columns:
-        if values.dtype.kind == "f":
-            values = np.add(values, 0.0, out=room.view(float))  # one spelling for zero, and one for missing
-            if np.isnan(values.max(initial=0)):
-                np.fmin(values, np.inf, out=values)
+        if values.dtype.kind == "f" and (np.isnan(values.max()) or values.view(np.int64).min() == _MINUS_ZERO):
+            values = np.fmin(values + 0.0, np.inf)  # one spelling for zero, and one for missing
         state ^= values.view(np.uint64)
         state ^= np.right_shift(state, np.uint64(32), out=room)
         state *= _ODD

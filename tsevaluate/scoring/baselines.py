@@ -7,7 +7,7 @@ import numpy as np
 
 from tsevaluate.data.calendar import Calendar
 from tsevaluate.data.codes import group
-from tsevaluate.data.folds import Apart, runs_of
+from tsevaluate.data.folds import Apart, Runs, runs_of
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
 from tsevaluate.data.threads import cached_property
@@ -80,8 +80,9 @@ def naive(known: Known) -> np.ndarray:
     return known.history.padded[known.last]
 
 
-def seasonal_naive(known: Known) -> np.ndarray:
-    runs, season = runs_of([known.track, known.origin]), known.season
+def seasonal_naive(known: Known, runs: Apart | Runs | None = None) -> np.ndarray:
+    """`runs` are those of the tracks and origins, where they have been found already."""
+    runs, season = runs or runs_of([known.track, known.origin]), known.season
     if isinstance(runs, Apart) or isinstance(season, np.ndarray) or known.calendar.closed:
         return _search_seasons(known)
     # Where the last season has no gap, its values lie side by side, and there is nothing to search for.
@@ -196,5 +197,4 @@ BASELINES: dict[str, Callable[[Known], np.ndarray]] = {
     "moving_average": moving_average,
     **SMOOTHED,
 }
-BY_HORIZON = ("seasonal_naive", "drift")  # the others make one forecast an origin, whatever the horizon
-FLAT = BASELINES.keys() - BY_HORIZON
+FLAT = BASELINES.keys() - {"seasonal_naive", "drift"}  # one forecast an origin, whatever the horizon

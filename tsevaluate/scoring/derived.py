@@ -10,7 +10,7 @@ import numpy as np
 
 from tsevaluate.errors import InputError
 from tsevaluate.scoring import event_columns, scales
-from tsevaluate.scoring.baselines import BASELINES, BY_HORIZON
+from tsevaluate.scoring.baselines import BASELINES, drift, seasonal_naive
 
 if TYPE_CHECKING:
     from tsevaluate.scoring.prepared import Prepared
@@ -36,9 +36,11 @@ def _forecast(prepared: Prepared, model: str) -> np.ndarray:
     if prepared.baselines.get(model, model) not in RULES:
         prepared.table.require([model])
     rule = prepared.baselines.get(model, model)
-    if rule in BY_HORIZON:
-        return BASELINES[rule](prepared.known)
-    return prepared.table.by_window(RULES[rule](prepared.at_origins))
+    if rule == "seasonal_naive":
+        return seasonal_naive(prepared.known, prepared.table.runs)
+    if rule == "drift":
+        return drift(prepared.known)
+    return prepared.table.by_window(RULES[rule](prepared.at_origins))  # one forecast for every horizon
 
 
 def _order(prepared: Prepared, model: str) -> np.ndarray:

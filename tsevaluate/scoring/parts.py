@@ -14,7 +14,7 @@ from tsevaluate.scoring.prepared import Prepared
 
 T = TypeVar("T")
 
-PART_ROWS = 600_000  # it does not depend on the cores, so neither does the order in which floats are added
+PART_ROWS = 850_000  # it does not depend on the cores, so neither does the order in which floats are added
 
 
 class Parts(Protocol):

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from functools import partial
 from typing import BinaryIO
 
 import polars as pl
@@ -12,7 +11,6 @@ from tsevaluate.data.codes import as_array
 from tsevaluate.data.reading.frames import read_frame
 from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.data.reading.table import Table
-from tsevaluate.data.threads import in_threads
 from tsevaluate.errors import InputError
 
 _FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
@@ -42,7 +40,7 @@ def read_columnar(file: BinaryIO, name: str, options: ReadOptions, is_label: Cal
             return read_frame(scan.collect(), name, options)
         ids = [own for own, dtype in schema.items() if dtype == pl.String and is_label(own)]
         scan = scan.cast(dict.fromkeys(ids, pl.Categorical))  # a quarter of the memory
-        return read_frame(pl.DataFrame(in_threads(partial(_read_column, scan), range(width))), name, options)
+        return read_frame(pl.DataFrame([_read_column(scan, at) for at in range(width)]), name, options)
     except _FAULTS as error:
         raise _damaged(name, error) from None
 
