@@ -79,9 +79,8 @@ class Forecasts:
 
     @cached_property
     def windows(self) -> tuple[np.ndarray, np.ndarray]:
-        """A row from each series at each origin, in order, and the position of each of `runs` among those."""
-        example, codes = (np.arange(len(self.heads[0])),) * 2 if in_order(self.heads) else group(self.heads)
-        return self.runs.firsts[example], codes
+        """One of `runs` for each series at each origin, in order, and the position of each of `runs` among those."""
+        return (np.arange(len(self.heads[0])),) * 2 if in_order(self.heads) else group(self.heads)
 
     def by_window(self, values: np.ndarray) -> np.ndarray:
         """From a value for each of `windows`, one for each row."""

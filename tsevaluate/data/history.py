@@ -39,8 +39,8 @@ class History:
         slots -= first
         grid = np.full(n_tracks * span, np.nan)
         grid[slots[::-1]] = value[::-1]
-        track, time = np.indices((n_tracks, span)).reshape(2, -1)
-        time += first
+        axes = np.arange(n_tracks)[:, None], np.arange(first, first + span)
+        track, time = (axis.copy().ravel() for axis in np.broadcast_arrays(*axes))
         return cls.of(track, time, grid, n_tracks) if np.isnan(grid.max()) else cls(track, time, grid, n_tracks)
 
     def __len__(self) -> int:

@@ -13,7 +13,7 @@ from tsevaluate.data.codes import as_array, dense, factorize, group
 from tsevaluate.data.folds import Fold, fold_of
 from tsevaluate.data.frequency import infer_calendar
 from tsevaluate.data.sheet import Sheet
-from tsevaluate.data.threads import in_threads
+from tsevaluate.data.threads import side_by_side
 from tsevaluate.errors import InputError, listing
 
 _TICKS_A_DAY = {"ms": DAY // 1000, "us": DAY, "ns": DAY * 1000}
@@ -52,15 +52,15 @@ def put_on_keys(
     for sheet in sheets:
         stated = sheet.vintage if sheet.is_history else sheet.origin
         jobs.append(type(None) if stated is None else partial(_times, sheet, stated, "origin", dtype))
-    (keys, series), *dated = in_threads(lambda job: job(), jobs, max(map(len, sheets)))
+    (keys, series), *dated = side_by_side(jobs, max(map(len, sheets)))
     times, origins = dated[: len(sheets)], dated[len(sheets) :]
     calendar = calendar or _calendar(sheets, times, origins)
-    keyed = []
-    for sheet, codes, time, origin in zip(sheets, series, times, origins, strict=True):
-        steps = time.steps(calendar)
-        if origin is not None:
-            start = origin.steps(calendar, sheet.issued or sheet.is_history)
-        else:
+    jobs = [partial(time.steps, calendar) for time in times]
+    for sheet, origin in zip(sheets, origins, strict=True):
+        jobs.append(partial(origin.steps, calendar, sheet.issued or sheet.is_history) if origin else type(None))
+    stepped, keyed = side_by_side(jobs, max(map(len, sheets)) // 64), []
+    for sheet, codes, time, steps, start in zip(sheets, series, times, stepped, stepped[len(sheets) :], strict=False):
+        if start is None:
             start = steps if sheet.is_history else _implied_origins(sheet, codes, steps, h)
         keyed.append(Keyed(sheet, codes, steps, start, time.distinct))
     return keys, calendar, keyed

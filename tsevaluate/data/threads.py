@@ -1,6 +1,7 @@
 """Share array work among the cores. NumPy and polars let go of the interpreter while they compute."""
 
 import functools
+import operator
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -36,3 +37,8 @@ def in_threads(job: Callable[[T], R], items: Iterable[T], rows: int = _FEWEST_RO
         return [job(item) for item in items]
     with ThreadPoolExecutor(threads, initializer=setattr, initargs=(_state, "busy", True)) as pool:
         return list(pool.map(job, items))
+
+
+def side_by_side(jobs: Iterable[Callable[[], Any]], rows: int) -> list[Any]:
+    """The results of different jobs, in order."""
+    return in_threads(operator.call, jobs, rows)

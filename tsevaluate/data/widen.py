@@ -14,7 +14,7 @@ from tsevaluate.data.codes import factorize, group, repeats, split_by, stack
 from tsevaluate.data.folds import Apart, runs_of
 from tsevaluate.data.keys import Keyed
 from tsevaluate.data.sheet import Sheet
-from tsevaluate.data.threads import in_threads
+from tsevaluate.data.threads import in_threads, side_by_side
 from tsevaluate.errors import InputError
 
 _KEYS = ("series", "origin", "time")
@@ -92,7 +92,7 @@ def _end_to_end(parts: Sequence[Keyed]) -> Wide | None:
     columns = [{None: sheet.actual} | _wide_columns(sheet) for sheet in sheets]
     jobs: list[Callable[[], Any]] = [partial(repeats, keys)]
     jobs += [partial(values, [own[name] for own in columns]) for name in columns[0]]
-    (again, _), actual, *forecasts = in_threads(lambda job: job(), jobs, rows // 8)
+    (again, _), actual, *forecasts = side_by_side(jobs, rows // 8)
     if len(again):
         return None
     extras = {name: pl.concat([sheet.extras[name] for sheet in sheets]) for name in sheets[0].extras}

@@ -80,13 +80,17 @@ def naive(known: Known) -> np.ndarray:
     return known.history.padded[known.last]
 
 
-def seasonal_naive(known: Known, runs: Apart | Runs | None = None) -> np.ndarray:
-    """`runs` are those of the tracks and origins, where they have been found already."""
-    runs, season = runs or runs_of([known.track, known.origin]), known.season
+def seasonal_naive(known: Known) -> np.ndarray:
+    runs = runs_of([known.track, known.origin])
+    return seasonal_by_run(known, runs, known.at(runs.firsts)) if isinstance(runs, Runs) else _search_seasons(known)
+
+
+def seasonal_by_run(known: Known, runs: Apart | Runs, windows: Known) -> np.ndarray:
+    """`windows` holds a target from each of `runs`, whose rows have one track and origin."""
+    history, season = known.history, known.season
     if isinstance(runs, Apart) or isinstance(season, np.ndarray) or known.calendar.closed:
         return _search_seasons(known)
     # Where the last season has no gap, its values lie side by side, and there is nothing to search for.
-    windows, history = known.at(runs.firsts), known.history
     before = np.maximum(history.upto(windows.track, windows.origin - season), windows.start)
     whole = windows.end - before == season
     positions = known.calendar.same_season(known.time, known.origin, season)

@@ -10,7 +10,7 @@ import numpy as np
 
 from tsevaluate.errors import InputError
 from tsevaluate.scoring import event_columns, scales
-from tsevaluate.scoring.baselines import BASELINES, drift, seasonal_naive
+from tsevaluate.scoring.baselines import BASELINES, drift, seasonal_by_run
 
 if TYPE_CHECKING:
     from tsevaluate.scoring.prepared import Prepared
@@ -37,7 +37,7 @@ def _forecast(prepared: Prepared, model: str) -> np.ndarray:
         prepared.table.require([model])
     rule = prepared.baselines.get(model, model)
     if rule == "seasonal_naive":
-        return seasonal_naive(prepared.known, prepared.table.runs)
+        return seasonal_by_run(prepared.known, prepared.table.runs, prepared.at_runs)
     if rule == "drift":
         return drift(prepared.known)
     return prepared.table.by_window(RULES[rule](prepared.at_origins))  # one forecast for every horizon

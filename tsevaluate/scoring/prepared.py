@@ -61,7 +61,7 @@ class Prepared:
             return
         for key in [key for key in self.made if key[1] in models or key[0] == "size"]:
             del self.made[key]
-        for holder, name in ((self, "known"), (self, "at_origins"), (self.table, "history")):
+        for holder, name in ((self, "known"), (self, "at_runs"), (self, "at_origins"), (self.table, "history")):
             vars(holder).pop(name, None)
 
     def shared(self, name: str) -> Any:
@@ -116,9 +116,15 @@ class Prepared:
         return Known.of(self.table, self.season)
 
     @cached_property
+    def at_runs(self) -> Known:
+        """The first step from each of the table's runs."""
+        series, origin = self.table.heads
+        return replace(self.known, track=self.table.history.tracks(series, origin), origin=origin, time=origin + 1)
+
+    @cached_property
     def at_origins(self) -> Known:
         """One target for each of the table's windows, for what does not depend on the horizon."""
-        return self.known.at(self.table.windows[0])
+        return self.at_runs.at(self.table.windows[0])
 
     @cached_property
     def since_first_sale(self) -> Known:
