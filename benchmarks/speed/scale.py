@@ -14,7 +14,7 @@ import polars as pl
 
 import tsevaluate as tse
 from benchmarks.simulated import panel
-from benchmarks.speed import Case, peak_megabytes
+from benchmarks.speed import Case, command, peak_megabytes, python
 from benchmarks.speed._pipeline import pipeline
 from benchmarks.speed.verdicts import PEER, beside_peer
 
@@ -53,6 +53,9 @@ def cases() -> Iterator[Case]:
             pl.concat(millions(count)).write_parquet(path)
             case = beside_peer("compare", f"{count}M rows, one file", path, goal=2 if count == 10 else None)
             yield Case(case.feature, case.data, case.ours, case.peers, case.goals, partial(_memory, path))
+        script = python(f"from benchmarks.speed._pipeline import pipeline; pipeline({str(path)!r})")
+        fresh = command("compare", path, "--incumbent", "m0")
+        yield Case("tsevaluate compare", "10M rows, one file, start-up included", fresh, {PEER: script})
         small = {"ourselves on 1M rows, 11 times": lambda: [tse.compare(paths[1], "m0") for _ in range(11)]}
         yield Case("compare", "10M rows, one file", case.ours, small, dict.fromkeys(small, 1))
 
