@@ -41,7 +41,7 @@ class Outcomes:
             values.append(numbers(part.sheet, part.sheet.actual))
         name = ", ".join(dict.fromkeys(part.sheet.name for part in parts))
         series, time, value = map(stack, ([p.series for p in parts], [p.time for p in parts], values))
-        frames = [pl.DataFrame(p.sheet.extras or {"": pl.repeat(None, len(p.time), eager=True)}) for p in parts]
+        frames = [pl.DataFrame(p.sheet.extras or {"": pl.Series().clear(len(p.time))}) for p in parts]
         if len(frames) > 1:  # each file has categories of its own
             frames = [frame.with_columns((cs.enum() | cs.categorical()).cast(pl.String)) for frame in frames]
         extras = pl.concat(frames, how="diagonal_relaxed").drop("", strict=False)

@@ -58,7 +58,7 @@ def put_on_keys(
     jobs = [partial(time.steps, calendar) for time in times]
     for sheet, origin in zip(sheets, origins, strict=True):
         jobs.append(partial(origin.steps, calendar, sheet.issued or sheet.is_history) if origin else type(None))
-    stepped, keyed = side_by_side(jobs, max(map(len, sheets)) // 64), []
+    stepped, keyed = side_by_side(jobs, max(map(len, sheets)) // 16), []
     for sheet, codes, time, steps, start in zip(sheets, series, times, stepped, stepped[len(sheets) :], strict=False):
         if start is None:
             start = steps if sheet.is_history else _implied_origins(sheet, codes, steps, h)

@@ -16,7 +16,8 @@ def changes(known: Known) -> np.ndarray:
 
 def naive_error(known: Known, power: int) -> np.ndarray:
     """The mean absolute or squared change over one season. NaN where there is none, or it is zero."""
-    change = np.abs(changes(known))
+    change = changes(known)
+    np.abs(change, out=change)
     change[change <= 4 * np.finfo(float).eps * np.abs(known.history.value)] = 0
     scale = known.mean(change if power == 1 else change * change)
     scale[scale == 0] = np.nan

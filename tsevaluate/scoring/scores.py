@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tsevaluate.data.codes import missing_in
 from tsevaluate.data.sheet import LEFT_EMPTY
+from tsevaluate.data.threads import side_by_side
 from tsevaluate.errors import InputError, listing
 from tsevaluate.scoring.derived import WHY_UNDEFINED
 from tsevaluate.scoring.groups import Groups
@@ -71,11 +73,11 @@ def scores_by(parts: Parts, metrics: Sequence[Metric], by: Sequence[str]) -> tup
     notes += filter(None, [parts.head.weighting])
     if censored := sum(part.censored for part in found):
         notes.append(f"{censored:,} actuals were cut short by a stockout and are scored as demand. Group by censored.")
-    keys = pl.Series(np.repeat(scored.astype(np.uint32), len(models)))
-    columns = {column.name: column.gather(keys) for column in sums.keys}
+    keys = sums.keys[np.repeat(scored.astype(np.uint32), len(models))] if sums.keys.width else pl.DataFrame()
+    columns = keys.to_dict()
     columns["model"] = pl.Series(models).gather(np.tile(np.arange(len(models), dtype=np.uint32), len(scored)))
     for metric in metrics:
-        values = np.stack([metric.value(sums.of(model, metric))[scored] for model in models], axis=1)
+        values = np.stack([metric.value(sums.of(model, metric)).take(scored) for model in models], axis=1)
         columns[metric.name] = pl.Series(values.ravel())
         if note := undefined_note(metric, Gap.merge([part.undefined[metric.name] for part in found])):
             notes.append(note)
@@ -95,7 +97,7 @@ def _score(
 
     `forecast` holds, by model, the groups in which any part of the table has its forecasts.
     """
-    table, groups = prepared.table, Groups.by(prepared.table, by)
+    table, groups = prepared.table, _groups_and_columns(prepared, metrics, by)
     pending = np.isnan(table.actual)
     left_out, rows = pending.copy(), len(table) - int(np.count_nonzero(pending))
     missing, costly, absent = dict.fromkeys(_models(prepared), Gap(rows=rows)), set(), set()
@@ -122,6 +124,18 @@ def _score(
     undefined = {metric.name: undefined_rows(prepared, metric, unused) for metric in metrics}
     censored = 0 if table.censored is None or "censored" in by else np.count_nonzero(table.censored & ~left_out)
     return _Scored(sums, missing, undefined, costly, absent, int(censored))
+
+
+def _groups_and_columns(prepared: Prepared, metrics: Sequence[Metric], by: Sequence[str]) -> Groups:
+    """The groups, while another thread makes the scales that the metrics will read."""
+
+    def group() -> Groups:
+        for model in prepared.table.models.keys() & prepared.models:
+            prepared.missing(model, ["forecast"])
+        return Groups.by(prepared.table, by)
+
+    scales = [partial(prepared.shared, name) for name in dict.fromkeys(m.defined_where for m in metrics) if name]
+    return side_by_side([group, *scales[:1]], len(prepared.table) // 8)[0]
 
 
 def _groups_forecast(
@@ -153,10 +167,12 @@ def undefined_rows(prepared: Prepared, metric: Metric, left_out: np.ndarray | No
     """The scored rows on which the metric is undefined."""
     if metric.defined_where is None:
         return Gap()
-    used = np.ones(len(prepared.table), bool) if left_out is None else ~left_out
-    undefined = np.isnan(prepared.shared(metric.defined_where)) & used
-    first = prepared.table.first(undefined) if undefined.any() else ()
-    return Gap(int(np.count_nonzero(undefined)), int(np.count_nonzero(used)), first)
+    undefined, rows = missing_in(prepared.shared(metric.defined_where)), len(prepared.table)
+    if left_out is not None:
+        undefined, rows = None if undefined is None else undefined & ~left_out, rows - int(np.count_nonzero(left_out))
+    if undefined is None or not undefined.any():
+        return Gap(rows=rows)
+    return Gap(int(np.count_nonzero(undefined)), rows, prepared.table.first(undefined))
 
 
 def undefined_note(metric: Metric, gap: Gap) -> str | None:

@@ -1,14 +1,14 @@
 """The one reduction: from rows to sums by group. Scores, tests and breakdowns all start from its result."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import factorize
+from tsevaluate.data.codes import factorize, in_order
 from tsevaluate.data.threads import in_threads
 from tsevaluate.scoring.groups import Groups
 from tsevaluate.scoring.metric import Metric, Rows
@@ -58,7 +58,7 @@ def reduce(prepared: Prepared, wanted: Iterable[tuple[str, Metric]], groupings: 
     whole = math.lcm(*(groups.fold.width for groups in groupings))
     step = max(1, _CHUNK // whole) * whole
     chunks = [slice(start, min(start + step, length)) for start in range(0, length, step)]
-    folds = [[groups.fold.within(span) for groups in groupings] for span in chunks]
+    adders = [[_adder(groups, span) for groups in groupings] for span in chunks]
     undefined = {name: np.isnan(prepared.shared(name)) for name in {key[2] for key in slots} if name}
     undefined = {name: rows for name, rows in undefined.items() if rows.any()}
     by_model: dict[str, list[tuple[Any, ...]]] = {}
@@ -68,7 +68,7 @@ def reduce(prepared: Prepared, wanted: Iterable[tuple[str, Metric]], groupings: 
     def add_model(model: str) -> None:
         """Each slot belongs to one model, so threads never share one, and sums do not depend on their timing."""
         with np.errstate(all="ignore"):
-            for span, own_folds in zip(chunks, folds, strict=True):
+            for span, adds in zip(chunks, adders, strict=True):
                 rows = Rows(prepared, model, span)
                 for slot, term, defined_where, weighted_by in by_model[model]:
                     values = None if term is None else _each_row(term(rows), span)  # None counts the rows
@@ -76,15 +76,30 @@ def reduce(prepared: Prepared, wanted: Iterable[tuple[str, Metric]], groupings: 
                         values = weight if values is None else values * weight
                     if defined_where in undefined:
                         values = np.where(undefined[defined_where][span], 0.0, 1.0 if values is None else values)
-                    for groups, (fold, heads), total in zip(groupings, own_folds, totals, strict=True):
-                        sums = np.add(fold.lengths, 0.0) if values is None else fold.join(np.add, values)
-                        np.add.at(total[slot], groups.codes[heads], sums)
+                    for add, total in zip(adds, totals, strict=True):
+                        add(total[slot], values)
 
     in_threads(add_model, sorted(by_model, reverse=True), length)
     return [
         Sums(groups.keys, {name: _rows(total, own) for name, own in layout.items()})
         for groups, total in zip(groupings, totals, strict=True)
     ]
+
+
+def _adder(groups: Groups, span: slice) -> Callable[[np.ndarray, np.ndarray | None], None]:
+    """How to add the values of a span of rows to their groups' totals."""
+    fold, heads = groups.fold.within(span)
+    codes = groups.codes[heads]
+    one_each = codes[-1] - codes[0] == len(codes) - 1 and in_order([codes])
+
+    def add(total: np.ndarray, values: np.ndarray | None) -> None:
+        sums = np.add(fold.lengths, 0.0) if values is None else fold.join(np.add, values)
+        if one_each:
+            total[codes[0] : codes[-1] + 1] += sums
+        else:
+            np.add.at(total, codes, sums)
+
+    return add
 
 
 def _each_row(values: Any, span: slice) -> np.ndarray:
