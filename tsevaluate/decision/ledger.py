@@ -143,7 +143,7 @@ class Ledger:
         extra, costly = self.plan.costly_extra(metric), None
         if extra and references:
             costly = block.beside(models, extra), block.beside(references, extra)
-        elif extra:  # a score is how much worse a model is than one that is never wrong
+        elif extra and not metric.path:  # a score is how much worse a model is than one that is never wrong
             costly = np.zeros_like(tail := block.beside(models, extra)), tail
         size = block.of("", SIZE)
         return self.inference.estimate(metric, own, other, size, block.units, among, block.weights, costly)
