@@ -284,3 +284,10 @@ def test_a_hubs_horizons_count_weeks_only_beside_weekly_actuals(write):
     assert list(tse.load(hub, write("date,y\n" + "".join(days[::7]))).actual) == [9]
     with pytest.raises(tse.InputError, match="is not weekly"):
         tse.load(hub, write("date,y\n" + "".join(days)))
+
+
+def test_a_piece_that_was_cut_short_in_its_first_row_is_refused_by_name(write):
+    header = ",north_q0.1,north_q0.9,south_s0,south_s1\n"
+    files = [write(header + "20", "v1.csv"), write(header + "202402,1,2,3,4\n202403,3,4,5,6", "v3.csv")]
+    with pytest.raises(tse.InputError, match=r"v1\.csv"):
+        tse.load(files, history=write(",north,south\n202401,1,2\n202402,3,4\n202403,5,6\n", "actuals.csv"))

@@ -36,6 +36,7 @@ def to_sheets(forecasts: Sequence[Table], histories: Sequence[Table], complete: 
     _fill_in_kinds([draft for draft in drafts if not draft.history])
     drafts = [part for draft in unpivot_competitions(drafts) for part in _alone(draft)]
     drafts = sort_out(drafts)
+    refuse_empty([draft.table for draft in drafts])  # stacking its columns leaves out a table's empty cells
     find_series(drafts)
     number_records(drafts)
     name_models(drafts)
