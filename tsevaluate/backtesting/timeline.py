@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tsevaluate.data.codes import order_of
 from tsevaluate.errors import InputError
 
 _TIMES = ("datetime64", "datetime", "date", "period")
@@ -27,7 +28,8 @@ class Timeline:
             return cls(np.arange(count), range(count + 1), shuffled=False)
         steps = _steps(times, count)
         starts = np.append(0, np.bincount(steps).cumsum())
-        return cls(np.argsort(steps, kind="stable"), starts, shuffled=bool((steps[1:] < steps[:-1]).any()))
+        shuffled = bool((steps[1:] < steps[:-1]).any())
+        return cls(order_of(steps) if shuffled else np.arange(count), starts, shuffled)
 
     def __len__(self) -> int:
         return len(self.starts) - 1

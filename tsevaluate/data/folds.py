@@ -159,8 +159,10 @@ def _cycle_of(columns: Sequence[np.ndarray]) -> Cycle | None:
     as_first = np.logical_and.reduce([column[early] == column[0] for column in columns])
     returns = np.flatnonzero(as_first[1:] > as_first[:-1]) + 1
     # A matrix with short rows is slow to add up, and a multiple of a cycle is a cycle too.
-    for width in returns[(returns >= 32) & (rows % returns == 0)][:1].tolist():
-        spans = (slice(2 * width), slice(None))
-        if all((column[span][width:] == column[span][:-width]).all() for span in spans for column in columns):
-            return Cycle(rows, width)
-    return None
+    widths = returns[(returns >= 32) & (rows % returns == 0)]
+    if not len(widths):
+        return None
+    width = int(widths[0])
+    spans = (slice(2 * width), slice(None))
+    repeats = all((column[span][width:] == column[span][:-width]).all() for span in spans for column in columns)
+    return Cycle(rows, width) if repeats else None

@@ -179,7 +179,7 @@ class Forecasts:
             return labels, codes.take(self.series)
         if name in self.extras:
             return self.coded(name)
-        options = dict.fromkeys(["series", "origin", "time", "horizon", *self.keys.columns, *self.extras])
+        options = dict.fromkeys(["series", *STEPS, *self.keys.columns, *self.extras])
         raise InputError(f"{self.name}: {unknown('column to group by', name, options)}")
 
     def coded(self, extra: str) -> tuple[pl.Series, np.ndarray]:

@@ -6,10 +6,8 @@ from contextlib import suppress
 import polars as pl
 
 from tsevaluate.data.calendar import Calendar
-from tsevaluate.data.reading.dates import read_time
+from tsevaluate.data.reading.dates import LENGTHS, read_time
 from tsevaluate.errors import InputError
-
-_LENGTHS = {"year": "1y", "quarter": "1q", "month": "1mo", "week": "1w"}
 
 
 def first_and_last(when: object, calendar: Calendar, key: str) -> tuple[pl.Series, pl.Series]:
@@ -36,7 +34,8 @@ def _as_written(text: str, key: str) -> tuple[pl.Series, str]:
     start, period = read_time(text, key)
     if not start.dtype.is_temporal() or start.has_nulls():
         raise InputError(f'{key} is "{text}", but the table has dates. Give a date, such as 2026-03-01.')
-    return start.cast(pl.Datetime("us")), _LENGTHS.get(period or "", "1d" if start.dtype == pl.Date else "1us")
+    length = f"1{LENGTHS[period]}" if period else "1d" if start.dtype == pl.Date else "1us"
+    return start.cast(pl.Datetime("us")), length
 
 
 def _in_zone(clock: pl.Series, zone: str | None) -> pl.Series:

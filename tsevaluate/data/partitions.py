@@ -17,7 +17,7 @@ from tsevaluate.data.assemble import assemble
 from tsevaluate.data.calendar import Calendar
 from tsevaluate.data.checks import Checker
 from tsevaluate.data.cluster import Kept, Workers
-from tsevaluate.data.codes import factorize, group, split_by, text_hashes
+from tsevaluate.data.codes import distinct_of, factorize, group, split_by, text_hashes
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.keys import put_on_keys
 from tsevaluate.data.pieces import Inventory, Piece, Rows, stacked
@@ -103,7 +103,7 @@ def _digest(sheet: Sheet) -> Sheet:
     dates = [own for own in (sheet.time, sheet.origin, sheet.vintage) if own is not None]
     keys = [[column.to_physical().cast(pl.Int64).fill_null(0).to_numpy()] for column in dates]
     keys.append([factorize(column)[1] for column in sheet.keys.values()])
-    rows = np.unique(np.concatenate([group(columns)[0] for columns in keys]))
+    rows = distinct_of(np.concatenate([group(columns)[0] for columns in keys]))
 
     def cut(value: Any) -> Any:
         if isinstance(value, dict):

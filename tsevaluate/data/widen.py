@@ -10,7 +10,7 @@ import polars as pl
 
 from tsevaluate.data import limits
 from tsevaluate.data.checks import Checker, numbers
-from tsevaluate.data.codes import factorize, group, repeats, split_by, stack
+from tsevaluate.data.codes import factorize, group, order_of, repeats, split_by, stack
 from tsevaluate.data.folds import Apart, runs_of
 from tsevaluate.data.keys import Keyed
 from tsevaluate.data.sheet import Sheet
@@ -111,7 +111,7 @@ def _places_by_series(parts: Sequence[Keyed]) -> list[np.ndarray] | None:
     series = np.concatenate([own.heads(part.series) for own, part in zip(runs, parts, strict=True)])
     if (series[1:] >= series[:-1]).all():
         return None
-    order, lengths = np.argsort(series, kind="stable"), np.concatenate([np.array(own.lengths) for own in runs])
+    order, lengths = order_of(series), np.hstack([own.lengths for own in runs])
     starts = np.empty_like(lengths)
     starts[order] = lengths[order].cumsum() - lengths[order]
     pieces = np.split(starts, np.cumsum([len(own.firsts) for own in runs])[:-1])

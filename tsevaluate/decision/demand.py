@@ -154,7 +154,7 @@ def _notes(head: Prepared, policy: Policy, objective: Metric | None) -> list[str
     table, notes = head.table, []
     if head.weighting:
         notes.append(head.weighting)
-    if not table.stated_origins and len(table) and table.horizon[0] == 1:
+    if not table.stated_origins and len(table) and table.time[0] - table.origin[0] == 1:
         notes.append(
             f"The table has no origins, so each forecast counts as made one step ({table.calendar.name}) ahead. "
             "If they were made earlier, say so with --horizon."

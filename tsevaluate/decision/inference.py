@@ -23,7 +23,7 @@ ROUNDING = 1e-6  # of a score: errors are small differences of large numbers, of
 _FEWEST_FOR_BOOTSTRAP = 24  # origins, and at least three holding periods
 _PATH_REPLICATES = 1999
 _FEWEST_TAIL_DOF = 3
-_FIGURES = ("estimate", "low", "high", "pvalue", "value", "reference", "rows")
+_FIGURES = ("estimate", "low", "high", "pvalue", "value", "reference", "rows", "standard_error")
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,9 @@ class Estimate:
     value: Any  # the model's score
     reference: Any  # the reference's, on the same rows
     rows: Any
+    standard_error: Any = math.nan  # of `test`
     method: str = ""
     test: OriginTest | None = None  # by the cosine variance, whatever gave the interval: planning needs it
-    standard_error: Any = math.nan  # of that test
 
     @classmethod
     def unknown(cls) -> "Estimate":
@@ -48,23 +48,23 @@ class Estimate:
     @classmethod
     def joined(cls, parts: Sequence["Estimate"]) -> "Estimate":
         figures: dict[str, Any] = {
-            name: np.concatenate([[], *(getattr(part, name) for part in parts)])
-            for name in (*_FIGURES, "standard_error")
+            name: np.concatenate([[], *(getattr(part, name) for part in parts)]) for name in _FIGURES
         }
         return cls(**figures)
 
     def reversed(self) -> "Estimate":
         """The reference's improvement on the model."""
         ends = 0.0 - self.estimate, 0.0 - self.high, 0.0 - self.low
-        return Estimate(*ends, self.pvalue, self.reference, self.value, self.rows, self.method)
+        return Estimate(*ends, self.pvalue, self.reference, self.value, self.rows, method=self.method)
 
     def column(self, position: int) -> "Estimate":
         return self.columns([position])[0]
 
     def columns(self, positions: Any = slice(None)) -> list["Estimate"]:
         """From figures that are arrays, an estimate for each position."""
-        figures = np.array([getattr(self, name)[positions] for name in (*_FIGURES, "standard_error")], float)
-        return [Estimate(*own, self.method, self.test, error) for *own, error in figures.T.tolist()]  # type: ignore
+        figures = np.array([getattr(self, name)[positions] for name in _FIGURES], float)
+        shared: dict[str, Any] = {"method": self.method, "test": self.test}
+        return [Estimate(*own, **shared) for own in figures.T.tolist()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +118,7 @@ class Inference:
         used = size[0].sum(axis=0) + np.zeros(len(value))
         pvalue = np.minimum(1, np.asarray(test.pvalue) * among)
         figures = test.estimate, test.low, test.high, pvalue, value, reference, used
-        result = Estimate(*figures, test.method, test, test.standard_error)
+        result = Estimate(*figures, test.standard_error, test.method, test)
         if metric.path:
             by_path = self._by_path(result, metric, own, other, among)
             return _wider(by_path, result) if costly else by_path  # no replicate holds a cost that the sample missed

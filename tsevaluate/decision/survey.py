@@ -71,7 +71,8 @@ def survey(
         return np.broadcast_to(runs.lengths, len(table.heads[0])) if shut is None else runs.join(np.add, ~shut)
 
     # One entry for each run of rows will do from here on.
-    keep = slice(None) if closed is None else np.flatnonzero(open_rows())
+    lengths = open_rows()
+    keep = slice(None) if closed is None else np.flatnonzero(lengths)
     series, origin = (column[keep] for column in table.heads)
     actual = table.actual if closed is None else table.actual[~closed]
     latest, earliest = (
@@ -81,7 +82,7 @@ def survey(
     origins, codes = dense(origin)
     last_target = origins.copy()
     np.maximum.at(last_target, codes, latest)
-    counts = [np.bincount(codes, open_rows()[keep], len(origins))]
+    counts = [np.bincount(codes, lengths[keep], len(origins))]
     for missing in (given(prepared, candidate, metrics) for candidate in candidates):
         counts.append(counts[0] if missing is None else np.bincount(codes, open_rows(missing)[keep], len(origins)))
 

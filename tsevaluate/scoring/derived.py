@@ -33,9 +33,8 @@ WHY_UNDEFINED = {
 def _forecast(prepared: Prepared, model: str) -> np.ndarray:
     if model in prepared.table.models:
         return prepared.table.models[model]
-    if prepared.baselines.get(model, model) not in RULES:
+    if (rule := prepared.baselines.get(model, model)) not in RULES:
         prepared.table.require([model])
-    rule = prepared.baselines.get(model, model)
     if rule == "seasonal_naive":
         return seasonal_by_run(prepared.known, prepared.table.runs, prepared.at_runs)
     if rule == "drift":

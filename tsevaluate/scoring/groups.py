@@ -29,10 +29,10 @@ class Groups:
     def of(cls, columns: Sequence[Column], rows: int, marks: Mapping[str, np.ndarray | None] | None = None) -> "Groups":
         """By these columns and these masks, which become true-or-false keys. None marks no row."""
         marks = marks or {}
-        masks = [mask for mask in marks.values() if mask is not None]
+        masks = {name: mask for name, mask in marks.items() if mask is not None}
         if not columns:
             return cls(pl.DataFrame(), np.zeros(1, np.int64), 1, Runs(rows, np.zeros(1, np.int64)))
-        fold = fold_of([*(values for _, values in columns), *masks])
+        fold = fold_of([*(values for _, values in columns), *masks.values()])
         coded = [_coded(labels, fold.heads(values)) for labels, values in columns]
         shape = [len(labels) for labels, _ in coded]
         if len(coded) == 1 and not marks:
@@ -44,9 +44,9 @@ class Groups:
                 codes += own
             positions = np.indices(shape).reshape(len(shape), -1)
             return cls(_keys(coded, [*positions]), codes, positions.shape[1], fold)
-        example, codes = group([*(own for _, own in coded), *_packed([fold.heads(mask) for mask in masks])])
-        rows_of = example if isinstance(fold, Apart) else fold.firsts[example]
-        flags = {name: np.zeros(len(example), bool) if mask is None else mask[rows_of] for name, mask in marks.items()}
+        marked = {name: fold.heads(mask) for name, mask in masks.items()}
+        example, codes = group([*(own for _, own in coded), *_packed([*marked.values()])])
+        flags = {name: marked[name][example] if name in marked else np.zeros(len(example), bool) for name in marks}
         keys = _keys(coded, [own[example] for _, own in coded])
         return cls(keys.hstack([pl.Series(*flag) for flag in flags.items()]), codes, len(example), fold)
 

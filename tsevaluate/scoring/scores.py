@@ -127,14 +127,14 @@ def _score(
 
 
 def _groups_and_columns(prepared: Prepared, metrics: Sequence[Metric], by: Sequence[str]) -> Groups:
-    """The groups, while another thread makes the scales that the metrics will read."""
+    """The groups, while another thread makes the first scale that a metric will read."""
 
     def group() -> Groups:
         for model in prepared.table.models.keys() & prepared.models:
             prepared.missing(model, ["forecast"])
         return Groups.by(prepared.table, by)
 
-    scales = [partial(prepared.shared, name) for name in dict.fromkeys(m.defined_where for m in metrics) if name]
+    scales = [partial(prepared.shared, metric.defined_where) for metric in metrics if metric.defined_where]
     return side_by_side([group, *scales[:1]], len(prepared.table) // 8)[0]
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import factorize, in_order
+from tsevaluate.data.codes import factorize, in_order, missing_in
 from tsevaluate.data.threads import in_threads
 from tsevaluate.scoring.groups import Groups
 from tsevaluate.scoring.metric import Metric, Rows
@@ -33,9 +33,8 @@ class Sums:
         if len(parts) == 1:
             return parts[0]
         keys = pl.concat([part.keys for part in parts], how="vertical_relaxed")
-        columns = [factorize(column) for column in keys]
-        groups = Groups.of(columns, sum(next(iter(part.arrays.values())).shape[1] for part in parts))
         arrays = {name: np.hstack([part.arrays[name] for part in parts]) for name in parts[0].arrays}
+        groups = Groups.of([factorize(column) for column in keys], keys.height or len(parts))  # no keys: a group a part
         return cls(groups.keys, {name: add_up(array, groups.by_row, groups.size) for name, array in arrays.items()})
 
 
@@ -59,8 +58,7 @@ def reduce(prepared: Prepared, wanted: Iterable[tuple[str, Metric]], groupings: 
     step = max(1, _CHUNK // whole) * whole
     chunks = [slice(start, min(start + step, length)) for start in range(0, length, step)]
     adders = [[_adder(groups, span) for groups in groupings] for span in chunks]
-    undefined = {name: np.isnan(prepared.shared(name)) for name in {key[2] for key in slots} if name}
-    undefined = {name: rows for name, rows in undefined.items() if rows.any()}
+    undefined = {name: missing_in(prepared.shared(name)) for name in {key[2] for key in slots} if name}
     by_model: dict[str, list[tuple[Any, ...]]] = {}
     for (model, *rest), slot in slots.items():
         by_model.setdefault(model, []).append((slot, *rest))
@@ -74,8 +72,8 @@ def reduce(prepared: Prepared, wanted: Iterable[tuple[str, Metric]], groupings: 
                     values = None if term is None else _each_row(term(rows), span)  # None counts the rows
                     if (weight := rows[weighted_by]) is not None:
                         values = weight if values is None else values * weight
-                    if defined_where in undefined:
-                        values = np.where(undefined[defined_where][span], 0.0, 1.0 if values is None else values)
+                    if (skipped := undefined.get(defined_where)) is not None:
+                        values = np.where(skipped[span], 0.0, 1.0 if values is None else values)
                     for add, total in zip(adds, totals, strict=True):
                         add(total[slot], values)
 

@@ -51,15 +51,15 @@ def _summed(table: Forecasts, columns: Mapping[str, np.ndarray], example: np.nda
 
 
 def _over_lead_time(prepared: Prepared, steps: int) -> Prepared:
-    table, cells = prepared.table, prepared.windows
-    inside = table.horizon <= steps
+    table, cells, horizon = prepared.table, prepared.windows, prepared.table.horizon
+    inside = horizon <= steps
     whole = np.bincount(cells, inside) == steps
     if not whole.any():
         raise InputError(
             f"{table.name}: no origin has forecasts for each of steps 1 to {steps}, so there is no total over the "
-            f"lead time. The horizons run from {table.horizon.min()} to {table.horizon.max()}."
+            f"lead time. The horizons run from {horizon.min()} to {horizon.max()}."
         )
-    last = np.flatnonzero(whole[cells] & (table.horizon == steps))
+    last = np.flatnonzero(whole[cells] & (horizon == steps))
     position = np.full(len(whole), len(last))
     position[cells[last]] = np.arange(len(last))
     summed = _summed(table, _forecasts(prepared), last, np.where(inside, position[cells], len(last)))

@@ -10,7 +10,7 @@ from scipy import special
 from tsevaluate.errors import InputError
 from tsevaluate.stats.diebold_mariano import Loss, loss_differences
 from tsevaluate.stats.inputs import check_alpha, check_choice, check_h, read, without_noise
-from tsevaluate.stats.mcnemar import sign_pvalue
+from tsevaluate.stats.reference import sign_pvalue
 from tsevaluate.stats.results import Sentence, p_text
 from tsevaluate.stats.variance import cosine_reference, cosine_terms, overlap_share
 

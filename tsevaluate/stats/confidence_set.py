@@ -10,8 +10,8 @@ from tsevaluate.errors import InputError, listing
 from tsevaluate.stats import inputs
 from tsevaluate.stats.block_length import FEWEST_OBSERVATIONS
 from tsevaluate.stats.influence import mean_difference
-from tsevaluate.stats.mcnemar import sign_pvalue
 from tsevaluate.stats.ranges import elimination, range_exceedances
+from tsevaluate.stats.reference import sign_pvalue
 from tsevaluate.stats.resampling import sum_covariance
 from tsevaluate.stats.settings import FieldResult, checked_settings, field_draws
 

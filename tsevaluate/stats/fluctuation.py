@@ -10,8 +10,7 @@ import numpy as np
 from tsevaluate.stats.diebold_mariano import Loss, loss_differences
 from tsevaluate.stats.inputs import check_alpha, check_choice, check_count, check_h, check_n_boot, pair, without_noise
 from tsevaluate.stats.intervals import allowed_exceedances
-from tsevaluate.stats.mcnemar import sign_pvalue
-from tsevaluate.stats.reference import studentize
+from tsevaluate.stats.reference import sign_pvalue, studentize
 from tsevaluate.stats.results import Sentence, p_text
 from tsevaluate.stats.variance import ewc, kernel_variance
 

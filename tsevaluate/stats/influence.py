@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsevaluate.stats.inputs import rounding_noise
+from tsevaluate.stats.inputs import rounding_noise, without_noise
 
 SMALLEST_GAP = 1e-150  # below this a square underflows, and any gap would look constant
 UNDEFINED_SHARPE = "Returns that never vary have no Sharpe ratio, so neither it nor a test of it is defined."
@@ -20,7 +20,7 @@ class Linearised:
 
     def denoised(self) -> np.ndarray:
         """The estimates, with zero for those that are only rounding."""
-        return np.where(np.abs(self.estimate) <= self.noise, 0.0, self.estimate)
+        return without_noise(self.estimate, self.noise)
 
     def varying(self) -> np.ndarray:
         """The positions of the columns that are defined and have a variance."""

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -68,7 +67,7 @@ def bootstrap_t(
         estimate=estimate,
         low=estimate - below * error,
         high=estimate + above * error,
-        pvalue=(exceedances + 1) / (n_boot + 1),
+        pvalue=np.minimum(1, (exceedances + 1) / (n_boot + 1)),
         statistic=statistic,
         standard_error=np.where(np.isnan(estimate), np.nan, error),
         method=f"studentized {draws}{together}",
@@ -76,8 +75,7 @@ def bootstrap_t(
         h=h,
         **draws.reported(),
     )
-    result = with_sign_bound(result, n, alpha, 2 * columns if simultaneous else 2)
-    return replace(result, pvalue=np.minimum(1, result.pvalue))
+    return with_sign_bound(result, n, alpha, 2 * columns if simultaneous else 2)
 
 
 def _overlap_seen(influence: np.ndarray, h: int) -> int:

@@ -34,11 +34,6 @@ def mcnemar_exact_p(b01: int, b10: int, *, alternative: str = "two-sided") -> fl
     return _at_most(first if alternative == "less" else second, first + second)
 
 
-def sign_pvalue(n: int, sides: int = 2) -> float:
-    """The least p-value of a gap that never varies: the chance that n signs agree, in any of so many directions."""
-    return min(1.0, sides * _at_most(0, n))
-
-
 def mcnemar(hits_a: Any, hits_b: Any, h: int = 1, *, method: str = "robust", alpha: float = 0.05) -> Difference:
     """Do two series of hits (1 or True) and misses differ in hit rate? The estimate is a's rate minus b's.
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tsevaluate.stats.inputs import without_noise
 from tsevaluate.stats.reference import Student, studentize, with_sign_bound
 from tsevaluate.stats.results import Figure, figure
 from tsevaluate.stats.sequence import anytime_pvalue, level_of_look
@@ -61,7 +62,7 @@ def origin_test(
     (5, True)
     """
     weights = np.asarray(weights, dtype=float)
-    estimate = np.where(np.abs(estimate) <= noise, 0.0, estimate)
+    estimate = without_noise(estimate, noise)
     starts = group_starts(weights)
     n, origins = len(starts), len(weights)
     if n < 2:

@@ -9,9 +9,8 @@ import numpy as np
 
 from tsevaluate.errors import InputError
 from tsevaluate.stats.inputs import check_alpha, check_h, check_share, pair, rounding_noise
-from tsevaluate.stats.mcnemar import sign_pvalue
 from tsevaluate.stats.origins import OriginTest
-from tsevaluate.stats.reference import Student
+from tsevaluate.stats.reference import Student, sign_pvalue
 from tsevaluate.stats.results import Sentence
 from tsevaluate.stats.sequence import level_of_look
 from tsevaluate.stats.variance import cosine_reference, ewc

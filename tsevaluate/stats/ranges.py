@@ -59,8 +59,9 @@ def range_exceedances(
     single = (variances > np.maximum(1e-3 * sizes, 1e-20 * unit))[later].all()
     prefix = prefix_sums(centred, np.float32 if single else np.float64, order)
 
+    fallbacks = variances / unit
     limits = NO_VARIANCE * variances / unit + 16 * np.finfo(prefix.dtype).eps * sizes / unit
-    panels = [_Panel.of(part, limits, variances / unit, prefix.dtype) for part in slices(models - 1, PANEL_ROWS)]
+    panels = [_Panel.of(part, limits, fallbacks, prefix.dtype) for part in slices(models - 1, PANEL_ROWS)]
     levels = (SINGLE_PRECISION_TIES * np.minimum(statistics, 1e100)) ** 2
     room = min(2**20, REPLICATES_A_STEP * prefix[0].nbytes * draws.n / draws.block_length)
     for sums, lengths in block_sums(prefix, draws, room):
@@ -77,12 +78,14 @@ class _Panel:
     limits: np.ndarray  # a replicate's variance below this is only rounding
     fallbacks: np.ndarray  # and gives way to the sample's
     mirror: np.ndarray  # a pair counts once, under the model that is dropped first: infinite for its mirror image
+    highest_limit: float
 
     @classmethod
     def of(cls, part: slice, limits: np.ndarray, variances: np.ndarray, dtype: np.dtype) -> "_Panel":
         mirror = np.triu(np.full((part.stop - part.start,) * 2, np.inf, dtype))[:, None]
         pairs = np.s_[part.start :, None, part]
-        return cls(part, limits[pairs].astype(dtype), variances[pairs].astype(dtype), mirror)
+        own = limits[pairs].astype(dtype)
+        return cls(part, own, variances[pairs].astype(dtype), mirror, own.max())
 
     def products(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """As [later models, replicates, models of the run], since a maximum is quickest along the first axis."""
@@ -113,7 +116,7 @@ def _largest_squares(sums: np.ndarray, lengths: np.ndarray, panels: list[_Panel]
     for panel in panels:
         variance, squares = panel.products(left, right), panel.products(gap_left, gap_right)
         variance[: len(panel.mirror)] += panel.mirror
-        if variance.min() < panel.limits.max():
+        if variance.min() < panel.highest_limit:
             np.copyto(variance, panel.fallbacks, where=variance < panel.limits)
         largest[:, panel.part] = np.divide(squares, variance, out=squares).max(axis=0)
     return largest

@@ -87,13 +87,18 @@ def studentize(estimate: Any, standard_error: Any) -> np.ndarray:
         return np.where((estimate == 0) & (standard_error == 0), 0.0, np.divide(estimate, standard_error))
 
 
+def sign_pvalue(n: int, sides: int = 2) -> float:
+    """The least p-value of a gap that never varies: the chance that n signs agree, in any of so many directions."""
+    return min(1.0, sides * 0.5**n)
+
+
 def with_sign_bound(result: R, n: int, alpha: float, sides: int = 2) -> R:
     """A gap that never varies is n signs that agree, and no surer than that: two equal gaps may be luck."""
     found: Any = result
     constant = np.asarray((found.standard_error == 0) & (found.estimate != 0))
     if not constant.any():
         return result
-    bound = sides * 0.5**n
+    bound = sign_pvalue(n, sides)
     unsure = constant & (bound >= alpha)
     changes = {end: figure(np.where(unsure, np.nan, getattr(found, end))) for end in ("low", "high")}
     changes["pvalue"] = figure(np.where(constant, np.maximum(found.pvalue, bound), found.pvalue))

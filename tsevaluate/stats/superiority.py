@@ -10,8 +10,7 @@ import numpy as np
 from tsevaluate.errors import listing
 from tsevaluate.stats import inputs
 from tsevaluate.stats.influence import mean_difference
-from tsevaluate.stats.mcnemar import sign_pvalue
-from tsevaluate.stats.reference import studentize
+from tsevaluate.stats.reference import sign_pvalue, studentize
 from tsevaluate.stats.resampling import column_batches, studentized, sum_deviation
 from tsevaluate.stats.results import p_text
 from tsevaluate.stats.settings import SINGLE_PRECISION_TIES, FieldResult, checked_settings, field_draws

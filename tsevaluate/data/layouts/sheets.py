@@ -63,13 +63,17 @@ def _refuse_unknown_columns(tables: Sequence[Table]) -> None:
 def _fill_in_kinds(drafts: Sequence[Draft]) -> None:
     """A model that starts late, or stops early, is empty in some pieces of a table. It skips their rows."""
     pieces: dict[frozenset[str], list[Draft]] = {}
-    for draft in drafts if len(drafts) > 1 else ():
+    for draft in drafts:
         pieces.setdefault(frozenset(draft.table.columns), []).append(draft)
     for columns, alike in pieces.items():
-        for column in columns if len(alike) > 1 else ():
+        if len(alike) < 2:
+            continue
+        for column in columns:
             kinds = [draft.table.kind(column) for draft in alike]
-            for draft, kind in zip(alike, kinds, strict=True) if "number" in kinds else ():
-                if kind == "empty" and not names.is_id(column):
+            if "number" not in kinds or names.is_id(column):
+                continue
+            for draft, kind in zip(alike, kinds, strict=True):
+                if kind == "empty":
                     draft.table.kinds[column] = "number"
                     draft.empty.add(column)
 

@@ -43,7 +43,7 @@ def read_delimited(data: bytes | mmap, name: str, options: ReadOptions, is_label
         ends.append(end)
     header = _within_header(find_header(rows, name), rows, name)
     if len(header.names) > 20:  # a cell that is really there takes at least one byte
-        limits.MISSING_CELLS.check(bytes(data).count(b"\n") * len(header.names) - len(data), name)
+        limits.MISSING_CELLS.check(_count(data, "\n") * len(header.names) - len(data), name)
     first_rows = rows[header.start :]
     mark, types = _types(first_rows, header, separator, options, is_label)
     body = None
@@ -176,12 +176,17 @@ def _read(
         return None
 
 
+def _count(data: bytes | mmap, sign: str) -> int:
+    """A mapped file has no `count`, and is not copied to get one."""
+    signs = np.frombuffer(data, np.uint8)
+    return sum(int(np.count_nonzero(signs[at : at + _BLOCK] == ord(sign))) for at in range(0, len(signs), _BLOCK))
+
+
 def _has_points_in_numbers(data: bytes | mmap, above: list[list[str]], body: pl.DataFrame) -> bool:
     """polars takes 1.234 for a fraction under either mark. It met none, if text accounts for every point."""
     if data.find(b".") < 0:
         return False
-    signs = np.frombuffer(data, np.uint8)
-    points = sum(int(np.count_nonzero(signs[at : at + _BLOCK] == ord("."))) for at in range(0, len(signs), _BLOCK))
+    points = _count(data, ".")
     in_text = body.select(pl.col(pl.String).str.count_matches(".", literal=True).cast(pl.Int64).sum())
     return points > sum(cell.count(".") for row in above for cell in row) + sum(own[0] for own in in_text)
 

@@ -14,7 +14,6 @@ from tsevaluate.errors import InputError
 
 
 def read_json(data: bytes, name: str, options: ReadOptions, lines: bool) -> Table:
-    text = pl.Series([data]).cast(pl.String)
     unescaped = re.sub(rb"\\.", b"", data) if b"\\" in data else data
     structure = unescaped.translate(None, bytes(set(range(256)) - set(b'[]{}"'))).replace(b'""', b"")
     brackets = re.sub(rb'"[^"]*"', b"", structure)
@@ -23,11 +22,11 @@ def read_json(data: bytes, name: str, options: ReadOptions, lines: bool) -> Tabl
     limits.JSON_DEPTH.check(depth.max(initial=0), name)
     records = int(np.count_nonzero((depth == 2 - lines) & (signs == ord("{"))))
     if records * data.count(b":") > limits.MISSING_CELLS.most:  # every record gets a cell for every other's keys
-        keys = text.str.split("{")[0].str.extract_all(r'"[^"]*"\s*:').list.join("").unique()
+        keys = _text(data).str.split("{")[0].str.extract_all(r'"[^"]*"\s*:').list.join("").unique()
         width = len({key for shape in keys for key in shape.split(":")})
         limits.MISSING_CELLS.check(records * width - len(data), name)
     if b"NaN" in data or b"Infinity" in data:  # Python writes these, though JSON has neither
-        data = text.str.replace_all(r'(":\s*)(NaN|-?Infinity)(\s*[,}])', '${1}"${2}"${3}')[0].encode()
+        data = _text(data).str.replace_all(r'(":\s*)(NaN|-?Infinity)(\s*[,}])', '${1}"${2}"${3}')[0].encode()
     try:
         frame = (pl.read_ndjson if lines else pl.read_json)(io.BytesIO(data), infer_schema_length=None)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
@@ -38,6 +37,10 @@ def read_json(data: bytes, name: str, options: ReadOptions, lines: bool) -> Tabl
     table = read_frame(frame, name, options)
     table.typed_by_hand = True
     return table
+
+
+def _text(data: bytes) -> pl.Series:
+    return pl.Series([data]).cast(pl.String)
 
 
 def _broken_line(data: bytes) -> str:
