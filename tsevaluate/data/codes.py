@@ -181,7 +181,7 @@ def _runs_of_labels(column: pl.Series) -> tuple[pl.Series, Apart | Runs]:
 
 
 def pick(labels: pl.Series, positions: np.ndarray) -> pl.Series:
-    """The labels at these positions. NumPy does that for integers in a tenth of the time that polars takes to start."""
+    """The labels at these positions. For integers, NumPy spares the fixed cost of a polars query."""
     if labels.dtype == pl.Int64 and not labels.has_nulls():
         return pl.Series(labels.name, labels.to_numpy().take(positions))
     return labels.gather(positions)

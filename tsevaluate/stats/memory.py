@@ -7,6 +7,6 @@ import numpy as np
 
 @cache
 def keep_scratch_memory() -> None:
-    """glibc returns freed blocks, and must fault them in again, unless it has once freed a larger one. Freeing one of
-    nearly the largest size that counts saves up to a third of the time. The block is never touched."""
+    """glibc returns freed blocks, and must fault them in again, unless it has once freed a larger one. So one of
+    nearly the largest size that counts is freed here. It is never touched."""
     np.empty(31 * 2**20, np.uint8)

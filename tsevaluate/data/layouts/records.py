@@ -60,7 +60,7 @@ def number_records(drafts: list[Draft]) -> None:
         if roles.has("model") or not roles.has("actual") or not _are_records(draft):
             continue
         keys = pl.DataFrame({column: table.columns[column] for column in roles.columns("time", "series")})
-        distinct = keys.hash_rows().sort().n_unique()  # five times as fast as comparing the rows
+        distinct = keys.hash_rows().sort().n_unique()  # much quicker than comparing the rows
         if distinct == len(table):
             continue
         if unique := [column for column, count in _ids(draft).items() if count == len(table)]:
