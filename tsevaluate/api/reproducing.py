@@ -15,8 +15,8 @@ DATA = ("history", *MARKETS, "cost_bps", "spread_bps", "slippage_bps", "borrow_b
 _FLAGS = {"h": "horizon", "candidates": "candidate", "baselines": "baseline", "cost_ratios": "cost-ratio"}
 # The keys of a policy that `tsevaluate compare` has a flag for, beside those of [trading].
 _WITH_FLAGS = frozenset(
-    "incumbent candidates baselines metric shortage_cost excess_cost forecasts_are min_improvement max_worse alpha "  # noqa: SIM905
-    "trials season weight lead_time since until settle max_staleness independent_series group "
+    "incumbent candidates trusted baselines metric shortage_cost excess_cost forecasts_are min_improvement max_worse "  # noqa: SIM905
+    "alpha trials season weight lead_time since until settle max_staleness independent_series group "
     "miss_cost false_alarm_cost threshold prevalence development_until calibration cost_ratios".split()
 )
 

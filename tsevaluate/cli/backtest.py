@@ -13,8 +13,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from tsevaluate.cli.options import Flags, Reading, grouped
+from tsevaluate.cli.options import Flags, grouped
 from tsevaluate.cli.output import say
+from tsevaluate.cli.reading import Reading
 from tsevaluate.errors import InputError, LeftOutWarning
 
 _USUAL_MODELS = ("naive", "seasonal_naive", "mean")

@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
-from tsevaluate.cli.options import Json, Judging, Loading, Scoring, grouped
+from tsevaluate.cli.options import Json, Judging, Scoring, grouped
 from tsevaluate.cli.output import say
+from tsevaluate.cli.reading import Loading
 from tsevaluate.cli.status import BAD_INPUT, CRASH, FailOn
 
 

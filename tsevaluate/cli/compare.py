@@ -2,8 +2,9 @@
 
 import typer
 
-from tsevaluate.cli.options import Cluster, Failing, Files, Json, Judging, Loading, Reports, Scoring, grouped
+from tsevaluate.cli.options import Cluster, Failing, Files, Json, Judging, Reports, Scoring, grouped
 from tsevaluate.cli.output import deliver
+from tsevaluate.cli.reading import Loading
 from tsevaluate.cli.status import FailOn
 from tsevaluate.cli.trading import Market, Trading
 

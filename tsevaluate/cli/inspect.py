@@ -4,7 +4,8 @@ import json
 
 import typer
 
-from tsevaluate.cli.options import Files, Json, Loading, grouped
+from tsevaluate.cli.options import Files, Json, grouped
+from tsevaluate.cli.reading import Loading
 from tsevaluate.errors import InputError
 
 

@@ -10,7 +10,6 @@ from typing import Annotated, Any, ClassVar
 from typer import Argument, Option
 
 from tsevaluate.cli.status import FailOn
-from tsevaluate.errors import InputError
 
 Files = Annotated[
     list[str], Argument(metavar="FILE...", help="Files or folders of forecasts and actuals; - reads standard input.")
@@ -46,43 +45,6 @@ def _number_if_one(key: str, value: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Reading(Flags):
-    title = "Reading files"
-
-    column: Annotated[
-        list[str] | None, Option(metavar="ROLE=NAME", help="A column's role, such as actual=Sales. Repeatable.")
-    ] = None
-    sheet: Annotated[str | None, Option(help="The sheet of a workbook, or several: A,B.")] = None
-    separator: Annotated[str | None, Option(help="What stands between the fields of a line.")] = None
-    decimal: Annotated[str | None, Option(help="The decimal mark: . or ,")] = None
-    dates: Annotated[str | None, Option(help="dmy, mdy, ymd, excel, steps, or a format such as %d/%m/%Y.")] = None
-    timezone: Annotated[str | None, Option(help="The zone of times that state none.")] = None
-    encoding: Annotated[str | None, Option(help="The text encoding.")] = None
-
-    def keywords(self) -> dict[str, Any]:
-        given, roles = super().keywords(), dict[str, list[str]]()
-        for pair in given.pop("column", ()):
-            role, _, name = pair.partition("=")
-            if not name:
-                raise InputError(f'--column takes ROLE=NAME, such as --column actual=Sales, not "{pair}".')
-            roles.setdefault(role.strip(), []).append(name)
-        columns = {role: names[0] if len(names) == 1 else names for role, names in roles.items()}
-        return given | ({"columns": columns} if columns else {})
-
-
-@dataclass(frozen=True)
-class Loading(Reading):
-    history: Annotated[list[str] | None, Option(metavar="FILE", help="Earlier actuals, for baselines and scales.")] = (
-        None
-    )
-    h: Annotated[int | None, Option("--horizon", help="How many steps ahead a table with no origins was forecast.")] = (
-        None
-    )
-    vintage: Annotated[str | None, Option(help="For revised actuals: first, latest, or periods after release.")] = None
-    sort_quantiles: Annotated[bool, Option("--sort-quantiles", help="Sort quantiles that cross.")] = False
-
-
-@dataclass(frozen=True)
 class Scoring(Flags):
     title = "Costs and scoring"
 
@@ -111,6 +73,9 @@ class Judging(Flags):
     incumbent: Annotated[str | None, Option(metavar="MODEL", help="The model in use.")] = None
     candidates: Annotated[
         list[str] | None, Option("--candidate", metavar="MODEL", help="Repeatable. By default, every other model.")
+    ] = None
+    trusted: Annotated[
+        list[str] | None, Option(metavar="MODEL", help="It is real, though it looks like look-ahead. Repeatable.")
     ] = None
     metric: Annotated[
         str | None, Option(metavar="NAME", help="What to judge on. By default MAE, or cost if costs are given.")

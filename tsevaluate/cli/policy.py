@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from tsevaluate.cli.options import Files, Loading, grouped
+from tsevaluate.cli.options import Files, grouped
 from tsevaluate.cli.output import say
+from tsevaluate.cli.reading import Loading
 
 app = typer.Typer(no_args_is_help=True, help="Write a policy before you see results, and lock it.")
 

@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
-from tsevaluate.cli.options import Cluster, Files, Json, Loading, Scoring, grouped
+from tsevaluate.cli.options import Cluster, Files, Json, Scoring, grouped
 from tsevaluate.cli.output import say
+from tsevaluate.cli.reading import Loading
 
 
 @grouped

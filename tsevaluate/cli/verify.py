@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
-from tsevaluate.cli.options import Files, Loading, grouped
+from tsevaluate.cli.options import Files, grouped
 from tsevaluate.cli.output import say
+from tsevaluate.cli.reading import Loading
 from tsevaluate.cli.status import REJECT
 from tsevaluate.cli.trading import Market
 from tsevaluate.version import __version__

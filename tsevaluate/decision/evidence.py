@@ -3,13 +3,14 @@
 from functools import partial
 
 from tsevaluate.decision.breakdown import break_down
-from tsevaluate.decision.caveats import outlook, risks
+from tsevaluate.decision.caveats import risks
 from tsevaluate.decision.fingerprint import policy_fingerprint
 from tsevaluate.decision.gate import Ruling, rule
 from tsevaluate.decision.inference import Estimate, Inference
 from tsevaluate.decision.leaderboard import comparisons, rivals, standings
 from tsevaluate.decision.ledger import Ledger
 from tsevaluate.decision.lock import Locked
+from tsevaluate.decision.outlook import outlook
 from tsevaluate.decision.periods import last_step
 from tsevaluate.decision.plan import Plan, make_plan
 from tsevaluate.decision.policy import Policy, When, stored
@@ -61,7 +62,7 @@ def decide(subject: Subject, policy: Policy, locked: Locked | None = None, as_of
         comparisons=comparisons(ledger, ruling),
         rivals=rivals(ledger, ruling),
         outcomes=ruling.outcomes,
-        outlook=outlook(ledger, lead) if ruling.verdict == "inconclusive" else None,
+        outlook=outlook(ledger, subject, lead) if ruling.verdict == "inconclusive" else None,
         costs=subject.costs,
         protocol=_protocol(ledger, subject, lead),
         risks=[*risks(ledger, ruling, lead, rows, breakdown, facts), *subject.risks],

@@ -109,7 +109,7 @@ class Trading(Section, frozen=True, kw_only=True):
     periods_per_year: Amount | None = None
     returns_in: Literal["shares", "percent"] | None = None
     promotion: Literal["three-step"] | None = None
-    signals_are: Literal["forecasts", "returns"] = "forecasts"
+    signals_are: Literal["forecasts", "returns", "levels"] = "forecasts"
     actuals_are: Literal["returns", "log_returns"] | None = None
 
 
@@ -120,6 +120,7 @@ class Policy(Section, frozen=True, kw_only=True):
     name: str = ""
     incumbent: str | None = None
     candidates: tuple[str, ...] = ()
+    trusted: tuple[str, ...] = ()  # models that the user says are real, though they look like look-ahead
     baselines: tuple[str, ...] | None = None
     forecasts_are: Literal["orders", "means"] | None = None
     season: Steps | str | None = None

@@ -39,7 +39,7 @@ def read_policy(source: Any = None, /, **keywords: Any) -> Policy:
         if isinstance(section, dict):
             merged = isinstance(value, dict) and isinstance(section.get(key), dict)
             section[key] = section[key] | value if merged else value
-    for key in ("candidates", "baselines"):
+    for key in ("candidates", "trusted", "baselines"):
         if isinstance(data.get(key), str):
             data[key] = [data[key]]
     if type(data.get("incumbent")) is int:  # versions that are numbered
