@@ -79,6 +79,13 @@ class Calendar:
         return cycles[0] // self.stride if self.unit == "fixed" and cycles else 1
 
     @property
+    def weekly_season(self) -> int | None:
+        """Steps in a week, where steps are shorter than a day and so have a weekly season beside the daily one."""
+        if self.unit == "fixed" and self.stride < DAY and 7 * DAY % self.stride == 0:
+            return 7 * DAY // self.stride
+        return None
+
+    @property
     def name(self) -> str:
         """One step, in words: "day", "business day", "15 minutes"."""
         if self.unit == "business":

@@ -11,6 +11,7 @@ from tsevaluate.data.folds import Apart, Runs, runs_of
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
 from tsevaluate.data.threads import cached_property
+from tsevaluate.errors import InputError
 
 SMOOTHING = 0.1  # Croston's, SBA's and TSB's
 _SEASONS_TRIED = 4  # past a gap or a holiday, seasonal naive looks this many seasons back
@@ -83,6 +84,27 @@ def naive(known: Known) -> np.ndarray:
 def seasonal_naive(known: Known) -> np.ndarray:
     runs = runs_of([known.track, known.origin])
     return seasonal_by_run(known, runs, known.at(runs.firsts)) if isinstance(runs, Runs) else _search_seasons(known)
+
+
+def weekly_seasonal_naive(known: Known) -> np.ndarray:
+    """The same time of the week before, for steps shorter than a day."""
+    return seasonal_naive(replace(known, season=_weekly_season(known.calendar)))
+
+
+def _weekly_season(calendar: Calendar) -> int:
+    if calendar.weekly_season is None:
+        raise InputError(
+            f'"weekly_seasonal_naive" needs steps that are shorter than a day, and a step here is: {calendar.name}. '
+            'Use "seasonal_naive".'
+        )
+    return calendar.weekly_season
+
+
+def repeats_after(known: Known, name: str) -> int | np.ndarray | None:
+    """The steps after which a seasonal baseline's forecasts from one origin repeat, or None if they need not."""
+    if name not in SEASONAL or known.calendar.closed:
+        return None
+    return known.seasons(known.track) if name == "seasonal_naive" else _weekly_season(known.calendar)
 
 
 def seasonal_by_run(known: Known, runs: Apart | Runs, windows: Known) -> np.ndarray:
@@ -191,9 +213,10 @@ def tsb(known: Known, smoothing: float = SMOOTHING) -> np.ndarray:
 
 
 SMOOTHED: dict[str, Callable[..., np.ndarray]] = {"croston": croston, "sba": sba, "tsb": tsb}
+SEASONAL = {"seasonal_naive": seasonal_naive, "weekly_seasonal_naive": weekly_seasonal_naive}
 BASELINES: dict[str, Callable[[Known], np.ndarray]] = {
     "naive": naive,
-    "seasonal_naive": seasonal_naive,
+    **SEASONAL,
     "mean": mean,
     "zero": zero,
     "order_nothing": zero,  # gets no safety stock
@@ -201,4 +224,4 @@ BASELINES: dict[str, Callable[[Known], np.ndarray]] = {
     "moving_average": moving_average,
     **SMOOTHED,
 }
-FLAT = BASELINES.keys() - {"seasonal_naive", "drift"}  # one forecast an origin, whatever the horizon
+FLAT = BASELINES.keys() - {*SEASONAL, "drift"}  # one forecast an origin, whatever the horizon
