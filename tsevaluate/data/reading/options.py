@@ -26,7 +26,9 @@ class ReadOptions:
     dates: str | None = None  # "dmy", "mdy", "ymd", "excel" (serial numbers), "steps", or a strftime format
     timezone: str | None = None  # the zone of clock times that state none
     encoding: str | None = None
+    interval_width: float | None = None  # what intervals cover where their columns do not say, such as 0.8
     known_models: Sequence[str] = ()  # columns that are forecasts if they are there, whatever their names suggest
+    only_known_models: bool = False  # the user named all the models, so no other column is one
     not_models: Sequence[str] = ()  # numeric columns that are no forecasts if they are there
 
     def __post_init__(self) -> None:
@@ -43,6 +45,9 @@ class ReadOptions:
             raise unknown("separator", self.separator, [",", ";", "|", ":", "^", "~", "tab", "space"])
         if not isinstance(self.columns or {}, Mapping):
             raise InputError('columns must map each role to a name, as in columns={"actual": "Sales"}.')
+        width = self.interval_width
+        if width is not None and not (isinstance(width, int | float) and 0 < width < 1):
+            raise InputError(f"The interval width must lie between 0 and 1, such as 0.8 for 80%, not {width!r}.")
         if self.decimal not in (None, ".", ","):
             raise unknown("decimal mark", self.decimal, [".", ","])
         if self.dates not in (None, *_DATES) and not self.date_format:
