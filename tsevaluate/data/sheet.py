@@ -26,6 +26,7 @@ class Sheet:
     origin: pl.Series | None = None
     horizon: pl.Series | None = None  # whole steps, 1 being the first period after the origin
     one_origin: bool = False  # each series was forecast once, from the step before its first row
+    needs_horizon: str | None = None  # why the table is refused unless the user says how far ahead it was forecast
     issued: bool = False  # `origin` holds issue dates: the origin is the period before
     nowcasts: bool = False  # the layout repeats known periods beside its forecasts: leave those out, do not refuse
 

@@ -10,6 +10,7 @@ from tsevaluate.data.layouts import names
 from tsevaluate.data.layouts.across import unpivot
 from tsevaluate.data.layouts.competitions import unpivot_competitions
 from tsevaluate.data.layouts.declared import PLAIN, apply_layout, refuse_weeks_beside_days
+from tsevaluate.data.layouts.doubts import settle_doubts
 from tsevaluate.data.layouts.draft import Draft
 from tsevaluate.data.layouts.long_form import find_long_form, find_quantile_columns
 from tsevaluate.data.layouts.naming import name_models
@@ -23,7 +24,7 @@ from tsevaluate.data.reading.dates import read_times
 from tsevaluate.data.reading.numbers import read_numbers
 from tsevaluate.data.reading.table import Table, tidy_column
 from tsevaluate.data.sheet import Sheet
-from tsevaluate.errors import InputError, listing, unknown
+from tsevaluate.errors import InputError, unknown
 
 
 def to_sheets(forecasts: Sequence[Table], histories: Sequence[Table], complete: bool) -> list[Sheet]:
@@ -38,6 +39,7 @@ def to_sheets(forecasts: Sequence[Table], histories: Sequence[Table], complete: 
     drafts = sort_out(drafts)
     refuse_empty([draft.table for draft in drafts])  # stacking its columns leaves out a table's empty cells
     find_series(drafts)
+    settle_doubts(drafts)
     number_records(drafts)
     name_models(drafts)
     sheets = [sheet for draft in drafts for sheet in _sheets(draft)]
@@ -96,12 +98,6 @@ def _sheets(draft: Draft) -> list[Sheet]:
     sheet = _keyed(draft)
     first, *rest = [sheet] if draft.history else _with_forecasts(sheet, draft)
     table = draft.table
-    unused = [column for column in draft.roles.free if table.kind(column) == "time"]
-    if unused and not (draft.history or draft.roles.has("origin", "issued", "horizon")):
-        table.notes.append(
-            f"The dates in {listing(unused, 4)} were not used. If they say when each forecast was made, "
-            "add --column origin=NAME (the last time seen) or --column issued=NAME."
-        )
     # Reading columns can add notes, so these come last.
     return [replace(first, dropped=dict(table.dropped), notes=tuple(dict.fromkeys(table.notes))), *rest]
 

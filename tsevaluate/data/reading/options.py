@@ -29,6 +29,7 @@ class ReadOptions:
     interval_width: float | None = None  # what intervals cover where their columns do not say, such as 0.8
     known_models: Sequence[str] = ()  # columns that are forecasts if they are there, whatever their names suggest
     only_known_models: bool = False  # the user named all the models, so no other column is one
+    models_settled: bool = False  # a sample of the source was screened: `not_models` holds all that is no forecast
     not_models: Sequence[str] = ()  # numeric columns that are no forecasts if they are there
 
     def __post_init__(self) -> None:
