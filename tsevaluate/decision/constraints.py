@@ -91,7 +91,8 @@ def _measured(ledger: Ledger, constraint: Constraint, position: int, models: Seq
     relative = constraint.min_improvement is not None or constraint.max_worse is not None
     reference = (constraint.relative_to or plan.incumbent) if relative else None
     models = [model for model in models if model != reference]
-    ledger = dataclasses.replace(ledger, inference=dataclasses.replace(ledger.inference, bar_share=constraint.margin))
+    bar_share = 0.0 if phrases.metric.logarithmic else constraint.margin
+    ledger = dataclasses.replace(ledger, inference=dataclasses.replace(ledger.inference, bar_share=bar_share))
     if constraint.each:
         return {model: _in_each(ledger, constraint, position, phrases, model, reference) for model in models}
     found = ledger.estimates(phrases.metric, models, reference, criterion=position)

@@ -38,6 +38,8 @@ def is_relative(metric: Metric, found: Estimate) -> bool:
 def bar(criterion: Criterion, metric: Metric, found: Estimate) -> Any:
     """The improvement to clear, in the metric's units."""
     share = criterion.margin
+    if metric.logarithmic:
+        return np.zeros_like(found.estimate)[()] - np.log1p(-share)
     return share * np.abs(metric.as_loss(found.reference)) if share else np.zeros_like(found.estimate)[()]
 
 
@@ -115,8 +117,10 @@ def against(
     metric, (low, high) = phrases.metric, ends(criterion, found)
     limit = float(bar(criterion, metric, found))
     origin = ""
-    if limit and known(limit):
-        share = percent(criterion.min_improvement or criterion.max_worse or 0)
+    share = percent(criterion.min_improvement or criterion.max_worse or 0)
+    if limit and metric.logarithmic:
+        origin = f"{metric.title} is on a log scale, where {share} is a difference of {gap(abs(limit), metric.unit)}."
+    elif limit and known(limit):
         origin = (
             f"{reference} has {a(metric.title)} of {figure(found.reference, metric.unit)}, "
             f"and {share} of that is {gap(abs(limit), metric.unit)}."

@@ -61,7 +61,9 @@ def _contents(source: Any) -> Any:
         return stored(source)
     if not isinstance(source, str | os.PathLike):
         return {} if source is None else source
-    return read_toml(source)
+    if not (written := read_toml(source)):
+        raise InputError(f"{source} sets nothing. Restore it, or write one with `tsevaluate policy init`.")
+    return written
 
 
 def read_toml(source: str | os.PathLike[str]) -> dict[str, Any]:

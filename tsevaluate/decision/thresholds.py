@@ -85,7 +85,7 @@ class Curve:
         size = len(self.prepared.table)
         rows = Rows(replace(self.prepared, made={("flag", ""): np.full(size, flag)}), "", slice(None))
         terms = [np.ones(size), *(np.asarray(term(rows), float) for term in metric.terms)]
-        for factor in (rows[metric.weighted_by], None if left_out is None else ~left_out):
+        for factor in (rows.derived(metric.weighted_by), None if left_out is None else ~left_out):
             terms = terms if factor is None else [term * factor for term in terms]
         return terms
 

@@ -27,6 +27,8 @@ def find_metric(metric: MetricLike) -> Metric:
         return METRICS[name]
     if match := re.fullmatch(r"coverage_(\d\d?(\.\d+)?)", name):
         return quantiles.coverage(float(match[1]))
+    if match := re.fullmatch(r"coverage_below_(\d\d?(\.\d+)?)", name):
+        return quantiles.coverage_below(float(match[1]))
     if name in OF_TRADING:
         raise InputError(
             f'"{name}" scores trades, so it needs one-period prices or returns, and forecasts dated by the day of the '

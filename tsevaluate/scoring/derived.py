@@ -10,7 +10,7 @@ import numpy as np
 
 from tsevaluate.errors import InputError
 from tsevaluate.scoring import event_columns, scales
-from tsevaluate.scoring.baselines import BASELINES, drift, seasonal_by_run
+from tsevaluate.scoring.baselines import BASELINES, FLAT, seasonal_by_run
 
 if TYPE_CHECKING:
     from tsevaluate.scoring.prepared import Prepared
@@ -37,8 +37,8 @@ def _forecast(prepared: Prepared, model: str) -> np.ndarray:
         prepared.table.require([model])
     if rule == "seasonal_naive":
         return seasonal_by_run(prepared.known, prepared.table.runs, prepared.at_runs)
-    if rule == "drift":
-        return drift(prepared.known)
+    if rule in BASELINES and rule not in FLAT:
+        return BASELINES[rule](prepared.known)
     return prepared.table.by_window(RULES[rule](prepared.at_origins))  # one forecast for every horizon
 
 
@@ -121,6 +121,7 @@ SHARED: dict[str, Callable[[Prepared], Any]] = {
     "m5_scale": _m5_scale,
     "m5_weight": _m5_weight,
     "weight": lambda p: p.weight(p.settings.weight or (p.settings.price and "volume")),
+    "order_level": lambda p: p.order_level,
     "one": lambda _: None,
     "shortage_cost": lambda p: p.cost("shortage_cost"),
     "excess_cost": lambda p: p.cost("excess_cost"),

@@ -15,6 +15,8 @@ class Columns(Protocol):
 
     def column(self, name: str | float, model: str) -> Any: ...
 
+    def users_column(self, name: str) -> np.ndarray | None: ...
+
 
 class Rows:
     """Some of one model's rows, as a term sees them. `rows["price"]` gives any other numeric column."""
@@ -25,16 +27,21 @@ class Rows:
         self._abs_error: np.ndarray | None = None
 
     def __getitem__(self, name: str | float) -> Any:
+        values = self._source.users_column(name) if isinstance(name, str) else None
+        return self.derived(name) if values is None else values[self._span]
+
+    def derived(self, name: str | float) -> Any:
+        """A column that scoring works out, such as the order or a scale, whatever the user's columns are called."""
         values = self._source.column(name, self._model)
         return values[self._span] if isinstance(values, np.ndarray) else values
 
     @property
     def actual(self) -> np.ndarray:
-        return self["actual"]
+        return self.derived("actual")
 
     @property
     def forecast(self) -> np.ndarray:
-        return self["forecast"]
+        return self.derived("forecast")
 
     @property
     def error(self) -> np.ndarray:
@@ -90,6 +97,7 @@ class Metric:
     path: Callable[[np.ndarray], np.ndarray] | None = None  # for tails and drawdowns: of the scores by origin (axis 1)
     shortest_path: int = 0  # the origins that `path` needs before it gets an interval
     relative: bool = True  # whether a difference makes sense as a share of the score
+    logarithmic: bool = False  # a change of units shifts it, so a difference is itself a relative gain
     of_events: bool = False  # needs outcomes of 0 and 1, and the whole table at once
     lopsided: float = 0  # where one side of an error can be dearer: the loss as a multiple of the cost or pinball loss
     ranked: bool = False  # its terms rank each row among the others: see `Prepared.within`

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.special import ndtri
@@ -10,7 +11,7 @@ from tsevaluate.data.codes import dense, group, split_by
 from tsevaluate.data.folds import Runs
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
-from tsevaluate.scoring.baselines import BASELINES, FLAT, Known
+from tsevaluate.scoring.baselines import BASELINES, FLAT, Known, repeats_after
 
 FEWEST, MOST = 3, 100  # errors that a quantile needs, and the most recent ones that it uses
 _ENOUGH_AT_ONE_HORIZON = 20
@@ -46,8 +47,8 @@ def _alike(known: Known, name: str) -> np.ndarray:
     horizons = known.time - known.origin
     if BASELINES[name] is BASELINES["zero"]:
         return np.ones_like(horizons)
-    if name == "seasonal_naive" and known.window is None and not known.calendar.closed:
-        return horizons - (horizons - 1) % known.seasons(known.track)
+    if known.window is None and (season := repeats_after(known, name)) is not None:
+        return horizons - (horizons - 1) % season
     return horizons
 
 
@@ -71,8 +72,14 @@ def _past_forecasts(past: Known, rule: Rule, horizons: list[int], flat: bool) ->
     return (rule(replace(past, origin=past.time - horizon)) for horizon in horizons)
 
 
-def table_margins(table: Forecasts, forecast: np.ndarray, levels: np.ndarray, cautious: bool = False) -> np.ndarray:
-    """The same for a model, from its earlier rows: at the same horizon, or at all while there are few of those."""
+def table_margins(
+    table: Forecasts, forecast: np.ndarray, levels: np.ndarray, cautious: bool = False, keep_bias: bool = False
+) -> np.ndarray:
+    """The same for a model, from its earlier rows: at the same horizon, or at all while there are few of those.
+
+    To `keep_bias`, the errors are measured from their own mean.
+    """
+    quantiles = partial(_window_quantiles, cautious=cautious, centred=keep_bias)
     errors = table.actual - forecast
     if table.censored is not None:
         errors[table.censored] = np.nan
@@ -84,14 +91,14 @@ def table_margins(table: Forecasts, forecast: np.ndarray, levels: np.ndarray, ca
         start, end = log.bounds.take(track), log.upto(track, table.origin)
         enough = end - start >= _ENOUGH_AT_ONE_HORIZON
         own, rows = np.flatnonzero(enough), np.flatnonzero(~enough)
-        margins[:, own] = _window_quantiles(log.value, start[own], end[own], _at(levels, own), cautious)
+        margins[:, own] = quantiles(log.value, start[own], end[own], _at(levels, own))
 
     log = History.of(table.series, table.time * width + step, errors, table.n_series)
     varying = [dense(level[rows].view(np.int64))[1] for level in levels if len(level) > 1]
     example, cell = group([table.series[rows], table.origin[rows], *varying])
     series, first = table.series[rows[example]], rows[example]
     end = log.upto(series, table.origin[first] * width + width - 1)
-    margins[:, rows] = _window_quantiles(log.value, log.bounds[series], end, _at(levels, first), cautious)[:, cell]
+    margins[:, rows] = quantiles(log.value, log.bounds[series], end, _at(levels, first))[:, cell]
     return margins
 
 
@@ -105,7 +112,12 @@ def _by_value(values: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
 
 
 def _window_quantiles(
-    errors: np.ndarray, start: np.ndarray, end: np.ndarray, levels: np.ndarray, cautious: bool = False
+    errors: np.ndarray,
+    start: np.ndarray,
+    end: np.ndarray,
+    levels: np.ndarray,
+    cautious: bool = False,
+    centred: bool = False,
 ) -> np.ndarray:
     """Quantiles of the latest errors in each stretch."""
     result = np.empty((len(levels), len(end)))
@@ -122,9 +134,14 @@ def _window_quantiles(
         if lengths[0] < sample.shape[1]:
             sample[np.arange(sample.shape[1], 0, -1) > lengths[:, None]] = np.nan
         with np.errstate(invalid="ignore", divide="ignore"):
-            result[:, rows] = _quantiles(sample, counts[rows], _at(levels, rows), cautious)
+            centre = _sums(sample, counts[rows]) / counts[rows] if centred else 0
+            result[:, rows] = _quantiles(sample, counts[rows], _at(levels, rows), cautious) - centre
     result[:, counts < FEWEST] = np.nan
     return result
+
+
+def _sums(sample: np.ndarray, count: np.ndarray) -> np.ndarray:
+    return np.nansum(sample, axis=1) if (count < sample.shape[1]).any() else np.einsum("ij->i", sample)
 
 
 def _quantiles(sample: np.ndarray, count: np.ndarray, level: np.ndarray, cautious: bool) -> np.ndarray:

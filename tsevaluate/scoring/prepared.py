@@ -55,6 +55,18 @@ class Prepared:
                 self.made[key] = SHARED[name](self) if name in SHARED else self.table.number(name)
         return self.made[key]
 
+    def users_column(self, name: str) -> np.ndarray | None:
+        """The table's own column of this name. "forecast" is always that of the model being scored."""
+        if name == "forecast" or not (name in self.table.extras or name in self.table.models):
+            return None
+        if name not in self._users_columns:
+            self._users_columns[name] = self.table.number(name)
+        return self._users_columns[name]
+
+    @cached_property
+    def _users_columns(self) -> dict[str, np.ndarray]:
+        return {}
+
     def release(self, models: Container[str | None]) -> None:
         """Free the history and these models' columns, for the next part to use. They are made again if asked for."""
         if self.whole is None:
@@ -167,15 +179,20 @@ class Prepared:
             level = np.nan_to_num(np.divide(shortage, shortage + excess), nan=0.5)
         return np.clip(level, self.settings.service_level or 0.001, max(0.999, self.settings.service_level or 0))
 
-    def margins(self, model: str, levels: np.ndarray) -> np.ndarray:
-        """Baselines learn from the whole history, unless they stand beside models that have only their own rows."""
-        if model in self.baselines and self.settings.forecasts_are != "means" and not self.settings.lead_time:
-            return baseline_margins(self.known, self.baselines[model], levels)
-        return table_margins(self.table, self.column("forecast", model), levels, bool(self.settings.service_level))
+    def margins(self, model: str, levels: np.ndarray, as_safety_stock: bool) -> np.ndarray:
+        """Baselines learn from the whole history, unless they stand beside models that have only their own rows.
 
-    def raised(self, model: str, levels: np.ndarray) -> np.ndarray:
+        Safety stock on a mean covers the spread of its errors. It leaves the bias, which is the model's to answer for.
+        """
+        means = self.settings.forecasts_are == "means"
+        if model in self.baselines and not means and not self.settings.lead_time:
+            return baseline_margins(self.known, self.baselines[model], levels)
+        cautious, forecast = bool(self.settings.service_level), self.column("forecast", model)
+        return table_margins(self.table, forecast, levels, cautious=cautious, keep_bias=means and as_safety_stock)
+
+    def raised(self, model: str, levels: np.ndarray, as_safety_stock: bool = True) -> np.ndarray:
         """A forecast moved to quantile levels. One for a series that has never been negative stops at zero."""
-        values = self.column("forecast", model) + self.margins(model, levels)
+        values = self.column("forecast", model) + self.margins(model, levels, as_safety_stock)
         return np.maximum(values, np.where(self.shared("never_negative"), 0, -np.inf), out=values)
 
     def _quantile(self, level: float, model: str) -> np.ndarray:
@@ -185,7 +202,7 @@ class Prepared:
             )
         if model in self.table.quantiles:
             return self.table.quantiles[model][level]
-        quantiles = self.raised(model, np.array(self.levels)[:, None])
+        quantiles = self.raised(model, np.array(self.levels)[:, None], as_safety_stock=False)
         self.made.update({(other, model): values for other, values in zip(self.levels, quantiles, strict=True)})
         return self.made[level, model]
 

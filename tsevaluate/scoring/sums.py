@@ -70,7 +70,7 @@ def reduce(prepared: Prepared, wanted: Iterable[tuple[str, Metric]], groupings: 
                 rows = Rows(prepared, model, span)
                 for slot, term, defined_where, weighted_by in by_model[model]:
                     values = None if term is None else _each_row(term(rows), span)  # None counts the rows
-                    if (weight := rows[weighted_by]) is not None:
+                    if (weight := rows.derived(weighted_by)) is not None:
                         values = weight if values is None else values * weight
                     if (skipped := undefined.get(defined_where)) is not None:
                         values = np.where(skipped[span], 0.0, 1.0 if values is None else values)

@@ -27,22 +27,25 @@ def _smape(rows: Rows) -> np.ndarray:
 
 
 def _mase(rows: Rows) -> np.ndarray:
-    return rows.abs_error / rows["abs_scale"]
+    return rows.abs_error / rows.derived("abs_scale")
 
 
 def _benchmark_error(rows: Rows) -> np.ndarray:
-    return np.abs(rows["benchmark"] - rows.actual)
+    return np.abs(rows.derived("benchmark") - rows.actual)
 
 
 def _qlike(rows: Rows) -> np.ndarray:
     """Patton (2011), without the part that is the same for all models, so that a realised variance of 0 is fine."""
-    return rows.actual / rows["variance"] + np.log(rows["variance"])
+    return rows.actual / rows.derived("variance") + np.log(rows.derived("variance"))
 
 
 def _scaled(scale: str, suffix: str, label: str) -> list[Metric]:
     """MASE and RMSSE (Hyndman and Koehler, 2006), by the change over a season or over one step."""
     by_abs, by_square = f"{scale}abs_scale", f"{scale}squared_scale"
-    mase, rmsse = [lambda rows: rows.abs_error / rows[by_abs]], [lambda rows: squared(rows) / rows[by_square]]
+    mase, rmsse = (
+        [lambda rows: rows.abs_error / rows.derived(by_abs)],
+        [lambda rows: squared(rows) / rows.derived(by_square)],
+    )
     return [
         Metric(f"mase{suffix}", mase, label=f"MASE{label}", unit="ratio", defined_where=by_abs),
         Metric(f"rmsse{suffix}", rmsse, np.sqrt, label=f"RMSSE{label}", unit="ratio", defined_where=by_square),
@@ -51,7 +54,7 @@ def _scaled(scale: str, suffix: str, label: str) -> list[Metric]:
 
 def unscored_error(metric: Metric) -> Metric:
     """The absolute error on the rows that a metric leaves out, spread over all rows."""
-    return Metric("unscored_error", [lambda rows: rows.abs_error * np.isnan(rows[str(metric.defined_where)])])
+    return Metric("unscored_error", [lambda rows: rows.abs_error * np.isnan(rows.derived(str(metric.defined_where)))])
 
 
 MAE = Metric("mae", [absolute], label="MAE")
@@ -63,7 +66,7 @@ METRICS = [
     Metric("bias", [lambda rows: rows.error], best=0.0),
     Metric(
         "mape",
-        [lambda rows: rows.abs_error / rows["abs_actual"]],
+        [lambda rows: rows.abs_error / rows.derived("abs_actual")],
         lambda mean: 100 * mean,
         label="MAPE",
         unit="percent",
@@ -81,7 +84,7 @@ METRICS = [
     *_scaled("step_", "_1", " (one-step scale)"),
     Metric(
         "wrmsse",
-        [lambda rows: np.sqrt(rows["window_mse"] / rows["m5_scale"])],
+        [lambda rows: np.sqrt(rows.derived("window_mse") / rows.derived("m5_scale"))],
         label="WRMSSE",
         unit="ratio",
         defined_where="m5_scale",
@@ -94,14 +97,14 @@ METRICS = [
         "owa",
         [
             _smape,
-            lambda rows: _symmetric(np.abs(rows["naive2"] - rows.actual), rows["naive2"], rows.actual),
+            lambda rows: _symmetric(np.abs(rows.derived("naive2") - rows.actual), rows.derived("naive2"), rows.actual),
             _mase,
-            lambda rows: np.abs(rows["naive2"] - rows.actual) / rows["abs_scale"],
+            lambda rows: np.abs(rows.derived("naive2") - rows.actual) / rows.derived("abs_scale"),
         ],
         lambda smape, naive_smape, mase, naive_mase: (smape / naive_smape + mase / naive_mase) / 2,
         label="OWA",
         unit="ratio",
         defined_where="owa_rows",
     ),
-    Metric("qlike", [_qlike], label="QLIKE", unit="ratio", relative=False),
+    Metric("qlike", [_qlike], label="QLIKE", unit="ratio", relative=False, logarithmic=True),
 ]

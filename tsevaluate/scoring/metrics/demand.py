@@ -12,43 +12,55 @@ def above(high: np.ndarray, low: np.ndarray) -> np.ndarray:
 
 
 def short(rows: Rows) -> np.ndarray:
-    return above(rows.actual, rows["order"])
+    return above(rows.actual, rows.derived("order"))
 
 
 def over(rows: Rows) -> np.ndarray:
-    return above(rows["order"], rows.actual)
+    return above(rows.derived("order"), rows.actual)
 
 
 def _shortage_cost(rows: Rows) -> np.ndarray:
-    return short(rows) * rows["shortage_cost"]
+    return short(rows) * rows.derived("shortage_cost")
 
 
 def _excess_cost(rows: Rows) -> np.ndarray:
-    return over(rows) * rows["excess_cost"]
+    return over(rows) * rows.derived("excess_cost")
 
 
 def _costly_extra(rows: Rows) -> np.ndarray:
     """What an error on the costly side costs beyond the same error on the cheap side."""
-    return np.maximum((rows.actual - rows["order"]) * (rows["shortage_cost"] - rows["excess_cost"]), 0)
+    return np.maximum(
+        (rows.actual - rows.derived("order")) * (rows.derived("shortage_cost") - rows.derived("excess_cost")), 0
+    )
 
 
 COSTLY_ERRORS = Metric("costly_errors", [lambda rows: _costly_extra(rows) > 0], reads="order", weighted_by="one")
 COSTLY_EXTRA = Metric("costly_extra", [_costly_extra], reads="order", lopsided=1)
+SERVICE_TARGET = Metric("service_target", [lambda rows: rows.derived("order_level")], unit="share")
+SERVICE_SHORTFALL = Metric(
+    "service_shortfall",
+    [lambda rows: rows.derived("order_level") - (rows.actual <= rows.derived("order"))],
+    reads="order",
+)
 
 METRICS = [
     Metric("cost", [lambda rows: _shortage_cost(rows) + _excess_cost(rows)], unit="money", reads="order", lopsided=1),
     Metric("shortage_cost", [_shortage_cost], label="shortage cost", unit="money", reads="order"),
     Metric("excess_cost", [_excess_cost], label="excess cost", unit="money", reads="order"),
-    Metric("safety_stock", [lambda rows: rows["order"] - rows.forecast], label="safety stock", reads="order"),
+    Metric("safety_stock", [lambda rows: rows.derived("order") - rows.forecast], label="safety stock", reads="order"),
     Metric("units_short", [short], label="units short", reads="order"),
     Metric("units_over", [over], label="units over", reads="order"),
     Metric(
-        "stockout_rate", [lambda rows: rows.actual > rows["order"]], label="stockout rate", unit="share", reads="order"
+        "stockout_rate",
+        [lambda rows: rows.actual > rows.derived("order")],
+        label="stockout rate",
+        unit="share",
+        reads="order",
     ),
     Metric(
         "fill_rate",
         [
-            lambda rows: np.maximum(np.minimum(rows.actual, rows["order"]), 0),
+            lambda rows: np.maximum(np.minimum(rows.actual, rows.derived("order")), 0),
             lambda rows: np.maximum(rows.actual, 0),
         ],
         np.divide,

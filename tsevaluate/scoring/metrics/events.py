@@ -11,27 +11,29 @@ from tsevaluate.scoring.metric import Metric, Rows, Term
 
 
 def event(rows: Rows) -> np.ndarray:
-    return rows["event"]
+    return rows.derived("event")
 
 
 def no_event(rows: Rows) -> np.ndarray:
-    return 1 - rows["event"]
+    return 1 - rows.derived("event")
 
 
 def flagged(rows: Rows) -> np.ndarray:
-    return rows["flag"]
+    return rows.derived("flag")
 
 
 def caught(rows: Rows) -> np.ndarray:
-    return rows["flag"] * rows["event"]
+    return rows.derived("flag") * rows.derived("event")
 
 
 def false_alarm(rows: Rows) -> np.ndarray:
-    return rows["flag"] * no_event(rows)
+    return rows.derived("flag") * no_event(rows)
 
 
 def _cost(rows: Rows) -> np.ndarray:
-    return (event(rows) - caught(rows)) * rows["miss_cost"] + false_alarm(rows) * rows["false_alarm_cost"]
+    return (event(rows) - caught(rows)) * rows.derived("miss_cost") + false_alarm(rows) * rows.derived(
+        "false_alarm_cost"
+    )
 
 
 def _mean_of_classes(of_events: Any, of_others: Any, events: Any) -> Any:
@@ -41,8 +43,8 @@ def _mean_of_classes(of_events: Any, of_others: Any, events: Any) -> Any:
 _event_metric = partial(Metric, of_events=True)
 _rate = partial(_event_metric, unit="share", reads="flag")
 
-BRIER = _event_metric("brier", [lambda rows: rows["squared_error"]], label="Brier score", unit="ratio")
-LOG_LOSS = _event_metric("log_loss", [lambda rows: rows["surprise"]], label="log loss", unit="ratio")
+BRIER = _event_metric("brier", [lambda rows: rows.derived("squared_error")], label="Brier score", unit="ratio")
+LOG_LOSS = _event_metric("log_loss", [lambda rows: rows.derived("surprise")], label="log loss", unit="ratio")
 COST = _event_metric("cost", [_cost], unit="money", reads="flag")
 COST_PER_1000 = replace(COST, name="cost_per_1000", label="cost per 1,000 records", finish=lambda mean: 1000 * mean)
 RECALL = _rate("recall", [caught, event], np.divide, higher_is_better=True)
@@ -52,7 +54,11 @@ REVIEW_VOLUME = _rate("review_volume", [flagged], label="review volume")
 # The delta method on these three means is the variance of DeLong, DeLong and Clarke-Pearson (1988).
 AUC = _event_metric(
     "auc",
-    [lambda rows: rows["placement"] * event(rows), lambda rows: rows["placement"] * no_event(rows), event],
+    [
+        lambda rows: rows.derived("placement") * event(rows),
+        lambda rows: rows.derived("placement") * no_event(rows),
+        event,
+    ],
     _mean_of_classes,
     higher_is_better=True,
     label="AUC",

@@ -100,6 +100,19 @@ def coverage(percent: float) -> Metric:
     )
 
 
+def coverage_below(percent: float) -> Metric:
+    """The share of actuals at or below one quantile, such as a value at risk."""
+    level = round(percent / 100, 9)
+    return Metric(
+        f"coverage_below_{percent:g}",
+        [lambda rows: rows.actual <= rows[level]],
+        best=level,
+        label=f"share at or below the {percent:g}% quantile",
+        unit="share",
+        reads="quantiles",
+    )
+
+
 METRICS = [
     Metric("pinball", [_mean_pinball], label="pinball loss", reads="quantiles", lopsided=1),
     Metric("wis", [_wis], label="WIS", reads="quantiles", lopsided=2),
