@@ -22,6 +22,9 @@ class Reading(Flags):
     dates: Annotated[str | None, Option(help="dmy, mdy, ymd, excel, steps, or a format such as %d/%m/%Y.")] = None
     timezone: Annotated[str | None, Option(help="The zone of times that state none.")] = None
     encoding: Annotated[str | None, Option(help="The text encoding.")] = None
+    interval_width: Annotated[
+        float | None, Option(help="What intervals cover where their columns do not say, such as 0.8.")
+    ] = None
 
     def keywords(self) -> dict[str, Any]:
         given, roles = super().keywords(), dict[str, list[str]]()

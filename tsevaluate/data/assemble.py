@@ -27,6 +27,8 @@ def assemble(
     """Join sheets of forecasts and of outcomes by key. Parts of one large table pass their shared `calendar`."""
     _refuse_bad_options(h, vintage)
     _refuse_empty(sheets)
+    if h is None and (problem := next((sheet.needs_horizon for sheet in sheets if sheet.needs_horizon), None)):
+        raise InputError(problem)
     sheets = sorted(sheets, key=lambda sheet: sheet.is_history)
     if sheets[0].is_history:
         unused = f" If any of {listing(sheets[0].extras)} is one, add --column models=NAME." * bool(sheets[0].extras)

@@ -38,6 +38,7 @@ class Forecasts:
     past: History | None = None  # the history that the user gave
     stated_origins: bool = True  # false where origins were taken to lie `h` steps before their times
     scale_from_first_sale: bool = False
+    variances: bool = False  # the actuals are squared returns, and the models forecast their mean
     dropped: Mapping[str, int] = field(default_factory=dict)  # rows left out so far, by reason
     notes: tuple[str, ...] = ()
     facts: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # by model, such as a backtest's fit times

@@ -28,6 +28,7 @@ from tsevaluate.data.widen import Wide
 T = TypeVar("T")
 
 _FEWEST_PARTS = 4
+_SHARED = ("name", "notes", "facts", "scale_from_first_sale", "variances", "pandas")  # by all parts
 
 
 @dataclass(frozen=True)
@@ -148,5 +149,5 @@ def _on_part(job: Callable[[Forecasts], T], blank: Forecasts, table: Forecasts) 
         name: table.extras[name] if name in table.extras else column.clear(len(table))
         for name, column in blank.extras.items()
     }
-    shared = {name: getattr(blank, name) for name in ("name", "notes", "facts", "scale_from_first_sale", "pandas")}
+    shared = {name: getattr(blank, name) for name in _SHARED}
     return job(replace(table, models=models, quantiles=quantiles, extras=extras, **shared))

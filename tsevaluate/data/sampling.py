@@ -67,7 +67,9 @@ def understand(inventory: Inventory, workers: Workers) -> Understanding | None:
     firsts: dict[str, int] = {}
     into, keys, is_history = [], {}, {}
     for at, stack in enumerate(inventory.stacks):
-        own = by_name[stack.blank.name]
+        own = by_name.get(stack.blank.name)
+        if not own or own[0].layout in ("M4", "M5", "samples"):
+            return None
         if not own[0].keys or not own[0].keys.keys() <= set(sample[at].columns):
             return None
         content = [(sheet.roles, sheet.is_history, _models(sheet, long=False)) for sheet in own]
