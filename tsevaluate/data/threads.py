@@ -10,8 +10,6 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from tsevaluate.stats.memory import keep_scratch_memory
-
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -30,7 +28,6 @@ class cached_property(functools.cached_property[R]):
 
 def in_threads(job: Callable[[T], R], items: Iterable[T], rows: int = _FEWEST_ROWS) -> list[R]:
     """`job` of each item, in order. `rows` is the size of one job. POLARS_MAX_THREADS limits these threads too."""
-    keep_scratch_memory()
     items = list(items)
     threads = min(len(items), pl.thread_pool_size(), _MOST_THREADS)
     if threads < 2 or rows < _FEWEST_ROWS or getattr(_state, "busy", False):

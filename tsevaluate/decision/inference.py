@@ -198,10 +198,11 @@ def _stretch_for_tail(metric: Metric, test: OriginTest, alpha: float) -> float:
 
 def unit_weights(metric: Metric, sums: np.ndarray, size: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """How much each unit weighs in a pooled score, and which units count at all."""
-    weights = sums[0].sum(axis=1)
-    if size is not None and metric.unit in ("data", "money") and size[1].any() and weights.any():
-        weights = weights / size[0].sum(axis=1) * size[1].sum(axis=1)
-    return weights, weights > 0 if weights.any() else np.ones(len(weights), bool)
+    rows = sums[0].mean(axis=1)
+    counted = rows > 0 if rows.any() else np.ones(len(rows), bool)
+    if size is not None and metric.unit in ("data", "money") and size[1].any() and rows.any():
+        return rows / size[0].sum(axis=1) * size[1].sum(axis=1), counted
+    return rows, counted
 
 
 def _parts(metric: Metric, sums: np.ndarray) -> np.ndarray:

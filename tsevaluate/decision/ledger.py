@@ -36,10 +36,11 @@ class Ledger:
         return replace(self, without=(CENSORED,))
 
     def partial(self, *models: str | None) -> bool:
-        return any(f"lacks {model}" in self.books[None].marks for model in models)
+        return any(f"lacks {model}" in self.books[None].marks for model in models if model is not None)
 
     def marks(self, models: Sequence[str | None], criterion: int | None, each: str | None = None) -> tuple[str, ...]:
-        marks = (*self.without, f"outside {criterion}", *(f"lacks {model}" for model in models))
+        lacking = [f"lacks {model}" for model in models if model is not None]
+        marks = (*self.without, f"outside {criterion}", *lacking)
         return tuple(sorted(set(filter(None, map(self.books[each].first_alike.get, marks)))))
 
     def block(self, models: Sequence[str | None], criterion: int | None = 0) -> Block | None:

@@ -13,8 +13,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from tsevaluate.stats.memory import keep_scratch_memory
-
 CHUNK_BLOCKS = 2**14
 CHUNK_BYTES = 2**18
 BATCH_BYTES = 2**25
@@ -155,7 +153,6 @@ def prefix_sums(centred: np.ndarray, dtype: DTypeLike, order: Any = np.s_[:]) ->
 
 def block_sums(prefix: np.ndarray, draws: Draws, room: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Each block's sums, [replicates, blocks, columns], and its length, [replicates, blocks], in `room` bytes."""
-    keep_scratch_memory()
     for starts, lengths in draws.blocks():
         ends = starts + lengths
         weights = lengths.astype(prefix.dtype)
