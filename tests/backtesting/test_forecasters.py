@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -107,10 +109,14 @@ def test_nothing_after_an_origin_changes_a_forecast_there(seed, origin, align, w
     changed = history.with_columns(
         pl.col("actual", "weather") * pl.when(pl.col("time") > origin).then(-99).otherwise(1)
     )
-    options = {"known_covariates": ["plan"], "past_covariates": ["weather"], "quantiles": [0.2, 0.9]}
-    before, after = (
-        tse.backtest(own, models, splits, **options).to_frame().drop("actual") for own in (history, changed)
-    )
+    options = {"known_covariates": ["plan"], "past_covariates": ["weather"]}
+
+    def forecasts(own):
+        points = tse.backtest(own, models, splits, **options).to_frame().drop("actual")
+        spread = tse.backtest(own, ["sba", "drift"], replace(splits, refit=1), quantiles=[0.2, 0.9]).to_frame()
+        return points.hstack(spread.select("^.*-q.*$"))
+
+    before, after = forecasts(history), forecasts(changed)
     assert_frame_equal(*(frame.filter(pl.col("origin") <= origin) for frame in (before, after)), check_exact=True)
     assert not before.equals(after)
 
@@ -186,7 +192,7 @@ def test_a_function_gives_quantiles_as_a_dict():
 )
 def test_one_failing_fit_is_recorded_and_the_run_goes_on(fault, error):
     def model(y, h, series):
-        return fault(h) if (series, len(y)) == ("b", 24) else last(y, h)
+        return fault(h) if (series, len(y)) == ("b", 24) else dict.fromkeys(["mean", 0.1, 0.9], last(y, h))
 
     with pytest.warns(tse.LeftOutWarning, match='"m" failed on 1 of 12 fits, first on series "b", origin 30'):
         table = run(model, quantiles=[0.1, 0.9])
@@ -223,7 +229,7 @@ def test_fit_and_predict_times_are_recorded_apart(monkeypatch):
 
 def test_a_covariate_is_never_read_back_as_a_model():
     history = panel().with_columns(region=pl.lit("north"), price=2.0)
-    table = run(last, history, known_covariates=["plan"])
+    table = run(lambda y, h, future: future["plan"], history, known_covariates=["plan"])
     assert set(table.extras) == {"region", "price"}
     assert list(tse.load(table.to_frame()).models) == ["m", "naive"]
     assert "plan" in run(last, history, keep=["plan"]).extras

@@ -17,7 +17,8 @@ def seasonal(n=90):
 
 @pytest.mark.parametrize("name", ["ets", "arima", "theta"])
 def test_a_named_model_learns_the_season_and_gives_quantiles(name):
-    table = tse.backtest(seasonal(), name, tse.RollingOrigin(4, 4, 6, refit=3), season=6, quantiles=[0.05, 0.95])
+    refit = 1 if name == "theta" else 3
+    table = tse.backtest(seasonal(), name, tse.RollingOrigin(4, 4, 6, refit=refit), season=6, quantiles=[0.05, 0.95])
     scores = tse.score(table, ["mae", "coverage_90"]).row(0)
     assert not table.failures
     assert scores[1] < 1.5  # the noise alone gives 0.8, and ignoring the season about 9

@@ -7,12 +7,14 @@ import socket
 import sqlite3
 import sys
 import threading
+import time
 from contextlib import closing
 from functools import partial
 from types import ModuleType
 
 import numpy as np
 import polars as pl
+import psutil
 import pytest
 from polars.testing import assert_frame_equal
 from sklearn.linear_model import Ridge
@@ -96,7 +98,7 @@ def test_a_model_that_cannot_reach_the_workers_is_bad_input(client, monkeypatch)
 
 
 def test_a_scheduler_that_does_not_answer_is_bad_input(monkeypatch):
-    monkeypatch.setattr("tsevaluate.data.cluster._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("tsevaluate.parallel.cluster._CONNECT_SECONDS", 0.2)
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         with pytest.raises(tse.InputError, match="No Dask scheduler answers"):
@@ -214,3 +216,81 @@ def test_workers_run_a_model_as_it_is_now_and_in_this_folder(tmp_path, monkeypat
             (tmp_path / "edited.py").write_text(code.format(factor))
             edited = importlib.reload(importlib.import_module("edited"))
         assert set(tse.backtest(HISTORY, edited.model, SPLITS, n_jobs=2).models["model"]) == {factor * level}
+
+
+def troubled_models():
+    class Troubled:
+        def fit(self, y, series):
+            print("this must not be taken for a result")
+            if (series, len(y)) == ("b", 21):
+                os._exit(3)
+            self.level = y.mean()
+
+        def predict(self, h, y, series):
+            if (series, len(y)) == ("e", 27):
+                os.kill(os.getpid(), signal.SIGKILL)
+            return np.full(h, self.level)
+
+    def pooled(frame, h, future):
+        return os._exit(0) if frame["time"].max() == 22 else future.with_columns(forecast=1.0)
+
+    return {"m": Troubled(), "pooled": tse.Panel(pooled)}
+
+
+@pytest.mark.parametrize("where", ["processes", "cluster"])
+def test_a_fit_that_ends_its_process_fails_alone(where, request):
+    workers = {"n_jobs": 2} if where == "processes" else {"cluster": request.getfixturevalue("client")}
+    table = tse.backtest(HISTORY, troubled_models(), tse.RollingOrigin(3, 2, 4, refit=4), **workers)
+    assert [(one.series, one.origin) for one in table.failures] == [
+        ("b", "20"),
+        ("e", "26"),
+        *zip("abcdef", ["22"] * 6, strict=True),
+    ]
+    assert table.failures[0].error == "its process exited with status 3"
+    y = HISTORY["actual"].to_numpy().reshape(6, 30)
+    expected = np.repeat(y[:, :21].mean(axis=1), 4).reshape(6, 4)
+    expected[1], expected[1, 0], expected[4, 3] = y[1, :23].mean(), np.nan, np.nan  # "b" is fitted at the next origin
+    np.testing.assert_allclose(table.models["m"], np.repeat(expected, 3))
+
+
+@pytest.mark.parametrize("where", ["here", "cluster"])
+def test_a_fit_past_the_time_limit_fails_alone_and_is_tried_again_on_resume(where, request, tmp_path):
+    def model(y, h, series):
+        if (series, len(y)) == ("c", 23) and not (tmp_path / "mended").exists():
+            time.sleep(600)
+        return y[-h:]
+
+    cluster = request.getfixturevalue("client") if where == "cluster" else None
+    run = partial(tse.backtest, HISTORY, model, SPLITS, cluster=cluster, resume=tmp_path / "run", timeout=1)
+    assert list(map(str, run().failures)) == ['series "c", origin 22: it ran past the time limit of 1 s']
+    (tmp_path / "mended").touch()
+    assert_same(run(), tse.backtest(HISTORY, model, SPLITS))
+
+
+def test_a_run_ends_its_own_processes_and_leaves_joblibs_alone():
+    from joblib.externals.loky import get_reusable_executor
+
+    theirs = get_reusable_executor(1)
+    worker, before = theirs.submit(os.getpid).result(), set(psutil.Process().children())
+    tse.backtest(HISTORY, some_models(), SPLITS, n_jobs=2)
+    assert set(psutil.Process().children()) <= before
+    assert theirs.submit(os.getpid).result() == worker
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["import late.outer; m = late.outer", "from late import outer as m", "m = importlib.import_module('late.outer')"],
+)
+def test_a_change_to_a_module_that_is_imported_late_never_reuses_results(fits, tmp_path, monkeypatch, line):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    (tmp_path / "late").mkdir()
+    (tmp_path / "late" / "outer.py").write_text("def level():\n    import inner\n    return inner.LEVEL")
+    source = f"import importlib\ndef model(y, h):\n    {line}\n    return [m.level()] * h"
+    for level, count in (1, 24), (1, 24), (2, 48):
+        (tmp_path / "inner.py").write_text(f"LEVEL = {level}")
+        importlib.invalidate_caches()
+        table = tse.backtest(HISTORY, model_from(source), SPLITS, resume=tmp_path / "run")
+        assert (set(table.models["m"]), fits["count"]) == ({level}, count)
+        for name in "late", "late.outer", "inner":
+            sys.modules.pop(name, None)

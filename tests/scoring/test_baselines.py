@@ -248,7 +248,8 @@ def test_baselines_and_their_normal_limits_match_r(data, reference):
 
 @pytest.mark.parametrize("rule", ["naive", "seasonal_naive", "drift", "mean"])
 def test_normal_limits_in_a_sliding_window_are_those_of_the_window_alone(rule):
-    y, model = np.random.default_rng(0).normal(50, 5, 40), tse.Baseline(rule, season=4, intervals="normal")
+    season = 4 if rule == "seasonal_naive" else None
+    y, model = np.random.default_rng(0).normal(50, 5, 40), tse.Baseline(rule, season=season, intervals="normal")
     sliding = tse.backtest(y, model, tse.RollingOrigin(6, 1, 1, window=14), quantiles=[0.9])
     alone = tse.backtest(y[-20:], model, tse.RollingOrigin(6, 1, 1), quantiles=[0.9])
     np.testing.assert_allclose(sliding.quantiles[rule][0.9], alone.quantiles[rule][0.9])

@@ -4,7 +4,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from numbers import Real
 from typing import Any, Literal
@@ -16,17 +16,19 @@ from tsevaluate.api.loading import ColumnRoles, load_history
 from tsevaluate.api.scoring import as_list
 from tsevaluate.backtesting.baseline import Baseline
 from tsevaluate.backtesting.grid import Fill
+from tsevaluate.backtesting.models import Given, covariate_notes, refuse_unused, resolve
 from tsevaluate.backtesting.plan import make_plan
-from tsevaluate.backtesting.processes import check_n_jobs
-from tsevaluate.backtesting.runner import Given, Runner, resolve
+from tsevaluate.backtesting.runner import Runner
 from tsevaluate.backtesting.splits import RollingOrigin
 from tsevaluate.backtesting.store import open_store
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.layouts import names
 from tsevaluate.errors import InputError, LeftOutWarning, listing, unknown
+from tsevaluate.parallel.jobs import check_n_jobs, open_processes
 from tsevaluate.stats.inputs import check_choice, check_share
 
 SQUARED_NOTE = "The actuals are squared returns, and every model forecasts their mean, the variance."
+_MOST_SECONDS = 10**6  # within what a timer can wait on any system
 
 
 def backtest(
@@ -43,6 +45,7 @@ def backtest(
     fill: Fill = "last",
     target: Literal["value", "variance"] | None = None,
     cluster: Any = None,
+    timeout: float | None = None,
     resume: str | os.PathLike[str] | None = None,
     progress: bool | None = None,
     columns: ColumnRoles | None = None,
@@ -51,8 +54,8 @@ def backtest(
     """How would these models have done? Forecast from each origin with only what was known there.
 
     `models` maps a name to a baseline's or a statistical model's name, a function `(y, h)`, an object with `fit(y)`
-    and `predict(h)`, a scikit-learn regressor, or a `Panel`. A fit that fails is listed in `.failures`, with a
-    `LeftOutWarning`, and the run goes on. docs/backtesting.md has every setting.
+    and `predict(h)`, a scikit-learn regressor, or a `Panel`. A fit that fails, or takes over `timeout` seconds, is
+    listed in `.failures`, with a `LeftOutWarning`, and the run goes on. docs/backtesting.md has every setting.
 
     >>> import numpy as np, polars as pl, tsevaluate as tse
     >>> history = pl.DataFrame({"time": range(1, 9), "actual": [3, 5, 4, 6, 5, 7, 6, 8]})
@@ -64,27 +67,42 @@ def backtest(
         raise InputError(
             f"splits must be a tse.RollingOrigin, such as RollingOrigin(h=7, n_origins=12), not {splits!r}."
         )
-    n_jobs = check_n_jobs(n_jobs)
+    splits, n_jobs = splits.for_history(), check_n_jobs(n_jobs)
+    _check_workers(n_jobs, cluster, timeout)
     check_choice("way to fill gaps", fill, ("last", "nan"))
     models, known, past = _by_name(models), tuple(as_list(known_covariates)), tuple(as_list(past_covariates))
     if both := set(known) & set(past):
         raise InputError(f"{listing(sorted(both))} cannot be both a known and a past covariate. Choose one.")
     source = load_history(_as_table(history), columns, **reading)
+    given = declared = Given(season, _levels(quantiles), known, past, fill)
     if _forecasts_variance(source, models, target):
-        source, past = _squared(source), (*past, "returns")
-    given = Given(season, _levels(quantiles), known, past, fill)
+        source, given = _squared(source), replace(declared, past=tuple(dict.fromkeys([*past, "returns"])))
     resolved = {name: resolve(name, model, given) for name, model in models.items()}
     _refuse_strangers(source, [*known, *past, *as_list(keep)])
+    refuse_unused(resolved, declared, splits.refit)
     carried = _carried(source, as_list(keep))
     if taken := set(models) & {"series", "origin", "time", "actual", "h", "horizon", *source.keys.columns, *carried}:
         raise InputError(f"{listing(sorted(taken))} is a column of the table already. Give the model another name.")
     plan = make_plan(source, splits, carried)
     shown = sys.stderr.isatty() if progress is None else progress
-    with open_store(resume) if resume else nullcontext() as store, _bars(shown, len(plan.series)) as advance:
-        table = Runner(plan, given, n_jobs, cluster, store, advance).run(resolved)
+    with ExitStack() as stack:
+        in_this_process = n_jobs == 1 and cluster is None and timeout is None
+        processes = None if in_this_process else stack.enter_context(open_processes(n_jobs, cluster))
+        store = stack.enter_context(open_store(resume)) if resume else None
+        advance = stack.enter_context(_bars(shown, len(plan.series)))
+        table = Runner(plan, given, processes, timeout, store, advance).run(resolved)
+    table = replace(table, notes=(*table.notes, *covariate_notes(resolved, known, past)))
     for note in table.notes[len(source.notes) :]:
         warnings.warn(note, LeftOutWarning, stacklevel=2)
     return table
+
+
+def _check_workers(n_jobs: int, cluster: Any, timeout: Any) -> None:
+    if cluster is not None and n_jobs != 1:
+        raise InputError("A cluster has its own number of workers. Give --jobs or --cluster, but not both.")
+    is_number = isinstance(timeout, Real) and not isinstance(timeout, bool)
+    if timeout is not None and not (is_number and 0 < timeout <= _MOST_SECONDS):
+        raise InputError(f"--timeout is the seconds that a fit may take, above 0 and up to a million, not {timeout!r}.")
 
 
 def _by_name(models: Any) -> dict[str, Any]:

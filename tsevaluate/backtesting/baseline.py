@@ -10,11 +10,13 @@ import numpy as np
 from tsevaluate.backtesting.plan import Plan
 from tsevaluate.backtesting.splits import RollingOrigin
 from tsevaluate.errors import InputError, listing
-from tsevaluate.scoring.baselines import BASELINES, FLAT, SMOOTHED, Known
+from tsevaluate.scoring.baselines import BASELINES, FLAT, SMOOTHED, Known, repeats_after
 from tsevaluate.scoring.normal_limits import NORMAL_RULES, normal_margins
 from tsevaluate.scoring.past_errors import baseline_margins
 from tsevaluate.scoring.scales import never_negative
 from tsevaluate.stats.inputs import check_choice, check_count, check_share
+
+_WITH_SEASON = ("seasonal_naive", "moving_average")
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Baseline:
         check_choice("kind of interval", self.intervals, ("errors", "normal"))
         if self.season is not None:
             check_count("season", self.season, 1, 10**9)
+            if self.rule not in _WITH_SEASON:
+                raise InputError(f'"{self.rule}" takes no season. {listing(_WITH_SEASON)} do.')
         if self.smoothing is not None:
             check_share("smoothing", self.smoothing)
             if self.rule not in SMOOTHED:
@@ -75,8 +79,8 @@ class Baseline:
         origin, steps = cells.origin[:, None], np.arange(splits.gap + 1, splits.reach + 1)
         if self.rule == "drift":
             return rule(replace(cells, track=cells.track[:, None], origin=origin, time=origin + steps))
-        if np.ndim(cells.season) == 0 and not cells.calendar.closed:
-            steps = steps[: cells.season]
+        if (season := repeats_after(cells, self.rule)) is not None and np.ndim(season) == 0:
+            steps = steps[: int(season)]
         track, origins = (np.repeat(values, len(steps)) for values in (cells.track, cells.origin))
         made = rule(replace(cells, track=track, origin=origins, time=(origin + steps).ravel()))
         return made.reshape(-1, len(steps)).take(np.arange(splits.h) % len(steps), axis=1)

@@ -3,12 +3,12 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 import numpy as np
 
-from tsevaluate.backtesting.timeline import Timeline
+from tsevaluate.backtesting.timeline import Timeline, groups_request
 from tsevaluate.errors import InputError
 from tsevaluate.stats.inputs import check_count
 
@@ -35,6 +35,7 @@ class CombinatorialPurgedCV:
     _: KW_ONLY
     purge: int
     embargo: int = 0
+    dates: Any = field(default=None, repr=False, compare=False)  # each row's time, or the name of its column
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "n_groups", check_count("n_groups", self.n_groups, 2, MOST_GROUPS))
@@ -51,9 +52,12 @@ class CombinatorialPurgedCV:
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return math.comb(self.n_groups, self.n_test)
 
+    def get_metadata_routing(self) -> Any:
+        return groups_request(self)
+
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The training and test rows of each split. Rows run oldest first, unless `groups` gives each row's time."""
-        timeline = Timeline.of(X, groups)
+        """The training and test rows of each split. `Timeline.of` says where the rows' times come from."""
+        timeline = Timeline.of(X, groups, self.dates)
         if (count := len(timeline)) < self.n_groups:
             raise InputError(f"The data has {count:,} steps, too few for {self.n_groups:,} groups.")
         runs = itertools.pairwise(group * count // self.n_groups for group in range(self.n_groups + 1))

@@ -9,7 +9,17 @@ from typing import Any
 from tsevaluate.errors import InputError, listing
 
 # What a forecaster gets beside `y` and `h`, if it has a parameter of that name.
-OFFERED = ("season", "quantiles", "past", "future", "series", "reach")
+OFFERED = ("season", "quantiles", "past", "future", "series", "reach", "longest")
+
+
+@dataclass(frozen=True)
+class Abilities:
+    """Which of a backtest's settings a model can use."""
+
+    known: bool = False  # covariates that are known in advance
+    past: bool = False  # covariates that are cut at the origin
+    quantiles: bool = False
+    season: bool = False
 
 
 @dataclass(frozen=True)
@@ -27,7 +37,7 @@ class Estimator:
     template: Any
     fit_wants: tuple[str, ...]
     predict_wants: tuple[str, ...]
-    takes_steps: bool  # sktime's `predict(fh)` lists the steps, where others count them
+    takes_steps: bool  # a `predict(fh)` lists the steps, where others count them
 
     @property
     def wants(self) -> tuple[str, ...]:

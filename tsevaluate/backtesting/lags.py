@@ -32,6 +32,8 @@ class Lags:
     lags: int | Sequence[int] | None = None
 
     def __post_init__(self) -> None:
+        if isinstance(self.regressor, type) or not all(hasattr(self.regressor, name) for name in ("fit", "predict")):
+            raise InputError(f"Lags takes a regressor object, with fit(X, y) and predict(X), not {self.regressor!r}.")
         given = np.atleast_1d(1 if self.lags is None else self.lags)
         if given.dtype.kind not in "iu" or (given < 1).any():
             raise InputError(f"lags must be a whole number, 1 or more, or a list of them, not {self.lags!r}.")

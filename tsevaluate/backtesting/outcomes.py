@@ -1,12 +1,17 @@
 """What a piece of a backtest hands back."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from tsevaluate.errors import InputError
 
 _LARGEST = 1e150  # its square is still a number
+_NO_QUANTILES = (
+    "the forecast lacks quantiles that were asked for. Return every level, as a key of a dict or, from a Panel, as a "
+    'column such as "forecast-q0.1". Or leave out --quantile'
+)
 
 
 @dataclass(frozen=True)
@@ -32,10 +37,31 @@ class Outcome:
     predict_seconds: list[float] = field(default_factory=list)
     total_seconds: float = 0.0
     errors: dict[int, str] = field(default_factory=dict)  # by cell
+    was_cut_short: bool = False  # by a crash or a time limit, which need not happen again
 
     @classmethod
     def blank(cls, levels: int, cells: int, h: int) -> "Outcome":
         return cls(np.full((1 + levels, cells, h), np.nan))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Outcome"]) -> "Outcome":
+        """The outcomes of consecutive cells, as one."""
+        whole, first = cls(np.concatenate([part.forecasts for part in parts], axis=1)), 0
+        for part in parts:
+            whole.include(np.arange(first, first + part.forecasts.shape[1]), part)
+            first += part.forecasts.shape[1]
+        return whole
+
+    def include(self, cells: np.ndarray, part: "Outcome") -> None:
+        self.forecasts[:, cells] = part.forecasts
+        self.fit_seconds += part.fit_seconds
+        self.predict_seconds += part.predict_seconds
+        self.total_seconds += part.total_seconds
+        self.errors |= {int(cells[cell]): error for cell, error in part.errors.items()}
+        self.was_cut_short |= part.was_cut_short
+
+    def cut_short(self, reason: str) -> "Outcome":
+        return replace(self, errors=dict.fromkeys(range(self.forecasts.shape[1]), reason), was_cut_short=True)
 
     def checked(self, needed: np.ndarray | bool = True) -> "Outcome":
         """Count as failed the cells whose `needed` forecasts could not be scored."""
@@ -46,6 +72,7 @@ class Outcome:
         faults = {
             "the forecast has missing or infinite values": np.isnan(point)
             | (np.abs(self.forecasts) >= _LARGEST).any(0),
+            _NO_QUANTILES: np.isnan(quantiles).any(axis=0),
             "the quantiles cross": crossed.any(axis=0),
         }
         for error, found in faults.items():

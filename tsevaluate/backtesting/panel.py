@@ -38,6 +38,10 @@ class Panel:
     nixtla: bool = False
     column: str | None = None
 
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise InputError(f"Panel takes a function (frame, h), not a {type(self.function).__name__}.")
+
     @property
     def names(self) -> tuple[str, str, str]:
         return ("unique_id", "ds", "y") if self.nixtla else ("series", "time", "actual")
@@ -58,8 +62,21 @@ class PanelTask:
     reach: int
     levels: tuple[float, ...]
 
+    @property
+    def n_fits(self) -> int:
+        return 1
+
+    def fit_by_fit(self, first: int) -> Iterator[Outcome | None]:
+        if self.pandas:
+            self._given(self.frame.head(1))  # loads pandas before a time limit starts
+        yield None
+        yield self.run()
+
+    def blank_fit(self) -> Outcome:
+        return Outcome.blank(len(self.levels), *self.needed.shape)
+
     def run(self) -> Outcome:
-        outcome = Outcome.blank(len(self.levels), *self.needed.shape)
+        outcome = self.blank_fit()
         frame, keywords = self._given(self.frame), {name: self._given(value) for name, value in self.keywords.items()}
         try:
             began = perf_counter()

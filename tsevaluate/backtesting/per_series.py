@@ -1,6 +1,7 @@
 """Run a forecaster of single series over its cells, in pieces that can go to any worker."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import pairwise
 from time import perf_counter
@@ -19,6 +20,12 @@ from tsevaluate.errors import InputError
 _PIECES, _MOST_CELLS = 128, 2000
 
 
+@dataclass
+class _LastFit:
+    model: Any = None
+    end: int = 0  # of the values that it saw
+
+
 @dataclass(frozen=True, eq=False)
 class SeriesTask:
     """Consecutive cells, with the stretch of the grid that they need."""
@@ -31,19 +38,36 @@ class SeriesTask:
     names: list[Any]
     h: int
     reach: int
+    longest: int  # the most steps that one fit is asked for
     levels: tuple[float, ...]
 
-    def run(self) -> Outcome:
-        with made_ready(
-            self.forecaster.function if isinstance(self.forecaster, Function) else self.forecaster.template
-        ):
-            return self._run()
+    @property
+    def n_fits(self) -> int:
+        return len(self.cells)
 
-    def _run(self) -> Outcome:
-        forecaster, outcome = self.forecaster, Outcome.blank(len(self.levels), len(self.cells), self.h)
-        wants, model, fitted_at = forecaster.wants, None, 0
-        points, h = outcome.forecasts[0], self.h
-        for cell, (start, end, refit, season) in enumerate(self.cells.tolist()):
+    def run(self) -> Outcome:
+        with self._ready():
+            return self._run(0, self.n_fits, _LastFit())
+
+    def fit_by_fit(self, first: int) -> Iterator[Outcome | None]:
+        with self._ready():
+            yield None
+            last = _LastFit()
+            for cell in range(first, self.n_fits):
+                yield self._run(cell, cell + 1, last)
+
+    def blank_fit(self) -> Outcome:
+        return Outcome.blank(len(self.levels), 1, self.h)
+
+    def _ready(self) -> AbstractContextManager[object]:
+        forecaster = self.forecaster
+        return made_ready(forecaster.function if isinstance(forecaster, Function) else forecaster.template)
+
+    def _run(self, first: int, stop: int, last: _LastFit) -> Outcome:
+        forecaster, outcome = self.forecaster, Outcome.blank(len(self.levels), stop - first, self.h)
+        wants, points, h = forecaster.wants, outcome.forecasts[0], self.h
+        for row, (start, end, refit, season) in enumerate(self.cells[first:stop].tolist()):
+            cell = first + row
             y = self.values[start:end].copy()  # a view would reach the future through `.base`, and could alter it
             steps = self.reach
             try:
@@ -53,24 +77,24 @@ class SeriesTask:
                     made = forecaster.function(y, steps, **context)
                     outcome.predict_seconds.append(perf_counter() - began)
                 else:
-                    if refit or model is None:
-                        model, fitted_at = None, end
+                    if refit or last.model is None:
+                        last.model, last.end = None, end
                         context = self._context(forecaster.fit_wants, cell, start, end, steps, season)
                         began = perf_counter()
-                        model = forecaster.fit(y, context)
+                        last.model = forecaster.fit(y, context)
                         outcome.fit_seconds.append(perf_counter() - began)
-                    seen = end if "y" in wants else fitted_at  # one that takes no news forecasts on from its fit
+                    seen = end if "y" in wants else last.end  # one that takes no news forecasts on from its fit
                     steps += end - seen
                     context = self._context(forecaster.predict_wants, cell, min(start, seen), seen, steps, season)
                     began = perf_counter()
-                    made = forecaster.predict(model, steps, context)
+                    made = forecaster.predict(last.model, steps, context)
                     outcome.predict_seconds.append(perf_counter() - began)
                 if isinstance(made, dict):
-                    self._record(made, steps, outcome.forecasts[:, cell])
+                    self._record(made, steps, outcome.forecasts[:, row])
                 else:
-                    points[cell] = _values(made, steps, h)
+                    points[row] = _values(made, steps, h)
             except (Exception, SystemExit) as error:
-                outcome.errors[cell] = describe(error)
+                outcome.errors[row] = describe(error)
         outcome.total_seconds = sum(outcome.fit_seconds) + sum(outcome.predict_seconds)
         if isinstance(forecaster, Function):  # one call does both, so it bounds each
             outcome.fit_seconds = outcome.predict_seconds
@@ -80,6 +104,7 @@ class SeriesTask:
         self, wants: tuple[str, ...], cell: int, start: int, end: int, steps: int, season: int
     ) -> dict[str, Any]:
         offered = {"season": season, "quantiles": self.levels, "series": self.names[cell], "reach": self.reach}
+        offered["longest"] = self.longest
         if "y" in wants:
             offered["y"] = self.values[start:end].copy()
         if "past" in wants:
@@ -120,10 +145,12 @@ def series_tasks(
     cells = np.column_stack([start, end, refits, seasons[plan.series]])
     names = plan.source.series_names.gather(plan.series).to_list() if "series" in forecaster.wants else [None] * count
     fresh = np.append(np.flatnonzero(refits), count)
+    last_served = np.repeat(plan.origin[fresh[1:] - 1], np.diff(fresh))
+    longest = splits.reach + int((last_served - plan.origin).max())
     marks = np.append(np.arange(0, count, min(-(-count // _PIECES), _MOST_CELLS)), count)
     for first, stop in pairwise(np.unique(fresh[np.searchsorted(fresh, marks)]).tolist()):
         low, high = start[first], end[stop - 1]
         covariates = {name: values[low : high + splits.reach] for name, values in grid.covariates.items()}
         own = cells[first:stop] - [low, low, 0, 0]
         data = (grid.values[low:high], covariates, grid.known, own, names[first:stop])
-        yield np.arange(first, stop), SeriesTask(forecaster, *data, splits.h, splits.reach, levels)
+        yield np.arange(first, stop), SeriesTask(forecaster, *data, splits.h, splits.reach, longest, levels)

@@ -2,48 +2,30 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 
 from tsevaluate.backtesting.baseline import Baseline
 from tsevaluate.backtesting.fingerprint import fingerprint
-from tsevaluate.backtesting.forecasters import Estimator, Function, adapt, wanted
-from tsevaluate.backtesting.grid import Fill, Grid, make_grid
-from tsevaluate.backtesting.lags import Lags, is_regressor
-from tsevaluate.backtesting.named import NAMED
+from tsevaluate.backtesting.forecasters import Estimator, Function
+from tsevaluate.backtesting.grid import Grid, make_grid
+from tsevaluate.backtesting.model_files import ModelFile
+from tsevaluate.backtesting.models import Given, Model, panel_keywords
 from tsevaluate.backtesting.outcomes import Failure, Outcome
-from tsevaluate.backtesting.panel import PANEL_OFFERED, Panel, panel_tasks
+from tsevaluate.backtesting.panel import Panel, panel_tasks
 from tsevaluate.backtesting.per_series import series_tasks
 from tsevaluate.backtesting.plan import Plan
 from tsevaluate.backtesting.store import Store
-from tsevaluate.backtesting.workers import Job, Task, run_jobs
+from tsevaluate.backtesting.workers import Job, Task
 from tsevaluate.data.forecasts import Forecasts
-from tsevaluate.errors import InputError, unknown
-from tsevaluate.scoring.baselines import BASELINES, Known
+from tsevaluate.errors import InputError
+from tsevaluate.parallel.jobs import Processes
+from tsevaluate.scoring.baselines import Known
 from tsevaluate.scoring.prepared import Prepared
 from tsevaluate.scoring.settings import Settings
 from tsevaluate.version import __version__
-
-Model = Baseline | Panel | Function | Estimator
-
-
-@dataclass(frozen=True)
-class Given:
-    """What forecasters are given beside the values."""
-
-    season: int | str | None = None
-    levels: tuple[float, ...] = ()
-    known: tuple[str, ...] = ()
-    past: tuple[str, ...] = ()
-    fill: Fill = "last"
-
-    @property
-    def stated(self) -> set[str]:
-        chosen = {"season": self.season, "quantiles": self.levels, "future": self.known, "past": self.known + self.past}
-        return {name for name, value in chosen.items() if value}
 
 
 @dataclass
@@ -57,36 +39,19 @@ class _Column:
     notes: list[str] = field(default_factory=list)
 
 
-def resolve(name: str, model: Any, given: Given) -> Model:
-    """From whatever the user gave as a model to one of the four kinds that run."""
-    if isinstance(model, str):
-        rule = model.strip().lower()
-        if rule in BASELINES:
-            return Baseline(rule)
-        if rule not in NAMED:
-            raise unknown("model", model, [*BASELINES, *NAMED])
-        model = NAMED[rule]()
-    if isinstance(model, Baseline | Panel):
-        return model
-    return adapt(name, Lags(model) if is_regressor(model) else model, given.stated)
-
-
 @dataclass(frozen=True, eq=False)
 class Runner:
     plan: Plan
     given: Given
-    n_jobs: int
-    cluster: Any
+    processes: Processes | None  # None to fit in this process
+    timeout: float | None
     store: Store | None
     advance: Callable[[str, int], None]  # told the model, and how many more of its cells are done
 
     def run(self, models: Mapping[str, Model]) -> Forecasts:
-        columns = {
-            name: self._baseline(name, model) if isinstance(model, Baseline) else self._fitted(name, model)
-            for name, model in models.items()
-        }
+        columns = {name: self._column(name, model) for name, model in models.items()}
         notes = [note for column in columns.values() for note in column.notes]
-        if not all(isinstance(model, Baseline) for model in models.values()) and self._grid.gaps:
+        if not all(isinstance(model.forecaster, Baseline) for model in models.values()) and self._grid.gaps:
             filled = "the value before" if self.given.fill == "last" else "NaN"
             notes.append(f"Models saw {filled} at each step that a series lacks ({self._grid.gaps:,} in all).")
         return replace(
@@ -121,6 +86,12 @@ class Runner:
         cells = (plan.series, plan.origin, plan.observed.time)
         return fingerprint(__version__, self.given, self._season, self._grid, layout, cells)
 
+    def _column(self, name: str, model: Model) -> _Column:
+        if isinstance(model.forecaster, Baseline):
+            return self._baseline(name, model.forecaster)
+        with model.imported():
+            return self._fitted(name, model.forecaster, model.file)
+
     def _baseline(self, name: str, baseline: Baseline) -> _Column:
         began, table, cells = perf_counter(), self.plan.table, len(self.plan.series)
         point, quantiles = baseline.forecast(self.plan, self._known, self.given.levels)
@@ -134,30 +105,23 @@ class Runner:
         self.advance(name, cells)
         return column
 
-    def _fitted(self, name: str, model: Panel | Function | Estimator) -> _Column:
+    def _fitted(self, name: str, model: Panel | Function | Estimator, file: ModelFile | None) -> _Column:
         plan, notes = self.plan, []
-        self.advance(name, 0)
         whole = Outcome.blank(len(self.given.levels), len(plan.series), plan.splits.h)
         key = self.store and self._data and fingerprint(self._data, model)
         if self.store and not key:
             notes.append(
                 f'"{name}" cannot be pickled, so a change to it would go unseen. Its work is not kept to resume.'
             )
-        for cells, outcome in self._outcomes(self._tasks(name, model), key or None, partial(self.advance, name)):
-            whole.forecasts[:, cells] = outcome.forecasts
-            whole.fit_seconds += outcome.fit_seconds
-            whole.predict_seconds += outcome.predict_seconds
-            whole.total_seconds += outcome.total_seconds
-            whole.errors |= {int(cells[cell]): error for cell, error in outcome.errors.items()}
+        for cells, outcome in self._outcomes(name, self._tasks(name, model), file, key or None):
+            whole.include(cells, outcome)
         failures = self._failures(name, whole.errors)
         if len(failures) == len(plan.series):
             raise InputError(f'{plan.table.name}: "{name}" gave no forecast at all. It failed last on {failures[-1]}')
         if failures:
             notes.append(f'"{name}" failed on {len(failures):,} of {len(plan.series):,} fits, first on {failures[0]}')
         point, *spread = map(plan.rows, whole.forecasts)
-        quantiles = {
-            q: values for q, values in zip(self.given.levels, spread, strict=True) if not np.isnan(values).all()
-        }
+        quantiles = dict(zip(self.given.levels, spread, strict=True))
         facts = _facts(whole.fit_seconds, whole.predict_seconds, whole.total_seconds, len(failures))
         return _Column(point, quantiles, facts, failures, [note.rstrip(".") + "." for note in notes])
 
@@ -165,29 +129,47 @@ class Runner:
         seasons = np.broadcast_to(self._season, self.plan.source.n_series)
         if not isinstance(model, Panel):
             return series_tasks(model, self.plan, self._grid, seasons, self.given.levels)
-        stated = self.given.stated & set(PANEL_OFFERED)
-        wants = wanted(f'Model "{name}"', model.function, ("frame", "h"), PANEL_OFFERED, stated)
+        wants = panel_keywords(name, model, self.given)
+        if "season" in wants and np.ptp(seasons):
+            raise InputError(
+                f'"{name}" takes one season for all series, and theirs differ. Give a number with --season, or hand '
+                "it the column with --known."
+            )
         return panel_tasks(model, wants, self.plan, self._grid, int(seasons.max()), self.given.levels)
 
     def _outcomes(
-        self, tasks: Iterator[tuple[np.ndarray, Task]], key: str | None, advance: Callable[[int], None]
+        self, name: str, tasks: Iterator[tuple[np.ndarray, Task]], file: ModelFile | None, key: str | None
     ) -> Iterator[tuple[np.ndarray, Outcome]]:
-        kept, cells = self.store.get(key) if self.store and key else {}, {}
+        """Each piece's cells and outcome: those that have to be run, and then those that were kept."""
+        stored = self.store.get(key) if self.store and key else {}
+        kept = {number: outcome for number, outcome in stored.items() if self._was_in_time(outcome)}
+        cells: list[np.ndarray] = []
+        started: list[int] = []
 
-        def jobs() -> Iterator[Job]:
+        def remaining() -> Iterator[Task]:
             for number, (own, task) in enumerate(tasks):
-                cells[number] = own
+                cells.append(own)
                 if number not in kept:
-                    yield Job(number, task)
-                else:
-                    advance(len(own))
+                    started.append(number)
+                    yield task
 
-        for number, outcome in run_jobs(jobs(), self.n_jobs, self.cluster):
-            if self.store and key and len(outcome.errors) < len(cells[number]):  # what failed whole may work next time
+        self.advance(name, sum(outcome.forecasts.shape[1] for outcome in kept.values()))
+        finished: Iterator[tuple[int, Outcome]]
+        if self.processes:
+            finished = self.processes.as_completed(Job.of(name, task, file, self.timeout) for task in remaining())
+        else:
+            finished = enumerate(task.run() for task in remaining())
+        for position, outcome in finished:
+            number = started[position]
+            may_work_next_time = outcome.was_cut_short or len(outcome.errors) == len(cells[number])
+            if self.store and key and not may_work_next_time:
                 self.store.put(key, number, outcome)
-            advance(len(cells[number]))
+            self.advance(name, len(cells[number]))
             yield cells[number], outcome
         yield from ((cells[number], outcome) for number, outcome in kept.items())
+
+    def _was_in_time(self, outcome: Outcome) -> bool:
+        return self.timeout is None or max([0.0, *outcome.fit_seconds, *outcome.predict_seconds]) <= self.timeout
 
     def _failures(self, name: str, errors: Mapping[int, str]) -> list[Failure]:
         plan, cells = self.plan, np.array(sorted(errors), np.int64)

@@ -46,7 +46,13 @@ def save(table: Forecasts, path: str, inputs: Iterable[str] = ()) -> bool:
     facts = {model: dict(own) for model, own in table.facts.items()}
     saved = Saved(facts, list(table.extras), list(table.notes), table.scale_from_first_sale, history)
     metadata = {_KEY: msgspec.json.encode(saved).decode()}
-    write_whole(path, lambda draft: frame.write_parquet(draft, metadata=metadata), inputs)
+
+    def write(draft: Path) -> None:
+        content = io.BytesIO()  # polars would report a full disk as an error of its own, not as an OSError
+        frame.write_parquet(content, metadata=metadata)
+        draft.write_bytes(content.getbuffer())
+
+    write_whole(path, write, inputs)
     return history is not None
 
 

@@ -1,13 +1,13 @@
 """Where the origins of a backtest lie."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
-from tsevaluate.backtesting.timeline import Timeline
+from tsevaluate.backtesting.timeline import Timeline, groups_request
 from tsevaluate.data.calendar import Calendar
 from tsevaluate.data.moments import first_and_last
 from tsevaluate.errors import InputError
@@ -44,8 +44,9 @@ class RollingOrigin:
     origins: Sequence[Any] | None = None  # dates, in place of `step` and `n_origins`
     refit: int = 1  # fit at every this-many origins
     align: Literal["panel", "series"] = "panel"
-    purge: int = 0  # as a `cv`: the steps that a row's label looks ahead
-    embargo: int = 0  # as a `cv`: further steps to keep out of training
+    purge: int = 0  # the steps that a row's label looks ahead
+    embargo: int = 0  # further steps to keep out of training
+    dates: Any = field(default=None, repr=False, compare=False)  # as a `cv`: each row's time, or the name of its column
 
     def __post_init__(self) -> None:
         for name, least in {"h": 1, "gap": 0, "refit": 1, "purge": 0, "embargo": 0}.items():
@@ -72,6 +73,12 @@ class RollingOrigin:
     @property
     def least_history(self) -> int:
         return self.min_history or self.window or 1
+
+    def for_history(self) -> "RollingOrigin":
+        """These splits as a backtest runs them. An origin is the last step seen, so what is kept out widens the gap."""
+        if self.dates is not None:
+            raise InputError("dates is for use as a cv. A history has its own: name them with --column time=NAME.")
+        return replace(self, gap=self.gap + self.purge + self.embargo, purge=0, embargo=0)
 
     def steps(self, first: int, last: int, calendar: Calendar, subject: str) -> np.ndarray:
         """The origins, oldest first, for data that runs from step `first` to step `last`."""
@@ -107,7 +114,7 @@ class RollingOrigin:
         return steps
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The training and test rows at each origin. Rows run oldest first, unless `groups` gives each row's time."""
+        """The training and test rows at each origin. `Timeline.of` says where the rows' times come from."""
         timeline, stops = self._rows(X, groups)
         for stop in stops:
             first = stop + self.purge + self.embargo + self.gap
@@ -121,18 +128,25 @@ class RollingOrigin:
             return self.n_origins
         return len(self._rows(X, groups)[1])
 
+    def get_metadata_routing(self) -> Any:
+        return groups_request(self)
+
     def _rows(self, X: Any, groups: Any) -> tuple[Timeline, list[int]]:
         """The rows in time, and how many steps come before the end of each split's training."""
-        if isinstance(self.step, str) or self.origins is not None or (X is None and groups is None):
-            raise InputError("As a cv, RollingOrigin counts rows: give it the data, and a step that is a number.")
-        timeline = Timeline.of(X, groups)
+        if isinstance(self.step, str) or self.origins is not None:
+            raise InputError("As a cv, RollingOrigin counts rows: give it no origins, and a step that is a number.")
+        if self.refit != 1 or self.align != "panel":
+            raise InputError(
+                "As a cv, RollingOrigin cannot use refit or align, which are for backtest. Leave them out."
+            )
+        timeline = Timeline.of(X, groups, self.dates)
         return timeline, self.steps(1, len(timeline) - self.purge - self.embargo, ROW_NUMBERS, "The data").tolist()
 
     def plot(self, history: Any) -> Any:
         """Draw the windows over a history, or over that many steps. Returns a matplotlib figure."""
         from tsevaluate.backtesting.drawing import draw
 
-        return draw(self, history)
+        return draw(self.for_history(), history)
 
 
 def _period_ends(earliest: int, latest: int, calendar: Calendar, period: str) -> np.ndarray:

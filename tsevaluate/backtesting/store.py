@@ -38,6 +38,14 @@ class Store:
         )
 
 
+def _prepare(database: sqlite3.Connection, new: bool) -> None:
+    if new:
+        database.execute(f"PRAGMA application_id = {_OURS}")
+    if database.execute("PRAGMA application_id").fetchone()[0] != _OURS:
+        raise sqlite3.DatabaseError("it belongs to something else")
+    database.execute("CREATE TABLE IF NOT EXISTS pieces (key, number, forecasts, rest, PRIMARY KEY (key, number))")
+
+
 @contextmanager
 def open_store(path: str | os.PathLike[str]) -> Iterator[Store]:
     new = not os.path.exists(path) or not os.path.getsize(path)
@@ -45,19 +53,18 @@ def open_store(path: str | os.PathLike[str]) -> Iterator[Store]:
         with suppress(OSError):  # connecting says what is wrong
             Path(path).parent.mkdir(parents=True, exist_ok=True)
         with closing(sqlite3.connect(path, isolation_level=None)) as database:
-            if new:
-                database.execute(f"PRAGMA application_id = {_OURS}")
-            if database.execute("PRAGMA application_id").fetchone()[0] != _OURS:
-                raise sqlite3.DatabaseError("it belongs to something else")
-            database.execute(
-                "CREATE TABLE IF NOT EXISTS pieces (key, number, forecasts, rest, PRIMARY KEY (key, number))"
-            )
             try:
+                _prepare(database, new)
                 yield Store(database)
             finally:
                 if new and not database.total_changes:  # a run that kept nothing leaves nothing
                     database.close()
-                    os.remove(path)
+                    Path(path).unlink(missing_ok=True)
+    except sqlite3.OperationalError as error:
+        raise InputError(
+            f"{path}, which keeps the backtest's progress, could not be written ({error}). Free some space, or name "
+            "a file in a folder that you can write to."
+        ) from error
     except sqlite3.DatabaseError as error:
         raise InputError(
             f"{path} cannot hold a backtest's progress ({error}). Name a new file to resume from."

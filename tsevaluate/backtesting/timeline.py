@@ -4,11 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from tsevaluate.data.codes import order_of
-from tsevaluate.errors import InputError
+from tsevaluate.errors import InputError, listing, unknown
 
 _TIMES = ("datetime64", "datetime", "date", "period")
+_YEAR_FIRST = r"\d{4}([-/]\d\d?[-/]\d\d?([T ]\d\d:.*)?|-(0[1-9]|1[0-2])|-?Q[1-4]|-?W\d\d)"
+_YEAR_LAST = r"(\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]|[A-Za-z]{3,9} \d\d?,? )(\d\d|\d{4})( \d\d?:.*)?"
+_SAMPLE = 100  # values that are looked at, to tell whether a column holds dates
 
 
 @dataclass(frozen=True)
@@ -20,13 +24,22 @@ class Timeline:
     shuffled: bool
 
     @classmethod
-    def of(cls, X: Any, groups: Any) -> "Timeline":
-        """Times come from `groups`, or else from an index of dates, or else from the rows' positions."""
-        count = len(groups) if X is None else X.shape[0] if hasattr(X, "shape") else len(X)
-        times = _index_times(X) if groups is None else groups
-        if times is None:
+    def of(cls, X: Any, groups: Any, dates: Any = None) -> "Timeline":
+        """Times come from `dates` or `groups`, else from an index of dates, a column of dates, or the rows' order."""
+        stated = {"dates": _column(X, dates) if isinstance(dates, str) else dates, "groups": groups}
+        sources = {name: times for name, times in stated.items() if times is not None} or _times_in(X)
+        if X is None and not sources:
+            raise InputError("As a cv, a splitter counts rows: give it the data, or its dates.")
+        counted = next(iter(sources.values())) if X is None else X
+        count = counted.shape[0] if hasattr(counted, "shape") else len(counted)
+        if not sources:
             return cls(np.arange(count), range(count + 1), shuffled=False)
-        steps = _steps(times, count)
+        steps, *others = (_steps(name, times, count) for name, times in sources.items())
+        if not all(np.array_equal(steps, other) for other in others):
+            raise InputError(
+                f"{' and '.join(sources)} put the rows in different orders. Give only the one to split by, as "
+                "dates=NAME or as groups."
+            )
         starts = np.append(0, np.bincount(steps).cumsum())
         shuffled = bool((steps[1:] < steps[:-1]).any())
         return cls(order_of(steps) if shuffled else np.arange(count), starts, shuffled)
@@ -41,22 +54,90 @@ class Timeline:
         return np.sort(rows) if self.shuffled else rows
 
 
-def _steps(times: Any, count: int) -> np.ndarray:
+def groups_request(splitter: object) -> Any:
+    """Tells scikit-learn's metadata routing to pass `groups` to `split`."""
+    from sklearn.utils.metadata_routing import MetadataRequest
+
+    request = MetadataRequest(owner=type(splitter).__name__)
+    request.split.add_request(param="groups", alias=True)
+    return request
+
+
+def _steps(source: str, times: Any, count: int) -> np.ndarray:
     import pandas as pd
 
-    steps, distinct = pd.factorize(pd.Index(times if hasattr(times, "array") else np.asarray(times)), sort=True)
-    if count != len(steps) or (steps < 0).any():
-        raise InputError("Every row needs a time, in groups or in the index. Drop the rows that have none.")
-    if distinct.inferred_type == "string" and not distinct.str.match(r"\d{4}(Q\d|-?W?\d\d)").all():
-        raise InputError("groups holds text, which need not sort as time does. Give dates or numbers.")
-    return steps
+    if np.ndim(times) != 1 or len(times) != count:
+        raise InputError(f"{source} must hold one time for each of the {count:,} rows. Give dates or groups that do.")
+    steps, distinct = pd.factorize(_as_index(times), sort=True)
+    if (steps < 0).any():
+        row = int(steps.argmin())
+        raise InputError(f"{source} has no time for row {row}. Drop such rows, or give other dates or groups.")
+    if distinct.inferred_type != "string":
+        return steps
+    if distinct.str.match(r"\d{4}[-/]\d\d?[-/]\d").all():  # offsets and unpadded months do not sort as text
+        moments: Any = pd.to_datetime(distinct, format="ISO8601", utc=True, errors="coerce")
+        if not moments.hasnans:
+            return pd.factorize(moments, sort=True)[0][steps]
+    elif distinct.str.match(r"\d{4}(-?Q\d|-?W?\d\d)").all():
+        return steps
+    raise InputError(
+        f'{source} holds text such as "{distinct[0]}", which need not sort as time does. Convert it to dates, or give '
+        "dates or numbers as groups."
+    )
 
 
-def _index_times(X: Any) -> Any:
-    """So that rows which are unsorted, or sorted by series, never train on the future."""
+def _as_index(times: Any) -> Any:
+    import pandas as pd
+
+    index: Any = pd.Index(times if hasattr(times, "array") else np.asarray(times))
+    # Dates that are stored as categories go by their values.
+    return pd.Index(np.asarray(index)) if index.dtype == "category" and not index.ordered else index
+
+
+def _columns(X: Any) -> dict[Any, Any]:
+    if isinstance(X, pl.DataFrame):
+        return X.to_dict()
+    if hasattr(X, "column_names"):  # an Arrow table
+        return dict(zip(X.column_names, X.columns, strict=True))
+    return dict(X.items()) if hasattr(X, "columns") else {}
+
+
+def _levels(X: Any) -> list[Any]:
     index: Any = getattr(X, "index", None)
-    levels = [index.get_level_values(level) for level in range(getattr(index, "nlevels", 0))]
-    dated = [level for level in levels if level.inferred_type in _TIMES]
-    if len(dated) > 1:
-        raise InputError("The index has several levels of dates. Give the one to split by as groups.")
-    return dated[0] if dated else None
+    return [index.get_level_values(level) for level in range(getattr(index, "nlevels", 0))]
+
+
+def _column(X: Any, name: str) -> Any:
+    columns = {level.name: level for level in _levels(X) if level.name} | _columns(X)
+    if not columns:
+        raise InputError(
+            f'dates is "{name}", but the data came with no named columns. Give dates the values themselves.'
+        )
+    if name not in columns:
+        raise unknown("column of dates", name, columns)
+    return columns[name]
+
+
+def _times_in(X: Any) -> dict[str, Any]:
+    """So that rows which are unsorted, or sorted by series, never train on the future."""
+    if dated := [level for level in _levels(X) if _holds_dates(level)]:
+        if len(dated) > 1:
+            raise InputError(
+                f"The index has several levels of dates: {listing(level.name for level in dated)}. Give the one to "
+                "split by as dates=NAME or as groups."
+            )
+        return {"The index": dated[0]}
+    if len(getattr(X, "shape", ())) == 1:
+        return {"The data": X} if _holds_dates(X) else {}
+    return {f'Column "{name}"': column for name, column in _columns(X).items() if _holds_dates(column)}
+
+
+def _holds_dates(values: Any) -> bool:
+    if getattr(getattr(values, "dtype", None), "kind", "O") in "biufc":
+        return False
+    if isinstance(values, pl.Series) and (values.dtype.is_numeric() or values.dtype.is_nested()):
+        return False
+    sample = _as_index(values).dropna()[:_SAMPLE]
+    if sample.inferred_type == "string" and len(sample):
+        return bool(sample.str.fullmatch(f"{_YEAR_FIRST}|{_YEAR_LAST}").all())
+    return sample.inferred_type in _TIMES

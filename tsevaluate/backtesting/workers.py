@@ -1,73 +1,88 @@
-"""Run tasks here, on this machine's cores, or on a Dask cluster. Each way yields results as they finish."""
+"""Run a piece of a backtest in a worker process, so that a fit that crashes or hangs fails alone."""
 
 import pickle
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any, Protocol
+from typing import Protocol
 
+from tsevaluate.backtesting.model_files import ModelFile
 from tsevaluate.backtesting.outcomes import Outcome
-from tsevaluate.backtesting.processes import in_processes
-from tsevaluate.data.cluster import connected
 from tsevaluate.errors import InputError
+from tsevaluate.parallel.process import ProcessEnded, WorkerProcess
 
 
 class Task(Protocol):
+    @property
+    def n_fits(self) -> int: ...
+
     def run(self) -> Outcome: ...
+
+    def fit_by_fit(self, first: int) -> Iterator[Outcome | None]:
+        """None once its libraries are loaded, and then the outcome of each fit from the `first` on."""
+
+    def blank_fit(self) -> Outcome:
+        """The outcome of one fit, with no forecasts."""
 
 
 @dataclass(frozen=True)
 class Job:
-    number: int
-    task: Task
+    """A task, packed so that only the worker process loads the model."""
 
-    def __call__(self) -> tuple[int, Outcome]:
-        return self.number, self.task.run()
+    packed: bytes
+    file: ModelFile | None
+    n_fits: int
+    blank_fit: Outcome
+    timeout: float | None
+
+    @classmethod
+    def of(cls, name: str, task: Task, file: ModelFile | None, timeout: float | None) -> "Job":
+        import cloudpickle
+
+        try:
+            return cls(cloudpickle.dumps(task), file, task.n_fits, task.blank_fit(), timeout)
+        except Exception as error:  # pickling runs the objects' own code, which may raise anything
+            raise InputError(
+                f'Model "{name}" cannot be sent to other processes: {error}. '
+                "Run it in this one, without --jobs, --cluster and --timeout."
+            ) from error
+
+    def __call__(self, process: WorkerProcess) -> Outcome:
+        if self.timeout is None:
+            with suppress(ProcessEnded):  # run it again, fit by fit, to find the one at fault
+                return process.call(_run_whole, self.packed, self.file)
+        done: list[Outcome] = []
+        while len(done) < self.n_fits:
+            outcomes = process.stream(_run_fit_by_fit, self.packed, self.file, len(done), timeout=self.timeout)
+            try:
+                next(outcomes)
+            except ProcessEnded as ending:
+                raise InputError(f"A worker cannot load a model: {ending}. Try it without workers.") from None
+            try:
+                for outcome in filter(None, outcomes):
+                    done.append(outcome)
+            except ProcessEnded as ending:
+                done.append(self.blank_fit.cut_short(str(ending)))
+        return Outcome.joined(done[: self.n_fits])
 
 
-def run_jobs(jobs: Iterable[Job], n_jobs: int, cluster: Any) -> Iterator[tuple[int, Outcome]]:
-    if cluster is not None:
-        yield from _on_dask(iter(jobs), cluster)
-    elif n_jobs == 1:
-        yield from (job() for job in jobs)
-    else:
-        yield from in_processes(_run_packed, map(_packed, jobs), n_jobs, in_order=False)
+@contextmanager
+def _unpacked(packed: bytes, file: ModelFile | None) -> Iterator[Task]:
+    with file.imported() if file else nullcontext():
+        try:
+            task = pickle.loads(packed)
+        except Exception as error:
+            raise InputError(
+                f"A worker cannot load a model: {error}. Install its code where each worker runs."
+            ) from None
+        yield task
 
 
-def _packed(job: Job) -> bytes:
-    """Packing a job ourselves lets a model that cannot travel be reported as such."""
-    import cloudpickle
-
-    try:
-        return cloudpickle.dumps(job)
-    except (pickle.PicklingError, TypeError) as error:
-        raise InputError(f"A model cannot be sent to other processes: {error}. Run it in this one.") from error
+def _run_whole(packed: bytes, file: ModelFile | None) -> Outcome:
+    with _unpacked(packed, file) as task:
+        return task.run()
 
 
-def _run_packed(packed: bytes) -> tuple[int, Outcome]:
-    try:
-        job = pickle.loads(packed)
-    except ImportError as error:
-        raise InputError(f"A worker cannot load a model: {error}. Install its code where each worker runs.") from None
-    return job()
-
-
-def _on_dask(jobs: Iterator[Job], cluster: Any) -> Iterator[tuple[int, Outcome]]:
-    """The scheduler keeps each job until its result is fetched, so it can rerun those of a worker that dies."""
-    with connected(cluster) as client, ExitStack() as stack:
-        import distributed
-
-        running, pending = distributed.as_completed(loop=client.loop), set[Any]()
-        stack.callback(lambda: client.cancel(list(pending)))
-        while True:
-            room = 4 * max(sum(client.nthreads().values()), 2) - len(pending)
-            for job in islice(jobs, max(room, 0)):
-                future = client.submit(_run_packed, _packed(job), pure=False)
-                pending.add(future)
-                running.add(future)
-            if not pending:
-                return
-            for future in running.next_batch():
-                yield future.result()
-                pending.remove(future)
+def _run_fit_by_fit(packed: bytes, file: ModelFile | None, first: int) -> Iterator[Outcome | None]:
+    with _unpacked(packed, file) as task:
+        yield from task.fit_by_fit(first)

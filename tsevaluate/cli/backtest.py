@@ -1,13 +1,9 @@
 """`tsevaluate backtest`."""
 
-import importlib
-import os
 import shlex
-import sys
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -62,6 +58,9 @@ class Running(Flags):
         None
     )
     n_jobs: Annotated[int | None, Option("--jobs", metavar="N", help="Processes to use; -1 is one a core.")] = None
+    timeout: Annotated[
+        float | None, Option(metavar="SECONDS", help="The time that one fit may take, after which it fails.")
+    ] = None
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run on.")] = None
 
 
@@ -107,7 +106,7 @@ def backtest(
     if len(table.failures) > 1:  # a note names the first
         say(*(f'  "{failure.model}", {failure}' for failure in table.failures[:_FAILURES_SHOWN]), err=True)
     rows = f"{len(table):,} rows: {len(dense(table.series)[0]):,} series, {len(table.origins):,} origins"
-    say(f"Wrote {output} ({rows}){', with the history inside' * whole}. Next:")
+    say(f"Wrote {output} ({rows}){', with the history inside' if whole else ''}. Next:")
     following: dict[str, Any] = {"incumbent": next(iter(chosen))} if len(chosen) > 1 else {}
     if not whole and backtesting.SQUARED_NOTE not in table.notes:  # the returns in the history are not these actuals
         following |= {"history": history, **reading.keywords()}
@@ -118,28 +117,13 @@ def backtest(
 
 
 def _models(given: Sequence[str]) -> dict[str, Any]:
-    chosen = {}
+    from tsevaluate.backtesting.model_files import ModelFile, load_model
+
+    chosen, files = dict[str, Any](), dict[str, ModelFile]()
     for text in given:
         label, _, model = text.rpartition("=")
         label = label or model.rpartition(":")[2]
         if label in chosen:
             raise InputError(f'Two models are called "{label}". Name one otherwise, with --model LABEL={model}.')
-        chosen[label] = _imported(model) if ":" in model else model
+        chosen[label] = load_model(model, files) if ":" in model else model
     return chosen
-
-
-def _imported(text: str) -> Any:
-    """`module:function`, or `path/to/file.py:function`. A class is called, to make the model."""
-    module, _, name = text.rpartition(":")
-    folder = os.getcwd()
-    if module.endswith(".py"):
-        folder, module = os.path.dirname(os.path.abspath(module)), Path(module).stem
-    sys.path.insert(0, folder)
-    try:
-        model = reduce(getattr, name.split("."), importlib.import_module(module))
-        return model() if isinstance(model, type) else model
-    except Exception as error:
-        raise InputError(
-            f'The model "{text}" could not be loaded: {type(error).__name__}: {error}. '
-            "Write it as module:function, for a module in this folder or an installed one."
-        ) from error

@@ -1,0 +1,1 @@
+"""Run jobs in other processes, on this machine or on a Dask cluster."""
