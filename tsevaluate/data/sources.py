@@ -17,20 +17,25 @@ from tsevaluate.data.layouts.totals import drop_summaries
 from tsevaluate.data.reading.dates import read_times
 from tsevaluate.data.reading.formats import read_bytes, read_file
 from tsevaluate.data.reading.frames import read_frame
+from tsevaluate.data.reading.hub_folders import is_target_data, unread_in_hub
+from tsevaluate.data.reading.nested import holds_folds, read_folds
 from tsevaluate.data.reading.numbers import read_numbers
 from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.data.reading.paths import File, files_of, labels_of
 from tsevaluate.data.reading.table import Table
+from tsevaluate.data.reading.unused import refuse_unused_options
 from tsevaluate.data.sheet import Sheet
 from tsevaluate.data.threads import in_threads
-from tsevaluate.errors import InputError
+from tsevaluate.errors import InputError, listing
 
 __all__ = ["ReadOptions", "files_in", "read_all", "read_history", "read_table"]
 
 
 def read_all(source: Any, history: Any, options: ReadOptions) -> list[Sheet]:
     """Forecasts and their history, read together: some layouts can only be told from the two side by side."""
-    return to_sheets(read_tables(source, options), read_tables(history, options), complete=True)
+    forecasts, histories = read_tables(source, options), read_tables(history, options)
+    refuse_unused_options([*forecasts, *histories])
+    return to_sheets(forecasts, histories, complete=True)
 
 
 def read_history(source: Any, options: ReadOptions | None = None) -> list[Sheet]:
@@ -108,6 +113,7 @@ def read_tables(source: Any, options: ReadOptions, read_file: Callable[..., Tabl
             return [replace(read_file(file.path, replace(options, sheet=own), is_label), label=own) for own in sheets]
         table = read_file(file.path, options, is_label)
         add_partitions(table, file.partitions)
+        table.is_history = is_target_data(file.path)
         return [table]
 
     def in_files(path: str, labelled: bool) -> Iterator[Table]:
@@ -126,11 +132,14 @@ def read_tables(source: Any, options: ReadOptions, read_file: Callable[..., Tabl
             found = [_read_stream(sys.stdin.buffer, "standard input", options, is_label)]
         elif path is not None:
             found = list(in_files(path, bool(label)))
+            if found and (unread := unread_in_hub(path)):
+                found[0].notes.append(f"{path} is a hub, whose forecasts and actuals do not include {listing(unread)}.")
         elif isinstance(part, io.IOBase):
             found = [_read_stream(part, str(getattr(part, "name", "the stream")), options, is_label)]
         else:
             number = f"table {at}" if len(parts) > 1 else None
-            found = [read_frame(part, f'the table "{label}"' if label else number or "the table", options)]
+            name = f'the table "{label}"' if label else number or "the table"
+            found = read_folds(part, name, options) if holds_folds(part) else [read_frame(part, name, options)]
             found[0].label = number
         for table in found:
             table.ids = set(filter(is_label, table.columns))

@@ -6,14 +6,15 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from tsevaluate.data.layouts.by_origin import BY_ORIGIN
 from tsevaluate.data.layouts.declared import Layout
 from tsevaluate.data.layouts.draft import Draft
 from tsevaluate.data.layouts.melting import melt
 from tsevaluate.data.layouts.roles import Roles
+from tsevaluate.data.layouts.samples import LEVELS, quantiles_of
 from tsevaluate.data.reading.numbers import read_numbers
 
 BY_SERIES = Layout("a column for each series")
-_LEVELS = (0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975)  # that are taken from samples
 
 
 def _components(draft: Draft) -> dict[str, list[str]]:
@@ -36,7 +37,8 @@ def stack_if_by_series(drafts: list[Draft], past: list[Draft]) -> list[Draft]:
         and (own := _components(draft)).keys() <= named
         and (len(own) > 1 or any(len(columns) > 1 for columns in own.values()))
     ]
-    if not across:
+    stacked = [own.table.text(key) for own in drafts if own.layout is BY_ORIGIN for key in own.roles.many["series"]]
+    if not across and not any(set(series.unique()) <= named for series in stacked):
         return drafts
     return [
         stack_series(draft) if draft in across or (draft.history and not draft.roles.has("actual")) else draft
@@ -51,7 +53,7 @@ def stack_series(draft: Draft) -> Draft:
         if len(columns) > 1:
             samples = np.column_stack([read_numbers(table, column).to_numpy() for column in columns])
             samples = np.clip(samples, -1e200, 1e200)  # still refused as too large, but safe to average
-            for level, values in zip(_LEVELS, np.quantile(samples, _LEVELS, axis=1), strict=True):
+            for level, values in zip(LEVELS, quantiles_of(samples), strict=True):
                 name = f"{series} at {level}"
                 table.columns[name] = pl.Series(name, values)
                 parts.append((series, level, name))

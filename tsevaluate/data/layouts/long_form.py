@@ -1,18 +1,16 @@
 """Forecasts that are not a column a model: quantile columns, and the model and forecast columns of the long form."""
 
-import re
-
 from tsevaluate.data.layouts import names
 from tsevaluate.data.layouts.draft import Draft
-from tsevaluate.data.layouts.quantiles import find_quantiles
+from tsevaluate.data.layouts.quantiles import find_quantiles, lacks_level
 from tsevaluate.data.layouts.roles import ask, take
-from tsevaluate.errors import listing
+from tsevaluate.errors import InputError, listing
 
 _VAGUE = ("source", "method", "version")  # these may name the model, or mean other things
 
 
 def find_quantile_columns(draft: Draft) -> None:
-    table, roles, coverage = draft.table, draft.roles, draft.layout.coverage
+    table, roles, coverage = draft.table, draft.roles, draft.table.options.interval_width
     free = dict.fromkeys(column for column in draft.numbers if column not in draft.known)
     stated = [*roles.many["models"], *draft.known, *roles.columns("forecast")]
     quantiles, unclear = find_quantiles([*stated, *free], coverage)
@@ -23,9 +21,20 @@ def find_quantile_columns(draft: Draft) -> None:
             draft.quantiles[owner] = levels
     if unclear := [column for column in unclear if column in free]:
         roles.ignore(unclear)
-        table.notes.append(f"Left out {listing(unclear, 4)}: an interval needs its level, as in v1-lo-80 and v1-hi-80.")
-    if coverage and draft.quantiles and not any(re.search(r"\d", column) for column in draft.quantile_columns):
-        table.notes.append(f"{draft.layout.name}'s intervals were taken to cover {coverage:.0%}, its default.")
+        unclear = [column for column in unclear if column.startswith(tuple(stated))] or unclear
+        table.notes.append(
+            f"Left out {listing(unclear, 4)}: to score an interval, say what it covers, as with --interval-width 0.8."
+        )
+
+
+def refuse_unused_width(drafts: list[Draft]) -> None:
+    if not drafts or drafts[0].table.options.interval_width is None:
+        return
+    if not any(lacks_level(column) for draft in drafts for column in draft.quantile_columns):
+        raise InputError(
+            f"Nothing in {listing((draft.table.name for draft in drafts), 3)} has a use for --interval-width, which is "
+            "for columns such as yhat_lower and yhat_upper. Leave it out."
+        )
 
 
 def find_long_form(draft: Draft) -> None:

@@ -7,6 +7,7 @@ from tsevaluate.data.layouts.names import plain
 
 _OWNER, _NUMBER = r"(?:(?P<owner>.*?)[-_ .]+)??", r"(?P<number>\d+(?:[.,]\d+)?(?:e-\d+)?)"
 _SIDE = r"(?P<side>lo|hi|low|high|lower|upper|lwr|upr)(?:[_ ]?bound)?"
+_SINGLE_PRECISION = 2**-22  # relative error, with room for a sum or a product
 _PATTERNS = (
     rf"{_OWNER}{_SIDE}[-_ .]*{_NUMBER}%?",  # Naive-lo-80
     rf"{_OWNER}{_NUMBER}%?[-_ ]+{_SIDE}",  # 0.8 lower
@@ -36,6 +37,8 @@ def find_quantiles(columns: Sequence[str], coverage: float | None) -> tuple[dict
         owner = points.get(plain(owner), owner)
         if "side" in parts and "number" not in parts and coverage is None:
             unclear += [column] * (owner in columns or not owner)
+        elif "side" in parts and "number" not in parts and owner and owner not in columns:
+            continue  # speed_high is no end of an interval
         elif (level := _level(parts, coverage)) and level not in found.get(owner, ()):
             found.setdefault(owner, {})[level] = column
             if "side" not in parts and not re.search(r"(?i)(q|ql|quantile)[-_ ]?\d+[.,e]|-median$", column):
@@ -63,4 +66,18 @@ def _level(parts: dict[str, str], coverage: float | None) -> float | None:
         return None
     if "side" in parts:
         number = (1 - number) / 2 if parts["side"][0] in "lL" else (1 + number) / 2
-    return round(number, 9)
+    return exact_level(number)
+
+
+def exact_level(level: float) -> float:
+    """The level that was meant, where it has passed through single precision.
+
+    >>> exact_level(0.8999999761581421), exact_level(1 / 3)
+    (0.9, 0.333333333)
+    """
+    return round(level, 6 if abs(round(level, 6) - level) < _SINGLE_PRECISION * level else 9)
+
+
+def lacks_level(column: str) -> bool:
+    """Whether this end of an interval leaves unsaid what the interval covers."""
+    return bool(re.fullmatch(_OWNER + _SIDE, column, re.IGNORECASE))

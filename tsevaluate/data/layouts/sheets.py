@@ -8,14 +8,19 @@ import polars as pl
 from tsevaluate.data import limits
 from tsevaluate.data.layouts import names
 from tsevaluate.data.layouts.across import unpivot
+from tsevaluate.data.layouts.by_origin import stack_origins
 from tsevaluate.data.layouts.competitions import unpivot_competitions
-from tsevaluate.data.layouts.declared import PLAIN, apply_layout, refuse_weeks_beside_days
+from tsevaluate.data.layouts.declared import PLAIN, apply_layout
 from tsevaluate.data.layouts.doubts import settle_doubts
 from tsevaluate.data.layouts.draft import Draft
-from tsevaluate.data.layouts.long_form import find_long_form, find_quantile_columns
+from tsevaluate.data.layouts.hubs import read_hubs, refuse_weeks_beside_days
+from tsevaluate.data.layouts.long_form import find_long_form, find_quantile_columns, refuse_unused_width
 from tsevaluate.data.layouts.naming import name_models
+from tsevaluate.data.layouts.prophet import doubt_fitted_values
+from tsevaluate.data.layouts.quantiles import exact_level
 from tsevaluate.data.layouts.records import number_records
 from tsevaluate.data.layouts.roles import match, recognise, requested, stated_roles
+from tsevaluate.data.layouts.samples import summarise_samples
 from tsevaluate.data.layouts.series import find_series
 from tsevaluate.data.layouts.sorting import sort_out
 from tsevaluate.data.layouts.versions import split_versions
@@ -33,16 +38,19 @@ def to_sheets(forecasts: Sequence[Table], histories: Sequence[Table], complete: 
     refuse_empty(tables)
     if tables and complete:
         _refuse_unknown_columns(tables)
-    drafts = [Draft(table, stated_roles(table), history=at >= len(forecasts)) for at, table in enumerate(tables)]
+    drafts = [Draft(own, stated_roles(own), own.is_history or at >= len(forecasts)) for at, own in enumerate(tables)]
     _fill_in_kinds([draft for draft in drafts if not draft.history])
-    drafts = [part for draft in unpivot_competitions(drafts) for part in _alone(draft)]
+    drafts = [part for draft in unpivot_competitions(read_hubs(drafts)) for part in _alone(draft)]
+    refuse_unused_width(drafts if complete else [])
     drafts = sort_out(drafts)
     refuse_empty([draft.table for draft in drafts])  # stacking its columns leaves out a table's empty cells
     find_series(drafts)
     settle_doubts(drafts)
     number_records(drafts)
     name_models(drafts)
-    sheets = [sheet for draft in drafts for sheet in _sheets(draft)]
+    made = [(draft, sheet) for draft in drafts for sheet in _sheets(draft)]
+    pasts = [sheet for _, sheet in made if sheet.is_history]
+    sheets = [doubt_fitted_values(draft, sheet, pasts) for draft, sheet in made]
     refuse_weeks_beside_days(sheets)
     return sheets
 
@@ -84,7 +92,9 @@ def _alone(draft: Draft) -> list[Draft]:
     """All that can be told without looking at the other tables."""
     if draft.layout is PLAIN:
         draft.layout = apply_layout(draft.table, draft.roles)
-        draft = unpivot(draft)
+        if not draft.history:
+            summarise_samples(draft.table, draft.roles)
+        draft = unpivot(stack_origins(draft))
     recognise(draft.table, draft.roles)
     find_time(draft)
     if draft.history:
@@ -197,8 +207,10 @@ def _levels(table: Table, name: str | None) -> pl.Series | None:
     levels = read_numbers(table, name).fill_nan(None)
     distinct = levels.unique().drop_nulls()
     if len(distinct) and distinct.is_between(1, 100, closed="left").all():
-        levels, distinct = levels / 100, distinct / 100
+        levels = levels / 100
+        distinct = levels.unique().drop_nulls()
     if (outside := ~levels.is_between(0, 1, closed="none")).any():
         raise table.fault(name, outside.arg_true()[0], "which is not a quantile level. Levels lie between 0 and 1.")
-    limits.LEVELS.check(distinct.round(9).n_unique(), f'{table.name}: column "{name}"')
-    return levels
+    limits.LEVELS.check(distinct.round(6).n_unique(), f'{table.name}: column "{name}"')
+    exact = pl.Series([exact_level(level) for level in distinct], dtype=pl.Float64)
+    return levels if exact.equals(distinct) else levels.replace(distinct, exact)

@@ -58,6 +58,7 @@ def read_delimited(data: bytes | mmap, name: str, options: ReadOptions, is_label
     if body is None:
         body = _read_irregular(bytes(data).decode(), separator, header, name)
     table = table_of(body, header, name, options)
+    table.format = "delimited"
     table.decimal, table.usual_decimal = mark, "." if separator in ", " else None
     return table
 

@@ -6,6 +6,7 @@ import os
 import re
 import zlib
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -61,7 +62,7 @@ def read_bytes(data: bytes, name: str, options: ReadOptions, is_label: Callable[
     if data.startswith(b"PK\x03\x04"):
         from tsevaluate.data.reading.workbook import read_workbook
 
-        return read_workbook(data, name, options)
+        return replace(read_workbook(data, name, options), format="workbook")
     for start, what in _UNREAD.items():
         if data.startswith(start):
             raise InputError(f"{name} is {what}.")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tsevaluate.data.reading.binary_keys import as_plain_type
 from tsevaluate.data.reading.grid import named_columns
 from tsevaluate.data.reading.header import join_levels
 from tsevaluate.data.reading.options import ReadOptions
@@ -33,7 +34,7 @@ def read_frame(source: Any, name: str, options: ReadOptions) -> Table:
         frame = frame if isinstance(frame, pl.DataFrame) else pl.DataFrame(frame, strict=False)
     except (pl.exceptions.PolarsError, TypeError, ValueError) as error:
         raise InputError(f"{name} cannot be read: {error}") from None
-    return Table(name, named_columns(frame.columns, frame.get_columns(), name), options)
+    return Table(name, named_columns(frame.columns, list(map(as_plain_type, frame)), name), options)
 
 
 def _speaks_arrow(source: object) -> bool:
@@ -50,12 +51,13 @@ def _from_pandas(source: Any, name: str, options: ReadOptions) -> Table:
     index = frame.index
     # Row numbers are no data, unless they are all that could be the time, as in a forecast for steps 100 to 111.
     counts_rows = index.nlevels == 1 and index.name is None and index.dtype.kind in "iu"
-    if not counts_rows or len(names) == 1 or getattr(index, "start", 0) != 0:
+    by_cutoff = labels.dtype.kind in "iu" and not (len(index) and index[0] == 0)  # as sktime's update_predict has it
+    if not counts_rows or by_cutoff or len(names) == 1 or getattr(index, "start", 0) != 0:
         for level in reversed(range(index.nlevels)):
             if (label := "" if index.names[level] is None else _label(index.names[level])) not in names or not label:
                 names.insert(0, label)
                 arrays.insert(0, index.get_level_values(level).to_series(index=None))
-    table = Table(name, named_columns(names, [_column(values) for values in arrays], name), options)
+    table = Table(name, named_columns(names, [as_plain_type(_column(own)) for own in arrays], name), options)
     for column, values in zip(table.columns, arrays, strict=True):
         if str(values.dtype).startswith("period") and (
             period := _PERIODS.get(str(values.dtype)[7:].split("-")[0].strip("]"))

@@ -35,7 +35,7 @@ def read_json(data: bytes, name: str, options: ReadOptions, lines: bool) -> Tabl
             f"{name}{_broken_line(data) if lines else ''} is not valid JSON ({problem}). Write one record a line."
         ) from None
     table = read_frame(frame, name, options)
-    table.typed_by_hand = True
+    table.typed_by_hand, table.format = True, "json"
     return table
 
 

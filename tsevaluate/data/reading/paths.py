@@ -10,10 +10,25 @@ from pathlib import Path, PurePath
 from urllib.parse import unquote
 
 from tsevaluate.data import limits
+from tsevaluate.data.reading.hub_folders import hub_model, hub_parts, is_hub
 from tsevaluate.errors import InputError
 
-_TABLE = re.compile(r"\.(csv|tsv|tab|parquet|pq|xlsx|xlsm|jsonl|ndjson|arrow|feather|ipc)(\.gz)?$", re.IGNORECASE)
-_NO_TABLES = ("hub-config", "model-metadata", "auxiliary-data", "node_modules")
+_TABLE = re.compile(
+    r"\.(csv|tsv|tab|txt|parquet|pq|xlsx|xlsm|json|jsonl|ndjson|arrow|feather|ipc)(\.gz)?$", re.IGNORECASE
+)
+# What plainly is no table. Anything else is read, so that it is used or refused by name.
+_OTHER_FILE = re.compile(
+    r"(\.|~\$).*"  # hidden, or Excel's lock
+    r"|_(success|metadata|common_metadata|started_\d+|committed_\w+)"  # Spark's and Dask's markers
+    r"|(readme|licen[cs]e|notice|changelog|requirements)([-_]\w+)?(\.txt)?|makefile|dockerfile|thumbs\.db"
+    r"|.*\.(md|rst|html?|pdf|docx?|pptx?|png|jpe?g|gif|svg|webp|ico|css"
+    r"|toml|ya?ml|ini|cfg|lock|log|crc|md5|sha256|py|pyc|ipynb|r|rmd|qmd|rproj|jl|js|sh|sql)",
+    re.IGNORECASE,
+)
+_OTHER_FOLDER = re.compile(
+    r"\..*|__pycache__|__MACOSX|_temporary|_delta_log|_spark_metadata|node_modules|hub-config|model-metadata"
+)
+_OWN_RECORD = re.compile(rb'\s*\{\s*"format":\s*\d+,\s*"(verdict|champions)":')  # a decision, or a batch's index
 _PIECE = re.compile(r"((part|data|chunk|batch)[-_.]?\d.*|[\d_.-]+|[0-9a-f-]{20,}(-\d+)?)", re.IGNORECASE)
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
@@ -39,12 +54,42 @@ def files_of(path: str) -> list[File]:
 
 
 def paths_of(path: str) -> list[str]:
+    """A file that is named is always read. In a folder or a pattern, what plainly is no table is not."""
     path = os.path.expanduser(path)
-    if os.path.exists(path):
+    if os.path.lexists(path):
+        _refuse_broken_link(path)
         return _walk(path) if os.path.isdir(path) else [path]
     matches = list(islice(glob.iglob(path, recursive=True), limits.FILES.most + 1))
     limits.FILES.check(len(matches), path)
-    return [own for match in sorted(matches) if os.path.exists(match) for own in paths_of(match)]
+    wanted = (match for match in sorted(matches) if not _is_other(match))
+    return [own for match in wanted for own in paths_of(match)]
+
+
+def _is_other(path: str) -> bool:
+    name = PurePath(path).name
+    if os.path.isdir(path):
+        return bool(_OTHER_FOLDER.fullmatch(name))
+    if _OTHER_FILE.fullmatch(name):
+        return True
+    _refuse_broken_link(path)
+    if not os.path.isfile(path):  # a pipe or a socket, on which reading would wait
+        if _TABLE.search(name):
+            raise InputError(f"{path} is not a regular file. Name it by itself, or move it out of the folder.")
+        return True
+    return name.lower().endswith(".json") and _is_own_record(path)
+
+
+def _is_own_record(path: str) -> bool:
+    try:
+        with open(path, "rb") as file:
+            return bool(_OWN_RECORD.match(file.read(200)))
+    except OSError:
+        return False  # reading it will say what is wrong
+
+
+def _refuse_broken_link(path: str) -> None:
+    if os.path.islink(path) and not os.path.exists(path):
+        raise InputError(f"{path} is a link to {os.readlink(path)}, which is not there. Mend the link, or remove it.")
 
 
 def _walk(folder: str) -> list[str]:
@@ -67,11 +112,15 @@ def _walk(folder: str) -> list[str]:
         return True
 
     for root, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
-        wanted = sorted(name for name in folders if name[0] not in "._" and name not in _NO_TABLES)
+        if is_hub(root):
+            found += [own for part in hub_parts(root) if not _is_other(part) for own in paths_of(part)]
+            folders.clear()
+            continue
+        wanted = sorted(name for name in folders if not _OTHER_FOLDER.fullmatch(name))
         folders[:] = [name for name in wanted if is_new(Path(root, name))]
-        found += [os.path.join(root, name) for name in sorted(names) if name[0] not in "._~" and _TABLE.search(name)]
+        found += [path for name in sorted(names) if not _is_other(path := os.path.join(root, name))]
         limits.FILES.check(len(found), folder)
-    return [path for path in found if os.path.isfile(path)]
+    return found
 
 
 def _partitions(path: str) -> dict[str, str | None]:
@@ -95,10 +144,12 @@ def labels_of(paths: list[str]) -> list[str]:
     folders = [[part for part in PurePath(os.path.abspath(path)).parent.parts if "=" not in part][-1] for path in paths]
     homes = Counter(stem for stem, _ in set(zip(stems, folders, strict=True)))
     labels = []
-    for stem, folder in zip(stems, folders, strict=True):
+    for path, stem, folder in zip(paths, stems, folders, strict=True):
         undated = re.sub(r"^\d{4}-\d\d-\d\d[-_]|[-_]\d{4}-\d\d-\d\d$", "", stem)
-        by_folder = _PIECE.fullmatch(stem) or homes[stem] > 1 or folder.lower() in ("target-data", "actuals", undated)
-        labels.append(folder if by_folder else stem)
+        by_folder = (
+            _PIECE.fullmatch(stem) or homes[stem] > 1 or folder.lower() in ("target-data", "actuals", undated.lower())
+        )
+        labels.append(hub_model(path) or (folder if by_folder else stem))
     return labels
 
 

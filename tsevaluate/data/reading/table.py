@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import Literal
 
 import polars as pl
 
@@ -15,6 +16,8 @@ from tsevaluate.errors import InputError
 
 _SAMPLE = 48
 _TIME_WORD = "(?i)date|time|day|week|month|quarter|period"
+
+Format = Literal["delimited", "json", "workbook", "typed"]  # the last is Parquet, Arrow or a frame
 
 
 @dataclass
@@ -27,6 +30,8 @@ class Table:
     lines: pl.Series | int = 1
     label: str | None = None
     labelled: bool = False  # the user gave the label
+    is_history: bool = False  # the source says that these are actuals, however it was passed
+    format: Format = "typed"
     typed_by_hand: bool = False  # text came from a file, so stray spaces around it mean nothing
     ids: Collection[str] = ()  # columns whose digits are labels, and so say nothing about the decimal mark
     decimal: str | None = None  # the mark that columns already typed have proved
@@ -74,7 +79,7 @@ class Table:
             raise InputError(
                 f'{self.name}: column "{name}" holds {column.dtype} values. Give it as dates, numbers or text.'
             )
-        if column.dtype.is_float():
+        if column.dtype.is_float() or column.dtype.is_decimal():
             column = without_nan(column)
             whole = column.cast(pl.Int64, strict=False)
             column = whole if whole.eq_missing(column).all() else column
@@ -101,6 +106,11 @@ class Table:
             self.columns = {name: column.filter(rows) for name, column in self.columns.items()}
             if reason:
                 self.dropped[reason] += gone
+
+    def gather(self, rows: pl.Series) -> None:
+        """Keep the rows at these positions, which may repeat."""
+        self.lines = self.line_numbers().gather(rows)
+        self.columns = {name: column.gather(rows) for name, column in self.columns.items()}
 
     def line_numbers(self) -> pl.Series:
         lines = self.lines

@@ -17,6 +17,8 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
     """
     import chardet
 
+    if not data:
+        return ""
     encoding = encoding or chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data))["encoding"]
     if encoding is None:
         raise InputError(f"{name} is not text. Save it again as UTF-8, or name its encoding with --encoding.")
