@@ -127,3 +127,13 @@ def test_a_backtest_keeps_its_history_and_roles_when_its_folder_is_named(run, tm
     assert run(f"backtest sales.csv --horizon 7 --model drift {roles} --output runs/out.parquet").returncode == 0
     by_file, by_folder = (tse.compare(tmp_path / own, metric="mase") for own in ("runs/out.parquet", "runs"))
     assert by_folder.record.scores == by_file.record.scores
+
+
+@pytest.mark.parametrize("output", ["out.parquet", "out.csv"])
+def test_a_saved_backtest_of_variances_is_judged_as_one(run, tmp_path, output):
+    pl.DataFrame({"time": range(200), "actual": np.random.default_rng(0).normal(size=200)}).write_csv(
+        tmp_path / "r.csv"
+    )
+    made = run(f"backtest r.csv --horizon 1 --target variance --model naive --model mean --output {output}")
+    done = run(made.stdout.splitlines()[-1].replace("tsevaluate", "") + " --json")
+    assert json.loads(done.stdout)["metric"] == "qlike"

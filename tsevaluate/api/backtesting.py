@@ -19,6 +19,7 @@ from tsevaluate.backtesting.grid import Fill
 from tsevaluate.backtesting.models import Given, covariate_notes, refuse_unused, resolve
 from tsevaluate.backtesting.plan import make_plan
 from tsevaluate.backtesting.runner import Runner
+from tsevaluate.backtesting.saved import SQUARED_NOTE
 from tsevaluate.backtesting.splits import RollingOrigin
 from tsevaluate.backtesting.store import open_store
 from tsevaluate.data.forecasts import Forecasts
@@ -27,7 +28,6 @@ from tsevaluate.errors import InputError, LeftOutWarning, listing, unknown
 from tsevaluate.parallel.jobs import check_n_jobs, open_processes
 from tsevaluate.stats.inputs import check_choice, check_share
 
-SQUARED_NOTE = "The actuals are squared returns, and every model forecasts their mean, the variance."
 _MOST_SECONDS = 10**6  # within what a timer can wait on any system
 
 
@@ -167,7 +167,8 @@ def _forecasts_variance(source: Forecasts, models: Mapping[str, Any], target: st
 
 def _squared(source: Forecasts) -> Forecasts:
     extras = {**source.extras, "returns": pl.Series("returns", source.actual)}
-    return replace(source, actual=np.square(source.actual), extras=extras, notes=(*source.notes, SQUARED_NOTE))
+    notes = (*source.notes, SQUARED_NOTE)
+    return replace(source, actual=np.square(source.actual), extras=extras, notes=notes, variances=True)
 
 
 @contextmanager

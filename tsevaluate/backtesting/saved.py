@@ -15,6 +15,7 @@ from tsevaluate.data.sources import files_in
 from tsevaluate.data.writing import refuse_overwriting, write_whole
 from tsevaluate.errors import InputError
 
+SQUARED_NOTE = "The actuals are squared returns, and every model forecasts their mean, the variance."
 _KEY = "tsevaluate.backtest"
 _MOST_HISTORY_BYTES = 64 * 2**20  # pyarrow refuses a file whose metadata passes 100 MB
 
@@ -25,6 +26,11 @@ class Saved(msgspec.Struct, frozen=True):
     notes: list[str]
     scale_from_first_sale: bool
     history: bytes | None  # as Parquet
+    variances: bool | None = None  # files of release 0.2.0 say so only in their notes
+
+    @property
+    def holds_variances(self) -> bool:
+        return SQUARED_NOTE in self.notes if self.variances is None else self.variances
 
 
 def check_output(path: str, inputs: Iterable[str]) -> None:
@@ -44,7 +50,7 @@ def save(table: Forecasts, path: str, inputs: Iterable[str] = ()) -> bool:
     replace(rows, models={}, quantiles={}, extras={}).to_polars().drop("origin").write_parquet(packed)
     history = packed.getvalue() if packed.tell() <= _MOST_HISTORY_BYTES else None
     facts = {model: dict(own) for model, own in table.facts.items()}
-    saved = Saved(facts, list(table.extras), list(table.notes), table.scale_from_first_sale, history)
+    saved = Saved(facts, list(table.extras), list(table.notes), table.scale_from_first_sale, history, table.variances)
     metadata = {_KEY: msgspec.json.encode(saved).decode()}
 
     def write(draft: Path) -> None:
@@ -102,4 +108,5 @@ def restored(table: Forecasts, saved: Sequence[Saved]) -> Forecasts:
         facts={model: facts for one in saved for model, facts in one.facts.items()},
         notes=tuple(dict.fromkeys([*table.notes, *(note for one in saved for note in one.notes)])),
         scale_from_first_sale=table.scale_from_first_sale or any(one.scale_from_first_sale for one in saved),
+        variances=table.variances or any(one.holds_variances for one in saved),
     )

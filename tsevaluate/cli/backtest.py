@@ -108,9 +108,12 @@ def backtest(
     rows = f"{len(table):,} rows: {len(dense(table.series)[0]):,} series, {len(table.origins):,} origins"
     say(f"Wrote {output} ({rows}){', with the history inside' if whole else ''}. Next:")
     following: dict[str, Any] = {"incumbent": next(iter(chosen))} if len(chosen) > 1 else {}
-    if not whole and backtesting.SQUARED_NOTE not in table.notes:  # the returns in the history are not these actuals
-        following |= {"history": history, **reading.keywords()}
-    if Path(output).suffix.lower() == ".csv" and running.keep:
+    is_csv, read_as = Path(output).suffix.lower() == ".csv", reading.keywords()
+    if not whole and not table.variances:  # else the returns in the history are not these actuals
+        following |= {"history": history, **read_as}
+    if is_csv and table.variances:
+        following |= {"metric": "qlike", "absent_actuals": read_as.get("absent_actuals")}
+    if is_csv and running.keep:
         following["columns"] = {**following.get("columns", {}), "models": ",".join(chosen)}
     flags = as_flags(following | {"season": running.season})
     say(f"  {shlex.join(['tsevaluate', 'compare', output, *flags])}")
