@@ -86,6 +86,16 @@ def test_models_without_covariates_run_beside_one_with_them_and_are_named():
     ]
 
 
+def test_a_flag_that_is_blank_when_off_is_never_carried_on():
+    flagged = HISTORY.with_columns(plan=pl.when(pl.col("plan") == 1).then(1.0))
+    options = {"known_covariates": ["plan"], "columns": {"actual": "actual"}}
+    with pytest.raises(tse.InputError, match='"plan" is either 1 or blank'):
+        tse.backtest(flagged, planned, SPLITS, **options)
+    table = tse.backtest(flagged, lambda y, h, future: np.nan_to_num(future["plan"]), SPLITS, fill="nan", **options)
+    assert table.models["lambda"].tolist() == [0, 1, 0, 0]
+    assert "blank (27 of 40 rows)" in table.notes[-1]
+
+
 DAYS = np.tile(np.arange(20), 2)  # sorted by series, so that the rows' order would train on the future
 DATES = pd.to_datetime(DAYS + 19_990, unit="D")
 FRAME = pd.DataFrame({"when": DATES, "x": DAYS, "name": "a"})

@@ -129,11 +129,16 @@ def test_a_backtest_keeps_its_history_and_roles_when_its_folder_is_named(run, tm
     assert by_folder.record.scores == by_file.record.scores
 
 
-@pytest.mark.parametrize("output", ["out.parquet", "out.csv"])
-def test_a_saved_backtest_of_variances_is_judged_as_one(run, tmp_path, output):
-    pl.DataFrame({"time": range(200), "actual": np.random.default_rng(0).normal(size=200)}).write_csv(
-        tmp_path / "r.csv"
-    )
-    made = run(f"backtest r.csv --horizon 1 --target variance --model naive --model mean --output {output}")
-    done = run(made.stdout.splitlines()[-1].replace("tsevaluate", "") + " --json")
+def test_a_saved_backtest_of_variances_is_known_as_one(run, tmp_path):
+    returns = np.random.default_rng(0).normal(size=200)
+    pl.DataFrame({"time": range(200), "actual": returns}).write_csv(tmp_path / "r.csv")
+    line = "backtest r.csv --horizon 1 --target variance --model naive --model mean --output"
+    done = run(run(f"{line} out.csv").stdout.splitlines()[-1].replace("tsevaluate", "") + " --json")
     assert json.loads(done.stdout)["metric"] == "qlike"
+    run(f"{line} out.parquet")
+    assert tse.load(tmp_path / "out.parquet").variances
+    details = json.loads(pl.read_parquet_metadata(tmp_path / "out.parquet")["tsevaluate.backtest"])
+    del details["variances"]  # as release 0.2.0 wrote it
+    metadata = {"tsevaluate.backtest": json.dumps(details)}
+    pl.read_parquet(tmp_path / "out.parquet").write_parquet(tmp_path / "old.parquet", metadata=metadata)
+    assert tse.load(tmp_path / "old.parquet").variances

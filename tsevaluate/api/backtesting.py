@@ -15,7 +15,7 @@ import polars as pl
 from tsevaluate.api.loading import ColumnRoles, load_history
 from tsevaluate.api.scoring import as_list
 from tsevaluate.backtesting.baseline import Baseline
-from tsevaluate.backtesting.grid import Fill
+from tsevaluate.backtesting.grid import Fill, blank_covariate_notes
 from tsevaluate.backtesting.models import Given, covariate_notes, refuse_unused, resolve
 from tsevaluate.backtesting.plan import make_plan
 from tsevaluate.backtesting.runner import Runner
@@ -80,6 +80,7 @@ def backtest(
     resolved = {name: resolve(name, model, given) for name, model in models.items()}
     _refuse_strangers(source, [*known, *past, *as_list(keep)])
     refuse_unused(resolved, declared, splits.refit)
+    notes = [*covariate_notes(resolved, known, past), *blank_covariate_notes(source, [*known, *past], fill)]
     carried = _carried(source, as_list(keep))
     if taken := set(models) & {"series", "origin", "time", "actual", "h", "horizon", *source.keys.columns, *carried}:
         raise InputError(f"{listing(sorted(taken))} is a column of the table already. Give the model another name.")
@@ -91,7 +92,7 @@ def backtest(
         store = stack.enter_context(open_store(resume)) if resume else None
         advance = stack.enter_context(_bars(shown, len(plan.series)))
         table = Runner(plan, given, processes, timeout, store, advance).run(resolved)
-    table = replace(table, notes=(*table.notes, *covariate_notes(resolved, known, past)))
+    table = replace(table, notes=(*table.notes, *notes))
     for note in table.notes[len(source.notes) :]:
         warnings.warn(note, LeftOutWarning, stacklevel=2)
     return table

@@ -1,15 +1,18 @@
 """The history as forecasters get it: a value for every step, so that a gap never shifts a season."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from tsevaluate.backtesting.plan import Plan, ranges, spans
+from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
+from tsevaluate.errors import InputError
 
 Fill = Literal["last", "nan"]
+STAND_INS = {"last": "the value before", "nan": "NaN"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,23 @@ class Grid:
         """A covariate at these steps. Past the end of a series, it stays as it was there."""
         ends = np.append((self.shift + self.first)[1:], len(self.values))
         return self.covariates[name][np.minimum(self.shift[series] + step, ends[series] - 1)]
+
+
+def blank_covariate_notes(source: Forecasts, covariates: Sequence[str], fill: Fill) -> Iterator[str]:
+    """What stands in for blanks. A flag that is blank when off is refused, as carrying it on would leave it on."""
+    for name in covariates:
+        values = source.number(name)
+        blank = np.isnan(values)
+        if not (count := int((blank & ~np.isnan(source.actual)).sum())):
+            continue
+        if blank.all():
+            raise InputError(f'{source.name}: the covariate "{name}" is blank on every row. Fill it, or leave it out.')
+        if fill == "last" and not np.ptp(values[~blank]) and np.nan_to_num(source.actual[blank]).any():
+            raise InputError(
+                f'{source.name}: the covariate "{name}" is either {values[~blank][0]:g} or blank, and a blank would '
+                "take the value before it. Write 0 where it is off, or let models see the blanks with --fill nan."
+            )
+        yield f'Models saw {STAND_INS[fill]} where the covariate "{name}" is blank ({count:,} of {len(blank):,} rows).'
 
 
 def make_grid(plan: Plan, known: Sequence[str], past: Sequence[str], fill: Fill) -> Grid:

@@ -10,7 +10,7 @@ import numpy as np
 from tsevaluate.backtesting.baseline import Baseline
 from tsevaluate.backtesting.fingerprint import fingerprint
 from tsevaluate.backtesting.forecasters import Estimator, Function
-from tsevaluate.backtesting.grid import Grid, make_grid
+from tsevaluate.backtesting.grid import STAND_INS, Grid, make_grid
 from tsevaluate.backtesting.model_files import ModelFile
 from tsevaluate.backtesting.models import Given, Model, panel_keywords
 from tsevaluate.backtesting.outcomes import Failure, Outcome
@@ -52,7 +52,7 @@ class Runner:
         columns = {name: self._column(name, model) for name, model in models.items()}
         notes = [note for column in columns.values() for note in column.notes]
         if not all(isinstance(model.forecaster, Baseline) for model in models.values()) and self._grid.gaps:
-            filled = "the value before" if self.given.fill == "last" else "NaN"
+            filled = STAND_INS[self.given.fill]
             notes.append(f"Models saw {filled} at each step that a series lacks ({self._grid.gaps:,} in all).")
         return replace(
             self.plan.table,
