@@ -142,3 +142,17 @@ def test_a_saved_backtest_of_variances_is_known_as_one(run, tmp_path):
     metadata = {"tsevaluate.backtest": json.dumps(details)}
     pl.read_parquet(tmp_path / "out.parquet").write_parquet(tmp_path / "old.parquet", metadata=metadata)
     assert tse.load(tmp_path / "old.parquet").variances
+
+
+@pytest.mark.parametrize("output", ["out.parquet", "out.csv"])
+def test_keys_that_are_whole_numbers_are_read_back_as_keys(run, tmp_path, output):
+    store, flavour, week = np.indices((2, 3, 30)).reshape(3, -1)
+    sold = np.random.default_rng(0).poisson(5, 180)
+    pl.DataFrame({"store": store, "flavour": flavour, "time": week, "actual": sold}).write_csv(tmp_path / "w.csv")
+    keys = "--column series=store --column series=flavour"
+    made = run(f"backtest w.csv --horizon 2 --model naive --model mean {keys} --output {output}")
+    done = run(made.stdout.splitlines()[-1].replace("tsevaluate", "") + " --json")
+    table = tse.backtest(
+        tmp_path / "w.csv", ["naive", "mean"], tse.RollingOrigin(2), columns={"series": ["store", "flavour"]}
+    )
+    assert_same_verdict(done, tse.compare(table, "naive"))

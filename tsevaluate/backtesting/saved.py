@@ -27,6 +27,7 @@ class Saved(msgspec.Struct, frozen=True):
     scale_from_first_sale: bool
     history: bytes | None  # as Parquet
     variances: bool | None = None  # files of release 0.2.0 say so only in their notes
+    keys: list[str] = []  # the columns that name a series; not in those files
 
     @property
     def holds_variances(self) -> bool:
@@ -50,7 +51,15 @@ def save(table: Forecasts, path: str, inputs: Iterable[str] = ()) -> bool:
     replace(rows, models={}, quantiles={}, extras={}).to_polars().drop("origin").write_parquet(packed)
     history = packed.getvalue() if packed.tell() <= _MOST_HISTORY_BYTES else None
     facts = {model: dict(own) for model, own in table.facts.items()}
-    saved = Saved(facts, list(table.extras), list(table.notes), table.scale_from_first_sale, history, table.variances)
+    saved = Saved(
+        facts,
+        list(table.extras),
+        list(table.notes),
+        table.scale_from_first_sale,
+        history,
+        table.variances,
+        table.keys.columns,
+    )
     metadata = {_KEY: msgspec.json.encode(saved).decode()}
 
     def write(draft: Path) -> None:
@@ -94,7 +103,9 @@ def histories(saved: Sequence[Saved]) -> list[pl.DataFrame] | None:
 
 
 def with_roles(options: ReadOptions, saved: Sequence[Saved]) -> ReadOptions:
-    """A model is read as one whatever it is called, and no other column is."""
+    """A model is read as one whatever it is called, and no other column is. Keys are keys, even whole numbers."""
+    if keys := list(dict.fromkeys(key for one in saved for key in one.keys)):
+        options = replace(options, columns={"series": keys, **(options.columns or {})})
     models = [model for one in saved for model in one.facts if model not in options.not_models]
     extras = [name for one in saved for name in one.extras if name not in options.known_models]
     return replace(options, known_models=[*options.known_models, *models], not_models=[*options.not_models, *extras])
