@@ -27,7 +27,7 @@ class Saved(msgspec.Struct, frozen=True):
     scale_from_first_sale: bool
     history: bytes | None  # as Parquet
     variances: bool | None = None  # files of release 0.2.0 say so only in their notes
-    keys: list[str] = []  # the columns that name a series; not in those files
+    keys: list[str] = []  # the columns that together name a series
 
     @property
     def holds_variances(self) -> bool:
@@ -51,14 +51,9 @@ def save(table: Forecasts, path: str, inputs: Iterable[str] = ()) -> bool:
     replace(rows, models={}, quantiles={}, extras={}).to_polars().drop("origin").write_parquet(packed)
     history = packed.getvalue() if packed.tell() <= _MOST_HISTORY_BYTES else None
     facts = {model: dict(own) for model, own in table.facts.items()}
+    keys = table.keys.columns if table.keys.width > 1 else []  # one alone is written as "series"
     saved = Saved(
-        facts,
-        list(table.extras),
-        list(table.notes),
-        table.scale_from_first_sale,
-        history,
-        table.variances,
-        table.keys.columns,
+        facts, list(table.extras), list(table.notes), table.scale_from_first_sale, history, table.variances, keys
     )
     metadata = {_KEY: msgspec.json.encode(saved).decode()}
 
