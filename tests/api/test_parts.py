@@ -37,7 +37,8 @@ def simulated():
         m2=pl.when((origin > 1) & (number != 3)).then("m2"),
         region=pl.format("r{}", number % 3),
     )
-    return table, history.with_columns(y=pl.when(number.is_in([5, 41])).then(7.0).otherwise("y")).filter(number != 9)
+    flat = pl.when(number.is_in([5, 41]) & pl.col("y").is_not_null()).then(7.0).otherwise("y")
+    return table.with_columns(y=flat), history.with_columns(y=flat).filter(number != 9)
 
 
 @pytest.fixture
@@ -129,6 +130,7 @@ def test_what_one_series_alone_shows_holds_for_all_parts(simulated, in_parts, tm
     table = table.with_columns(short=pl.when(lone).then(5.0).otherwise(1.0), m2=pl.when(lone).then("m2"))
     keywords = {"shortage_cost": "short", "excess_cost": 1, "forecasts_are": "orders", "weight": "volume"}
     keywords["history"] = simulated[1].filter((pl.col("ds").dt.weekday() == 3) | lone)
+    keywords["absent_actuals"] = "unknown"
     table.write_parquet(path := tmp_path / "all.parquet")
     whole = tse.compare(path, "m0", **keywords)
     assert_same(in_parts(tse.compare, path, "m0", **keywords), whole)
@@ -306,3 +308,24 @@ def test_bad_input_found_on_a_cluster_is_an_input_error(simulated, client, in_pa
     folder = write(pl.concat([simulated[0], simulated[0].head(1)]), tmp_path / "runs", "one file")
     with pytest.raises(tse.InputError, match=rf"all\.parquet, row {len(simulated[0]) + 1}: .* two forecasts"):
         in_parts(tse.score, folder, cluster=client)
+
+
+@pytest.mark.parametrize("totals", ["drop", "keep", "only"])
+def test_totals_are_found_across_parts(in_parts, tmp_path, totals):
+    table = panel(60, 8, 7, 3)[0]
+    total = table.group_by("cutoff", "ds").agg(pl.col("y", *MODELS).sum()).with_columns(unique_id=pl.lit("chain"))
+    pl.concat([table, total], how="diagonal").write_parquet(path := tmp_path / "all.parquet")
+    whole = tse.compare(path, "m0", totals=totals)
+    assert whole.record.rows.used == {"drop": len(table), "keep": len(table) + len(total), "only": len(total)}[totals]
+    assert in_parts(tse.compare, path, "m0", totals=totals).record.rows == whole.record.rows
+
+
+def test_absent_actuals_are_settled_once_for_all_parts(in_parts, tmp_path):
+    table, history = panel(60, 8, 7, 3, past=30)
+    sold = history.with_columns(y=np.random.default_rng(0).poisson(0.1, len(history))).filter(pl.col("y") > 0)
+    table.drop("y").write_parquet(made := tmp_path / "made.parquet")
+    sold.write_parquet(sales := tmp_path / "sales.parquet")
+    with pytest.raises(tse.InputError, match=r"absent.actuals"):
+        in_parts(tse.compare, made, "m0", history=sales)
+    keywords = {"history": sales, "absent_actuals": "zero"}
+    assert_same(in_parts(tse.compare, made, "m0", **keywords), tse.compare(made, "m0", **keywords))

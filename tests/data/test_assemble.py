@@ -110,13 +110,39 @@ def test_a_file_with_no_actuals_gets_them_from_the_history_beside_one_that_has_i
     assert list(loaded.actual) == [5, 6]
 
 
-def test_a_likely_mistyped_year_is_pointed_out():
-    days = [*(dt.date(2024, 1, day) for day in range(1, 9)), dt.date(2204, 1, 9)]
-    assert "between 2024-01-08 and 2204-01-09" in tse.load(table(time=days, actual=1, v1=1)).notes[0]
+def test_a_stray_date_is_refused_unless_the_gap_is_meant():
+    days = table(time=[*(dt.date(2024, 1, day) for day in range(1, 9)), dt.date(2204, 1, 9)], actual=1, v1=1)
+    with pytest.raises(tse.InputError, match="between 2024-01-08 and 2204-01-09"):
+        tse.load(days)
+    assert len(tse.load(days, absent_actuals="unknown")) == 9
 
 
-def test_a_horizon_that_the_table_overrules_is_pointed_out():
-    assert "was not used" in tse.load(table(origin=[0], time=1, actual=1, v1=1), h=4).notes[0]
+def test_a_horizon_must_agree_with_stated_origins():
+    stated = table(origin=0, time=[1, 2], actual=1, v1=1)
+    assert list(tse.load(stated, h=2).horizon) == [1, 2]
+    with pytest.raises(tse.InputError, match="up to 2 steps ahead"):
+        tse.load(stated, h=4)
+
+
+def test_a_vintage_needs_revised_actuals_to_choose_among():
+    made = table(origin=[1], time=2, v1=1)
+    with pytest.raises(tse.InputError, match="no dates of release"):
+        tse.load(made, table(time=[2], actual=5), vintage="first")
+    with pytest.raises(tse.InputError, match="actuals of its own"):
+        tse.load(made.with_columns(actual=6), table(time=2, vintage=[3, 4], actual=[5, 6]), vintage="first")
+
+
+@pytest.mark.parametrize("form", ["wide", "long", "two files"])
+def test_one_time_has_one_actual_whatever_the_origin(form):
+    rows = table(series="a", origin=[1, 2], time=3, actual=[10, 14], v1=11)
+    long = rows.rename({"v1": "forecast"}).with_columns(model=pl.Series(["m", "n"]))
+    with pytest.raises(tse.InputError, match=r'two actuals for series "a", 3 from origin 2: 14, and 10'):
+        tse.load({"wide": rows, "long": long, "two files": [rows[:1], rows[1:]]}[form])
+
+
+def test_the_history_fills_a_tables_blank_actuals():
+    loaded = tse.load(table(time=[1, 2, 3], actual=[5, None, None], v1=1), table(time=[1, 2], actual=[5, 6]))
+    np.testing.assert_equal(loaded.actual, [5, 6, np.nan])
 
 
 def test_the_table_reads_back_from_its_own_frame():
@@ -128,6 +154,8 @@ def test_the_table_reads_back_from_its_own_frame():
 def test_a_history_in_other_units_is_refused_and_a_slightly_revised_one_is_not():
     table = pl.DataFrame({"time": [1, 2, 3, 4], "actual": [10.0, 12, 11, 13], "v1": [9.0, 12, 12, 14]})
     history = table.select("time", "actual")
-    assert len(tse.load(table, history.with_columns(pl.col("actual") * 1.05))) == 4
+    assert list(tse.load(table, history.with_columns(pl.col("actual") * 1.05)).history.value) == [10, 12, 11, 13]
+    with pytest.raises(tse.InputError, match="12 against 17 at 2"):
+        tse.load(table, history.with_columns(pl.col("actual").replace(12, 17)))
     with pytest.raises(tse.InputError, match="13 against 156 at 4"):
         tse.load(table, history.with_columns(pl.col("actual") * 12))

@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from tsevaluate.api.loading import ColumnRoles, read, read_options
-from tsevaluate.data.actuals import Vintage
 from tsevaluate.data.assemble import assemble_history
+from tsevaluate.data.join_options import AbsentActuals, JoinOptions, Totals, Vintage
 from tsevaluate.data.outline import SourceOutline, TableOutline, outline_sources, outline_table
 from tsevaluate.errors import InputError
 from tsevaluate.report.inspection import inspection_text
@@ -37,6 +37,9 @@ def inspect(
     *,
     vintage: Vintage = "latest",
     sort_quantiles: bool = False,
+    absent_actuals: AbsentActuals | None = None,
+    totals: Totals | None = None,
+    tags: Any = None,
     **reading: Any,
 ) -> Inspection:
     """Show what `load` makes of the same arguments: roles, models, calendar, origins, horizons, gaps, dropped rows.
@@ -49,10 +52,11 @@ def inspect(
     found = read(source, history, read_options(columns, reading))
     sheets = found.sheets
     try:
+        options = JoinOptions(h, vintage, sort_quantiles, absent_actuals, totals, tags)
         if all(sheet.is_history for sheet in sheets):
-            table = assemble_history(sheets, newest=True)
+            table = assemble_history(sheets, options, newest=True)
         else:
-            table = found.join(h, vintage, sort_quantiles)
+            table = found.join(options)
     except InputError as error:
         notes = dict.fromkeys(note for sheet in sheets for note in sheet.notes)
         return Inspection(outline_sources(sheets), None, list(notes), str(error))

@@ -6,15 +6,15 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from tsevaluate.backtesting import saved
-from tsevaluate.data.actuals import Vintage
 from tsevaluate.data.assemble import assemble, assemble_history
 from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.data.join_options import AbsentActuals, JoinOptions, Totals, Vintage
 from tsevaluate.data.sheet import Sheet
 from tsevaluate.data.sources import ReadOptions, files_in, read_all
 from tsevaluate.errors import InputError, listing, unknown
 
 ColumnRoles = Mapping[str, str | Sequence[str]]
-_OWN_KEYWORDS = ("history", "columns", "h", "vintage", "sort_quantiles")
+_OWN_KEYWORDS = ("history", "columns", *(field.name for field in fields(JoinOptions)))
 
 
 def load(
@@ -25,6 +25,9 @@ def load(
     *,
     vintage: Vintage = "latest",
     sort_quantiles: bool = False,
+    absent_actuals: AbsentActuals | None = None,
+    totals: Totals | None = None,
+    tags: Any = None,
     **reading: Any,
 ) -> Forecasts:
     """Read forecasts and their actuals from files or frames, and check them once.
@@ -32,11 +35,16 @@ def load(
     `history` holds earlier actuals, for baselines and scales. `columns` maps a role to a column's name. A table with
     no origins was forecast `h` steps ahead. `reading` settles how text is read: see docs/input.md.
 
+    `absent_actuals` says whether a time with no actual is "zero" or "unknown", where the values allow both. Series
+    that total other series are left out, unless `totals` is "keep" or "only". They are found from their actuals, or
+    from `tags`, the ids at each level as hierarchicalforecast gives them. See docs/actuals.md.
+
     >>> import polars as pl, tsevaluate as tse
     >>> tse.load(pl.DataFrame({"time": ["2024-10", "2024-11"], "actual": [5, 7], "v1": [4, 9]}))
     Forecasts(2 rows, 1 series, 2 origins, step: month, models: ['v1'])
     """
-    return read(source, history, read_options(columns, reading)).join(h, vintage, sort_quantiles)
+    options = JoinOptions(h, vintage, sort_quantiles, absent_actuals, totals, tags)
+    return read(source, history, read_options(columns, reading)).join(options)
 
 
 @dataclass(frozen=True)
@@ -48,9 +56,16 @@ class Reading:
     files: tuple[str, ...]
     pandas: bool
 
-    def join(self, h: int | None, vintage: Vintage, sort_quantiles: bool) -> Forecasts:
-        table = assemble(self.sheets, h=h, vintage=vintage, sort_quantiles=sort_quantiles)
+    def join(self, options: JoinOptions) -> Forecasts:
+        table = assemble(self.sheets, as_backtested(options, self.backtests))
         return replace(saved.restored(table, self.backtests), files=self.files, pandas=self.pandas)
+
+
+def as_backtested(options: JoinOptions, backtests: Sequence[saved.Saved]) -> JoinOptions:
+    """A backtest has put in its zeros and left out its totals already, so its file is taken as it is."""
+    if not backtests:
+        return options
+    return replace(options, absent_actuals=options.absent_actuals or "unknown", totals=options.totals or "keep")
 
 
 def read(source: Any, history: Any, options: ReadOptions) -> Reading:
@@ -61,9 +76,21 @@ def read(source: Any, history: Any, options: ReadOptions) -> Reading:
     return Reading(sheets, backtests, tuple(map(os.path.abspath, files_in([source, history]))), is_pandas(source))
 
 
-def load_history(source: Any, columns: ColumnRoles | None = None, **reading: Any) -> Forecasts:
+def load_history(
+    source: Any,
+    columns: ColumnRoles | None = None,
+    *,
+    absent_actuals: AbsentActuals | None = None,
+    totals: Totals | None = None,
+    tags: Any = None,
+    **reading: Any,
+) -> Forecasts:
     """A history alone, as a table with no models."""
-    return replace(assemble_history(read_all(None, source, read_options(columns, reading))), pandas=is_pandas(source))
+    if unusable := [name for name in reading if name in _OWN_KEYWORDS]:
+        raise InputError(f"{listing(unusable)} cannot apply to a history alone. Remove it.")
+    options = JoinOptions(absent_actuals=absent_actuals, totals=totals, tags=tags)
+    table = assemble_history(read_all(None, source, read_options(columns, reading)), options)
+    return replace(table, pandas=is_pandas(source))
 
 
 def as_forecasts(source: Any, loading: Mapping[str, Any], **hints: Sequence[str]) -> Forecasts:

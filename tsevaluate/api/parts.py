@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any, TypeVar
 
-from tsevaluate.api.loading import as_forecasts, is_pandas, read_options
+from tsevaluate.api.loading import as_backtested, as_forecasts, is_pandas, read_options
 from tsevaluate.backtesting import saved
 from tsevaluate.data.cluster import Workers, workers_on
 from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.data.join_options import JoinOptions
 from tsevaluate.data.partitions import Partitions, partition
 from tsevaluate.data.pieces import take_inventory
 from tsevaluate.data.reading.columnar import parquet_shape
@@ -27,7 +28,6 @@ T = TypeVar("T")
 MEMORY_CELLS = 100_000_000  # of Parquet; more than this is reduced a part at a time
 MOST_CELLS_AT_ONCE = 300_000_000  # for what cannot be done in parts
 PART_CELLS = 8_000_000
-_ASSEMBLING = ("h", "vintage", "sort_quantiles")
 
 
 @contextmanager
@@ -60,13 +60,13 @@ def opened(
 
 def _partitioned(source: Any, keywords: dict[str, Any], workers: Workers) -> Partitions | None:
     """What `load` does, a part at a time."""
-    assembling = {name: keywords.pop(name) for name in _ASSEMBLING if name in keywords}
+    joining = JoinOptions(**{own.name: keywords.pop(own.name) for own in fields(JoinOptions) if own.name in keywords})
     backtests, history = saved.saved_in(source), keywords.pop("history", None)
     options = saved.with_roles(read_options(keywords.pop("columns", None), keywords), backtests)
     inventory = take_inventory(source, saved.histories(backtests) if history is None else history, options, PART_CELLS)
     if not (understood := understand(inventory, workers)):
         return None
-    parts = partition(inventory, understood, workers, assembling)
+    parts = partition(inventory, understood, workers, as_backtested(joining, backtests))
     return replace(parts, blank=replace(saved.restored(parts.blank, backtests), pandas=is_pandas(source)))
 
 

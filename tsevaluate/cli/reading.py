@@ -25,6 +25,13 @@ class Reading(Flags):
     interval_width: Annotated[
         float | None, Option(help="What intervals cover where their columns do not say, such as 0.8.")
     ] = None
+    absent_actuals: Annotated[
+        str | None, Option(metavar="zero|unknown", help="What a time with no actual means, as in a sales export.")
+    ] = None
+    totals: Annotated[
+        str | None, Option(metavar="drop|keep|only", help="What to do with series that add up other series.")
+    ] = None
+    tags: Annotated[str | None, Option(metavar="FILE", help="JSON: the series at each level of a hierarchy.")] = None
 
     def keywords(self) -> dict[str, Any]:
         given, roles = super().keywords(), dict[str, list[str]]()

@@ -7,16 +7,19 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
+from tsevaluate.data.absent import absent_steps
 from tsevaluate.data.checks import Checker, numbers
 from tsevaluate.data.codes import distinct_of, group, stack
-from tsevaluate.data.forecasts import censored_rows, series_names
+from tsevaluate.data.forecasts import Forecasts, censored_rows, series_names
 from tsevaluate.data.history import History
+from tsevaluate.data.join_options import Vintage
 from tsevaluate.data.keys import Keyed
 from tsevaluate.data.widen import Wide, gather
 from tsevaluate.errors import InputError
 
-Vintage = str | int  # "first", "latest", or the number of periods after the first release
-_GLANCE = 2000  # rows
+_COMPARED_ROWS = 100_000  # of a larger table, evenly spread rows stand for the rest
+_SMALL_REVISION = 0.1  # of a value, or of the usual value if that is larger
+_LASTING = ("weight", "price", "shortage_cost", "excess_cost")  # hold on days with no sale too
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,48 @@ class Outcomes:
         extras = {name: column.gather(rows) for name, column in self.extras.items()}
         return Outcomes(self.name, self.series[rows], self.time[rows], self.value[rows], extras, None)
 
+    def with_zeros(self, n_series: int, span: tuple[int, int] | None, wide: Wide | None = None) -> "Outcomes":
+        """With a zero for each absent or blank value. `span` is the first and the last time with any value."""
+        if span is None:
+            return self
+        observed = History.of(self.series, self.time, self.value, n_series)
+        series, time = absent_steps(observed, *span, self.name, (wide.series, wide.time) if wide else None)
+        if wide and wide.actual is not None:
+            silent = History.of(wide.series, wide.time, wide.actual, n_series).find(series, time) < 0
+            series, time = series[silent], time[silent]
+        index = History.of(self.series, self.time, np.arange(len(self.time), dtype=float), n_series)
+        row, value = index.at(series, time), self.value.copy()
+        new = np.isnan(row)
+        value[row[~new].astype(np.int64)] = 0
+        series, time = series[new], time[new]
+        nearest = np.maximum(index.upto(series, time) - 1, index.bounds[series])
+        nearest = np.where(np.diff(index.bounds)[series] > 0, index.padded[nearest], -1).astype(np.int64)
+        extras = {
+            name: pl.concat([own, gather(own, nearest) if self._lasts(name) else own.clear(len(time))])
+            for name, own in self.extras.items()
+        }
+        columns = [stack(pair) for pair in ((self.series, series), (self.time, time), (value, np.zeros(len(time))))]
+        known = None if self.known is None else stack([self.known, time])
+        order = np.lexsort([columns[1], columns[0]]) if known is None else np.argsort(known, kind="stable")
+        series, time, value = (column[order] for column in columns)
+        extras = {name: own.gather(order) for name, own in extras.items()}
+        return Outcomes(self.name, series, time, value, extras, None if known is None else known[order])
+
+    def _lasts(self, extra: str) -> bool:
+        """Whether a column describes the series, so that its value carries over to a time with no row."""
+        column = self.extras[extra]
+        if extra == "censored":
+            return False
+        if extra in _LASTING or not column.dtype.is_numeric():
+            return True
+        return pl.DataFrame({"series": self.series, "value": column}).n_unique() == len(distinct_of(self.series))
+
+    def observed(self, table: Forecasts) -> History:
+        """Every time that has a value, censored or revised ones too. `table` holds these outcomes as its past."""
+        if table.past is not None and self.known is None and "censored" not in self.extras:
+            return table.past
+        return History.of(self.series, self.time, self.value, table.n_series)
+
     def past(self, origin: np.ndarray, n_series: int) -> History:
         censored = censored_rows(self.extras)
         value = self.value if censored is None else np.where(censored, np.nan, self.value)
@@ -89,35 +134,44 @@ class Outcomes:
     def fill(self, wide: Wide, checker: Checker, vintage: Vintage, name: str) -> None:
         """Give the forecasts their actuals, and the columns that came with those."""
         rows = self.join(wide, max(1, checker.keys.height), vintage)
+        self.refuse_no_match(rows, wide, checker, name)
         own = np.full(len(rows), np.nan) if wide.actual is None else wide.actual
-        if (rows < 0).all() and np.isnan(own).all():
+        wide.actual = np.where(np.isnan(own), np.append(self.value, np.nan)[rows], own)
+        wide.extras = {name: gather(column, rows) for name, column in self.extras.items()} | wide.extras
+
+    def refuse_no_match(self, rows: np.ndarray, wide: Wide, checker: Checker, name: str) -> None:
+        if (rows < 0).all() and (wide.actual is None or np.isnan(wide.actual).all()):
             label = checker.calendar.label
             raise InputError(
                 f"0 of {len(rows):,} rows matched: {name} forecasts {label(wide.time.min())} to "
                 f"{label(wide.time.max())}, and {self.name} has actuals for {label(self.time.min())} to "
                 f"{label(self.time.max())}. Give the actuals for the times that were forecast, dated in the same way."
             )
-        wide.actual = np.where(np.isnan(own), np.append(self.value, np.nan)[rows], own)
-        wide.extras = {name: gather(column, rows) for name, column in self.extras.items()} | wide.extras
 
-    def refuse_contradiction(self, wide: Wide, past: History, checker: Checker, name: str) -> None:
-        """A history in other units, or of days beside a table of weeks, would cripple the baselines."""
+    def reconciled(self, wide: Wide, past: History, checker: Checker, name: str) -> History:
+        """Baselines must see the actuals that models are scored against. After a small revision, the table's hold."""
         if wide.actual is None or past.revisions is not None:
-            return
-        rows = np.arange(0, len(wide.time), len(wide.time) // _GLANCE | 1)
+            return past
+        rows = np.arange(0, len(wide.time), len(wide.time) // _COMPARED_ROWS | 1)
         ours, theirs = wide.actual[rows], past.at(wide.series[rows], wide.time[rows])
         gaps = np.abs(ours - theirs)
-        shared = ~np.isnan(gaps)
-        if shared.sum() >= 3 and gaps[shared].sum() > (np.abs(ours) + np.abs(theirs))[shared].sum() / 4:
-            at = int(np.nanargmax(gaps))
-            series = f' for series "{series_names(checker.keys)[int(wide.series[rows[at]])]}"' * bool(
-                checker.keys.width
-            )
+        if not (gaps > 0).any():
+            return past
+        differ = gaps > _SMALL_REVISION * np.maximum(np.abs(ours), np.nanmedian(np.abs(ours)))
+        if differ.any():
+            at = int(np.where(differ, gaps, 0).argmax())
+            series = series_names(checker.keys)[int(wide.series[rows[at]])]
+            where = f' for series "{series}"' if checker.keys.width else ""
             raise InputError(
-                f"The actuals in {name} and in its history ({self.name}) are far apart, such as {ours[at]:g} against "
-                f"{theirs[at]:g}{series} at {checker.calendar.label(wide.time[rows[at]])}. Give a history in the same "
-                "units and periods."
+                f"The actuals in {name} and in its history ({self.name}) differ, such as {ours[at]:g} against "
+                f"{theirs[at]:g}{where} at {checker.calendar.label(wide.time[rows[at]])}. One time has one actual: "
+                "give both in the same units and periods, and keep the right value in one of them. If they were "
+                "revised, date each release in the history with --column vintage=NAME."
             )
+        position, value = past.find(wide.series, wide.time), past.value.copy()
+        shared = (position >= 0) & ~np.isnan(wide.actual)
+        value[position[shared]] = wide.actual[shared]
+        return replace(past, value=value)
 
     def unmatched(self, wide: Wide, keys: pl.DataFrame, name: str) -> tuple[str, ...]:
         """Say which series only the forecasts have. Refuse where the ids are evidently spelled in two ways."""
@@ -139,6 +193,12 @@ class Outcomes:
                 f"({len(lone):,} unmatched in all). Ids are text: spell them in the same way, leading zeros included."
             )
         return (f'{self.name} lacks {len(lone):,} of the series that were forecast, such as "{lone[0]}".',)
+
+
+def times_with_actuals(time: np.ndarray, actual: np.ndarray) -> tuple[int, int] | None:
+    """The first and the last."""
+    time = time[~np.isnan(actual)]
+    return (int(time.min()), int(time.max())) if len(time) else None
 
 
 def _refuse_disagreement(

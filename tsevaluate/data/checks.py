@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data import limits
-from tsevaluate.data.calendar import Calendar
+from tsevaluate.data.calendar import DAY, Calendar
 from tsevaluate.data.codes import as_array, distinct_of, repeats
 from tsevaluate.data.forecasts import Forecasts, series_names
 from tsevaluate.data.keys import Keyed
 from tsevaluate.data.sheet import Sheet
 from tsevaluate.errors import InputError
 
+_MOST_OF_A_YEAR = 300 * DAY
 _LARGEST = 1e150  # its square is still a number
 
 
@@ -69,8 +70,8 @@ class Checker:
         vintage = [] if part.sheet.vintage is None else [part.sheet.vintage.to_physical().to_numpy()]
         self.refuse_repeats(part, [part.series, part.time, *vintage])
 
-    def spacing(self, parts: Sequence[Keyed]) -> list[str]:
-        """Refuse times that lie absurdly far apart, and point out those that merely look mistyped."""
+    def spacing(self, parts: Sequence[Keyed], allow_strays: bool) -> list[str]:
+        """Refuse times that lie absurdly far apart, and a stray date most of a year or more from all the others."""
         steps = distinct_of(self.calendar.steps(pl.concat([part.distinct for part in parts])))
         if len(steps) < 2:
             return []
@@ -82,7 +83,12 @@ class Checker:
         limits.GAP_STEPS.check(gaps[widest], f"{name}: the gap from {before} to {after}")
         limits.SPAN_STEPS.check(steps[-1] - steps[0], f"{name}: the span from {first} to {last}")
         if len(steps) > 5 and gaps[widest] > 10 * (gaps.sum() - gaps[widest]):
-            return [f"Nothing lies between {before} and {after}. Check both for a mistyped year."]
+            finding = f"Nothing lies between {before} and {after}. Check both for a mistyped year."
+            apart = np.diff(self.calendar.ticks(steps[widest : widest + 2]))[0]
+            stray = widest in (0, len(gaps) - 1) and not self.calendar.dtype.is_integer() and apart > _MOST_OF_A_YEAR
+            if stray and not allow_strays:
+                raise InputError(f"{name}: {finding} If both are right, add --absent-actuals unknown.")
+            return [finding]
         if len(steps) > 5 and np.median(gaps) >= 5:
             return [
                 f"The calendar counts by {self.calendar.name}, though times mostly lie {np.median(gaps):g} steps "
@@ -106,6 +112,21 @@ class Checker:
 
 def _origin_name(sheet: Sheet) -> str:
     return "NAME" if sheet.origin is None else sheet.origin.name
+
+
+def refuse_two_actuals(table: Forecasts) -> None:
+    """Forecasts of one time from different origins must meet the same actual."""
+    observed = table.observed()
+    if len(observed) == len(table):
+        return
+    first = observed.at(table.series, table.time)
+    rows = np.flatnonzero(np.abs(table.actual - first) > 1e-6 * np.abs(first))  # single precision is no clash
+    if len(rows):
+        raise InputError(
+            f"{table.name} has two actuals for {table.describe(rows[0])}: {table.actual[rows[0]]:.10g}, and "
+            f"{first[rows[0]]:.10g} from another origin. Correct one, or name the column that tells them apart with "
+            "--column series=NAME. If actuals were revised, give them with their dates of release in --history FILE."
+        )
 
 
 def refuse_crossing(table: Forecasts) -> None:

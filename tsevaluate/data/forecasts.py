@@ -39,6 +39,7 @@ class Forecasts:
     stated_origins: bool = True  # false where origins were taken to lie `h` steps before their times
     scale_from_first_sale: bool = False
     variances: bool = False  # the actuals are squared returns, and the models forecast their mean
+    holds_totals: bool = False  # some series add up others, and were kept on request
     dropped: Mapping[str, int] = field(default_factory=dict)  # rows left out so far, by reason
     notes: tuple[str, ...] = ()
     facts: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # by model, such as a backtest's fit times
@@ -119,6 +120,10 @@ class Forecasts:
         pairs = (past.track, self.series), (past.time, self.time), (values[: len(past)], own)
         track, time, value = (np.concatenate([old, more[new]]) for old, more in pairs)
         return History.of(track, time, value, self.n_series)
+
+    def observed(self) -> History:
+        """The table's own actuals, censored ones too."""
+        return History.of(self.series, self.time, self.actual, self.n_series)
 
     @property
     def text_columns(self) -> list[str]:

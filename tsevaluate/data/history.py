@@ -95,13 +95,17 @@ class History:
     def covers(self, first: int, last: int) -> bool:
         """Whether every track has a value at every step from `first` to `last`."""
         start, end = self.bounds[:-1], self.bounds[1:]
-        if self._grid[2] is not None or (start == end).any():
+        if self.has_gaps or (start == end).any():
             return False
         return bool(self.time[start].max() <= first and self.time[end - 1].min() >= last)
 
+    @property
+    def has_gaps(self) -> bool:
+        return self._grid[2] is not None
+
     def lagged(self, steps: int) -> np.ndarray:
         """For each position, its track's value `steps` earlier, or NaN."""
-        if self._grid[2] is not None or steps >= len(self):
+        if self.has_gaps or steps >= len(self):
             return self.at(self.track, self.time - steps)
         values = np.concatenate([np.full(steps, np.nan), self.value[:-steps]])
         values[steps:][self.track[steps:] != self.track[:-steps]] = np.nan

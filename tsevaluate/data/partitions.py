@@ -4,7 +4,8 @@ Roles are worked out on a sample. A series goes to the part that its id's hash n
 miniature, however the files were cut, and duplicates meet.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -12,14 +13,16 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.actuals import Outcomes
-from tsevaluate.data.assemble import assemble
-from tsevaluate.data.calendar import Calendar
+from tsevaluate.data.actuals import Outcomes, times_with_actuals
+from tsevaluate.data.assemble import join
 from tsevaluate.data.checks import Checker
 from tsevaluate.data.cluster import Kept, Workers
 from tsevaluate.data.codes import distinct_of, factorize, group, split_by, text_hashes
+from tsevaluate.data.findings import Extent, Findings
 from tsevaluate.data.forecasts import Forecasts
-from tsevaluate.data.keys import put_on_keys
+from tsevaluate.data.hierarchy import CrossSection, Hierarchy, hierarchy_of, probed_times, with_blank_keys_named
+from tsevaluate.data.join_options import JoinOptions
+from tsevaluate.data.keys import Keyed, put_on_keys
 from tsevaluate.data.pieces import Inventory, Piece, Rows, stacked
 from tsevaluate.data.sampling import Understanding
 from tsevaluate.data.sheet import Sheet
@@ -50,21 +53,51 @@ class Partitions:
         return replace(self, kept=[self.kept[position]]).map(lambda table: table)[0]
 
 
-def partition(
-    inventory: Inventory, understood: Understanding, workers: Workers, assembling: Mapping[str, Any]
-) -> Partitions:
-    """`assembling` holds the keywords of `assemble`."""
+def partition(inventory: Inventory, understood: Understanding, workers: Workers, options: JoinOptions) -> Partitions:
     count = max(_FEWEST_PARTS, len(inventory.pieces))
     dealt = workers.keep(partial(_deal, understood, count), [[piece] for piece in inventory.pieces], count)
     hands = _hands(dealt, understood)
     digests = [sheet for own in workers.map(partial(_digests, understood), hands) for sheet in own]
-    calendar, unmatched = _calendar_and_note(digests, assembling.get("h"), understood.name)
-    made = workers.keep(partial(_assemble, understood, {**assembling, "calendar": calendar}), hands, 1)
-    outlines = [outline for (outline, _), _ in made]
+    extent, n_series, unmatched = _survey(digests, options, understood.name)
+    made = workers.keep(partial(_join, understood, options, extent), hands, 1)
+    outlines, sizes, findings = zip(*(summary for summary, _ in made), strict=True)
     everywhere = [note for note in outlines[0].notes if all(note in other.notes for other in outlines)]
     notes = tuple(dict.fromkeys([*understood.notes, *everywhere, *unmatched]))
     blank = replace(_every_column(outlines, understood.models), name=understood.name, notes=notes)
-    return Partitions(workers, [kept for _, kept in made], blank, sum(rows for (_, rows), _ in made))
+    parts = Partitions(workers, [kept for _, kept in made], blank, sum(sizes))
+    if span := extent.actuals or extent.history:
+        first, last = probed_times(*span, n_series)
+        section = CrossSection.stacked(parts.map(partial(CrossSection.of, first=first, last=last)))
+        if hierarchy := hierarchy_of(section, options, understood.name):
+            parts = _with_hierarchy(parts, hierarchy)
+    Findings.total(findings).settle(options, understood.name)
+    return parts
+
+
+def _with_hierarchy(parts: Partitions, hierarchy: Hierarchy) -> Partitions:
+    made = parts.workers.keep(partial(_apply, hierarchy), [[part] for part in parts.kept], 1)
+    outline, total = made[0][0][0], sum(rows for (_, rows), _ in made)
+    kept = [part for (_, rows), part in made if rows]
+    emptied = sum((Counter(own.dropped) for (own, rows), _ in made if not rows), Counter[str]())
+    if emptied:  # the first part that is left answers for their rows
+        inputs = [[part, Counter() if at else emptied] for at, part in enumerate(kept)]
+        kept = [part for _, part in parts.workers.keep(_add_dropped, inputs, 1)]
+    blank = replace(
+        parts.blank,
+        extras={**parts.blank.extras, **outline.extras},
+        holds_totals=outline.holds_totals,
+        notes=(*parts.blank.notes, *hierarchy.notes),
+    )
+    return Partitions(parts.workers, kept, blank, total)
+
+
+def _add_dropped(table: Forecasts, more: Counter[str]) -> list[Any]:
+    return [None, replace(table, dropped=dict(Counter(table.dropped) + more))]
+
+
+def _apply(hierarchy: Hierarchy, table: Forecasts) -> list[Any]:
+    table = hierarchy.applied(table)
+    return [(_outline(table), len(table)), table]
 
 
 def _deal(understood: Understanding, count: int, piece: Piece) -> list[Any]:
@@ -103,6 +136,8 @@ def _digest(sheet: Sheet) -> Sheet:
     """Enough rows of a sheet to hold each of its series, times and origins."""
     dates = [own for own in (sheet.time, sheet.origin, sheet.vintage) if own is not None]
     keys = [[column.to_physical().cast(pl.Int64).fill_null(0).to_numpy()] for column in dates]
+    if sheet.actual is not None:  # each time, with an actual if it has any
+        keys[0].append(np.isnan(sheet.actual.to_numpy()).astype(np.int64))
     keys.append([factorize(column)[1] for column in sheet.keys.values()])
     rows = distinct_of(np.concatenate([group(columns)[0] for columns in keys]))
 
@@ -114,19 +149,32 @@ def _digest(sheet: Sheet) -> Sheet:
     return replace(sheet, **cut(vars(replace(sheet, extras={}))))
 
 
-def _calendar_and_note(digests: Sequence[Sheet], h: int | None, name: str) -> tuple[Calendar, tuple[str, ...]]:
-    """What no part can tell alone: the calendar, and which series the history lacks."""
-    keys, calendar, keyed = put_on_keys(sorted(digests, key=lambda sheet: sheet.is_history), h)
-    if not (past := [own for own in keyed if own.sheet.is_history]):
-        return calendar, ()
-    series = np.concatenate([own.series for own in keyed if not own.sheet.is_history])
-    return calendar, Outcomes.of(past, Checker(keys, calendar)).unmatched(Wide(series, series, series), keys, name)
+def _survey(digests: Sequence[Sheet], options: JoinOptions, name: str) -> tuple[Extent, int, tuple[str, ...]]:
+    """What no part can tell alone: the table's extent, its number of series, and which of them the history lacks."""
+    sheets = sorted(map(with_blank_keys_named, digests), key=lambda sheet: sheet.is_history)
+    keys, calendar, keyed = put_on_keys(sheets, options.h)
+    checker = Checker(keys, calendar)
+    checker.spacing(keyed, allow_strays=options.absent_actuals == "unknown")
+    past, made = ([own for own in keyed if own.sheet.is_history == wanted] for wanted in (True, False))
+    extent = Extent(calendar, _span(past), _span(made))
+    if not past:
+        return extent, keys.height, ()
+    series = np.concatenate([own.series for own in made])
+    return extent, keys.height, Outcomes.of(past, checker).unmatched(Wide(series, series, series), keys, name)
 
 
-def _assemble(understood: Understanding, assembling: Mapping[str, Any], *hands: Rows) -> list[Any]:
-    table = understood.read(stacked(hands), partial(assemble, **assembling))
-    outline = replace(table.at(np.empty(0, np.int64)), keys=table.keys.clear(), past=None)
-    return [(outline, len(table)), table]
+def _span(parts: Sequence[Keyed]) -> tuple[int, int] | None:
+    pairs = [(own.time, own.sheet.actual.to_numpy()) for own in parts if own.sheet.actual is not None]
+    return times_with_actuals(*map(np.concatenate, zip(*pairs, strict=True))) if pairs else None
+
+
+def _join(understood: Understanding, options: JoinOptions, extent: Extent, *hands: Rows) -> list[Any]:
+    table, findings = understood.read(stacked(hands), partial(join, options=options, whole=extent))
+    return [(_outline(table), len(table), findings), table]
+
+
+def _outline(table: Forecasts) -> Forecasts:
+    return replace(table.at(np.empty(0, np.int64)), keys=table.keys.clear(), past=None)
 
 
 def _every_column(outlines: Sequence[Forecasts], order: Sequence[str]) -> Forecasts:

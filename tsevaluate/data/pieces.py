@@ -14,6 +14,7 @@ from tsevaluate.data.reading.formats import read_file
 from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.data.reading.paths import files_of
 from tsevaluate.data.reading.table import Table
+from tsevaluate.data.reading.unused import refuse_unused_options
 from tsevaluate.data.sources import add_partitions, read_tables
 
 FILE, LINE = " file", " line"  # reading strips the spaces from a user's column names
@@ -94,6 +95,7 @@ def take_inventory(source: Any, history: Any, options: ReadOptions, piece_cells:
         (t, past) for past, own in ((False, source), (True, history)) for t in read_tables(own, options, first_row)
     ]
     refuse_empty([table for table, _ in tables])
+    refuse_unused_options([table for table, _ in tables])
     stacks: dict[object, tuple[int, Stack]] = {}
     stack_of, pieces, room, cells = [], list[list[_Range]](), 0, 0
     for file, (table, past) in enumerate(tables):

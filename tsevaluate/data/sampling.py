@@ -10,6 +10,7 @@ import polars as pl
 
 from tsevaluate.data.cluster import Workers
 from tsevaluate.data.layouts.names import ALIASES, plain
+from tsevaluate.data.layouts.samples import may_hold_samples
 from tsevaluate.data.layouts.sheets import to_sheets
 from tsevaluate.data.pieces import FILE, Inventory, Piece, Rows, Stack, stacked
 from tsevaluate.data.reading.table import Table
@@ -60,6 +61,8 @@ def understand(inventory: Inventory, workers: Workers) -> Understanding | None:
     labels = [*ALIASES["model"], *([plain(stated)] if isinstance(stated, str) else [])]
     job = partial(_sample, min(1, SAMPLE_CELLS / inventory.cells), labels)
     sample = stacked(workers.map(job, [[piece] for piece in inventory.pieces]))
+    if any(may_hold_samples(frame.columns) for frame in sample.values()):
+        return None
     sheets = _read(sample, dict(enumerate(inventory.stacks)), inventory.names, lambda sheets: sheets)
     by_name: dict[str, list[Sheet]] = {}
     for sheet in sheets:
@@ -68,7 +71,7 @@ def understand(inventory: Inventory, workers: Workers) -> Understanding | None:
     into, keys, is_history = [], {}, {}
     for at, stack in enumerate(inventory.stacks):
         own = by_name.get(stack.blank.name)
-        if not own or own[0].layout in ("M4", "M5", "samples"):
+        if not own or own[0].layout in ("M4", "M5"):
             return None
         if not own[0].keys or not own[0].keys.keys() <= set(sample[at].columns):
             return None
@@ -82,7 +85,9 @@ def understand(inventory: Inventory, workers: Workers) -> Understanding | None:
         return None
     # One part may hold a single store, or no value yet in some column. It must be read as the others are.
     series = list(dict.fromkeys(key for own in keys.values() for key in own))
-    options = replace(options, columns={**(options.columns or {}), "series": series})
+    others = [column for sheet in sheets if not sheet.is_history for column in sheet.roles["other numbers"]]
+    columns = {**(options.columns or {}), "series": series}
+    options = replace(options, columns=columns, not_models=[*options.not_models, *others], models_settled=True)
     stacks = {}
     for at in keys:
         stack, table = inventory.stacks[at], inventory.stacks[at].table(sample[at])

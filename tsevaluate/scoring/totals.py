@@ -75,6 +75,8 @@ def _by_level(prepared: Prepared, levels: Sequence[Level]) -> Prepared:
     Weights add up from the bottom, so that each level weighs the same, as in M5.
     """
     table, settings = prepared.table, prepared.settings
+    if table.holds_totals:
+        raise InputError(f"{table.name} holds totals already, which a hierarchy would add twice. Add --totals drop.")
     if table.history.revisions is not None:
         raise InputError(f"{table.name}: totals by level cannot use revised actuals. Keep one vintage of them.")
     models = _forecasts(prepared)
