@@ -73,13 +73,14 @@ def test_a_cluster_gives_the_serial_result_by_client_or_by_address(client):
         assert_same(tse.backtest(HISTORY, some_models(), SPLITS, cluster=cluster), serial)
 
 
-def test_a_worker_killed_midway_changes_nothing(client, tmp_path):
+@pytest.mark.parametrize("victim", [os.getpid, os.getppid], ids=["the fit's process", "the Dask worker"])
+def test_a_worker_killed_midway_changes_nothing(client, tmp_path, victim):
     killed, here = tmp_path / "killed", os.getpid()
 
     def model(y, h, series):
         if (series, len(y)) == ("d", 25) and os.getpid() != here and not killed.exists():
             killed.touch()
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(victim(), signal.SIGKILL)
         return np.full(h, y.mean())
 
     assert_same(tse.backtest(HISTORY, model, SPLITS, cluster=client), tse.backtest(HISTORY, model, SPLITS))

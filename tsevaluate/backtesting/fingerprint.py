@@ -70,10 +70,9 @@ class _Describer(pickle.Pickler):
         home = function.__globals__.get("__name__", "")  # `functools.wraps` overwrites `__module__`
         if release := _release(home):
             return [*own, release]
-        names = _names_in(function.__code__)
-        self.names |= {home, *names}
+        names, package = _names_in(function.__code__), function.__globals__.get("__package__") or ""
+        self.names |= {home, package, *names}
         # A module that the function imports as it runs may be loaded already, and differ from its file.
-        package = function.__globals__.get("__package__")
         modules = [name for name in [*names, *(f"{package}.{name}" for name in names)] if _is_own_module(name)]
         used = {name: function.__globals__[name] for name in names if name in function.__globals__}
         return [*own, used, [sys.modules[name] for name in modules]]
