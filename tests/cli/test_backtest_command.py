@@ -156,3 +156,19 @@ def test_keys_that_are_whole_numbers_are_read_back_as_keys(run, tmp_path, output
         tmp_path / "w.csv", ["naive", "mean"], tse.RollingOrigin(2), columns={"series": ["store", "flavour"]}
     )
     assert_same_verdict(done, tse.compare(table, "naive"))
+
+
+@pytest.mark.parametrize("output", ["out.parquet", "out.csv"])
+@pytest.mark.parametrize("absent", ["zero", "unknown"])
+def test_what_absent_rows_mean_reaches_the_models_and_the_verdict(run, tmp_path, absent, output):
+    item, day = np.indices((8, 90)).reshape(2, -1)
+    sold = np.where(day % 89 == 0, 1.0, np.random.default_rng(0).poisson(1.0, 720))
+    whole = pl.DataFrame({"series": [f"item {one}" for one in item], "time": day, "actual": sold})
+    whole.filter(pl.col("actual") > 0).write_csv(tmp_path / "export.csv")
+    line = f"backtest export.csv --horizon 3 --model naive --model mine:median --output {output}"
+    made = run(f"{line} --absent-actuals {absent}")
+    done = run(made.stdout.splitlines()[-1].replace("tsevaluate", "") + " --metric mase --json")
+    history = whole if absent == "zero" else whole.filter(pl.col("actual") > 0)
+    models = {"naive": "naive", "median": lambda y, h: np.full(h, np.median(y))}
+    table = tse.backtest(history, models, tse.RollingOrigin(3), absent_actuals="unknown")
+    assert_same_verdict(done, tse.compare(table, "naive", metric="mase"))
