@@ -92,10 +92,12 @@ def test_prophet_cutoffs_need_not_be_dates_of_the_data(write):
         1,2023-04-01,{},0,99,20,2023-02-27
         2,2023-04-01,{},0,99,20,2023-03-30
     """
-    table = tse.load([write(text.format(11, 22, 23), "flat.csv"), write(text.format(10, 20, 17), "linear.csv")])
+    files = [write(text.format(11, 22, 23), "flat.csv"), write(text.format(10, 20, 17), "linear.csv")]
+    table = tse.load(files)
     assert scores(table) == {"flat": 2, "linear": 1}
     assert sorted(table.horizon) == [1, 1, 2]
-    assert list(table.quantiles["flat"]) == [0.1, 0.9]
+    assert not table.quantiles
+    assert list(tse.load(files, interval_width=0.95).quantiles["flat"]) == [0.025, 0.975]
 
 
 def test_the_components_of_a_prophet_forecast_are_no_models():
@@ -281,7 +283,7 @@ def test_sktime_frames_have_periods_in_an_unnamed_index():
     [
         (",east,west\n2024-02-01,3,21\n2024-03-01,5,34\n", (1 + 2 + 1 + 4) / 4, 0),
         (",east_q0.100,east_q0.500,west_q0.100,west_q0.500\n2024-02-01,0,2,0,23\n2024-03-01,0,4,0,30\n", 1, 2),
-        (",east_s0,east_s1,west_s0,west_s1\n2024-02-01,1,3,20,22\n2024-03-01,3,5,30,34\n", 1, 9),
+        (",east_s0,east_s1,west_s0,west_s1\n2024-02-01,1,3,20,22\n2024-03-01,3,5,30,34\n", 1, 101),
     ],
 )
 def test_darts_columns_are_series(write, text, mae, levels):

@@ -13,6 +13,7 @@ from tsevaluate.errors import InputError
 
 # Every percentile, for the CRPS, and the ends of the 95% interval. These include the 23 levels that hubs ask for.
 LEVELS = tuple(sorted([0.025, 0.975, *(percent / 100 for percent in range(1, 100))]))
+_HUGE = 1e150  # sums of smaller values are finite
 _DRAW = ("sample_id", "sample", "draw", "draw_id")
 
 
@@ -70,7 +71,7 @@ def reduce_draws(table: Table, forecast: np.ndarray, drawn: np.ndarray, draw: st
         raise table.fault(draw, int(rows[again.arg_true()[-1]]), problem)
     rows = rows[np.argsort(forecast[rows], kind="stable")]
     _, starts, sizes = np.unique(forecast[rows], return_index=True, return_counts=True)
-    broken = ~(np.abs(values[rows]) < 1e150)
+    broken = ~(np.abs(values[rows]) < _HUGE)
     blank = np.repeat(np.logical_and.reduceat(np.isnan(values[rows]), starts), sizes)
     if (broken & ~blank).any():
         raise table.fault(

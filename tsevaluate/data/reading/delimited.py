@@ -51,9 +51,8 @@ def read_delimited(data: bytes | mmap, name: str, options: ReadOptions, is_label
         source = data if isinstance(data, bytes) else Path(name).absolute()
         read = partial(_read, source, separator, ends[header.start], mark, _missing_token(first_rows))
         body = read(types)
-        if body is not None and mark == "," and _has_points_in_numbers(data, rows[: header.start], body):
-            body = read([pl.String() if dtype == pl.Float64 else dtype for dtype in types])
-        if body is None:
+        # Reading numbers as text first would need no second read, and makes every clean file 20 to 95% slower to load.
+        if body is None or (mark == "," and _has_points_in_numbers(data, rows[: header.start], body)):
             body = read([pl.String()] * len(types))
     if body is None:
         body = _read_irregular(bytes(data).decode(), separator, header, name)

@@ -51,7 +51,7 @@ def _from_pandas(source: Any, name: str, options: ReadOptions) -> Table:
     index = frame.index
     # Row numbers are no data, unless they are all that could be the time, as in a forecast for steps 100 to 111.
     counts_rows = index.nlevels == 1 and index.name is None and index.dtype.kind in "iu"
-    by_cutoff = labels.dtype.kind in "iu" and not (len(index) and index[0] == 0)  # as sktime's update_predict has it
+    by_cutoff = labels.get_level_values(0).dtype.kind in "iu" and not (len(index) and index[0] == 0)  # from sktime
     if not counts_rows or by_cutoff or len(names) == 1 or getattr(index, "start", 0) != 0:
         for level in reversed(range(index.nlevels)):
             if (label := "" if index.names[level] is None else _label(index.names[level])) not in names or not label:

@@ -32,15 +32,15 @@ def unread_in_hub(root: str) -> list[str]:
     if len(read) > 2:
         beside += [path for path in Path(root, _ACTUALS).iterdir() if path not in read]
     data = (path for path in beside if path.is_dir() or path.suffix in (".csv", ".parquet"))
-    return sorted(
-        path.relative_to(root).as_posix() for path in data if path.name[0] != "." and path.name not in _NO_DATA
-    )
+    shown = (path for path in data if path.name[0] != "." and path.name not in _NO_DATA)
+    return sorted(path.relative_to(root).as_posix() for path in shown)
 
 
 def hub_model(path: str) -> str | None:
-    """The folder that a file lies in, just below model-output."""
-    folders = PurePath(os.path.abspath(path)).parent.parts
-    return folders[-1] if len(folders) > 1 and folders[-2] == _FORECASTS and "=" not in folders[-1] else None
+    """The model of a file that is named as model-output/MODEL/ROUND-MODEL.csv."""
+    file = PurePath(os.path.abspath(path))
+    model = file.parent.name
+    return model if file.parent.parent.name == _FORECASTS and f"-{model}.".lower() in file.name.lower() else None
 
 
 def is_target_data(path: str) -> bool:

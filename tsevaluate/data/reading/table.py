@@ -91,8 +91,6 @@ class Table:
         if bare.n_unique() < len(bare):
             one, other = labels.filter(bare == bare.filter(bare.is_duplicated())[0])[:2]
             self.notes.append(f'Column "{name}" holds both "{one}" and "{other}", which count as different.')
-        if len(labels) > 1 and len(totals := labels.filter((bare == "total") | (bare == "grand total"))):
-            self.notes.append(f'Rows where "{name}" is "{totals[0]}" were kept. If they add up others, remove them.')
 
     def drop(self, rows: pl.Series) -> None:
         """Leave out the rows at these positions."""
