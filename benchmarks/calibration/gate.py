@@ -12,12 +12,11 @@ from scipy import special
 import tsevaluate as tse
 from benchmarks.calibration.command import main
 from benchmarks.calibration.panels import Panel
+from benchmarks.calibration.screening import NEAR, distance_from_accept
 from benchmarks.publish import table
-from tsevaluate.stats.origins import origin_test
 
 LIMIT = 4.0  # percent of equal models accepted; the nominal rate is 2.5
 HALVED, SLIGHT = 0.5, 0.9
-NEAR = 3.0  # `compare` judges a table whose screened p-value is within this factor of its level
 POWER_EVERY = 20  # simulations of equal models for each one of a better model, which cannot be screened
 
 WEEKLY = Panel("shared shocks", 12)
@@ -113,18 +112,12 @@ def t_test_accepts(values: np.ndarray) -> float:
 
 
 def screen(panel: Panel, by_origin: np.ndarray, origins: np.ndarray, rows: np.ndarray, standing: bool) -> np.ndarray:
-    """Each column's p-value over the level that it must meet, without the rules that only ever widen an interval.
-
-    It is far quicker than `compare`, which then need not see the tables that come nowhere near.
-    """
-    shares, level = rows / rows.sum(), 0.05 / (panel.trials or panel.candidates)
-    mean, ends = shares @ by_origin, origins + panel.h
+    """Each column's p-value over the level that it must meet, at the most favourable."""
+    ends = origins + panel.h
     reach = (
         np.searchsorted(origins, ends) - np.arange(len(origins)) + np.maximum(0, (ends - origins[-1] - 1) // panel.step)
     )
-    influence = shares[:, None] * (by_origin - mean)
-    test = origin_test(mean, influence, weights=rows, reach=reach, alpha=level, skew=False, standing=standing)
-    return np.where(mean > 0, test.pvalue / level, np.inf)
+    return distance_from_accept(by_origin, rows, reach, 0.05 / (panel.trials or panel.candidates), standing)
 
 
 def false_accepts(panel: Panel, simulations: int, near: float = NEAR) -> np.ndarray:

@@ -47,7 +47,7 @@ class Panel:
     @property
     def by_origin_mean(self) -> bool:
         """Whether the verdict rests on the plain mean loss of each origin."""
-        return not (self.tail or self.risk_aversion or self.independent)
+        return not (self.tail or self.risk_aversion or self.independent or self.growth != 1)
 
     @property
     def options(self) -> dict[str, object]:

@@ -8,19 +8,20 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tsevaluate.decision.bootstrapping import bootstrap_bounds, draw_settings
+from tsevaluate.decision.pairs import Costly, Pair, steadier_versions
 from tsevaluate.decision.plan import Plan
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.stats.influence import Linearised
-from tsevaluate.stats.intervals import bootstrap_paths, bootstrap_t
+from tsevaluate.stats.intervals import bootstrap_paths
 from tsevaluate.stats.origins import OriginTest, origin_test
 from tsevaluate.stats.reference import Student
 from tsevaluate.stats.sequence import level_of_look
 from tsevaluate.stats.shares import wilson
 
-Costly = tuple[np.ndarray, np.ndarray] | None  # the sums of `Plan.costly_extra`: the models', and the reference's
-
 ROUNDING = 1e-6  # of a score: errors are small differences of large numbers, often stored in single precision
 _FEWEST_FOR_BOOTSTRAP = 24  # origins, and at least three holding periods
+_FEWEST_FOR_OUTLIERS = 3  # origins
 _PATH_REPLICATES = 1999
 _FEWEST_TAIL_DOF = 3
 _FIGURES = ("estimate", "low", "high", "pvalue", "value", "reference", "rows", "standard_error")
@@ -40,6 +41,7 @@ class Estimate:
     standard_error: Any = math.nan  # of `test`
     method: str = ""
     test: OriginTest | None = None  # by the cosine variance, whatever gave the interval: planning needs it
+    methods: Sequence[str] = ()  # by column, where they may differ from `method`
 
     @classmethod
     def unknown(cls) -> "Estimate":
@@ -55,7 +57,8 @@ class Estimate:
     def reversed(self) -> "Estimate":
         """The reference's improvement on the model."""
         ends = 0.0 - self.estimate, 0.0 - self.high, 0.0 - self.low
-        return Estimate(*ends, self.pvalue, self.reference, self.value, self.rows, method=self.method)
+        scores = self.reference, self.value
+        return Estimate(*ends, self.pvalue, *scores, self.rows, method=self.method, methods=self.methods)
 
     def column(self, position: int) -> "Estimate":
         return self.columns([position])[0]
@@ -63,8 +66,19 @@ class Estimate:
     def columns(self, positions: Any = slice(None)) -> list["Estimate"]:
         """From figures that are arrays, an estimate for each position."""
         figures = np.array([getattr(self, name)[positions] for name in _FIGURES], float)
-        shared: dict[str, Any] = {"method": self.method, "test": self.test}
-        return [Estimate(*own, **shared) for own in figures.T.tolist()]
+        methods = np.array(self.methods, object)[positions] if self.methods else [self.method] * figures.shape[1]
+        named: list[dict[str, Any]] = [{"method": method, "test": self.test} for method in methods]
+        return [Estimate(*own, **rest) for own, rest in zip(figures.T.tolist(), named, strict=True)]
+
+
+@dataclass(frozen=True, eq=False)
+class _Units:
+    """The origins of one test, or its independent units."""
+
+    weights: np.ndarray
+    rows: np.ndarray | None  # where `weights` are rows times scale
+    counted: np.ndarray
+    reach: np.ndarray  # of those that are counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,35 +100,10 @@ class Inference:
         costly: Costly = None,
     ) -> Estimate:
         """Sums come as (count and terms, units, columns). `other` and `size` may have one column for all."""
-        value = metric.pooled(own)
-        if other is None:
-            estimate, reference, influence = value, np.full(len(value), np.nan), metric.influence(own)
-        else:
-            reference = metric.pooled(other) + np.zeros(len(value))
-            estimate = metric.as_loss(reference) - metric.as_loss(value)
-            kept = 1 - self.bar_share * np.sign(metric.as_loss(reference))
-            influence = kept * metric.influence(other, as_loss=True) - metric.influence(own, as_loss=True)
-        if not np.isfinite(influence.sum()):
-            influence = np.where(np.isfinite(influence), influence, 0)
-        noise = ROUNDING * (np.abs(value) + np.fmax(np.abs(reference), 0))
-        # An independent unit's size comes from its own errors alone. Weighing by that raised false accepts to 3.7%.
-        scale = None if self.plan.unit else size
-        rows = own[0].sum(axis=1) if weights is None and own[0].any() else None  # given weights have no scale in them
-        weights, counted = unit_weights(metric, own, scale) if weights is None else (weights, weights > 0)
-        policy, reach = self.plan.policy, self.reach(units, counted)
-        own_units = slice(None) if counted.all() else counted
-        test = origin_test(
-            estimate,
-            influence[own_units],
-            weights=weights[own_units],
-            reach=reach,
-            alpha=policy.alpha / among,
-            noise=noise,
-            standing=policy.review is not None,
-            rows=None if rows is None else rows[own_units],
-            costly=costly and (_parts(metric, costly[0])[counted], _parts(metric, costly[1])[counted]),
-            independent=self.plan.unit is not None,
-        )
+        # Weighing an independent unit by its size raised false accepts to 3.7%.
+        sized = self._units(metric, own, None if self.plan.unit else size, units, weights)
+        linearised, value, reference = self._linearised(metric, own, other)
+        test = self._test(metric, linearised, sized, own, other, costly, among)
         used = size[0].sum(axis=0) + np.zeros(len(value))
         pvalue = np.minimum(1, np.asarray(test.pvalue) * among)
         figures = test.estimate, test.low, test.high, pvalue, value, reference, used
@@ -123,18 +112,101 @@ class Inference:
             by_path = self._by_path(result, metric, own, other, among)
             return _wider(by_path, result) if costly else by_path  # no replicate holds a cost that the sample missed
         if self.bootstrap and not test.standing and len(units) >= max(_FEWEST_FOR_BOOTSTRAP, 3 * test.overlap):
-            together = among == len(value)  # the whole field is here, so the bootstrap can use its correlation
-            alpha = policy.alpha if together else test.alpha
-            drawn = bootstrap_t(
-                Linearised(estimate, influence * len(influence), noise),
-                simultaneous=together,
-                # A signal for h periods also persists for about h. Blocks sized for h alone promoted the best of 100
-                # equal signals 5% of the time at h = 21.
-                **self._draws(alpha, 2 * test.overlap - 1, policy.n_boot),
-            )
-            pvalue = np.minimum(1, np.asarray(drawn.pvalue) * (1 if together else among))
-            return replace(result, low=drawn.low, high=drawn.high, pvalue=pvalue, method=drawn.method)
-        return _with_room_for_unseen(result, own, test.alpha) if other is None and metric.unit == "share" else result
+            # A signal for h periods also persists for about h. Blocks sized for h alone promoted the best of 100
+            # equal signals 5% of the time at h = 21.
+            bounds = bootstrap_bounds(metric, linearised, own, other, self.plan.policy, 2 * test.overlap - 1, among)
+            return replace(result, low=bounds.low, high=bounds.high, pvalue=bounds.pvalue, methods=bounds.methods)
+        if other is None:
+            return _with_room_for_unseen(result, own, test.alpha) if metric.unit == "share" else result
+        # Given weights are those of a breakdown, which decides nothing and may have a column for every series.
+        if weights is not None or test.n < _FEWEST_FOR_OUTLIERS or metric.best is not None or metric.ranked:
+            return result
+        for version in steadier_versions(metric, Pair.of(own, other, costly), sized.weights, not self.plan.unit):
+            weighed = self._units(metric, version.own, None, units, None) if version.detrended else sized
+            result = self._tightened(result, metric, version, weighed, among)
+        return result
+
+    def _units(
+        self, metric: Metric, own: np.ndarray, size: np.ndarray | None, units: pl.Series, weights: np.ndarray | None
+    ) -> _Units:
+        rows = own[0].mean(axis=1) if weights is None and own[0].any() else None  # given weights have no scale in them
+        weights, counted = unit_weights(metric, own, size) if weights is None else (weights, weights > 0)
+        return _Units(weights, rows, counted, self.reach(units, counted))
+
+    def _linearised(
+        self, metric: Metric, own: np.ndarray, other: np.ndarray | None
+    ) -> tuple[Linearised, np.ndarray, np.ndarray]:
+        """The estimate with its influence, then the models' scores and the reference's."""
+        value = metric.pooled(own)
+        if other is None:
+            estimate, reference, influence = value, np.full(len(value), np.nan), metric.influence(own)
+        else:
+            reference = metric.pooled(other) + np.zeros(len(value))
+            estimate = metric.as_loss(reference) - metric.as_loss(value)
+            kept = 1 - self.bar_share * np.sign(metric.as_loss(reference))
+            influence = kept * metric.influence(other, as_loss=True) - metric.influence(own, as_loss=True)
+        noise = ROUNDING * (np.abs(value) + np.fmax(np.abs(reference), 0))
+        return Linearised(estimate, _finite(influence) * len(influence), noise), value, reference
+
+    def _test(
+        self,
+        metric: Metric,
+        linearised: Linearised,
+        units: _Units,
+        own: np.ndarray,
+        other: np.ndarray | None,
+        costly: Costly,
+        among: int,
+    ) -> OriginTest:
+        policy, counted = self.plan.policy, slice(None) if units.counted.all() else units.counted
+        better = None
+        if other is not None and not (self.bootstrap or metric.path) and metric.best is None:
+            ahead = linearised.estimate > 0
+            loss = np.where(ahead, metric.pooled(own), metric.pooled(other))
+            swings = _finite(np.where(ahead, metric.influence(own), metric.influence(other)))
+            # A score such as accuracy or QLIKE has no true zero, so its size says nothing of how much it may drift.
+            has_zero = metric.relative and not metric.higher_is_better
+            better = np.nan_to_num(loss) if has_zero else np.zeros(len(loss)), swings[counted]
+        return origin_test(
+            linearised.estimate,
+            linearised.influence[counted] / len(linearised.influence),
+            weights=units.weights[counted],
+            reach=units.reach,
+            alpha=policy.alpha / among,
+            noise=linearised.noise,
+            standing=policy.review is not None,
+            rows=None if units.rows is None else units.rows[counted],
+            costly=costly and (_parts(metric, costly[0])[counted], _parts(metric, costly[1])[counted]),
+            independent=self.plan.unit is not None,
+            better=better,
+        )
+
+    def _margin(self, metric: Metric) -> float:
+        """The share of the reference's score that a model must gain."""
+        if metric.logarithmic:
+            return 0.0
+        return self.bar_share or (self.plan.policy.objective.margin if metric is self.plan.objective else 0.0)
+
+    def _tightened(self, found: Estimate, metric: Metric, version: Pair, units: _Units, among: int) -> Estimate:
+        """Take a steadier version's bound where it is tighter. It never counts for more than the gain that was seen."""
+        at, side = version.columns, version.side  # times `side`, an upper bound reads as a lower one
+        seen = side * found.estimate[at]
+        linearised, _, reference = self._linearised(metric, version.own, version.other)
+        linearised = replace(linearised, estimate=side * np.minimum(side * linearised.estimate, seen))
+        test = self._test(metric, linearised, units, version.own, version.other, version.costly, among)
+        end = "low" if side > 0 else "high"
+        bound, bounds = side * getattr(test, end), side * getattr(found, end)
+        if side > 0 and (margin := self._margin(metric)) > 0:
+            # A disaster also raises a bar that is a share of the reference's score. The bound keeps its lead on it.
+            bar, raised_bar = margin * np.abs(reference), margin * np.abs(found.reference[at])
+            bound = np.where(bound > bar, np.minimum(bound + np.maximum(0, raised_bar - bar), seen), bound)
+        tighter = bound > bounds[at]
+        bounds[at[tighter]] = bound[tighter]
+        pvalue, methods = found.pvalue.copy(), list(found.methods or [found.method] * len(bounds))
+        pvalue[at] = np.fmin(pvalue[at], np.where(side * test.estimate > 0, test.pvalue * among, np.nan))
+        for column in at[tighter & (bound > 0)]:
+            methods[column] = f"{test.method}; the bound nearer to zero is with {version.changes}"
+        return replace(found, **{end: side * bounds + 0.0}, pvalue=pvalue, methods=methods)
 
     def reach(self, units: pl.Series, counted: np.ndarray) -> np.ndarray:
         """For each origin, how many origins from it on are made before its last target is known."""
@@ -151,11 +223,6 @@ class Inference:
         beyond = np.maximum(0, np.ceil((ends - origins[-1]) / np.median(gaps)) - 1)
         return np.searchsorted(origins, ends) - np.arange(count) + beyond
 
-    def _draws(self, alpha: float, overlap: int, n_boot: int) -> dict[str, Any]:
-        """A far quantile needs enough replicates beyond it."""
-        n_boot = max(n_boot, min(math.ceil(20 / alpha), 200_000))
-        return {"h": overlap, "alpha": max(alpha, 4 / n_boot), "n_boot": n_boot, "seed": self.plan.policy.seed}
-
     def _by_path(
         self, result: Estimate, metric: Metric, own: np.ndarray, other: np.ndarray | None, among: int
     ) -> Estimate:
@@ -168,7 +235,8 @@ class Inference:
             # A percentile interval takes its spread as known. Widen it by as much as Student's t is wider than normal.
             normal, student = Student(), Student(test.dof)
             level = float(normal.tail(student.critical(alpha)))
-            draws = self._draws(level, test.overlap, min(_PATH_REPLICATES, self.plan.policy.n_boot))
+            policy = self.plan.policy
+            draws = draw_settings(level, test.overlap, min(_PATH_REPLICATES, policy.n_boot), policy.seed)
             paths = [np.broadcast_to(metric.value(sums), own.shape[1:]) for sums in (own, other) if sums is not None]
 
             stretch = _stretch_for_tail(metric, test, alpha)
@@ -183,6 +251,10 @@ class Inference:
                 low[column], high[column], method = drawn.low, drawn.high, drawn.method
                 pvalue[column] = min(1, student.tail(normal.critical(drawn.pvalue)) * self.plan.policy.alpha / alpha)
         return replace(result, low=low, high=high, pvalue=pvalue, method=method, test=None)
+
+
+def _finite(influence: np.ndarray) -> np.ndarray:
+    return influence if np.isfinite(influence.sum()) else np.where(np.isfinite(influence), influence, 0)
 
 
 def _wider(first: Estimate, second: Estimate) -> Estimate:

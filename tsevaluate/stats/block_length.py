@@ -6,6 +6,7 @@ from numbers import Real
 import numpy as np
 
 from tsevaluate.errors import InputError
+from tsevaluate.stats import fitted
 from tsevaluate.stats.resampling import column_batches
 from tsevaluate.stats.variance import autocovariances
 
@@ -60,17 +61,34 @@ def automatic_length(values: np.ndarray, h: int, *, jointly: bool = False) -> fl
     ample it lengthens them, up to double.
     """
     n = len(values)
-    quantile, margin = (0.5, 1.5) if jointly else (0.9, 2.0)
-    values = values[:, :: math.ceil(values.size / MOST_VALUES_TO_ESTIMATE) or 1]
-    batches = [values[:, batch] for batch in column_batches(*values.shape)] if n >= FEWEST_TO_ESTIMATE else []
-    estimates = sorted(
-        length for batch in batches for length in np.maximum(politis_white(batch), margin * _for_persistence(batch, h))
-    )
+    quantile, margin = (0.5, fitted.JOINT_BLOCK_MARGIN) if jointly else (0.9, fitted.BLOCK_MARGIN)
+    if values.size > MOST_VALUES_TO_ESTIMATE:  # in order of size, so that the columns' own order cannot matter
+        by_size = np.argsort(np.einsum("ij,ij->j", values, values))
+        values = values[:, by_size[:: math.ceil(values.size / MOST_VALUES_TO_ESTIMATE)]]
+    estimates = sorted(_estimates(values, h, margin))
     estimate = estimates[math.ceil(quantile * (len(estimates) - 1))] if estimates else 1
-    needed = max(estimate, 1.5 * h)
+    needed = max(estimate, fitted.BLOCK_PER_OVERLAP * h)
     if jointly:
         needed = max(needed, min(2 * needed, n / AMPLE_BLOCKS))
     return float(max(1, min(max(needed, n ** (1 / 3), n / MOST_BLOCKS), n / 2)))
+
+
+def own_lengths(values: np.ndarray, h: int) -> np.ndarray:
+    """A block length for each column, which no other column bears on.
+
+    It is `automatic_length`, rounded to steps of √2 from the shortest allowed, so that columns can share draws.
+    """
+    n = len(values)
+    shortest = automatic_length(values[:, :0], h)
+    estimates = np.maximum(shortest, _estimates(values, h, fitted.BLOCK_MARGIN))
+    return np.minimum(shortest * 2 ** (np.round(2 * np.log2(estimates / shortest)) / 2), max(1, n / 2))
+
+
+def _estimates(values: np.ndarray, h: int, margin: float) -> np.ndarray:
+    if len(values) < FEWEST_TO_ESTIMATE or not values.size:
+        return np.ones(values.shape[1])
+    batches = (values[:, batch] for batch in column_batches(*values.shape))
+    return np.concatenate([np.maximum(politis_white(batch), margin * _for_persistence(batch, h)) for batch in batches])
 
 
 def _for_persistence(values: np.ndarray, h: int) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Bootstrap intervals for the difference between two paired series."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -9,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from tsevaluate.errors import InputError
-from tsevaluate.stats import annual, inputs
+from tsevaluate.stats import annual, fitted, inputs
 from tsevaluate.stats.block_length import FEWEST_OBSERVATIONS, automatic_length, checked_length
 from tsevaluate.stats.groups import group_codes, group_sums, resampled_groups
 from tsevaluate.stats.influence import UNDEFINED_SHARPE, Linearised, mean_difference, sharpe_ratio
-from tsevaluate.stats.intervals import bootstrap_t, percentile
+from tsevaluate.stats.intervals import bootstrap_t, percentile, stretch_for_few_blocks
 from tsevaluate.stats.mean import CONSTANT_GAP, IDENTICAL
 from tsevaluate.stats.moments import sharpe_of_moments
-from tsevaluate.stats.reference import Student, infer
+from tsevaluate.stats.reference import infer
 from tsevaluate.stats.resampling import Draws, column_batches, resampled_sums
 from tsevaluate.stats.results import Difference
 from tsevaluate.stats.settings import checked_settings
@@ -24,7 +23,6 @@ from tsevaluate.stats.subsampling import subsample
 from tsevaluate.stats.variance import ewc
 
 _ENOUGH_BLOCKS = 12
-_WARY = 6.0  # set by simulation; less than for the cosine variance alone, since both tests must agree
 METHODS = ("stationary", "iid", "subsample")
 
 
@@ -211,7 +209,7 @@ class _Smooth:
 
 def _no_bolder_than_cosines(drawn: Difference, linearised: Linearised, job: _Job) -> Difference:
     """A few blocks cut too much of the dependence that they should carry, so take the wider of two intervals."""
-    long_run = ewc(linearised.influence, job.h, wary=_WARY)
+    long_run = ewc(linearised.influence, job.h, wary=fitted.PERSISTENCE_MARGIN_BESIDE_BOOTSTRAP)
     error = np.where(drawn.standard_error, np.sqrt(long_run.variance / job.units), 0.0)
     cosine = infer(drawn.estimate, error, long_run.reference, job.alpha, "two-sided")
     return replace(
@@ -245,12 +243,5 @@ def _test_own(job: _Job, statistic: Callable[[np.ndarray], float]) -> Difference
     values = np.array([of_both(rows) for rows in chain([np.arange(len(both))], drawn)])  # the sample itself is first
     values[np.isinf(values)] = np.nan
     gaps, noise = values[:, 0] - values[:, 1], inputs.rounding_noise(*values[0, :, None])
-    stretch = _stretch_for_few_blocks(draws, job.h, job.alpha) if job.method == "stationary" else 1.0
+    stretch = stretch_for_few_blocks(draws, job.h, job.alpha) if job.method == "stationary" else 1.0
     return percentile(gaps[0], gaps[1:], draws, job.h, job.alpha, noise, stretch)
-
-
-def _stretch_for_few_blocks(draws: Draws, h: int, alpha: float) -> float:
-    """A percentile interval takes its spread as known, and that spread runs low where blocks are few and cut often."""
-    blocks = max(2, draws.n / draws.block_length)
-    wider = Student(blocks - 1).critical(alpha) / Student().critical(alpha)
-    return wider / math.sqrt(draws.share_kept(h) * (1 - 1 / blocks))

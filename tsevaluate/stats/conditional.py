@@ -12,7 +12,7 @@ from tsevaluate.stats.diebold_mariano import Loss, loss_differences
 from tsevaluate.stats.inputs import check_alpha, check_choice, check_h, read, without_noise
 from tsevaluate.stats.reference import sign_pvalue
 from tsevaluate.stats.results import Sentence, p_text
-from tsevaluate.stats.variance import cosine_reference, cosine_terms, overlap_share
+from tsevaluate.stats.variance import ADJUSTED_EWC, cosine_reference, cosine_terms, overlap_share
 
 MOST_INSTRUMENTS = 50
 _SKEW_TERM = 7 / 3  # skewness g raises a two-sided 5% critical t² by this many times g²/n of itself (Hall, 1992)
@@ -128,4 +128,4 @@ def _hotelling(moments: np.ndarray, h: int) -> tuple[float, float, str]:
     statistic = _wald(moments, projected.T @ projected / (terms * overlap_share(n, h, terms))) * spare / (count * terms)
     if count > 1:  # products of gaps are far more skewed than the gaps, whose test alone is Diebold-Mariano
         statistic /= 1 + _SKEW_TERM * _skewness(moments) ** 2 * h / n
-    return statistic, float(special.fdtrc(count, spare, statistic)), f"EWC, F({count}, {spare})"
+    return statistic, float(special.fdtrc(count, spare, statistic)), f"{ADJUSTED_EWC}, F({count}, {spare})"

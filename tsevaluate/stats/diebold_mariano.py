@@ -35,7 +35,7 @@ def diebold_mariano(
     >>> rng = np.random.default_rng(0)
     >>> result = diebold_mariano(rng.normal(size=200), 1.5 * rng.normal(size=200))
     >>> result.high < 0, result.method
-    (True, 'EWC, 15 degrees of freedom')
+    (True, "tsevaluate's adjusted EWC, 15 degrees of freedom")
     """
     gaps, noise = loss_differences(*pair(err_a, err_b, ("err_a", "err_b")), loss)
     result = mean_test(gaps.values, noise, h, variance=variance, alternative=alternative, alpha=alpha)

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from tsevaluate.stats import fitted
 from tsevaluate.stats.diebold_mariano import Loss, loss_differences
 from tsevaluate.stats.inputs import check_alpha, check_choice, check_count, check_h, check_n_boot, pair, without_noise
 from tsevaluate.stats.intervals import allowed_exceedances
 from tsevaluate.stats.reference import sign_pvalue, studentize
 from tsevaluate.stats.results import Sentence, p_text
-from tsevaluate.stats.variance import ewc, kernel_variance
+from tsevaluate.stats.variance import ADJUSTED_EWC, ewc, kernel_variance
 
 _LONGEST_SIMULATED = 1000  # a longer series is simulated at this resolution, by which the distribution has settled
 _DRAWS_AT_ONCE = 250
 _LEVEL_OF_A_WINDOW = 0.02  # a path's peak lies further in the tail than one test does, so it needs more cosine terms
-_WARY = 12.0  # taking out a shift also takes out signs of persistence
 _VOLATILE = 2.0  # a window whose variance is this many times the overall one is no longer ordinary
 
 
@@ -86,7 +86,8 @@ def fluctuation_test(
 
     shrink = min(1.0, _LONGEST_SIMULATED / n)
     if check_choice("variance", variance, ("ewc", "newey-west")) == "ewc":
-        long_run, method = _window_variances(gaps, rows, h), "EWC, allowing for one shift and for moving volatility"
+        long_run = _window_variances(gaps, rows, h)
+        method = f"{ADJUSTED_EWC}, allowing for one shift and for moving volatility"
         overlap = max(1, round(h * shrink))
     else:
         long_run, method = kernel_variance(gaps - gaps.mean(), "bartlett", h), f"Newey-West, lag {h - 1}"
@@ -124,7 +125,7 @@ def _window_variances(gaps: np.ndarray, rows: int, overlap: int) -> np.ndarray:
     """The long-run variance, raised for each window that is much more volatile than the whole."""
     rest = _without_a_shift(gaps)
     overall = np.maximum(np.mean(rest**2, axis=0), np.finfo(float).tiny)
-    long_run = ewc(rest, overlap, _LEVEL_OF_A_WINDOW, wary=_WARY)
+    long_run = ewc(rest, overlap, _LEVEL_OF_A_WINDOW, wary=fitted.PERSISTENCE_MARGIN_OF_RETURNS)
     return long_run.variance * np.maximum(1, _window_sums(rest**2, rows) / (_VOLATILE * rows * overall))
 
 

@@ -10,7 +10,7 @@ from tsevaluate.errors import InputError
 from tsevaluate.stats.block_length import automatic_length
 from tsevaluate.stats.influence import Linearised
 from tsevaluate.stats.inputs import without_noise
-from tsevaluate.stats.reference import studentize, with_sign_bound
+from tsevaluate.stats.reference import Student, studentize, with_sign_bound
 from tsevaluate.stats.resampling import Draws, column_batches, studentized, sum_deviation
 from tsevaluate.stats.results import Difference
 from tsevaluate.stats.variance import autocovariances
@@ -152,6 +152,13 @@ def percentile(
         **draws.reported(),
     )
     return with_sign_bound(result, draws.n, alpha)
+
+
+def stretch_for_few_blocks(draws: Draws, h: int, alpha: float) -> float:
+    """A percentile interval takes its spread as known, and that spread runs low where blocks are few and cut often."""
+    blocks = max(2, draws.n / draws.block_length)
+    wider = Student(blocks - 1).critical(alpha) / Student().critical(alpha)
+    return wider / math.sqrt(draws.share_kept(h) * (1 - 1 / blocks))
 
 
 def allowed_exceedances(alpha: float, n_boot: int) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from tsevaluate.errors import InputError
+from tsevaluate.stats import fitted
 from tsevaluate.stats.inputs import ALTERNATIVES, check_alpha, check_choice, check_count, check_h, pair
 from tsevaluate.stats.mean import IDENTICAL, mean_test
 from tsevaluate.stats.results import Difference
@@ -16,7 +17,6 @@ from tsevaluate.stats.subsampling import subsample
 MOST_CASES = 10**30
 _ENOUGH_DISPUTES = 50
 _SUBJECT = "hit rate"
-_WARY = 6.0  # half the figure for returns: a hit keeps only part of the persistence of the error behind it
 _EXPANSION_FROM = 10**7  # the incomplete beta function loses digits as counts grow, and the expansion gains them
 
 
@@ -55,7 +55,7 @@ def mcnemar(hits_a: Any, hits_b: Any, h: int = 1, *, method: str = "robust", alp
         if h == 1:
             return _exact(gaps, alpha)
         return subsample(lambda rows, level: _exact(gaps[rows], level), len(gaps), h, alpha)
-    serial = mean_test(gaps.copy(), 0.0, h, alpha=alpha, wary=_WARY)
+    serial = mean_test(gaps.copy(), 0.0, h, alpha=alpha, wary=fitted.PERSISTENCE_MARGIN_OF_HITS)
     if np.count_nonzero(gaps != 0) >= _ENOUGH_DISPUTES:
         return replace(serial, low=max(-1.0, serial.low), high=min(1.0, serial.high), subject=_SUBJECT)
     exact = _exact(gaps, alpha)

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from tsevaluate.stats import fitted
 from tsevaluate.stats.inputs import without_noise
 from tsevaluate.stats.reference import Student, studentize, with_sign_bound
 from tsevaluate.stats.results import Figure, figure
 from tsevaluate.stats.sequence import anytime_pvalue, level_of_look
-from tsevaluate.stats.variance import LongRun, ewc, has_few_origins
+from tsevaluate.stats.variance import USUAL_LEVEL, LongRun, can_fit_persistence, ewc, has_few_origins
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,7 @@ class OriginTest:
     alpha: float
     origins: int  # before merging
     standing: bool
+    fewest_terms: int = 0  # of the cosine variance, which more origins would have too
 
 
 def origin_test(
@@ -45,6 +47,7 @@ def origin_test(
     independent: bool = False,
     rows: np.ndarray | None = None,
     costly: tuple[np.ndarray, np.ndarray] | None = None,
+    better: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> OriginTest:
     """How sure can we be of an estimate built from these origins, given in time order?
 
@@ -55,6 +58,8 @@ def origin_test(
 
     Where `weights` are rows times scale, give the `rows` too. Under an uneven cost, `costly` holds each origin's part
     in the mean extra cost of errors on the costly side: for the model that a positive estimate favours, then the other.
+    For a gain between two models, `better` holds the better one's loss and its influence, from which a short record
+    gets an allowance for drift.
 
     >>> d = np.array([1.0, 3, -1, 2, 0])
     >>> test = origin_test(1.0, (d - 1) / 5, weights=np.ones(5), reach=np.ones(5), alpha=0.05)
@@ -72,17 +77,27 @@ def origin_test(
         )
     overlap = _overlap(weights, np.asarray(reach), n)
     level = level_of_look(alpha, n / overlap, standing)
-    values = _by_group(influence, starts)
-    if rows is not None and n > 4:  # fewer groups cannot spare a fitted trend
-        values = _without_size_trend(values, estimate, _by_group(weights / weights.sum() - rows / rows.sum(), starts))
+
+    def by_group(total: np.ndarray, parts: np.ndarray) -> np.ndarray:
+        values = _by_group(parts, starts)
+        if rows is None or n <= 4:  # so few groups cannot spare a fitted trend
+            return values
+        return _without_size_trend(values, total, _by_group(weights / weights.sum() - rows / rows.sum(), starts))
+
+    values = by_group(estimate, influence)
     spread = np.sqrt(np.einsum("i...,i...->...", values, values) / n)
+    shortness = 0.0 if better is None or independent else _shortness(n / overlap)
+    fewest_terms = fitted.TERMS_WITH_DRIFT if shortness else 0
     if independent:  # their order is an accident, which the cosine variance would take for dependence
         long_run = LongRun(spread**2 * n / (n - 1), Student(n - 1), f"Student's t on {n:,} independent units")
+    elif better is not None and shortness:
+        long_run = _with_drift(values, better[0], by_group(*better), overlap, level, shortness)
     else:
         long_run = ewc(values, overlap, level)
     error = np.where(spread <= noise, 0.0, np.sqrt(long_run.variance / n))
     critical = long_run.reference.critical(level)
     scaled = values / np.where(spread > 0, spread, 1)
+    skew = skew and not (shortness and n < fitted.FEWEST_FOR_SKEW and costly is None)
     lean = np.einsum("i...,i...,i...->...", scaled, scaled, scaled) / (6 * n**1.5) if skew else 0.0
     lean *= min(1, (Student().critical(level) + 1) / critical)  # the expansion does not hold far past the normal value
     lean_low, lean_high = np.maximum(0, -lean), np.maximum(0, lean)
@@ -107,6 +122,7 @@ def origin_test(
         alpha=alpha,
         origins=origins,
         standing=standing,
+        fewest_terms=fewest_terms,
     )
     return with_sign_bound(result, n, alpha)
 
@@ -142,6 +158,30 @@ def _overlap(weights: np.ndarray, reach: np.ndarray, groups: int) -> float:
     return round(1 + float(typical), 2)
 
 
+def _shortness(windows: float) -> float:
+    """1 for a record too short to show how its gain persists, falling to 0 for one that is long enough."""
+    return min(1.0, max(0.0, (fitted.LONG_RECORD - windows) / (fitted.LONG_RECORD - fitted.SHORT_RECORD)))
+
+
+def _with_drift(
+    values: np.ndarray, loss: np.ndarray, swings: np.ndarray, overlap: float, level: float, shortness: float
+) -> LongRun:
+    """On real data a gain holds for a spell and then changes, the more so where the better model's loss swings."""
+    swing = np.sqrt(np.mean(swings**2, axis=0))
+    unsteady = np.divide(swing, fitted.UNSTEADY_SWING * loss, out=np.ones(np.shape(swing)), where=loss > 0)
+    fit_weight = 1 - shortness * np.maximum(0, 1 - unsteady**2)
+    margin = fitted.PERSISTENCE_MARGIN_OF_GAINS if can_fit_persistence(len(values), overlap) else 0.0
+    long_run = ewc(values, overlap, level, wary=margin, fewest_terms=fitted.TERMS_WITH_DRIFT, fit_weight=fit_weight)
+    # The allowance is not estimated from the gains, so it owes nothing for their few degrees of freedom. Dividing by
+    # the usual critical value gives it the same width in a 95% interval, however many there are.
+    drift = overlap**fitted.DRIFT_PER_OVERLAP * (
+        (fitted.DRIFT_OF_LOSS * loss) ** 2 + (fitted.DRIFT_OF_SPREAD * swing) ** 2
+    )
+    drift /= long_run.reference.critical(USUAL_LEVEL) ** 2
+    added = shortness * np.minimum(drift, (fitted.MOST_DRIFT_WIDENING**2 - 1) * long_run.variance)
+    return LongRun(long_run.variance + added, long_run.reference, f"{long_run.method}, with an allowance for drift")
+
+
 def _by_group(parts: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """From each origin's part in a total, centred values whose mean has that total's error."""
     values = len(starts) * (parts if len(starts) == len(parts) else np.add.reduceat(parts, starts, axis=0))
@@ -156,8 +196,8 @@ def _without_size_trend(values: np.ndarray, estimate: np.ndarray, excess: np.nda
     proportion to size explains, so between equal models almost nothing is.
     """
     # einsum, because BLAS would wake its threads for each of these small products
-    fitted = np.einsum("i,i...->...", excess, values) / max(float(np.square(excess).sum()), np.finfo(float).tiny)
-    slope = np.minimum(np.maximum(fitted, np.minimum(0, estimate)), np.maximum(0, estimate))
+    seen = np.einsum("i,i...->...", excess, values) / max(float(np.square(excess).sum()), np.finfo(float).tiny)
+    slope = np.minimum(np.maximum(seen, np.minimum(0, estimate)), np.maximum(0, estimate))
     return values - np.multiply.outer(excess, slope, out=np.empty_like(values)) if slope.any() else values
 
 
@@ -172,8 +212,9 @@ def _lean_of_unseen_tail(
     level = own.sum(axis=0)
     relative = ewc(_by_group(own, starts) / np.where(level > 0, level, 1), overlap).variance / len(starts)
     exposed = np.maximum(0, level - other.sum(axis=0))
-    # With many windows the allowance falls to what the skew alone asks. The constants were set by simulation.
-    allowance = min(1.6, 0.5 + 5.5 * math.sqrt(overlap / len(starts)))
+    # With many windows the allowance falls to what the skew alone asks.
+    allowance = fitted.UNSEEN_TAIL_BASE + fitted.UNSEEN_TAIL_PER_WINDOW * math.sqrt(overlap / len(starts))
+    allowance = min(allowance, fitted.UNSEEN_TAIL_MOST)
     return allowance * exposed * relative / (2 * np.where(error > 0, error, np.inf))
 
 

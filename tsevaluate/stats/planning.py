@@ -83,12 +83,13 @@ class _Outlook:
     alpha: float
     power: float
     standing: bool = False
+    fewest_terms: int = 0
 
     def detectable(self, n: int) -> float:
         level = level_of_look(self.alpha, n / self.overlap, self.standing)
         if not np.any(self.standard_error) and sign_pvalue(n) >= level:
             return math.inf
-        reference = cosine_reference(n, self.overlap, level)
+        reference = cosine_reference(n, self.overlap, level, self.fewest_terms)
         critical = reference.critical(level)
         # A non-central t is close to a normal whose variance grows with the critical value.
         shift = critical * (1 - 1 / (4 * reference.dof))
@@ -106,4 +107,4 @@ class _Outlook:
 
 
 def _outlook(test: OriginTest, power: float) -> _Outlook:
-    return _Outlook(test.standard_error, test.n, test.overlap, test.alpha, power, test.standing)
+    return _Outlook(test.standard_error, test.n, test.overlap, test.alpha, power, test.standing, test.fewest_terms)

@@ -38,7 +38,7 @@ class Difference(Sentence):
     pvalue: Figure
     statistic: Figure = math.nan
     standard_error: Figure = math.nan
-    method: str  # what was really used, e.g. "EWC, 9 degrees of freedom"
+    method: str  # what was really used, e.g. "Newey-West, lag 3, normal reference"
     n: int
     alpha: float = 0.05
     h: int = 1

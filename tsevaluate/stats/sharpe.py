@@ -5,15 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from tsevaluate.stats import annual
+from tsevaluate.stats import annual, fitted
 from tsevaluate.stats.influence import UNDEFINED_SHARPE, sharpe_ratio
 from tsevaluate.stats.inputs import ALTERNATIVES, check_alpha, check_choice, check_h, pair
 from tsevaluate.stats.mean import conclude
 from tsevaluate.stats.reference import Student
 from tsevaluate.stats.results import Difference
 from tsevaluate.stats.variance import LongRun, andrews_bandwidth, ewc, kernel_variance
-
-_WARY = 12.0  # set by simulation, on 40 returns with an autocorrelation of 0.8
 
 
 def sharpe_diff_hac(
@@ -44,7 +42,7 @@ def sharpe_diff_hac(
     gap = sharpe_ratio(x) - sharpe_ratio(y)
     undefined, varying = np.isnan(gap.estimate), gap.varying()
     if check_choice("variance", variance, ("ewc", "quadratic-spectral", "parzen")) == "ewc":
-        long_run = ewc(gap.influence, h, wary=_WARY)
+        long_run = ewc(gap.influence, h, wary=fitted.PERSISTENCE_MARGIN_OF_RETURNS)
     else:
         columns = [
             (np.nan, np.nan) if skip else _as_published(x[:, at], y[:, at], variance)

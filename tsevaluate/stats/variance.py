@@ -11,14 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from tsevaluate.stats import fitted
 from tsevaluate.stats.reference import MovingAverage, Reference, Student, cosines
 
+ADJUSTED_EWC = "tsevaluate's adjusted EWC"  # not the published estimator, so it does not go by that name alone
 _FEW_WINDOWS = 6
-_USUAL_LEVEL = 0.05
-_LEAST_SHARE = 0.5
-_DOUBT = 2.25  # set by simulation, so that the further terms add few false alarms under persistence
-_LEAST_WARY_SHARE = 1 / 3
-_WARIEST_AT = 40  # values; in fewer, more caution would leave no power
+USUAL_LEVEL = 0.05
 _LARGEST_BASIS = 200_000  # entries; past this a Fourier transform is quicker than a stored basis
 _MOST_DIRECT_LAGS = 32
 _stored_cosines = lru_cache(maxsize=16)(cosines)
@@ -39,22 +37,30 @@ def has_few_origins(n: int, overlap: float) -> bool:
     return n < _FEW_WINDOWS * overlap
 
 
+def can_fit_persistence(n: int, overlap: float) -> bool:
+    """Two whole windows make each pair that shows persistence."""
+    return not has_few_origins(n, 2 * overlap - 1)
+
+
 @lru_cache(maxsize=1024)
-def cosine_reference(n: int, overlap: float, level: float = _USUAL_LEVEL) -> Reference:
+def cosine_reference(n: int, overlap: float, level: float = USUAL_LEVEL, fewest_terms: int = 0) -> Reference:
     """How many cosine terms n values support, as the degrees of freedom of the distribution that goes with them.
 
     That is two more than the rule of Lazarus and others, since `ewc` corrects the bias that they add, but none
     that swings within the span of the overlap. Far in the tail, where few degrees of freedom cost most, it takes more.
+    Where windows hardly overlap, it takes at least `fewest_terms` if there are that many.
     """
     supported = math.floor(min(2 + 0.4 * n ** (2 / 3), n / (2 * overlap)) + 1e-9)
     dof = min(n - 1, max(4 if overlap < 2 else 3, supported))
     dof = max(dof, math.floor(min(dof * _depth(level), n / overlap, n - 1)))
+    if overlap < 2:
+        dof = max(dof, math.floor(min(fewest_terms, n / overlap, n - 1)))
     return MovingAverage(n, overlap, dof) if overlap > 1 and has_few_origins(n, overlap) else Student(dof)
 
 
 def _depth(level: float) -> float:
     """The degrees of freedom must grow by this factor to keep t as near to the normal as it is at the usual level."""
-    return max(1.0, (Student().critical(level) ** 2 + 1) / (Student().critical(_USUAL_LEVEL) ** 2 + 1))
+    return max(1.0, (Student().critical(level) ** 2 + 1) / (Student().critical(USUAL_LEVEL) ** 2 + 1))
 
 
 def cosine_terms(centred: np.ndarray, count: int) -> np.ndarray:
@@ -67,29 +73,38 @@ def cosine_terms(centred: np.ndarray, count: int) -> np.ndarray:
     return dct(centred, axis=0, norm="ortho")[1 : count + 1]
 
 
-def ewc(centred: np.ndarray, overlap: float, level: float = _USUAL_LEVEL, *, wary: float = 0.0) -> LongRun:
-    """The equal-weighted cosine estimate of Lazarus, Lewis, Stock and Watson (2018). It is never negative.
+def ewc(
+    centred: np.ndarray,
+    overlap: float,
+    level: float = USUAL_LEVEL,
+    *,
+    wary: float = 0.0,
+    fewest_terms: int = 0,
+    fit_weight: Any = 1.0,
+) -> LongRun:
+    """Our adjustment of the equal-weighted cosine estimate of Lazarus, Lewis, Stock and Watson (2018). Never negative.
 
     In a dependent series the terms vary less than the mean does. We scale them up by the larger of two shortfalls:
     the one that the overlap causes, and the one that the autocorrelation left beyond the overlap implies.
 
     Returns and hits keep persistence that squaring takes out of losses, and the short samples that give false alarms
     are those that hide it. For such series, `wary` / n is added to the autocorrelation seen, from three windows on.
+    A caller that allows for persistence in another way gives the AR(1) fit a `fit_weight` below 1.
     """
     n = len(centred)
-    reference = cosine_reference(n, overlap, level)
+    reference = cosine_reference(n, overlap, level, fewest_terms)
     dof = int(reference.dof)
     variance, plain = np.mean(cosine_terms(centred, dof) ** 2, axis=0), _products(centred, 0) / n
     share: Any = overlap_share(n, overlap, dof)
-    # Two whole windows make each pair that shows persistence.
-    if not has_few_origins(n, 2 * overlap - 1) or (wary and n >= 3 * overlap):
+    if can_fit_persistence(n, overlap) or (wary and n >= 3 * overlap):
         lag = math.ceil(max(overlap, n / (4 * dof)))  # far enough out to see slow movement through quick noise
         depth = _depth(level)
-        doubt = _DOUBT * (math.sqrt(depth) - 1) / math.sqrt(n / overlap)  # a far tail must survive a misjudged figure
-        persistent = persistence_share(n, _persistence(centred, plain, lag, doubt + wary / max(n, _WARIEST_AT)), dof)
-        # Without a floor, a clear gain that swells and shrinks with the seasons would pass for a random walk.
-        share = np.minimum(share, np.maximum(persistent, (_LEAST_WARY_SHARE if wary else _LEAST_SHARE) / depth))
-    method = f"EWC, {dof} degree{'s' if dof > 1 else ''} of freedom"
+        doubt = fitted.FAR_TAIL_DOUBT * (math.sqrt(depth) - 1) / math.sqrt(n / overlap)
+        doubt += wary / max(n, fitted.FEWEST_FOR_PERSISTENCE_MARGIN)
+        persistent = persistence_share(n, _persistence(centred, plain, lag, doubt), dof)
+        least = fitted.LEAST_SHARE_WITH_MARGIN if wary else fitted.LEAST_PERSISTENCE_SHARE
+        share = np.minimum(share, np.maximum(persistent, least / depth) ** fit_weight)
+    method = f"{ADJUSTED_EWC}, {dof} degree{'s' if dof > 1 else ''} of freedom"
     if isinstance(reference, MovingAverage):
         method += f", critical value for {overlap:.3g} overlapping windows"
     # A symmetric pattern of counts can cancel in every term. That is an accident, not a series that never varies.

@@ -1,0 +1,106 @@
+"""Two models' sums by origin, and the versions of them in which a disaster or strong growth cannot hide a gain."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tsevaluate.scoring.metric import Metric
+from tsevaluate.stats.outliers import capped_gains, growth_trend
+
+Costly = tuple[np.ndarray, np.ndarray] | None  # the sums of `Plan.costly_extra`: the models', and the reference's
+
+_STEP = 1e-6  # of a numerical derivative
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """Sums of shape (count and terms, origins, columns): of the models, and of the reference beside each."""
+
+    own: np.ndarray
+    other: np.ndarray
+    costly: Costly
+    columns: np.ndarray  # their positions in the test that they came from
+    side: int = 1  # the end of the interval that a version may tighten: 1 for the lower, -1 for the upper
+    capped: bool = False
+    detrended: bool = False
+
+    @classmethod
+    def of(cls, own: np.ndarray, other: np.ndarray, costly: Costly) -> "Pair":
+        def widened(sums: np.ndarray) -> np.ndarray:
+            return np.broadcast_to(sums, (len(sums), *own.shape[1:]))
+
+        return cls(own, widened(other), costly and (widened(costly[0]), widened(costly[1])), np.arange(own.shape[2]))
+
+    @property
+    def changes(self) -> str:
+        """What was done to the sums, in words."""
+        done = {"the losses' growth taken out": self.detrended, "outlying gains capped": self.capped}
+        return " and ".join(words for words, applies in done.items() if applies)
+
+    def swapped(self) -> "Pair":
+        costly = self.costly and (self.costly[1], self.costly[0])
+        return replace(self, own=self.other, other=self.own, costly=costly)
+
+    def only(self, chosen: np.ndarray) -> "Pair":
+        costly = self.costly and (self.costly[0][..., chosen], self.costly[1][..., chosen])
+        own, other, columns = self.own[..., chosen], self.other[..., chosen], self.columns[chosen]
+        return replace(self, own=own, other=other, costly=costly, columns=columns)
+
+
+def steadier_versions(metric: Metric, pair: Pair, weights: np.ndarray, in_time_order: bool) -> Iterator[Pair]:
+    """Versions from which to bound the gain. Each holds only the columns that it changes."""
+    yield from _capped_both_ways(metric, pair, weights)
+    if in_time_order and (detrended := _detrended(pair)):
+        yield from (detrended, replace(detrended, side=-1))
+        yield from _capped_both_ways(metric, detrended, pair.own[0].mean(axis=1))
+
+
+def _capped_both_ways(metric: Metric, pair: Pair, weights: np.ndarray) -> Iterator[Pair]:
+    if capped := _capped(metric, pair, weights):
+        yield capped
+    if capped := _capped(metric, pair.swapped(), weights):
+        yield replace(capped.swapped(), side=-1)
+
+
+def _capped(metric: Metric, pair: Pair, weights: np.ndarray) -> Pair | None:
+    """At origins where the reference did unusually badly, move its sums part of the way to the model's."""
+    gaps, own_total = pair.other - pair.own, pair.own.sum(axis=1)
+    midway = (own_total + gaps.sum(axis=1) / 2)[:, None]
+    # Each origin's gain, to first order and on the scale of the pooled score: as if all origins were like it.
+    scale = np.divide(weights.sum(), weights, out=np.zeros(len(weights)), where=weights > 0)[:, None]
+    ahead, behind = (metric.as_loss(metric.value(midway + step * gaps)) for step in (_STEP, -_STEP))
+    gains = np.nan_to_num((ahead - behind) / (2 * _STEP) * scale)
+    counted = weights > 0
+    capped = gains.copy()
+    capped[counted] = capped_gains(gains[counted], np.abs(np.nan_to_num(metric.value(own_total))))
+    outlying = capped < gains
+    if not outlying.any():
+        return None
+    kept = np.divide(capped, gains, out=np.ones(gains.shape), where=outlying)
+
+    def moved(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+        return np.where(outlying, own + kept * (other - own), other)
+
+    costly = pair.costly and (pair.costly[0], moved(*pair.costly))
+    return replace(pair, other=moved(pair.own, pair.other), costly=costly, capped=True).only(outlying.any(axis=0))
+
+
+def _detrended(pair: Pair) -> Pair | None:
+    """Divide each term by its trend in the two models together, keeping their total, so that origins count alike."""
+    counts, both = pair.own[0], pair.own[1:] + pair.other[1:]
+    if not counts.all() or both.min() < 0:  # signed terms, such as returns, have no level to divide by
+        return None
+    trends = np.array([growth_trend(term / counts) for term in both])
+    growing = (trends != 1).any(axis=(0, 1))
+    if not growing.any():
+        return None
+    totals = both.sum(axis=1, keepdims=True)
+    trends *= np.divide((both / trends).sum(axis=1, keepdims=True), totals, out=np.ones(totals.shape), where=totals > 0)
+
+    def levelled(sums: np.ndarray, by: np.ndarray) -> np.ndarray:
+        return np.concatenate([sums[:1], sums[1:] / by])
+
+    costly = pair.costly and (levelled(pair.costly[0], trends[0]), levelled(pair.costly[1], trends[0]))
+    own, other = levelled(pair.own, trends), levelled(pair.other, trends)
+    return replace(pair, own=own, other=other, costly=costly, detrended=True).only(growing)
