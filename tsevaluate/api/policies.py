@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from tsevaluate.api.batch.order import in_order
 from tsevaluate.api.loading import as_forecasts
 from tsevaluate.data.writing import PathLike, write_whole
 from tsevaluate.decision.template import models_of, policy_text
@@ -18,6 +19,11 @@ def write_policy(
         raise InputError(f"{path} already exists, and was left as it is. Name another file with --output.")
     table = as_forecasts(forecasts, loading)
     models = models_of(table)
-    incumbent = incumbent or models[0]
+    incumbent = incumbent or _oldest(models)
     table.require({incumbent} - set(models))
     return write_whole(path, policy_text(table, incumbent, scheduled))
+
+
+def _oldest(models: list[str]) -> str:
+    """By their names, as in a batch, and otherwise the first in the table."""
+    return min(in_order(models)[0], key=models.index)

@@ -1,5 +1,6 @@
 """The commands, and what becomes of bad input. Each command imports what it needs when it runs."""
 
+import errno
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -11,6 +12,8 @@ from tsevaluate.cli.output import say
 from tsevaluate.cli.status import BAD_INPUT
 from tsevaluate.errors import InputError
 from tsevaluate.version import __version__
+
+_UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.ENAMETOOLONG)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="rich")
 app.command("demo")(demo.demo)
@@ -44,4 +47,9 @@ def run(arguments: Sequence[str] | None = None) -> None:
         app(arguments, prog_name="tsevaluate")
     except InputError as error:
         say(f"Error: {error}", err=True)
+        sys.exit(BAD_INPUT)
+    except OSError as error:  # such as a full disk under temporary files
+        if error.errno not in _UNWRITABLE:
+            raise
+        say(f"Error: {error.filename or 'A file'} could not be used: {error.strerror}.", err=True)
         sys.exit(BAD_INPUT)

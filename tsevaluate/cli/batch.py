@@ -8,6 +8,7 @@ from tsevaluate.cli.options import Json, Judging, Scoring, grouped
 from tsevaluate.cli.output import say
 from tsevaluate.cli.reading import Loading
 from tsevaluate.cli.status import BAD_INPUT, CRASH, FailOn
+from tsevaluate.errors import InputError, listing
 
 
 @grouped
@@ -22,7 +23,7 @@ def batch(
     ] = None,
     jobs: Annotated[int, typer.Option(help="Processes to use; -1 for all cores.")] = -1,
     as_json: Json = False,
-    fail_on: Annotated[FailOn, typer.Option(help="Applies to each dataset's newest version.")] = FailOn.NEVER,
+    fail_on: Annotated[FailOn, typer.Option(help="Applies to each dataset's new versions.")] = FailOn.NEVER,
     judging: Judging,
     scoring: Scoring,
     loading: Loading,
@@ -32,9 +33,14 @@ def batch(
 
     options = judging.keywords() | scoring.keywords() | loading.keywords()
     result = run.batch(source, output, formats=formats or ["html"], n_jobs=jobs, **options)
-    typer.echo(result.index.with_suffix(".json").read_bytes().rstrip() if as_json else repr(result))
+    typer.echo(result.to_json().encode().rstrip() if as_json else repr(result))
     say(f"Wrote {result.index}", err=as_json)
     if result.failures:
         raise typer.Exit(CRASH if any(line.crashed for line in result.failures) else BAD_INPUT)
-    newest = {line.group: line.verdict for line in result.lines if line.verdict}
-    raise typer.Exit(min(filter(None, map(fail_on.status, newest.values())), default=0))
+    if fail_on != FailOn.NEVER and (unordered := [line.dataset for line in result.lines if line.assumed]):
+        raise InputError(
+            f"The names of the versions in {listing(unordered)} do not say which came first, and --fail-on depends on "
+            "it. Name the version in use with --incumbent, or list the versions in a manifest."
+        )
+    statuses = (fail_on.status(line.verdict) for line in result.lines if line.new and line.verdict)
+    raise typer.Exit(min(filter(None, statuses), default=0))

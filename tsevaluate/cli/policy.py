@@ -18,7 +18,7 @@ def init(
     *,
     files: Files,
     output: Annotated[str, typer.Option(metavar="FILE", help="The policy to write.")] = "policy.toml",
-    incumbent: Annotated[str | None, typer.Option(metavar="MODEL", help="By default, the first model.")] = None,
+    incumbent: Annotated[str | None, typer.Option(metavar="MODEL", help="By default, the oldest by name.")] = None,
     scheduled: Annotated[bool, typer.Option("--scheduled", help="For a job that runs again and again.")] = False,
     loading: Loading,
 ) -> None:

@@ -6,6 +6,8 @@ import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+import polars as pl
+
 from tsevaluate.data.reading.paths import paths_of
 from tsevaluate.errors import InputError
 
@@ -24,8 +26,8 @@ def refuse_overwriting(path: PathLike, inputs: Iterable[PathLike]) -> None:
 def write_whole(path: PathLike, write: Callable[[Path], object] | str, inputs: Iterable[PathLike] = ()) -> Path:
     """Have `write` fill a temporary file with the same name, then move it into place. Text is written as UTF-8."""
     refuse_overwriting(path, inputs)
-    target = Path(path).resolve()
-    if target.exists() and not target.is_file():
+    target = Path(os.path.realpath(path))
+    if os.path.exists(target) and not os.path.isfile(target):
         raise InputError(f"{path} is not a regular file. Name a file to write.")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -42,4 +44,9 @@ def write_whole(path: PathLike, write: Callable[[Path], object] | str, inputs: I
         raise InputError(
             f"{path} could not be written: {error.strerror or error}. Any old file is unchanged."
         ) from None
+    except pl.exceptions.ComputeError as error:  # how the Parquet writer reports a full disk
+        if "os error" not in str(error):
+            raise
+        cause = str(error).rpartition(": ")[2]
+        raise InputError(f"{path} could not be written: {cause}. Any old file is unchanged.") from None
     return Path(path)

@@ -39,12 +39,15 @@ def _quoted(value: object) -> str:
 def _heading(table: Forecasts, incumbent: str, candidates: list[str], scheduled: bool) -> str:
     staleness = 3 * int(np.median(np.diff(table.origins))) if len(table.origins) > 1 else 3
     dated = scheduled and not table.calendar.dtype.is_integer()
+    listed = f"candidates = {_quoted(candidates)}"
+    if scheduled or not candidates:
+        listed = f"# {listed}   # with none, every other model is one, and so is each version still to come"
     return f"""\
 # Agree on this before anyone looks at results, then run `tsevaluate policy lock` on it.
 # A step in this table is: {table.calendar.name}.
 
 incumbent = {_quoted(incumbent)}
-{"" if candidates else "# "}candidates = {_quoted(candidates)}
+{listed}
 {"" if holds_events(table) else _ORDERS}\
 # settle = 1                # ignore this many of the newest steps, whose actuals may be incomplete
 {"" if dated else "# "}max_staleness = {staleness}   # refuse data whose newest outcome is more steps old than this

@@ -14,6 +14,7 @@ from tsevaluate.decision.record import Record, Value
 from tsevaluate.report import axes
 from tsevaluate.report.blocks import COLOURS, VERDICT_TONES, Bars, Intervals, Number, fewer
 from tsevaluate.report.content.outline import outline
+from tsevaluate.report.batch_lines import Line
 from tsevaluate.report.text import printable
 
 _MOST_ROWS = 520
@@ -38,8 +39,9 @@ def environment() -> jinja2.Environment:
     return templates
 
 
-def page(record: Record) -> str:
-    return environment().get_template("report.html").render(report=outline(record)) + "\n"
+def page(record: Record, line: Line | None = None) -> str:
+    """`line` is the record's place in a batch."""
+    return environment().get_template("report.html").render(report=outline(record), line=line) + "\n"
 
 
 def fragment(record: Record) -> str:

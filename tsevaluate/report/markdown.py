@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from tsevaluate.decision.record import Record
+from tsevaluate.report.batch_lines import Line
 from tsevaluate.report.blocks import Exhibit, Report, fewer
 from tsevaluate.report.content.outline import outline
 from tsevaluate.report.text import printable
@@ -32,10 +33,15 @@ def escaped(text: str) -> str:
     return _LIVE.sub(lambda found: found[0] + "\u2060", plain)
 
 
-def markdown(record: Record) -> str:
-    report = outline(record)
+def markdown(record: Record, line: Line | None = None) -> str:
+    """`line` is the record's place in a batch."""
+    report, place = outline(record), ""
+    if line:
+        place = f"[All versions](../index.html) / {escaped(line.dataset)} / {escaped(line.version)}"
+        if line.out_of_date:
+            place += ": **out of date**. This is its last record. The index says why."
     for most in (50, 12, 3):
-        text = "\n\n".join(filter(None, _paragraphs(report, most))) + "\n"
+        text = "\n\n".join(filter(None, [place, *_paragraphs(report, most)])) + "\n"
         if len(text) <= _LONGEST_COMMENT:
             break
     return text

@@ -1,137 +1,137 @@
-"""Judge one dataset of a batch. Work whose inputs have not changed is read back, not done again."""
+"""Single comparisons within one dataset. Work whose inputs have not changed is read back, not done again."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tsevaluate.api.batch.datasets import Dataset
-from tsevaluate.api.batch.shelf import Shelf, digest
-from tsevaluate.api.comparing import compare, sort_keywords
+import polars as pl
+
+from tsevaluate.api.batch.cache import VersionCache, digest
+from tsevaluate.api.batch.contents import outcomes_of, own_model
+from tsevaluate.api.batch.datasets import Dataset, forecasts_in, split_options
+from tsevaluate.api.comparing import compare
 from tsevaluate.api.loading import as_forecasts
+from tsevaluate.api.reproducing import as_flags, note_inputs
 from tsevaluate.backtesting.fingerprint import fingerprint
+from tsevaluate.data.reading.paths import labels_of
 from tsevaluate.data.sources import files_in
 from tsevaluate.decision.demand import settings_of
 from tsevaluate.decision.periods import now
 from tsevaluate.decision.policy import Policy
 from tsevaluate.decision.policy_reading import read_policy
-from tsevaluate.errors import InputError, unknown
-from tsevaluate.report.index import Line
+from tsevaluate.decision.record import Record
+from tsevaluate.errors import InputError, listing
+from tsevaluate.report.batch_lines import Line
 from tsevaluate.version import __version__
-
-_OF_COMPARE = ("policy", "metric", "metrics", "as_of", "cluster")  # its keywords for neither the policy nor loading
-
-
-def judge_dataset(dataset: Dataset, output: Path, formats: Sequence[str]) -> list[Line]:
-    job = _Job(dataset, output, formats)
-    order = {name: position for position, name in enumerate(dataset.versions)}
-    try:
-        return sorted(job.lines(), key=lambda line: order.get(line.version, 0))
-    except Exception as error:
-        return [job.failure(name, error) for name in dataset.versions or [dataset.name]]
 
 
 @dataclass(frozen=True)
-class _Job:
+class Judge:
     dataset: Dataset
     output: Path
-    formats: Sequence[str]
+    batch_command: str | None  # for the records that no `compare` command gives
+    caches: dict[str, VersionCache] = field(default_factory=dict)  # by version
     digests: dict[str, str] = field(default_factory=dict)  # by path
 
     @cached_property
-    def keywords(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """For the policy, and for loading."""
-        options = self.dataset.options
-        rest = {key: value for key, value in options.items() if key not in _OF_COMPARE}
-        return sort_keywords(options.get("metric"), (), rest)[:2]
-
-    @cached_property
     def policy(self) -> Policy:
-        return read_policy(self.dataset.options.get("policy"), **self.keywords[0])
+        return read_policy(self.dataset.options.get("policy"), **split_options(self.dataset.options)[0])
+
+    def cache(self, name: str) -> VersionCache:
+        return self.caches.setdefault(name, VersionCache(self.output, self.dataset.name, name))
+
+    def models_in(self, name: str) -> list[str]:
+        source, cache = self._source(name), self.cache(name)
+        if not (models := cache.models(self._key(source))):
+            models = self._models(source)
+            cache.keep_models(self._key(source), models)
+        return models
+
+    def model_of(self, name: str) -> str:
+        if (model := own_model(name, self.models_in(name))) is None:
+            raise self.not_one_model(name)
+        return model
+
+    def not_one_model(self, name: str) -> InputError:
+        return InputError(
+            f"{self.dataset.versions[name]} holds the models {listing(self.models_in(name))}, and a version is one. "
+            f'Call its column "{name}", add --column ignore=NAME for the others, or name one of them with --incumbent.'
+        )
+
+    def outcomes(self, name: str) -> pl.Series:
+        return outcomes_of(self._source(name), self._loading)
+
+    def alone(self, name: str) -> Line:
+        """A file of several models, or a manifest's `files`, as `compare` would judge it."""
+        source = list(self.dataset.files) or self._source(name)
+        return self._line(name, self._key(source), lambda: compare(source, **self.dataset.options).record)
+
+    def challenge(self, name: str, champion: str, trials: int) -> Line:
+        pair = {own: self._source(own) for own in (champion, name)}
+        key = self._key(pair, champion, name, trials)
+        return self._line(name, key, lambda: self._compare(pair, trials))
+
+    def _compare(self, pair: dict[str, list[str]], trials: int) -> Record:
+        """The files are looked at one by one only if the two models do not go by the names of their versions."""
+
+        def record_for(incumbent: str, candidate: str) -> Record:
+            roles = {"incumbent": incumbent, "candidates": (candidate,), "trials": trials}
+            record = compare(pair, **{**self.dataset.options, **roles}).record
+            record.provenance.command = self.batch_command
+            return record
+
+        try:
+            record = record_for(*pair)
+        except InputError:
+            own = {name: self.model_of(name) for name in pair}
+            together = self._models(pair)
+            labels = [_label(name, model, together) for name, model in own.items()]
+            if labels == list(pair):
+                raise
+            return record_for(*labels)
+        if set(labels_of(files_in(pair))) == set(pair):  # the command line names models after their files
+            paths = [path for source in pair.values() for path in source]
+            note_inputs(record, paths, self._loading, self.dataset.options.get("policy"))
+            command = record.provenance.command
+            if command and command.startswith("tsevaluate compare") and (as_of := self.dataset.options.get("as_of")):
+                record.provenance.command = f"{command} {shlex.join(as_flags({'as_of': as_of}))}"
+        return record
+
+    def _line(self, name: str, key: str | None, decide: Callable[[], Record]) -> Line:
+        cache = self.cache(name)
+        kept = cache.record(key)
+        record = kept or decide()
+        if not kept:
+            cache.keep_record(key, record)
+        return Line.of(self.dataset.name, name, record, cache.link, unchanged=kept is not None)
+
+    def _source(self, name: str) -> list[str]:
+        if name not in self.dataset.versions:
+            raise InputError(f'The file of "{name}" is gone.')
+        return forecasts_in(self.dataset.versions[name])
+
+    def _models(self, source: Any) -> list[str]:
+        return list(as_forecasts(source, self._loading, not_models=settings_of(self.policy).columns).models)
 
     @cached_property
-    def shared_key(self) -> str | None:
+    def _loading(self) -> dict[str, Any]:
+        return split_options(self.dataset.options)[1]
+
+    @cached_property
+    def _shared_key(self) -> str | None:
         day = now() if self.policy.max_staleness is not None else ""
         options = {key: value for key, value in sorted(self.dataset.options.items()) if key != "cluster"}
         return fingerprint(__version__, day, options, [digest(path) for path in self.dataset.shared_inputs])
 
-    def key(self, source: Any, roles: dict[str, Any] | None = None) -> str | None:
+    def _key(self, source: Any, *roles: object) -> str | None:
         paths = files_in(source)
         self.digests.update({path: digest(path) for path in paths if path not in self.digests})
-        return self.shared_key and fingerprint(self.shared_key, paths, [self.digests[path] for path in paths], roles)
+        return self._shared_key and fingerprint(self._shared_key, paths, [self.digests[path] for path in paths], roles)
 
-    def lines(self) -> Iterator[Line]:
-        """Each version faces the champion of its day, and takes its place if it is accepted."""
-        if self.dataset.fault:
-            raise InputError(self.dataset.fault)
-        if self.dataset.files:
-            yield self.decide(self.dataset.name, list(self.dataset.files))
-        champion, tried = None, 0
-        for name in sorted(self.dataset.versions, key=lambda name: name != self.policy.incumbent):
-            try:
-                line = self.version(name, champion, tried + 1)
-            except Exception as error:
-                line = self.failure(name, error)
-            if line is None:
-                continue
-            if not line.alone:
-                champion, tried = (name, 0) if line.champion == name else (champion, tried + 1)
-            yield line
 
-    def version(self, name: str, champion: str | None, turn: int) -> Line | None:
-        """None for one that the policy leaves out. A challenger's file is looked at alone only if it cannot compete."""
-        versions, fault = self.dataset.versions, None
-        several = (self.shelf(name).models(self.key(versions[name])) or 0) > 1  # as an earlier run found
-        if champion and name in (self.policy.candidates or versions) and not several:
-            try:
-                return self.challenge(name, champion, turn)
-            except InputError as error:
-                fault = error
-        if self.models_in(name) > 1:
-            return replace(self.decide(name, [versions[name]]), alone=True)
-        if fault:
-            raise fault
-        if champion:
-            return None
-        if self.policy.incumbent not in (None, name):
-            missing = unknown("version", self.policy.incumbent, [n for n in versions if n != self.policy.incumbent])
-            raise InputError(f"The incumbent is none of the versions that could be read. {missing}")
-        self.shelf(name).clear()
-        return Line(dataset=self.dataset.name, version=name, champion=name)
-
-    def challenge(self, name: str, champion: str, turn: int) -> Line:
-        """The k-th to face one champion gets 1 / (k (k + 1)) of the error rate.
-
-        Those shares add up to one, so any number of equal versions displace a champion no more often than one would,
-        and a new version changes no old verdict.
-        """
-        roles = {"incumbent": champion, "candidates": (), "trials": self.policy.trials or turn * (turn + 1)}
-        return self.decide(name, {own: self.dataset.versions[own] for own in (champion, name)}, roles)
-
-    def models_in(self, name: str) -> int:
-        path, shelf = self.dataset.versions[name], self.shelf(name)
-        if not (count := shelf.models(self.key(path))):
-            count = len(as_forecasts(path, self.keywords[1], not_models=settings_of(self.policy).columns).models)
-            shelf.keep_models(self.key(path), count)
-        return count
-
-    def decide(self, name: str, source: Any, roles: dict[str, Any] | None = None) -> Line:
-        shelf, key = self.shelf(name), self.key(source, roles)
-        kept = shelf.decision(key)
-        decision = kept or compare(source, **{**self.dataset.options, **(roles or {})})
-        if roles and (judged := [outcome.candidate for outcome in decision.record.outcomes]) != [name]:
-            raise InputError(f"{self.dataset.versions[name]}: {unknown('model', name, judged)}")
-        if not kept:
-            shelf.keep_decision(key, decision)
-        return Line.of(self.dataset.name, name, decision.record, shelf.link, unchanged=kept is not None)
-
-    def failure(self, name: str, error: Exception) -> Line:
-        """An earlier verdict must not stand in for one that could not be reached."""
-        self.shelf(name).clear()
-        crashed = not isinstance(error, InputError)
-        cause = f"tsevaluate crashed: {error!r}" if crashed else str(error)
-        return Line(dataset=self.dataset.name, version=name, error=cause, crashed=crashed)
-
-    def shelf(self, name: str) -> Shelf:
-        return Shelf(self.output, self.dataset.name, name, self.formats)
+def _label(version: str, model: str, together: Sequence[str]) -> str:
+    """What a version's model is called when it is read together with another version."""
+    return next((label for label in (version, f"{version} {model}", model) if label in together), version)
