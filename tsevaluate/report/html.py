@@ -12,9 +12,9 @@ from markupsafe import Markup
 
 from tsevaluate.decision.record import Record, Value
 from tsevaluate.report import axes
+from tsevaluate.report.batch_lines import Line
 from tsevaluate.report.blocks import COLOURS, VERDICT_TONES, Bars, Intervals, Number, fewer
 from tsevaluate.report.content.outline import outline
-from tsevaluate.report.batch_lines import Line
 from tsevaluate.report.text import printable
 
 _MOST_ROWS = 520

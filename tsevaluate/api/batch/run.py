@@ -147,7 +147,9 @@ def _read_index(path: Path) -> list[Line]:
 def _command(source: Path, output: Path, options: Mapping[str, Any]) -> str | None:
     """None where an option has no spelling on the command line, as a frame has not."""
     listed = (own.values() if key == "columns" and own else [own] for key, own in options.items())
-    values = [item for own in listed for value in own for item in (value if isinstance(value, list | tuple) else [value])]
+    values = [
+        item for own in listed for value in own for item in (value if isinstance(value, list | tuple) else [value])
+    ]
     if not all(isinstance(value, str | int | float | os.PathLike | None) for value in values):
         return None
     return shlex.join(["tsevaluate", "batch", str(source), "--output", str(output), *as_flags(options)])
