@@ -58,7 +58,7 @@ def test_unchanged_inputs_are_skipped_and_changed_ones_are_not(tmp_path):
 
 
 @pytest.mark.parametrize("bad", ["v1", "v2"])
-def test_a_bad_file_fails_alone_and_leaves_no_old_verdict(tmp_path, bad):
+def test_a_bad_file_fails_alone_and_leaves_the_records(tmp_path, bad):
     folder = write_versions(tmp_path / "sales")
     run(folder, tmp_path)
     text = (folder / f"{bad}.csv").read_text()
@@ -68,7 +68,8 @@ def test_a_bad_file_fails_alone_and_leaves_no_old_verdict(tmp_path, bad):
     assert "duplicate" in result.failures[0].error
     assert "duplicate" in result.index.read_text()
     assert result.champions == {"sales": "v3"}
-    assert not (tmp_path / f"out/sales/{bad}.json").exists()
+    assert result.lines[1].out_of_date
+    assert tse.Decision.load(tmp_path / "out/sales/v2.json").verdict == "reject"
 
 
 def test_a_manifest_lists_datasets_of_either_kind(tmp_path):
@@ -81,7 +82,7 @@ def test_a_manifest_lists_datasets_of_either_kind(tmp_path):
         '[[datasets]]\nname = "west"\nfiles = ["gone.csv"]\n'
     )
     result = run(tmp_path / "batch.toml", tmp_path)
-    assert result.champions == {"north": "v3", "../<b>south</b>": "v2"}
+    assert result.champions == {"north": "v3", "../<b>south</b>": "v2", "west": None}
     assert {line.metric for line in result.lines if line.verdict} == {"RMSE"}
     assert "gone.csv" in result.failures[0].error
     assert "<b>south" not in result.index.read_text()
@@ -155,20 +156,24 @@ def test_a_column_of_weights_is_no_second_model(tmp_path):
     assert run(tmp_path / "sales", tmp_path, weight="stake").champions == {"sales": "v2"}
 
 
-def test_a_file_of_several_models_among_versions_is_judged_by_itself(tmp_path):
+def test_a_file_of_several_models_among_versions_faces_the_champion_with_its_own(tmp_path):
     folder, keys = write_versions(tmp_path / "sales"), ["series", "origin", "time"]
     several = panel(v2=1, other=3).select(*keys, "v2", "other")
     several.unpivot(index=keys, variable_name="model", value_name="forecast").write_csv(folder / "v2.csv")
     for again in (False, True):
         result = run(folder, tmp_path)
-        assert (result.champions, result.lines[1].unchanged) == ({"sales": "v3", "sales/v2": "v2"}, again)
+        assert (result.champions, result.lines[1].unchanged) == ({"sales": "v2"}, again)
+        assert result.lines[1].other_models == ("other",)
 
 
-def test_a_challenger_is_read_once_for_its_own_verdict(tmp_path, monkeypatch):
+def test_an_unchanged_version_is_not_read_again(tmp_path, monkeypatch):
+    run(write_versions(tmp_path / "sales"), tmp_path)
     read, add_partitions = [], sources.add_partitions
     monkeypatch.setattr(sources, "add_partitions", lambda *given: read.append(given[0].name) or add_partitions(*given))
-    run(write_versions(tmp_path / "sales"), tmp_path)
-    assert read.count(str(tmp_path / "sales" / "v10.csv")) == 1
+    (tmp_path / "sales/v11.csv").write_text((tmp_path / "sales/v2.csv").read_text())
+    run(tmp_path / "sales", tmp_path)
+    assert str(tmp_path / "sales/v11.csv") in read
+    assert str(tmp_path / "sales/v10.csv") not in read
 
 
 def test_backtests_as_versions_bring_their_history_and_times(tmp_path):

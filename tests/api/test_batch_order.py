@@ -58,7 +58,9 @@ def test_names_that_state_none(names):
 
 @given(
     st.sets(st.dates(datetime.date(2001, 1, 1), datetime.date(2060, 1, 1)), min_size=2, max_size=4),
-    st.sampled_from(["%Y-%m-%d", "%Y%m%d", "%d-%m-%Y", "%m.%d.%Y", "%d%m%Y", "%d%b%Y", "%B_%d_%Y", "%d-%m-%y", "%y%m%d"]),
+    st.sampled_from(
+        ["%Y-%m-%d", "%Y%m%d", "%d-%m-%Y", "%m.%d.%Y", "%d%m%Y", "%d%b%Y", "%B_%d_%Y", "%d-%m-%y", "%y%m%d"]
+    ),
 )
 def test_dates_are_never_put_in_the_wrong_order(dates, spelling):
     names = [f"fc_{date:{spelling}}" for date in sorted(dates)]

@@ -115,8 +115,9 @@ def test_folders_are_datasets_if_they_do_not():
 
 @pytest.mark.parametrize("rows", [pl.col("time") > day(30), pl.col("series") == "s0"], ids=["late", "one series"])
 def test_a_worse_version_on_some_of_the_rows_does_not_pass(rows):
-    versions(v1="good")
-    write("in/d/v2.csv", rows_of("bad").filter(rows))
+    table = panel(good=8, bad=30)
+    versions(table=table, v1="good")
+    write("in/d/v2.csv", rows_of("bad", table).filter(rows))
     assert status() in (2, 3)
 
 
@@ -257,7 +258,13 @@ def test_a_failure_at_any_write_leaves_the_earlier_output_whole(monkeypatch):
 
         return once_too_often
 
-    for owner, name in [(Path, "write_bytes"), (Path, "write_text"), (Path, "unlink"), (shutil, "copy2"), (os, "replace")]:
+    for owner, name in [
+        (Path, "write_bytes"),
+        (Path, "write_text"),
+        (Path, "unlink"),
+        (shutil, "copy2"),
+        (os, "replace"),
+    ]:
         monkeypatch.setattr(owner, name, failing(getattr(owner, name)))
     for writes in range(100):
         left[0] = writes
@@ -323,7 +330,12 @@ def test_the_manuals_recipes_over_three_nights(quality, statuses, champion):
             assert status(recipe("policy init")) == status(recipe("policy lock")) == 0
         nightly.append(status(recipe("batch").replace("/srv/forecasts/", "") + f" --as-of {today}"))
 
-        write("forecasts.parquet", known.select("series", "origin", "time", "actual", v1="good", v2="better", **newcomer).drop("v2" if night else []))
+        write(
+            "forecasts.parquet",
+            known.select("series", "origin", "time", "actual", v1="good", v2="better", **newcomer).drop(
+                "v2" if night else []
+            ),
+        )
         Path("verdict.md").unlink(missing_ok=True)
         shutil.copy("versions/north/policy.toml", "policy.toml")
         pull_request.append(status(recipe("compare forecasts.parquet") + f" --as-of {today}"))

@@ -6,8 +6,6 @@ import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-import polars as pl
-
 from tsevaluate.data.reading.paths import paths_of
 from tsevaluate.errors import InputError
 
@@ -44,9 +42,4 @@ def write_whole(path: PathLike, write: Callable[[Path], object] | str, inputs: I
         raise InputError(
             f"{path} could not be written: {error.strerror or error}. Any old file is unchanged."
         ) from None
-    except pl.exceptions.ComputeError as error:  # how the Parquet writer reports a full disk
-        if "os error" not in str(error):
-            raise
-        cause = str(error).rpartition(": ")[2]
-        raise InputError(f"{path} could not be written: {cause}. Any old file is unchanged.") from None
     return Path(path)

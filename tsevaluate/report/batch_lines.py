@@ -34,6 +34,7 @@ class Line:
     score: Value = None
     incumbent_score: Value = None
     gain: Value = None  # over the incumbent, in the metric's units
+    other_models: tuple[str, ...] = ()  # in its file, which were not judged
     link: str | None = None  # its files below the output folder, without an ending
     reports: tuple[str, ...] = ()  # their endings, beside the record's
     unchanged: bool = False

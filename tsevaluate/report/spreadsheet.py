@@ -1,6 +1,7 @@
 """The report's tables, unrounded: as plain rows, as CSV and as a workbook. No cell is ever a formula."""
 
 import datetime
+import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -55,7 +56,8 @@ def write_csv(rows: Rows, path: Path) -> None:
 def write_workbook(found: Mapping[str, Rows], path: Path) -> None:
     import xlsxwriter
 
-    with path.open("wb") as file, xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+    packed = io.BytesIO()  # so that a full disk is an OSError, and not an error inside the zip writer
+    with xlsxwriter.Workbook(packed, {"in_memory": True}) as book:
         book.set_properties({"created": datetime.datetime(2000, 1, 1)})  # or no two files would be the same
         heading = book.add_format({"bold": True, "bottom": 1})
         wrapped, top = (book.add_format({"text_wrap": wrap, "valign": "top"}) for wrap in (True, False))
@@ -72,3 +74,4 @@ def write_workbook(found: Mapping[str, Rows], path: Path) -> None:
                         sheet.write_string(down, across, printable(value)[:_LONGEST_CELL], wrapped)
                     elif value is not None:
                         sheet.write(down, across, value, top)
+    path.write_bytes(packed.getvalue())

@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from tsevaluate.api.loading import as_forecasts
+from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.layouts import names
 from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.data.sources import read_tables
@@ -28,6 +30,11 @@ def own_model(version: str, models: Sequence[str]) -> str | None:
     namesakes = [model for model in models if names.plain(model) == names.plain(version)]
     unnamed = [model for model in models if names.plain(model) in names.PLAINLY_FORECAST]
     return next((found[0] for found in (models, namesakes, unnamed) if len(found) == 1), None)
+
+
+def repeats_actuals(table: Forecasts) -> bool:
+    """As a file of actuals does when it is read as a version."""
+    return all(np.array_equal(values, table.actual, equal_nan=True) for values in table.models.values())
 
 
 def outcomes_of(source: Any, loading: Mapping[str, Any]) -> pl.Series:

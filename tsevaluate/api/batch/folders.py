@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from tsevaluate.api.batch.contents import are_rivals, holds_forecasts
-from tsevaluate.api.batch.order import alphabetical
+from tsevaluate.api.batch.order import alphabetical, is_numbered
 from tsevaluate.data.layouts import names
 from tsevaluate.errors import InputError
 
@@ -18,7 +18,6 @@ _TABLE = re.compile(r"(\.snappy)?\.(csv|tsv|tab|parquet|pq|xlsx|xlsm|jsonl|ndjso
 _ENDING = re.compile(r"(\.[a-z][a-z\d]{0,7})+$", re.I)
 _DOCUMENT = re.compile(r".*\.(md|rst|pdf|docx?|pptx?|html?|png|jpe?g|svg|log|toml|ya?ml|lock|py|r|sh|sql|ipynb)", re.I)
 _ACTUALS = re.compile(r"(?P<before>.*[-_ ])?(actuals?|history|outturns?)(?P<after>[-_ .].*)?", re.I)
-_NUMBERED = re.compile(r"(.*[-_ ])?_?(v|ver|version)[-_. ]?\d.*", re.I)
 _PART = re.compile(r"(part|chunk)[-_.]?\d.*|data_\d+|\d{6}_\d+|[\da-f-]{32,36}-\d+", re.I)
 _GLANCE = 10_000  # bytes
 
@@ -96,7 +95,7 @@ def _why_skipped(entry: Path, tables: set[str]) -> str | None:
     if name.startswith("."):
         return "Hidden."
     if entry.is_dir():
-        return "Its name starts with an underscore." if name[0] == "_" and not _NUMBERED.fullmatch(name) else None
+        return "Its name starts with an underscore." if name[0] == "_" and not is_numbered(name) else None
     if version_name(entry) in tables:
         return f"Taken to belong with the table {version_name(entry)}."
     if _DOCUMENT.fullmatch(name):
@@ -144,8 +143,8 @@ def _is_version(folder: Folder) -> bool:
         return False
     if _TABLE.search(name) or _is_model_partition(folder.path):
         return True
-    if _NUMBERED.fullmatch(name):
-        return sum(bool(_NUMBERED.fullmatch(path.name)) for path in folder.versions) < 2
+    if is_numbered(name):
+        return sum(is_numbered(path.name) for path in folder.versions) < 2
     parts = [_PART.fullmatch(version_name(path)) for path in folder.versions]
     return bool(parts) and all(parts) and not folder.folders
 

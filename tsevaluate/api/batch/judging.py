@@ -1,5 +1,6 @@
 """Single comparisons within one dataset. Work whose inputs have not changed is read back, not done again."""
 
+import os
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -10,13 +11,16 @@ from typing import Any
 import polars as pl
 
 from tsevaluate.api.batch.cache import VersionCache, digest
-from tsevaluate.api.batch.contents import outcomes_of, own_model
+from tsevaluate.api.batch.contents import outcomes_of, own_model, repeats_actuals
 from tsevaluate.api.batch.datasets import Dataset, forecasts_in, split_options
+from tsevaluate.api.batch.order import is_numbered
 from tsevaluate.api.comparing import compare
 from tsevaluate.api.loading import as_forecasts
 from tsevaluate.api.reproducing import as_flags, note_inputs
 from tsevaluate.backtesting.fingerprint import fingerprint
+from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.reading.paths import labels_of
+from tsevaluate.data.reading.unused import options_for
 from tsevaluate.data.sources import files_in
 from tsevaluate.decision.demand import settings_of
 from tsevaluate.decision.periods import now
@@ -46,28 +50,38 @@ class Judge:
     def models_in(self, name: str) -> list[str]:
         source, cache = self._source(name), self.cache(name)
         if not (models := cache.models(self._key(source))):
-            models = self._models(source)
+            table = self._load(source)
+            if repeats_actuals(table) and name not in self.policy.trusted:
+                raise InputError(
+                    f"{self.dataset.versions[name]} only repeats the actuals. If it holds actuals, put the word "
+                    '"actuals" in its name. If it is a real forecast, name it with --trusted.'
+                )
+            models = list(table.models)
             cache.keep_models(self._key(source), models)
         return models
 
     def model_of(self, name: str) -> str:
-        if (model := own_model(name, self.models_in(name))) is None:
-            raise self.not_one_model(name)
+        """Its file may hold other models, but no version that would then go unjudged."""
+        models = self.models_in(name)
+        model = own_model(name, models)
+        if model is None or any(is_numbered(own) for own in models if own not in (model, *self.dataset.versions)):
+            raise InputError(
+                f"{self.dataset.versions[name]} holds the models {listing(models)}, and a version is one. Give each a "
+                "file of its own, add --column ignore=NAME for the others, or name one of them with --incumbent."
+            )
         return model
 
-    def not_one_model(self, name: str) -> InputError:
-        return InputError(
-            f"{self.dataset.versions[name]} holds the models {listing(self.models_in(name))}, and a version is one. "
-            f'Call its column "{name}", add --column ignore=NAME for the others, or name one of them with --incumbent.'
-        )
+    def other_models(self, name: str) -> tuple[str, ...]:
+        own = self.model_of(name)
+        return tuple(model for model in self.models_in(name) if model != own)
 
     def outcomes(self, name: str) -> pl.Series:
-        return outcomes_of(self._source(name), self._loading)
+        return outcomes_of(self._source(name), self._loading(self._source(name)))
 
     def alone(self, name: str) -> Line:
         """A file of several models, or a manifest's `files`, as `compare` would judge it."""
         source = list(self.dataset.files) or self._source(name)
-        return self._line(name, self._key(source), lambda: compare(source, **self.dataset.options).record)
+        return self._line(name, self._key(source), lambda: compare(source, **self._options(source)).record)
 
     def challenge(self, name: str, champion: str, trials: int) -> Line:
         pair = {own: self._source(own) for own in (champion, name)}
@@ -75,11 +89,11 @@ class Judge:
         return self._line(name, key, lambda: self._compare(pair, trials))
 
     def _compare(self, pair: dict[str, list[str]], trials: int) -> Record:
-        """The files are looked at one by one only if the two models do not go by the names of their versions."""
+        """Models go by the names of their versions, unless a file holds several or has a column that names them."""
 
         def record_for(incumbent: str, candidate: str) -> Record:
             roles = {"incumbent": incumbent, "candidates": (candidate,), "trials": trials}
-            record = compare(pair, **{**self.dataset.options, **roles}).record
+            record = compare(pair, **{**self._options(pair), **roles}).record
             record.provenance.command = self.batch_command
             return record
 
@@ -87,14 +101,14 @@ class Judge:
             record = record_for(*pair)
         except InputError:
             own = {name: self.model_of(name) for name in pair}
-            together = self._models(pair)
+            together = list(self._load(pair).models)
             labels = [_label(name, model, together) for name, model in own.items()]
             if labels == list(pair):
                 raise
             return record_for(*labels)
         if set(labels_of(files_in(pair))) == set(pair):  # the command line names models after their files
             paths = [path for source in pair.values() for path in source]
-            note_inputs(record, paths, self._loading, self.dataset.options.get("policy"))
+            note_inputs(record, paths, self._loading(pair), self.dataset.options.get("policy"))
             command = record.provenance.command
             if command and command.startswith("tsevaluate compare") and (as_of := self.dataset.options.get("as_of")):
                 record.provenance.command = f"{command} {shlex.join(as_flags({'as_of': as_of}))}"
@@ -113,12 +127,19 @@ class Judge:
             raise InputError(f'The file of "{name}" is gone.')
         return forecasts_in(self.dataset.versions[name])
 
-    def _models(self, source: Any) -> list[str]:
-        return list(as_forecasts(source, self._loading, not_models=settings_of(self.policy).columns).models)
+    def _load(self, source: Any) -> Forecasts:
+        return as_forecasts(source, self._loading(source), not_models=settings_of(self.policy).columns)
 
-    @cached_property
-    def _loading(self) -> dict[str, Any]:
-        return split_options(self.dataset.options)[1]
+    def _options(self, source: Any) -> dict[str, Any]:
+        """Versions may differ in format, and --sheet is then for the workbooks among them."""
+        history = self.dataset.options.get("history")
+        everything = [*map(os.fspath, self.dataset.versions.values()), *self.dataset.files, *files_in(history)]
+        unused = self.dataset.options.keys() - options_for(everything, self.dataset.options).keys()
+        own = options_for(files_in([source, history]), self.dataset.options)
+        return own | {key: self.dataset.options[key] for key in unused}  # which reading refuses by name
+
+    def _loading(self, source: Any) -> dict[str, Any]:
+        return split_options(self._options(source))[1]
 
     @cached_property
     def _shared_key(self) -> str | None:

@@ -62,7 +62,13 @@ _DATES = [
     )
 ]
 _YEAR_LAST = re.compile(rf"(?<![a-z])((?:q|h|w|wk|week){_GAP}?\d\d?){_GAP}({_YEAR})(?!\d)")
+_CLOCK = re.compile(r"^[-_ t](\d\d)[-:.]?(\d\d)(?:[-:.]?(\d\d))?(?![\da-f])")
 _TIMESTAMP = re.compile(rf"(?<!\d)({_YEAR}[01]\d[0-3]\d)(\d{{4}}|\d{{6}})(?!\d)")
+
+
+def is_numbered(name: str) -> bool:
+    """Whether a name plainly is a version's, as v2 and model_version_3 are."""
+    return re.fullmatch(r"(.*[-_ ])?(v|ver|version)[-_. ]?\d.*", name, re.IGNORECASE) is not None
 
 
 def alphabetical(names: Iterable[str]) -> list[str]:
@@ -98,6 +104,7 @@ def _readings(names: list[str]) -> list[dict[str, list[_Part]]]:
             reading = {name: list(_parts(text)) for name, text in texts.items()}
             for name, (match, _) in dated.items():
                 before, after = texts[name][: match.start()], texts[name][match.end() :]
+                after = _CLOCK.sub(lambda clock: "-".join(["", *clock.groups("0"), ""]), after)
                 reading[name] = [*_parts(before), (_Kind.DATE, dates[name].toordinal(), ""), *_parts(after)]
             readings.append(reading)
     return readings or [{name: list(_parts(text)) for name, text in texts.items()}]

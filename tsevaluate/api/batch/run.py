@@ -18,9 +18,9 @@ from tsevaluate.api.batch.updating import publish, updating
 from tsevaluate.api.decision import Decision
 from tsevaluate.api.reproducing import as_flags
 from tsevaluate.api.scoring import as_list
-from tsevaluate.backtesting.processes import check_n_jobs, in_processes
 from tsevaluate.data.writing import PathLike
 from tsevaluate.errors import InputError
+from tsevaluate.parallel.jobs import check_n_jobs, in_processes
 from tsevaluate.report.batch_lines import Line, OtherEntry, champions
 from tsevaluate.report.index import index_page, index_text
 from tsevaluate.stats.inputs import check_choice
@@ -147,9 +147,8 @@ def _read_index(path: Path) -> list[Line]:
 def _command(source: Path, output: Path, options: Mapping[str, Any]) -> str | None:
     """None where an option has no spelling on the command line, as a frame has not."""
     listed = (own.values() if key == "columns" and own else [own] for key, own in options.items())
-    values = [
-        item for own in listed for value in own for item in (value if isinstance(value, list | tuple) else [value])
-    ]
+    given = [value for own in listed for value in own]
+    values = [item for value in given for item in (value if isinstance(value, list | tuple) else [value])]
     if not all(isinstance(value, str | int | float | os.PathLike | None) for value in values):
         return None
     return shlex.join(["tsevaluate", "batch", str(source), "--output", str(output), *as_flags(options)])

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import groupby
+from itertools import combinations, groupby
 
 from tsevaluate.api.batch.contents import are_rivals, own_model
 from tsevaluate.api.batch.judging import Judge
-from tsevaluate.api.batch.order import alphabetical, in_order
+from tsevaluate.api.batch.order import alphabetical, in_order, is_numbered
 from tsevaluate.errors import InputError, listing, unknown
 from tsevaluate.report.batch_lines import Line
 
@@ -47,7 +47,7 @@ class Succession:
         in_turn = [name for name in gone if versions and not self.earlier[name].alone]
         if versions:
             yield from self._in_turn([*versions, *in_turn])
-        yield from (self._attempt(name, partial(self._alone, name, alone), None) for name in alone)
+        yield from (self._attempt(name, partial(self._alone, name), None) for name in alone)
         yield from (retired(self.earlier[name]) for name in gone if name not in in_turn)
 
     def _files_judged_alone(self) -> list[str]:
@@ -60,7 +60,16 @@ class Succession:
             return [name for name in self._present if len(own := self._models(name)) > 1 and incumbent in own]
         if set(versions_before) & set(self._present):
             return []
-        return [] if any(own_model(name, self._models(name)) for name in self._present) else self._present
+        if any(len(self._models(name)) == 1 for name in self._present):
+            return []
+        readable = [name for name in self._present if self._models(name)]
+        return [] if not readable or (len(readable) > 1 and self._are_versions(readable)) else self._present
+
+    def _are_versions(self, names: Sequence[str]) -> bool:
+        """Files of several models that are numbered, or forecast the same outcomes, must face each other."""
+        if all(map(is_numbered, names)):
+            return True
+        return any(are_rivals(*pair) for pair in combinations(map(self.judge.outcomes, names), 2))
 
     def _models(self, name: str) -> list[str]:
         try:
@@ -68,16 +77,8 @@ class Succession:
         except InputError:  # it fails by name in its turn
             return []
 
-    def _alone(self, name: str, files: Sequence[str]) -> Line:
-        """Files that forecast the same outcomes are versions, which must not each pass on the baselines alone."""
-        if not self.judge.policy.incumbent and len(files) > 1 and name in self._with_rivals:
-            raise self.judge.not_one_model(name)
+    def _alone(self, name: str) -> Line:
         return replace(self.judge.alone(name), alone=not self.judge.dataset.files)
-
-    @cached_property
-    def _with_rivals(self) -> set[str]:
-        seen = {name: self.judge.outcomes(name) for name in self._present if self._models(name)}
-        return {one for one in seen if any(are_rivals(seen[one], seen[other]) for other in seen if other != one)}
 
     def _rounds(self, names: Sequence[str]) -> list[list[str]]:
         """By a manifest's list, then by arrival, then by name. Versions that none of these orders share a round."""
@@ -91,17 +92,17 @@ class Succession:
         return [tied for _, group in groupby(sorted(names, key=rank), key=rank) for tied in in_order(group)]
 
     def _in_turn(self, names: list[str]) -> Iterator[Line]:
-        incumbent, rounds, unreadable = self.judge.policy.incumbent, self._rounds(names), list[str]()
-        if incumbent and incumbent not in names:
-            raise InputError(f"The incumbent is none of the versions. {unknown('version', incumbent, names)}")
-        if not incumbent and len(rounds[0]) > 1:  # a table of something else must not leave the order open
+        first, rounds, unreadable = self.judge.policy.incumbent or self._settled_first, self._rounds(names), list[str]()
+        if first and first not in names:
+            raise InputError(f"The incumbent is none of the versions. {unknown('version', first, names)}")
+        if not first and len(rounds[0]) > 1:  # a table of something else must not leave the order open
             unreadable = [name for name in rounds[0] if name not in self._on_record and not self._models(name)]
             unreadable = [] if len(unreadable) == len(names) else unreadable
             rounds = self._rounds([name for name in names if name not in unreadable])
-        first = incumbent or next((name for name in rounds[0] if name == self._first_on_record), rounds[0][0])
-        opening = Line(dataset=self.judge.dataset.name, version=first, champion=first)
-        opening = replace(opening, assumed=not incumbent and len(rounds[0]) > 1)
-        lines = [replace(self._attempt(first, partial(self._open, opening), first), turn=1)]
+        assumed = not first and len(rounds[0]) > 1
+        first = first or next((name for name in rounds[0] if name == self._first_on_record), rounds[0][0])
+        opened = self._attempt(first, partial(self._open, first), first if first in self._on_record else None)
+        lines = [replace(opened, turn=1, assumed=assumed)]
 
         position = next(at for at, tied in enumerate(rounds) if first in tied)
         has_successor = position < len(rounds) - 1 or len(rounds[position]) > 1
@@ -131,13 +132,20 @@ class Succession:
 
     @cached_property
     def _first_on_record(self) -> str | None:
-        crowned = (name for name, line in self.earlier.items() if line.champion == name and not line.verdict)
-        return next((name for name, line in self.earlier.items() if line.turn == 1), next(crowned, None))
+        champions = (line for line in self.earlier.values() if line.champion == line.version and not line.alone)
+        return next((line.version for line in champions if line.turn == 1 or not line.verdict), None)
 
-    def _open(self, line: Line) -> Line:
+    @property
+    def _settled_first(self) -> str | None:
+        """The first champion of the last run stays the first, unless it was assumed or a manifest lists the order."""
+        line = self.earlier.get(self._first_on_record or "")
+        listed = len(set(self.judge.dataset.listed.values())) > 1
+        return line.version if line and line.turn and not line.assumed and not listed else None
+
+    def _open(self, name: str) -> Line:
         """The first champion needs only to be readable. It keeps a record from when it was a challenger."""
-        self.judge.model_of(line.version)
-        link = self._earlier(line.version).link
+        link, others = self._earlier(name).link, self.judge.other_models(name)
+        line = Line(dataset=self.judge.dataset.name, version=name, champion=name, other_models=others)
         return replace(line, link=link, out_of_date=link is not None)
 
     def _challenge(self, name: str, champion: str, trials: int, restart: bool) -> Line:
@@ -150,15 +158,12 @@ class Succession:
             return self._unjudged(name, InputError(cause), on_record)
 
         def challenge() -> Line:
-            try:
-                line = self.judge.challenge(name, champion, trials)
-            except InputError:
-                self.judge.model_of(name)
-                if champion in self._present and self._models(champion):
-                    raise
+            others = self.judge.other_models(name)
+            if champion not in self._present or not own_model(champion, self._models(champion)):
                 if self._earlier(name).link:
                     return self._unjudged(name, None, on_record)
-                raise InputError(f'Not judged: the champion, "{champion}", cannot be read. Mend its file.') from None
+                raise InputError(f'Not judged: the champion, "{champion}", cannot be read. Mend its file.')
+            line = replace(self.judge.challenge(name, champion, trials), other_models=others)
             return replace(line, incumbent=champion, champion=name if line.verdict == "accept" else champion)
 
         return self._attempt(name, challenge, on_record)
