@@ -16,7 +16,6 @@ from tsevaluate.api.batch.folders import Folder, is_actuals, list_folder, merge_
 from tsevaluate.api.batch.order import alphabetical
 from tsevaluate.api.comparing import sort_keywords
 from tsevaluate.api.reproducing import DATA, MARKETS
-from tsevaluate.data.reading.paths import paths_of
 from tsevaluate.data.sources import files_in
 from tsevaluate.decision.policy_reading import read_toml
 from tsevaluate.errors import InputError
@@ -52,11 +51,6 @@ def split_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
 
 def forecasts_in(version: Path) -> list[str]:
     """The paths to read for a version. A folder's own actuals are not among them."""
-    if not version.is_dir():
-        return [os.fspath(version)]
-    for path in version.rglob("*"):
-        if not os.path.exists(path):
-            raise InputError(f"{path} is a link that leads nowhere. Mend it, or remove it.")
     if actuals := _actuals_in(version):
         return [path for path in files_in(version) if path not in files_in(actuals)] or [os.fspath(version)]
     return [os.fspath(version)]
@@ -148,7 +142,7 @@ def _in_manifest(manifest: Path, output: Path, options: Mapping[str, Any]) -> tu
         entry = defaults | own
         name = str(entry.pop("name", f"dataset {position}"))
         files, history = paths(entry, "files"), paths(entry, "actuals") + paths(entry, "history")
-        actuals = {Path(path) for given in history for path in (given, *paths_of(given))}
+        actuals = {Path(path) for given in history for path in (given, *glob.glob(given), *glob.glob(f"{given}/*"))}
         places: dict[Path, int] = {}
         for place, pattern in enumerate(paths(entry, "versions")):
             for path in _matches(pattern, output, skipped):
