@@ -108,9 +108,9 @@ def test_folders_are_versions_if_they_forecast_the_same_outcomes(own_actuals):
 
 
 def test_folders_are_datasets_if_they_do_not():
-    versions("in/north", v1="good")
-    versions("in/south", panel(seed=1), v1="v1")
-    assert (status(), index()["champions"]) == (0, {"north": "v1", "south": "v1"})
+    versions("in/north", plan="good")
+    versions("in/south", panel(seed=1), plan="v1")
+    assert (status(), index()["champions"]) == (0, {"north": "plan", "south": "plan"})
 
 
 @pytest.mark.parametrize("rows", [pl.col("time") > day(30), pl.col("series") == "s0"], ids=["late", "one series"])

@@ -154,7 +154,9 @@ def _is_model_partition(path: Path) -> bool:
 
 
 def _holds_one_table(folder: Folder) -> bool:
-    """One file, or partitions."""
+    """One file, or partitions. v1.csv beside its own actuals starts a dataset, though."""
+    if folder.actuals and any(is_numbered(path.name) for path in folder.versions):
+        return False
     if not folder.folders:
         return len(folder.versions) == 1
     return not folder.versions and all(

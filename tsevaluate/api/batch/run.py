@@ -101,7 +101,7 @@ def batch(
         raise InputError(f"{output} is a file. Name a folder for the output.")
     _refuse_inputs_in(output, [source])
     datasets, others = find_datasets(source, output, options)
-    paths = [Path(path) for dataset in datasets for path in (*dataset.versions.values(), *dataset.files)]
+    paths = [path for dataset in datasets for path in (*dataset.versions.values(), *map(Path, dataset.files))]
     _refuse_inputs_in(output, paths)
     size = sum(file.stat().st_size for path in paths for file in (path, *path.rglob("*")) if os.path.isfile(file))
 

@@ -185,7 +185,7 @@ class Succession:
             out_of_date=earlier.link is not None,
             unchanged=False,
             removed=False,
-            error=f"tsevaluate crashed: {error!r}" if crashed else error and str(error),
+            error=f"tsevaluate crashed: {error!r}" if crashed else str(error) if error else None,
             crashed=crashed,
         )
 
