@@ -1,7 +1,125 @@
 """Check the roles that names gave against the values, once the series are known. Where two readings fit, ask."""
 
+import numpy as np
+
+from tsevaluate.data.layouts import likeness, names
 from tsevaluate.data.layouts.draft import Draft
+from tsevaluate.data.layouts.excerpt import excerpt_of, is_fixed_within, row_hashes, some_rows
+from tsevaluate.data.layouts.names import plain
+from tsevaluate.data.layouts.roles import flag, requested
+from tsevaluate.data.layouts.screening import screen_models
+from tsevaluate.data.layouts.unused_times import refuse_unused_origins
+from tsevaluate.errors import InputError
+
+_FAR = 3  # times the size of the actuals, or that part of it
+# Names that products and suppliers have as well as forecasts, with what the role would make of the column.
+_ALSO_ATTRIBUTES = {
+    "horizon": (("lead", "step"), "how many steps ahead each forecast is"),
+    "level": (("level",), "each forecast's quantile level"),
+    "issued": (("vintage", "release_date", "created_at", "creation_date"), "when each forecast was made"),
+}
 
 
 def settle_doubts(drafts: list[Draft]) -> None:
-    """The checks follow."""
+    for draft in drafts:
+        if not draft.table.options.models_settled:
+            _check_actuals(draft)
+            _check_weight(draft)
+            _check_censored(draft)
+            _check_attributes(draft)
+            refuse_unused_origins(draft)
+    screen_models(drafts)
+
+
+def _guessed(draft: Draft, role: str) -> str | None:
+    """The column that has this role by its name alone."""
+    column, options = draft.roles.one.get(role), draft.table.options
+    said = [*options.not_models, *(name for _, name in requested(options, draft.table.columns))]
+    return None if column is None or plain(column) in map(plain, said) else column
+
+
+def _either(draft: Draft, role: str, column: str, doubt: str) -> InputError:
+    return InputError(
+        f'{draft.table.name}: column "{column}" {doubt} If it does, add {flag(role, column)}. '
+        f"If not, add {flag('ignore', column)}."
+    )
+
+
+def _check_actuals(draft: Draft) -> None:
+    """A target may be a goal, `y` a coordinate, and `actual_sales` money where the forecasts are units."""
+    column = _guessed(draft, "actual")
+    if column is None or plain(column) in ("actual", "actuals"):
+        return
+    unnamed = [own for own in [*draft.numbers, *draft.models] if not draft.is_named(own)]
+    rivals = [own for own in unnamed if names.says_outcome(own) and not names.says_derived(own)]
+    if not rivals:
+        return
+    forecasts = [own for own in [*draft.models, *draft.roles.columns("forecast")] if own not in rivals]
+    forecasts = sorted(forecasts, key=lambda own: (own not in draft.known, not names.says_forecast(own)))[:1]
+    excerpt = excerpt_of([draft], [*rivals, *forecasts])
+    for rival in rivals:
+        values = excerpt.values[rival]
+        if np.array_equal(values, excerpt.actual, equal_nan=True):
+            continue
+        taken_fits, rival_fits = (
+            not any(likeness.is_off_level(excerpt.values[own], actual, _FAR) for own in forecasts)
+            for actual in (excerpt.actual, values)
+        )
+        if rival_fits and (plain(column) == "target" or not taken_fits):
+            raise InputError(
+                f'{draft.table.name}: either "{column}" or "{rival}" may hold the actual values. '
+                f"Add {flag('actual', rival)} or {flag('actual', column)}."
+            )
+
+
+def _check_weight(draft: Draft) -> None:
+    """A product's weight is fixed, and a shipment's is that times the units. Shares that add up to 1 are neither."""
+    if not (column := _guessed(draft, "weight")):
+        return
+    excerpt = excerpt_of([draft], [column])
+    weight, series = excerpt.values[column], excerpt.series
+    if is_fixed_within(series, weight):
+        if _are_shares(draft, column):
+            return
+        doubt = "never changes within a series, as a product's own weight would not."
+    elif _follows_the_actuals(weight, excerpt.actual, series):
+        doubt = "is a multiple of the actuals, as the weight of what was sold would be."
+    else:
+        return
+    raise _either(draft, "weight", column, f"{doubt} It may still say how much each row counts.")
+
+
+def _are_shares(draft: Draft, column: str) -> bool:
+    firsts = row_hashes(draft, draft.roles.many["series"], np.arange(len(draft.table))).arg_unique()
+    return bool(np.isclose(draft.values(column).gather(firsts).sum(), 1, atol=1e-3))
+
+
+def _follows_the_actuals(weight: np.ndarray, actual: np.ndarray, series: np.ndarray) -> bool:
+    weight, actual, series = likeness.filled(weight, np.where(actual == 0, np.nan, actual), series)
+    if len(weight) < likeness.FEWEST_ROWS or np.array_equal(weight, actual):
+        return False
+    order = np.argsort(series, kind="stable")
+    each, actual, series = (weight / actual)[order], actual[order], series[order]
+    changes = (series[1:] == series[:-1]) & (actual[1:] != actual[:-1])
+    return bool(changes.any() and np.isclose(each[1:], each[:-1], rtol=0.01)[changes].mean() > 0.9)
+
+
+def _check_censored(draft: Draft) -> None:
+    if column := _guessed(draft, "censored"):
+        values = draft.values(column).gather(some_rows(draft)).drop_nulls().drop_nans()
+        if not values.is_in([0.0, 1.0]).all() and (values != 0).all():
+            raise _either(draft, "censored", column, "holds amounts, and would mark every actual as cut short.")
+
+
+def _check_attributes(draft: Draft) -> None:
+    """A supplier's lead time, a level of a hierarchy and a release date are fixed for each series."""
+    if draft.history:
+        return
+    for role, (spellings, meaning) in _ALSO_ATTRIBUTES.items():
+        column = _guessed(draft, role)
+        if not column or plain(column) not in spellings or (role == "horizon" and draft.roles.has("origin", "issued")):
+            continue
+        rows = some_rows(draft)
+        series, cells = (row_hashes(draft, own, rows).rank("dense") for own in (draft.roles.many["series"], [column]))
+        if is_fixed_within(series.to_numpy(), cells.to_numpy()):
+            raise _either(draft, role, column, f"never changes within a series. It may still say {meaning}.")

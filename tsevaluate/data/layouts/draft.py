@@ -64,6 +64,19 @@ class Draft:
             self._values[column] = read_numbers(self.table, column)
         return self._values[column]
 
+    def is_named(self, column: str) -> bool:
+        """Whether the user named this column as a model: itself, or by way of its file."""
+        label = self.table.label
+        by_file = label in self.known and names.plain(column) in names.FORECAST
+        return column in self.known or f"{label} {column}" in self.known or by_file
+
+    def drop_model(self, column: str) -> None:
+        """Make a model's column one of the table's other numbers."""
+        del self.models[column]
+        self.roles.many["ignore"].remove(column)
+        self.roles.free.append(column)
+        self.rule_out([column])
+
     def add(self, role: str | None, name: str, values: pl.Series) -> str:
         """A new column, under a name that no other has."""
         while name in self.table.columns:

@@ -24,6 +24,8 @@ def choose_models(draft: Draft, measured: set[str], filled: set[str]) -> None:
     roles.one.pop("vintage", None)
     _set_outcomes_aside(draft, measured)
     models = [] if roles.has("model", "level") else _model_columns(draft)
+    if draft.table.options.only_known_models and models:
+        models = _keep_named(draft, models)
     roles.ignore(models)
     draft.models = {column: column for column in models}
     if not roles.has("actual"):
@@ -58,36 +60,32 @@ def _model_columns(draft: Draft) -> list[str]:
     return draft.numbers if len(draft.numbers) == 1 and not roles.has("actual") else []
 
 
+def _keep_named(draft: Draft, models: list[str]) -> list[str]:
+    """Once the user has named all the models, no other column is one. A table that has none of them is left as it is."""
+    named = [column for column in models if draft.is_named(column)]
+    owners = [owner for owner in draft.quantiles if draft.is_named(owner)]
+    if not (named or owners):
+        return models
+    draft.quantiles = {owner: own for owner, own in draft.quantiles.items() if not owner or owner in owners}
+    return named
+
+
 def _likely_models(draft: Draft) -> list[str]:
-    """The plausible columns, less the switches. One that is nowhere near the actuals stays, and is pointed out."""
+    """The plausible columns, less the switches. `screen_models` looks closer, once the series are known."""
     table, models = draft.table, draft.plausible
     unnamed = [column for column in models if column not in draft.known]
-    if not unnamed or not draft.roles.has("actual") or len(table) < _FEWEST_ROWS:
+    if not unnamed or not draft.roles.has("actual") or len(table) < _FEWEST_ROWS or table.options.models_settled:
         return models
     actual, *glances = (_glance(draft.values(column)) for column in [draft.roles.one["actual"], *models])
     seen = dict(zip(models, glances, strict=True))
     size, binary = _size(actual), bool(((actual == 0) | (actual == 1)).all())
     chances = binary and size > 0 and any(len(own) and own.min() >= 0 and own.max() <= 1 for own in glances)
-    others, far, copies = set(), [], []
+    others = set()
     for column in unnamed:
-        values, own_size = seen[column], _size(seen[column])
+        values = seen[column]
         switch = (size > 3 and _is_switch(values)) or (table.columns[column].dtype == pl.Boolean and not binary)
-        if switch or (chances and own_size > 5):  # beside the chances of an event: an amount, or a record's number
+        if switch or (chances and _size(values) > 5):  # beside the chances of an event: an amount, or a record's number
             others.add(column)
-        elif size and own_size and actual.min() >= 0 and not size / 5 < own_size < size * 5:
-            far.append(column)
-        elif size and own_size == size and actual.min() < actual.max() and _equals_actuals(draft, column):
-            copies.append(column)
-    if draft.known and set(unnamed).difference(others, copies):  # the others are about to become candidates by default
-        others.update(copies)
-    for column in copies:
-        remedy = " To compare it, name it as a candidate." if column in others else ""
-        table.notes.append(f'Column "{column}" equals the actuals on every row, which no real forecast does.{remedy}')
-    if far:
-        table.notes.append(
-            f"Taken as forecasts, though far from the actuals: {listing(far, 8)}. "
-            "To leave one out, add --column ignore=NAME."
-        )
     return [column for column in models if column not in others]
 
 
@@ -106,16 +104,11 @@ def _is_switch(values: np.ndarray) -> bool:
     return bool(len(values) and values.max() == 1 and values.min() == 0 and (values == values.round()).all())
 
 
-def _equals_actuals(draft: Draft, column: str) -> bool:
-    own, actual = (draft.values(name).to_numpy() for name in (column, draft.roles.one["actual"]))
-    return np.array_equal(own, actual, equal_nan=True)
-
-
 def _note_the_rest(draft: Draft, filled: set[str]) -> None:
     table, roles = draft.table, draft.roles
     expected = set(map(plain, table.options.not_models))
     others = [column for column in draft.numbers if plain(column) not in expected and not names.is_row_number(column)]
-    if others and not roles.has("models"):
+    if others and not (roles.has("models") or table.options.only_known_models):
         remedy = "" if roles.has("model") else " To choose the models yourself, add --column models=A,B."
         table.notes.append(f"Not taken as forecasts: {listing(others, 8)}.{remedy}")
     if empty := [column for column in roles.free if table.kind(column) == "empty" and column not in filled]:

@@ -59,6 +59,20 @@ ACTUAL_VERSIONS = frozenset(_split("actual actuals act ist observed history trut
 # Free text, which may differ between two rows that are duplicates all the same.
 REMARKS = frozenset(_split("comment comments note notes remark remarks status updated_by author user"))
 
+# Values cannot tell a bad forecast from a feature, or a good one from a goal. These words break such ties.
+_FORECAST_WORDS = frozenset(
+    _split(
+        "fc fcst fcast pred preds yhat hat model models baseline benchmark incumbent candidate champion challenger"
+        " consensus ensemble combined blend old new current ets ses ar rw rwd drift holt theta tsb adida imapa ml"
+        " persistence"
+    )
+)
+_FORECAST_NAME = re.compile(r"forecast|predict|naive|arima|croston|prophet|gbm|xgb|lstm|regress|^[vm]_?\d+|^[a-e]$")
+_OUTCOME_WORDS = frozenset((*OUTCOMES, "actual", "actuals", "y", "observed", "orders"))
+_DERIVED_WORDS = frozenset(_split("lag lagged shift shifted prev previous prior ly py clean cleaned cleansed rounded"))
+_TARGET_WORDS = frozenset(_split("target budget quota goal aop"))
+_REPEAT_WORDS = frozenset(_split("fold window split cv run seed lag sample draw member scenario version percentile"))
+
 _NO_FORECAST = re.compile(
     r"(row|row_?(id|number|num|no)|fold|window|split|cv|seed|run|rank"
     r"|year|quarter|month|week|day|hour|weekday|day_?of_?(week|year|month)|dow|lag_?\d*"
@@ -88,7 +102,46 @@ def words(label: str | None) -> set[str]:
 @lru_cache(maxsize=4096)
 def is_no_forecast(name: str) -> bool:
     """Whether a numeric column's name says that it holds something other than a forecast."""
-    return bool(_NO_FORECAST.fullmatch(plain(name))) or plain(name) in ALIASES["actual"] or is_row_number(name)
+    by_words = says_outcome(name) and says_derived(name)
+    return bool(_NO_FORECAST.fullmatch(plain(name))) or plain(name) in ALIASES["actual"] or is_row_number(name) or by_words
+
+
+def _letter_words(name: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]+", plain(name)))
+
+
+@lru_cache(maxsize=4096)
+def says_forecast(name: str) -> bool:
+    """Whether a name says that a column is meant as a model, however bad its values are.
+
+    >>> [says_forecast(name) for name in ("v2", "AutoARIMA", "Stat Fcst", "footfall", "x1")]
+    [True, True, True, False, False]
+    """
+    return bool(_letter_words(name) & _FORECAST_WORDS or _FORECAST_NAME.search(plain(name))) or plain(name) in FORECAST
+
+
+def says_outcome(name: str) -> bool:
+    """Whether a name speaks of what happened, and not of a forecast or a plan of it."""
+    meant_otherwise = says_forecast(name) or says_plan(name) or (says_target(name) and plain(name) != "target")
+    return bool(_letter_words(name) & _OUTCOME_WORDS) and not meant_otherwise
+
+
+def says_derived(name: str) -> bool:
+    return bool(_letter_words(name) & _DERIVED_WORDS)
+
+
+def says_target(name: str) -> bool:
+    return bool(_letter_words(name) & _TARGET_WORDS)
+
+
+def says_plan(name: str) -> bool:
+    """A plan may be a goal, or the forecast in use."""
+    return bool(_letter_words(name) & {"plan", "planned"})
+
+
+def says_repeat(name: str) -> bool:
+    """Whether a column's numbers count repeats of one forecast, and so are no series."""
+    return bool(_letter_words(name) & _REPEAT_WORDS)
 
 
 def is_row_number(name: str) -> bool:

@@ -130,11 +130,15 @@ def recognise(table: Table, roles: Roles) -> None:
         roles.give("series", series[0])
 
 
+def flag(role: str, column: str) -> str:
+    """The option that gives a column a role."""
+    return f'--column "{role}={column}"' if " " in column else f"--column {role}={column}"
+
+
 def ask(table: Table, role: str, meaning: str, choices: list[str]) -> InputError:
     """The error for a role that no column clearly has."""
-    flag = f"{role}={choices[0] if len(choices) == 1 else 'NAME'}"
-    flag = f'"{flag}"' if " " in flag else flag
+    remedy = flag(role, choices[0] if len(choices) == 1 else "NAME")
     return InputError(
-        f"{table.name}: which column holds {meaning}? Add --column {flag} "
+        f"{table.name}: which column holds {meaning}? Add {remedy} "
         f'(in Python, columns={{"{role}": ...}}). The choices are {listing(choices or table.columns, 30)}.'
     )

@@ -7,7 +7,7 @@ from tsevaluate.data.layouts.draft import Draft
 from tsevaluate.data.layouts.names import plain
 from tsevaluate.errors import listing
 
-_ROW_ROLES = ("time", "origin", "issued", "horizon", "model", "level", "vintage")
+ROW_ROLES = ("time", "origin", "issued", "horizon", "model", "level", "vintage")
 
 
 def find_series(drafts: list[Draft]) -> None:
@@ -15,7 +15,7 @@ def find_series(drafts: list[Draft]) -> None:
     open_drafts = [draft for draft in drafts if not draft.roles.has("series")]
     pieces: dict[object, list[Draft]] = {}
     for draft in open_drafts:  # a folder of partitions is one table
-        pieces.setdefault((draft.table.label, draft.history, *_candidates(draft)), []).append(draft)
+        pieces.setdefault((draft.table.label, draft.history, *label_candidates(draft)), []).append(draft)
     needed = {plain(column): column for group in pieces.values() for column in _needed(group)}
     stated = [plain(column) for draft in drafts for column in draft.roles.many["series"]]
     for draft in open_drafts:
@@ -28,13 +28,13 @@ def find_series(drafts: list[Draft]) -> None:
         open_drafts[0].table.notes.append(f"Series are told apart by {listing(keys)} (see --column series=NAME).")
 
 
-def _candidates(draft: Draft) -> list[str]:
+def label_candidates(draft: Draft) -> list[str]:
     seeds = [column for column in draft.roles.find(["seed"]) if column in draft.numbers]  # runs of one experiment
     return [column for column in draft.labels if plain(column) not in names.REMARKS] + seeds
 
 
 def _needed(group: list[Draft]) -> list[str]:
-    columns = _candidates(group[0])
+    columns = label_candidates(group[0])
     if not columns:
         return []
     head = group[0].table.columns[columns[0]].head(5000)
@@ -42,7 +42,7 @@ def _needed(group: list[Draft]) -> list[str]:
         return columns
 
     def hashed(draft: Draft) -> pl.DataFrame:
-        base = [draft.table.columns[column] for column in draft.roles.columns(*_ROW_ROLES)]
+        base = [draft.table.columns[column] for column in draft.roles.columns(*ROW_ROLES)]
         rows = pl.DataFrame({str(at): own for at, own in enumerate(base) if own.dtype != pl.Object}).hash_rows()
         labels = [draft.table.labels(column) for column in columns]
         return pl.DataFrame({"": rows} | {c: _hash(own, len(group)) for c, own in zip(columns, labels, strict=True)})

@@ -5,12 +5,14 @@ from tsevaluate.data.layouts.by_series import stack_if_by_series, stack_series
 from tsevaluate.data.layouts.draft import Draft
 from tsevaluate.data.layouts.models import choose_models
 from tsevaluate.data.layouts.names import plain
+from tsevaluate.data.layouts.number_keys import find_number_keys
 from tsevaluate.data.layouts.roles import ask
 from tsevaluate.errors import listing
 
 
 def sort_out(drafts: list[Draft]) -> list[Draft]:
     """The same tables, with each history's actuals and each other table's models chosen."""
+    find_number_keys(drafts)
     _sort_by_name(drafts)
     _sort_by_columns(drafts)
     if not any(draft.history or draft.roles.has("actual") for draft in drafts):

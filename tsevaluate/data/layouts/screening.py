@@ -1,0 +1,215 @@
+"""Tell the models that nobody named from features, ids, error measures, plans and copies of the actuals."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+
+import numpy as np
+
+from tsevaluate.data.layouts import likeness, names
+from tsevaluate.data.layouts.draft import Draft
+from tsevaluate.data.layouts.excerpt import Excerpt, excerpt_of, is_fixed_within
+from tsevaluate.data.layouts.likeness import FEWEST_ROWS, correlation, is_closer, is_off_level, share_equal
+from tsevaluate.data.layouts.roles import flag
+from tsevaluate.errors import InputError
+
+_FAR = 5  # times the actuals' size, or that part of it
+_OFF = 2  # the same, for a column that does not move with them either
+_UNRELATED, _RELATED = 0.3, 0.5  # correlations with the actuals
+_TOO_CLOSE = 0.1  # of the best plain model's error, and of the actuals' change from row to row
+_MOST_REFERENCES = 4  # forecasts whose errors a column might measure
+_FEWEST_ORIGINS = 3  # one origin's forecast is often flat
+
+
+class Doubt(Enum):
+    """Why a column may be no forecast."""
+
+    ERROR_MEASURE = "measures the error of another column"
+    COPY = "equals the actuals, or nearly"
+    SHIFTED = "repeats the actuals of another period"
+    TARGET = "is named as a plan or a target"
+    FAR = "is far from the actuals"
+    ATTRIBUTE = "never changes within a series"
+    UNRELATED = "does not move with the actuals"
+    NAME = "is not named as a forecast is"
+
+
+@dataclass(frozen=True)
+class _Screen:
+    """The models of tables that have the same ones."""
+
+    pieces: list[Draft]
+    excerpt: Excerpt
+    models: list[str]
+
+    @cached_property
+    def known(self) -> list[str]:
+        return [column for column in self.models if self.pieces[0].is_named(column)]
+
+    @cached_property
+    def plain(self) -> list[str]:
+        """The columns that the user named, or whose own names say that they are forecasts."""
+        stems = {re.sub(r"\d+", "", names.plain(name)) for name in self.pieces[0].known}
+        siblings = {column for column in self.models if re.sub(r"\d+", "", names.plain(column)) in stems}
+        return [c for c in self.models if c in self.known or c in siblings or names.says_forecast(c)]
+
+    @cached_property
+    def has_actuals(self) -> bool:
+        return int(np.isfinite(self.excerpt.actual).sum()) >= likeness.FEWEST_FOR_A_FORMULA
+
+    @cached_property
+    def actual(self) -> np.ndarray:
+        """With no actuals at hand, a plain forecast shows their level and their movements."""
+        stand_in = self.known or self.plain
+        return self.excerpt.actual if self.has_actuals or not stand_in else self.excerpt.values[stand_in[0]]
+
+    @cached_property
+    def references(self) -> list[str]:
+        """The likeliest forecasts: those that are named, then plain, then closest to the actuals."""
+        errors = {column: likeness.mean_error(self.excerpt.values[column], self.actual) for column in self.models}
+        ranked = sorted(self.models, key=lambda c: (c not in self.known, c not in self.plain, errors[c]))
+        return ranked[:_MOST_REFERENCES]
+
+    def doubt(self, column: str) -> Doubt | None:
+        values, plain = self.excerpt.values[column], column in self.plain
+        if column in self.known:
+            return None
+        if self.has_actuals and self._measures_error(column):
+            return Doubt.ERROR_MEASURE
+        if self.has_actuals and self._is_copy(column):
+            return Doubt.COPY
+        if plain:
+            return None
+        if is_off_level(values, self.actual, _FAR):
+            return Doubt.FAR
+        if names.says_target(column) or (self.pieces[0].known and names.says_plan(column)):
+            return Doubt.TARGET
+        if self.has_actuals and likeness.is_shifted_actual(values, self.excerpt):
+            return Doubt.SHIFTED
+        if self._has_several_origins and is_fixed_within(self.excerpt.series, values):
+            return Doubt.ATTRIBUTE
+        return Doubt.UNRELATED if self._is_feature(column) else None
+
+    def beats(self, column: str, rivals: list[str]) -> bool:
+        values = self.excerpt.values
+        closer = (is_closer(values[column], values[rival], self.actual) for rival in rivals)
+        return self.has_actuals and bool(rivals) and all(closer)
+
+    def tracks_the_actuals(self, column: str) -> bool:
+        values = self.excerpt.values[column]
+        return len(likeness.filled(values, self.actual)[0]) >= FEWEST_ROWS and correlation(values, self.actual) > _RELATED
+
+    @cached_property
+    def _has_several_origins(self) -> bool:
+        excerpt = self.excerpt
+        windows = np.unique(excerpt.series * (excerpt.origin.max() + 1) + excerpt.origin)
+        return len(windows) >= _FEWEST_ORIGINS * (excerpt.series.max() + 1) / 2 and excerpt.origin.max() > 1
+
+    def _measures_error(self, column: str) -> bool:
+        values, actual = self.excerpt.values, self.actual
+        # A forecast can be worked out from its error as well as the error from the forecast.
+        return any(
+            likeness.measures_error(values[column], values[other], actual)
+            and not (likeness.measures_error(values[other], values[column], actual) and self.beats(column, [other]))
+            for other in self.references
+            if other != column
+        )
+
+    def _is_copy(self, column: str) -> bool:
+        values, actual = self.excerpt.values[column], self.actual
+        equal = share_equal(values, actual)
+        if column in self.plain or not np.nanstd(actual):
+            return equal == 1 and bool(np.nanstd(actual))
+        by_chance = share_equal(np.roll(actual, 1), actual)  # small counts, and rates that seldom change
+        if equal > (1 + by_chance) / 2:
+            return True
+        errors = [likeness.mean_error(self.excerpt.values[other], actual) for other in self.plain]
+        usual = min([*errors, likeness.mean_error(np.roll(actual, 1), actual)])
+        return self.tracks_the_actuals(column) and likeness.mean_error(values, actual) < _TOO_CLOSE * usual
+
+    def _is_feature(self, column: str) -> bool:
+        """Noise at the right level may be a bad model. It takes one more sign to make it a feature."""
+        excerpt, values = self.excerpt, self.excerpt.values[column]
+        n_rows = len(likeness.filled(values, self.actual)[0])
+        if n_rows < FEWEST_ROWS or correlation(values, self.actual) > _UNRELATED or np.nanmin(values) == np.nanmax(values):
+            return False
+        if likeness.is_counter(values) or (excerpt.series.max() > 1 and is_fixed_within(excerpt.time, values)):
+            return True
+        if is_off_level(values, self.actual, _OFF) and not self.beats(column, self.references[:1]):
+            return True
+        tracking = [other for other in self.references if self.tracks_the_actuals(other)]
+        if not tracking:
+            return False
+        has_gaps = n_rows < 0.9 * len(likeness.filled(excerpt.values[tracking[0]], self.actual)[0])
+        return has_gaps or is_fixed_within(excerpt.series, values)
+
+
+def screen_models(drafts: list[Draft]) -> None:
+    """Leave out the columns that are no forecasts. One that might be the best forecast is asked about."""
+    forecasts = [draft for draft in drafts if not draft.history]
+    alike: dict[tuple[tuple[str, ...], ...], list[Draft]] = {}
+    for draft in forecasts:
+        options = draft.table.options
+        if draft.models and not (draft.roles.has("models") or options.only_known_models or options.models_settled):
+            alike.setdefault((tuple(draft.models), tuple(_passed_over(draft))), []).append(draft)
+    histories = [draft for draft in drafts if draft.history]
+    for (models, passed_over), pieces in alike.items():
+        unnamed = [column for column in models if not pieces[0].is_named(column)]
+        if not (passed_over or (unnamed and len(models) > 1)):
+            continue
+        all_plain = not passed_over and all(map(names.says_forecast, unnamed))
+        excerpt = excerpt_of(pieces, [*models, *passed_over], () if all_plain else histories)
+        screen = _Screen(pieces, excerpt, list(models))
+        doubts = {column: doubt for column in unnamed if (doubt := screen.doubt(column))}
+        sound = [column for column in models if column not in doubts]
+        others = [draft for draft in forecasts if draft not in pieces]
+        rivals_elsewhere = len({draft.table.label for draft in pieces}) > 1 and set(sound) & set(names.FORECAST)
+        has_rival = len(sound) > 1 or bool(rivals_elsewhere) or any(_adds_a_model(own, models) for own in others)
+        for column in passed_over:
+            if screen.tracks_the_actuals(column) and not screen.doubt(column):
+                _ask_if_best(screen, column, Doubt.NAME, sound)
+        for column, doubt in doubts.items():
+            _settle(screen, column, doubt, sound, has_rival)
+
+
+def _passed_over(draft: Draft) -> list[str]:
+    """Columns that only their names kept from being candidates. Those named as outcomes are meant to be close."""
+    unwanted = {*map(names.plain, draft.table.options.not_models)}
+    columns = [column for column in draft.numbers if names.plain(column) not in unwanted] if draft.known else []
+    return [c for c in columns if names.is_no_forecast(c) and not (names.says_outcome(c) or names.is_row_number(c))]
+
+
+def _adds_a_model(draft: Draft, models: tuple[str, ...]) -> bool:
+    return draft.roles.has("model", "level") or bool((draft.models.keys() | draft.quantiles.keys()) - set(models))
+
+
+def _settle(screen: _Screen, column: str, doubt: Doubt, sound: list[str], has_rival: bool) -> None:
+    """The only candidate is judged whatever it looks like, since leaving it out could hide a reject."""
+    deciding = bool(screen.pieces[0].known)
+    if any(column in piece.quantiles for piece in screen.pieces):
+        return
+    if doubt is Doubt.ERROR_MEASURE:
+        leave_out = True
+    elif doubt is Doubt.COPY:
+        leave_out = has_rival and (deciding or column not in screen.plain)
+    else:
+        if doubt is not Doubt.FAR and not (doubt is Doubt.SHIFTED and has_rival):  # the baselines repeat actuals too
+            _ask_if_best(screen, column, doubt, sound)
+        leave_out = has_rival or not deciding
+    leave_out = leave_out and bool(sound)
+    for piece in screen.pieces if leave_out else ():
+        piece.drop_model(column)
+    outcome = "It was not taken as a forecast. To compare it, name it as a candidate."
+    if not leave_out:
+        outcome = f"It was taken as a forecast. To leave it out, add {flag('ignore', column)}."
+    screen.pieces[0].table.notes.append(f'Column "{column}" {doubt.value}. {outcome}')
+
+
+def _ask_if_best(screen: _Screen, column: str, doubt: Doubt, sound: list[str]) -> None:
+    """Only a column that could be selected can change the verdict."""
+    if screen.pieces[0].known and screen.beats(column, sound):
+        raise InputError(
+            f'{screen.pieces[0].table.name}: column "{column}" {doubt.value}, yet no model is closer to the actuals. '
+            f"If it is a forecast, name it among the candidates. If not, add {flag('ignore', column)}."
+        )
