@@ -27,9 +27,9 @@ def test_a_switch_is_no_candidate_and_the_user_is_told():
     assert 'Not taken as forecasts: "xmas"' in table.notes[0]
 
 
-def test_a_candidate_that_is_far_from_the_actuals_is_pointed_out():
+def test_a_column_that_is_far_from_the_actuals_is_left_out_aloud():
     table = tse.load(frame(footfall=[9000.0] * 10))
-    assert list(table.models) == ["v1", "footfall"]
+    assert list(table.models) == ["v1"]
     assert '"footfall"' in table.notes[0]
 
 
@@ -131,9 +131,9 @@ def test_a_misspelled_column_or_role_gets_the_nearest_name():
         tse.load(frame(), columns={"orign": "time"})
 
 
-def test_dates_that_might_be_origins_are_pointed_out():
-    table = tse.load(pl.DataFrame({"time": [dt.date(2024, 1, 9)], "made": [dt.date(2024, 1, 1)], "y": 1, "v1": 2}))
-    assert '"made" were not used' in table.notes[0]
+def test_dates_that_might_be_origins_are_asked_about():
+    with pytest.raises(tse.InputError, match='"made" may say when'):
+        tse.load(pl.DataFrame({"time": [dt.date(2024, 1, 9)], "made": [dt.date(2024, 1, 1)], "y": 1, "v1": 2}))
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from tsevaluate.data.layouts import likeness, names
 from tsevaluate.data.layouts.draft import Draft
 from tsevaluate.data.layouts.excerpt import Excerpt, excerpt_of, is_fixed_within
 from tsevaluate.data.layouts.likeness import FEWEST_ROWS, correlation, is_closer, is_off_level, share_equal
-from tsevaluate.data.layouts.roles import flag
+from tsevaluate.data.layouts.roles import MADE, flag
 from tsevaluate.errors import InputError
 
 _FAR = 5  # times the actuals' size, or that part of it
@@ -19,6 +19,8 @@ _OFF = 2  # the same, for a column that does not move with them either
 _UNRELATED, _RELATED = 0.3, 0.5  # correlations with the actuals
 _TOO_CLOSE = 0.1  # of the best plain model's error, and of the actuals' change from row to row
 _MOST_REFERENCES = 4  # forecasts whose errors a column might measure
+_EITHER_SIGN = 0.2  # of the actuals, as with returns
+_LONGEST_FLAT_FORECAST = 60  # rows of a series
 _FEWEST_ORIGINS = 3  # one origin's forecast is often flat
 
 
@@ -79,7 +81,7 @@ class _Screen:
             return Doubt.ERROR_MEASURE
         if self.has_actuals and self._is_copy(column):
             return Doubt.COPY
-        if plain:
+        if plain or self._holds_signals:
             return None
         if is_off_level(values, self.actual, _FAR):
             return Doubt.FAR
@@ -101,8 +103,23 @@ class _Screen:
         return len(likeness.filled(values, self.actual)[0]) >= FEWEST_ROWS and correlation(values, self.actual) > _RELATED
 
     @cached_property
+    def _holds_signals(self) -> bool:
+        """Trading signals and scores for events need not be on the actuals' scale, nor move much with them."""
+        actual = self.actual[~np.isnan(self.actual)]
+        if not len(actual) or np.isin(actual, (0, 1)).all():
+            return True
+        changes_sign = min((actual < 0).mean(), (actual > 0).mean()) > _EITHER_SIGN
+        if not self.has_actuals:
+            return bool(changes_sign or actual.max() <= 1)
+        if any(map(self.tracks_the_actuals, self.references)):
+            return False
+        return bool(changes_sign) or any(is_off_level(self.excerpt.values[own], self.actual, _FAR) for own in self.known)
+
+    @cached_property
     def _has_several_origins(self) -> bool:
         excerpt = self.excerpt
+        if not excerpt.origin.any():  # none is given, or all are one
+            return not self.pieces[0].roles.has(*MADE) and np.bincount(excerpt.series).max() > _LONGEST_FLAT_FORECAST
         windows = np.unique(excerpt.series * (excerpt.origin.max() + 1) + excerpt.origin)
         return len(windows) >= _FEWEST_ORIGINS * (excerpt.series.max() + 1) / 2 and excerpt.origin.max() > 1
 
@@ -156,18 +173,19 @@ def screen_models(drafts: list[Draft]) -> None:
     histories = [draft for draft in drafts if draft.history]
     for (models, passed_over), pieces in alike.items():
         unnamed = [column for column in models if not pieces[0].is_named(column)]
-        if not (passed_over or (unnamed and len(models) > 1)):
+        beside_others = len(forecasts) > len(pieces) and pieces[0].roles.has("actual")
+        if not (passed_over or (unnamed and (len(models) > 1 or beside_others))):
             continue
         all_plain = not passed_over and all(map(names.says_forecast, unnamed))
         excerpt = excerpt_of(pieces, [*models, *passed_over], () if all_plain else histories)
         screen = _Screen(pieces, excerpt, list(models))
         doubts = {column: doubt for column in unnamed if (doubt := screen.doubt(column))}
         sound = [column for column in models if column not in doubts]
-        others = [draft for draft in forecasts if draft not in pieces]
+        others = set(forecasts).difference(pieces)
         rivals_elsewhere = len({draft.table.label for draft in pieces}) > 1 and set(sound) & set(names.FORECAST)
         has_rival = len(sound) > 1 or bool(rivals_elsewhere) or any(_adds_a_model(own, models) for own in others)
         for column in passed_over:
-            if screen.tracks_the_actuals(column) and not screen.doubt(column):
+            if screen.tracks_the_actuals(column) and screen.doubt(column) in (None, Doubt.TARGET):
                 _ask_if_best(screen, column, Doubt.NAME, sound)
         for column, doubt in doubts.items():
             _settle(screen, column, doubt, sound, has_rival)
@@ -184,6 +202,10 @@ def _adds_a_model(draft: Draft, models: tuple[str, ...]) -> bool:
     return draft.roles.has("model", "level") or bool((draft.models.keys() | draft.quantiles.keys()) - set(models))
 
 
+def _may_be_history(draft: Draft) -> bool:
+    return draft.roles.has("actual") and not draft.roles.has(*MADE) and draft.table.label not in draft.known
+
+
 def _settle(screen: _Screen, column: str, doubt: Doubt, sound: list[str], has_rival: bool) -> None:
     """The only candidate is judged whatever it looks like, since leaving it out could hide a reject."""
     deciding = bool(screen.pieces[0].known)
@@ -197,9 +219,11 @@ def _settle(screen: _Screen, column: str, doubt: Doubt, sound: list[str], has_ri
         if doubt is not Doubt.FAR and not (doubt is Doubt.SHIFTED and has_rival):  # the baselines repeat actuals too
             _ask_if_best(screen, column, doubt, sound)
         leave_out = has_rival or not deciding
-    leave_out = leave_out and bool(sound)
+    holds_actuals = doubt is not Doubt.COPY and all(map(_may_be_history, screen.pieces))
+    leave_out = leave_out and (bool(sound) or (has_rival and holds_actuals))
     for piece in screen.pieces if leave_out else ():
         piece.drop_model(column)
+        piece.history = not (piece.models or piece.quantiles)  # actuals with their features, among files of forecasts
     outcome = "It was not taken as a forecast. To compare it, name it as a candidate."
     if not leave_out:
         outcome = f"It was taken as a forecast. To leave it out, add {flag('ignore', column)}."

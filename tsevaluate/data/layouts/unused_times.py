@@ -78,8 +78,10 @@ def _could_be_origins(dates: np.ndarray, time: np.ndarray, series: np.ndarray) -
     if not len(time) or (dates <= time).mean() < _NEARLY_ALL:
         return False
     gaps = np.diff(np.unique(time))
-    step = 1.15 * np.median(gaps) if len(gaps) else np.inf  # months differ in length
     ahead = time - dates
+    if not len(gaps):
+        return bool(np.ptp(dates) == 0 and ahead[0] > 0)
+    step = 1.15 * np.median(gaps)  # months differ in length
     if ahead.max() <= step:  # as is assumed of a table with no origins
         return False
     if np.ptp(dates) == 0 or is_fixed_within(series, dates):
