@@ -21,13 +21,17 @@ _ALSO_ATTRIBUTES = {
 
 
 def settle_doubts(drafts: list[Draft]) -> None:
+    alike: dict[tuple[object, ...], list[Draft]] = {}
     for draft in drafts:
         if not draft.table.options.models_settled:
-            _check_actuals(draft)
-            _check_weight(draft)
-            _check_censored(draft)
-            _check_attributes(draft)
-            refuse_unused_origins(draft)
+            alike.setdefault((draft.history, *draft.table.columns, *draft.roles.one.items()), []).append(draft)
+    for pieces in alike.values():
+        longest = max(pieces, key=lambda piece: len(piece.table))
+        _check_actuals(longest)
+        _check_weight(pieces)
+        _check_censored(longest)
+        _check_attributes(longest)
+        refuse_unused_origins(longest)
     screen_models(drafts)
 
 
@@ -72,26 +76,30 @@ def _check_actuals(draft: Draft) -> None:
             )
 
 
-def _check_weight(draft: Draft) -> None:
+def _check_weight(pieces: list[Draft]) -> None:
     """A product's weight is fixed, and a shipment's is that times the units. Shares that add up to 1 are neither."""
-    if not (column := _guessed(draft, "weight")):
+    if not (column := _guessed(pieces[0], "weight")):
         return
-    excerpt = excerpt_of([draft], [column])
+    excerpt = excerpt_of(pieces, [column])
     weight, series = excerpt.values[column], excerpt.series
     if is_fixed_within(series, weight):
-        if _are_shares(draft, column):
+        if _are_shares(pieces, column):
             return
-        doubt = "never changes within a series, as a product's own weight would not."
+        doubt = "never changes within a series, like the weight of a product."
     elif _follows_the_actuals(weight, excerpt.actual, series):
-        doubt = "is a multiple of the actuals, as the weight of what was sold would be."
+        doubt = "is a multiple of the actuals, like the weight of what was sold."
     else:
         return
-    raise _either(draft, "weight", column, f"{doubt} It may still say how much each row counts.")
+    raise _either(pieces[0], "weight", column, f"{doubt} It may still say how much each row counts.")
 
 
-def _are_shares(draft: Draft, column: str) -> bool:
-    firsts = row_hashes(draft, draft.roles.many["series"], np.arange(len(draft.table))).arg_unique()
-    return bool(np.isclose(draft.values(column).gather(firsts).sum(), 1, atol=1e-3))
+def _are_shares(pieces: list[Draft], column: str) -> bool:
+    by_series = {}
+    for piece in pieces:
+        series = row_hashes(piece, piece.roles.many["series"], np.arange(len(piece.table)))
+        firsts = series.arg_unique()
+        by_series.update(zip(series.gather(firsts), piece.values(column).gather(firsts).fill_null(0), strict=True))
+    return bool(np.isclose(sum(by_series.values()), 1, atol=1e-3))
 
 
 def _follows_the_actuals(weight: np.ndarray, actual: np.ndarray, series: np.ndarray) -> bool:
@@ -108,7 +116,12 @@ def _check_censored(draft: Draft) -> None:
     if column := _guessed(draft, "censored"):
         values = draft.values(column).gather(some_rows(draft)).drop_nulls().drop_nans()
         if not values.is_in([0.0, 1.0]).all() and (values != 0).all():
-            raise _either(draft, "censored", column, "holds amounts, and would mark every actual as cut short.")
+            raise _either(
+                draft,
+                "censored",
+                column,
+                "holds amounts, none of them zero. It may still mark every actual as cut short.",
+            )
 
 
 def _check_attributes(draft: Draft) -> None:

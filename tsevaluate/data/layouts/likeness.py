@@ -1,4 +1,4 @@
-"""What a column of numbers is like, beside the actuals. The arrays are aligned by row, with NaN where a value is missing."""
+"""What a column of numbers is like, beside the actuals. Arrays are aligned by row, and NaN is a missing value."""
 
 import numpy as np
 

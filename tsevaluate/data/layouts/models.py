@@ -61,7 +61,7 @@ def _model_columns(draft: Draft) -> list[str]:
 
 
 def _keep_named(draft: Draft, models: list[str]) -> list[str]:
-    """Once the user has named all the models, no other column is one. A table that has none of them is left as it is."""
+    """Once the user has named all the models, no other column is one. A table with none of them stays as it is."""
     named = [column for column in models if draft.is_named(column)]
     owners = [owner for owner in draft.quantiles if draft.is_named(owner)]
     if not (named or owners):

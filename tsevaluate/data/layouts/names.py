@@ -103,7 +103,9 @@ def words(label: str | None) -> set[str]:
 def is_no_forecast(name: str) -> bool:
     """Whether a numeric column's name says that it holds something other than a forecast."""
     by_words = says_outcome(name) and says_derived(name)
-    return bool(_NO_FORECAST.fullmatch(plain(name))) or plain(name) in ALIASES["actual"] or is_row_number(name) or by_words
+    return (
+        bool(_NO_FORECAST.fullmatch(plain(name))) or plain(name) in ALIASES["actual"] or is_row_number(name) or by_words
+    )
 
 
 def _letter_words(name: str) -> set[str]:

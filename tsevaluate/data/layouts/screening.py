@@ -100,7 +100,9 @@ class _Screen:
 
     def tracks_the_actuals(self, column: str) -> bool:
         values = self.excerpt.values[column]
-        return len(likeness.filled(values, self.actual)[0]) >= FEWEST_ROWS and correlation(values, self.actual) > _RELATED
+        return (
+            len(likeness.filled(values, self.actual)[0]) >= FEWEST_ROWS and correlation(values, self.actual) > _RELATED
+        )
 
     @cached_property
     def _holds_signals(self) -> bool:
@@ -113,7 +115,9 @@ class _Screen:
             return bool(changes_sign or actual.max() <= 1)
         if any(map(self.tracks_the_actuals, self.references)):
             return False
-        return bool(changes_sign) or any(is_off_level(self.excerpt.values[own], self.actual, _FAR) for own in self.known)
+        return bool(changes_sign) or any(
+            is_off_level(self.excerpt.values[own], self.actual, _FAR) for own in self.known
+        )
 
     @cached_property
     def _has_several_origins(self) -> bool:
@@ -149,7 +153,11 @@ class _Screen:
         """Noise at the right level may be a bad model. It takes one more sign to make it a feature."""
         excerpt, values = self.excerpt, self.excerpt.values[column]
         n_rows = len(likeness.filled(values, self.actual)[0])
-        if n_rows < FEWEST_ROWS or correlation(values, self.actual) > _UNRELATED or np.nanmin(values) == np.nanmax(values):
+        if (
+            n_rows < FEWEST_ROWS
+            or correlation(values, self.actual) > _UNRELATED
+            or np.nanmin(values) == np.nanmax(values)
+        ):
             return False
         if likeness.is_counter(values) or (excerpt.series.max() > 1 and is_fixed_within(excerpt.time, values)):
             return True

@@ -101,5 +101,7 @@ def _starts_the_period(dates: np.ndarray, time: np.ndarray) -> bool:
     days = (time // _DAY).astype(np.int64)
     months = days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
     starts = [days, *(days - (days - first) % 7 for first in (2, 3, 4))]  # days 2 to 4 of 1970: Saturday to Monday
-    starts += [(months - months % n).astype("datetime64[M]").astype("datetime64[D]").astype(np.int64) for n in (1, 3, 12)]
+    starts += [
+        (months - months % n).astype("datetime64[M]").astype("datetime64[D]").astype(np.int64) for n in (1, 3, 12)
+    ]
     return any(np.array_equal(own * _DAY, dates) for own in starts)
