@@ -263,3 +263,17 @@ def test_a_file_of_actuals_with_features_gives_no_model():
     table = panel(n_origins=30)
     sold = table[["series", "time", "actual"]].assign(shelf=90 + 5 * number(table), footfall=30 * table.actual)
     assert list(tse.load([table.drop(columns="actual"), sold]).models) == ["v1", "v2"]
+
+
+def test_a_damaged_column_does_not_matter_once_the_models_are_named():
+    table = panel()
+    table["kolumn"] = ["1.5"] * (len(table) - 1) + ["see note"]
+    assert list(tse.load(table, known_models=["v1", "v2"], only_known_models=True).models) == ["v1", "v2"]
+    assert verdict(table, columns={"models": "v1,v2"}) == "accept"
+
+
+def test_a_products_weight_is_asked_about_in_a_file_for_each_series(write):
+    table = panel().assign(weight=lambda t: 1 + number(t))
+    files = [write(own.to_csv(index=False), f"{name}.csv") for name, own in table.groupby("series")]
+    with pytest.raises(tse.InputError, match="how much each row counts"):
+        tse.load(files)

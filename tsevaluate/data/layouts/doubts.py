@@ -94,7 +94,7 @@ def _check_weight(pieces: list[Draft]) -> None:
 
 
 def _are_shares(pieces: list[Draft], column: str) -> bool:
-    by_series = {}
+    by_series: dict[int, float] = {}
     for piece in pieces:
         series = row_hashes(piece, piece.roles.many["series"], np.arange(len(piece.table)))
         firsts = series.arg_unique()

@@ -8,7 +8,7 @@ from tsevaluate.data.layouts.by_series import BY_SERIES
 from tsevaluate.data.layouts.draft import Draft
 from tsevaluate.data.layouts.names import plain
 from tsevaluate.data.sheet import LEFT_EMPTY
-from tsevaluate.errors import listing
+from tsevaluate.errors import InputError, listing
 
 _GLANCE = 500  # rows
 _FEWEST_ROWS = 8  # to judge a column by its values
@@ -28,6 +28,8 @@ def choose_models(draft: Draft, measured: set[str], filled: set[str]) -> None:
         models = _keep_named(draft, models)
     roles.ignore(models)
     draft.models = {column: column for column in models}
+    if draft.table.options.only_known_models or roles.has("models"):
+        _ignore_unreadable(draft)
     if not roles.has("actual"):
         draft.echo = len(models) == 1 and plain(models[0]) in measured
         draft.one_origin |= draft.layout.one_origin or draft.echo or not (models or roles.has("forecast"))
@@ -70,11 +72,24 @@ def _keep_named(draft: Draft, models: list[str]) -> list[str]:
     return named
 
 
+def _ignore_unreadable(draft: Draft) -> None:
+    """A stray word in a column that nothing asks for is no reason to refuse the table."""
+    wanted = set(map(plain, draft.table.options.not_models))
+    for column in draft.numbers:
+        if plain(column) not in wanted and draft.table.columns[column].dtype == pl.String:
+            try:
+                draft.values(column)
+            except InputError:
+                draft.roles.ignore([column])
+                draft.table.notes.append(f'Column "{column}" mixes numbers and words, and was not used.')
+
+
 def _likely_models(draft: Draft) -> list[str]:
     """The plausible columns, less the switches. `screen_models` looks closer, once the series are known."""
     table, models = draft.table, draft.plausible
     unnamed = [column for column in models if column not in draft.known]
-    if not unnamed or not draft.roles.has("actual") or len(table) < _FEWEST_ROWS or table.options.models_settled:
+    settled = table.options.models_settled or (table.options.only_known_models and len(unnamed) < len(models))
+    if settled or not unnamed or not draft.roles.has("actual") or len(table) < _FEWEST_ROWS:
         return models
     actual, *glances = (_glance(draft.values(column)) for column in [draft.roles.one["actual"], *models])
     seen = dict(zip(models, glances, strict=True))

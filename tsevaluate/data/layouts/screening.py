@@ -31,6 +31,7 @@ class Doubt(Enum):
     COPY = "equals the actuals, or nearly"
     SHIFTED = "repeats the actuals of another period"
     TARGET = "is named as a plan or a target"
+    BLANK = "is nearly all blank"
     FAR = "is far from the actuals"
     ATTRIBUTE = "never changes within a series"
     UNRELATED = "does not move with the actuals"
@@ -87,6 +88,8 @@ class _Screen:
             return Doubt.FAR
         if names.says_target(column) or (self.pieces[0].known and names.says_plan(column)):
             return Doubt.TARGET
+        if np.isfinite(values).sum() < min(FEWEST_ROWS, len(values) / 20):
+            return Doubt.BLANK
         if self.has_actuals and likeness.is_shifted_actual(values, self.excerpt):
             return Doubt.SHIFTED
         if self._has_several_origins and is_fixed_within(self.excerpt.series, values):
