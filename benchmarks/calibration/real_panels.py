@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 
@@ -21,17 +22,29 @@ class RealPanel:
     errors: dict[str, np.ndarray]  # by method: forecast minus actual, in the same shape
     step: int  # periods between origins
 
+    @cached_property
+    def rows(self) -> np.ndarray:
+        return np.count_nonzero(~np.isnan(self.actual), axis=(1, 2))
+
+    @cached_property
+    def total_errors(self) -> dict[str, np.ndarray]:
+        """By method, the total absolute error at each origin."""
+        return {method: np.nansum(np.abs(errors), axis=(1, 2)) for method, errors in self.errors.items()}
+
     def pairs(self) -> Iterator[tuple[str, str]]:
         """Each two methods of like accuracy, both ways round."""
-        mae = {method: np.nanmean(np.abs(errors)) for method, errors in self.errors.items()}
-        for first, second in combinations(mae, 2):
-            if 1 / WIDEST_GAP < mae[first] / mae[second] < WIDEST_GAP:
+        for first, second in combinations(self.errors, 2):
+            if 1 / WIDEST_GAP < self.rescaling(first, second, 0) < WIDEST_GAP:
                 yield from ((first, second), (second, first))
 
-    def with_gain(self, incumbent: str, candidate: str, gain: float) -> tuple[np.ndarray, np.ndarray]:
-        """The two methods' errors, with the candidate's rescaled so that its MAE over all origins is `gain` lower."""
-        old, new = self.errors[incumbent], self.errors[candidate]
-        return old, new * (1 - gain) * np.nansum(np.abs(old)) / np.nansum(np.abs(new))
+    def rescaling(self, incumbent: str, candidate: str, gain: float) -> float:
+        """The multiple of the candidate's errors that makes its MAE, over all origins, lower by the share `gain`."""
+        return (1 - gain) * self.total_errors[incumbent].sum() / self.total_errors[candidate].sum()
+
+    def losses(self, incumbent: str, candidate: str, gain: float) -> np.ndarray:
+        """The MAE at each origin: the incumbent's, then the rescaled candidate's."""
+        rescaled = self.rescaling(incumbent, candidate, gain) * self.total_errors[candidate]
+        return np.array([self.total_errors[incumbent], rescaled]) / self.rows
 
 
 def real_panels(folder: Path) -> list[RealPanel]:
