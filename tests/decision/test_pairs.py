@@ -28,6 +28,11 @@ def judged(old, new, **options):
     return tse.compare(from_errors(old=old, new=new), "old", baselines=[], **{"metric": "mae"} | options)
 
 
+def is_sure(decision):
+    found = against(decision, "old")
+    return found["low"] > found["improvement"] / 2
+
+
 def figures(decision, candidate):
     found = against(decision, "old", candidate)
     return pytest.approx([found[key] for key in ("improvement", "low", "high", "pvalue")], rel=1e-6)
@@ -64,8 +69,7 @@ def test_a_strategys_interval_ignores_the_returns_of_the_other_strategies(seed):
 @given(seeds, st.integers(4, 40), st.floats(1.05, 300), st.sampled_from(["mae", "rmse", "wape"]), st.data())
 def test_one_bad_origin_of_the_incumbents_never_undoes_a_sure_accept(seed, origins, factor, metric, data):
     old, new = np.random.default_rng(seed).normal(size=(2, origins, 400))
-    before = against(judged(old, 0.7 * new, metric=metric), "old")
-    assume(before["low"] > before["improvement"] / 2)
+    assume(is_sure(judged(old, 0.7 * new, metric=metric)))
     old[data.draw(st.integers(0, origins - 1))] *= factor
     assert judged(old, 0.7 * new, metric=metric).verdict == "accept"
 
@@ -74,7 +78,7 @@ def test_one_bad_origin_of_the_incumbents_never_undoes_a_sure_accept(seed, origi
 @given(seeds, st.integers(3, 30), st.floats(1, 20))
 def test_an_incumbent_that_is_worse_throughout_never_undoes_a_sure_accept(seed, origins, factor):
     old, new = np.random.default_rng(seed).normal(size=(2, origins, 400))
-    assume(judged(old, 0.8 * new).verdict == "accept")
+    assume(is_sure(judged(old, 0.7 * new)))
     assert judged(factor * old, 0.7 * new).verdict == "accept"
 
 

@@ -22,7 +22,8 @@ UNSTEADY_SWING = 0.4
 # Set by convention, then checked on the real panels (`real`) and the simulated ones (`gate`).
 
 OUTLIER_DEVIATIONS = 3.0  # a gain this many robust standard deviations above the median is capped
-DISASTER_DEVIATIONS = 6.0  # and one this far above, and by more than the model's whole loss, counts as an ordinary one
+# One this far above, and also by this share of the better model's loss, counts as the best of the ordinary ones.
+DISASTER_DEVIATIONS, DISASTER_SHARE = 6.0, 0.3
 STRONG_GROWTH = 4.0  # the largest smoothed loss over the smallest. At 3-fold growth the plain test loses little.
 GROWTH_LEVEL = 0.01  # of the F-test which shows that growth is not noise
 PERCENTILE_STRICTNESS = 10  # a percentile interval that overrules a studentized one is taken at alpha over this

@@ -25,7 +25,9 @@ def capped_gains(gains: np.ndarray, loss: np.ndarray) -> np.ndarray:
     excess = gains - median
     deviation = _MAD_TO_DEVIATION * np.median(np.abs(excess), axis=0)
     cap = median + np.maximum(fitted.OUTLIER_DEVIATIONS * deviation, np.abs(median))
-    disasters = (gains > cap) & (excess > np.maximum(fitted.DISASTER_DEVIATIONS * deviation, loss))
+    disasters = (gains > cap) & (
+        excess > np.maximum(fitted.DISASTER_DEVIATIONS * deviation, fitted.DISASTER_SHARE * loss)
+    )
     capped = np.minimum(gains, cap)
     return np.where(disasters, capped.max(axis=0, where=~disasters, initial=0), capped)
 
