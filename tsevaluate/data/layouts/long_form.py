@@ -23,7 +23,7 @@ def find_quantile_columns(draft: Draft) -> None:
         roles.ignore(unclear)
         unclear = [column for column in unclear if column.startswith(tuple(stated))] or unclear
         table.notes.append(
-            f"Left out {listing(unclear, 4)}: to score an interval, say what it covers, as with --interval-width 0.8."
+            f"Left out {listing(unclear, 4)}: an interval needs its level, as with --interval-width 0.8."
         )
 
 

@@ -52,7 +52,7 @@ def _is_filled(cell: Any) -> bool:
     return hasattr(cell, "iloc")
 
 
-def _forecasts(cell: Any, variables: list[object]) -> dict[tuple[object, str], Any]:
+def _forecasts(cell: Any, variables: list[Any]) -> dict[tuple[object, str], Any]:
     """By variable and column name. Quantiles are headed (variable, level), and intervals (variable, coverage, side)."""
     frame = cell.to_frame() if cell.ndim == 1 else cell
     found = {}
