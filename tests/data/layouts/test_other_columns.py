@@ -199,7 +199,7 @@ def test_dates_that_are_no_origins_need_no_flag(dates):
 def test_whole_numbers_are_keys_whatever_they_are_called(write, share, as_text):
     table = panel(n_series=24).sample(frac=share, random_state=0).round({"actual": 0, "v1": 0, "v2": 0})
     table = table.assign(filiale=100 + number(table) // 4, marke=number(table) % 4).drop(columns="series")
-    loaded = tse.load(write(table.to_csv(index=False)) if as_text else table)
+    loaded = tse.load(write(table.to_csv(index=False)) if as_text else table, absent_actuals="unknown")
     assert (loaded.keys.columns, loaded.n_series, list(loaded.models)) == (["filiale", "marke"], 24, ["v1", "v2"])
 
 
@@ -277,3 +277,14 @@ def test_a_products_weight_is_asked_about_in_a_file_for_each_series(write):
     files = [write(own.to_csv(index=False), f"{name}.csv") for name, own in table.groupby("series")]
     with pytest.raises(tse.InputError, match="how much each row counts"):
         tse.load(files)
+
+
+def test_noise_that_beats_two_poor_models_is_asked_about():
+    table = panel(v2=35).assign(v1=lambda t: t.actual + noise(t, 0, 35))
+    with pytest.raises(tse.InputError, match='"humidity" does not move with the actuals'):
+        tse.compare(table.assign(humidity=np.random.default_rng(1).normal(100, 3, len(table))), "v1")
+
+
+@pytest.mark.parametrize("name", ["Forecast Bias 3M", "new_customers", "model_year"])
+def test_a_word_for_forecasts_in_a_name_does_not_make_a_model(name):
+    assert list(tse.load(panel().assign(**{name: lambda t: noise(t, 2000, 5)})).models) == ["v1", "v2"]

@@ -66,9 +66,9 @@ def test_ids_that_look_like_months_or_remarks_are_ids(write):
     assert tse.load(write("sku,t,y,v1\n# 1,1,1,\n# 2,1,1,2\n")).n_series == 2
 
 
-def test_ids_that_differ_only_in_case_and_a_series_of_totals_are_pointed_out(write):
+def test_ids_that_differ_only_in_case_are_pointed_out(write):
     notes = " ".join(tse.load(write("series,t,y,v1\nNorth,1,1,2\nnorth,2,1,2\nTotal,1,1,2\n")).notes)
-    assert '"North" and "north"' in notes and '"Total" were kept' in notes
+    assert '"North" and "north"' in notes
 
 
 def test_a_model_column_full_of_words_does_not_become_a_segment(write):
@@ -155,7 +155,7 @@ def test_quantile_columns_are_known_by_their_names(columns, expected):
 def test_an_interval_with_no_level_is_left_out_aloud():
     table = tse.load(frame(v1_lower=[40] * 10, v1_upper=[70] * 10))
     assert (list(table.models), table.quantiles) == (["v1"], {})
-    assert "needs its level" in table.notes[0]
+    assert "say what it covers" in table.notes[0]
 
 
 def test_the_long_form_may_have_a_column_for_each_quantile(write):

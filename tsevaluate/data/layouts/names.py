@@ -63,11 +63,14 @@ REMARKS = frozenset(_split("comment comments note notes remark remarks status up
 _FORECAST_WORDS = frozenset(
     _split(
         "fc fcst fcast pred preds yhat hat model models baseline benchmark incumbent candidate champion challenger"
-        " consensus ensemble combined blend old new current ets ses ar rw rwd drift holt theta tsb adida imapa ml"
+        " consensus ensemble combined blend ets ses ar rw rwd drift holt theta tsb adida imapa ml"
         " persistence"
     )
 )
-_FORECAST_NAME = re.compile(r"forecast|predict|naive|arima|croston|prophet|gbm|xgb|lstm|regress|^[vm]_?\d+|^[a-e]$")
+_FORECAST_NAME = re.compile(
+    r"forecast|predict|naive|arima|croston|prophet|gbm|xgb|lstm|regress|^[vm]_?\d+|^([a-e]|old|new|current)$"
+)
+_ABOUT_A_FORECAST = frozenset(_split("bias accuracy error variance fva mape wape pct percent id year count age"))
 _OUTCOME_WORDS = frozenset((*OUTCOMES, "actual", "actuals", "y", "observed", "orders"))
 _DERIVED_WORDS = frozenset(_split("lag lagged shift shifted prev previous prior ly py clean cleaned cleansed rounded"))
 _TARGET_WORDS = frozenset(_split("target budget quota goal aop"))
@@ -119,6 +122,8 @@ def says_forecast(name: str) -> bool:
     >>> [says_forecast(name) for name in ("v2", "AutoARIMA", "Stat Fcst", "footfall", "x1")]
     [True, True, True, False, False]
     """
+    if _letter_words(name) & _ABOUT_A_FORECAST:
+        return False
     return bool(_letter_words(name) & _FORECAST_WORDS or _FORECAST_NAME.search(plain(name))) or plain(name) in FORECAST
 
 

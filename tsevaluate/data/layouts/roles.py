@@ -16,6 +16,7 @@ _KINDS = {
     "horizon": ("number", "text", "other"),
     "actual": ("number", "empty"),
     **dict.fromkeys(names.EXTRA_ROLES, ("number", "text")),
+    "weight": ("number",),  # "heavy" and "250 g" describe a product
 }
 _ONE_USE = ("series", "time", "origin", "issued", "actual", "model", "forecast", "models")
 _LABEL_ROLES = ("series", "segment", "model", "group")

@@ -19,6 +19,7 @@ _OFF = 2  # the same, for a column that does not move with them either
 _UNRELATED, _RELATED = 0.3, 0.5  # correlations with the actuals
 _TOO_CLOSE = 0.1  # of the best plain model's error, and of the actuals' change from row to row
 _MOST_REFERENCES = 4  # forecasts whose errors a column might measure
+_ROWS_TO_SHOW_NOISE = 50
 _EITHER_SIGN = 0.2  # of the actuals, as with returns
 _LONGEST_FLAT_FORECAST = 60  # rows of a series
 _FEWEST_ORIGINS = 3  # one origin's forecast is often flat
@@ -100,6 +101,13 @@ class _Screen:
         values = self.excerpt.values
         closer = (is_closer(values[column], values[rival], self.actual) for rival in rivals)
         return self.has_actuals and bool(rivals) and all(closer)
+
+    def is_noise(self, column: str) -> bool:
+        """Whether nothing speaks for it as a forecast, where the named ones do move with the actuals."""
+        if column in self.plain or self._holds_signals or len(self.actual) < _ROWS_TO_SHOW_NOISE:
+            return False
+        own, *named = (correlation(self.excerpt.values[name], self.actual) for name in [column, *self.known])
+        return own < _UNRELATED / 2 and any(other > _UNRELATED for other in named)
 
     def tracks_the_actuals(self, column: str) -> bool:
         values = self.excerpt.values[column]
@@ -198,6 +206,9 @@ def screen_models(drafts: list[Draft]) -> None:
         for column in passed_over:
             if screen.tracks_the_actuals(column) and screen.doubt(column) in (None, Doubt.TARGET):
                 _ask_if_best(screen, column, Doubt.NAME, sound)
+        for column in sound if len(sound) > 2 else ():  # beside the incumbent and a candidate
+            if screen.is_noise(column):
+                _ask_if_best(screen, column, Doubt.UNRELATED, [other for other in sound if other != column])
         for column, doubt in doubts.items():
             _settle(screen, column, doubt, sound, has_rival)
 
