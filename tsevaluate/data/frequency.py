@@ -5,49 +5,87 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.calendar import DAY, MONTH_END, Calendar, month_starts, months_of, ticks, weekdays_of
+from tsevaluate.data.calendar import (
+    DAY,
+    FISCAL_LETTERS,
+    MONTH_END,
+    WEEK,
+    WEEKS,
+    Calendar,
+    month_starts,
+    months_of,
+    ticks,
+)
 from tsevaluate.data.codes import distinct_of
+from tsevaluate.data.local_time import steadier_zone
 from tsevaluate.data.sheet import Period
+from tsevaluate.data.uneven_periods import fiscal_periods, month_parts, retail_periods
+from tsevaluate.data.working_time import MONDAY_TO_FRIDAY, opening_hours, weekdays_of, working_days
 
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
-_LONGEST_HOLIDAY = 7  # weekdays; a longer silence is a gap in the data
-_MOST_HOLIDAYS = 0.15  # of all weekdays; with more missing, the table is sparse and its market was open
+_SHORTEST_DAY = DAY - DAY // 24  # when the clocks go forward
+_NEARLY_FULL = 0.98  # of a grid; closing for one hour a day leaves less
+_IRREGULAR = 50  # times whose usual gap holds more steps of their common grid keep to no grid
 
 
 def infer_calendar(times: pl.Series, origins: pl.Series | None = None, period: Period | None = None) -> Calendar:
-    """The coarsest grid that holds these times.
+    """The coarsest calendar that holds these times.
 
-    Origins refine the grid when they belong on it (monthly origins for quarterly targets). Otherwise they are just
+    Origins refine it when they belong on it (monthly origins for quarterly targets). Otherwise they are just
     days on which someone ran a model, and each counts as the last step before it.
     """
-    grid = _fit(times, period)
     if origins is None:
-        return grid
-    if grid.unit == "integer":
-        return replace(grid, stride=1)
-    finer = _fit(pl.concat([times, origins]), period)
+        return _fit(times, period)
+    if times.dtype.is_integer():
+        return replace(_fit(times, period), stride=1)
     targets, starts = _distinct(times, True), _distinct(origins, True)
-    same_steps = finer.stride == grid.stride and (grid.unit, finer.unit) != ("business", "fixed")
+    may_close = not _gaps_lie_between_forecasts(targets, starts)
+    grid, finer = _fit(times, period, may_close), _fit(pl.concat([times, origins]), period, may_close)
+    if grid.unit in ("business", "month part", "retail"):
+        same_steps = (finer.unit, finer.stride, finer.pattern) == (grid.unit, grid.stride, grid.pattern)
+    elif finer.unit in ("month part", "retail"):  # a few targets alone may look evenly spaced
+        same_steps = grid.unit == "fixed" or bool(grid.dates) or bool(np.isin(starts, targets).any())
+    else:
+        same_steps = finer.stride == grid.stride
     one_target_each = grid.unit != "month" and len(targets) == len(starts) and np.ptp(targets - starts) == 0
     if same_steps or one_target_each or len(targets) == 1 or (finer.unit == "month" and not finer.dates):
         return finer
     return grid
 
 
-def _fit(times: pl.Series, period: Period | None) -> Calendar:
-    values = _distinct(times, wall_clock=True)
+def _gaps_lie_between_forecasts(targets: np.ndarray, origins: np.ndarray) -> bool:
+    """Three days forecast on every Monday leave the other four out, though nothing is closed on them."""
+    following = np.minimum(np.searchsorted(targets, origins), len(targets) - 1)
+    leads = targets[following] - origins
+    if len(targets) < 2 or leads.min() <= 0 or np.ptp(leads) > 0:
+        return False
+    gaps = np.diff(targets)
+    each_holds_an_origin = np.isin(np.flatnonzero(gaps > gaps.min()) + 1, following).all()
+    weekdays_only = gaps.min() >= DAY and weekdays_of(np.append(targets, origins)).max() <= MONDAY_TO_FRIDAY[-1]
+    return bool(each_holds_an_origin or weekdays_only)
+
+
+def _fit(times: pl.Series, period: Period | None, may_close: bool = True) -> Calendar:
+    """Without `may_close`, gaps are no sign of closing times, other than Saturday and Sunday."""
+    values, zone = _distinct(times, wall_clock=True), None
     if times.dtype.is_integer():
         return Calendar("integer", _stride(values, 1), int(values[0]), pl.Int64())
-    clock, stride = int(values[0] % DAY), _stride(values, DAY)
+    stride = _stride(values, DAY)
+    if stride % DAY and values[1] - values[0] >= _SHORTEST_DAY and (zone := steadier_zone(times.unique().sort())):
+        values = distinct_of(ticks(times, True, zone))
+        stride = _stride(values, DAY)
     if stride % DAY:
-        return _within_days(_distinct(times, wall_clock=False), times.dtype)
-    stride = 7 * DAY if period == "week" else stride
-    days = Calendar("fixed", stride, int(values[0]), times.dtype, clock=clock, period=period)
-    if period == "week":
-        return days
-    return (
-        _months(values, days) or (stride == DAY and (_wandering_weeks(values, days) or _weekdays(values, days))) or days
-    )
+        return _within_days(times, may_close)
+    days = Calendar("fixed", stride, int(values[0]), times.dtype, clock=int(values[0] % DAY), period=period, zone=zone)
+    if period in WEEKS:
+        return replace(days, stride=WEEK)
+    if period in FISCAL_LETTERS:
+        return fiscal_periods(values, days)
+    if periods := _months(values, days) or month_parts(values, days) or retail_periods(values, days):
+        return periods
+    if stride == DAY:
+        return _wandering_weeks(values, days) or working_days(values, days, may_close) or days
+    return days
 
 
 def _distinct(times: pl.Series, wall_clock: bool) -> np.ndarray:
@@ -58,11 +96,28 @@ def _stride(values: np.ndarray, default: int) -> int:
     return int(np.gcd.reduce(distinct_of(np.diff(values)))) if len(values) > 1 else default
 
 
-def _within_days(values: np.ndarray, dtype: pl.DataType) -> Calendar:
-    stride, usual = _stride(values, DAY), int(np.median(np.diff(values)))
-    if usual > 50 * stride:
-        return Calendar("irregular", usual, 0, dtype, dates=tuple(values.tolist()), wall_clock=False)
-    return Calendar("fixed", stride, int(values[0]), dtype, wall_clock=False)
+def _within_days(times: pl.Series, may_close: bool) -> Calendar:
+    instants = _distinct(times, wall_clock=False)
+    stride, usual = _stride(instants, DAY), int(np.median(np.diff(instants)))
+    hours = Calendar("fixed", stride, int(instants[0]), times.dtype, wall_clock=False)
+    if len(instants) >= _NEARLY_FULL * ((instants[-1] - instants[0]) // stride + 1):
+        return hours
+    if may_close and (opening := _opening_hours(instants, hours, usual)):
+        return opening
+    if usual > _IRREGULAR * stride:
+        return Calendar("irregular", usual, 0, times.dtype, dates=tuple(instants.tolist()), wall_clock=False)
+    return hours
+
+
+def _opening_hours(instants: np.ndarray, hours: Calendar, usual_gap: int) -> Calendar | None:
+    times = pl.Series(instants).cast(pl.Datetime("us"))
+    if stored := getattr(hours.dtype, "time_zone", None):
+        times = times.dt.replace_time_zone("UTC").dt.convert_time_zone(stored)
+    zone = steadier_zone(times[1:].filter(np.diff(instants) > usual_gap))
+    values = ticks(times, True, zone)
+    if (np.diff(values) <= 0).any():  # open through the hour that repeats when the clocks go back
+        return None
+    return opening_hours(values, replace(hours, zone=zone))
 
 
 def _months(values: np.ndarray, days: Calendar) -> Calendar | None:
@@ -95,20 +150,3 @@ def _wandering_weeks(values: np.ndarray, days: Calendar) -> Calendar | None:
     if len(values) < 5 or not np.diff(weeks).all() or np.mean(np.diff(values) == 7 * DAY) < 0.6:
         return None
     return replace(days, stride=7 * DAY, start=int(weeks[0] * 7 - 3) * DAY, dates=tuple(values.tolist()))
-
-
-def _weekdays(values: np.ndarray, days: Calendar) -> Calendar | None:
-    for some in (values[:7], values):
-        weeks, day = np.divmod(some // DAY + 3, 7)
-        if day.max() > 4:
-            return None
-    if weeks[0] == weeks[-1]:
-        return None
-    weekdays = weekdays_of(values)
-    offsets = weekdays - weekdays[0]
-    missing = np.diff(offsets) - 1
-    short = np.flatnonzero((missing > 0) & (missing <= _LONGEST_HOLIDAY))
-    closed = [int(offsets[at]) + 1 + later for at in short for later in range(missing[at])]
-    if len(closed) > max(1, _MOST_HOLIDAYS * offsets[-1]):
-        closed = []
-    return replace(days, unit="business", start=int(weekdays[0]), closed=tuple(closed))

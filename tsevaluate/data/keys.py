@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.calendar import DAY, MONTH_END, Calendar, ticks
+from tsevaluate.data.calendar import DAY, FISCAL_LETTERS, MONTH_END, WEEKS, Calendar, ticks
 from tsevaluate.data.codes import as_array, dense, factorize, group
 from tsevaluate.data.folds import Fold, fold_of
 from tsevaluate.data.frequency import infer_calendar
+from tsevaluate.data.reading.date_weeks import epiweek
+from tsevaluate.data.runs import split_runs
 from tsevaluate.data.sheet import Sheet
 from tsevaluate.data.threads import side_by_side
 from tsevaluate.errors import InputError, listing
@@ -46,6 +48,8 @@ class _Times:
 def put_on_keys(
     sheets: Sequence[Sheet], h: int | None, calendar: Calendar | None = None
 ) -> tuple[pl.DataFrame, Calendar, list[Keyed]]:
+    _refuse_fiscal_beside_dates(sheets)
+    sheets = _in_one_kind_of_week(sheets)
     dtype = _time_type(sheets)
     jobs: list[Callable[[], Any]] = [partial(_series, sheets)]
     jobs += [partial(_times, sheet, sheet.time, "time", dtype) for sheet in sheets]
@@ -55,6 +59,9 @@ def put_on_keys(
     (keys, series), *dated = side_by_side(jobs, max(map(len, sheets)))
     times, origins = dated[: len(sheets)], dated[len(sheets) :]
     calendar = calendar or _calendar(sheets, times, origins)
+    made = [origin.distinct for sheet, origin in zip(sheets, origins, strict=True) if origin and not sheet.is_history]
+    if calendar.wall_clock and any(map(_share_a_date, made)) and (by_run := split_runs(sheets)):
+        return put_on_keys(by_run, h, calendar)
     jobs = [partial(time.steps, calendar) for time in times]
     for sheet, origin in zip(sheets, origins, strict=True):
         jobs.append(partial(origin.steps, calendar, sheet.issued or sheet.is_history) if origin else type(None))
@@ -64,6 +71,44 @@ def put_on_keys(
             start = steps if sheet.is_history else _implied_origins(sheet, codes, steps, h)
         keyed.append(Keyed(sheet, codes, steps, start, time.distinct))
     return keys, calendar, keyed
+
+
+def _share_a_date(distinct: pl.Series) -> bool:
+    return distinct.dtype == pl.Datetime and distinct.dt.date().n_unique() < len(distinct)
+
+
+def _refuse_fiscal_beside_dates(sheets: Sequence[Sheet]) -> None:
+    fiscal = next((sheet for sheet in sheets if sheet.period in FISCAL_LETTERS), None)
+    if fiscal and (other := next((sheet for sheet in sheets if sheet.period != fiscal.period), None)):
+        raise InputError(
+            f'{fiscal.name} is dated by {fiscal.period} (column "{fiscal.time.name}"), and {other.name} is not '
+            f'(column "{other.time.name}"). Nothing says when the fiscal year starts: date both in the same way.'
+        )
+
+
+def _in_one_kind_of_week(sheets: Sequence[Sheet]) -> Sequence[Sheet]:
+    """Where one sheet's week numbers prove to be epidemiological, so are those of the others."""
+    if all(sheet.period != "epiweek" for sheet in sheets):
+        return sheets
+
+    def renumbered(sheet: Sheet, column: pl.Series | None) -> pl.Series | None:
+        if column is None or column.dtype != pl.Date or (column.dt.weekday() != 1).any():
+            return column
+        mondays = column.unique().drop_nulls()
+        sundays = pl.Series(epiweek(mondays.dt.iso_year().to_numpy(), mondays.dt.week().to_numpy()))
+        if sundays.has_nulls():
+            raise InputError(
+                f'{sheet.name}: column "{column.name}" holds ISO weeks, and another table holds epidemiological '
+                "weeks. Date both in the same way."
+            )
+        return column.replace(mondays, sundays)
+
+    return [
+        replace(sheet, period="epiweek", **{key: renumbered(sheet, getattr(sheet, key)) for key in ("time", "origin")})
+        if sheet.period == "week"
+        else sheet
+        for sheet in sheets
+    ]
 
 
 def _implied_origins(sheet: Sheet, series: np.ndarray, time: np.ndarray, h: int | None) -> np.ndarray:
@@ -169,10 +214,32 @@ def _calendar(sheets: Sequence[Sheet], times: Sequence[_Times], origins: Sequenc
     period = next((sheet.period for sheet in sheets if sheet.period), None)
     _refuse_mixed_anchors(sheets, times)
     starts = [o.distinct for s, o in zip(sheets, origins, strict=True) if o and not (s.issued or s.is_history)]
-    calendar = infer_calendar(pl.concat([t.distinct for t in times]), pl.concat(starts) if starts else None, period)
+    targets = [time.distinct for time in times]
+    if period in WEEKS:
+        first_day = _first_day_of_week(sheets, times)
+        targets, starts = ([_week_starts(column, first_day) for column in own] for own in (targets, starts))
+    calendar = infer_calendar(pl.concat(targets), pl.concat(starts) if starts else None, period)
     calendar = replace(calendar, cycle=next((sheet.season for sheet in sheets if sheet.season), None))
     counted = calendar.unit == "integer" and any(s.horizon is not None or s.origin is not None for s in sheets)
     return replace(calendar, stride=1) if counted else calendar
+
+
+def _first_day_of_week(sheets: Sequence[Sheet], times: Sequence[_Times]) -> int:
+    """The weekday on which the labelled weeks start."""
+    labelled = [(sheet, time.distinct) for sheet, time in zip(sheets, times, strict=True) if sheet.period in WEEKS]
+    names = {day: sheet.name for sheet, distinct in labelled for day in distinct.dt.weekday().unique()}
+    if len(names) > 1:
+        raise InputError(
+            f"The weeks in {' and '.join(dict.fromkeys(names.values()))} start on different weekdays, so they cover "
+            "different days. Date all in the same way."
+        )
+    return int(next(iter(names)))
+
+
+def _week_starts(times: pl.Series, first_day: int) -> pl.Series:
+    """A week's label stands for every date in that week."""
+    days = times.dt.date()
+    return (days.to_physical() - (days.dt.weekday() - first_day) % 7).cast(pl.Date).cast(times.dtype)
 
 
 def _refuse_mixed_anchors(sheets: Sequence[Sheet], times: Sequence[_Times]) -> None:

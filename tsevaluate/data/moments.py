@@ -5,8 +5,9 @@ from contextlib import suppress
 
 import polars as pl
 
-from tsevaluate.data.calendar import Calendar
+from tsevaluate.data.calendar import FISCAL_LETTERS, Calendar
 from tsevaluate.data.reading.dates import LENGTHS, read_time
+from tsevaluate.data.sheet import Period
 from tsevaluate.errors import InputError
 
 
@@ -18,24 +19,31 @@ def first_and_last(when: object, calendar: Calendar, key: str) -> tuple[pl.Serie
             raise InputError(f'{key} is "{text}", but the times in the table are whole numbers. Give a whole number.')
         return pl.Series([int(text)]), pl.Series([int(text)])
     # Steps of a day or more go by the date as it is written.
-    zone = None if calendar.wall_clock else getattr(calendar.dtype, "time_zone", None)
+    zone = calendar.zone if calendar.wall_clock and not calendar.clock else None
+    if not calendar.wall_clock or (calendar.zone and calendar.clock):
+        zone = getattr(calendar.dtype, "time_zone", None)
     with suppress(ValueError):
         if zone and (stated := datetime.datetime.fromisoformat(text)).tzinfo:
             instant = pl.Series([stated.astimezone(datetime.UTC)])
             return instant, instant
-    start, length = _as_written(text, key)
+    start, length, period = _as_written(text, key, calendar)
+    if (period in FISCAL_LETTERS or calendar.unit == "fiscal") and period not in (calendar.period, "year"):
+        raise InputError(
+            f'{key} is "{text}", but a step of the table is: {calendar.name}. Nothing says when the fiscal year '
+            f'starts, so write it as the table does, such as "{calendar.label(0)}".'
+        )
     return _in_zone(start, zone), _in_zone(start.dt.offset_by(length), zone).dt.offset_by("-1us")
 
 
-def _as_written(text: str, key: str) -> tuple[pl.Series, str]:
-    """When it starts by the clock on the wall, and how long it lasts."""
+def _as_written(text: str, key: str, calendar: Calendar) -> tuple[pl.Series, str, Period | None]:
+    """When it starts by the clock on the wall, how long it lasts, and the period that it is a label of."""
     if len(text) == 4 and text.isdecimal():
-        return pl.Series([datetime.datetime(max(1, int(text)), 1, 1)]), "1y"
-    start, period = read_time(text, key)
+        return pl.Series([datetime.datetime(max(1, int(text)), 1, 1)]), "1y", "year"
+    start, period = read_time(text, key, calendar.period)
     if not start.dtype.is_temporal() or start.has_nulls():
         raise InputError(f'{key} is "{text}", but the table has dates. Give a date, such as 2026-03-01.')
     length = f"1{LENGTHS[period]}" if period else "1d" if start.dtype == pl.Date else "1us"
-    return start.cast(pl.Datetime("us")), length
+    return start.cast(pl.Datetime("us")), length, period
 
 
 def _in_zone(clock: pl.Series, zone: str | None) -> pl.Series:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsevaluate.data.calendar import Calendar, ticks
+from tsevaluate.data.calendar import Calendar
 from tsevaluate.data.codes import any_of
 from tsevaluate.data.moments import first_and_last
 from tsevaluate.decision.policy import When
@@ -33,7 +33,7 @@ class Span:
 def first_step(when: When, calendar: Calendar, key: str) -> int:
     start, _ = first_and_last(when, calendar, key)
     step = calendar.steps(start)
-    return int(step[0] + (calendar.ticks(step)[0] < ticks(start, calendar.wall_clock)[0]))
+    return int(step[0] + (calendar.ticks(step)[0] < calendar.ticks_of(start)[0]))
 
 
 def last_step(when: When, calendar: Calendar, key: str) -> int:

@@ -128,8 +128,9 @@ def _search_seasons(known: Known) -> np.ndarray:
     found, rows, left = np.full(len(known.time), -1), np.arange(len(known.time)), known
     for earlier in range(_SEASONS_TRIED):
         season = left.seasons(left.track)
+        steps = known.calendar.same_season(left.time, left.origin, season, earlier)
+        found[rows] = own = known.history.find(left.track, steps)
         origin = left.origin - earlier * season
-        found[rows] = own = known.history.find(left.track, known.calendar.same_season(left.time, origin, season))
         # Where a series began within that season, looking further back is in vain.
         before = origin if known.calendar.closed else origin - season
         if not len(again := np.flatnonzero((own < 0) & (known.history.first_times.take(left.track) <= before))):

@@ -74,7 +74,7 @@ def unpivot(draft: Draft) -> Draft:
 def _without_subtotals(headed: dict[str, tuple[str, str]]) -> dict[str, tuple[str, str]]:
     """Beside weeks or months, a quarter or a year adds them up."""
     lengths = {column: getattr(spelling_of(tidy(date)), "period", None) for column, (_, date) in headed.items()}
-    if not {"week", "month"} & set(lengths.values()):
+    if set(lengths.values()) <= {"quarter", "year", None}:
         return headed
     return {column: split for column, split in headed.items() if lengths[column] not in ("quarter", "year")}
 

@@ -4,9 +4,17 @@ import re
 
 import polars as pl
 
+from tsevaluate.data.calendar import FISCAL_LETTERS
 from tsevaluate.data.frequency import infer_calendar
 from tsevaluate.data.layouts import names
 from tsevaluate.data.layouts.draft import Draft
+from tsevaluate.data.layouts.period_columns import (
+    is_part_of_year,
+    is_year,
+    joined_periods,
+    time_from_parts,
+    time_from_range,
+)
 from tsevaluate.data.layouts.records import without_time
 from tsevaluate.data.layouts.roles import ask, take
 from tsevaluate.data.layouts.totals import drop_summaries
@@ -15,12 +23,16 @@ from tsevaluate.data.reading.numbers import read_numbers
 from tsevaluate.data.reading.table import Table, sample
 from tsevaluate.errors import InputError
 
-_PARTS = {"month": "-", "quarter": "-Q", "week": "-W"}
 _NAMES = tuple(name for name in names.ALIASES["time"] if name != "target")  # numbers called target are actuals
+_RANGE_END = r" ?[-–] ?\d\d?(:\d\d)?$"  # of an hour written as 08:00 - 09:00
 _SAVED_INDEX = ("column_1", "column_2", "unnamed_0", "index")
 
 
 def find_time(draft: Draft) -> None:
+    roles, stated = draft.roles, "time" in (draft.table.options.columns or {})
+    if not stated and is_year(roles.one.get("time", "")) and any(map(is_part_of_year, roles.free)):
+        roles.free.append(roles.one.pop("time"))  # a year such as FY24 is only half of the time
+    time_from_range(draft)
     if not draft.roles.has("time"):
         _choose_time(draft)
     drop_summaries(draft.table, draft.roles.one["time"])
@@ -31,10 +43,18 @@ def _choose_time(draft: Draft) -> None:
     """Each way is tried only while there is no time yet."""
     table, roles = draft.table, draft.roles
     dated = [column for column in roles.free if table.kind(column) == "time"]
+    if any(map(is_part_of_year, roles.free)) and all(map(is_year, dated)):
+        time_from_parts(draft)
+        if roles.has("time"):
+            return None
+    if len(dated) > 1:  # beside dates or periods, a year such as FY24 is a segment
+        dated = [column for column in dated if not is_year(column)] or dated
     if len(dated) == 1 and not roles.find(["t", "time", "ds"]):
         return roles.give("time", dated[0])
-    _from_parts(draft)
+    time_from_parts(draft)
     take(table, roles, "time", _NAMES, ("number",))
+    if not roles.has("time") and not dated:
+        take(table, roles, "time", joined_periods(draft), ("number",))
     if not roles.has("time") and not dated:
         _from_origin(draft)
         take(table, roles, "time", _SAVED_INDEX, ("number",))
@@ -43,21 +63,6 @@ def _choose_time(draft: Draft) -> None:
             without_time(draft)
     if not roles.has("time"):
         raise ask(table, "time", "the time that each value is for", dated or roles.free)
-
-
-def _from_parts(draft: Draft) -> None:
-    """A year in one column, and a month, a quarter or a week in another."""
-    table, roles = draft.table, draft.roles
-    years, parts = roles.find(["year"]), roles.find(_PARTS)
-    if not (years and parts):
-        return
-    used, part = [years[0], parts[0]], names.plain(parts[0])
-    within = table.text(parts[0]).str.replace(r"(?i)^(q|w|wk|week) ?", "")
-    label = table.text(years[0]) + _PARTS[part] + within
-    if part == "month" and (days := roles.find(["day"])):
-        label, used = label + "-" + table.text(days[0]), [*used, days[0]]
-    roles.ignore(used)
-    draft.add("time", " and ".join(used), label)
 
 
 def _from_origin(draft: Draft) -> None:
@@ -79,7 +84,11 @@ def _add_steps(draft: Draft, made: str) -> None:
         draft.add("time", "time", start + steps)
         return
     steps = steps.clip(-10_000, 10_000)  # dates overflow far beyond this
-    if period:
+    if period and period in FISCAL_LETTERS and not (start.has_nulls() or steps.has_nulls()):
+        calendar = infer_calendar(start, period=period)
+        times = calendar.times(calendar.steps(start) + steps.to_numpy())
+        table.periods[draft.add("time", "time", times)] = period
+    elif period:
         time = draft.add("time", "time", start.dt.offset_by(steps.cast(pl.String) + LENGTHS[period]))
         table.periods[time] = period
     else:
@@ -125,6 +134,8 @@ def _add_clock(draft: Draft) -> None:
     if dates.dtype == pl.Datetime and (dates.dt.time().to_physical() == 0).all():
         dates = dates.dt.date()
     hours = table.columns[clock].cast(pl.String) if table.columns[clock].dtype == pl.Time else table.text(clock)
+    if any(re.search(_RANGE_END, cell) for cell in sample(hours)):
+        hours = hours.str.replace(_RANGE_END, "")
     pattern = r"\d\d?(:\d\d){1,2}( ?[ap]m)?" if names.plain(clock) == "time" else r"\d\d?(:\d\d){0,2}"
     days = dates.cast(pl.String)
     if all(re.fullmatch(pattern, cell) for cell in sample(hours)) and not any(":" in cell for cell in sample(days)):

@@ -29,6 +29,16 @@ def iso_week(year: np.ndarray, week: np.ndarray, weekday: np.ndarray | int = 1) 
     return np.where(exists, thursday + np.asarray(weekday - 4, "m8[D]"), _NO_DATE)
 
 
+def fiscal_label(year: np.ndarray, number: np.ndarray) -> np.ndarray:
+    """What stands for a fiscal period or week, which has no date: the day of the year that has its number."""
+    days = calendar_date(year, 1, 1) + np.asarray(number - 1, "m8[D]")
+    return np.where((number >= 1) & (number <= 53), days, _NO_DATE)
+
+
+def year_and_week(parts: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    return _year(parts, "y"), _number(parts, "w", 1)
+
+
 def full_year(short: np.ndarray) -> np.ndarray:
     return FIRST_SHORT_YEAR + (short - FIRST_SHORT_YEAR) % 100
 
@@ -58,9 +68,15 @@ def _number(parts: pl.DataFrame, group: str, default: int) -> np.ndarray:
     return (numbers.fill_null(default) if numbers.has_nulls() else numbers).to_numpy()
 
 
+def _year(parts: pl.DataFrame, group: str) -> np.ndarray:
+    year = _number(parts, group, 0)
+    return np.where(parts[group].str.len_bytes().to_numpy() <= 2, full_year(year), year)
+
+
 def _dates(parts: pl.DataFrame, y: str, m: str, d: str) -> np.ndarray:
-    year = _number(parts, y, 0)
-    year = np.where(parts[y].str.len_bytes().to_numpy() <= 2, full_year(year), year)
+    year = _year(parts, y)
+    if "n" in parts.columns:
+        return fiscal_label(year, _number(parts, "n", 1))
     if "w" in parts.columns:
         return iso_week(year, _number(parts, "w", 1), _number(parts, "weekday", 1))
     if "word" in parts.columns:

@@ -9,17 +9,20 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.reading.date_parts import FIRST_SHORT_YEAR, ORDERS, compose, utc_offsets
-from tsevaluate.data.reading.numbered_dates import dated_integers, without_fractions
+from tsevaluate.data.calendar import FISCAL_LETTERS
+from tsevaluate.data.reading.date_parts import FIRST_SHORT_YEAR, ORDERS, compose, utc_offsets, year_and_week
+from tsevaluate.data.reading.date_weeks import epiweek, numbered_weeks
+from tsevaluate.data.reading.numbered_dates import dated_integers, decimal_periods, without_fractions
 from tsevaluate.data.reading.options import ReadOptions
-from tsevaluate.data.reading.spellings import WEEK_WORD, Spelling, spelling_of
+from tsevaluate.data.reading.spellings import WEEK_WORD, Spelling, range_pattern, spelling_of
 from tsevaluate.data.reading.table import Table, sample, tidy_column
 from tsevaluate.data.reading.zones import localise
 from tsevaluate.data.sheet import Period
 from tsevaluate.data.threads import in_threads
 from tsevaluate.errors import InputError
 
-LENGTHS = {"week": "w", "month": "mo", "quarter": "q", "year": "y"}  # as polars writes an offset
+# As polars writes an offset. A fiscal label is held as one day.
+LENGTHS = {"week": "w", "epiweek": "w", "month": "mo", "quarter": "q", "year": "y"} | dict.fromkeys(FISCAL_LETTERS, "d")
 _ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
@@ -32,6 +35,7 @@ class _Read:
     period: Period | None = None
     codes: pl.Series | None = None  # None where the readings have a value for each row
     offsets: pl.Series | None = None  # minutes ahead of UTC
+    week_numbers: tuple[np.ndarray, np.ndarray] | None = None  # years and weeks, where they were taken for ISO weeks
 
     def rows(self, values: pl.Series) -> pl.Series:
         return (values if self.codes is None else values.gather(self.codes)).alias(self.name)
@@ -47,6 +51,9 @@ def read_times(
     """
     written = sum(len(table) for name in names if table.columns[name].dtype == pl.String)
     reads = _with_dated_integers(table, in_threads(lambda name: _read(table, name), names, written // 4))
+    if any(read.period == "epiweek" for read in reads):
+        reads = [_as_epiweeks(table, read) for read in reads]
+    _refuse_fiscal_beside_dates(table, reads)
     shared = set(ORDERS).intersection(*(read.readings for read in reads if "" not in read.readings))
     clocks = [_settle(table, read, shared) for read in reads]
     # Daily data keeps its local dates: in UTC, its midnights would move with the seasons.
@@ -64,10 +71,32 @@ def read_times(
     return [localise(table, times[0], [*keys, *others], origins), *others], reads[0].period
 
 
-def read_time(text: str, name: str) -> tuple[pl.Series, Period | None]:
-    """One time that a user typed, such as a date in a policy."""
-    times, period = read_times(Table(name, {name: pl.Series(name, [text])}, ReadOptions()), [name])
+def read_time(text: str, name: str, like: Period | None = None) -> tuple[pl.Series, Period | None]:
+    """One time that a user typed, such as a date in a policy. Bare numbers count the periods of `like`."""
+    table = Table(name, {name: pl.Series(name, [text])}, ReadOptions())
+    if like in FISCAL_LETTERS and (found := re.fullmatch(r"(?i)(\d{4})(?:-?w|-)?(\d\d)", text)):
+        table.columns[name] = pl.Series(name, [f"FY{found[1]} {FISCAL_LETTERS[like]}{found[2]}"])
+    if like == "epiweek" and (found := re.fullmatch(r"(?i)(\d{4})(?:[- ]?w(\d\d?)|(\d\d))", text)):
+        table.columns[name] = pl.Series(name, [f"{found[1]} EW{found[2] or found[3]}"])
+    times, period = read_times(table, [name])
     return times[0], period
+
+
+def _as_epiweeks(table: Table, read: _Read) -> _Read:
+    if read.week_numbers is None:
+        return read
+    starts = pl.Series(epiweek(*read.week_numbers))
+    _refuse_strays(table, read, starts.is_null() & read.readings[""].is_not_null(), "an epidemiological week")
+    return replace(read, readings={"": starts}, period="epiweek")
+
+
+def _refuse_fiscal_beside_dates(table: Table, reads: list[_Read]) -> None:
+    fiscal = next((read for read in reads if read.period in FISCAL_LETTERS), None)
+    if fiscal and (other := next((read for read in reads if read.period != fiscal.period), None)):
+        raise InputError(
+            f'{table.name}: column "{fiscal.name}" holds {fiscal.period}s, and "{other.name}" does not. Nothing says '
+            "when the fiscal year starts: write both in the same way, or give the steps ahead with --column horizon=NAME."
+        )
 
 
 def _with_dated_integers(table: Table, reads: list[_Read]) -> list[_Read]:
@@ -85,7 +114,7 @@ def _read(table: Table, name: str) -> _Read:
     if column.dtype in (pl.Date, pl.Datetime):
         return _Read(name, {"": column}, table.periods.get(name))
     if column.dtype.is_numeric() and not form:
-        return _Read(name, {"": without_fractions(table, name, column)})
+        return _by_number(table, name, column)
     distinct, codes = table.coded(name)
     read = _Read(name, {}, codes=codes)
     if form:
@@ -93,12 +122,35 @@ def _read(table: Table, name: str) -> _Read:
     cells = tidy_column(distinct)
     if table.kind(name) != "time" and (numbers := cells.cast(pl.Float64, strict=False)).is_not_null().any():
         _refuse_strays(table, read, numbers.is_null() & cells.is_not_null(), "a whole number, as the other times are")
-        return _Read(name, {"": without_fractions(table, name, read.rows(numbers))})
+        return _by_number(table, name, read.rows(numbers))
+    if pattern := next(filter(None, map(range_pattern, sample(distinct)[:3])), None):
+        return _by_range(table, read, cells, pattern)
     found = Counter(filter(None, map(spelling_of, sample(distinct))))
     if not found:
         problem = "which is not a time that can be read. Write it as 2024-03-31, or give its format with --dates."
         raise table.fault(name, read.rows(cells).is_not_null().arg_max() or 0, problem)
     return _by_spelling(table, read, cells, _weeks_or_months(found.most_common(1)[0][0], name, cells))
+
+
+def _by_number(table: Table, name: str, numbers: pl.Series) -> _Read:
+    if found := decimal_periods(table, name, numbers):
+        return _Read(name, {"": found[0]}, found[1])
+    return _Read(name, {"": without_fractions(table, name, numbers)})
+
+
+def _by_range(table: Table, read: _Read, cells: pl.Series, pattern: str) -> _Read:
+    """A range stands for its start. One of seven whole days is a week's label."""
+    ends = cells.str.extract_groups(pattern).struct.unnest()
+    starts = ends["start"].fill_null(cells)
+    spelling = next(filter(None, map(spelling_of, sample(starts))))
+    read = _by_spelling(table, read, starts, spelling)
+    last_parts = ends["end"].str.extract_groups(spelling.pattern).struct.unnest()
+    for order, first in read.readings.items():
+        last = compose(last_parts, order)
+        if first.dtype == last.dtype == pl.Date and (last - first).drop_nulls().unique().to_list() == [timedelta(6)]:
+            weekly = first.drop_nulls().dt.weekday().n_unique() == 1
+            return replace(read, readings={order: first}, period="week" if weekly else None)
+    return read
 
 
 def _by_format(table: Table, read: _Read, distinct: pl.Series, form: str) -> _Read:
@@ -140,6 +192,11 @@ def _by_spelling(table: Table, read: _Read, cells: pl.Series, spelling: Spelling
     else:
         orders = [order for order in ORDERS if order != "ymd" or short.all()]
     readings = {order: compose(parts, order) for order in orders}
+    if "w" in parts.columns and spelling.period:
+        numbers = year_and_week(parts)
+        starts, period = numbered_weeks(*numbers, "epiweek" if spelling.period == "epiweek" else read.name)
+        readings, spelling = {"": pl.Series(starts)}, replace(spelling, period=period)
+        read = replace(read, week_numbers=numbers if period == "week" else None)
     fewest = min(times.null_count() for times in readings.values())
     readings = {order: times for order, times in readings.items() if times.null_count() == fewest}
     best = next(iter(readings.values()))

@@ -5,8 +5,9 @@ import re
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.reading.date_parts import calendar_date, iso_week
-from tsevaluate.data.reading.spellings import WEEK_WORD
+from tsevaluate.data.reading.date_parts import calendar_date, fiscal_label
+from tsevaluate.data.reading.date_weeks import numbered_weeks
+from tsevaluate.data.reading.spellings import FISCAL_WORD, WEEK_WORD
 from tsevaluate.data.reading.table import Table, without_nan
 from tsevaluate.data.sheet import Period
 
@@ -14,6 +15,38 @@ _SERIAL_OF_1970 = 25_569  # spreadsheets count days from the end of 1899
 _SERIALS = (18_000, 73_000)  # 1949 to 2099
 _LAST_SERIAL = 2_958_465  # the end of 9999
 _MICROSECONDS = {10: 1_000_000, 13: 1_000, 16: 1}  # in a unit of Unix time, by the digits that it has this century
+_WEEK_NAMES = {"week": "ISO weeks", "epiweek": "epidemiological weeks", "fiscal week": "fiscal weeks"}
+_ROUNDING = 0.001  # of a year, as in 1999.083 for February
+
+
+def decimal_periods(table: Table, name: str, column: pl.Series) -> tuple[pl.Series, Period] | None:
+    """Quarters written as 1999.3, and quarters or months as fractions of a year: 1999.25, 1999.083."""
+    if not column.dtype.is_float() or table.options.dates == "excel" or re.search(WEEK_WORD, name):
+        return None
+    if not column.head(100).fill_nan(None).is_between(1800, 2200).all():
+        return None
+    column = without_nan(column)
+    values = column.unique().drop_nulls()
+    years, fraction = np.divmod(values.to_numpy().astype(float), 1)
+    if not fraction.any() or years.min() < 1800 or years.max() > 2200:
+        return None
+
+    def counts(per_year: int) -> np.ndarray | None:
+        whole = np.round(fraction * per_year).astype(np.int64)
+        return whole if np.abs(fraction - whole / per_year).max() < _ROUNDING else None
+
+    period: Period = "quarter"
+    tenths = counts(10)
+    may_be_october = tenths is not None and tenths.max() == 1 and not re.search("(?i)quarter|qtr", name)
+    if tenths is not None and tenths.min() >= 1 and tenths.max() <= 4 and not may_be_october:
+        month = 3 * tenths - 2
+    elif (quarters := counts(4)) is not None and (quarters % 2).any():
+        month = 3 * quarters + 1
+    elif (twelfths := counts(12)) is not None and (twelfths % 3).any():
+        month, period = twelfths + 1, "month"
+    else:
+        return None
+    return column.replace_strict(values, pl.Series(calendar_date(years.astype(np.int64), month, 1))), period
 
 
 def without_fractions(table: Table, name: str, column: pl.Series) -> pl.Series:
@@ -67,10 +100,19 @@ def _reading(values: np.ndarray, names: str, serial: bool) -> tuple[np.ndarray, 
         return dates, None, "spreadsheet dates"
     if low >= 1800_01 and high <= 2200_53:
         year, part = np.divmod(values, 100)
-        if exist(months := calendar_date(year, part, 1)) and not re.search(WEEK_WORD, names):
-            return months, "month", "years and months"
-        if exist(weeks := iso_week(year, part)):
-            return weeks, "week", "years and ISO weeks"
+        if not re.search(WEEK_WORD, names):
+            thirteen_a_year = part.max() == 13 and (np.diff(part) == -12).any()
+            if (thirteen_a_year or re.search(FISCAL_WORD, names)) and exist(labels := fiscal_label(year, part)):
+                return labels, "fiscal period", "years and fiscal periods"
+            if exist(months := calendar_date(year, part, 1)):
+                return months, "month", "years and months"
+        weeks, period = numbered_weeks(year, part, names)
+        if exist(weeks):
+            return weeks, period, f"years and {_WEEK_NAMES[period]}"
+    if low >= 1900_001 and high <= 2200_013 and "period" in names:
+        year, part = np.divmod(values, 1000)
+        if exist(labels := fiscal_label(year, part)):
+            return labels, "fiscal period", "years and fiscal periods"
     if low >= 1800_01_01 and high <= 2200_12_31 and exist(dates := days(values)):
         return dates, None, "dates"
     if low >= 1900_01_01_00 and high <= 2200_12_31_24:

@@ -16,6 +16,11 @@ MISSING = frozenset(
 ONLY_TOTAL = r"(?i)^\W*((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt(ergebnis|summe)?)\W*$"
 TOTAL = ONLY_TOTAL + r"|^total\b|\stotal$"
 WEEK_WORD = "(?i)week|woche|wk|kw"  # in a column's name
+EPIWEEK_WORD = "(?i)(?<![a-z])(epi|mmwr)"
+FISCAL_WORD = "(?i)(?<![a-z])(fisc|financial|fin[ _]|fy|retail|accounting|posting)"
+# The two ends of a range. Without spaces, a hyphen after a clock time starts a UTC offset.
+RANGE = r"^(?P<start>.*?[0-9].*?)(?: (?:-|to|bis) | ?[–—] ?)(?P<end>.*[0-9].*)$"
+ISO_RANGE = "^(?P<start>[0-9]{4}-[0-9]{2}-[0-9]{2}[^/]*)/(?P<end>[0-9]{4}-[0-9]{2}-[0-9]{2}[^/]*)$"
 
 _CODES = "usd|eur|gbp|chf|jpy|cny|cad|aud|nzd|inr|brl|mxn|sek|nok|dkk|pln|czk|zar|kr\\.?|zł|kč"
 CURRENCY = rf"(?:(?:us|ca|au|nz|hk|[acr])?\$|[€£¥₹₩₽₺₪]|{_CODES})"
@@ -56,6 +61,8 @@ _Y, _YY = "(?P<y>[0-9]{4})", "'?(?P<y>[0-9]{4}|[0-9]{2})"
 _M, _D, _WORD = "(?P<m>[0-9]{1,2})", r"(?P<d>[0-9]{1,2})(?:st|nd|rd|th|er)?\.?", r"(?P<word>[a-zäéûç]{3,10})\.?"
 _GAP, _Q, _W = "(?: de |[-/._:, ]{0,3})", "(?P<q>[1-4])", "(?P<w>[0-9]{1,2})"
 _WEEKDAY, _WEEK, _QUARTER = r"(?:[a-z]{2,10}\.?,? )?", "(?:w|wk|kw|cw|week)[ .-]?", "(?:q|t|qtr|quarter) ?"
+_EPIWEEK, _PERIOD, _N = "(?:ew|epi ?week|mmwr)[ .-]?", "(?:f?p|per|period)[ .-]?", "(?P<n>[0-9]{1,3})"
+_FISCAL_YEAR = f"fy ?{_YY}(?:[-/][0-9]{{2}}(?:[0-9]{{2}})?)?"  # 2023/24 goes by its first year
 _PART, _HALF = "(?:[.,](?P<part>[0-9]+))?", " ?(?P<half>am|pm)?"
 _ZONE = " ?(?P<zone>z|utc|gmt|ces?t|[ecmp][sd]t|bst)? ?(?P<offset>[+-][0-9]{2}(?::?[0-9]{2})?)?"
 _MINUTE, _SECOND = "(?P<minute>[0-9]{2})", "(?P<second>[0-9]{2})"
@@ -77,7 +84,15 @@ SPELLINGS = (
     Spelling(f"^{_Y}{_GAP}{_WEEK}{_W}$", "week"),
     Spelling(f"^{_WEEK}{_W}[-/._, ]+{_YY}$", "week"),
     Spelling(f"^{_Y}-w{_W}-(?P<weekday>[1-7])$"),
-    Spelling(f"^{_Y}-{_M}-{_D}/[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}$", "week"),  # as pandas prints a week
+    Spelling(f"^{_Y}{_GAP}{_EPIWEEK}{_W}$", "epiweek"),
+    Spelling(f"^{_EPIWEEK}{_W}[-/._, ]+{_YY}$", "epiweek"),
+    Spelling(f"^{_FISCAL_YEAR}{_GAP}(?:{_PERIOD}|m){_N}$", "fiscal period"),
+    Spelling(f"^{_Y}{_GAP}{_PERIOD}{_N}$", "fiscal period"),
+    Spelling(f"^{_PERIOD}{_N}{_GAP}{_FISCAL_YEAR}$", "fiscal period"),
+    Spelling(f"^{_PERIOD}{_N}[-/._, ]+{_Y}$", "fiscal period"),
+    Spelling(f"^{_FISCAL_YEAR}{_GAP}f?{_WEEK}{_N}$", "fiscal week"),
+    Spelling(f"^f?{_WEEK}{_N}{_GAP}{_FISCAL_YEAR}$", "fiscal week"),
+    Spelling(f"^fy ?{_YY}[-/._ ](?P<n>0[1-9]|1[0-3])$", "fiscal period"),
     Spelling(f"^{_Y}{_GAP}[hs](?P<semester>[12])$"),
     Spelling(f"^[fc]y ?{_YY}$", "year"),
     Spelling(
@@ -122,6 +137,20 @@ def spelling_of(cell: str) -> Spelling | None:
     return None
 
 
+def range_pattern(cell: str) -> str | None:
+    """The pattern that splits a tidy cell, if it is a range of times.
+
+    >>> range_pattern("13.01.2023 00:00 - 01:00") == RANGE, range_pattern("10 - 20")
+    (True, None)
+    """
+    for pattern in (RANGE, ISO_RANGE):
+        found = re.match(pattern, cell)
+        start = spelling_of(found["start"]) if found else None
+        if found and start and not start.period and re.search("[0-9][-/.:][0-9]|[0-9]{4}", found["end"]):
+            return pattern
+    return None
+
+
 def marks_of(cell: str) -> set[str]:
     """The decimal marks under which a tidy cell is a number.
 
@@ -152,4 +181,4 @@ def kind_of(cell: str) -> Kind:
         return "empty"
     if marks_of(cell):
         return "number"
-    return "time" if re.search("[0-9].*[0-9]", cell) and spelling_of(cell) else "text"
+    return "time" if re.search("[0-9].*[0-9]", cell) and (spelling_of(cell) or range_pattern(cell)) else "text"
