@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tsevaluate as tse
+from tsevaluate.backtesting.saved import save
 from tsevaluate.data.frequency import infer_calendar
 from tsevaluate.decision.periods import first_step, last_step
 
@@ -61,7 +62,7 @@ CALENDARS = {
     "trading hours": (hours(NYSE, zone="America/New_York"), "business hour", 7),
     "trading hours in UTC": (hours(NYSE, zone="America/New_York").tz_convert("UTC"), "business hour", 7),
     "a lunch break": (hours(TOKYO, days=20), "5 business minutes", 60),
-    "short Saturdays": (SHOP[(SHOP.weekday < 5) | (SHOP.hour < 13)], "business hour", 49),
+    "short Saturdays": (SHOP[(SHOP.day_of_week < 5) | (SHOP.hour < 13)], "business hour", 49),
     "open every day": (hours(["8:00", "9:00", "10:00"], "1111111"), "business hour", 3),
     "days in UTC": (in_utc("D", "Europe/Berlin"), "day", 7),
     "days in UTC, with no zone": (in_utc("D", "America/Chicago").tz_localize(None), "day", 7),
@@ -92,9 +93,7 @@ def test_each_period_is_a_step_also_beyond_the_last_one_known(times, name, seaso
 
 
 @pytest.mark.parametrize(("times", "name", "season"), CALENDARS.values(), ids=CALENDARS)
-def test_a_backtest_and_its_saved_file_count_in_periods(times, name, season, tmp_path, monkeypatch):
-    from tsevaluate.backtesting.saved import save
-
+def test_a_backtest_and_its_saved_file_count_in_periods(times, name, season, tmp_path):
     history = pd.DataFrame({"time": times, "actual": np.arange(len(times), dtype=float)})
     made = tse.backtest(history, ["naive", "seasonal_naive"], tse.RollingOrigin(h=3, n_origins=3))
     save(made, str(tmp_path / "made.parquet"))
@@ -106,22 +105,23 @@ def test_a_backtest_and_its_saved_file_count_in_periods(times, name, season, tmp
 def test_holidays_and_half_days_take_up_no_step():
     days = working("1111110", holidays=["2024-03-29", "2024-03-30", "2024-04-01", "2024-05-01"])
     bars = hours(NYSE, zone="America/New_York")
-    bars = bars[(bars.dayofyear != 15) & ~((bars.dayofyear == 45) & (bars.hour > 12))]
+    bars = bars[(bars.day_of_year != 15) & ~((bars.day_of_year == 45) & (bars.hour > 12))]
     for times in map(column, (days, bars)):
         assert list(infer_calendar(times).steps(times)) == list(range(len(times)))
 
 
 def test_seasonal_baselines_keep_the_hour_and_the_weekday_past_a_holiday():
     bars = hours(NYSE, days=30)
-    bars = bars[bars.dayofyear != 29]
-    history = pd.DataFrame({"time": bars, "actual": bars.dayofyear * 100.0 + bars.hour})
+    bars = bars[bars.day_of_year != 29]
+    history = pd.DataFrame({"time": bars, "actual": bars.day_of_year * 100.0 + bars.hour})
     made = tse.backtest(history, ["seasonal_naive", "weekly_seasonal_naive"], tse.RollingOrigin(9, 1, 100)).to_frame()
     for row in made.itertuples():
         same_hour = history[(history.time <= row.origin) & (history.time.dt.hour == row.time.hour)]
         assert row.seasonal_naive == same_hour.actual.iloc[-1]
-        assert row.weekly_seasonal_naive == same_hour[same_hour.time.dt.weekday == row.time.weekday()].actual.iloc[-1]
+        assert row.weekly_seasonal_naive == same_hour[same_hour.time.dt.day_of_week == row.time.weekday()].actual.iloc[-1]
 
 
+@pytest.mark.filterwarnings("ignore:.*has no forecast")
 def test_the_week_before_is_a_baseline_for_hours_and_not_for_days():
     table = pd.DataFrame({"time": pd.date_range("2024-01-01", periods=400, freq="h"), "y": range(400), "m": 1})
     assert mae(table, "weekly_seasonal_naive") == 168

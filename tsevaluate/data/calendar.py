@@ -120,6 +120,11 @@ class Calendar:
         return self.unit not in ("integer", "fiscal")
 
     @property
+    def is_labelled(self) -> bool:
+        """Whether its steps go out as labels, such as 2024Q1, and not as dates."""
+        return self.period in ("month", "quarter", *FISCAL_LETTERS)
+
+    @property
     def name(self) -> str:
         """One step, in words: "day", "business day", "15 minutes"."""
         if self.unit == "fiscal":

@@ -40,7 +40,10 @@ def infer_calendar(times: pl.Series, origins: pl.Series | None = None, period: P
         return replace(_fit(times, period), stride=1)
     targets, starts = _distinct(times, True), _distinct(origins, True)
     may_close = not _gaps_lie_between_forecasts(targets, starts)
-    grid, finer = _fit(times, period, may_close), _fit(pl.concat([times, origins]), period, may_close)
+    if getattr(times.dtype, "time_zone", None):
+        may_close &= not _gaps_lie_between_forecasts(_distinct(times, False), _distinct(origins, False))
+    both = pl.concat([times, origins])
+    grid, finer = _fit(times, period, may_close), _fit(both, period, may_close)
     if grid.unit in ("business", "month part", "retail"):
         same_steps = (finer.unit, finer.stride, finer.pattern) == (grid.unit, grid.stride, grid.pattern)
     elif finer.unit in ("month part", "retail"):  # a few targets alone may look evenly spaced
@@ -48,7 +51,9 @@ def infer_calendar(times: pl.Series, origins: pl.Series | None = None, period: P
     else:
         same_steps = finer.stride == grid.stride
     one_target_each = grid.unit != "month" and len(targets) == len(starts) and np.ptp(targets - starts) == 0
-    if same_steps or one_target_each or len(targets) == 1 or (finer.unit == "month" and not finer.dates):
+    if one_target_each and not same_steps:
+        return _fit(both, period, may_close=False) if finer.unit == "business" else finer
+    if same_steps or len(targets) == 1 or (finer.unit == "month" and not finer.dates):
         return finer
     return grid
 

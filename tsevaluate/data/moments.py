@@ -24,7 +24,7 @@ def first_and_last(when: object, calendar: Calendar, key: str) -> tuple[pl.Serie
         zone = getattr(calendar.dtype, "time_zone", None)
     with suppress(ValueError):
         if zone and (stated := datetime.datetime.fromisoformat(text)).tzinfo:
-            instant = pl.Series([stated.astimezone(datetime.UTC)])
+            instant = pl.Series([stated.astimezone(datetime.UTC)]).dt.convert_time_zone(zone)
             return instant, instant
     start, length, period = _as_written(text, key, calendar)
     if (period in FISCAL_LETTERS or calendar.unit == "fiscal") and period not in (calendar.period, "year"):

@@ -47,17 +47,22 @@ def retail_periods(values: np.ndarray, days: Calendar) -> Calendar | None:
     cycle, (steps, long_steps) = min(fits, key=lambda own: own[1][0][-1] + len(own[1][1]))
     per_year = 52 * len(cycle) // sum(cycle)
     known, margin = dict(zip(steps, values.tolist(), strict=True)), _YEARS_LISTED * per_year
-    # A period is lengthened where it would end over six days before the latest day of the year that it ever ends on.
-    year_ends = [step for step in steps if long_steps and (step - long_steps[0]) % per_year == 0]
-    latest = max((known[step] - step * _YEAR // per_year for step in year_ends), default=None)
     dates = [known[0] - _YEARS_LISTED * 52 * WEEK]
     for step in range(1 - margin, steps[-1] + margin):
         date = dates[-1] + cycle[(step - 1) % len(cycle)] * WEEK
-        may_be_long = latest is not None and step > 0 and (step - long_steps[0]) % per_year == 0
-        if may_be_long and date - step * _YEAR // per_year <= (latest or 0) - WEEK:
-            date += WEEK
+        if step > 0 and long_steps and (step - long_steps[0]) % per_year == 0:
+            same_period = [earlier for earlier in dates[-per_year::-per_year] if earlier >= known[0]]
+            date += WEEK if _lags_a_week(date, same_period) else 0
         dates.append(known.get(step, date))
     return replace(days, unit="retail", stride=_YEAR // per_year, start=margin, dates=tuple(dates), per_year=per_year)
+
+
+def _lags_a_week(date: int, years_before: list[int]) -> bool:
+    """Whether a period has fallen a whole week behind the latest day of the year that it has had. It then gains one."""
+    earlier = np.array(years_before, np.int64)
+    months = months_of(earlier)
+    anniversaries = earlier - month_starts(months) + month_starts(months + 12 * np.arange(1, len(months) + 1))
+    return bool((anniversaries - date >= WEEK).any())
 
 
 def _count_periods(gaps: list[int], cycle: tuple[int, ...]) -> tuple[list[int], list[int]] | None:

@@ -51,7 +51,8 @@ def test_labels_that_follow_each_other_are_one_step_apart(columns, first, season
     table = loaded(columns)
     assert set(np.diff(table.time)) == {1}
     assert (table.calendar.label(table.time[0]), table.calendar.season, list(table.models)) == (first, season, ["m"])
-    assert tse.load(table.to_polars()).calendar.labels(table.time) == table.calendar.labels(table.time)
+    again = tse.load(table.to_polars())
+    assert again.calendar.labels(again.time) == table.calendar.labels(table.time)
 
 
 def test_periods_that_count_on_through_the_years_stay_whole_numbers():
