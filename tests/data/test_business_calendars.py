@@ -118,7 +118,9 @@ def test_seasonal_baselines_keep_the_hour_and_the_weekday_past_a_holiday():
     for row in made.itertuples():
         same_hour = history[(history.time <= row.origin) & (history.time.dt.hour == row.time.hour)]
         assert row.seasonal_naive == same_hour.actual.iloc[-1]
-        assert row.weekly_seasonal_naive == same_hour[same_hour.time.dt.day_of_week == row.time.weekday()].actual.iloc[-1]
+        assert (
+            row.weekly_seasonal_naive == same_hour[same_hour.time.dt.day_of_week == row.time.weekday()].actual.iloc[-1]
+        )
 
 
 @pytest.mark.filterwarnings("ignore:.*has no forecast")
