@@ -1,4 +1,6 @@
-"""Calendars with closing times or uneven periods. Each is listed by pandas or a plain loop, and its rows are its steps."""
+"""Calendars with closing times or uneven periods. Each is listed by pandas or a plain loop."""
+
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -17,7 +19,7 @@ def retail(weeks, by_end=False):
     """Years end on the Saturday nearest to the end of January, and a 53rd week goes to the last period."""
     year_ends = pd.date_range("2016-01-01", periods=15, freq=pd.offsets.FY5253(1, False, 5, 1, "nearest"))
     ends = []
-    for before, last in zip(year_ends, year_ends[1:], strict=False):
+    for before, last in pairwise(year_ends):
         ends += [before + pd.Timedelta(weeks=total) for total in np.cumsum(weeks)[:-1]] + [last]
     return pd.DatetimeIndex(ends) + pd.Timedelta(days=0 if by_end else 1)
 

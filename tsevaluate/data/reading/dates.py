@@ -95,7 +95,7 @@ def _refuse_fiscal_beside_dates(table: Table, reads: list[_Read]) -> None:
     if fiscal and (other := next((read for read in reads if read.period != fiscal.period), None)):
         raise InputError(
             f'{table.name}: column "{fiscal.name}" holds {fiscal.period}s, and "{other.name}" does not. Nothing says '
-            "when the fiscal year starts: write both in the same way, or give the steps ahead with --column horizon=NAME."
+            "when the fiscal year starts: write both in the same way, or give steps ahead with --column horizon=NAME."
         )
 
 
