@@ -5,7 +5,7 @@ from typing import Literal
 
 import polars as pl
 
-Period = Literal["week", "month", "quarter", "year"]
+Period = Literal["week", "epiweek", "month", "quarter", "year", "fiscal period", "fiscal week"]
 LEFT_EMPTY = "left out as empty"  # in the note on columns that have no values
 
 
