@@ -37,8 +37,9 @@ def simulated():
         m2=pl.when((origin > 1) & (number != 3)).then("m2"),
         region=pl.format("r{}", number % 3),
     )
-    flat = pl.when(number.is_in([5, 41]) & pl.col("y").is_not_null()).then(7.0).otherwise("y")
-    return table.with_columns(y=flat), history.with_columns(y=flat).filter(number != 9)
+    flat = number.is_in([5, 41])
+    history = history.filter(~flat | (pl.col("ds") <= table["cutoff"].min()), number != 9)
+    return table, history.with_columns(y=pl.when(flat).then(7.0).otherwise("y"))
 
 
 @pytest.fixture

@@ -105,9 +105,16 @@ def test_values_that_fit_one_reading_need_no_answer(kind):
     if kind == "spaced windows":
         tse.load(table.filter(pl.col("origin").rank("dense") % 3 == 0))
         return
-    kept = rng.random(len(history)) > (0.005 if kind == "few" else 0.1)
+    kept = rng.random(len(history)) > {"few": 0.005, "large": 0.03}.get(kind, 0.1)
     assert np.isnan(tse.load(table.drop("actual"), history.filter(kept)).actual).any()
     tse.load(forecasts_of(history.filter(kept)))
+
+
+def test_large_steady_values_that_are_often_absent_may_be_orders_in_lumps():
+    rng = np.random.default_rng(0)
+    table = forecasts_of(history_of(rng.normal(100, 10, (12, 84)) * (rng.random((12, 84)) > 0.15)), 85.0, 100.0)
+    with pytest.raises(tse.InputError, match=r"absent.actuals"):
+        tse.load(table.filter(SOLD))
 
 
 def test_a_few_absent_rows_are_asked_about_where_the_models_differ_most_on_them():

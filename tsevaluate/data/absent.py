@@ -21,7 +21,7 @@ _FEW_ERRORS = 0.02  # what the models differ by on rows with no actual, as a sha
 _STRAY_ZEROS = 0.02  # for each hole: an export with no zero rows still has a few where a return cancelled a sale
 _STRAY_NEGATIVES = 0.05  # of the values: such an export also has a few returns
 _FAR_FROM_ZERO = 2.5  # mean over mean change. Poisson counts pass this near a mean of 8, with one zero in 3,000
-_OFTEN = 0.25  # gaps for each value, past which even large steady values may be orders that come in lumps
+_OFTEN = 0.05  # gaps for each value, past which even large steady values may be orders that come in lumps
 _LONG_PAUSE = 3  # steps, between the windows of a backtest
 _UNLIKELY_SILENCE = 1e-6  # the chance, at a series' own rate of sales, below which it has been discontinued
 

@@ -111,7 +111,7 @@ def join(sheets: Sequence[Sheet], options: JoinOptions, whole: Extent | None = N
     if outcomes is not None and keyed[-1].sheet.is_history and options.absent_actuals is None:
         in_history = holes_in_actuals(table, outcomes.observed(table))
         if in_history.holes >= in_actuals.holes:
-            in_actuals, actuals_name = in_history, outcomes.name
+            in_actuals, actuals_name = in_history, "the history" if outcomes.name == name else outcomes.name
     longest = int(table.horizon.max()) if h is not None and all(with_origins) else None
     return table, Findings(in_actuals, in_rows, actuals_name, longest)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from tsevaluate.data.absent import Holes, refuse_dropped_zeros, refuse_open_question
 from tsevaluate.data.calendar import Calendar
+from tsevaluate.data.folds import PROBE
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.join_options import JoinOptions
 from tsevaluate.errors import InputError
@@ -52,10 +53,13 @@ class Findings:
 
 def some_series(table: Forecasts) -> Forecasts:
     """All of a small table. Of a large one, every so many series, whole."""
-    count = max(1, table.n_series * _CHECKED_ROWS // len(table))
-    if count >= table.n_series:
+    if len(table) <= _CHECKED_ROWS or table.n_series == 1:
         return table
-    stride = 1 << (table.n_series // count).bit_length()  # a power of two, so that the low bits choose
-    low_bits = table.series.astype(np.uint16) & np.uint16(min(stride, 2**16) - 1)
-    rows = np.flatnonzero(low_bits == low_bits[0])
-    return table.at(rows)
+    stride = min(1 << (2 * len(table) // _CHECKED_ROWS).bit_length(), 256)  # a power of two: the low bits choose
+    glimpse = table.series[:: len(table) // PROBE]
+    if (np.diff(glimpse) >= 0).all():  # sorted, so each series can be looked up
+        chosen = np.arange(glimpse[0], table.n_series, stride)
+        starts, stops = np.searchsorted(table.series, [chosen, chosen + 1])
+        return table.at(np.concatenate([np.arange(*ends) for ends in zip(starts, stops, strict=True)]))
+    low_bits = table.series.astype(np.uint8) & np.uint8(stride - 1)
+    return table.at(np.flatnonzero(low_bits == low_bits[0]))

@@ -48,13 +48,13 @@ class CrossSection:
         if (example < 0).any():
             example[table.heads[0]] = table.runs.firsts
         used = np.flatnonzero(example >= 0)
-        segments = {name: table.extras[name].gather(example[used]).cast(pl.String) for name in table.text_columns}
+        segments = {name: table.extras[name].gather(example[used]) for name in table.text_columns}
         return cls(table.keys[used], pl.DataFrame(segments), actuals[used])
 
     @classmethod
     def stacked(cls, parts: Sequence["CrossSection"]) -> "CrossSection":
         keys = pl.concat([part.keys for part in parts], how="vertical_relaxed")
-        segments = pl.concat([part.segments for part in parts])
+        segments = pl.concat([part.segments.cast(pl.String) for part in parts])
         return cls(keys, segments, np.vstack([part.actuals for part in parts]))
 
 
@@ -113,7 +113,9 @@ def hierarchy_of(section: CrossSection, options: JoinOptions, name: str) -> Hier
 def with_totals_settled(table: Forecasts, options: JoinOptions) -> Forecasts:
     if not table.keys.width and options.tags is None and options.totals != "only":
         return table
-    times = table.time if table.pending is None or table.pending.all() else table.time[~table.pending]
+    glimpse = slice(None, None, len(table) // _PROBED_CELLS * 4 + 1)
+    times, known = table.time[glimpse], ~np.isnan(table.actual[glimpse])
+    times = times[known] if known.any() else times
     first = int(times.min())
     if table.past is not None and len(table.past) and len(table) < _PROBED_CELLS:
         first = min(first, int(table.past.first_times.min()))
