@@ -204,7 +204,7 @@ class Forecasts:
     def shown_times(self, steps: np.ndarray) -> pl.Series:
         """Steps as the user wrote them: period labels stay labels."""
         distinct, codes = dense(steps)
-        labelled = self.calendar.period in ("month", "quarter")
+        labelled = self.calendar.is_labelled
         return (pl.Series(self.calendar.labels(distinct)) if labelled else self.calendar.times(distinct)).gather(codes)
 
     def describe(self, row: int) -> str:
