@@ -149,8 +149,13 @@ def read_tables(source: Any, options: ReadOptions, read_file: Callable[..., Tabl
     files = list(unlabelled.values())
     for (_, table), label in zip(files, labels_of([path for path, _ in files]), strict=True):
         table.label = label
-    filled = {table.label for table in tables if len(table)} - {None}
-    return [table for table in tables if len(table) or table.label not in filled]  # Spark leaves empty partitions
+    return _without_empty_pieces(tables)
+
+
+def _without_empty_pieces(tables: list[Table]) -> list[Table]:
+    """Spark leaves empty partitions. They have the columns of the others, which a damaged file has not."""
+    filled = {(table.label, frozenset(table.columns)) for table in tables if len(table) and table.label}
+    return [table for table in tables if len(table) or (table.label, frozenset(table.columns)) not in filled]
 
 
 def _has_sheets(path: str, options: ReadOptions) -> bool:

@@ -123,3 +123,10 @@ def test_samples_score_the_crps_of_their_own_distribution():
     found = tse.score({"a": rows}, ["crps", "wis"], history=outcomes("observation", 100))
     assert found["crps"][0] == pytest.approx(exact, rel=0.005)
     assert found["wis"][0] == pytest.approx(exact, rel=0.02)
+
+
+@pytest.mark.parametrize("columns", [None, {"series": "location", "time": "target_end_date"}])
+def test_the_time_series_serves_where_the_oracle_is_silent(hub, columns):
+    root = hub({"team-a": QUANTILES})
+    save(outcomes("oracle_value", 104).filter(location="01"), root / "target-data/oracle-output.csv")
+    assert mae(root, columns=columns) == {"team-a": (3 + 1) / 2}

@@ -101,7 +101,7 @@ def read_back(seed, folder):
     path.write_bytes(data)
     while True:
         try:
-            table = tse.load(path, **options)
+            table = tse.load(path, absent_actuals="unknown", **options)
             break
         except tse.InputError as error:
             asked = re.search("no other cell settles it. Add --(dates|decimal)", str(error))

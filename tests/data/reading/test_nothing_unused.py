@@ -87,3 +87,13 @@ def test_stored_keys_meet_the_same_keys_in_a_csv(tmp_path, write, kind, form):
     source = {"parquet": tmp_path / "f.parquet", "arrow": table, "pandas": pd.DataFrame(table.to_pydict())}[form]
     actuals = write(f"sku,time,actual\n{other},1,10\n{other},2,10\n{one},1,1\n{one},2,1\n")
     assert tse.score(source, "mae", history=actuals)["mae"].to_list() == [1.5]
+
+
+def test_a_damaged_partition_is_not_taken_for_an_empty_one(tmp_path):
+    frame = pl.DataFrame({"time": [1, 2], "actual": 5, "v1": 4})
+    frame.write_parquet(tmp_path / "part-0.parquet")
+    frame.clear().write_parquet(tmp_path / "part-1.parquet")
+    assert len(tse.load(tmp_path)) == 2
+    (tmp_path / "part-1.parquet").write_text("junk\n")
+    with pytest.raises(tse.InputError, match="part-1"):
+        tse.load(tmp_path)

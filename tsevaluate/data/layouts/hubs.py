@@ -10,6 +10,7 @@ import polars as pl
 from tsevaluate.data.layouts import names
 from tsevaluate.data.layouts.declared import Layout
 from tsevaluate.data.layouts.draft import Draft
+from tsevaluate.data.layouts.roles import match
 from tsevaluate.data.layouts.samples import forecast_numbers, reduce_draws
 from tsevaluate.data.reading.dates import read_times
 from tsevaluate.data.reading.numbers import read_numbers
@@ -180,27 +181,28 @@ def _read_oracle(draft: Draft) -> None:
     table.keep(pl.Series(forecast_numbers(table, kept) == np.arange(len(table))))
 
 
-def _dates(draft: Draft, spellings: Sequence[str]) -> pl.Series | None:
-    found = [name for name in draft.roles.find(spellings) if draft.table.kind(name) == "time"]
+def _dates(draft: Draft, role: str) -> pl.Series | None:
+    columns = draft.roles.columns(role) or draft.roles.find(names.ALIASES[role])
+    found = [name for name in columns if draft.table.kind(name) == "time"]
     return read_times(draft.table, found[:1])[0][0].cast(pl.Date) if found else None
 
 
 def _let_oracles_decide(oracles: list[Draft], series: list[Draft]) -> None:
     """The oracle is the last word on each outcome. The time series says what was known before."""
-    stamps = [dates for draft in oracles if (dates := _dates(draft, ["as_of"])) is not None]
+    stamps = [dates for draft in oracles if (dates := _dates(draft, "vintage")) is not None]
     if stamps and pl.concat(stamps).n_unique() == 1:
         for draft in oracles:
             draft.roles.ignore(draft.roles.find(["as_of"]))
-    releases = [dates for draft in series if (dates := _dates(draft, ["as_of"])) is not None]
+    releases = [dates for draft in series if (dates := _dates(draft, "vintage")) is not None]
     if not releases:
         for draft in series:
             for oracle in oracles:
                 _leave_to_oracle(draft, oracle)
         return
-    times = [dates for draft in oracles if (dates := _dates(draft, names.ALIASES["time"])) is not None]
+    times = [dates for draft in oracles if (dates := _dates(draft, "time")) is not None]
     final = max(date for dates in (*releases, *times) for date in dates.drop_nulls().unique()) + dt.timedelta(days=1)
     for draft in oracles:
-        stamp = _dates(draft, ["as_of"])
+        stamp = _dates(draft, "vintage")
         draft.roles.ignore(draft.roles.find(["as_of"]))
         if stamp is not None:
             draft.table.keep(stamp == pl.concat(stamps).max())
@@ -209,8 +211,9 @@ def _let_oracles_decide(oracles: list[Draft], series: list[Draft]) -> None:
 
 def _leave_to_oracle(series: Draft, oracle: Draft) -> None:
     """Blank the values of a time series with no releases, where the oracle has its own."""
-    shared = [(own[0], other) for other in oracle.labels if (own := series.roles.find([names.plain(other)]))]
-    ours, theirs = (_dates(draft, names.ALIASES["time"]) for draft in (series, oracle))
+    keys = [*oracle.roles.many["series"], *oracle.labels]
+    shared = [(own, key) for key in keys if (own := match(key, series.table.columns))]
+    ours, theirs = (_dates(draft, "time") for draft in (series, oracle))
     if ours is None or theirs is None:
         return
     left = pl.DataFrame({"": ours} | {other: series.table.text(own) for own, other in shared})

@@ -30,9 +30,7 @@ def read_m5(drafts: list[Draft], sales: Numbered, submissions: Numbered) -> list
     prices, weights = ([d for d in rest if len(d.roles.find(marks)) == len(marks)] for marks in (_PRICES, _WEIGHTS))
     calendars = [d for d in rest if _is_calendar(d) and d not in prices]
     if prices and not any(calendar.roles.find(["wm_yr_wk"]) for calendar in calendars):
-        raise InputError(
-            f"{prices[0].table.name} has prices by week number. Add the calendar, or leave it out."
-        )
+        raise InputError(f"{prices[0].table.name} has prices by week number. Add the calendar, or leave it out.")
     done = {draft: _sales(draft, columns, weights) for draft, columns in sales.items()}
     for long in done.values() if prices else ():
         _add_prices(long, prices, calendars[0])
