@@ -47,7 +47,7 @@ def infer_calendar(times: pl.Series, origins: pl.Series | None = None, period: P
     if grid.unit in ("business", "month part", "retail"):
         same_steps = (finer.unit, finer.stride, finer.pattern) == (grid.unit, grid.stride, grid.pattern)
     elif finer.unit in ("month part", "retail"):  # a few targets alone may look evenly spaced
-        same_steps = grid.unit == "fixed" or bool(grid.dates) or bool(np.isin(starts, targets).any())
+        same_steps = grid.unit == "fixed" or bool(grid.dates)
     else:
         same_steps = finer.stride == grid.stride
     one_target_each = grid.unit != "month" and len(targets) == len(starts) and np.ptp(targets - starts) == 0
@@ -60,6 +60,8 @@ def infer_calendar(times: pl.Series, origins: pl.Series | None = None, period: P
 
 def _gaps_lie_between_forecasts(targets: np.ndarray, origins: np.ndarray) -> bool:
     """Three days forecast on every Monday leave the other four out, though nothing is closed on them."""
+    if origins[-1] in targets:
+        return False
     following = np.minimum(np.searchsorted(targets, origins), len(targets) - 1)
     leads = targets[following] - origins
     if len(targets) < 2 or leads.min() <= 0 or np.ptp(leads) > 0:

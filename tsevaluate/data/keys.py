@@ -1,5 +1,6 @@
 """Put the keys of several sheets on one footing: the same series codes, and steps on one calendar."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,6 +14,7 @@ from tsevaluate.data.codes import as_array, dense, factorize, group
 from tsevaluate.data.folds import Fold, fold_of
 from tsevaluate.data.frequency import infer_calendar
 from tsevaluate.data.reading.date_weeks import epiweek
+from tsevaluate.data.reading.spellings import FISCAL_WORD
 from tsevaluate.data.runs import split_runs
 from tsevaluate.data.sheet import Sheet
 from tsevaluate.data.threads import side_by_side
@@ -78,10 +80,14 @@ def _share_a_date(distinct: pl.Series) -> bool:
 
 
 def _refuse_fiscal_beside_dates(sheets: Sequence[Sheet]) -> None:
-    fiscal = next((sheet for sheet in sheets if sheet.period in FISCAL_LETTERS), None)
+    def is_fiscal(sheet: Sheet) -> bool:
+        named = sheet.period == "quarter" and re.search(FISCAL_WORD, sheet.time.name)
+        return sheet.period in FISCAL_LETTERS or bool(named)
+
+    fiscal = next(filter(is_fiscal, sheets), None)
     if fiscal and (other := next((sheet for sheet in sheets if sheet.period != fiscal.period), None)):
         raise InputError(
-            f'{fiscal.name} is dated by {fiscal.period} (column "{fiscal.time.name}"), and {other.name} is not '
+            f'{fiscal.name} is dated by fiscal labels (column "{fiscal.time.name}"), and {other.name} is not '
             f'(column "{other.time.name}"). Nothing says when the fiscal year starts: date both in the same way.'
         )
 

@@ -29,6 +29,9 @@ CONSECUTIVE = [
     ({"fiscal_period": [2023012, 2024001, 2024002]}, "FY2023 P12", 12),
     ({"week": ["FY24 W52", "FY25 W01", "FY25 W02"]}, "FY2024 W52", 52),
     ({"time": [1999.3, 1999.4, 2000.1]}, "1999Q3", 4),
+    ({"time": [1999.1, 1999.2, 2000.1]}, "1999-01-01", 2),
+    ({"date": ["2024-01-01", "2024-01-02"], "fiscal_year": [2024] * 2, "period": [7, 7]}, "2024-01-01", 7),
+    ({"MTU": [f"13/01/2023 0{h}:00 (CET) - 13/01/2023 0{h + 1}:00" for h in range(3)]}, "2023-01-13 00:00", 24),
     ({"time": [1999.5, 1999.75, 2000.0]}, "1999Q3", 4),
     ({"time": [1999.917, 2000.0, 2000.083]}, "1999-12", 12),
     ({"year": [2025, 2025, 2026], "week": [52, 53, 1]}, "2025-12-21", 52),
@@ -64,6 +67,7 @@ def test_fiscal_labels_never_meet_dates():
     history = pl.DataFrame({"time": ["2024-01-01", "2024-02-01"], "actual": [10, 20]})
     for work in (
         lambda: loaded(fiscal, history=history),
+        lambda: loaded({"fiscal_year": [2024] * 2, "quarter": [1, 2]}, history=history),
         lambda: loaded(fiscal | {"issued": ["2023-12-20"] * 3}),
         lambda: tse.compare(loaded(fiscal), since="2024-02-01"),
     ):

@@ -58,7 +58,6 @@ def time_from_parts(draft: Draft) -> None:
         used = max(pairs, key=lambda pair: _distinct(table, pair).height) if len(pairs) > 1 else pairs[0]
         label = _label(table, used[0], used[1], parts[used[1]])
     roles.ignore(used)
-    draft.rule_out(column for column in [*years, *parts] if column not in used)
     draft.add("time", " and ".join(used), label)
 
 

@@ -35,6 +35,7 @@ def find_time(draft: Draft) -> None:
     time_from_range(draft)
     if not draft.roles.has("time"):
         _choose_time(draft)
+    draft.rule_out(column for column in roles.free if is_year(column) or is_part_of_year(column))
     drop_summaries(draft.table, draft.roles.one["time"])
     _add_clock(draft)
 

@@ -19,8 +19,8 @@ _WEEK_NAMES = {"week": "ISO weeks", "epiweek": "epidemiological weeks", "fiscal 
 _ROUNDING = 0.001  # of a year, as in 1999.083 for February
 
 
-def decimal_periods(table: Table, name: str, column: pl.Series) -> tuple[pl.Series, Period] | None:
-    """Quarters written as 1999.3, and quarters or months as fractions of a year: 1999.25, 1999.083."""
+def decimal_periods(table: Table, name: str, column: pl.Series) -> tuple[pl.Series, Period | None] | None:
+    """Quarters or half years written as 1999.2, and quarters or months as fractions of a year: 1999.25, 1999.083."""
     if not column.dtype.is_float() or table.options.dates == "excel" or re.search(WEEK_WORD, name):
         return None
     if not column.head(100).fill_nan(None).is_between(1800, 2200).all():
@@ -35,10 +35,12 @@ def decimal_periods(table: Table, name: str, column: pl.Series) -> tuple[pl.Seri
         whole = np.round(fraction * per_year).astype(np.int64)
         return whole if np.abs(fraction - whole / per_year).max() < _ROUNDING else None
 
-    period: Period = "quarter"
-    tenths = counts(10)
-    may_be_october = tenths is not None and tenths.max() == 1 and not re.search("(?i)quarter|qtr", name)
-    if tenths is not None and tenths.min() >= 1 and tenths.max() <= 4 and not may_be_october:
+    period: Period | None = "quarter"
+    tenths, named = counts(10), re.search("(?i)quarter|qtr", name)
+    may_be_october = tenths is not None and tenths.max() == 1 and not named
+    if tenths is not None and set(tenths.tolist()) == {1, 2} and np.ptp(years) and not named:
+        month, period = 6 * tenths - 5, None
+    elif tenths is not None and tenths.min() >= 1 and tenths.max() <= 4 and not may_be_october:
         month = 3 * tenths - 2
     elif (quarters := counts(4)) is not None and (quarters % 2).any():
         month = 3 * quarters + 1

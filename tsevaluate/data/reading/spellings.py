@@ -19,7 +19,7 @@ WEEK_WORD = "(?i)week|woche|wk|kw"  # in a column's name
 EPIWEEK_WORD = "(?i)(?<![a-z])(epi|mmwr)"
 FISCAL_WORD = "(?i)(?<![a-z])(fisc|financial|fin[ _]|fy|retail|accounting|posting)"
 # The two ends of a range. Without spaces, a hyphen after a clock time starts a UTC offset.
-RANGE = r"^(?P<start>.*?[0-9].*?)(?: (?:-|to|bis) | ?[–—] ?)(?P<end>.*[0-9].*)$"
+RANGE = r"^(?P<start>.*?[0-9].*?)(?: \([a-z]+\))?(?: (?:-|to|bis) | ?[–—] ?)(?P<end>.*[0-9].*)$"
 ISO_RANGE = "^(?P<start>[0-9]{4}-[0-9]{2}-[0-9]{2}[^/]*)/(?P<end>[0-9]{4}-[0-9]{2}-[0-9]{2}[^/]*)$"
 
 _CODES = "usd|eur|gbp|chf|jpy|cny|cad|aud|nzd|inr|brl|mxn|sek|nok|dkk|pln|czk|zar|kr\\.?|zł|kč"
