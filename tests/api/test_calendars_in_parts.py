@@ -33,4 +33,6 @@ def test_scores_are_those_of_the_whole_table(when, tmp_path, monkeypatch):
     monkeypatch.setattr(parts, "MEMORY_CELLS", 0)
     monkeypatch.setattr(parts, "PART_CELLS", 500)
     monkeypatch.delattr(parts, "as_forecasts")
-    assert list(tse.score(tmp_path, "mase", models=["m", "seasonal_naive"])["mase"]) == pytest.approx(list(whole["mase"]))
+    assert list(tse.score(tmp_path, "mase", models=["m", "seasonal_naive"])["mase"]) == pytest.approx(
+        list(whole["mase"])
+    )

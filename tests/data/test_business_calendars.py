@@ -169,3 +169,13 @@ def test_a_local_date_selects_the_month_that_is_stored_in_utc():
         2,
         4,
     )
+
+
+@pytest.mark.parametrize("name", ["4-4-5", "1st and 16th", "Sunday to Thursday", "trading hours", "months in UTC"])
+def test_staleness_counts_the_periods_that_have_passed(name):
+    times = CALENDARS[name][0]
+    actual, error = np.random.default_rng(0).normal(size=(2, 40))
+    table = pd.DataFrame({"time": times[:40], "actual": actual, "m": actual + error})
+    present = infer_calendar(column(times)).label(48)
+    with pytest.raises(tse.InputError, match="9 steps"):
+        tse.compare(table, max_staleness=2, as_of=present)

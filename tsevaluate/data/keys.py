@@ -97,8 +97,8 @@ def _in_one_kind_of_week(sheets: Sequence[Sheet]) -> Sequence[Sheet]:
     if all(sheet.period != "epiweek" for sheet in sheets):
         return sheets
 
-    def renumbered(sheet: Sheet, column: pl.Series | None) -> pl.Series | None:
-        if column is None or column.dtype != pl.Date or (column.dt.weekday() != 1).any():
+    def renumbered(sheet: Sheet, column: pl.Series) -> pl.Series:
+        if column.dtype != pl.Date or (column.dt.weekday() != 1).any():
             return column
         mondays = column.unique().drop_nulls()
         sundays = pl.Series(epiweek(mondays.dt.iso_year().to_numpy(), mondays.dt.week().to_numpy()))
@@ -109,12 +109,11 @@ def _in_one_kind_of_week(sheets: Sequence[Sheet]) -> Sequence[Sheet]:
             )
         return column.replace(mondays, sundays)
 
-    return [
-        replace(sheet, period="epiweek", **{key: renumbered(sheet, getattr(sheet, key)) for key in ("time", "origin")})
-        if sheet.period == "week"
-        else sheet
-        for sheet in sheets
-    ]
+    def in_epiweeks(sheet: Sheet) -> Sheet:
+        origin = None if sheet.origin is None else renumbered(sheet, sheet.origin)
+        return replace(sheet, period="epiweek", time=renumbered(sheet, sheet.time), origin=origin)
+
+    return [in_epiweeks(sheet) if sheet.period == "week" else sheet for sheet in sheets]
 
 
 def _implied_origins(sheet: Sheet, series: np.ndarray, time: np.ndarray, h: int | None) -> np.ndarray:
