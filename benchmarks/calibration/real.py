@@ -100,7 +100,8 @@ def report(simulations: int) -> str:
         f"{t_test[:, 0].mean(axis=1).max():.1f}% on its worst panel. One origin alone picks the better model "
         f"{one_window_picks_winner(0.05):.0%} of the time at a true gain of 5%, and {one_window_picks_winner(0.1):.0%} "
         f"at 10%.\n\nA cell of false accepts is from up to {simulations:,} windows, with a sampling error of "
-        f"{errors[0]:.1f} points. A power is from {simulations // POWER_EVERY:,}, with an error of up to {errors[1]:.0f}."
+        f"{errors[0]:.1f} points. A power is from {simulations // POWER_EVERY:,}, with an error of up to "
+        f"{errors[1]:.0f}."
     )
     header = ["panel", "half", "origins × series × steps", *(f"false accepts %, {n} origins" for n in ORIGINS)]
     header += [f"power % at a {gain:.0%} gain, {' / '.join(map(str, ORIGINS))} origins" for gain in GAINS[1:]]

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.calibration import bootstraps, gate, two_forecasts
+from benchmarks.calibration import bootstraps, gate, real, two_forecasts
+from tsevaluate.decision.outlook import ONE_WINDOW_PICKS_WINNER
 
 
 @pytest.mark.parametrize(("kind", "n", "h"), [("normal", 40, 5), ("AR(0.8)", 120, 1), ("skewed", 120, 12)])
@@ -57,3 +58,27 @@ def test_a_sample_that_misses_the_costly_tail_does_not_promote_the_bolder_model(
 def test_the_benchmarks_screen_hides_no_accept():
     screened, unscreened = (gate.false_accepts(gate.SINGLE, 200, near)[0] for near in (gate.NEAR, float("inf")))
     assert screened == unscreened > 0
+
+
+def test_on_real_panels_the_gate_accepts_fewer_equal_models_than_a_t_test_across_origins(data):
+    panel = next(panel for panel in real.panels() if panel.name == "electricity, FR")
+    ours, t_test = real.rates(panel, 12, 0.0, 150)
+    assert ours < t_test
+
+
+def test_the_real_benchmarks_screen_hides_no_accept(data):
+    panel = next(panel for panel in real.panels() if panel.name == "electricity, BE")
+    screened, unscreened = (real.rates(panel, 6, 0.1, 40, near)[0] for near in (real.NEAR, float("inf")))
+    assert screened == unscreened > 0
+
+
+def test_a_real_panels_table_has_the_true_gain_that_was_asked_for(data):
+    panel = next(panel for panel in real.panels() if panel.name == "orange juice")
+    table = real.forecast_table(panel, (*next(panel.pairs()), 0), len(panel.actual), 0.1)
+    old, new = ((table[model] - table["actual"]).abs().mean() for model in ("old", "new"))
+    assert 1 - new / old == pytest.approx(0.1)
+
+
+def test_the_outlook_quotes_what_one_window_does_on_the_real_panels(data):
+    measured = {gain: round(real.one_window_picks_winner(gain), 2) for gain in ONE_WINDOW_PICKS_WINNER}
+    assert measured == ONE_WINDOW_PICKS_WINNER
