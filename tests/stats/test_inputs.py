@@ -101,7 +101,8 @@ def test_it_does_not_matter_which_input_was_shuffled(index):
 def test_row_numbers_left_over_from_sorting_a_frame_do_not_undo_the_sort():
     labels = shuffled(pd.Series(A)).index
     a, b, days = pd.Series(A, labels), pd.Series(B, labels), pd.Series(np.arange(30) // 2, labels)
-    assert tse.diebold_mariano(a, b) == tse.diebold_mariano(A, B)
+    with pytest.raises(tse.InputError, match="reset_index"):
+        tse.diebold_mariano(a, b)
     expected = tse.paired_bootstrap_diff_ci(A, B, 99, groups=days.to_numpy())
     assert tse.paired_bootstrap_diff_ci(a, b, 99, groups=days.sort_index()) == expected
 

@@ -92,8 +92,8 @@ def test_the_three_step_gate_passes_a_signal_that_is_better_at_everything():
 
 def test_the_three_step_gate_names_the_step_that_failed():
     big_days_only = OLD.where(NEXT.abs() < 0.015, NEXT).where(NEXT.abs() > 0.0016, -NEXT)
-    assert judge({"old": OLD, "new": big_days_only}).verdict == "accept"
-    decision = judge({"old": OLD, "new": big_days_only}, policy="three-step")
+    assert judge({"old": OLD, "new": big_days_only}, trusted="new").verdict == "accept"
+    decision = judge({"old": OLD, "new": big_days_only}, trusted="new", policy="three-step")
     assert decision.verdict == "inconclusive" and "does not pass steps 1 and 2" in decision.reason
     costly = judge({"old": 0 * OLD + 1, "new": NEW}, cost_bps=40, policy="three-step")
     assert costly.verdict == "reject" and costly.record.outcomes[0].binding.startswith("step 3")

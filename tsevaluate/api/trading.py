@@ -95,7 +95,7 @@ def performance(
         )
     spans = 1 if spans is None else check_count("spans", spans, 1)
     settings = {"periods_per_year": periods_per_year, "returns_in": returns_in}
-    market = market_of(read_streams(given[kind], kind), kind, settings)
+    market = market_of(read_streams(given[kind], kind, levels=kind == "prices"), kind, settings, max(h, spans))
     grid = market.grid
     if spans > 1:
         if kind == "prices":
@@ -152,7 +152,7 @@ def screen_signals(
     given = dict(zip(KINDS, (prices, returns, log_returns), strict=True))
     market, forecasts = read_signals(signals, read_market(given, settings))
     desk = open_desk(market, settings)
-    window = common_window(desk, forecasts)
+    window = common_window(desk, forecasts, references=forecasts)  # ranked together, so on the same periods
     net = np.empty((window.rows.stop - window.rows.start, len(forecasts)), order="F")
     turnover, break_even = np.empty((2, len(forecasts)))
     for at, forecast in enumerate(forecasts.values()):  # one book at a time, so that only the net returns are kept

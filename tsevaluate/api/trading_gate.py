@@ -9,6 +9,7 @@ from tsevaluate.api.decision import Decision
 from tsevaluate.api.loading import refuse_unknown_keywords
 from tsevaluate.decision.policy import Trading
 from tsevaluate.decision.policy_reading import KEYWORDS
+from tsevaluate.errors import InputError
 from tsevaluate.scoring.catalogue import MetricLike
 from tsevaluate.trading.costs import COSTS, TABLE, by_asset
 from tsevaluate.trading.rules import OWN_FUNCTION
@@ -58,14 +59,18 @@ def compare_signals(
     return compare(signals, incumbent, candidates, metric, policy=policy, trading=section, **data, **options)
 
 
-def compare_returns(returns: Any, *, h: int | None = None, **options: Any) -> Decision:
+def compare_returns(returns: Any, *, h: int | None = None, levels: bool = False, **options: Any) -> Decision:
     """The same verdict for strategies whose one-period net returns you already have: a column or an entry each.
 
     `h` is how many periods a position is usually held. The only baseline is flat, unless `baselines` names a column.
+    With `levels=True` the columns are equity curves, net asset values or prices.
 
     >>> import numpy as np, tsevaluate as tse
     >>> market, own = np.random.default_rng(0).normal(0, 0.01, (2, 1000))
     >>> tse.compare_returns({"old": market, "new": market + own / 2 + 0.002}, incumbent="old").verdict
     'accept'
     """
-    return compare_signals(returns, h=h, signals_are="returns", **options)
+    kind = options.pop("signals_are", "levels" if levels else "returns")
+    if kind == "forecasts" or (levels and kind != "levels"):
+        raise InputError(f'signals_are="{kind}" contradicts this call. Leave it out, or use compare_signals.')
+    return compare_signals(returns, h=h, signals_are=kind, **options)

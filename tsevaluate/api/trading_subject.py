@@ -1,10 +1,11 @@
 """From signals, a market and a policy to the subject that the gate judges."""
 
-from collections.abc import Mapping
-from dataclasses import fields
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 from msgspec.structs import asdict
 
 from tsevaluate.api.loading import as_forecasts
@@ -13,18 +14,22 @@ from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.decision.policy import Policy, Trading
 from tsevaluate.decision.signals import named_models, signal_subject
 from tsevaluate.decision.subject import Subject
-from tsevaluate.errors import InputError
+from tsevaluate.errors import InputError, listing
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.stats.inputs import check_choice
 from tsevaluate.trading.costs import COSTS, TABLE
 from tsevaluate.trading.field import BASELINES, Field, ready_field, trade_field
 from tsevaluate.trading.grids import Grid
 from tsevaluate.trading.market import KINDS, Market, market_of, read_market
+from tsevaluate.trading.plausibility import refuse_unlike_equity
+from tsevaluate.trading.returns import is_cash_rate
 from tsevaluate.trading.rules import OWN_FUNCTION
 from tsevaluate.trading.signals import of_table, read_signals, read_streams, signals_on
 from tsevaluate.trading.simulation import SETTINGS, open_desk
 
 _FOR_READY_RETURNS = ("h", "risk_free_per_year", "periods_per_year", "returns_in")
+_ROLES = ("actual", "origin", "time", "series")
+_OTHER_UNIT = 30  # times another strategy's volatility
 
 
 def trading_subject(source: Any, policy: Policy, loading: Mapping[str, Any], custom: Mapping[str, Metric]) -> Subject:
@@ -39,11 +44,41 @@ def trading_subject(source: Any, policy: Policy, loading: Mapping[str, Any], cus
             raise InputError(f"The policy says that {key} is a {marker}, which it cannot hold. Give it as {key}=.")
         if key in given and settings.get(key) != marker:
             raise InputError(f"{key} belongs to the policy: give it to compare_signals, or under [trading].")
-    if trading.signals_are == "returns":
-        field = _ready(source, {**settings, **given, **markets}, reading)
-    else:
-        field = _traded(source, policy, markets, settings | given, reading)
-    return signal_subject(field, policy, custom)
+    if trading.actuals_are and (markets or trading.signals_are != "forecasts"):
+        raise InputError("actuals_are is for a table that brings its own market, as its actuals. Leave it out.")
+    if trading.signals_are != "forecasts":
+        field, notes = _ready(source, policy, {**settings, **given, **markets}, reading)
+        return signal_subject(field, policy, custom, notes)
+    if not (markets or trading.actuals_are):
+        _refuse_without_market([*settings, *(["promotion"] if trading.promotion else [])])
+    return signal_subject(_traded(source, policy, markets, settings | given, reading), policy, custom)
+
+
+def _refuse_without_market(settings: Sequence[str]) -> None:
+    if settings:
+        flags = ", ".join("--horizon" if key == "h" else f"--{key.replace('_', '-')}" for key in settings)
+        raise InputError(
+            f"Only trading signals take {listing(settings)} ({flags}), and no market was given. To judge forecasts "
+            "against their actuals, leave that out. To trade them, give one of prices=, returns= and log_returns= "
+            "(--prices, --returns, --log-returns), or say that the actuals are returns with actuals_are "
+            "(--actuals-are)."
+        )
+
+
+def _judged(policy: Policy) -> list[str]:
+    """The only models that count, once the candidates are named. Empty where all do."""
+    return named_models(policy) if policy.candidates else []
+
+
+def _references(policy: Policy) -> list[str]:
+    return [name for name in named_models(policy) if name not in policy.candidates]
+
+
+def _check_names(policy: Policy, found: Collection[str], every_name: Callable[[], Collection[str]]) -> None:
+    """Only a name that is not among the judged makes it worth reading the others, to suggest one."""
+    for name in (*named_models(policy), *policy.trusted):
+        if name not in found and name not in BASELINES:
+            check_choice("signal", name, [*every_name(), *BASELINES])
 
 
 def _one(source: Any) -> Any:
@@ -55,15 +90,61 @@ def _options(reading: dict[str, Any]) -> ReadOptions:
     for key in reading.keys() - {field.name for field in fields(ReadOptions)}:
         remedy = "Give the holding period to compare_signals, or under [trading]." if key == "h" else "Leave it out."
         raise InputError(f"{key} is a way to load a table of forecasts, and these are trading signals. {remedy}")
-    return ReadOptions(**reading)
+    options = ReadOptions(**reading)
+    for role in (options.columns or {}).keys() - _ROLES:
+        raise InputError(f'The role "{role}" has no meaning for trading signals. Leave it out of --column.')
+    return options
 
 
-def _ready(source: Any, settings: dict[str, Any], reading: dict[str, Any]) -> Field:
+def _ready(source: Any, policy: Policy, settings: dict[str, Any], reading: dict[str, Any]) -> tuple[Field, list[str]]:
+    """The strategies, and notes on the columns that are none."""
     for key in settings.keys() - _FOR_READY_RETURNS:
         raise InputError(f"{key} cannot apply to ready-made returns, which are taken as net of costs. Leave it out.")
-    grid = read_streams(source, "returns", _options(reading))
-    streams = market_of(grid, "returns", settings)
-    return ready_field(streams, streams.risk_free(settings.get("risk_free_per_year", 0)))
+    levels = policy.trading is not None and policy.trading.signals_are == "levels"
+    name, kind = ("levels", "prices") if levels else ("returns", "returns")
+    options = _options(reading)
+    grid = read_streams(source, name, options, _judged(policy), levels=levels)
+    _check_names(policy, grid.positions, lambda: read_streams(source, name, options, levels=levels).positions)
+    streams = market_of(_without_empty_rows(grid), kind, settings)
+    if cash := _cash_columns(streams, policy):
+        strategies = grid.take([at for column, at in grid.positions.items() if column not in cash])
+        streams = market_of(_without_empty_rows(strategies), kind, settings)
+    if levels:
+        refuse_unlike_equity(streams.grid, streams.returns, streams.periods_per_year)
+    elif policy.objective.metric not in (None, "sharpe") and settings.get("returns_in") != "shares":
+        _refuse_mixed_units(streams)
+    notes = [f"{column} moves like the return on cash, so it is neither judged nor subtracted." for column in cash]
+    return ready_field(streams, streams.risk_free(settings.get("risk_free_per_year", 0)), _references(policy)), notes
+
+
+def _without_empty_rows(grid: Grid) -> Grid:
+    """A date that only another column had is no period."""
+    filled = ~np.isnan(grid.values).all(axis=1)
+    if filled.all() or not filled.any():
+        return grid
+    times = pl.Series("time", np.arange(len(filled))) if grid.times is None else grid.times
+    index = None if grid.index is None else grid.index[filled]
+    return replace(grid, values=grid.values[filled], times=times.filter(filled), index=index)
+
+
+def _cash_columns(streams: Market, policy: Policy) -> list[str]:
+    """The unnamed columns that hold a risk-free rate, unless there is no other candidate."""
+    named = (*named_models(policy), *policy.trusted)
+    unnamed = {column: at for column, at in streams.grid.positions.items() if column not in named}
+    cash = [column for column, at in unnamed.items() if is_cash_rate(streams.returns[streams.earning[:, at], at])]
+    return cash if len(cash) < len(unnamed) else []
+
+
+def _refuse_mixed_units(streams: Market) -> None:
+    """The Sharpe ratio has no unit, but a strategy in percent would win on any other objective."""
+    own = {column: streams.returns[streams.earning[:, at], at] for column, at in streams.grid.positions.items()}
+    spread = {column: returns.std() for column, returns in own.items() if (returns < 0).any() and np.ptp(returns)}
+    if spread and max(spread.values()) > _OTHER_UNIT * min(spread.values()):
+        least, *_, most = sorted(spread, key=spread.__getitem__)
+        raise InputError(
+            f'"{most}" moves {spread[most] / spread[least]:,.0f} times as much as "{least}", as if only one were in '
+            "percent. Give all as shares, 0.02 for 2%, and confirm it with --returns-in shares."
+        )
 
 
 def _traded(
@@ -71,19 +152,18 @@ def _traded(
 ) -> Field:
     options = _options(reading) if markets else None
     if markets and not isinstance(source, Forecasts):
-        market, signals = read_signals(source, read_market(markets, settings, options), options)
+        whole = read_market(markets, settings, options)
+        market, signals = read_signals(source, whole, options, _judged(policy))
+        _check_names(policy, signals, lambda: read_signals(source, whole, options)[1])
     else:
         table = _table(source, policy, reading if not markets else {})
         grids, actuals = of_table(table)
+        _check_names(policy, grids, grids.keys)
+        grids = {name: grid for name, grid in grids.items() if name in _judged(policy)} or grids
         market = read_market(markets, settings, options) if markets else _own_market(table, actuals, policy, settings)
         market, signals = signals_on(grids, market)
         settings.setdefault("h", max(1, int(table.horizon[0])))
-    for name in named_models(policy):
-        check_choice("signal", name, [*signals, *BASELINES])
-    # A signal that is not judged must not cut the others short.
-    if policy.candidates and (judged := signals.keys() & {*named_models(policy), *policy.models}):
-        signals = {name: forecast for name, forecast in signals.items() if name in judged}
-    return trade_field(open_desk(market, settings, options), signals)
+    return trade_field(open_desk(market, settings, options), signals, _references(policy))
 
 
 def _table(source: Any, policy: Policy, reading: dict[str, Any]) -> Forecasts:

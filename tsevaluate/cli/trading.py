@@ -41,7 +41,8 @@ class Trading(Flags):
     returns_in: Annotated[str | None, Option(metavar="shares|percent", help="percent: a return of 2 is 2%.")] = None
     promotion: Annotated[str | None, Option(metavar="three-step", help="Also require better direction.")] = None
     signals_are: Annotated[
-        str | None, Option(metavar="forecasts|returns", help="returns: FILE... holds strategies' net returns.")
+        str | None,
+        Option(metavar="forecasts|returns|levels", help="Or FILE... holds strategies' net returns, or equity curves."),
     ] = None
     actuals_are: Annotated[
         str | None, Option(metavar="returns|log_returns", help="To trade a table of one-step forecasts and actuals.")

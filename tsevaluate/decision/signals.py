@@ -1,6 +1,6 @@
 """Traded signals as a subject for the gate: one series, the portfolio, whose "forecasts" are net returns."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -39,7 +39,7 @@ def named_models(policy: Policy) -> list[str]:
     return [*filter(None, references), *policy.candidates, *(policy.baselines or ())]
 
 
-def signal_subject(field: Field, policy: Policy, custom: Mapping[str, Metric]) -> Subject:
+def signal_subject(field: Field, policy: Policy, custom: Mapping[str, Metric], notes: Sequence[str] = ()) -> Subject:
     trading, known = policy.trading or Trading(), trading_metrics(field.market.periods_per_year)
     metrics = {**{name: known[name] for name in (known if field.desk else _OF_RETURNS)}, **custom}
     asked = [*filter(None, [own.metric for own in policy.criteria] + [own.metric for own in policy.tie_breakers])]
@@ -62,9 +62,9 @@ def signal_subject(field: Field, policy: Policy, custom: Mapping[str, Metric]) -
         hold=field.desk.rule.h if field.desk else trading.h or 1,
         skips_allowed=True,
         breakdown=False,
-        more_checks=partial(signal_checks, field, steps),
+        more_checks=partial(signal_checks, field, calendar, steps),
         finish=partial(with_evidence, field, calendar, steps),
-        notes=list(_notes(field, trading)),
+        notes=[*notes, *_notes(field, trading)],
         risks=list(_risks(field, policy)),
     )
 
@@ -118,7 +118,7 @@ def _prepared(field: Field, policy: Policy, calendar: Calendar, steps: np.ndarra
         origin=time - 1,
         time=time,
         actual=np.vecdot(market.returns, market.shares)[rows],
-        models={model: np.ascontiguousarray(book.net[rows]) for model, book in field.books.items()},
+        models={model: np.where(field.scored(model), book.net, np.nan)[rows] for model, book in field.books.items()},
         dropped={"before every signal had begun": field.window.cut},
     )
     wanted = policy.baselines if policy.baselines is not None else BASELINES[: 2 - field.neutral]
@@ -153,13 +153,17 @@ def _notes(field: Field, trading: Trading) -> Iterator[str]:
     if trading.risk_free_per_year:
         yield f"Returns are in excess of cash at {percent(trading.risk_free_per_year)} a year."
     if window.cut:
-        yield f"All are judged from {market.grid.label(window.rows.start)}, because {window.latest} begins last."
+        yield f"Nothing is judged before {market.grid.label(window.rows.start)}, when {window.latest} begins."
+    if field.desk and market.kind == "prices" and market.grid.single and market.grid.columns:
+        yield f'The price that is traded is the column "{market.grid.columns[0]}".'
     if gaps := int((market.live & ~market.quoted)[window.rows].sum()):
-        effect = "A position is held through a gap, and cannot be traded in it" if field.desk else "Each counts as flat"
+        effect = "A position is held through a gap, and cannot be traded in it"
+        if not field.desk:
+            effect = "Its move comes with the next level" if market.kind == "prices" else "Those periods are left out"
         yield f"{market.grid.name} has {plural(gaps, 'missing value')} inside a series. {effect}."
     live = market.live[window.rows]
     if ended := int((live.any(axis=0) & ~live[-1]).sum()):
-        effect = "Each is closed at its last price, and pays the cost" if field.desk else "Each is flat after that"
+        effect = "Each is closed at its last price, and pays the cost" if field.desk else "Each is judged up to its end"
         yield f"{ended:,} of the {live.shape[1]:,} series in {market.grid.name} end early. {effect}."
 
 
@@ -174,7 +178,7 @@ def _silences(field: Field, lag: int) -> Iterator[str]:
         last = f" Its last is on {field.market.grid.label(dated[name][-1])}." if len(dated[name]) else ""
         yield (
             f"{name} has no forecast on {total - len(dated[name]):,} of the {total:,} dates that have one, and opens "
-            f"no position on those.{last} Check that none is missing by mistake."
+            f"no position on those.{last}"
         )
     if len(short) > _MOST_NAMED:
         yield f"Forecasts are missing for {plural(len(short) - _MOST_NAMED, 'more signal')}."

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from tsevaluate.data.calendar import Calendar
 from tsevaluate.decision.criteria import Phrases, against
 from tsevaluate.decision.ledger import Ledger
+from tsevaluate.decision.periods import Span
 from tsevaluate.decision.policy import Criterion
 from tsevaluate.decision.record import Check, Status
+from tsevaluate.decision.signals_doubts import blank_checks, look_ahead_checks
 from tsevaluate.stats.mcnemar import mcnemar
 from tsevaluate.stats.mean import mean_test
 from tsevaluate.stats.results import p_text
@@ -26,9 +29,25 @@ def judged_rows(ledger: Ledger, steps: np.ndarray) -> np.ndarray:
     return np.searchsorted(steps, block.units.to_numpy() + 1)
 
 
-def signal_checks(field: Field, steps: np.ndarray, ledger: Ledger, candidates: Sequence[str]) -> dict[str, list[Check]]:
-    plan, rows = ledger.plan, judged_rows(ledger, steps)
-    checks: dict[str, list[Check]] = {candidate: [] for candidate in candidates}
+def _rows_in_dates(field: Field, calendar: Calendar, steps: np.ndarray, ledger: Ledger) -> np.ndarray:
+    """The market's rows within the policy's dates, whether or not a model has a value on them."""
+    plan, rows = ledger.plan, np.arange(len(steps))[field.window.rows]
+    for span in (
+        plan.period,
+        plan.settled,
+        Span.of(plan.policy.objective.since, plan.policy.objective.until, calendar),
+    ):
+        if (outside := span.outside(steps[rows])) is not None:
+            rows = rows[~outside]
+    return rows
+
+
+def signal_checks(
+    field: Field, calendar: Calendar, steps: np.ndarray, ledger: Ledger, candidates: Sequence[str]
+) -> dict[str, list[Check]]:
+    plan, rows = ledger.plan, _rows_in_dates(field, calendar, steps, ledger)
+    doubts = [find(field, ledger, candidates, rows) for find in (look_ahead_checks, blank_checks)]
+    checks = {candidate: [found[candidate] for found in doubts if candidate in found] for candidate in candidates}
     for candidate, own in checks.items():
         if len(ruined := rows[field.books[candidate].net[rows] <= -1]):
             finding = f"loses all of it at {field.market.grid.label(ruined[0])}"

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from tsevaluate.errors import InputError, unknown
-from tsevaluate.stats.labels import column_order, dates_of, period_level, row_labels, row_order
+from tsevaluate.stats.labels import column_order, dates_of, period_level, row_labels, row_order, unclear_order
 
 MIN_BOOT, MAX_BOOT = 19, 1_000_000
 LARGEST_VALUE = 1e150  # its square still fits a float
 ALTERNATIVES = ("two-sided", "less", "greater")
-_FOLLOWER = "groups"  # the input that takes the others' order, and has no say in it
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,14 +24,23 @@ class Sample:
     index: Any = None  # the pandas row labels, if any input had them
 
 
-def read(inputs: Mapping[str, Any], *, max_ndim: int = 2, repeats: bool = False) -> list[Sample]:
+def read(
+    inputs: Mapping[str, Any],
+    *,
+    max_ndim: int = 2,
+    repeats: bool = False,
+    any_order: bool = False,
+    follower: str | None = "groups",
+) -> list[Sample]:
     """Check inputs that describe the same rows. The keys are the argument names that messages use.
 
-    Labelled rows pair by label. Dated rows are put in time order, as are numbered rows whose orders differ. Other
-    labels keep the first input's order. Rows may share a period only where the caller allows for such `repeats`.
+    Labelled rows pair by label. Dated rows are put in time order, as are numbered rows whose index has a name or whose
+    orders differ. Other numbered rows that are out of order are refused, unless `any_order` gives the same result.
+    Other labels keep the first input's order. Rows may share a period only where the caller allows for such `repeats`.
+    The input named as `follower` takes the others' order, and has no say in it.
     """
     given = dict(inputs)
-    index = _align(given, repeats)
+    index = _align(given, repeats, any_order, follower)
     samples = [_sample(name, value, index, max_ndim, repeats) for name, value in given.items()]
     first = next(iter(given))
     for name, sample in zip(given, samples, strict=True):
@@ -117,7 +125,7 @@ def without_noise(values: Any, noise: Any) -> np.ndarray:
     return np.where(np.abs(values) <= noise, 0.0, values)
 
 
-def _align(given: dict[str, Any], repeats: bool) -> Any:
+def _align(given: dict[str, Any], repeats: bool, any_order: bool, follower: str | None) -> Any:
     """Put the labelled inputs in one order, in place, and return its labels."""
     labelled = {name: labels for name, value in given.items() if (labels := row_labels(value)) is not None}
     if not labelled:
@@ -126,12 +134,16 @@ def _align(given: dict[str, Any], repeats: bool) -> Any:
     for name, labels in labelled.items():
         if not labels.equals(index):
             given[name] = given[name].iloc[row_order(index, labels, (first, name))]
-            disputed = disputed or name != _FOLLOWER
-    if first == _FOLLOWER:
+            disputed = disputed or name != follower
+    if first == follower:
         return None
     index = period_level(first, index, repeats)
-    # Numbers that the inputs agree on may be left over from sorting a frame by its dates, so they keep their order.
-    times = index if disputed and index.dtype.kind in "iufm" else dates_of(index)
+    times = dates_of(index)
+    if index.dtype.kind in "iufm":
+        if disputed or index.dtype.kind == "m" or (index.name is not None and not repeats):
+            times = index
+        elif not (repeats or any_order or index.is_monotonic_increasing):
+            raise unclear_order(first)
     if times is not None and not times.is_monotonic_increasing:
         order = np.argsort(np.asarray(times), kind="stable")
         for name, value in given.items():
@@ -146,7 +158,8 @@ def _align(given: dict[str, Any], repeats: bool) -> Any:
 def _numbers(name: str, value: Any, repeats: bool) -> np.ndarray:
     try:
         if isinstance(value, Mapping):
-            return np.column_stack([sample.values for sample in read(value, max_ndim=1, repeats=repeats)])
+            samples = read(value, max_ndim=1, repeats=repeats, follower=None)
+            return np.column_stack([sample.values for sample in samples])
         if isinstance(value, np.ma.MaskedArray):
             value = np.ma.filled(value.astype(float), np.nan)
         is_series = hasattr(value, "to_frame") and hasattr(value, "to_numpy")

@@ -44,6 +44,14 @@ def period_level(name: str, index: Any, repeats: bool) -> Any:
     return deciding[0]
 
 
+def unclear_order(name: str) -> InputError:
+    """Numbers may be times, or what is left of the row numbers after a frame was sorted by its dates."""
+    return InputError(
+        f"{name} is labelled by numbers that count down or are out of order, so it is not clear which row is the "
+        "earliest. Call sort_index() if the labels are times, or reset_index(drop=True) if the rows are in order."
+    )
+
+
 def row_order(wanted: Any, labels: Any, names: tuple[str, str]) -> np.ndarray:
     """Where each wanted label stands among the others. Both must hold the same labels, once each."""
     for name, index in zip(names, (wanted, labels), strict=True):

@@ -128,6 +128,25 @@ def led_by(signals: Iterable[Grid], market: Grid) -> Grid:
     return replace(market, values=values, times=pl.concat([times, market.times]), lead=len(times))
 
 
+def spanning(grid: Grid, others: Iterable[Grid]) -> Grid:
+    """An empty grid on this one's dates, and on those of the others that lie beyond either of its ends."""
+    if (own := grid.times) is None:
+        return grid
+    alike = [
+        _like(other.times, own)
+        for other in others
+        if other.times is not None
+        and _frequency(other) == _frequency(grid)
+        and (other.times.dtype.is_temporal(), zone_of(other.times)) == (own.dtype.is_temporal(), zone_of(own))
+    ]
+    beyond = [times.filter((times < own[:1]) | (times > own[-1:])) for times in alike]
+    if not any(map(len, beyond)):
+        return grid
+    times = pl.concat([own, *beyond]).unique().sort()
+    index = None if grid.index is None else sys.modules["pandas"].Index(times.to_numpy())
+    return replace(grid, values=np.full((len(times), 1), np.nan), times=times, index=index)
+
+
 def on_dates(grid: Grid, on: Grid) -> np.ndarray:
     """A grid's values on another's dates. Dates beyond either end are left out, and one in between must match."""
     if grid.times is on.times and len(grid.values) == len(on.values):

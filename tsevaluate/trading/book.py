@@ -108,6 +108,10 @@ class Desk:
         growth[np.abs(growth) < _NO_MOVE] = 0
         return np.where(_later(market.live, h - 1) == 1, growth, np.nan)
 
+    def at_trade(self, forecast: np.ndarray) -> np.ndarray:
+        """Each forecast, moved to the row at whose end it is traded."""
+        return _later(forecast, self.rule.lag) if self.rule.lag else forecast
+
     def due(self, forecast: np.ndarray, start: int = 0) -> np.ndarray:
         """Each forecast, moved to the row of its outcome."""
         due = _later(forecast, self.rule.lag + self.rule.h)

@@ -1,7 +1,7 @@
 """Several signals and their baselines, traded over the same periods from the same flat start."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from tsevaluate.data.calendar import ticks
 from tsevaluate.errors import InputError
 from tsevaluate.trading.book import Book, Desk
 from tsevaluate.trading.market import Market
-from tsevaluate.trading.rules import Rule, forecast_rows
+from tsevaluate.trading.rules import Rule, forecast_rows, trailing_sums
 
 BASELINES = ("flat", "always_long")
 _NEUTRAL = 0.05  # net exposure as a share of gross
@@ -18,10 +18,10 @@ _NEUTRAL = 0.05  # net exposure as a share of gross
 
 @dataclass(frozen=True, slots=True)
 class Window:
-    """The periods that all are judged on."""
+    """The periods that are judged. A candidate that begins later is judged from its own start."""
 
     rows: slice  # of the market
-    latest: str  # the signal that began last
+    latest: str  # the signal whose start it waits for
     cut: int  # the periods of the others that this left out
     start: int = 0  # the row of the first decision
 
@@ -35,6 +35,35 @@ class Field:
     desk: Desk | None = None  # None where the returns came ready-made
     forecasts: Mapping[str, np.ndarray] = field(default_factory=dict)
     neutral: bool = False  # whether every signal's longs and shorts cancel
+    spans: Mapping[str, slice] = field(default_factory=dict)  # the rows that each traded signal is judged on
+
+    def covered(self, model: str) -> np.ndarray:
+        """The rows on which a model has a return, or a forecast that is still held."""
+        market, rows = self.market, len(self.market.returns)
+        if model in self.baselines:
+            return np.ones(rows, bool)
+        if not self.desk:  # the move over a gap in levels comes with the next one, so nothing is missing there
+            return (market.live if market.kind == "prices" else market.quoted)[:, market.grid.positions[model]]
+        opened, due = np.zeros(rows, int), forecast_rows(self.forecasts[model]) + 1 + self.desk.rule.lag
+        opened[due[due < rows]] = 1
+        return trailing_sums(opened, self.desk.rule.h) > 0
+
+    def scored(self, model: str) -> np.ndarray:
+        """The rows that a model is judged on. A traded signal is flat where it has no forecast."""
+        if not self.desk:
+            return self.covered(model)
+        inside = np.zeros(len(self.market.returns), bool)
+        inside[self.spans.get(model, self.window.rows)] = True
+        return inside
+
+    def one_sided(self, candidate: str, reference: str) -> np.ndarray:
+        """The rows that only one of two models covers, once both have begun."""
+        ours, theirs = self.covered(candidate), self.covered(reference)
+        differ = ours != theirs
+        differ[: max(ours.argmax(), theirs.argmax())] = False
+        if reference in self.baselines:  # it has no end of its own to hold the candidate to
+            differ[len(ours) - ours[::-1].argmax() :] = False
+        return np.asarray(differ)
 
     def against_outcomes(self, model: str) -> tuple[np.ndarray, np.ndarray]:
         """A signal's forecasts and the h-period returns that they were for, on the rows where those end."""
@@ -55,8 +84,15 @@ class Field:
         return digest.hexdigest()[:16]
 
 
-def common_window(desk: Desk, signals: Mapping[str, np.ndarray]) -> Window:
-    """All begin when the last one does. After that a missing forecast is flat, so none can pick its days."""
+def _awaited(starts: Mapping[str, int], references: Collection[str]) -> str:
+    """The model whose start opens the first comparison: the last reference, or the first candidate if that is later."""
+    candidates = [name for name in starts if name not in references]
+    first = [min(candidates, key=starts.__getitem__)] if candidates else []
+    return max([*(name for name in starts if name in references), *first], key=starts.__getitem__)
+
+
+def common_window(desk: Desk, signals: Mapping[str, np.ndarray], references: Collection[str] = ()) -> Window:
+    """All start flat together, once the references and one other signal have begun."""
     market, rule = desk.market, desk.rule
     active = {name: forecast_rows(forecast) for name, forecast in signals.items()}
     live = np.flatnonzero(market.live.any(axis=1))
@@ -66,7 +102,7 @@ def common_window(desk: Desk, signals: Mapping[str, np.ndarray]) -> Window:
                 f'The signal "{name}" has no forecast that {market.grid.name} has a later return for '
                 f"(it ends at {market.grid.label(live[-1])}, and lag is {rule.lag}). Check the dates."
             )
-    latest = max(active, key=lambda name: active[name][0])
+    latest = _awaited({name: int(dated[0]) for name, dated in active.items()}, references)
     start = int(active[latest][0])
     closed = max(dated[-1] for dated in active.values()) + rule.lag + rule.h + 1
     rows = slice(max(start + 1 + rule.lag, live[0]), min(closed, live[-1]) + 1)
@@ -78,8 +114,8 @@ def common_window(desk: Desk, signals: Mapping[str, np.ndarray]) -> Window:
     return Window(rows, latest, int(cut), start)
 
 
-def trade_field(desk: Desk, signals: Mapping[str, np.ndarray]) -> Field:
-    market, rule, window = desk.market, desk.rule, common_window(desk, signals)
+def trade_field(desk: Desk, signals: Mapping[str, np.ndarray], references: Collection[str] = ()) -> Field:
+    market, rule, window = desk.market, desk.rule, common_window(desk, signals, references)
     books, neutral = {}, rule.gives_weights or callable(rule.rule)
     for name, forecast in signals.items():
         held = desk.positions(forecast, window.start)
@@ -91,20 +127,30 @@ def trade_field(desk: Desk, signals: Mapping[str, np.ndarray]) -> Field:
         forecasts[name] = np.broadcast_to(value, market.live.shape)
         books[name] = plain.book(plain.positions(forecasts[name], window.start))
     neutral = bool(neutral) or rule.rule == "long_short"
-    return Field(market, books, baselines, window, desk, forecasts, neutral)
+    shared = {name: signals[name] for name in references if name in signals}
+    spans = {
+        name: common_window(desk, {**shared, name: forecast}, references).rows
+        for name, forecast in signals.items()
+        if name not in shared
+    }
+    return Field(market, books, baselines, window, desk, forecasts, neutral, spans)
 
 
-def ready_field(streams: Market, risk_free: float) -> Field:
-    """Net returns that the user worked out. A stream earns nothing over cash where it has no return."""
+def ready_field(streams: Market, risk_free: float, references: Collection[str] = ()) -> Field:
+    """Net returns that the user worked out, or their equity curves."""
     names, starts = list(streams.grid.positions), streams.live.argmax(axis=0)
     if empty := [names[at] for at in np.flatnonzero(~streams.live.any(axis=0))]:
         raise InputError(f'"{empty[0]}" has no returns on the dates of the others. Check the dates.')
-    excess, nothing = (streams.returns - risk_free) * streams.quoted, np.zeros(len(streams.returns))
+    excess, nothing = (
+        (streams.returns - risk_free) * (streams.live if streams.kind == "prices" else streams.quoted),
+        np.zeros(len(streams.returns)),
+    )
     flat = _own_name("flat", streams.grid.positions)
     returns = {**dict(zip(names, excess.T, strict=True)), flat: nothing}
     books = {name: Book(own, nothing, nothing, nothing) for name, own in returns.items()}
-    rows = slice(int(starts.max()), int(np.flatnonzero(streams.live.any(axis=1))[-1]) + 1)
-    return Field(streams, books, {flat: "flat"}, Window(rows, names[starts.argmax()], int(np.ptp(starts))))
+    latest = _awaited(dict(zip(names, starts.tolist(), strict=True)), references)
+    rows = slice(int(starts[names.index(latest)]), int(np.flatnonzero(streams.live.any(axis=1))[-1]) + 1)
+    return Field(streams, books, {flat: "flat"}, Window(rows, latest, rows.start - int(starts.min())))
 
 
 def _own_name(baseline: str, taken: Mapping[str, object]) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,9 +14,10 @@ from tsevaluate.data.layouts.names import ALIASES, plain
 from tsevaluate.data.limits import Limit
 from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.errors import InputError, listing
-from tsevaluate.stats.labels import row_labels
+from tsevaluate.stats.labels import row_labels, unclear_order
 
 LARGEST = 1e100
+_MOST_BAD_BARS = 0.01  # the share whose high may be below their low, as vendors' errors
 PANEL = Limit(200_000_000, "dates times assets", "Check that the assets share their dates, or trade fewer at once.")
 _OUTCOMES = ("actual", "actuals", "y_true", "observed", "outcome", "realized", "realised", "target")
 
@@ -72,8 +73,33 @@ def polars_times(stamps: Any) -> pl.Series:
     return pl.Series("time", values if np.isnat(values).any() else values.view(np.int64)).cast(pl.Datetime("us"))
 
 
-def read_grid(source: Any, name: str, options: ReadOptions | None = None, *, signal: bool = False) -> Grid:
-    grids = read_grids(source, name, options, signal=signal)
+def read_grid(
+    source: Any, name: str, options: ReadOptions | None = None, *, signal: bool = False, keep: Collection[str] = ()
+) -> Grid:
+    return only_grid(read_grids(source, name, options, signal=signal, keep=keep), name)
+
+
+def read_prices(source: Any, name: str, options: ReadOptions | None = None, *, keep: Collection[str] = ()) -> Grid:
+    """Of a table of open, high, low and close, only the close is read: the adjusted one, if it is there."""
+    grids = read_grids(source, name, options, keep=keep)
+    if (wide := grids.get("")) is None:
+        return (
+            grids[close] if (close := _close({key: g.values for key, g in grids.items()})) else only_grid(grids, name)
+        )
+    close = _close(dict(zip(wide.positions, wide.values.T, strict=False)))
+    return replace(wide.take([wide.positions[close]]), single=True) if close else wide
+
+
+def _close(columns: Mapping[str, np.ndarray]) -> str | None:
+    names = {"".join(filter(str.isalpha, column.lower())): column for column in columns}
+    if not names.keys() >= {"open", "high", "low", "close"}:
+        return None
+    if np.mean(columns[names["high"]] < columns[names["low"]]) > _MOST_BAD_BARS:
+        return None
+    return next(names[close] for close in ("adjclose", "adjustedclose", "close") if close in names)
+
+
+def only_grid(grids: Mapping[str, Grid], name: str) -> Grid:
     if len(grids) > 1:
         raise InputError(
             f"{next(iter(grids.values())).name} has a row for each date and asset, and several columns of numbers: "
@@ -82,23 +108,39 @@ def read_grid(source: Any, name: str, options: ReadOptions | None = None, *, sig
     return next(iter(grids.values()))
 
 
-def read_grids(source: Any, name: str, options: ReadOptions | None = None, *, signal: bool = False) -> dict[str, Grid]:
+def read_grids(
+    source: Any, name: str, options: ReadOptions | None = None, *, signal: bool = False, keep: Collection[str] = ()
+) -> dict[str, Grid]:
     """A wide table is one grid, under "". A long one, with a column of assets, gives one for each numeric column.
 
-    A `signal` must be dated by the day of the decision.
+    A `signal` must be dated by the day of the decision. Where columns are named in `keep`, no others are read.
     """
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else name
     roles, pandas = (options and options.columns) or {}, row_labels(source) is not None
     if pandas and not roles and (grid := _from_pandas(source, name)) and not (signal and _outcomes(grid.columns or ())):
-        return {"": _checked(grid)}
+        kept = [at for at, column in enumerate(grid.columns or ()) if column in keep]
+        return {"": _checked(grid.take(kept) if kept else grid)}
     if isinstance(source, np.ndarray | list | tuple | pl.Series):
         return {"": _checked(_bare(source, name))}
-    grids = _from_table(*(_decisions if signal else _values)(_table(source, name, options), name, roles), name)
+    times, rest = (_decisions if signal else _values)(_table(source, name, options), name, roles)
+    grids = _from_table(times, _kept(times, rest, keep), name)
     for key, grid in grids.items():
         index = sys.modules["pandas"].Index(grid.times.to_pandas()) if pandas and grid.times is not None else None
         single = not key and grid.values.shape[1] == 1 and not (pandas and source.ndim == 2)
         grids[key] = _checked(replace(grid, index=index, single=single))
     return grids
+
+
+def _kept(times: pl.Series | None, rest: pl.DataFrame, keep: Collection[str]) -> pl.DataFrame:
+    """The named columns, and where dates repeat, the column of assets that tells their rows apart."""
+    named = [column for column in rest.columns if column in keep]
+    if not named:
+        return rest
+    if times is None or not times.is_duplicated().any():
+        return rest.select(named)
+    texts = [column for column, kind in rest.schema.items() if not (kind.is_numeric() or kind == pl.Boolean)]
+    keys = [key for key in texts if not pl.DataFrame({"time": times, "key": rest[key]}).is_duplicated().any()]
+    return rest.select(*(key for key in keys or texts if key not in named), *named)
 
 
 def _table(source: Any, name: str, options: ReadOptions | None) -> pl.DataFrame:
@@ -222,11 +264,8 @@ def _checked(grid: Grid) -> Grid:
     steps = grid.times.to_numpy().astype(np.int64, copy=False)
     if (steps[1:] > steps[:-1]).all():
         return grid
-    if grid.index is not None and grid.times.dtype.is_integer() and (steps[1:] < steps[:-1]).all():
-        raise InputError(
-            f"{grid.name} is labelled by whole numbers that count down, so it is not clear which row is the earliest. "
-            "Call sort_index() if the labels are times, or reset_index(drop=True) if the rows are already in order."
-        )
+    if grid.index is not None and grid.times.dtype.is_integer() and grid.index.name is None and grid.index.is_unique:
+        raise unclear_order(grid.name)
     order = np.argsort(steps, kind="stable")
     if len(repeats := np.flatnonzero(np.diff(steps[order]) == 0)):
         raise InputError(f"{grid.name} has two rows for {grid.label(order[repeats[0]])}. Keep one for each date.")

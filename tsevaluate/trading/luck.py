@@ -15,6 +15,7 @@ from tsevaluate.stats.inputs import check_count, check_share, read
 from tsevaluate.stats.moments import sharpe_of_moments
 from tsevaluate.stats.resampling import slices
 from tsevaluate.stats.results import Figure, Sentence, figure
+from tsevaluate.trading.returns import check_returns
 
 MOST_GROUPS, MOST_TRIALS = 20, 10**12
 
@@ -47,7 +48,8 @@ def _record(given: Any, n: Any, skew: Any, kurtosis: Any, periods: Any) -> _Reco
     else:
         if any(value is not None for value in (n, skew, kurtosis)):
             raise InputError("n, skew and kurtosis come from the returns. Give them only with a Sharpe ratio.")
-        (sample,) = read({"returns": given})
+        (sample,) = read({"returns": given}, any_order=True)
+        check_returns("returns", sample.values, sample.names)
         values, root = sample.values, math.sqrt(annual.resolve(periods, sample.index) or 1)
         n = check_count("The number of returns", len(values), 4)
         centred = values - (mean := values.mean(axis=0))
@@ -169,7 +171,9 @@ def probability_of_backtest_overfitting(returns: Any, groups: int = 16) -> Overf
     >>> probability_of_backtest_overfitting(trials).probability
     0.0
     """
-    values, groups = read({"returns": returns})[0].values, check_count("groups", groups, 2, MOST_GROUPS)
+    (sample,) = read({"returns": returns})
+    values, groups = sample.values, check_count("groups", groups, 2, MOST_GROUPS)
+    check_returns("returns", values, sample.names)
     if values.ndim < 2 or values.shape[1] < 2 or groups % 2 or len(values) < 2 * groups:
         raise InputError(
             f"returns has shape {values.shape}, and groups is {groups}. Give a column for each of two or more trials, "

@@ -12,7 +12,8 @@ from tsevaluate.errors import InputError, listing, unknown
 from tsevaluate.stats import annual
 from tsevaluate.stats.inputs import check_choice
 from tsevaluate.trading.alignment import led_by
-from tsevaluate.trading.grids import Grid, read_grid, zone_of
+from tsevaluate.trading.grids import Grid, read_grid, read_prices, zone_of
+from tsevaluate.trading.plausibility import refuse_unlike_prices, refuse_unlike_returns
 
 KINDS = ("prices", "returns", "log_returns")
 _LARGEST_RETURN = 1e9
@@ -155,11 +156,12 @@ def stated_kind(given: Mapping[str, Any]) -> str:
 
 def read_market(given: Mapping[str, Any], settings: Mapping[str, Any], options: ReadOptions | None = None) -> Market:
     kind = stated_kind(given)
-    return market_of(read_grid(given[kind], kind, options), kind, settings)
+    read = read_prices if kind == "prices" else read_grid
+    return market_of(read(given[kind], kind, options), kind, settings)
 
 
-def market_of(grid: Grid, kind: str, settings: Mapping[str, Any]) -> Market:
-    """Of the `settings`, it reads `periods_per_year` and `returns_in`."""
+def market_of(grid: Grid, kind: str, settings: Mapping[str, Any], spans: int = 1) -> Market:
+    """Of the `settings`, it reads `periods_per_year` and `returns_in`. Returns may overlap for `spans` rows."""
     if check_choice("unit of returns", settings.get("returns_in") or "shares", ("shares", "percent")) == "percent":
         if kind == "prices":
             raise InputError("returns_in is the unit of returns, and these are prices. Leave it out.")
@@ -173,10 +175,18 @@ def market_of(grid: Grid, kind: str, settings: Mapping[str, Any]) -> Market:
     if kind == "prices" and lowest <= 0:
         revived = np.logical_or.accumulate(values[::-1] > 0, axis=0)[::-1]
         if (bad := (values < 0) | ((values == 0) & revived)).any():
-            raise grid.fault(bad, "A price is above zero, or zero for good. Leave a missing one empty.")
+            raise grid.fault(
+                bad,
+                "A price is above zero, or zero for good. Leave a missing one empty. If these are returns, give them "
+                "as returns; if they are cumulative returns, add 1.",
+            )
     if kind == "returns" and lowest < -1:
         remedy = 'Give returns as shares, 0.02 for 2%, or say returns_in="percent" (--returns-in percent).'
         raise grid.fault(values < -1, f"Nothing loses more than 100%. {remedy}")
+    if kind == "prices":
+        refuse_unlike_prices(grid)
+    else:
+        refuse_unlike_returns(grid, periods, settings.get("returns_in"), spans)
     if market.returns.max() > _LARGEST_RETURN:
         raise grid.fault(market.returns > _LARGEST_RETURN, f"That is no real return. Are these {kind}?")
     if not market.live.any():

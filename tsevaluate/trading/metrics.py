@@ -22,11 +22,11 @@ def sharpe_or_flat(n: Any, mean: Any, square: Any) -> Any:
 
 @cache
 def _column(name: str) -> Callable[[Rows], np.ndarray]:
-    return lambda rows: rows[name]
+    return lambda rows: rows.derived(name)
 
 
 def _squared(name: str, rows: Rows) -> np.ndarray:
-    return np.square(rows[name])
+    return np.square(rows.derived(name))
 
 
 def _correlation(pairs: Any, f: Any, y: Any, ff: Any, yy: Any, fy: Any) -> Any:

@@ -47,6 +47,9 @@ class _Batch:
     def column(self, name: str | float, model: str) -> np.ndarray:
         return self.columns[str(name)]
 
+    def users_column(self, name: str) -> None:
+        """Streams have no columns but their own."""
+
     def term(self, term: Term) -> np.ndarray:
         return term(Rows(self, "", slice(None)))
 

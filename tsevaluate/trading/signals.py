@@ -1,7 +1,7 @@
 """Many signals, from however the user holds them, on the market's dates and assets."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,29 +12,42 @@ import polars as pl
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.errors import InputError
-from tsevaluate.trading.alignment import on_assets, on_dates
-from tsevaluate.trading.grids import PANEL, Grid, read_grid, read_grids
+from tsevaluate.trading.alignment import on_assets, on_dates, spanning
+from tsevaluate.trading.grids import PANEL, Grid, read_grid, read_grids, read_prices
 from tsevaluate.trading.market import Market
 
 
 def read_signals(
-    source: Any, market: Market, options: ReadOptions | None = None
+    source: Any, market: Market, options: ReadOptions | None = None, keep: Collection[str] = ()
 ) -> tuple[Market, dict[str, np.ndarray]]:
     """The market in the assets that the signals name, and each signal's forecasts on it.
 
     A mapping names its signals. A file of one signal is named by its stem. A long table, and a wide one beside a
-    market of one asset, hold a signal in each column of numbers.
+    market of one asset, hold a signal in each column of numbers. Where signals are named in `keep`, no others count.
     """
     if isinstance(source, Mapping):
         named = [
-            (str(name), read_grid(part, f'signal "{name}"', options, signal=True)) for name, part in source.items()
+            (name, read_grid(part, f'signal "{name}"', options, signal=True))
+            for name, part in _chosen([(str(name), part) for name, part in source.items()], keep)
         ]
         return signals_on(_distinct(named), market)
     parts = source if isinstance(source, list | tuple) else [source]
-    tables = [(_stem(part), read_grids(part, "signals", options, signal=True)) for part in parts]
+    tables = [(_stem(part), read_grids(part, "signals", options, signal=True, keep=keep)) for part in parts]
+    tables = [("" if _holds(grids, keep) else stem, grids) for stem, grids in tables]
+    tables = [(stem, grids) for stem, grids in tables if stem in keep or _holds(grids, keep)] or tables
     market = market.reaching_back_to([grid for _, grids in tables for grid in grids.values()])
     only_asset = market.grid if market.grid.values.shape[1] == 1 else None
-    return _placed(_distinct([pair for stem, grids in tables for pair in _unnamed(grids, stem, only_asset)]), market)
+    named = [pair for stem, grids in tables for pair in _unnamed(grids, stem, only_asset)]
+    return _placed(_distinct(_chosen(named, keep)), market)
+
+
+def _chosen(named: list[tuple[str, Any]], keep: Collection[str]) -> list[tuple[str, Any]]:
+    return [(name, part) for name, part in named if name in keep] or named
+
+
+def _holds(grids: Mapping[str, Grid], keep: Collection[str]) -> bool:
+    """Whether a table has one of these signals as a column."""
+    return any(name in keep for name in (grids[""].positions if "" in grids else grids))
 
 
 def signals_on(grids: Mapping[str, Grid], market: Market) -> tuple[Market, dict[str, np.ndarray]]:
@@ -47,20 +60,28 @@ def _placed(grids: Mapping[str, Grid], market: Market) -> tuple[Market, dict[str
     return market, {name: on_assets(grid, on_dates(grid, on), on) for name, grid in grids.items()}
 
 
-def read_streams(source: Any, name: str, options: ReadOptions | None = None) -> Grid:
-    """Series of returns or prices as one table: a column each, on the dates of the longest."""
+def read_streams(
+    source: Any, name: str, options: ReadOptions | None = None, keep: Collection[str] = (), *, levels: bool = False
+) -> Grid:
+    """Series of returns or `levels` as one table, a column each. Where some are named in `keep`, no others count."""
+    read = read_prices if levels else read_grid
     if not isinstance(source, Mapping | list | tuple) or (not isinstance(source, Mapping) and not _all_paths(source)):
-        grid = read_grid(source, name, options)
-        return grid if grid.columns else replace(grid, columns=tuple(map(str, range(grid.values.shape[1]))))
+        grid = read(source, name, options, keep=keep)
+        grid = grid if grid.columns else replace(grid, columns=tuple(map(str, range(grid.values.shape[1]))))
+        kept = [at for column, at in grid.positions.items() if column in keep]
+        return grid.take(kept) if kept else grid
     if isinstance(source, Mapping):
-        named = [(str(key), read_grid(part, f'{name} "{key}"', options)) for key, part in source.items()]
+        parts = _chosen([(str(key), part) for key, part in source.items()], keep)
+        named = [(key, read(part, f'{name} "{key}"', options)) for key, part in parts]
     else:
-        tables = [(part, read_grid(part, name, options)) for part in source]
-        named = [pair for part, grid in tables for pair in _columns(grid, _stem(part))]
+        tables = [(_stem(part), read(part, name, options, keep=keep)) for part in source]
+        named = [pair for stem, grid in tables for pair in _columns(grid, "" if _holds({"": grid}, keep) else stem)]
+        named = _chosen(named, keep)
     grids = _distinct(named)
     if wide := next((grid for grid in grids.values() if grid.values.shape[1] > 1), None):
         raise InputError(f"{wide.name} has {wide.values.shape[1]:,} columns. Give one series under each name.")
     longest = max(grids.values(), key=lambda grid: (grid.times is not None, len(grid.values)))
+    longest = spanning(longest, grids.values())
     values = np.hstack([on_dates(grid, longest) for grid in grids.values()])
     return replace(longest, name=name, values=values, columns=tuple(grids), single=False)
 

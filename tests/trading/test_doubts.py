@@ -1,0 +1,82 @@
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tsevaluate as tse
+
+RNG = np.random.default_rng(0)
+RETURNS = pd.DataFrame(RNG.normal(0, 0.01, (600, 6)), pd.bdate_range("2020-01-01", periods=600), list("abcdef"))
+PRICES, NEXT = 100 * (1 + RETURNS).cumprod(), RETURNS.shift(-1)
+OLD, NOISE = (0 * RETURNS + RNG.normal(0, 0.01, RETURNS.shape) for _ in range(2))
+PAIR = pd.DataFrame({"old": RETURNS.a, "new": RETURNS.a + RETURNS.b / 2 + 0.001})
+traded = partial(tse.compare_signals, prices=PRICES, incumbent="old", candidates="new", n_boot=199)
+ready = partial(tse.compare_returns, incumbent="old", n_boot=199)
+LEAKS = {
+    "next": NEXT,
+    "next month": PRICES.pct_change(21).shift(-21),
+    "sign of next month": np.sign(PRICES.pct_change(21).shift(-21)),
+    "centred returns": RETURNS.rolling(21, center=True).mean(),
+    "centred prices": PRICES.rolling(21, center=True).mean() / PRICES - 1,
+    "noisy": NEXT + 1.5 * NOISE,
+    "one asset": NOISE.assign(c=NEXT.c),
+    "early part": pd.concat([NEXT[:150], NOISE[150:]]),
+}
+
+
+@pytest.mark.parametrize("leak", LEAKS)
+def test_a_leak_is_called_out_unless_it_is_trusted(leak):
+    decision = traded({"old": OLD, "new": LEAKS[leak]})
+    assert decision.verdict != "accept" and "look-ahead" in decision.reason
+    assert "look-ahead" not in traded({"old": OLD, "new": LEAKS[leak]}, trusted="new").reason
+
+
+def test_a_strong_signal_and_a_leak_that_the_lag_skips_are_not_called_out():
+    assert traded({"old": OLD, "new": 0.25 * NEXT.fillna(0) + NOISE}).verdict == "accept"
+    assert "look-ahead" not in traded({"old": OLD, "new": NEXT}, lag=1).reason
+
+
+def test_a_leaking_incumbent_and_impossible_returns_are_called_out():
+    assert "old, which shows signs of look-ahead" in traded({"old": NEXT, "new": OLD}).reason
+    decision = ready(PAIR.assign(new=RETURNS.a.abs()))
+    assert decision.verdict == "inconclusive" and "look-ahead" in decision.reason
+
+
+def test_blanks_make_no_accept_and_one_blank_stops_no_clear_one():
+    blanked = RETURNS.b.mask(RETURNS.b < -0.012)
+    assert ready({"old": RETURNS.a, "new": blanked}).verdict != "accept"
+    assert traded({"old": OLD, "new": NOISE[:-1].mask((np.sign(NOISE) * NEXT).sum(axis=1) < -0.02)}).verdict != "accept"
+    assert ready(PAIR.assign(new=PAIR.new.mask(PAIR.index == PAIR.index[300]))).verdict == "accept"
+
+
+def test_other_columns_change_nothing_once_the_candidates_are_named():
+    wider = PAIR.assign(volume=1e6, regime="calm", average=PAIR.old.rolling(50).mean())
+    assert ready(wider, candidates="new").to_dict() == ready(PAIR, candidates="new").to_dict()
+    assert ready(PAIR.assign(rate=0.0001)).reason == ready(PAIR).reason
+
+
+@pytest.mark.parametrize("table", [(1 + PAIR).cumprod(), 1 + PAIR, PAIR.cumsum(), PRICES / 1000])
+def test_levels_are_not_read_as_returns(table):
+    for call in (
+        tse.compare_returns,
+        lambda own: tse.performance(returns=own),
+        tse.deflated_sharpe_ratio,
+        tse.probability_of_backtest_overfitting,
+    ):
+        with pytest.raises(tse.InputError, match="one-period returns"):
+            call(table)
+
+
+def test_levels_on_request_score_as_their_returns_do():
+    found = ready((1 + PAIR).cumprod(), levels=True).record.scores["new"]
+    assert found == pytest.approx(ready(PAIR[1:]).record.scores["new"])
+
+
+def test_numbered_rows_are_sorted_by_a_named_index_and_otherwise_refused():
+    errors = pd.Series(RETURNS.a.to_numpy()).rolling(3, min_periods=1).mean()
+    shuffled = errors.sample(frac=1, random_state=0)
+    with pytest.raises(tse.InputError, match="sort_index"):
+        tse.diebold_mariano(shuffled, 0 * shuffled + 0.005, 3)
+    named = shuffled.rename_axis("week")
+    assert tse.diebold_mariano(named, 0 * named, 3).statistic == tse.diebold_mariano(errors, 0 * errors, 3).statistic

@@ -1,0 +1,186 @@
+"""Does a signal know returns that came after its trade? docs/trading.md gives the limits and what they miss."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import fft
+
+from tsevaluate.trading.rules import forecast_rows
+
+# The most that an honest signal is taken to reach. These are judgements, set above the strongest signals in
+# benchmarks/calibration/trading.py. A signal has to be clearly beyond one of them.
+CORRELATION_WITH_ONE_RETURN = 1 / 3
+CORRELATION_WITH_LONG_RETURN = 0.55
+SHARPE_OF_READY_RETURNS = 7.0  # annual
+SHARPE_OF_A_SIGNAL = 12.0  # higher, because a signal's correlations are examined too
+SHARPE_A_PERIOD = 0.9  # perfect timing of one asset gives about 1.3
+_ERRORS_BEYOND_LIMIT, _ERRORS_BEYOND_ZERO = 2.5, 5.5  # the second allows for the many leads and spans that are tried
+_SPANS = (1, 2, 3, 5, 10, 15, 21, 42, 63, 126, 252)
+_MOST_LEADS, _TRADING_DAYS = 260, 252
+_FEWEST_PERIODS, _FEWEST_WITHOUT_LOSS, _RARE_LOSSES = 10, 36, 0.02
+_PARTS, _FEWEST_IN_A_PART = 4, 60
+_CLIP = 3.0  # mean absolute values, so that no single period makes a correlation
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Leak:
+    """A signal's correlation with the return over the periods from `first` to `last` after its trade."""
+
+    correlation: float
+    first: int
+    last: int
+    asset: int | None  # None for all of them together
+
+
+@dataclass(frozen=True, eq=False)
+class LaterReturns:
+    """The returns that signals are tried against: periods by assets, and zero where `known` is false."""
+
+    returns: np.ndarray
+    known: np.ndarray
+    h: int
+
+    def leak(self, forecast: np.ndarray) -> Leak | None:
+        """Row t of the forecast is traded at the end of period t."""
+        return next(self._leaks(forecast), None)
+
+    def _leaks(self, forecast: np.ndarray) -> Iterator[Leak]:
+        dated = forecast_rows(forecast)
+        for span in sorted({*_SPANS, self.h}):
+            yield from self._of_span(forecast, dated, span)
+        yield from self._of_single_periods(forecast)
+        if len(dated) >= _PARTS * _FEWEST_IN_A_PART:  # such as the part that a model was fitted on
+            for part in np.array_split(dated, _PARTS):
+                yield from self._of_span(forecast, part, 1, _PARTS)
+
+    @cached_property
+    def _totals(self) -> np.ndarray:
+        return np.cumsum(self.returns, axis=0)
+
+    @cached_property
+    def _standard(self) -> np.ndarray:
+        return _unit(_clipped(self.returns, self.known), self.known)
+
+    @cached_property
+    def _independent_assets(self) -> float:
+        """Assets that move together count for less than one each."""
+        together, assets = self._standard.sum(axis=1), self.returns.shape[1]
+        return float(np.clip(assets**2 / max(together @ together, _ROUNDING), 1, assets))
+
+    def _of_span(self, forecast: np.ndarray, dated: np.ndarray, span: int, tries: int = 1) -> Iterator[Leak]:
+        """The signal against the return over the next `span` periods, in size and in sign."""
+        dated = dated[dated + span < len(forecast)]
+        rows = dated[np.diff(dated // max(1, span // 2), prepend=-1) > 0]  # closer rows would add little
+        separate = np.count_nonzero(np.diff(rows // span, prepend=-1))
+        if separate < _FEWEST_PERIODS:
+            return
+        signal, outcome = forecast[rows], self._totals[rows + span] - self._totals[rows]
+        used = ~np.isnan(signal) & self.known[rows + 1] & self.known[rows + span]
+        signal, count = np.where(used, signal, 0.0), used.mean(axis=0) * separate
+        sized = _unit(_clipped(outcome, used), used)
+        by_size = _dot(_unit(_clipped(signal, used), used), sized)
+        by_sign = _dot(_unit(np.sign(signal), used), _unit(np.sign(outcome), used))
+        # Where returns follow the last one, as stale prices do, an honest signal knows that much more.
+        from_past = _dot(_unit(self._standard[rows], used), sized)
+        usual = min(CORRELATION_WITH_LONG_RETURN, CORRELATION_WITH_ONE_RETURN * span**0.25)
+        limit = np.sqrt(usual**2 + np.maximum(from_past**2 - 1 / np.maximum(count, 1), 0))
+        found = np.maximum(np.abs(by_size), np.abs(by_sign))
+        for correlation, _, asset in self._beyond(found[None], limit, count, tries):
+            yield Leak(correlation, 1, span, asset)
+
+    def _of_single_periods(self, forecast: np.ndarray) -> Iterator[Leak]:
+        """What the signal's last three values say of each later return, beyond what the last two returns do.
+
+        A window that reaches into the future takes in one new return a period. So its changes give that return away,
+        however little the signal's level is correlated with it.
+        """
+        given = ~np.isnan(forecast)
+        used, rows = given & self.known, len(forecast)
+        used[:2] = False
+        used[2:] &= (given[1:-1] & given[:-2]) | ~(given[1:-1] | given[:-2])
+        signal, basis = np.where(given, forecast, 0.0), list[np.ndarray]()
+        for values, back in ((self.returns, 0), (self.returns, 1), (signal, 0), (signal, 1), (signal, 2)):
+            column = _unit(np.roll(values, back, axis=0), used)
+            for earlier in basis:
+                column -= earlier * _dot(earlier, column)
+            size = np.sqrt(_dot(column, column))
+            basis.append(column / np.where(size > _ROUNDING, size, np.inf))
+        if not (leads := min(_MOST_LEADS, rows // 4)):
+            return
+        length = fft.next_fast_len(rows + leads, real=True)
+
+        def spectrum(values: np.ndarray) -> np.ndarray:
+            return np.asarray(fft.rfft(values.astype(np.float32), length, axis=0))
+
+        def by_lead(now: np.ndarray, later: np.ndarray) -> np.ndarray:
+            return np.asarray(fft.irfft(spectrum(now).conj() * later, length, axis=0)[1 : leads + 1])
+
+        outcomes = spectrum(self._standard)
+        explained = sum(by_lead(column, outcomes) ** 2 for column in basis[2:])
+        total, count = by_lead(used, spectrum(self._standard**2)), used.sum(axis=0) - len(basis)
+        share = explained / np.where(total > 1 / rows, total, np.inf) - 3 / np.maximum(count, 1)  # less chance's share
+        limit = np.full(len(count), CORRELATION_WITH_ONE_RETURN)
+        for correlation, lead, asset in self._beyond(np.sqrt(np.maximum(share, 0)), limit, count):
+            yield Leak(correlation, lead + 1, lead + 1, asset)
+
+    def _beyond(
+        self, found: np.ndarray, limit: np.ndarray, count: np.ndarray, tries: int = 1
+    ) -> Iterator[tuple[float, int, int | None]]:
+        """The clearest of some correlations (rows by assets) that is beyond its limit: pooled, then for one asset."""
+        enough = count >= _FEWEST_PERIODS
+        if not enough.any():
+            return
+        pooled, usual = found[:, enough].mean(axis=1), limit[enough].mean()
+        independent = count[enough].mean() * min(self._independent_assets, enough.sum())
+        if _excess(pooled.max(), usual, independent, tries) > 0:
+            yield float(min(pooled.max(), 1)), int(pooled.argmax()), None
+        excess = np.where(enough, _excess(found, limit, count, tries * len(count)), -np.inf)
+        if excess.max() > 0:
+            row, asset = np.unravel_index(excess.argmax(), excess.shape)
+            yield float(min(found[row, asset], 1)), int(row), int(asset)
+
+
+def too_steady(returns: np.ndarray, periods_per_year: float | None, annual_limit: float) -> bool:
+    """Whether returns have a Sharpe ratio that is clearly beyond the limit, or vary and hardly ever lose."""
+    if len(returns) < _FEWEST_PERIODS or not np.ptp(returns):
+        return False
+    moves = np.count_nonzero(returns)
+    if moves >= _FEWEST_WITHOUT_LOSS and np.count_nonzero(returns < 0) <= _RARE_LOSSES * moves:
+        return True
+    sharpe = returns.mean() / returns.std(ddof=1)
+    limit = min(SHARPE_A_PERIOD, annual_limit / math.sqrt(min(periods_per_year or 1, _TRADING_DAYS)))
+    return bool(sharpe - limit > _ERRORS_BEYOND_LIMIT * math.sqrt((1 + limit**2 / 2) / len(returns)))
+
+
+def _excess(correlation: np.ndarray, limit: np.ndarray, count: np.ndarray, tries: int) -> np.ndarray:
+    """In standard errors of Fisher's z, beyond what it takes to be sure."""
+    root = np.sqrt(np.maximum(count - 3, 0))
+    found, allowed = (root * np.arctanh(np.minimum(value, 1 - 1e-6)) for value in (correlation, limit))
+    more = 2 * math.log(tries)
+    beyond_limit = found - allowed - math.sqrt(_ERRORS_BEYOND_LIMIT**2 + more)
+    return np.asarray(np.minimum(beyond_limit, found - math.sqrt(_ERRORS_BEYOND_ZERO**2 + more)))
+
+
+def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.asarray(np.einsum("ij,ij->j", a, b))
+
+
+def _clipped(values: np.ndarray, used: np.ndarray) -> np.ndarray:
+    values = values * used
+    most = _CLIP * np.abs(values).sum(axis=0) / np.maximum(np.count_nonzero(values, axis=0), 1)
+    return np.asarray(np.clip(values, -most, most))
+
+
+def _unit(values: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """Each column centred and of length 1 on its used rows, and zero elsewhere. A constant one is all zero."""
+    values = values * used
+    before = _dot(values, values)
+    values -= values.sum(axis=0) / np.maximum(used.sum(axis=0), 1)
+    values *= used
+    after = _dot(values, values)
+    values /= np.where(after > _ROUNDING**2 * before, np.sqrt(after), np.inf)
+    return np.asarray(values)

@@ -1,0 +1,88 @@
+"""Refuse a table whose values cannot be what it was given as: levels as returns, returns as levels, or percent."""
+
+import numpy as np
+
+from tsevaluate.errors import InputError
+from tsevaluate.trading.grids import Grid
+from tsevaluate.trading.returns import SMOOTH, may_not_be_returns, roughness, why_not_returns
+
+_FEWEST_ROWS = 24
+# No traded asset moves by more than this in most periods.
+_LARGE_DAILY_MOVE, _LARGE_MONTHLY_MOVE = 0.1, 0.25
+_NEAR_ONE, _AS_ROUGH_AS_RETURNS = 0.1, 1.4
+_FIRST_STEPS, _STEPS_FROM_ZERO = 10, 3
+_LEAVE_OUT = "If it is neither a strategy nor an asset, leave it out, or name the candidates (--candidate NAME)."
+
+
+def refuse_unlike_returns(grid: Grid, periods_per_year: float | None, unit: str | None, spans: int = 1) -> None:
+    """The values are shares by now. A user who states that `unit` vouches for returns that are large or smooth."""
+    smooth = 0 if unit == "shares" else SMOOTH / spans**2
+    for at in np.flatnonzero(may_not_be_returns(grid.values, smooth)):
+        if why := why_not_returns(_present(grid, at), smooth):
+            raise InputError(
+                f"{_called(grid, at)} {why}, so it is not read as one-period returns. Give prices and equity curves "
+                "as prices= (--prices), or to compare_returns with levels=True (--signals-are levels). Add 1 to "
+                f"cumulative returns first, and take 1 from gross returns. {_LEAVE_OUT} Real returns that are this "
+                "smooth, or are in percent, need their unit stated: --returns-in shares, or --returns-in percent."
+            )
+    if unit is None and spans == 1 and (at := _moves_too_much(grid.values, periods_per_year)) is not None:
+        raise InputError(
+            f"{_called(grid, at)} typically moves by {np.nanmedian(np.abs(grid.values[:, at])):.2g} a period, which "
+            "looks like percent. Say which it is: --returns-in percent, or --returns-in shares."
+        )
+
+
+def refuse_unlike_prices(grid: Grid) -> None:
+    """One pegged asset may look like gross returns, so every column has to."""
+    if all(_like_gross_returns(_present(grid, at)) for at in range(grid.values.shape[1])):
+        raise _gross_returns(grid, 0)
+
+
+def refuse_unlike_equity(grid: Grid, returns: np.ndarray, periods_per_year: float | None) -> None:
+    for at in range(grid.values.shape[1]):
+        levels = _present(grid, at)
+        if _like_gross_returns(levels):
+            raise _gross_returns(grid, at)
+        first_steps = np.abs(np.diff(levels[: _FIRST_STEPS + 1]))
+        if len(levels) >= _FEWEST_ROWS and levels[0] < _STEPS_FROM_ZERO * first_steps.mean():
+            raise InputError(
+                f"{_called(grid, at)} starts at {levels[0]:.3g}, within a few steps of zero, so it is no equity "
+                f"curve. Add 1 to cumulative returns, or the starting capital to cumulative profit. {_LEAVE_OUT}"
+            )
+    if (wild := _moves_too_much(returns, periods_per_year)) is not None:
+        raise InputError(f"{_called(grid, wild)} moves too much in most periods to be an equity curve. {_LEAVE_OUT}")
+
+
+def _moves_too_much(returns: np.ndarray, periods_per_year: float | None) -> int | None:
+    """The first column that does, if any. A year or a quarter can bring any move."""
+    periods = periods_per_year or 12
+    if periods < 12:
+        return None
+    size = np.abs(returns)
+    large = np.count_nonzero(size > (_LARGE_DAILY_MOVE if periods > 52 else _LARGE_MONTHLY_MOVE), axis=0)
+    if not large.any():
+        return None
+    moves = np.count_nonzero(size > 0, axis=0)
+    return next(map(int, np.flatnonzero((moves >= _FEWEST_ROWS) & (2 * large > moves))), None)
+
+
+def _like_gross_returns(values: np.ndarray) -> bool:
+    if len(values) < _FEWEST_ROWS or abs(values.mean() - 1) > _NEAR_ONE:
+        return False
+    return roughness(values) > _AS_ROUGH_AS_RETURNS
+
+
+def _gross_returns(grid: Grid, at: int) -> InputError:
+    return InputError(
+        f"{_called(grid, at)} scatters around 1 and never drifts, like gross returns and unlike prices or equity. "
+        "Take 1 from it, and give it as returns."
+    )
+
+
+def _present(grid: Grid, at: int) -> np.ndarray:
+    values = grid.values[:, at]
+    return values[~np.isnan(values)]
+
+
+def _called(grid: Grid, at: int) -> str:
+    return f'Column "{grid.columns[at]}" of {grid.name}' if grid.columns else grid.name
