@@ -168,3 +168,9 @@ def test_changing_one_folds_rows_leaves_the_later_folds_alone():
     for (train, test), start in zip(splits.split(rows), range(32, 40, 2), strict=True):
         assert [*train, *test] == list(range(start - 6, start + 2))
         train[:] = test[:] = 0
+
+
+def test_month_ends_are_local_where_midnights_are_stored_in_utc():
+    midnights = pl.from_pandas(pd.date_range("2024-01-01", periods=130, tz="Europe/Berlin").tz_convert("UTC"))
+    chosen = pl.Series(origins(midnights, tse.RollingOrigin(7, "month", 3))).dt.convert_time_zone("Europe/Berlin")
+    assert chosen.dt.day().to_list() == [29, 31, 30]

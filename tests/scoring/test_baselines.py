@@ -16,6 +16,7 @@ from tsevaluate.scoring.settings import Settings
 from tsevaluate.scoring.totals import prepare
 
 pytestmark = pytest.mark.filterwarnings("ignore::tsevaluate.LeftOutWarning")
+RULES = [rule for rule in BASELINES if rule != "weekly_seasonal_naive"]  # which needs hours, not whole numbers
 NAN = float("nan")
 OTHER_SETTINGS = [{}, {"lead_time": 2}, {"service_level": 0.95}]
 seeds = st.integers(0, 10**6)
@@ -91,8 +92,8 @@ def floored(value, values, origin):
 @given(seeds, st.sampled_from([1, 4]), st.sampled_from([None, 6]), st.integers(0, 2))
 def test_every_baseline_equals_its_definition(seed, season, window, gap):
     series, splits = ragged(seed), tse.RollingOrigin(5, 3, 6, window, gap)
-    made = tse.backtest(frame_of(series), list(BASELINES), splits, season=season).to_frame()
-    for rule in BASELINES:
+    made = tse.backtest(frame_of(series), RULES, splits, season=season).to_frame()
+    for rule in RULES:
         keys = made.select("series", "origin", "time").rows()
         expected = [plain_baseline(rule, series[name], origin, time, season, window) for name, origin, time in keys]
         np.testing.assert_allclose(made[rule].to_numpy(), expected, atol=1e-12, err_msg=rule)
@@ -203,8 +204,8 @@ def test_nothing_after_an_origin_changes_a_baseline_scale_weight_or_safety_stock
 
     def at_origin(values):
         chosen = Settings(season=4, excess_cost=1.0, forecasts_are=kind, weight="volume", **totals)
-        prepared = prepare(with_model(values)[1], ["v1"], chosen, BASELINES)
-        columns = [prepared.column(name, model) for model in ("v1", *BASELINES) for name in ("forecast", "order")]
+        prepared = prepare(with_model(values)[1], ["v1"], chosen, RULES)
+        columns = [prepared.column(name, model) for model in ("v1", *RULES) for name in ("forecast", "order")]
         columns += [prepared.shared(name) for name in ("abs_scale", "squared_scale", "m5_scale", "weight")]
         return np.array(columns)[:, prepared.table.origin <= origin]
 

@@ -150,8 +150,9 @@ class RollingOrigin:
 
 
 def _period_ends(earliest: int, latest: int, calendar: Calendar, period: str) -> np.ndarray:
-    if calendar.dtype.is_integer():
-        raise InputError(f'A step of "{period}" needs dates, and these times are whole numbers. Give a number.')
+    if not calendar.is_dated:
+        raise InputError(f'A step of "{period}" needs dates, not whole numbers or fiscal labels. Give a number.')
     steps = np.arange(earliest, max(earliest, latest + 1) + 1)
-    periods = calendar.times(steps).dt.truncate(_PERIODS[period]).to_physical().to_numpy()
+    local = pl.Series(calendar.ticks(steps)).cast(pl.Datetime("us")) if calendar.zone else calendar.times(steps)
+    periods = local.dt.truncate(_PERIODS[period]).to_physical().to_numpy()
     return steps[:-1][periods[1:] != periods[:-1]]
