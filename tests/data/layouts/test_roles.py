@@ -114,7 +114,7 @@ def test_the_time_may_be_spread_over_columns_or_go_by_any_name(write, text, last
 @pytest.mark.parametrize(
     ("text", "remedy"),
     [
-        ("from,to,y,v1\n2024-01-01,2024-01-02,1,2\n", "--column time=NAME"),
+        ("one,other,y,v1\n2024-01-01,2024-01-02,1,2\n", "--column time=NAME"),
         ("date,Real price,v1\n2024-01-01,1,2\n", "--column actual=NAME"),
         ("date,model,y,a,b\n2024-01-01,m,1,2,3\n", None),
     ],
