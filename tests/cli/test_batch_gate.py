@@ -125,9 +125,24 @@ def test_a_version_on_other_rows_or_with_no_forecast_fails():
     versions(v1="good")
     write("in/d/v2.csv", rows_of("best").with_columns(series=pl.col("series") + "x"))
     write("in/d/v3.csv", TABLE.select("series", "time", "actual"))
+    write("in/d/v3b.parquet", rows_of("actual").cast({"forecast": pl.Float32}))
     write("in/d/v4.csv", TABLE.select("series", "origin", "time", v4="best", v5="bad"))
     assert (status(), index()["champions"]) == (2, {"d": "v1"})
-    assert [name for name, error in by_version("error").items() if error] == ["v2", "v3", "v4"]
+    assert [name for name, error in by_version("error").items() if error] == ["v2", "v3", "v3b", "v4"]
+
+
+def test_a_version_does_not_pass_by_skipping_rows():
+    versions(v1="good")
+    write("in/d/v2.csv", rows_of("better").filter(pl.col("time") < day(40)))
+    assert status() == 2
+    assert "skips" in by_version("error")["v2"]
+
+
+def test_a_champion_whose_file_is_cut_short_does_not_hand_its_place_back():
+    versions(v1="good", v2="better")
+    status()
+    write("in/d/v2.csv", rows_of("better").filter(pl.col("time") < day(40)))
+    assert (status(), index()["champions"], by_version("verdict")["v2"]) == (2, {"d": None}, "accept")
 
 
 def test_every_entry_is_in_the_index():

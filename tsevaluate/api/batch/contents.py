@@ -13,6 +13,7 @@ from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.data.sources import read_tables
 from tsevaluate.errors import InputError
 
+_SINGLE_PRECISION = 2e-7
 _SAME_OUTCOMES = 0.5  # the share of the shorter table's outcomes that the other must forecast too
 
 
@@ -32,9 +33,10 @@ def own_model(version: str, models: Sequence[str]) -> str | None:
     return next((found[0] for found in (models, namesakes, unnamed) if len(found) == 1), None)
 
 
-def repeats_actuals(table: Forecasts) -> bool:
+def repeats_actuals(table: Forecasts, model: str) -> bool:
     """As a file of actuals does when it is read as a version."""
-    return all(np.array_equal(values, table.actual, equal_nan=True) for values in table.models.values())
+    both = ~(np.isnan(table.actual) | np.isnan(table.models[model]))
+    return bool(both.any()) and np.allclose(table.models[model][both], table.actual[both], _SINGLE_PRECISION, 0)
 
 
 def outcomes_of(source: Any, loading: Mapping[str, Any]) -> pl.Series:

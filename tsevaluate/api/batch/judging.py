@@ -31,6 +31,8 @@ from tsevaluate.errors import InputError, listing
 from tsevaluate.report.batch_lines import Line
 from tsevaluate.version import __version__
 
+SKIPS_FEW_ROWS = "skips at most 1% of the rows"  # the name of a check
+
 
 @dataclass(frozen=True)
 class Judge:
@@ -51,12 +53,12 @@ class Judge:
         source, cache = self._source(name), self.cache(name)
         if not (models := cache.models(self._key(source))):
             table = self._load(source)
-            if repeats_actuals(table) and name not in self.policy.trusted:
+            models = list(table.models)
+            if (own := own_model(name, models)) and repeats_actuals(table, own) and name not in self.policy.trusted:
                 raise InputError(
                     f"{self.dataset.versions[name]} only repeats the actuals. If it holds actuals, put the word "
                     '"actuals" in its name. If it is a real forecast, name it with --trusted.'
                 )
-            models = list(table.models)
             cache.keep_models(self._key(source), models)
         return models
 
@@ -83,10 +85,21 @@ class Judge:
         source = list(self.dataset.files) or self._source(name)
         return self._line(name, self._key(source), lambda: compare(source, **self._options(source)).record)
 
-    def challenge(self, name: str, champion: str, trials: int) -> Line:
+    def challenge(self, name: str, champion: str, trials: int, may_skip_rows: bool) -> Line:
+        """Skipping rows makes a verdict inconclusive, which would pass a gate that stops only on a rejection."""
         pair = {own: self._source(own) for own in (champion, name)}
-        key = self._key(pair, champion, name, trials)
-        return self._line(name, key, lambda: self._compare(pair, trials))
+
+        def decide() -> Record:
+            record = self._compare(pair, trials)
+            skips = [check.finding for check in record.outcomes[0].checks if check.name == SKIPS_FEW_ROWS]
+            if skips and record.verdict == "inconclusive" and not may_skip_rows:
+                raise InputError(
+                    f'Not judged: {self.dataset.versions[name]} {skips[0]} that "{champion}" forecasts. Check that it '
+                    "is complete, or end the test earlier with --until."
+                )
+            return record
+
+        return self._line(name, self._key(pair, champion, name, trials), decide)
 
     def _compare(self, pair: dict[str, list[str]], trials: int) -> Record:
         """Models go by the names of their versions, unless a file holds several or has a column that names them."""

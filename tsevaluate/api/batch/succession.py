@@ -163,7 +163,9 @@ class Succession:
                 if self._earlier(name).link:
                     return self._unjudged(name, None, on_record)
                 raise InputError(f'Not judged: the champion, "{champion}", cannot be read. Mend its file.')
-            line = replace(self.judge.challenge(name, champion, trials), other_models=others)
+            followed = any(self._earlier(own).arrived > self._earlier(name).arrived for own in self._present)
+            line = self.judge.challenge(name, champion, trials, may_skip_rows=followed and not won)
+            line = replace(line, other_models=others)
             return replace(line, incumbent=champion, champion=name if line.verdict == "accept" else champion)
 
         return self._attempt(name, challenge, on_record)
