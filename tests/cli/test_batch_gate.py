@@ -208,6 +208,13 @@ def test_without_its_champion_a_dataset_has_none_until_it_is_mended(spoil, quali
     assert "Out of date" not in Path("out/d/v2.html").read_text()
 
 
+def test_a_misspelt_incumbent_fails_the_run_and_keeps_the_history():
+    versions(v1="good", v2="better")
+    assert (status(), status(f"{GATE} --incumbent v9"), index()["champions"]) == (0, 2, {"d": None})
+    Path("in/d/v2.csv").unlink()
+    assert (status(), index()["champions"]) == (2, {"d": None})
+
+
 def test_a_former_champion_may_be_removed():
     versions(v1="good", v2="better")
     status()

@@ -38,7 +38,7 @@ def _quoted(value: object) -> str:
 
 def _heading(table: Forecasts, incumbent: str, candidates: list[str], scheduled: bool) -> str:
     staleness = 3 * int(np.median(np.diff(table.origins))) if len(table.origins) > 1 else 3
-    dated = scheduled and not table.calendar.dtype.is_integer()
+    dated = scheduled and table.calendar.is_dated
     listed = f"candidates = {_quoted(candidates)}"
     if scheduled or not candidates:
         listed = f"# {listed}   # with none, every other model is one, and so is each version still to come"

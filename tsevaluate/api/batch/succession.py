@@ -57,7 +57,8 @@ class Succession:
         if incumbent in self._present or incumbent in versions_before:
             return []
         if incumbent:
-            return [name for name in self._present if len(own := self._models(name)) > 1 and incumbent in own]
+            holds_it = any(len(own := self._models(name)) > 1 and incumbent in own for name in self._present)
+            return self._present if holds_it else []  # a file that lacks it then fails by itself
         if set(versions_before) & set(self._present):
             return []
         if any(len(self._models(name)) == 1 for name in self._present):
@@ -94,7 +95,11 @@ class Succession:
     def _in_turn(self, names: list[str]) -> Iterator[Line]:
         first, rounds, unreadable = self.judge.policy.incumbent or self._settled_first, self._rounds(names), list[str]()
         if first and first not in names:
-            raise InputError(f"The incumbent is none of the versions. {unknown('version', first, names)}")
+            yield from (
+                self._attempt(name, partial(self._no_incumbent, name, names), self._earlier(name).champion)
+                for name in names
+            )
+            return
         if not first and len(rounds[0]) > 1:  # a table of something else must not leave the order open
             unreadable = [name for name in rounds[0] if name not in self._on_record and not self._models(name)]
             unreadable = [] if len(unreadable) == len(names) else unreadable
@@ -129,6 +134,11 @@ class Succession:
         for name in self.judge.policy.candidates:
             if name not in names:
                 yield self._unjudged(name, unknown("version", name, names), champion)
+
+    def _no_incumbent(self, name: str, names: Sequence[str]) -> Line:
+        self.judge.models_in(name)  # a fault of the file's own comes first
+        missing = unknown("version", self.judge.policy.incumbent, names)
+        raise InputError(f"The incumbent is none of the versions. {missing}")
 
     @cached_property
     def _first_on_record(self) -> str | None:
