@@ -63,6 +63,8 @@ def test_levels_are_not_read_as_returns(table):
         lambda own: tse.performance(returns=own),
         tse.deflated_sharpe_ratio,
         tse.probability_of_backtest_overfitting,
+        lambda own: tse.sharpe_diff_hac(own.iloc[:, 0], own.iloc[:, 1]),
+        lambda own: tse.sharpe_diff_bootstrap_ci(own.iloc[:, 0], own.iloc[:, 1]),
     ):
         with pytest.raises(tse.InputError, match="one-period returns"):
             call(table)

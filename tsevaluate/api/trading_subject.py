@@ -17,12 +17,12 @@ from tsevaluate.decision.subject import Subject
 from tsevaluate.errors import InputError, listing
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.stats.inputs import check_choice
+from tsevaluate.stats.returns import is_cash_rate
 from tsevaluate.trading.costs import COSTS, TABLE
 from tsevaluate.trading.field import BASELINES, Field, ready_field, trade_field
 from tsevaluate.trading.grids import Grid
 from tsevaluate.trading.market import KINDS, Market, market_of, read_market
 from tsevaluate.trading.plausibility import refuse_unlike_equity
-from tsevaluate.trading.returns import is_cash_rate
 from tsevaluate.trading.rules import OWN_FUNCTION
 from tsevaluate.trading.signals import of_table, read_signals, read_streams, signals_on
 from tsevaluate.trading.simulation import SETTINGS, open_desk

@@ -18,6 +18,7 @@ from tsevaluate.stats.moments import sharpe_of_moments
 from tsevaluate.stats.reference import infer
 from tsevaluate.stats.resampling import Draws, column_batches, resampled_sums
 from tsevaluate.stats.results import Difference
+from tsevaluate.stats.returns import check_returns
 from tsevaluate.stats.settings import checked_settings
 from tsevaluate.stats.subsampling import subsample
 from tsevaluate.stats.variance import ewc
@@ -95,6 +96,8 @@ def sharpe_diff_bootstrap_ci(
     job = _Job.checked(
         {"returns_a": returns_a, "returns_b": returns_b}, n_boot, alpha, seed, h, method, block_length, groups
     )
+    for name, values in (("returns_a", job.a), ("returns_b", job.b)):
+        check_returns(name, values.reshape(job.sample.values.shape), job.sample.names, job.h)
     periods = annual.resolve(periods_per_year, job.sample.index)
     return annual.annualised(job.run(_SHARPE.test, annual.PER_PERIOD, UNDEFINED_SHARPE), periods)
 

@@ -21,7 +21,7 @@ def group_codes(groups: Any, inputs: dict[str, Any]) -> np.ndarray:
         raise InputError(f"groups has no label at position {np.argmax(missing)}. Give every row a group.")
     positions = np.arange(len(labels))
     rows = type(groups)(positions, index=groups.index) if labelled else positions
-    *_, order = read({**inputs, "groups": rows}, repeats=True)
+    *_, order = read({**inputs, "groups": rows}, repeats=True, follower="groups")
     codes: dict[Any, int] = {}
     return np.array([codes.setdefault(label, len(codes)) for label in labels[order.values.astype(int)].tolist()])
 

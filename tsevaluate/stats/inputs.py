@@ -30,7 +30,7 @@ def read(
     max_ndim: int = 2,
     repeats: bool = False,
     any_order: bool = False,
-    follower: str | None = "groups",
+    follower: str | None = None,
 ) -> list[Sample]:
     """Check inputs that describe the same rows. The keys are the argument names that messages use.
 
@@ -158,8 +158,7 @@ def _align(given: dict[str, Any], repeats: bool, any_order: bool, follower: str 
 def _numbers(name: str, value: Any, repeats: bool) -> np.ndarray:
     try:
         if isinstance(value, Mapping):
-            samples = read(value, max_ndim=1, repeats=repeats, follower=None)
-            return np.column_stack([sample.values for sample in samples])
+            return np.column_stack([sample.values for sample in read(value, max_ndim=1, repeats=repeats)])
         if isinstance(value, np.ma.MaskedArray):
             value = np.ma.filled(value.astype(float), np.nan)
         is_series = hasattr(value, "to_frame") and hasattr(value, "to_numpy")

@@ -15,7 +15,7 @@ from tsevaluate.stats.inputs import check_count, check_share, read
 from tsevaluate.stats.moments import sharpe_of_moments
 from tsevaluate.stats.resampling import slices
 from tsevaluate.stats.results import Figure, Sentence, figure
-from tsevaluate.trading.returns import check_returns
+from tsevaluate.stats.returns import check_returns
 
 MOST_GROUPS, MOST_TRIALS = 20, 10**12
 

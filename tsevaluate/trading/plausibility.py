@@ -3,8 +3,8 @@
 import numpy as np
 
 from tsevaluate.errors import InputError
+from tsevaluate.stats.returns import SMOOTH, may_not_be_returns, roughness, why_not_returns
 from tsevaluate.trading.grids import Grid
-from tsevaluate.trading.returns import SMOOTH, may_not_be_returns, roughness, why_not_returns
 
 _FEWEST_ROWS = 24
 # No traded asset moves by more than this in most periods.
