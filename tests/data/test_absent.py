@@ -131,6 +131,21 @@ def test_zero_does_not_hide_dates_that_never_match():
         tse.load(pl.DataFrame({"time": range(1, 70, 7), "v1": 2}), weekly, absent_actuals="zero")
 
 
+def test_a_total_that_the_sales_lack_is_not_scored_against_zero():
+    made = forecasts_of(sales()).drop("actual")
+    total = made.group_by("origin", "time").agg(pl.col("v1", "v2").sum(), series=pl.lit("chain"))
+    with pytest.raises(tse.InputError, match='no row for "chain"'):
+        tse.load(pl.concat([made, total], how="diagonal"), sales().filter(SOLD), absent_actuals="zero")
+
+
+def test_a_lone_series_weekdays_with_no_sale_do_not_pass_for_holidays():
+    days = np.busday_offset("2024-01-01", np.arange(200))
+    sold = pl.DataFrame({"time": days, "actual": np.random.default_rng(0).poisson(2.7, 200)}).filter(SOLD)
+    with pytest.raises(tse.InputError, match=ASKS):
+        load_history(sold)
+    assert len(load_history(sold, absent_actuals="zero")) == 200
+
+
 def test_the_answer_is_recorded(tmp_path):
     forecasts_of(sales()).drop("actual").write_csv(made := tmp_path / "made.csv")
     sales().filter(SOLD).write_csv(sold := tmp_path / "sold.csv")

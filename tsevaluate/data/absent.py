@@ -5,7 +5,7 @@ too much, so where the values could come from such an export, the user is asked.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ _STRAY_ZEROS = 0.02  # for each hole: an export with no zero rows still has a fe
 _STRAY_NEGATIVES = 0.05  # of the values: such an export also has a few returns
 _FAR_FROM_ZERO = 2.5  # mean over mean change. Poisson counts pass this near a mean of 8, with one zero in 3,000
 _OFTEN = 0.05  # gaps for each value, past which even large steady values may be orders that come in lumps
+_FAR_LARGER = 1.25  # times the largest forecast of a series that did sell
 _LONG_PAUSE = 3  # steps, between the windows of a backtest
 _UNLIKELY_SILENCE = 1e-6  # the chance, at a series' own rate of sales, below which it has been discontinued
 
@@ -142,6 +143,9 @@ def _windows_are_whole(table: Forecasts) -> bool:
 def _count(table: Forecasts, observed: History, missing: np.ndarray, blank: np.ndarray) -> Holes:
     """`missing` counts the holes after each observed value. `blank` lists rows of the table that lack an actual."""
     zeros, holes = int(np.count_nonzero(observed.value == 0)), missing.sum() + len(blank)
+    if not (holes or zeros) and (closed := _closed_without_sales(table, observed)):
+        where = "working days taken for holidays"
+        return Holes(values=len(observed), holes=closed, holes_near_zero=closed, example=where)
     if not (len(observed) and holes) or zeros > holes:
         return Holes(values=len(observed), zeros=zeros, holes=holes)
     missing = missing if len(missing) else np.zeros(len(observed) - 1, np.int64)
@@ -175,6 +179,43 @@ def _count(table: Forecasts, observed: History, missing: np.ndarray, blank: np.n
         error_at_stake=at_stake,
         example=table.calendar.label(example[1]) + where,
     )
+
+
+def _closed_without_sales(table: Forecasts, observed: History) -> int:
+    """A lone series' calendar takes its days with no row for holidays. Many, among small counts, may be zeros."""
+    closed, values = len(table.calendar.closed), observed.value
+    if table.n_series > 1 or closed <= _OFTEN * len(values) or not len(values) or (values != values.round()).any():
+        return 0
+    return closed if values.min() == np.gcd.reduce(values.astype(np.int64)) else 0
+
+
+@dataclass(frozen=True)
+class Unsold:
+    """The largest mean forecast of a series that the history lacks, and of one that it has."""
+
+    lacking: float = 0
+    name: str = ""
+    present: float = 0
+
+    @classmethod
+    def of(cls, table: Forecasts, lacking: np.ndarray) -> "Unsold":
+        sizes = np.fmin.reduce([np.abs(values) for values in table.models.values()])
+        made = ~np.isnan(sizes)
+        count = np.bincount(table.series[made], minlength=table.n_series)
+        mean = np.bincount(table.series[made], sizes[made], table.n_series) / np.maximum(count, 1)
+        largest = int((mean * lacking).argmax())
+        return cls((mean * lacking)[largest], str(table.series_names[largest]), mean[~lacking].max(initial=0))
+
+    @classmethod
+    def total(cls, parts: Sequence["Unsold"]) -> "Unsold":
+        return replace(max(parts, key=lambda part: part.lacking), present=max(part.present for part in parts))
+
+    def refuse_as_zero(self, name: str) -> None:
+        if self.lacking > _FAR_LARGER * self.present:
+            raise InputError(
+                f'{name} has no row for "{self.name}", which was forecast well above every other series, so it will '
+                "not be taken as zero. If it is a total, remove its forecasts. If it never sold, add a row with 0."
+            )
 
 
 def absent_steps(

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from tsevaluate.data import limits
-from tsevaluate.data.absent import Holes, holes_in_actuals, holes_in_blanks, holes_in_rows, refuse_open_question
+from tsevaluate.data.absent import Holes, Unsold, holes_in_actuals, holes_in_blanks, holes_in_rows, refuse_open_question
 from tsevaluate.data.actuals import Outcomes, times_with_actuals
 from tsevaluate.data.checks import Checker, refuse_crossing, refuse_two_actuals
 from tsevaluate.data.codes import missing_in
@@ -68,7 +68,8 @@ def join(sheets: Sequence[Sheet], options: JoinOptions, whole: Extent | None = N
     joins_actuals = not own_actuals or any(part.sheet.actual is None for part in parts)
     sources = [part for part in keyed if part.sheet.is_history]
     sources += [p for p, rows in zip(parts, kept, strict=True) if rows is not None and p.sheet.actual is not None]
-    outcomes, past = Outcomes.of(sources, checker) if sources else None, None
+    as_given = Outcomes.of(sources, checker) if sources else None
+    outcomes, past = as_given, None
     _refuse_unused_vintage(options.vintage, outcomes, joins_actuals, name)
     if outcomes is not None:
         notes += () if whole else outcomes.unmatched(wide, keys, name)
@@ -100,7 +101,14 @@ def join(sheets: Sequence[Sheet], options: JoinOptions, whole: Extent | None = N
         notes=tuple(dict.fromkeys(notes)),
     )
     refuse_crossing(table)
-    in_actuals, in_rows, actuals_name = Holes(), Holes(), name
+    longest = int(table.horizon.max()) if h is not None and all(with_origins) else None
+    history = as_given if keyed[-1].sheet.is_history else None
+    return table, replace(_examine(table, own_actuals, history, options), stated_horizon=longest)
+
+
+def _examine(table: Forecasts, own_actuals: bool, history: Outcomes | None, options: JoinOptions) -> Findings:
+    """Look for two actuals of one time, and for signs that zeros were left out."""
+    in_actuals, in_rows, unsold, name = Holes(), Holes(), Unsold(), table.name
     if own_actuals:
         sample = some_series(table)
         refuse_two_actuals(sample)
@@ -108,12 +116,15 @@ def join(sheets: Sequence[Sheet], options: JoinOptions, whole: Extent | None = N
             in_rows = holes_in_rows(sample)
         if options.absent_actuals is None and sample.pending is not None:
             in_actuals = holes_in_blanks(sample)
-    if outcomes is not None and keyed[-1].sheet.is_history and options.absent_actuals is None:
-        in_history = holes_in_actuals(table, outcomes.observed(table))
-        if in_history.holes >= in_actuals.holes:
-            in_actuals, actuals_name = in_history, "the history" if outcomes.name == name else outcomes.name
-    longest = int(table.horizon.max()) if h is not None and all(with_origins) else None
-    return table, Findings(in_actuals, in_rows, actuals_name, longest)
+    if history is not None:
+        history_name = "the history" if history.name == name else history.name
+        if options.absent_actuals is None:
+            in_history = holes_in_actuals(table, history.observed(table))
+            if in_history.holes >= in_actuals.holes:
+                in_actuals, name = in_history, history_name
+        elif options.absent_actuals == "zero" and not own_actuals:
+            unsold, name = Unsold.of(table, np.bincount(history.series, minlength=table.n_series) == 0), history_name
+    return Findings(in_actuals, in_rows, unsold, name)
 
 
 def assemble_history(sheets: Sequence[Sheet], options: JoinOptions = _AS_IT_IS, newest: bool = False) -> Forecasts:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsevaluate.data.absent import Holes, refuse_dropped_zeros, refuse_open_question
+from tsevaluate.data.absent import Holes, Unsold, refuse_dropped_zeros, refuse_open_question
 from tsevaluate.data.calendar import Calendar
 from tsevaluate.data.folds import PROBE
 from tsevaluate.data.forecasts import Forecasts
@@ -28,14 +28,16 @@ class Extent:
 class Findings:
     in_actuals: Holes
     in_rows: Holes
+    unsold: Unsold
     actuals_name: str
-    stated_horizon: int | None  # the longest, where `h` was given though every sheet has origins
+    stated_horizon: int | None = None  # the longest, where `h` was given though every sheet has origins
 
     @classmethod
     def total(cls, parts: Sequence["Findings"]) -> "Findings":
         return cls(
             Holes.total([part.in_actuals for part in parts]),
             Holes.total([part.in_rows for part in parts]),
+            Unsold.total([part.unsold for part in parts]),
             parts[0].actuals_name,
             max((part.stated_horizon for part in parts if part.stated_horizon), default=None),
         )
@@ -47,6 +49,7 @@ class Findings:
                 f"{name} says when each forecast was made, up to {self.stated_horizon} steps ahead, so "
                 f"--horizon {options.h} cannot apply. Remove it: it is for tables with no origins."
             )
+        self.unsold.refuse_as_zero(self.actuals_name)
         refuse_open_question(self.in_actuals, self.actuals_name)
         refuse_dropped_zeros(self.in_rows, name)
 
