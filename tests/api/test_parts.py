@@ -37,9 +37,8 @@ def simulated():
         m2=pl.when((origin > 1) & (number != 3)).then("m2"),
         region=pl.format("r{}", number % 3),
     )
-    flat = number.is_in([5, 41])
-    history = history.filter(~flat | (pl.col("ds") <= table["cutoff"].min()), number != 9)
-    return table, history.with_columns(y=pl.when(flat).then(7.0).otherwise("y"))
+    flat = number.is_in([5, 41]) & (pl.col("ds") <= table["cutoff"].min())
+    return table, history.with_columns(y=pl.when(flat).then(7.0).otherwise("y")).filter(number != 9)
 
 
 @pytest.fixture
@@ -187,7 +186,7 @@ def test_columns_of_any_type_come_back_from_the_disk_as_they_went(simulated, in_
 def test_a_model_with_too_few_values_for_a_sample_to_meet_is_still_read(simulated, in_parts, tmp_path, absent):
     rare = pl.when(pl.int_range(pl.len()) == 1234).then("y").otherwise(absent)
     folder = write(simulated[0].with_columns(rare=rare), tmp_path / "runs", "one file")
-    assert_same(in_parts(tse.compare, folder, "m0"), tse.compare(folder, "m0"))
+    assert_same(in_parts(tse.compare, folder, "m0", ["m1", "rare"]), tse.compare(folder, "m0", ["m1", "rare"]))
 
 
 def test_quantiles_are_judged_in_parts(simulated, in_parts, tmp_path):

@@ -140,7 +140,7 @@ def test_a_total_that_the_sales_lack_is_not_scored_against_zero():
 
 def test_a_lone_series_weekdays_with_no_sale_do_not_pass_for_holidays():
     days = np.busday_offset("2024-01-01", np.arange(200))
-    sold = pl.DataFrame({"time": days, "actual": np.random.default_rng(0).poisson(2.7, 200)}).filter(SOLD)
+    sold = pl.DataFrame({"time": days, "actual": (np.arange(200) + 1) % 13}).filter(SOLD)
     with pytest.raises(tse.InputError, match=ASKS):
         load_history(sold)
     assert len(load_history(sold, absent_actuals="zero")) == 200
