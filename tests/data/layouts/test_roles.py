@@ -155,7 +155,7 @@ def test_quantile_columns_are_known_by_their_names(columns, expected):
 def test_an_interval_with_no_level_is_left_out_aloud():
     table = tse.load(frame(v1_lower=[40] * 10, v1_upper=[70] * 10))
     assert (list(table.models), table.quantiles) == (["v1"], {})
-    assert "say what it covers" in table.notes[0]
+    assert "v1_lower" in table.notes[0]
 
 
 def test_the_long_form_may_have_a_column_for_each_quantile(write):
