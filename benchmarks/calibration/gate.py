@@ -117,7 +117,8 @@ def screen(panel: Panel, by_origin: np.ndarray, origins: np.ndarray, rows: np.nd
     reach = (
         np.searchsorted(origins, ends) - np.arange(len(origins)) + np.maximum(0, (ends - origins[-1] - 1) // panel.step)
     )
-    return distance_from_accept(by_origin, rows, reach, 0.05 / (panel.trials or panel.candidates), standing)
+    level = 0.05 / (panel.trials or panel.candidates)
+    return distance_from_accept(by_origin, rows, reach, level, standing, uneven=bool(panel.odds or panel.spread))
 
 
 def false_accepts(panel: Panel, simulations: int, near: float = NEAR) -> np.ndarray:

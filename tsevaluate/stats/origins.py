@@ -87,11 +87,12 @@ def origin_test(
     values = by_group(estimate, influence)
     spread = np.sqrt(np.einsum("i...,i...->...", values, values) / n)
     shortness = 0.0 if better is None or independent else _shortness(n / overlap)
-    fewest_terms = fitted.TERMS_WITH_DRIFT if shortness else 0
+    # The allowance for an unseen costly tail was fitted with the usual terms, and falls short with more.
+    fewest_terms = fitted.TERMS_WITH_DRIFT if shortness and costly is None else 0
     if independent:  # their order is an accident, which the cosine variance would take for dependence
         long_run = LongRun(spread**2 * n / (n - 1), Student(n - 1), f"Student's t on {n:,} independent units")
     elif better is not None and shortness:
-        long_run = _with_drift(values, better[0], by_group(*better), overlap, level, shortness)
+        long_run = _with_drift(values, better[0], by_group(*better), overlap, level, shortness, fewest_terms)
     else:
         long_run = ewc(values, overlap, level)
     error = np.where(spread <= noise, 0.0, np.sqrt(long_run.variance / n))
@@ -164,14 +165,20 @@ def _shortness(windows: float) -> float:
 
 
 def _with_drift(
-    values: np.ndarray, loss: np.ndarray, swings: np.ndarray, overlap: float, level: float, shortness: float
+    values: np.ndarray,
+    loss: np.ndarray,
+    swings: np.ndarray,
+    overlap: float,
+    level: float,
+    shortness: float,
+    fewest_terms: int,
 ) -> LongRun:
     """On real data a gain holds for a spell and then changes, the more so where the better model's loss swings."""
     swing = np.sqrt(np.mean(swings**2, axis=0))
     unsteady = np.divide(swing, fitted.UNSTEADY_SWING * loss, out=np.ones(np.shape(swing)), where=loss > 0)
     fit_weight = 1 - shortness * np.maximum(0, 1 - unsteady**2)
-    margin = fitted.PERSISTENCE_MARGIN_OF_GAINS if can_fit_persistence(len(values), overlap) else 0.0
-    long_run = ewc(values, overlap, level, wary=margin, fewest_terms=fitted.TERMS_WITH_DRIFT, fit_weight=fit_weight)
+    margin = fitted.PERSISTENCE_MARGIN_OF_GAINS if fewest_terms and can_fit_persistence(len(values), overlap) else 0.0
+    long_run = ewc(values, overlap, level, wary=margin, fewest_terms=fewest_terms, fit_weight=fit_weight)
     # The allowance is not estimated from the gains, so it owes nothing for their few degrees of freedom. Dividing by
     # the usual critical value gives it the same width in a 95% interval, however many there are.
     drift = overlap**fitted.DRIFT_PER_OVERLAP * (
