@@ -329,3 +329,18 @@ def test_absent_actuals_are_settled_once_for_all_parts(in_parts, tmp_path):
         in_parts(tse.compare, made, "m0", history=sales)
     keywords = {"history": sales, "absent_actuals": "zero"}
     assert_same(in_parts(tse.compare, made, "m0", **keywords), tse.compare(made, "m0", **keywords))
+
+
+def test_a_cluster_judges_totals_and_zeros_as_one_machine_does(client, tmp_path):
+    table, history = panel(12, 8, 7, 3, past=30)
+    history = history.with_columns(y=np.random.default_rng(0).poisson(1, len(history)) * 1.0)
+    for name, frame, keys in (
+        ("made", table.drop("y"), ["cutoff", "ds"]),
+        ("sales", history.filter(pl.col("y") > 0), ["ds"]),
+    ):
+        total = frame.group_by(keys).agg(pl.col(pl.Float64).sum(), unique_id=pl.lit("chain"))
+        pl.concat([frame, total], how="diagonal").write_parquet(tmp_path / f"{name}.parquet")
+    judge = partial(tse.compare, tmp_path / "made.parquet", "m0", MODELS[1:], history=tmp_path / "sales.parquet")
+    keywords = {"absent_actuals": "zero", "totals": "only"}
+    assert judge(**keywords).record.rows.used == 56
+    assert_same(judge(**keywords, cluster=client), judge(**keywords))
