@@ -1,12 +1,13 @@
 """`compare`: should a candidate replace the incumbent?"""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 from tsevaluate.api.decision import Decision
+from tsevaluate.api.hints import column_hints
 from tsevaluate.api.loading import refuse_unknown_keywords
 from tsevaluate.api.parts import opened, prepared_parts
 from tsevaluate.api.reproducing import DATA, MARKETS
@@ -23,6 +24,7 @@ from tsevaluate.decision.subject import Subject
 from tsevaluate.scoring.catalogue import OF_TRADING, MetricLike, find_metric
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.parts import split
+from tsevaluate.scoring.prepared import Prepared
 
 
 def compare(
@@ -91,14 +93,21 @@ def judge(
 
 @contextmanager
 def subject_of(
-    source: Any, policy: Policy, loading: Mapping[str, Any], custom: Mapping[str, Metric], cluster: Any = None
+    source: Any,
+    policy: Policy,
+    loading: Mapping[str, Any],
+    custom: Mapping[str, Metric],
+    cluster: Any = None,
+    completed: Callable[[Forecasts], Forecasts] | None = None,
 ) -> Iterator[Subject]:
+    """`completed` may fill in a table, or each part of it, before it is scored."""
     if policy.trading or policy.objective.metric in set(OF_TRADING) - custom.keys() or loading.keys() & set(MARKETS):
         from tsevaluate.api.trading_subject import trading_subject
 
         yield trading_subject(source, policy, loading, custom)
         return
-    named = policy.with_incumbent(policy.candidates)
+    references = [policy.objective.benchmark, *(constraint.relative_to for constraint in policy.constraints)]
+    named = policy.with_incumbent([*policy.candidates, *policy.trusted, *filter(None, references)])
     others = [*settings_of(policy).columns, *filter(None, [policy.group])]
     others += [column for criterion in policy.criteria for column in criterion.where]
     others += [constraint.each for constraint in policy.constraints if constraint.each]
@@ -109,12 +118,22 @@ def subject_of(
             return "Judging events (AUC, fitted thresholds, the base rate)"
         return "A hierarchy" if policy.objective.hierarchy else None
 
-    hints = {"known_models": [*named, *runs], "not_models": [*others, *costs]}
+    metrics = [str(criterion.metric).lower() for criterion in policy.criteria]
+    hints = column_hints([*named, *runs], [*others, *costs], complete=bool(policy.candidates), metrics=metrics)
     with opened(source, loading, cluster, needs_all_rows, **hints) as table:
         ready = partial(prepare_part, policy=policy, settings=settings_of(policy, len(table)))
         if not isinstance(table, Forecasts):
-            yield forecast_subject(prepared_parts(table, ready), policy, custom)
-        elif are_events(table, policy, custom):
+            each = partial(_completed_and_ready, completed, ready) if completed else ready
+            yield forecast_subject(prepared_parts(table, each), policy, custom)
+            return
+        table = completed(table) if completed else table
+        if are_events(table, policy, custom):
             yield event_subject(table, policy, custom)
         else:
             yield forecast_subject(split(ready(table)), policy, custom)
+
+
+def _completed_and_ready(
+    completed: Callable[[Forecasts], Forecasts], ready: Callable[[Forecasts], Prepared], table: Forecasts
+) -> Prepared:
+    return ready(completed(table))

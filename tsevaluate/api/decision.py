@@ -19,8 +19,7 @@ from tsevaluate.errors import InputError, unknown
 from tsevaluate.report import spreadsheet
 from tsevaluate.report.blocks import Exhibit
 from tsevaluate.report.content.outline import outline
-from tsevaluate.report.terminal import decision_text
-from tsevaluate.report.text import printable
+from tsevaluate.report.terminal import decision_text, verdict_line
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -60,6 +59,11 @@ class Decision:
     def selected(self) -> str | None:
         """The accepted model's name, or None."""
         return self.record.selected
+
+    @property
+    def recommended(self) -> str | None:
+        """The model to use from now on: a candidate, the incumbent or a baseline."""
+        return self.record.recommended
 
     @property
     def reason(self) -> str:
@@ -139,7 +143,7 @@ class Decision:
         return decision_text(self.record)
 
     def __repr__(self) -> str:
-        return printable(f"{self.verdict.upper()}: {self.reason}")
+        return verdict_line(self.record)
 
     def _repr_html_(self) -> str:
         from tsevaluate.report.html import fragment

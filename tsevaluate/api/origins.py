@@ -1,7 +1,9 @@
 """Questions other than the gate's that a table's sums by origin answer."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -10,6 +12,7 @@ import polars as pl
 
 from tsevaluate.api.comparing import sort_keywords, subject_of
 from tsevaluate.api.scoring import as_list, score_with_notes
+from tsevaluate.data.codes import missing_in
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.decision.book import Block
 from tsevaluate.decision.evidence import open_ledger
@@ -23,7 +26,8 @@ def value_added(forecasts: Any, chain: Sequence[str], metric: MetricLike | None 
     """Forecast value added: what each step of a process gains on the step before it, such as a planner's override.
 
     `chain` names models or baselines in order. All are scored on the rows that they share, so the gains add up, and
-    their intervals hold together. `options` are `compare`'s.
+    their intervals hold together. Where a step is blank, it leaves the forecast of the model before it as it was.
+    `options` are `compare`'s.
 
     >>> import tsevaluate as tse
     >>> steps = tse.value_added(tse.simulated_demand()[0], ["naive", "v1", "v2"], "mae")
@@ -33,7 +37,7 @@ def value_added(forecasts: Any, chain: Sequence[str], metric: MetricLike | None 
     chain = as_list(chain)
     if len(set(chain)) < max(2, len(chain)):
         raise InputError('A chain needs two or more different steps, such as ["naive", "statistical", "final"].')
-    ledger, block, table = _shared_rows(forecasts, chain[0], chain[1:], metric, options)
+    ledger, block, table = _shared_rows(forecasts, chain[0], chain[1:], metric, options, partial(_carried_on, chain))
     objective = ledger.plan.objective
     rows: list[tuple[Any, ...]] = [(chain[0], None, objective.pooled(block.of(chain[0], objective))[0], *[None] * 4)]
     for before, model in pairwise(chain):
@@ -43,12 +47,26 @@ def value_added(forecasts: Any, chain: Sequence[str], metric: MetricLike | None 
     return table.like_input(pl.DataFrame(rows, columns, orient="row"))
 
 
+def _carried_on(chain: Sequence[str], table: Forecasts) -> Forecasts:
+    """A planner overrides a few forecasts, and the rest stand. No process falls back on a baseline in that way."""
+    models, quantiles = dict(table.models), dict(table.quantiles)
+    for before, step in pairwise(chain):
+        if before in models and step in models and (blank := missing_in(models[step])) is not None:
+            models[step] = np.where(blank, models[before], models[step])
+            if step in quantiles:
+                earlier = quantiles.get(before, {})
+                quantiles[step] = {
+                    q: np.where(blank, earlier.get(q, np.nan), own) for q, own in quantiles[step].items()
+                }
+    return replace(table, models=models, quantiles=quantiles)
+
+
 def losses_by_origin(
     table: Forecasts, benchmark: str | None, metric: MetricLike | None = None, models: Any = None, **options: Any
 ) -> tuple[dict[str, np.ndarray], int]:
     """A series for each model whose mean is its pooled loss, to first order, and how many of its entries overlap."""
     others = [model for model in as_list(models) if model != benchmark]
-    ledger, block, _ = _shared_rows(table, benchmark, others, metric, options)
+    ledger, block, _ = _shared_rows(table, benchmark, others, metric, {"trusted": list(table.models), **options})
     return ledger.loss_series(block)
 
 
@@ -68,11 +86,16 @@ def losses_by_series(
 
 
 def _shared_rows(
-    source: Any, first: str | None, others: Sequence[str], metric: MetricLike | None, options: Mapping[str, Any]
+    source: Any,
+    first: str | None,
+    others: Sequence[str],
+    metric: MetricLike | None,
+    options: Mapping[str, Any],
+    completed: Callable[[Forecasts], Forecasts] | None = None,
 ) -> tuple[Ledger, Block, Forecasts]:
     keywords, loading, custom = sort_keywords(metric, (), options)
     policy = read_policy(incumbent=first, candidates=others, **{"baselines": (), **keywords})
-    with subject_of(source, policy, loading, custom) as subject:
+    with subject_of(source, policy, loading, custom, completed=completed) as subject:
         ledger, table = open_ledger(subject, policy)[0], subject.parts.head.table
     block = ledger.block(ledger.plan.models)
     if block is None:

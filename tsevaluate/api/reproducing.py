@@ -8,16 +8,24 @@ from typing import Any
 from tsevaluate.decision.policy import Policy, stored
 from tsevaluate.decision.policy_reading import HOMES, read_policy
 from tsevaluate.decision.record import Record
+from tsevaluate.decision.selecting import texts
 
 MARKETS = ("prices", "returns", "log_returns")
 # The keywords for loading that name data, not a way to read it.
 DATA = ("history", *MARKETS, "cost_bps", "spread_bps", "slippage_bps", "borrow_bps_per_year")
-_FLAGS = {"h": "horizon", "candidates": "candidate", "baselines": "baseline", "cost_ratios": "cost-ratio"}
+_FLAGS = {
+    "h": "horizon",
+    "candidates": "candidate",
+    "baselines": "baseline",
+    "cost_ratios": "cost-ratio",
+    "horizons": "at-horizon",
+    "columns": "column",
+}
 # The keys of a policy that `tsevaluate compare` has a flag for, beside those of [trading].
 _WITH_FLAGS = frozenset(
     "incumbent candidates trusted baselines metric shortage_cost excess_cost forecasts_are min_improvement max_worse "  # noqa: SIM905
     "alpha trials season weight lead_time since until settle max_staleness independent_series group "
-    "miss_cost false_alarm_cost threshold prevalence development_until calibration cost_ratios".split()
+    "miss_cost false_alarm_cost threshold prevalence development_until calibration cost_ratios horizons where".split()
 )
 
 
@@ -54,7 +62,11 @@ def _flat(policy: Policy) -> dict[str, Any]:
 
 def _has_flag(key: str, value: Any) -> bool:
     """No flag gives an empty list, or a value for each model or asset."""
-    return (key in _WITH_FLAGS or HOMES[key] == "trading") and value != [] and not isinstance(value, dict)
+    return (
+        (key in _WITH_FLAGS or HOMES[key] == "trading")
+        and value != []
+        and (key == "where" or not isinstance(value, dict))
+    )
 
 
 def _shown(path: str) -> str:
@@ -73,10 +85,10 @@ def as_flags(options: Mapping[str, Any]) -> Iterator[str]:
     """Keywords as the command line spells them."""
     for key, value in options.items():
         flag = "--" + _FLAGS.get(key, key).replace("_", "-")
-        if key == "columns":
-            for role, names in value.items():
-                for name in [names] if isinstance(names, str) else names:
-                    yield from ("--column", f"{role}={name}")
+        if isinstance(value, Mapping):
+            for own, items in value.items():
+                for item in texts(list(items) if isinstance(items, tuple) else items):
+                    yield from (flag, f"{own}={item}")
         elif value is None or isinstance(value, bool):
             yield from [flag] * bool(value)
         else:

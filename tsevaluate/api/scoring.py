@@ -6,24 +6,33 @@ from dataclasses import fields
 from functools import partial
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from tsevaluate.api.hints import column_hints
 from tsevaluate.api.loading import refuse_unknown_keywords
 from tsevaluate.api.parts import opened, prepared_parts
+from tsevaluate.data.codes import any_of
 from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.decision.periods import Span
+from tsevaluate.decision.policy import Criterion, Policy
+from tsevaluate.decision.policy_reading import read_policy
+from tsevaluate.decision.selecting import merged, offered, outside, refuse_unknown_values
+from tsevaluate.decision.survey import newest_actual
 from tsevaluate.errors import InputError, LeftOutWarning, listing
 from tsevaluate.scoring.catalogue import MetricLike, find_metric
 from tsevaluate.scoring.derived import RULES
 from tsevaluate.scoring.event_columns import EVENT_BASELINES
 from tsevaluate.scoring.event_metrics import event_defaults, for_events
 from tsevaluate.scoring.metric import Metric
-from tsevaluate.scoring.parts import Whole
+from tsevaluate.scoring.parts import Parts, Whole
 from tsevaluate.scoring.prepared import Prepared
-from tsevaluate.scoring.scores import scores_by
+from tsevaluate.scoring.scores import Unwanted, scores_by
 from tsevaluate.scoring.settings import Settings
 from tsevaluate.scoring.totals import prepare
 
 DEFAULT_METRICS = ("mae", "rmse", "bias", "wape")
+_CHOOSING_ROWS = ("where", "horizons", "since", "until", "settle")
 COST_METRICS = ("cost", "shortage_cost", "excess_cost", "bias", "mae")
 
 
@@ -40,6 +49,7 @@ def score(
 
     `by` takes "series", "horizon", "origin", "time" and any key or segment column. `models` may also name baselines.
     `options` are those of `load`, and the settings in docs/metrics.md, such as `season` and `shortage_cost`.
+    `where`, `horizons`, `since`, `until` and `settle` choose rows, as they do in `compare`.
     Models are scored on the same rows, and a `LeftOutWarning` says what that left out.
     Large Parquet is reduced a part at a time: here, or on `cluster`, a Dask client or a scheduler's address.
 
@@ -62,9 +72,10 @@ def score_with_notes(
     if len({metric.name for metric in named}) < len({id(metric) for metric in named}):
         raise InputError("Two metrics have the same name. Declare each as a tse.Metric with a name of its own.")
     names = {field.name for field in fields(Settings)}
-    refuse_unknown_keywords(options, names)
+    refuse_unknown_keywords(options, [*names, *_CHOOSING_ROWS])
+    choice = read_policy(**{name: value for name, value in options.items() if name in _CHOOSING_ROWS})
     settings = Settings(**{name: value for name, value in options.items() if name in names})
-    loading = {name: value for name, value in options.items() if name not in names}
+    loading = {name: value for name, value in options.items() if name not in (*names, *_CHOOSING_ROWS)}
     ready = partial(_ready, models=models, settings=settings)
 
     def needs_all_rows(some: Forecasts | None) -> str | None:
@@ -72,11 +83,31 @@ def score_with_notes(
         pooled = [m.name for m in chosen if m.of_events] + [model for model in models if model in EVENT_BASELINES]
         return f"Scoring events ({listing(pooled, 4)})" if pooled else "A hierarchy" if settings.hierarchy else None
 
-    hints = {"known_models": [model for model in models if model not in RULES], "not_models": settings.columns}
+    own = [model for model in models if model not in RULES]
+    hints = column_hints(
+        [*own, *filter(None, [settings.benchmark])],
+        [*settings.columns, *choice.objective.where, *as_list(by)],
+        complete=bool(own) and len(own) == len(models),  # a baseline's name may be a column's too
+        metrics=[metric.name for metric in named],
+    )
     with opened(forecasts, loading, cluster, needs_all_rows, **hints) as table:
         parts = Whole(ready(table)) if isinstance(table, Forecasts) else prepared_parts(table, ready)
         groups = [name for name in dict.fromkeys(as_list(by)) if name != "model"]
-        return parts.head.table, *scores_by(parts, _chosen(named, parts.head), groups)
+        return parts.head.table, *scores_by(parts, _chosen(named, parts.head), groups, _unwanted(parts, choice))
+
+
+def _unwanted(parts: Parts, choice: Policy) -> Unwanted | None:
+    if choice == Policy():
+        return None
+    values = merged(parts.map(partial(offered, criteria=choice.criteria)))
+    refuse_unknown_values(choice.criteria, values, parts.head.table.name)
+    span = Span.of(choice.since, choice.until, parts.head.table.calendar)
+    settled = Span(last=max(parts.map(newest_actual)) - choice.settle) if choice.settle else Span()
+    return partial(_outside, criterion=choice.objective, spans=(span, settled))
+
+
+def _outside(prepared: Prepared, criterion: Criterion, spans: Sequence[Span]) -> np.ndarray | None:
+    return any_of([outside(prepared, criterion), *(span.outside(prepared.table.time) for span in spans)])
 
 
 def _ready(table: Forecasts, models: Sequence[str], settings: Settings) -> Prepared:

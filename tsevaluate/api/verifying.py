@@ -13,6 +13,7 @@ from tsevaluate.decision.policy_reading import read_policy
 from tsevaluate.decision.record import to_json
 from tsevaluate.errors import InputError
 from tsevaluate.scoring.metric import Metric
+from tsevaluate.version import __version__
 
 _FIRST = ("provenance", "verdict", "selected", "reason")
 
@@ -44,22 +45,12 @@ def verify(record: Any, forecasts: Any, *, metrics: Sequence[Metric] = (), **loa
     for side in (before, after):  # where and by which release a record was made is not part of the result
         for key in ("version", "loading", "command"):
             del side["provenance"][key]
-        if provenance.version == "0.1.0":
-            _drop_superseded(side)
-    return [line for key in dict.fromkeys([*_FIRST, *before]) for line in _differences(before[key], after[key], key)]
-
-
-def _drop_superseded(record: dict[str, Any]) -> None:
-    """What release 0.1.0 worked out in a way that has since been corrected. No verdict rests on any of it."""
-    if {"hierarchy", "lead_time"} & record["policy"].get("objective", {}).keys():
-        del record["provenance"]["data_fingerprint"]
-    for line in record["leaderboard"] if record["metric"].startswith(("cost", "pinball", "wis", "crps")) else ():
-        del line["high"]
-    record["risks"] = [risk for risk in record["risks"] if not risk.startswith("By series, ")]
-    if breakdown := record["breakdown"]:
-        breakdown["segments"] = [own for own in breakdown["segments"] if own["column"] != "series"]
-        for ratio in breakdown["cost_ratios"]:
-            del ratio["low"], ratio["high"], ratio["verdict"]
+    found = [line for key in dict.fromkeys([*_FIRST, *before]) for line in _differences(before[key], after[key], key)]
+    if found and provenance.version != __version__:
+        found.append(
+            f"Release {provenance.version} made the record, and this is {__version__}. Verify it with that release."
+        )
+    return found
 
 
 def _differences(before: Any, after: Any, path: str) -> Iterator[str]:

@@ -7,6 +7,7 @@ from tsevaluate.cli.output import deliver
 from tsevaluate.cli.reading import Loading
 from tsevaluate.cli.status import FailOn
 from tsevaluate.cli.trading import Market, Trading
+from tsevaluate.errors import InputError
 
 
 @grouped
@@ -28,6 +29,8 @@ def compare(
     if traded := market.keywords() | trading.keywords():
         from tsevaluate.api.trading_gate import compare_signals
 
+        if cluster:
+            raise InputError("--cluster reduces tables of forecasts, and trading runs on one machine. Leave it out.")
         decision = compare_signals(files, **keywords, **traded)
     else:
         from tsevaluate.api import comparing

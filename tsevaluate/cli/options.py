@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from typing import Annotated, Any, ClassVar
@@ -10,6 +10,7 @@ from typing import Annotated, Any, ClassVar
 from typer import Argument, Option
 
 from tsevaluate.cli.status import FailOn
+from tsevaluate.errors import InputError
 
 Files = Annotated[
     list[str], Argument(metavar="FILE...", help="Files or folders of forecasts and actuals; - reads standard input.")
@@ -46,7 +47,7 @@ def _number_if_one(key: str, value: Any) -> Any:
 
 @dataclass(frozen=True)
 class Scoring(Flags):
-    title = "Costs and scoring"
+    title = "Costs, scoring and rows"
 
     shortage_cost: Annotated[
         str | None, Option(metavar="X", help="The cost of a unit short: a number or a column.")
@@ -64,6 +65,30 @@ class Scoring(Flags):
     false_alarm_cost: Annotated[str | None, Option(metavar="Y", help="Of a false alarm: a number or a column.")] = None
     threshold: Annotated[float | None, Option(help="Flag an event from this probability up.")] = None
     prevalence: Annotated[float | None, Option(metavar="SHARE", help="Of events in use, if not the table's.")] = None
+    since: Annotated[str | None, Option(metavar="DATE", help="The first target time to score.")] = None
+    until: Annotated[str | None, Option(metavar="DATE", help="The last target time to score.")] = None
+    settle: Annotated[int | None, Option(metavar="STEPS", help="Ignore this many of the newest periods.")] = None
+    where: Annotated[
+        list[str] | None, Option(metavar="COLUMN=VALUE", help="Score only rows with this value. Repeatable.")
+    ] = None
+    horizons: Annotated[
+        list[int] | None, Option("--at-horizon", metavar="STEPS", help="Score only this horizon. Repeatable.")
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        given = super().keywords()
+        return given | ({"where": pairs("--where", "COLUMN=VALUE", self.where)} if self.where else {})
+
+
+def pairs(flag: str, form: str, given: Sequence[str]) -> dict[str, list[str]]:
+    """The values of a flag that is repeated as KEY=VALUE, by key."""
+    found: dict[str, list[str]] = {}
+    for pair in given:
+        key, _, value = pair.partition("=")
+        if not value:
+            raise InputError(f'{flag} takes {form}, not "{pair}".')
+        found.setdefault(key.strip(), []).append(value)
+    return found
 
 
 @dataclass(frozen=True)
@@ -78,7 +103,11 @@ class Judging(Flags):
         list[str] | None, Option(metavar="MODEL", help="It is real, though it looks like look-ahead. Repeatable.")
     ] = None
     metric: Annotated[
-        str | None, Option(metavar="NAME", help="What to judge on. By default MAE, or cost if costs are given.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="What to judge on. By default cost if costs are given, or an error that suits the data.",
+        ),
     ] = None
     policy: Annotated[str | None, Option(metavar="FILE", help="A policy in TOML. Flags override it.")] = None
     min_improvement: Annotated[
@@ -92,9 +121,6 @@ class Judging(Flags):
     ] = None
     alpha: Annotated[float | None, Option(help="The two-sided error rate. 0.05 by default.")] = None
     trials: Annotated[int | None, Option(help="How many candidates were tried, if more than are here.")] = None
-    since: Annotated[str | None, Option(metavar="DATE", help="The first target time to score.")] = None
-    until: Annotated[str | None, Option(metavar="DATE", help="The last target time to score.")] = None
-    settle: Annotated[int | None, Option(metavar="STEPS", help="Ignore this many of the newest periods.")] = None
     max_staleness: Annotated[int | None, Option(metavar="STEPS", help="Refuse data whose newest outcome is older.")] = (
         None
     )

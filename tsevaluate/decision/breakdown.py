@@ -14,9 +14,10 @@ from tsevaluate.decision.drivers import Contender, contenders, largest_drivers, 
 from tsevaluate.decision.inference import Estimate
 from tsevaluate.decision.ledger import Ledger
 from tsevaluate.decision.record import Breakdown, Segments, Slice, Window
+from tsevaluate.decision.selecting import outside
 from tsevaluate.decision.sizes import SIZE, size_rows
 from tsevaluate.decision.subject import Subject
-from tsevaluate.decision.tally import outside, units, unused_rows
+from tsevaluate.decision.tally import units, unused_rows
 from tsevaluate.scoring.groups import Column, Groups
 from tsevaluate.scoring.prepared import Prepared
 from tsevaluate.scoring.sums import Sums, reduce

@@ -1,9 +1,10 @@
 """What a verdict leaves open: the residual risks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from tsevaluate.decision.advice import Advice
 from tsevaluate.decision.constraints import Facts, constraint_checks
 from tsevaluate.decision.development import DEVELOPMENT
 from tsevaluate.decision.gate import Ruling
@@ -11,13 +12,22 @@ from tsevaluate.decision.inference import Estimate
 from tsevaluate.decision.ledger import Ledger
 from tsevaluate.decision.record import Breakdown, RowCounts
 from tsevaluate.decision.safeguards import worse_where_unscored
+from tsevaluate.decision.subject import Subject
 from tsevaluate.decision.wording import joined, percent, plural
 
+_SERVICE_SLACK = 0.01  # a smaller shortfall in the share of periods covered is not worth a word
 _HARMLESS = ("no actual yet", "outside the policy's dates", "too recent for the actual to have settled", DEVELOPMENT)
 
 
 def risks(
-    ledger: Ledger, ruling: Ruling, lead: Estimate, rows: RowCounts, breakdown: Breakdown | None, facts: Facts
+    ledger: Ledger,
+    subject: Subject,
+    ruling: Ruling,
+    advice: Advice,
+    lead: Estimate,
+    rows: RowCounts,
+    breakdown: Breakdown | None,
+    facts: Facts,
 ) -> Iterator[str]:
     plan, test, focus = ledger.plan, lead.test, ruling.focus.candidate
     for check in ruling.focus.checks:
@@ -39,10 +49,14 @@ def risks(
     if lost > 0.01 * (lost + rows.used):
         share = percent(lost / (lost + rows.used))
         yield f"{share} of the rows that should have been scored were left out, and may differ from the rest."
-    made, due = plan.survey.rows[1 + plan.candidates.index(focus)], plan.survey.rows[0]
+    made, due = plan.survey.forecast[focus], plan.survey.rows
     holes = int((due - made)[np.flatnonzero(made)[0] :].sum())
     if holes and focus not in plan.skipped:
         yield f"{focus} has no forecast on {plural(holes, 'row')}. That is few, but they may be the ones that matter."
+    if focus in plan.look_ahead and plan.policy.candidates:
+        yield f"{focus} {plan.look_ahead[focus]}, which suggests look-ahead. It was named, so it was taken as real."
+    if subject.service:
+        yield from _missed_service(ledger, subject, plan.policy.with_incumbent([focus]))
     if plan.policy.objective.metric and (finding := worse_where_unscored(ledger, focus)):
         yield f"{focus} {finding}. The verdict does not count those rows."
     if plan.incumbent:
@@ -50,10 +64,21 @@ def risks(
             if check.status == "fail":
                 yield f'The incumbent, {plan.incumbent}, itself breaks "{check.name}": it {check.finding}.'
         better = [baseline for baseline in plan.baselines if ledger.improvement(plan.incumbent, baseline) < 0]
-        if better and ruling.verdict != "accept":
+        if better and advice.model == plan.incumbent:
             yield f"The incumbent, {plan.incumbent}, scores worse than {joined(better)}."
     if breakdown:
         yield from _weak_spots(breakdown)
+
+
+def _missed_service(ledger: Ledger, subject: Subject, models: Sequence[str]) -> Iterator[str]:
+    target, shortfall = subject.service
+    for model, found in ledger.estimates(shortfall, models, among=1).items():
+        if found.estimate > _SERVICE_SLACK and not found.low <= 0:
+            aim = ledger.score(model, target)
+            yield (
+                f"{model} misses its service target: its orders covered demand in {percent(aim - found.estimate)} of "
+                f"periods, and its safety stock aimed for {percent(aim)}."
+            )
 
 
 def _weak_spots(breakdown: Breakdown) -> Iterator[str]:

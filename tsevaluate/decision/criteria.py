@@ -9,7 +9,7 @@ import numpy as np
 from tsevaluate.decision.inference import Estimate
 from tsevaluate.decision.policy import Criterion
 from tsevaluate.decision.record import Check, Status
-from tsevaluate.decision.tally import texts
+from tsevaluate.decision.selecting import texts
 from tsevaluate.decision.wording import a, at_most_all, confidence, figure, gap, joined, known, percent
 from tsevaluate.scoring.metric import Metric
 

@@ -8,10 +8,21 @@ from tsevaluate.decision.subject import Subject
 from tsevaluate.decision.survey import Survey
 from tsevaluate.scoring.prepared import Prepared
 
+# A squared normal return is under a twentieth of its mean 18% of the time, and fat tails raise that. Sales that are
+# not counts seldom come near: an exponential amount does so 5% of the time.
+_TINY, _FEWEST_TINY, _MOST_ZEROS = 0.05, 0.12, 0.1
+_FEWEST_ROWS, _SAMPLE = 50, 1000
 
-def default_metric(subject: Subject, found: Survey) -> tuple[str, str]:
+
+def default_metric(subject: Subject, found: Survey, incumbent: str | None) -> tuple[str, str]:
     """A metric's name, and a sentence on why."""
-    zeros = found.zeros / found.rows[0].sum()
+    zeros = found.zeros / found.rows.sum()
+    if found.not_counts and zeros < _MOST_ZEROS and (variance_metric := _for_squares(subject, incumbent)):
+        title = subject.metric(variance_metric).title
+        return (
+            variance_metric,
+            f"{title} is used because the actuals scatter like squared returns, where MAE favours low forecasts.",
+        )
     largest = found.largest_error / found.total_error if found.total_error else 0
     reasons = [f"{zeros:.0%} of the actuals are zero, where MAE would favour forecasting nothing"] * bool(zeros > 0.5)
     plain, scaled = ("rmse", "rmsse") if reasons else ("mae", "mase")
@@ -30,3 +41,38 @@ def default_metric(subject: Subject, found: Survey) -> tuple[str, str]:
 def _defined(prepared: Prepared, column: str) -> tuple[int, int]:
     known = ~np.isnan(prepared.table.actual)
     return int(np.count_nonzero(known & ~np.isnan(prepared.shared(column)))), int(np.count_nonzero(known))
+
+
+def _for_squares(subject: Subject, incumbent: str | None) -> str | None:
+    """Where the actuals look like squared returns: QLIKE, or RMSE if some forecast is not above zero."""
+    table = subject.parts.head.table
+    rows = slice(None, None, len(table) // _SAMPLE | 1)
+    sample = table.actual[rows]
+    usual = table.models[incumbent][rows] if incumbent in table.models else np.roll(sample, 1)
+    if (sample < 0).any() or np.mean((sample > 0) & (sample < _TINY * usual)) < _FEWEST_TINY / 4:
+        return None
+    reference = incumbent if incumbent in table.models else "mean"
+    actuals, forecasts = np.sum(subject.parts.map(partial(_totals, model=str(reference))), axis=0)
+    if not (actuals > 0 and forecasts > 0):
+        return None
+    job = partial(_scatter, model=str(reference), limit=_TINY * actuals / forecasts)
+    scored, tiny, negative, not_positive = np.sum(subject.parts.map(job), axis=0)
+    if negative or scored < _FEWEST_ROWS or tiny < _FEWEST_TINY * scored:
+        return None
+    return "rmse" if not_positive else "qlike"
+
+
+def _totals(prepared: Prepared, model: str) -> tuple[float, float]:
+    actual, forecast = prepared.table.actual, prepared.column("forecast", model)
+    both = ~np.isnan(actual + forecast)
+    return actual[both].sum(), forecast[both].sum()
+
+
+def _scatter(prepared: Prepared, model: str, limit: float) -> list[int]:
+    """How many actuals there are, how many are tiny, how many negative, and how many forecasts are not above zero."""
+    table, forecast = prepared.table, prepared.column("forecast", model)
+    tiny = (table.actual > 0) & (table.actual < limit * forecast)
+    not_positive = [table.models[name] <= 0 for name in prepared.models if name in table.models]
+    return [
+        int(np.count_nonzero(rows)) for rows in (table.actual + forecast >= 0, tiny, table.actual < 0, not_positive)
+    ]

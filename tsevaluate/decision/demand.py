@@ -12,18 +12,21 @@ from tsevaluate.decision.policy import Policy
 from tsevaluate.decision.record import Costs
 from tsevaluate.decision.subject import Parts, Subject
 from tsevaluate.decision.wording import percent
-from tsevaluate.errors import InputError
+from tsevaluate.errors import InputError, listing
 from tsevaluate.scoring.baselines import BASELINES
 from tsevaluate.scoring.metric import Metric
-from tsevaluate.scoring.metrics.demand import COSTLY_ERRORS, COSTLY_EXTRA
+from tsevaluate.scoring.metrics.demand import COSTLY_ERRORS, COSTLY_EXTRA, SERVICE_SHORTFALL, SERVICE_TARGET
 from tsevaluate.scoring.metrics.quantiles import beyond_quantile, pinball_extra
 from tsevaluate.scoring.metrics.risk import with_spread
 from tsevaluate.scoring.prepared import Prepared
 from tsevaluate.scoring.settings import Settings
 from tsevaluate.scoring.totals import prepare
 
+_BASELINES = ("naive", "seasonal_naive", "weekly_seasonal_naive", "mean", "zero", "order_nothing")
 _ACCURACY = ("mae", "rmse", "bias")
 _MONEY = ("shortage_cost", "excess_cost", "stockout_rate", "bias", "mae")
+_WIS_PARTS = ("dispersion", "overprediction", "underprediction")
+_MOST_COVERAGES = 12
 
 
 def settings_of(policy: Policy, rows: int = 1) -> Settings:
@@ -66,16 +69,18 @@ def prepare_part(table: Forecasts, policy: Policy, settings: Settings) -> Prepar
         # A safety stock lifts the zero baseline, and an all-zero order must still have something to tie with.
         nothing = plain.uneven_cost and settings.service_level is None
         seasonal = bool(np.max(plain.season) > 1) or isinstance(settings.season, str)
-        rules = ("naive", *["seasonal_naive"] * seasonal, "mean", "zero", *["order_nothing"] * nothing)
+        weekly = table.calendar.weekly_season not in (None, settings.season, table.calendar.season)
+        suits = {"seasonal_naive": seasonal, "weekly_seasonal_naive": weekly, "order_nothing": nothing}
+        rules = tuple(rule for rule in _BASELINES if suits.get(rule, True))
     return prepare(table, models, settings, dict.fromkeys([*rules, *built]))
 
 
 def forecast_subject(parts: Parts, policy: Policy, custom: Mapping[str, Metric]) -> Subject:
     head = parts.head
     costed = head.has("shortage_cost") or head.has("excess_cost")
-    subject = Subject(
-        parts=parts, metrics=custom, objective="cost" if costed else None, why_objective="Costs were given."
-    )
+    levels = _shared_levels(head)
+    default, why = _suited_metric(head, costed, levels)
+    subject = Subject(parts=parts, metrics=custom, objective=default, why_objective=why)
     named = policy.objective.metric or subject.objective
     objective = subject.metric(named) if named else None
     metrics = [objective, *(subject.metric(str(criterion.metric)) for criterion in policy.criteria[1:])]
@@ -87,10 +92,13 @@ def forecast_subject(parts: Parts, policy: Policy, custom: Mapping[str, Metric])
             "and in a policy)."
         )
     beside = list(_MONEY if costed and ordered else _ACCURACY)
-    if ordered and policy.forecasts_are == "means" and head.order_level is not None:
+    stocked = ordered and policy.forecasts_are == "means" and head.order_level is not None
+    if stocked:
         beside.append("safety_stock")
     if objective and objective.reads == "quantiles":
-        beside = [*_quantile_metrics(head.levels), "mae", "bias"]
+        beside = [*_coverages(head.levels), *(_WIS_PARTS if _in_pairs(head.levels) else ()), "mae", "bias"]
+    else:
+        beside += _coverages(levels)
     extras = {extra.name: extra for metric in metrics if metric and (extra := _costly_extra(head, metric))}
     if objective and policy.objective.risk_aversion and (own := _costly_extra(head, objective)):
         extras[own.name] = with_spread(own, policy.objective.risk_aversion)  # the objective will need the squares too
@@ -98,6 +106,7 @@ def forecast_subject(parts: Parts, policy: Policy, custom: Mapping[str, Metric])
     return replace(
         subject,
         beside=beside,
+        service=(SERVICE_TARGET, SERVICE_SHORTFALL) if stocked else (),
         stocked=[n for n, rule in head.baselines.items() if rule != "order_nothing" and head.order_level is not None],
         costs=_costs(head, policy) if costed and ordered else None,
         costly_errors=next(filter(None, counts), None),
@@ -125,10 +134,34 @@ def _costly_errors(head: Prepared, metric: Metric) -> Metric | None:
     return None
 
 
-def _quantile_metrics(levels: tuple[float, ...]) -> list[str]:
-    paired = [level for level in levels if level < 0.5 and round(1 - level, 9) in levels]
-    parts = ["dispersion", "overprediction", "underprediction"] * (2 * len(paired) + (0.5 in levels) == len(levels))
-    return [*(f"coverage_{100 - 200 * level:g}" for level in paired[::-1][:: 1 + len(paired) // 13]), *parts]
+def _shared_levels(head: Prepared) -> tuple[float, ...]:
+    """The quantile levels that every model gives. A median alone is a point forecast."""
+    given = [set(head.table.quantiles.get(model, ())) for model in head.models if model not in head.baselines]
+    levels = tuple(sorted(set.intersection(*given))) if given else ()
+    return () if levels == (0.5,) else levels
+
+
+def _suited_metric(head: Prepared, costed: bool, levels: tuple[float, ...]) -> tuple[str | None, str]:
+    """The metric that the kind of forecast calls for, and why. None leaves the choice to the actuals."""
+    if costed:
+        return "cost", "Costs were given."
+    if levels:
+        return "wis" if _in_pairs(levels) else "pinball", "Every model gives quantiles."
+    if head.table.variances:
+        return "qlike", "The forecasts are variances."
+    return None, ""
+
+
+def _in_pairs(levels: tuple[float, ...]) -> bool:
+    return all(round(1 - level, 9) in levels for level in levels)
+
+
+def _coverages(levels: tuple[float, ...]) -> list[str]:
+    """For each central range, or for each quantile where they form none."""
+    lower_ends = [level for level in levels[::-1] if level < 0.5 and round(1 - level, 9) in levels]
+    names = [f"coverage_{100 - 200 * level:g}" for level in lower_ends]
+    names = names or [f"coverage_below_{100 * level:g}" for level in levels]
+    return names[:: 1 + len(names) // (_MOST_COVERAGES + 1)]
 
 
 def _costs(head: Prepared, policy: Policy) -> Costs:
@@ -137,6 +170,8 @@ def _costs(head: Prepared, policy: Policy) -> Costs:
     if head.order_level is not None:
         level = f"the {percent(head.order_level)}" if np.ndim(head.order_level) == 0 else "each row's cheapest"
         stock = f"a safety stock, at {level} quantile of their own errors known at the origin."
+        if policy.forecasts_are == "means":
+            stock += " It covers the spread of those errors, and leaves any bias."
         basis = (
             f"Models and baselines all get {stock}"
             if policy.forecasts_are == "means"
@@ -164,6 +199,10 @@ def _notes(head: Prepared, policy: Policy, objective: Metric | None) -> list[str
             f"To keep stockouts within {percent(allowed)} with room for doubt, safety stock aims to cover at least "
             f"{percent(head.settings.service_level)} of periods."
         )
-    if not (objective and objective.reads == "quantiles") and all(model in table.quantiles for model in head.models):
-        notes.append("The models give quantiles too. To judge those, use --metric wis or --metric pinball.")
+    with_quantiles = [model for model in head.models if model in table.quantiles]
+    if with_quantiles and not (objective or _shared_levels(head)):
+        notes.append(
+            f"The quantiles of {listing(with_quantiles, 4)} are not judged, because the models share none. To judge "
+            "them, name only models that have the same levels."
+        )
     return notes

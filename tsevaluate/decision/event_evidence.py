@@ -10,7 +10,8 @@ from tsevaluate.data.folds import Runs
 from tsevaluate.decision.ledger import Ledger
 from tsevaluate.decision.operating import Setting
 from tsevaluate.decision.record_events import Bin, EventEvidence, Operating, Reliability
-from tsevaluate.decision.tally import outside, unused_rows
+from tsevaluate.decision.selecting import outside
+from tsevaluate.decision.tally import unused_rows
 from tsevaluate.scoring.event_columns import are_probabilities, gives_decisions, runs
 from tsevaluate.scoring.prepared import Prepared
 from tsevaluate.stats.shares import wilson

@@ -2,10 +2,11 @@
 
 from functools import partial
 
+from tsevaluate.decision.advice import advise
 from tsevaluate.decision.breakdown import break_down
 from tsevaluate.decision.caveats import risks
 from tsevaluate.decision.fingerprint import policy_fingerprint
-from tsevaluate.decision.gate import Ruling, rule
+from tsevaluate.decision.gate import Ruling, breaks_a_constraint, rule
 from tsevaluate.decision.inference import Estimate, Inference
 from tsevaluate.decision.leaderboard import comparisons, rivals, standings
 from tsevaluate.decision.ledger import Ledger
@@ -15,11 +16,13 @@ from tsevaluate.decision.periods import last_step
 from tsevaluate.decision.plan import Plan, make_plan
 from tsevaluate.decision.policy import Policy, When, stored
 from tsevaluate.decision.record import Protocol, Provenance, Record, RowCounts
+from tsevaluate.decision.selecting import refuse_unknown_values
+from tsevaluate.decision.selection import selection
 from tsevaluate.decision.sizes import SIZE
 from tsevaluate.decision.subject import Subject
-from tsevaluate.decision.tally import CENSORED, Tally, tally, texts
+from tsevaluate.decision.tally import CENSORED, Tally, tally
 from tsevaluate.decision.wording import info, joined, known
-from tsevaluate.errors import InputError, listing, unknown
+from tsevaluate.errors import InputError, listing
 from tsevaluate.scoring.scores import undefined_note
 from tsevaluate.version import __version__
 
@@ -33,23 +36,28 @@ def decide(subject: Subject, policy: Policy, locked: Locked | None = None, as_of
     plan = ledger.plan
     facts = {model: {**table.facts.get(model, {}), **policy.models.get(model, {})} for model in plan.models}
     ruling = rule(ledger, subject, facts)
+    advice = advise(ledger, subject, ruling, facts)
 
     focus = ruling.focus.candidate
     reference = plan.incumbent or min(ruling.found, key=lambda name: ruling.found[name][focus].estimate, default=None)
     lead = ruling.found[reference][focus] if reference else Estimate.unknown()
     breakdown = break_down(ledger, subject, focus, reference) if reference and known(lead.estimate) else None
-    rows, leaderboard = _rows(ledger, counted), standings(ledger)
+    rows, leaderboard = _rows(ledger, counted), standings(ledger, ruling, advice.model)
     notes = [*table.notes, *subject.notes]
     notes += filter(None, (undefined_note(m, counted.undefined[m.name]) for m in plan.shown if m.defined_where))
     if absent := [baseline for baseline in plan.baselines if baseline not in ruling.found]:
         notes.append(f"Too little was known at the origins to build {joined(absent)}. Give a history (--history FILE).")
     if plan.absent:
         notes.append(f"{listing(plan.absent)} had no rows to be scored on, and were left out.")
+    notes += [f"{model} {sign}." for model, sign in plan.look_ahead.items() if model not in plan.candidates]
     record = Record(
         verdict=ruling.verdict,
         selected=focus if ruling.verdict == "accept" else None,
-        reason=ruling.focus.reason.removesuffix(".") + (f"; {ruling.choice}." if ruling.choice else "."),
-        headline=_headline(ruling, plan),
+        reason=_reason(ruling, plan),
+        headline=advice.headline,
+        recommended=advice.model,
+        advice=advice.sentence,
+        selection=selection(ledger, _contenders(ruling, plan), reference, lead) if reference else None,
         kind=subject.kind,
         incumbent=plan.incumbent,
         focus=focus,
@@ -65,7 +73,7 @@ def decide(subject: Subject, policy: Policy, locked: Locked | None = None, as_of
         outlook=outlook(ledger, subject, lead) if ruling.verdict == "inconclusive" else None,
         costs=subject.costs,
         protocol=_protocol(ledger, subject, lead),
-        risks=[*risks(ledger, ruling, lead, rows, breakdown, facts), *subject.risks],
+        risks=[*risks(ledger, subject, ruling, advice, lead, rows, breakdown, facts), *subject.risks],
         notes=notes,
         breakdown=breakdown,
         policy=stored(policy),
@@ -93,14 +101,11 @@ def open_ledger(
 
 def _refuse_empty(ledger: Ledger, counted: Tally, name: str) -> None:
     plan = ledger.plan
-    for criterion, _ in plan.criteria:
-        for column, wanted in criterion.where.items():
-            for value in set(texts(wanted)) - counted.values[column]:
-                raise InputError(f"{name}: {unknown(column, value, sorted(counted.values[column]))}")
+    refuse_unknown_values(plan.policy.criteria, counted.values, name)
     if ledger.block([], None) is None:
         reasons = "; ".join(f"{count:,} rows: {reason}" for reason, count in counted.dropped.items())
         raise InputError(
-            f"{name}: {listing(plan.leading)} have no shared rows to score ({reasons}). "
+            f"{name}: {listing(plan.policy.with_incumbent(plan.candidates))} have no shared rows to score ({reasons}). "
             "Name candidates that forecast the same targets, or add earlier origins."
         )
     if ledger.block([]) is None:
@@ -114,15 +119,18 @@ def _rows(ledger: Ledger, counted: Tally) -> RowCounts:
     return RowCounts(read=counted.read, used=int(rows.sum()), dropped=counted.dropped, censored=int(censored))
 
 
-def _headline(ruling: Ruling, plan: Plan) -> str:
-    focus = ruling.focus.candidate
-    if ruling.verdict == "accept":
-        return f"Replace {plan.incumbent} with {focus}" if plan.incumbent else f"Use {focus}"
-    if plan.incumbent:
-        return f"Keep {plan.incumbent}" + " for now" * (ruling.verdict == "inconclusive")
-    if ruling.verdict == "inconclusive":
-        return "No model is shown to beat the naive baselines"
-    return f"Do not use {focus}" if len(plan.candidates) == 1 else "Use none of these models"
+def _reason(ruling: Ruling, plan: Plan) -> str:
+    clauses = [ruling.focus.reason.removesuffix("."), ruling.choice]
+    if left_out := [model for model in plan.look_ahead if model not in plan.candidates]:
+        clauses.append(f"left out as look-ahead, unless named as a candidate: {listing(left_out, 4)}")
+    return "; ".join(filter(None, clauses)) + "."
+
+
+def _contenders(ruling: Ruling, plan: Plan) -> list[str]:
+    """The candidates that the focus was chosen among."""
+    allowed = [outcome.candidate for outcome in ruling.outcomes if not breaks_a_constraint(outcome)]
+    allowed = [model for model in allowed if model not in plan.skipped]
+    return allowed if ruling.focus.candidate in allowed else []
 
 
 def _protocol(ledger: Ledger, subject: Subject, lead: Estimate) -> Protocol:

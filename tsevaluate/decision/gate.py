@@ -7,13 +7,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from tsevaluate.decision.blanks import blank_checks
 from tsevaluate.decision.constraints import Facts, constraint_checks
 from tsevaluate.decision.criteria import Phrases, against, measured, worst
 from tsevaluate.decision.inference import Estimate
 from tsevaluate.decision.ledger import Ledger
 from tsevaluate.decision.policy import TieBreaker
+from tsevaluate.decision.ranking import ranking
+from tsevaluate.decision.recent_break import recent_break
 from tsevaluate.decision.record import Check, Outcome, Status, Verdict
-from tsevaluate.decision.safeguards import missing_evidence
+from tsevaluate.decision.safeguards import look_ahead_checks, missing_evidence
 from tsevaluate.decision.subject import Subject
 from tsevaluate.decision.tally import CENSORED
 from tsevaluate.decision.wording import joined, known
@@ -29,6 +32,7 @@ class Ruling:
     found: dict[str, dict[str, Estimate]]  # by reference, then by candidate
     choice: str  # a clause on how the focus was chosen among equals, if it had any, and on what it owes to a constraint
     rivals: dict[str, Estimate]  # the focus's improvement on each other candidate, the best first
+    ranking: list[str]  # every model that has rows, the best first
 
 
 def rule(ledger: Ledger, subject: Subject, facts: Facts) -> Ruling:
@@ -37,19 +41,37 @@ def rule(ledger: Ledger, subject: Subject, facts: Facts) -> Ruling:
     if CENSORED in ledger.books[None].marks:
         _, others = _checks(ledger.uncensored(), subject, facts)
         checks = {model: _with_and_without(own, others[model]) for model, own in checks.items()}
+    checks = _with_doubts(ledger, subject, checks)
     built = [baseline for baseline in plan.baselines if baseline in found]
     baselines = "every naive baseline" + " that could be built" * (len(built) < len(plan.baselines))
     outcomes = [_outcome(candidate, checks[candidate], plan.incumbent, baselines) for candidate in plan.candidates]
-    order: list[Verdict] = ["accept", "inconclusive", "reject"]
-    verdict = min((outcome.verdict for outcome in outcomes), key=order.index)
-    rivals = [outcome.candidate for outcome in outcomes if outcome.verdict == verdict]
-    rivals.sort(key=lambda model: (ledger.partial(model), ledger.loss(model)))
-    focus, choice = _choose(ledger, subject, rivals, facts) if verdict == "accept" else (rivals[0], "")
-    rest = sorted((model for model in plan.candidates if model != focus), key=ledger.loss)
+    ranked = ranking(ledger)
+    place = {model: at for at, model in enumerate(ranked)}
+    in_order = sorted(outcomes, key=lambda outcome: place.get(outcome.candidate, len(place)))
+    if accepted := [outcome.candidate for outcome in in_order if outcome.verdict == "accept"]:
+        focus, choice = _choose(ledger, subject, accepted, facts)
+    else:
+        focus, choice = _best_unaccepted(ledger, in_order), ""
+    rest = [outcome.candidate for outcome in in_order if outcome.candidate != focus]
     behind = ledger.estimates(plan.objective, rest, focus, among=max(1, len(rest)))
     ahead = {model: own.reversed() for model, own in behind.items() if own.rows}
     choice = "; ".join(filter(None, [choice, _eliminated(ledger, outcomes, focus, ahead)]))
-    return Ruling(verdict, outcomes[plan.candidates.index(focus)], outcomes, found, choice, ahead)
+    chosen = outcomes[plan.candidates.index(focus)]
+    return Ruling(chosen.verdict, chosen, outcomes, found, choice, ahead, ranked)
+
+
+def breaks_a_constraint(outcome: Outcome) -> bool:
+    return any(check.kind == "constraint" and check.status == "fail" for check in outcome.checks)
+
+
+def _best_unaccepted(ledger: Ledger, in_order: Sequence[Outcome]) -> str:
+    """The best within the constraints. If that is rejected, an open case comes first only where it looks better."""
+    allowed = [outcome for outcome in in_order if not breaks_a_constraint(outcome)] or in_order
+    best = allowed[0]
+    for outcome in allowed if best.verdict == "reject" else ():
+        if outcome.verdict == "inconclusive" and not ledger.improvement(outcome.candidate, best.candidate) <= 0:
+            return outcome.candidate
+    return best.candidate
 
 
 def _eliminated(ledger: Ledger, outcomes: Sequence[Outcome], focus: str, ahead: dict[str, Estimate]) -> str:
@@ -87,7 +109,27 @@ def _checks(
             elif estimates[candidate].rows:
                 own.append(_beats_baseline(phrases, estimates[candidate], reference, reference in subject.stocked))
         own += missing_evidence(ledger, subject, candidate, bool(found))
+        own[:0] = look_ahead_checks(plan, candidate)
+        for reference, estimates in found.items():
+            if plan.incumbent in (reference, None) and not estimates[candidate].high < 0:
+                own += filter(None, [recent_break(ledger, subject, candidate, reference, estimates[candidate])])
     return found, checks
+
+
+def _with_doubts(ledger: Ledger, subject: Subject, checks: dict[str, list[Check]]) -> dict[str, list[Check]]:
+    """Where a comparison itself cannot be trusted, that comes first, and no rejection rests on the comparison."""
+    statuses = {model: check.status for model, own in checks.items() for check in own if check.kind == "objective"}
+    result = dict(checks)
+    for model, doubt in blank_checks(ledger, subject, statuses).items():
+        result[model] = [doubt, *_failures_in_doubt(checks[model], ["objective"])]
+    for model, doubts in subject.doubts(ledger, list(checks)).items() if subject.doubts else ():
+        if doubts:
+            result[model] = [*doubts, *_failures_in_doubt(result[model], ["objective", "baseline"])]
+    return result
+
+
+def _failures_in_doubt(checks: list[Check], kinds: Sequence[str]) -> list[Check]:
+    return [replace(own, status="unsure") if own.kind in kinds and own.status == "fail" else own for own in checks]
 
 
 def _beats_baseline(phrases: Phrases, found: Estimate, baseline: str, stocked: bool) -> Check:
@@ -112,7 +154,7 @@ def _with_and_without(checks: list[Check], uncensored: list[Check]) -> list[Chec
     if not any(check.kind in ("objective", "baseline") for check in uncensored):
         finding = "has no row that a stockout did not cut short"
     if first == "fail":  # a rejection that rests on censored rows is not safe either
-        checks = [replace(check, status="unsure") if check.status == "fail" else check for check in checks]
+        checks = _failures_in_doubt(checks, ["objective", "baseline", "constraint"])
     return [Check(name=name, kind="evidence", status="unsure", finding=finding), *checks]
 
 

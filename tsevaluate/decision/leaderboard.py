@@ -8,18 +8,9 @@ from tsevaluate.decision.record import Comparison, Standing
 from tsevaluate.decision.wording import known
 
 
-def standings(ledger: Ledger) -> list[Standing]:
-    """A model leaves the confidence set only if it is worse than the leader beyond doubt, allowing for the field.
-
-    The true best can leave only by losing a comparison. The candidates share half of alpha as its opponents, just as
-    they do in the gate, and the other models share the rest. Unlike a bootstrap, that holds with few origins.
-    """
-    plan = ledger.plan
-    models = sorted((model for model in plan.models if ledger.block([model])), key=ledger.loss)
-    leader = next((model for model in models if not ledger.partial(model)), models[0])
-    rest = [model for model in models if model != leader]
-    opponents = plan.field if leader in plan.candidates else len(models) - len(plan.candidates)
-    behind = ledger.estimates(plan.objective, rest, leader, among=max(1, opponents))
+def standings(ledger: Ledger, ruling: Ruling, recommended: str | None) -> list[Standing]:
+    plan, models = ledger.plan, ruling.ranking
+    beaten = _beaten(ledger, ruling, recommended)
     scores = ledger.estimates(plan.objective, models, among=1)
     return [
         Standing(
@@ -30,10 +21,29 @@ def standings(ledger: Ledger) -> list[Standing]:
             high=scores[model].high,
             rows=int(scores[model].rows),
             partial=ledger.partial(model),
-            in_confidence_set=known(scores[model].value) and (model == leader or not behind[model].high < 0),
+            in_confidence_set=known(scores[model].value) and model not in beaten,
         )
         for model in models
     ]
+
+
+def _beaten(ledger: Ledger, ruling: Ruling, recommended: str | None) -> set[str]:
+    """The models that cannot be the best: those worse beyond doubt than the leader, or than a reference at the gate.
+
+    The true best can leave only by losing a comparison. The candidates share half of alpha as its opponents, just as
+    they do in the gate, and the other models share the rest. Unlike a bootstrap, that holds with few origins.
+    """
+    plan, (leader, *rest) = ledger.plan, ruling.ranking
+    opponents = plan.field if leader in plan.candidates else plan.field + len(plan.baselines)
+    behind = ledger.estimates(plan.objective, rest, leader, among=opponents)
+    beaten = {model for model in rest if behind[model].high < 0}
+    beaten |= {model for found in ruling.found.values() for model, own in found.items() if own.high < 0}
+    if plan.incumbent and recommended in ruling.found.get(plan.incumbent, ()):
+        if ruling.found[plan.incumbent][str(recommended)].low > 0:
+            beaten.add(plan.incumbent)
+    elif plan.incumbent and recommended != plan.incumbent:  # a baseline is recommended only if it clearly beats it
+        beaten.add(plan.incumbent)
+    return beaten - {recommended}
 
 
 def _floored(ledger: Ledger, low: float) -> float:

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
-
-from tsevaluate.data.calendar import Calendar
 from tsevaluate.decision.default_metric import default_metric
-from tsevaluate.decision.periods import Span, last_step
+from tsevaluate.decision.look_ahead import look_ahead
+from tsevaluate.decision.periods import Span
 from tsevaluate.decision.policy import Criterion, Policy, When
+from tsevaluate.decision.skipping import Skipped, skipped
+from tsevaluate.decision.staleness import refuse_stale
 from tsevaluate.decision.subject import Subject
 from tsevaluate.decision.survey import Survey, newest_actual, survey
 from tsevaluate.errors import InputError, listing
@@ -18,7 +18,6 @@ from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.metrics.accuracy import MAE, unscored_error
 from tsevaluate.scoring.metrics.risk import in_the_tail, with_spread
 
-MOST_SKIPPED = 0.01
 _SOME_ZEROS = 0.05  # of the actuals; with this many, a return or a part unit does not stop them being counts
 
 
@@ -37,10 +36,10 @@ class Plan:
     costly_extras: Sequence[Metric]  # the parts of lopsided losses that a short sample may miss
     unscored: Metric | None  # the error on rows where the objective is undefined
     absent: tuple[str, ...]  # models that share no row with the incumbent
+    look_ahead: Mapping[str, str]  # how it shows, by model; an unnamed one is no candidate beside others
     period: Span
     settled: Span
-    skipped: Mapping[str, float]  # the share of rows that each candidate skips, where that is too many
-    leading: tuple[str, ...]  # the models whose shared rows are used
+    skipped: Mapping[str, Skipped]  # the candidates that skip too much
     unit: str | None  # the column of independent units; None for origins
     one_draw: bool
     survey: Survey
@@ -48,6 +47,11 @@ class Plan:
     @property
     def models(self) -> tuple[str, ...]:
         return self.policy.with_incumbent([*self.candidates, *self.baselines, *self.others])
+
+    @property
+    def leading(self) -> tuple[str, ...]:
+        """The models that have every row in use. Of several candidates, each is judged on the rows that it has."""
+        return self.policy.with_incumbent(self.candidates if len(self.candidates) == 1 else ())
 
     @property
     def field(self) -> int:
@@ -88,28 +92,27 @@ def make_plan(subject: Subject, policy: Policy, as_of: When | None) -> Plan:
     span = Span(period.first, min((end for end in (period.last, settled.last) if end is not None), default=None))
     job = partial(survey, span=span, incumbent=incumbent, candidates=candidates, metrics=reads)
     found = Survey.merge(subject.parts.map(job))
-    empty = [name for name, rows in zip(candidates, found.rows[1:], strict=True) if not rows.any()]
-    absent = [] if policy.candidates or len(empty) == len(candidates) else empty
-    if absent:  # nobody named them, so they need not stop the others
-        found = replace(found, rows=found.rows[found.rows.any(axis=1)])
-        candidates = tuple(name for name in candidates if name not in absent)
+    empty = [name for name, rows in found.forecast.items() if not rows.any()]
+    absent = [] if policy.candidates or len(empty) == len(candidates) else empty  # unnamed, so they stop no others
+    candidates = tuple(name for name in candidates if name not in absent)
     _refuse_no_rows(found, head.table.name, incumbent, candidates, span != Span())
+    head.table.require(name for name in policy.trusted if name not in head.models)
+    suspected = [name for name in candidates if name in found.suspects and name not in policy.trusted]
+    too_good = look_ahead(subject, incumbent, suspected) if subject.kind != "trading" else {}
+    if not policy.candidates:
+        candidates = tuple(name for name in candidates if name not in too_good) or candidates
+    found = replace(found, forecast={name: found.forecast[name] for name in candidates})
     if policy.max_staleness is not None and as_of is not None:
-        _refuse_stale(found, policy, as_of, calendar, head.table.name, candidates)
+        refuse_stale(subject, policy, as_of, span, candidates, reads)
 
     why = "The policy names it." if policy.objective.metric else subject.why_objective
     if not named:
-        named, why = default_metric(subject, found)
+        named, why = default_metric(subject, found, incumbent)
     objective = _risk_averse(subject.metric(named), policy)
-    skipped = {} if subject.skips_allowed else _skipped(found, candidates)
-    covered = {c: rows for c, rows in zip(candidates, found.rows[1:].sum(axis=1), strict=True) if c not in skipped}
-    # A newcomer with a short record is judged on its own rows, and does not cut the others' down to them.
-    most = max(covered.values(), default=0)
-    complete = [candidate for candidate, rows in covered.items() if 2 * rows >= most]
     beside = [subject.metric(name) for name in (named, *subject.beside)]
     breakers = [subject.metric(breaker.metric) for breaker in policy.tie_breakers if breaker.metric]
     shown = {m.name: m for m in (objective, *beside, *(metric for _, metric in constraints), *breakers)}
-    counts = found.zeros > (_SOME_ZEROS * found.rows[0].sum() if found.not_counts else 0)
+    counts = found.zeros > (_SOME_ZEROS * found.rows.sum() if found.not_counts else 0)
     # Competitions number each series' times from its own start, so their origins differ but are not later or earlier.
     own_clocks = calendar.unit == "integer" and found.windows == found.series > 1 and found.horizons[1] > 1
     undated = subject.kind == "events" and len(found.origins) == 1 and "group" in head.table.extras
@@ -130,14 +133,14 @@ def make_plan(subject: Subject, policy: Policy, as_of: When | None) -> Plan:
         why_objective=why,
         criteria=((policy.objective, objective), *constraints),
         shown=tuple(shown.values()),
-        also=tuple(filter(None, [subject.costly_errors, *subject.costly_extras, unscored])),
+        also=tuple(filter(None, [subject.costly_errors, *subject.costly_extras, *subject.service, unscored])),
         unscored=unscored,
         absent=tuple(absent),
         costly_extras=subject.costly_extras,
         period=period,
         settled=settled,
-        skipped=skipped,
-        leading=policy.with_incumbent(complete or candidates),
+        skipped={} if subject.skips_allowed else skipped(subject, found, span, incumbent, reads),
+        look_ahead=too_good,
         unit=unit,
         one_draw=own_clocks and unit is None,
         survey=found,
@@ -147,7 +150,11 @@ def make_plan(subject: Subject, policy: Policy, as_of: When | None) -> Plan:
 def _is_default(rule: str, name: str, counts: bool, others: list[str]) -> bool:
     if rule in ("zero", "order_nothing"):
         return counts
-    return name not in others or rule in ("naive", "seasonal_naive", "mean") or rule not in BASELINES
+    return (
+        name not in others
+        or rule in ("naive", "seasonal_naive", "weekly_seasonal_naive", "mean")
+        or rule not in BASELINES
+    )
 
 
 def _risk_averse(metric: Metric, policy: Policy) -> Metric:
@@ -156,36 +163,14 @@ def _risk_averse(metric: Metric, policy: Policy) -> Metric:
     return in_the_tail(metric, policy.objective.tail) if policy.objective.tail else metric
 
 
-def _skipped(found: Survey, candidates: tuple[str, ...]) -> dict[str, float]:
-    shares = {}
-    for candidate, rows in zip(candidates, found.rows[1:], strict=True):
-        inside = slice(np.flatnonzero(rows)[0], None)  # starting late is fine; stopping may hide its worst spell
-        shares[candidate] = float(1 - rows[inside].sum() / found.rows[0, inside].sum())
-    return {candidate: share for candidate, share in shares.items() if share > MOST_SKIPPED + 1e-12}
-
-
 def _refuse_no_rows(found: Survey, name: str, incumbent: str | None, candidates: tuple[str, ...], cut: bool) -> None:
     within = " within the dates that since, until and settle leave" if cut else ""
     if not found.series:
         forecast = f' and a forecast from "{incumbent}"' if incumbent else ""
         raise InputError(f"{name}: no row has an actual{forecast}{within}. Add the outcomes, or check the dates.")
-    if lacking := [candidate for candidate, rows in zip(candidates, found.rows[1:], strict=True) if not rows.any()]:
+    if lacking := [candidate for candidate in candidates if not found.forecast[candidate].any()]:
         other = f'"{incumbent}"' if incumbent else "the actuals"
         raise InputError(
             f"{name}: {listing(lacking)} and {other} have no shared rows{within}. Run the models on the same series, "
             "origins and times, or name other candidates."
         )
-
-
-def _refuse_stale(
-    found: Survey, policy: Policy, as_of: When, calendar: Calendar, name: str, candidates: tuple[str, ...]
-) -> None:
-    now = last_step(as_of, calendar, "as_of (the present, for max_staleness)")
-    for candidate, rows in zip(candidates, found.rows[1:], strict=True):
-        newest = int(found.last_target[rows > 0].max())
-        if (age := now - newest - policy.settle) > (policy.max_staleness or 0):
-            raise InputError(
-                f'{name} is stale: the newest outcome that "{candidate}" is scored on is for {calendar.label(newest)}. '
-                f"On {as_of} that leaves the data {age:,} steps ({calendar.name}) behind, and max_staleness allows "
-                f"{policy.max_staleness}. Check the feeds of actuals and forecasts."
-            )

@@ -25,7 +25,7 @@ class Criterion(Section, frozen=True, kw_only=True):
     """A metric, the rows that it is measured on, its bar, and how doubt counts."""
 
     metric: str | None = None
-    where: dict[str, str | int | list[str | int]] = {}
+    where: dict[str, str | int | bool | list[str | int | bool]] = {}
     horizons: tuple[Steps, ...] = ()
     since: When | None = None
     until: When | None = None

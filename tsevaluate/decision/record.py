@@ -120,6 +120,14 @@ class Outlook(Entry, kw_only=True):
     sentence: str
 
 
+class Selection(Entry, kw_only=True):
+    """The focus's improvement, corrected for its having been chosen as the best of several."""
+
+    candidates: int
+    improvement: Value
+    sentence: str  # empty where the correction is too small to show
+
+
 class Slice(Entry, kw_only=True):
     """The focus candidate against its reference, on some of the rows."""
 
@@ -226,6 +234,9 @@ class Record(Entry, kw_only=True):
     policy: dict[str, Any]
     provenance: Provenance
     rivals: list[Comparison] = []  # the focus against each other candidate, which stands as the `reference`
+    recommended: str | None = None  # the model to use from now on: a candidate, the incumbent or a baseline
+    advice: str = ""  # why, where that is to switch to a model that was not accepted
+    selection: Selection | None = None
     events: EventEvidence | None = None
     trading: TradingEvidence | None = None
 
@@ -246,6 +257,8 @@ def from_json(text: str, name: str = "The record") -> Record:
             raise InputError(
                 f"{name} is in format {data['format']}, and this release reads {FORMAT}. Upgrade tsevaluate."
             )
+        if isinstance(data, dict):  # before 0.3.0, the advice followed the verdict
+            data.setdefault("recommended", data.get("selected") or data.get("incumbent"))
         return msgspec.convert(data, Record)
     except (msgspec.MsgspecError, RecursionError) as error:
         raise InputError(

@@ -24,12 +24,14 @@ class Subject:
     costs: Costs | None = None
     costly_errors: Metric | None = None  # under an uneven cost: 1 on each row whose error is on the costly side
     costly_extras: Sequence[Metric] = ()  # for each lopsided loss that is judged: what its costly side adds
+    service: Sequence[Metric] = ()  # where safety stock is added: the service that it aims for, and the shortfall
     stocked: Sequence[str] = ()  # the baselines that order with a safety stock
     bootstrap: bool = False  # bound by the stationary bootstrap, not by the cosine variance
     hold: int = 1  # consecutive origins that one decision bears on, beyond what their targets show
     skips_allowed: bool = False
     breakdown: bool = True  # by horizon, segment and series
     more_checks: Callable[["Ledger", Sequence[str]], Mapping[str, Sequence[Check]]] | None = None  # by candidate
+    doubts: Callable[["Ledger", Sequence[str]], Mapping[str, Sequence[Check]]] | None = None  # these void a comparison
     finish: Callable[[Record, "Ledger"], None] | None = None  # adds what only this kind of record holds
     most_segments: int = 2**62  # a column with more values than this gets no breakdown
     notes: Sequence[str] = ()

@@ -7,6 +7,7 @@ import numpy as np
 
 from tsevaluate.data.codes import any_of, dense
 from tsevaluate.decision.fingerprint import data_fingerprint
+from tsevaluate.decision.look_ahead import suspects
 from tsevaluate.decision.periods import Span
 from tsevaluate.decision.sizes import series_errors
 from tsevaluate.scoring.metric import Metric
@@ -20,14 +21,16 @@ class Survey:
 
     origins: np.ndarray
     last_target: np.ndarray  # by origin
-    rows: np.ndarray  # by origin: all open rows, then those that each candidate forecast
+    rows: np.ndarray  # by origin
+    forecast: dict[str, np.ndarray]  # by candidate and origin: the open rows that it forecast
+    incumbent_has_blanks: bool
     zeros: int
     not_counts: int  # the parts with an actual that is no count
     series: int
     windows: int  # series, counted once for each of their origins up to two
     largest_error: float  # of any one series' total absolute error
     total_error: float
-    unlike: frozenset[str]  # the candidates that differ from the actuals
+    suspects: frozenset[str]  # the candidates that may know the actuals
     horizons: tuple[int, int]
     fingerprint: int
 
@@ -36,19 +39,22 @@ class Survey:
         origins, codes = dense(np.concatenate([part.origins for part in parts]))
         last_target = origins.copy()
         np.maximum.at(last_target, codes, np.concatenate([part.last_target for part in parts]))
-        rows = add_up(np.hstack([part.rows for part in parts]), codes, len(origins))
+        counts = np.hstack([[part.rows, *part.forecast.values()] for part in parts])
+        rows, *forecast = add_up(counts, codes, len(origins))
         seen = [part.horizons for part in parts if part.series] or [(0, 0)]
         return cls(
             origins=origins,
             last_target=last_target,
             rows=rows,
+            forecast=dict(zip(parts[0].forecast, forecast, strict=True)),
+            incumbent_has_blanks=any(part.incumbent_has_blanks for part in parts),
             zeros=sum(part.zeros for part in parts),
             not_counts=sum(part.not_counts for part in parts),
             series=sum(part.series for part in parts),
             windows=sum(part.windows for part in parts),
             largest_error=max(part.largest_error for part in parts),
             total_error=sum(part.total_error for part in parts),
-            unlike=frozenset().union(*(part.unlike for part in parts)),
+            suspects=frozenset().union(*(part.suspects for part in parts)),
             horizons=(min(low for low, _ in seen), max(high for _, high in seen)),
             fingerprint=sum(part.fingerprint for part in parts) % 2**64,
         )
@@ -90,25 +96,23 @@ def survey(
     one_origin[series] = codes
     several = np.zeros(table.n_series, bool)
     several[series[one_origin[series] != codes]] = True
-    errors = series_errors(prepared, incumbent or candidates[0], closed)[0]
+    errors = series_errors(prepared, incumbent or "naive", closed)[0]
     return Survey(
-        *(origins, last_target, np.array(counts)),
+        origins=origins,
+        last_target=last_target,
+        rows=counts[0],
+        forecast=dict(zip(candidates, counts[1:], strict=True)),
+        incumbent_has_blanks=lacking is not None,
         zeros=int(np.count_nonzero(actual == 0)),
         not_counts=any((some != np.abs(np.rint(some))).any() for some in (actual[:1000], actual)),
         series=int(np.count_nonzero(one_origin >= 0)),
         windows=int(np.count_nonzero(one_origin >= 0) + several.sum()),
         largest_error=float(errors.max()),
         total_error=float(errors.sum()),
-        unlike=frozenset(name for name in candidates if _differs(prepared.column("forecast", name), table.actual)),
+        suspects=suspects(prepared, incumbent, candidates),
         horizons=(int((earliest - origin).min()), int((latest - origin).max())) if len(origin) else (0, 0),
         fingerprint=data_fingerprint(prepared),
     )
-
-
-def _differs(forecast: np.ndarray, actual: np.ndarray) -> bool:
-    """By more than single precision would round. The first rows nearly always show it."""
-    spans = (slice(64), slice(None))
-    return any((np.abs(forecast[rows] - actual[rows]) > 1e-6 * np.abs(actual[rows])).any() for rows in spans)
 
 
 def newest_actual(prepared: Prepared) -> int:

@@ -1,16 +1,14 @@
 """Reduce one part's rows to sums by unit of evidence and by the marks that criteria select rows with."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
 
 from tsevaluate.data.codes import any_of, group
-from tsevaluate.decision.periods import Span
 from tsevaluate.decision.plan import Plan
-from tsevaluate.decision.policy import Criterion
+from tsevaluate.decision.selecting import Offered, merged, offered, outside
 from tsevaluate.decision.sizes import SIZE, size_rows
 from tsevaluate.decision.survey import given
 from tsevaluate.scoring.groups import Column, Groups
@@ -33,10 +31,11 @@ class Tally:
     read: int
     dropped: dict[str, int]
     undefined: dict[str, Gap]  # by metric
-    values: dict[str, set[str]]  # by column: those that criteria name, and the rows have
+    values: Offered  # of the columns that criteria choose rows by
     after_lock: int
-    beyond: dict[str, np.ndarray]  # see `_beyond`
     periods: float  # the rows used, had no two of them forecast the same period; counted only for money
+
+    beyond = property(lambda self: {})
 
     @classmethod
     def merge(cls, parts: Sequence["Tally"]) -> "Tally":
@@ -46,9 +45,8 @@ class Tally:
             sum(part.read for part in parts),
             {reason: sum(part.dropped.get(reason, 0) for part in parts) for reason in reasons},
             {name: Gap.merge([part.undefined[name] for part in parts]) for name in parts[0].undefined},
-            {column: set().union(*(part.values[column] for part in parts)) for column in parts[0].values},
+            merged(part.values for part in parts),
             sum(part.after_lock for part in parts),
-            {model: np.sum([part.beyond[model] for part in parts], axis=0) for model in parts[0].beyond},
             sum(part.periods for part in parts),
         )
 
@@ -57,7 +55,9 @@ def tally(prepared: Prepared, plan: Plan, lock_step: int | None) -> Tally:
     table = prepared.table
     left_out, dropped = unused_rows(prepared, plan)
     leading = set(plan.leading)
-    marks = {f"lacks {model}": prepared.missing(model, plan.reads) for model in plan.models if model not in leading}
+    marks = {
+        f"lacks {model}": _lacking(prepared, plan, model, left_out) for model in plan.models if model not in leading
+    }
     marks |= {f"outside {n}": outside(prepared, criterion) for n, (criterion, _) in enumerate(plan.criteria)}
     marks[CENSORED] = table.censored
     unit = units(prepared, plan)
@@ -67,53 +67,47 @@ def tally(prepared: Prepared, plan: Plan, lock_step: int | None) -> Tally:
         return Groups.of(columns, len(table), marks).without(left_out)
 
     size_rows(prepared, left_out)
-    wanted = [("", SIZE), *((model, metric) for model in plan.models for metric in (*plan.shown, *plan.also))]
     ranked = prepared.within(plan.shown, left_out, marks["outside 0"])
-    sums: dict[str | None, Sums] = {None: reduce(ranked, wanted, [groups(unit)])[0]}
+    sums: dict[str | None, Sums] = {None: _summed(ranked, plan, groups(unit))}
     for column in guarded:
         metrics = [metric for criterion, metric in plan.criteria if getattr(criterion, "each", None) == column]
-        models = [*plan.candidates, *filter(None, [plan.incumbent]), *plan.others]
         labels, codes = table.segment(column)
         summed = [*metrics, *filter(None, map(plan.costly_extra, metrics))]
-        wanted = [("", SIZE), *((model, metric) for model in models for metric in summed)]
+        wanted = [("", SIZE), *((model, metric) for model in plan.models for metric in summed)]
         ranked = prepared.within(metrics, left_out, marks["outside 0"], codes)
         sums[column] = reduce(ranked, wanted, [groups(unit, (labels.alias("segment"), codes))])[0]
 
-    values: dict[str, set[str]] = {column: set() for criterion, _ in plan.criteria for column in criterion.where}
-    for column, known in values.items():
-        known.update(table.segment(column)[0].cast(pl.String).drop_nulls())
     later = table.time > (lock_step or 0) if lock_step is not None else np.zeros(1, bool)
     counted = Tally(
         sums,
         len(table) + sum(table.dropped.values()),
         {reason: count for reason, count in {**table.dropped, **dropped}.items() if count},
         {metric.name: undefined_rows(prepared, metric, left_out) for metric in plan.shown if metric.defined_where},
-        values,
+        offered(prepared, plan.policy.criteria),
         int(np.count_nonzero(later if left_out is None else later & ~left_out)),
-        _beyond(prepared, plan),
         _periods(prepared, left_out) if plan.objective.unit == "money" else 0,
     )
     prepared.release(plan.baselines if plan.incumbent else ())  # the breakdown is against the incumbent
     return counted
 
 
-def _beyond(prepared: Prepared, plan: Plan) -> dict[str, np.ndarray]:
-    """Where rivals' gaps cut rows: the objective's sums for a candidate and the incumbent, on all that both have."""
-    made = {
-        name: rows for name, rows in zip(plan.candidates, plan.survey.rows[1:], strict=True) if name in plan.leading
-    }
-    gappy = {name for name, rows in made.items() if rows.sum() < plan.survey.rows[0].sum()}
-    found = {}
-    for candidate in made if plan.incumbent and not plan.objective.path else ():
-        if gappy - {candidate}:
-            pair = (candidate, str(plan.incumbent))
-            masks = unused_rows(prepared, replace(plan, leading=pair))[0], outside(prepared, plan.policy.objective)
-            left_out = any_of(masks)
-            wanted = [(model, plan.objective) for model in pair]
-            groups = Groups.of([], len(prepared.table)).without(left_out)
-            sums = reduce(prepared.within([plan.objective], left_out), wanted, [groups])[0]
-            found[candidate] = np.array([sums.of(*one)[:, 0] for one in wanted])
-    return found
+def _lacking(prepared: Prepared, plan: Plan, model: str, left_out: np.ndarray | None) -> np.ndarray | None:
+    """The rows in use that a model has no forecast on, if there are any."""
+    rows = prepared.missing(model, plan.reads)
+    return rows if rows is None or left_out is None or (rows & ~left_out).any() else None
+
+
+def _summed(prepared: Prepared, plan: Plan, groups: Groups) -> Sums:
+    """Baselines get quantiles only where those are judged, since making them takes longer than all the rest."""
+    wanted = [(model, metric) for model in plan.models for metric in (*plan.shown, *plan.also)]
+    spared = [
+        (model, metric)
+        for model, metric in wanted
+        if metric.reads == "quantiles" and "quantiles" not in plan.reads and model in prepared.baselines
+    ]
+    sums = reduce(prepared, [("", SIZE), *(pair for pair in wanted if pair not in spared)], [groups])[0]
+    blank = {(model, metric.name): np.full((1 + len(metric.terms), groups.size), np.nan) for model, metric in spared}
+    return replace(sums, arrays={**sums.arrays, **blank})
 
 
 def _periods(prepared: Prepared, left_out: np.ndarray | None) -> float:
@@ -152,21 +146,18 @@ def _reasons(prepared: Prepared, plan: Plan) -> Iterator[tuple[str, np.ndarray |
     yield NO_ACTUAL, pending
     for model in plan.leading:
         yield f'no forecast from "{model}"', given(prepared, model, plan.judged)
-    for model in plan.leading:
-        yield "too few earlier errors to set a safety stock", prepared.missing(model, plan.reads)
+    if len(plan.candidates) > 1:
+        yield "no forecast from any candidate", _all_of(given(prepared, own, plan.judged) for own in plan.candidates)
+    for models in ([plan.incumbent] if plan.incumbent else [], plan.candidates):
+        lacking = _all_of(prepared.missing(model, plan.reads) for model in models)
+        yield "too few earlier errors to set a safety stock", lacking
 
 
-def outside(prepared: Prepared, criterion: Criterion) -> np.ndarray | None:
-    """The rows that a criterion does not speak of."""
-    table = prepared.table
-    masks = [Span.of(criterion.since, criterion.until, table.calendar).outside(table.time)]
-    if criterion.horizons:
-        masks.append(np.isin(table.horizon, criterion.horizons, invert=True))
-    for column, wanted in criterion.where.items():
-        labels, codes = table.segment(column)
-        masks.append(~labels.cast(pl.String).is_in(texts(wanted)).fill_null(False).to_numpy()[codes])
-    return any_of(masks)
-
-
-def texts(wanted: str | int | list[str | int]) -> list[str]:
-    return [str(value) for value in (wanted if isinstance(wanted, list) else [wanted])]
+def _all_of(masks: Iterable[np.ndarray | None]) -> np.ndarray | None:
+    """The rows that every mask marks. None marks nothing."""
+    shared = None
+    for mask in masks:
+        if mask is None:
+            return None
+        shared = mask if shared is None else shared & mask
+    return shared

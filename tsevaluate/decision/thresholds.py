@@ -11,7 +11,7 @@ from tsevaluate.data.codes import dense
 from tsevaluate.decision.demand import inside_limit
 from tsevaluate.decision.policy import Constraint, Policy
 from tsevaluate.decision.record_events import Aim
-from tsevaluate.decision.tally import outside
+from tsevaluate.decision.selecting import outside
 from tsevaluate.scoring.event_columns import runs
 from tsevaluate.scoring.metric import Metric, Rows
 from tsevaluate.scoring.prepared import Prepared

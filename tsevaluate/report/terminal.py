@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _ORDER = (
-    *("leaderboard", "rows", "criteria", "candidates", "rivals", "scores", "luck", "operating", "events"),
+    *("leaderboard", "rows", "criteria", "candidates", "rivals", "scores", "coverage", "luck", "operating", "events"),
     *("risks", "notes", "costs", "protocol", "provenance", "command"),
 )
 _LONG_NAME = 14  # a longer one does not split a table
@@ -31,6 +31,12 @@ _STYLES = {"accept": "bold blue", "reject": "bold red", "inconclusive": "bold ye
 
 class _Heading(str):
     """A line that a terminal sets in bold."""
+
+
+def verdict_line(record: Record) -> str:
+    """One line, for `head -1` and logs. Advice that the verdict does not imply comes first."""
+    advice = f"{record.headline}. " if record.advice else ""
+    return printable(f"{record.verdict.upper()}: {advice}{record.reason}")
 
 
 def decision_text(record: Record, width: int = 80) -> str:
@@ -91,8 +97,10 @@ def _wrapped(text: str, width: int, first: str = "", rest: str | None = None) ->
 def _decision(record: Record, width: int) -> Iterator[str]:
     report = outline(record)
     summary = report.summary
-    yield _safe(f"{summary.verdict.upper()}: {summary.reason}")  # one line, for `head -1` and logs
-    yield from _wrapped(" ".join(filter(None, [summary.headline + ".", summary.money, summary.outlook])), width)
+    yield _safe(verdict_line(record))
+    advice = record.advice or f"{summary.headline}."
+    corrected = record.selection.sentence if record.selection else ""
+    yield from _wrapped(" ".join(filter(None, [advice, summary.money, corrected, summary.outlook])), width)
     exhibits = {exhibit.key: exhibit for exhibit in (*report.exhibits, summary.risks) if exhibit.form != "data"}
     if summary.verdict == "inconclusive" and "windows" in exhibits:
         yield from _windows(exhibits["windows"], width)

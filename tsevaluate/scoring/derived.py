@@ -56,8 +56,9 @@ def _order(prepared: Prepared, model: str) -> np.ndarray:
 
 def _variance(prepared: Prepared, model: str) -> np.ndarray:
     values = prepared.column("forecast", model)
-    if model in prepared.baselines:  # yesterday's variance can be zero
-        return np.maximum(values, 1e-3 * np.fmax(prepared.column("forecast", "mean"), 1e-100))
+    if model in prepared.baselines or prepared.table.variances:  # yesterday's variance can be zero
+        floor = 1e-3 * np.fmax(prepared.column("forecast", "mean"), 1e-100)
+        return np.maximum(values, floor) if model in prepared.baselines else np.where(values <= 0, floor, values)
     if (bad := (values <= 0) | (prepared.table.actual < 0)).any():
         raise InputError(
             f'{prepared.table.name}: QLIKE scores variances, but "{model}" is not positive, or the actual is negative, '

@@ -87,6 +87,17 @@ class Prepared:
         made = {key: column for key, column in self.made.items() if key[0] not in _POOLED}
         return replace(self, made=made, pools=pools if left_out is None else np.where(left_out, -1, pools))
 
+    def with_forecasts(self, model: str, rows: np.ndarray, values: np.ndarray) -> "Prepared":
+        """With these values as a model's forecast on some rows, in all its training runs and at every quantile."""
+        table, names = self.table, {model, *self.seeds.get(model, ())}
+        models = {name: np.where(rows, values, table.models[name]) for name in names}
+        quantiles = {
+            name: {level: np.where(rows, values, own) for level, own in table.quantiles[name].items()}
+            for name in names & table.quantiles.keys()
+        }
+        table = replace(table, models={**table.models, **models}, quantiles={**table.quantiles, **quantiles})
+        return replace(self, table=table, made={key: own for key, own in self.made.items() if key[1] not in names})
+
     def missing(self, model: str, kinds: Iterable[str]) -> np.ndarray | None:
         """The rows on which `model` lacks one of the kinds of forecast that metrics read, if there are any."""
         names: list[str | float] = []

@@ -1,6 +1,6 @@
 """Scores by group, with every model on the same rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -18,6 +18,8 @@ from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.parts import Parts
 from tsevaluate.scoring.prepared import Prepared, pools_rows
 from tsevaluate.scoring.sums import Sums, reduce
+
+Unwanted = Callable[[Prepared], np.ndarray | None]  # the rows that the user did not choose
 
 _ROWS = Metric("rows", [], weighted_by="one")
 
@@ -46,17 +48,21 @@ class _Scored:
     censored: int
 
 
-def scores_by(parts: Parts, metrics: Sequence[Metric], by: Sequence[str]) -> tuple[pl.DataFrame, list[str]]:
+def scores_by(
+    parts: Parts, metrics: Sequence[Metric], by: Sequence[str], unwanted: Unwanted | None = None
+) -> tuple[pl.DataFrame, list[str]]:
     """A row for each group and model, and sentences on what was left out."""
-    job = partial(_score, metrics=metrics, by=by)
+    job = partial(_score, metrics=metrics, by=by, unwanted=unwanted)
     found, models = parts.map(job), _models(parts.head)
     absent = sorted(set().union(*(part.absent for part in found)))
     if absent and len(found) > 1 and "series" not in by:  # what one part lacks in a group, another may have
-        seen = parts.map(partial(_groups_forecast, models=absent, metrics=metrics, by=by))
+        seen = parts.map(partial(_groups_forecast, models=absent, metrics=metrics, by=by, unwanted=unwanted))
         found = parts.map(partial(job, forecast={model: pl.concat(own[model] for own in seen) for model in absent}))
     sums = Sums.merge([part.sums for part in found])
     missing = {model: Gap.merge([part.missing[model] for part in found]) for model in models}
     scored, name = np.flatnonzero(sums.of("", _ROWS)[0]), parts.head.table.name
+    if not missing[models[0]].rows and unwanted:
+        raise InputError(f"{name}: no row with an actual is within where, horizons and the dates given. Widen them.")
     if not missing[models[0]].rows:
         raise InputError(f"{name}: no row has an actual yet. Add the outcomes, or name their column.")
     if not len(scored):
@@ -91,14 +97,18 @@ def _models(prepared: Prepared) -> list[str]:
 
 
 def _score(
-    prepared: Prepared, metrics: Sequence[Metric], by: Sequence[str], forecast: Mapping[str, pl.DataFrame] | None = None
+    prepared: Prepared,
+    metrics: Sequence[Metric],
+    by: Sequence[str],
+    unwanted: Unwanted | None,
+    forecast: Mapping[str, pl.DataFrame] | None = None,
 ) -> _Scored:
     """A model with nothing in a group gets no score there, and costs the others no rows.
 
     `forecast` holds, by model, the groups in which any part of the table has its forecasts.
     """
     table, groups = prepared.table, _groups_and_columns(prepared, metrics, by)
-    pending = np.isnan(table.actual)
+    pending = _not_scored(prepared, unwanted)
     left_out, rows = pending.copy(), len(table) - int(np.count_nonzero(pending))
     missing, costly, absent = dict.fromkeys(_models(prepared), Gap(rows=rows)), set(), set()
     for model in missing:
@@ -126,6 +136,11 @@ def _score(
     return _Scored(sums, missing, undefined, costly, absent, int(censored))
 
 
+def _not_scored(prepared: Prepared, unwanted: Unwanted | None) -> np.ndarray:
+    pending, others = np.isnan(prepared.table.actual), unwanted(prepared) if unwanted else None
+    return pending if others is None else pending | others
+
+
 def _groups_and_columns(prepared: Prepared, metrics: Sequence[Metric], by: Sequence[str]) -> Groups:
     """The groups, while another thread makes the first scale that a metric will read."""
 
@@ -139,9 +154,9 @@ def _groups_and_columns(prepared: Prepared, metrics: Sequence[Metric], by: Seque
 
 
 def _groups_forecast(
-    prepared: Prepared, models: Sequence[str], metrics: Sequence[Metric], by: Sequence[str]
+    prepared: Prepared, models: Sequence[str], metrics: Sequence[Metric], by: Sequence[str], unwanted: Unwanted | None
 ) -> dict[str, pl.DataFrame]:
-    groups, known, found = Groups.by(prepared.table, by), ~np.isnan(prepared.table.actual), {}
+    groups, known, found = Groups.by(prepared.table, by), ~_not_scored(prepared, unwanted), {}
     for model in models:
         lacks = prepared.missing(model, [metric.reads for metric in metrics])
         found[model] = _keys(groups).filter(_holding(groups, known if lacks is None else known & ~lacks))

@@ -21,6 +21,7 @@ _MEANINGS = {
     "pinball": "the error of the whole forecast range",
     "wis": "the error of the whole forecast range",
     "crps": "the error of the whole forecast range",
+    "qlike": "a score for variances that does not favour a low or a high one",
     "brier": "the average squared error of the probabilities",
     "log_loss": "the error of the probabilities, with confident mistakes counting for most",
     "auc": "how often an event is ranked above a non-event",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from tsevaluate.decision.record import Record
+from tsevaluate.decision.wording import known
 from tsevaluate.report.blocks import Exhibit, Line, Plot, Plots, Row
 from tsevaluate.report.content.costs import parts
 from tsevaluate.report.content.events import calibration
@@ -22,10 +23,13 @@ def reliability(record: Record) -> Iterator[Exhibit]:
 
 
 def _coverage(record: Record, levels: dict[str, float]) -> Exhibit:
-    rows = []
+    rows, of_ranges = [], not all(name.startswith("coverage_below") for name in levels)
+    kind = "range" if of_ranges else "quantile"
     for line in record.leaderboard:
         shares = {name: record.scores[line.model][name] for name in levels}
-        shown = {f"{100 * levels[name]:g}% range": score(share, "share") for name, share in shares.items()}
+        if not any(map(known, shares.values())):
+            continue
+        shown = {f"{100 * levels[name]:g}% {kind}": score(share, "share") for name, share in shares.items()}
         rows.append(
             Row({"Model": line.model, **shown}, {"model": line.model, **shares}, pinned=is_pinned(record, line))
         )
@@ -39,8 +43,12 @@ def _coverage(record: Record, levels: dict[str, float]) -> Exhibit:
     lines += [Line(record.focus, x, held(record.focus), "focus", "marked")] if record.focus in record.scores else []
     return Exhibit(
         "coverage",
-        "How often the forecast range held the actual",
+        "How often the forecast range held the actual"
+        if of_ranges
+        else "How often the actual was at or below the quantile",
         rows,
-        legend="Below the diagonal the ranges are too narrow, and above it they are wider than they need be.",
+        legend="Below the diagonal the ranges are too narrow, and above it they are wider than they need be."
+        if of_ranges
+        else "Below the diagonal the quantile is too low, and above it too high.",
         chart=Plots([Plot("Share held", lines, x_axis="Share claimed", suffixes=("%", "%"))]),
     )

@@ -24,12 +24,14 @@ def tone_of(record: Record, line: Standing) -> Tone:
 
 
 def role_of(record: Record, line: Standing) -> str:
+    if record.advice and line.model == record.recommended:
+        return f"{line.role}, recommended"
     return "selected" if line.model == record.selected else line.role
 
 
 def tag_of(record: Record, line: Standing) -> str:
     """On a chart, a model with no tag is a candidate."""
-    return role_of(record, line).replace("candidate", "")
+    return role_of(record, line).removeprefix("candidate").removeprefix(", ")
 
 
 def standings(record: Record) -> Iterator[Exhibit]:
@@ -66,7 +68,8 @@ def _leaderboard(record: Record) -> Exhibit:
         "leaderboard",
         f"Models by {metric.label} ({phrases.direction(metric)})",
         rows,
-        caption="A score on fewer rows is only roughly comparable. Differences are tested on shared rows."
+        caption="A score on fewer rows is not comparable, so such a model is ranked and tested on the rows that it "
+        "shares with the others. One that skips rows, or has under half of them, comes last."
         * any(line.partial and line.role != "baseline" for line in record.leaderboard),
         legend=(
             f"Each line is a {interval_heading(record)}. A filled dot is in the confidence set: the data cannot rule "

@@ -26,7 +26,7 @@ def summary(record: Record) -> Summary:
         title=record.policy.get("name") or _TITLES[record.kind],
         verdict=record.verdict,
         headline=record.headline,
-        reason=record.reason,
+        reason=f"{record.advice} {record.reason}".strip(),
         scope=_scope(record),
         answers=[*((_how_much(record, found), _how_sure(record, found)) if found else ()), _why(record)],
         gauge=_gauge(record, found) if found and known(found.low, found.high) else None,
@@ -75,12 +75,13 @@ def _money(record: Record, found: Comparison | None) -> str:
 def _how_much(record: Record, found: Comparison) -> Answer:
     metric, gain, better = objective(record), Gain.of(found, record), (found.improvement or 0) > 0
     size, question = gap(abs(found.improvement or 0), metric.unit, gain.base), "By how much?"
+    corrected = f" {record.selection.sentence}".rstrip() if record.selection else ""
     if found.total:
         verb = "save" if better else "lose"
         doubt = gain.tone == "plain" or _lacks_evidence(record)
         verb = f"May {verb}" if doubt else f"{capital(verb)}s" if record.selected else f"Would {verb}"
         share = f" That is {size} of the {metric.label}." * bool(gain.base)
-        return Answer(question, f"{verb} {number(abs(found.total))}", _money(record, found) + share)
+        return Answer(question, f"{verb} {number(abs(found.total))}", _money(record, found) + share + corrected)
     if not found.improvement or metric.best is not None:
         short = capital(gain.worded(found.improvement))
     elif gain.base and is_error(record):
@@ -96,7 +97,7 @@ def _how_much(record: Record, found: Comparison) -> Answer:
     if record.trading and "pnl" in record.metrics and record.metric != "pnl" and not found.partial:
         own, other = (score(record.scores[model]["pnl"], "share") for model in (found.candidate, found.reference))
         detail += f" The {record.metrics['pnl'].label} is {own} against {other}."
-    return Answer(question, short, f"{meaning(record)} {detail}".strip())
+    return Answer(question, short, f"{meaning(record)} {detail}{corrected}".strip())
 
 
 def _how_sure(record: Record, found: Comparison) -> Answer:

@@ -36,7 +36,7 @@ def _costly_extra(rows: Rows) -> np.ndarray:
 
 COSTLY_ERRORS = Metric("costly_errors", [lambda rows: _costly_extra(rows) > 0], reads="order", weighted_by="one")
 COSTLY_EXTRA = Metric("costly_extra", [_costly_extra], reads="order", lopsided=1)
-SERVICE_TARGET = Metric("service_target", [lambda rows: rows.derived("order_level")], unit="share")
+SERVICE_TARGET = Metric("service_target", [lambda rows: rows.derived("order_level")])
 SERVICE_SHORTFALL = Metric(
     "service_shortfall",
     [lambda rows: rows.derived("order_level") - (rows.actual <= rows.derived("order"))],

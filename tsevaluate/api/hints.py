@@ -1,0 +1,12 @@
+"""What the arguments of a call say about a table's columns."""
+
+from collections.abc import Sequence
+from typing import Any
+
+
+def column_hints(
+    models: Sequence[str], others: Sequence[str], complete: bool, metrics: Sequence[str]
+) -> dict[str, Any]:
+    """Keywords for reading. `complete` says that `models` are all the models there are."""
+    divisors = ["Naive2", "NAIVE2", "naive2"] if "owa" in metrics else []
+    return {"known_models": [*models, *divisors], "not_models": others, "only_known_models": complete}
