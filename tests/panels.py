@@ -35,3 +35,13 @@ def against(decision, reference, candidate=None):
 
 def outcome(decision, candidate):
     return next(o for o in decision.record.outcomes if o.candidate == candidate)
+
+
+def from_errors(**errors):
+    """One-step forecasts with these errors, each origins by series. No baseline can follow the actuals."""
+    shape = next(iter(errors.values())).shape
+    origin, series = np.indices(shape)
+    actual = np.random.default_rng(1).normal(500, 15, shape)
+    columns = {"series": series, "origin": origin, "time": origin + 1, "actual": actual}
+    columns |= {name: actual + own for name, own in errors.items()}
+    return pl.DataFrame({name: values.ravel() for name, values in columns.items()})

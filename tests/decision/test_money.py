@@ -35,7 +35,7 @@ def test_orders_are_costed_as_given_and_shown_beside_bias_and_mae():
 def test_padding_a_forecast_wins_as_an_order_but_not_as_a_mean():
     table = panel(v1=4).with_columns(padded=pl.col("v1") + 3)
     assert tse.compare(table, "v1", forecasts_are="orders", **COSTS).verdict == "accept"
-    assert against(tse.compare(table, "v1", forecasts_are="means", **COSTS), "v1")["improvement"] == 0
+    assert against(tse.compare(table, "v1", forecasts_are="means", **COSTS), "v1")["high"] < 0
 
 
 def test_a_padded_naive_forecast_does_not_beat_the_baselines():

@@ -104,9 +104,9 @@ def listed_and_delisted():
     return table.filter(pl.col("time").is_between(17 + pl.col("series"), 70 + pl.col("series")))
 
 
-def test_the_first_releases_record_still_verifies_unless_it_was_changed():
+def test_another_releases_record_is_verified_against_the_same_data_and_that_release_is_named():
     decision = tse.Decision.load(Path(__file__).parent / "format1" / "ragged.json")
-    assert tse.verify(decision, listed_and_delisted()) == []
-    decision.record.breakdown.cost_ratios[0].improvement *= 2
-    (difference,) = tse.verify(decision, listed_and_delisted())
-    assert difference.startswith("breakdown.cost_ratios[0].improvement")
+    release, *differences = tse.verify(decision, listed_and_delisted())
+    assert "release 0.1.0" in release
+    assert differences and not any("fingerprint" in line for line in differences)
+    assert decision.recommended == (decision.selected or "v1")

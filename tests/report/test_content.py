@@ -1,8 +1,10 @@
 import msgspec
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import tsevaluate as tse
 from tests.report.cases import NAMES, case
 from tsevaluate.decision.wording import number
 from tsevaluate.report import axes
@@ -57,7 +59,10 @@ def test_one_origin_has_no_gauge_and_no_confidence_set():
 
 
 def test_only_a_segment_that_survives_the_correction_is_marked():
-    spans = exhibit("accept", "segments").chart.spans
+    forecasts = tse.simulated_demand()[0]
+    worse = pl.when(pl.col("region") == "west").then(pl.col("v1") * 1.5).otherwise("v2")
+    report = outline(tse.compare(forecasts.with_columns(v2=worse), "v1", ["v2"]).record)
+    spans = next(own for own in report.exhibits if own.key == "segments").chart.spans
     assert [span.label for span in spans if span.tone == "bad"] == ["west"]
 
 

@@ -139,11 +139,9 @@ def test_safety_stock_covers_each_rows_own_cost_ratio(seed):
         level, values, h = shortage / (shortage + 1.3), series[name], time - origin
         known = [(t - o, y - f) for s, o, t, y, f, _ in rows if s == name and t <= origin]
         alike = [error for ahead, error in known if ahead == h]
-        model.append(
-            floored(
-                forecast + plain_margin(alike if len(alike) >= 20 else [e for _, e in known], level), values, origin
-            )
-        )
+        own = alike if len(alike) >= 20 else [e for _, e in known]
+        spread = (plain_margin(own, level) - np.mean(own or 0)) * np.sqrt(len(own) / (len(own) + 1))
+        model.append(floored(forecast + spread, values, origin))
         errors = [y - plain_baseline("naive", values, t - h, t, 1) for t, y in values.items() if t <= origin]
         naive.append(
             floored(plain_baseline("naive", values, origin, time, 1) + plain_margin(errors, level), values, origin)

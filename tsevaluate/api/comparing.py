@@ -106,6 +106,8 @@ def subject_of(
 
         yield trading_subject(source, policy, loading, custom)
         return
+    if policy.absent_actuals and not isinstance(source, Forecasts):
+        loading = {"absent_actuals": policy.absent_actuals, **loading}
     references = [policy.objective.benchmark, *(constraint.relative_to for constraint in policy.constraints)]
     named = policy.with_incumbent([*policy.candidates, *policy.trusted, *filter(None, references)])
     others = [*settings_of(policy).columns, *filter(None, [policy.group])]

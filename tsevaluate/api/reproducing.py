@@ -12,7 +12,7 @@ from tsevaluate.decision.selecting import texts
 
 MARKETS = ("prices", "returns", "log_returns")
 # The keywords for loading that name data, not a way to read it.
-DATA = ("history", *MARKETS, "cost_bps", "spread_bps", "slippage_bps", "borrow_bps_per_year")
+DATA = ("history", "tags", *MARKETS, "cost_bps", "spread_bps", "slippage_bps", "borrow_bps_per_year")
 _FLAGS = {
     "h": "horizon",
     "candidates": "candidate",

@@ -47,9 +47,7 @@ def verify(record: Any, forecasts: Any, *, metrics: Sequence[Metric] = (), **loa
             del side["provenance"][key]
     found = [line for key in dict.fromkeys([*_FIRST, *before]) for line in _differences(before[key], after[key], key)]
     if found and provenance.version != __version__:
-        found.append(
-            f"Release {provenance.version} made the record, and this is {__version__}. Verify it with that release."
-        )
+        return [f"release {provenance.version} made the record, and this is {__version__}: try that release", *found]
     return found
 
 

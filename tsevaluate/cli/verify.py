@@ -9,7 +9,6 @@ from tsevaluate.cli.output import say
 from tsevaluate.cli.reading import Loading
 from tsevaluate.cli.status import REJECT
 from tsevaluate.cli.trading import Market
-from tsevaluate.version import __version__
 
 _MOST_SHOWN = 25
 
@@ -29,10 +28,10 @@ def verify(
     saved = Decision.load(record)
     made = saved.record.provenance
     if differences := verifying.verify(saved, files, **loading.keywords(), **market.keywords()):
-        say(f"NOT VERIFIED: the record differs from what these data give, in {len(differences):,} places.")
+        say("NOT VERIFIED: the record differs from what these data give.")
         say(*(f"  {difference}" for difference in differences[:_MOST_SHOWN]))
-        if made.version != __version__:
-            say(f"Release {made.version} made the record, and this is {__version__}. Try that release.")
+        if len(differences) > _MOST_SHOWN:
+            say(f"  There are {len(differences) - _MOST_SHOWN:,} more differences.")
         raise typer.Exit(REJECT)
     say("Verified: these data and the recorded policy give the same verdict and the same figures.")
     if made.lock:

@@ -81,6 +81,7 @@ def _check(trial: _Trial, incumbent: str, own: int, incumbents: int) -> Check:
         name="the same result whatever the blank forecasts were",
         kind="evidence",
         status="unsure",
+        doubt="blanks",
         finding=f"could owe that to {blanks}: fill them in, or say which rows count",
         derivation=f"For the model that is ahead, a blank was taken as {BAD:g} times the worst error in its series. "
         f"For the other, it was taken as {GOOD:g} times its mean error there.",

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from tsevaluate.data.hierarchy import IS_A_TOTAL, IS_NO_TOTAL
 from tsevaluate.decision.advice import Advice
 from tsevaluate.decision.constraints import Facts, constraint_checks
 from tsevaluate.decision.development import DEVELOPMENT
@@ -16,7 +17,14 @@ from tsevaluate.decision.subject import Subject
 from tsevaluate.decision.wording import joined, percent, plural
 
 _SERVICE_SLACK = 0.01  # a smaller shortfall in the share of periods covered is not worth a word
-_HARMLESS = ("no actual yet", "outside the policy's dates", "too recent for the actual to have settled", DEVELOPMENT)
+_HARMLESS = (
+    "no actual yet",
+    "outside the policy's dates",
+    "too recent for the actual to have settled",
+    DEVELOPMENT,
+    IS_A_TOTAL,
+    IS_NO_TOTAL,
+)
 
 
 def risks(

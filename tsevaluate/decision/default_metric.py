@@ -48,7 +48,7 @@ def _for_squares(subject: Subject, incumbent: str | None) -> str | None:
     table = subject.parts.head.table
     rows = slice(None, None, len(table) // _SAMPLE | 1)
     sample = table.actual[rows]
-    usual = table.models[incumbent][rows] if incumbent in table.models else np.roll(sample, 1)
+    usual = table.models[incumbent][rows] if incumbent and incumbent in table.models else np.roll(sample, 1)
     if (sample < 0).any() or np.mean((sample > 0) & (sample < _TINY * usual)) < _FEWEST_TINY / 4:
         return None
     reference = incumbent if incumbent in table.models else "mean"

@@ -30,7 +30,7 @@ from tsevaluate.version import __version__
 def decide(subject: Subject, policy: Policy, locked: Locked | None = None, as_of: When | None = None) -> Record:
     """The one path from data and a policy to a verdict. Staleness is checked only where `as_of` is given."""
     table = subject.parts.head.table
-    dated_lock = locked is not None and not table.calendar.dtype.is_integer()
+    dated_lock = locked is not None and table.calendar.is_dated
     lock_step = last_step(locked.seal.date.isoformat(), table.calendar, "the lock") if locked and dated_lock else None
     ledger, counted = open_ledger(subject, policy, as_of, lock_step)
     plan = ledger.plan
@@ -121,6 +121,10 @@ def _rows(ledger: Ledger, counted: Tally) -> RowCounts:
 
 def _reason(ruling: Ruling, plan: Plan) -> str:
     clauses = [ruling.focus.reason.removesuffix("."), ruling.choice]
+    for outcome in ruling.outcomes:  # look-ahead is named even where another check decided, or in another candidate
+        for check in outcome.checks:
+            if check.doubt == "look-ahead" and not any(check.finding in clause for clause in clauses):
+                clauses.append(f"{outcome.candidate} {check.finding}")
     if left_out := [model for model in plan.look_ahead if model not in plan.candidates]:
         clauses.append(f"left out as look-ahead, unless named as a candidate: {listing(left_out, 4)}")
     return "; ".join(filter(None, clauses)) + "."

@@ -7,11 +7,12 @@ from functools import partial
 import numpy as np
 
 from tsevaluate.decision.subject import Subject
+from tsevaluate.decision.wording import percent
 from tsevaluate.scoring.prepared import Prepared
 
 # Errors this many times smaller than those of the incumbent and of every baseline are not believed. Baselines alone
 # are easier to beat.
-TIMES_SMALLER, TIMES_SMALLER_THAN_BASELINES = 15, 30
+TIMES_SMALLER, TIMES_SMALLER_THAN_BASELINES = 22, 30
 # Pasted actuals show as exact hits: on over this share of rows, and far more often than the nearest miss.
 MOST_EXACT, FEWEST_EXACT, EXACT_FOR_EACH_NEAR_MISS = 0.2, 10, 5
 _SINGLE_PRECISION = 2e-7
@@ -42,7 +43,7 @@ def suspects(prepared: Prepared, incumbent: str | None, candidates: Sequence[str
     rows = np.arange(0, len(table), len(table) // _SAMPLE | 1)
     rows = rows[np.abs(table.actual[rows]) > 0]
     actual = table.actual[rows]
-    rival = table.models[incumbent][rows] if incumbent in table.models else table.actual[rows - 1]
+    rival = table.models[incumbent][rows] if incumbent and incumbent in table.models else table.actual[rows - 1]
     rival_error, found = np.abs(rival - actual), set()
     for name in table.models.keys() & candidates:
         error = np.abs(table.models[name][rows] - actual)
@@ -72,7 +73,8 @@ def look_ahead(subject: Subject, incumbent: str | None, suspected: Sequence[str]
         if not found.differing:
             signs[name] = "equals the actuals, so it may be a copy of them"
         elif compared.any() and far_smaller[compared].all():
-            signs[name] = f"has errors over {times} times smaller than those of anything that it is compared with"
+            share = (found.error[compared] / found.reference_error[compared]).max()
+            signs[name] = f"has only {percent(share)} of the error of the best that it is compared with"
         elif found.exact > most_by_chance and subject.kind != "events":  # a good classifier is often exactly right
             signs[name] = f"equals the actual exactly on {found.exact:,} rows"
     return signs

@@ -123,6 +123,7 @@ class Policy(Section, frozen=True, kw_only=True):
     trusted: tuple[str, ...] = ()  # models that the user says are real, though they look like look-ahead
     baselines: tuple[str, ...] | None = None
     forecasts_are: Literal["orders", "means"] | None = None
+    absent_actuals: Literal["zero", "unknown"] | None = None
     season: Steps | str | None = None
     alpha: Annotated[float, Meta(ge=1e-6, le=0.5)] = 0.05
     trials: Steps | None = None  # comparisons to allow for, where more were tried than are in the table

@@ -23,8 +23,8 @@ HOMES = {
     for home, section in (("trading", Trading), ("events", Events), ("objective", Objective), ("", Policy))
     for key in section.__struct_fields__
 }
-# `h` is also a keyword of `load`, and a rule or a cost may be data. `compare_signals` tells which is meant.
-KEYWORDS = tuple(key for key in HOMES if key not in ("h", "rule") and "_bps" not in key)
+# `h` and `absent_actuals` are keywords of `load`, and a rule or a cost may be data, which `compare_signals` tells.
+KEYWORDS = tuple(key for key in HOMES if key not in ("h", "rule", "absent_actuals") and "_bps" not in key)
 _TYPE_WORDS = {"str": "text", "int": "a whole number", "float": "a number", "bool": "true or false", "array": "a list"}
 
 

@@ -39,6 +39,7 @@ def recent_break(ledger: Ledger, subject: Subject, model: str, reference: str, f
         name="has not lately broken",
         kind="evidence",
         status="unsure",
+        doubt="recent break",
         finding=f"has been worse than {reference} since origin {since} (the last {plural(count, 'origin')}), by more "
         "than its earlier record can explain",
     )

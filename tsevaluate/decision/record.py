@@ -78,6 +78,7 @@ class Check(Entry, kw_only=True):
     low: Value = None
     high: Value = None
     limit: Value = None
+    doubt: Literal["look-ahead", "skipped rows", "blanks", "recent break"] | None = None  # of some checks on evidence
 
 
 class Outcome(Entry, kw_only=True):

@@ -20,9 +20,11 @@ def missing_evidence(ledger: Ledger, subject: Subject, candidate: str, any_refer
     if not any_reference:
         yield lacking("something to compare with", "has neither an incumbent nor a baseline to beat: give a history")
     if skips := plan.skipped.get(candidate):
-        yield lacking(
-            f"skips at most {percent(skips.limit)} of {skips.of}", f"skips {percent(skips.share)} of {skips.of}"
+        name, finding = (
+            f"skips at most {percent(skips.limit)} of {skips.of}",
+            f"skips {percent(skips.share)} of {skips.of}",
         )
+        yield Check(name=name, kind="evidence", status="unsure", finding=finding, doubt="skipped rows")
     if subject.costly_errors and (block := ledger.block([candidate])):
         count = round(block.of(candidate, subject.costly_errors)[1].sum())
         if count < FEWEST_COSTLY_ERRORS:
@@ -37,7 +39,7 @@ def look_ahead_checks(plan: Plan, candidate: str) -> list[Check]:
     if candidate not in plan.look_ahead or plan.policy.candidates:
         return []
     finding = f"{plan.look_ahead[candidate]}, which suggests look-ahead: if it is real, name it as a candidate"
-    return [Check(name="is not look-ahead", kind="evidence", status="unsure", finding=finding)]
+    return [Check(name="is not look-ahead", kind="evidence", status="unsure", finding=finding, doubt="look-ahead")]
 
 
 def worse_where_unscored(ledger: Ledger, candidate: str) -> str:

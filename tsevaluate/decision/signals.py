@@ -12,7 +12,7 @@ from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.frequency import infer_calendar
 from tsevaluate.decision.policy import Objective, Policy, Trading
 from tsevaluate.decision.record import Costs
-from tsevaluate.decision.signals_checks import signal_checks
+from tsevaluate.decision.signals_checks import signal_checks, signal_doubts
 from tsevaluate.decision.signals_evidence import with_evidence
 from tsevaluate.decision.subject import Subject
 from tsevaluate.decision.wording import percent, plural
@@ -62,6 +62,7 @@ def signal_subject(field: Field, policy: Policy, custom: Mapping[str, Metric], n
         hold=field.desk.rule.h if field.desk else trading.h or 1,
         skips_allowed=True,
         breakdown=False,
+        doubts=partial(signal_doubts, field, calendar, steps),
         more_checks=partial(signal_checks, field, calendar, steps),
         finish=partial(with_evidence, field, calendar, steps),
         notes=[*notes, *_notes(field, trading)],

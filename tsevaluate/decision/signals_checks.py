@@ -42,12 +42,19 @@ def _rows_in_dates(field: Field, calendar: Calendar, steps: np.ndarray, ledger: 
     return rows
 
 
+def signal_doubts(
+    field: Field, calendar: Calendar, steps: np.ndarray, ledger: Ledger, candidates: Sequence[str]
+) -> dict[str, list[Check]]:
+    rows = _rows_in_dates(field, calendar, steps, ledger)
+    doubts = [find(field, ledger, candidates, rows) for find in (look_ahead_checks, blank_checks)]
+    return {candidate: [found[candidate] for found in doubts if candidate in found] for candidate in candidates}
+
+
 def signal_checks(
     field: Field, calendar: Calendar, steps: np.ndarray, ledger: Ledger, candidates: Sequence[str]
 ) -> dict[str, list[Check]]:
     plan, rows = ledger.plan, _rows_in_dates(field, calendar, steps, ledger)
-    doubts = [find(field, ledger, candidates, rows) for find in (look_ahead_checks, blank_checks)]
-    checks = {candidate: [found[candidate] for found in doubts if candidate in found] for candidate in candidates}
+    checks: dict[str, list[Check]] = {candidate: [] for candidate in candidates}
     for candidate, own in checks.items():
         if len(ruined := rows[field.books[candidate].net[rows] <= -1]):
             finding = f"loses all of it at {field.market.grid.label(ruined[0])}"

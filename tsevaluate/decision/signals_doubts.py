@@ -13,7 +13,6 @@ from tsevaluate.trading import look_ahead
 from tsevaluate.trading.field import Field
 from tsevaluate.trading.look_ahead import LaterReturns, Leak
 
-NOT_LOOK_AHEAD = "is not look-ahead"
 _WORSE_THAN_SEEN = 2  # a blank period may hide a gap this many times the widest one on record
 
 
@@ -32,7 +31,9 @@ def look_ahead_checks(field: Field, ledger: Ledger, candidates: Sequence[str], r
         if suspect := next((name for name in (candidate, *references) if signs.get(name)), None):
             who = "" if suspect == candidate else f"is set against {suspect}, which "
             finding = f"{who}shows signs of look-ahead: {signs[suspect]} (if that is real, say --trusted {suspect})"
-            checks[candidate] = Check(name=NOT_LOOK_AHEAD, kind="evidence", status="unsure", finding=finding)
+            checks[candidate] = Check(
+                name="is not look-ahead", kind="evidence", status="unsure", finding=finding, doubt="look-ahead"
+            )
     return checks
 
 
@@ -78,7 +79,9 @@ def blank_checks(field: Field, ledger: Ledger, candidates: Sequence[str], rows: 
                 f"{'forecast' if field.desk else 'return'} on one side, the first being {lacking}'s at "
                 f"{field.market.grid.label(first)} (fill them in, with 0 for no position, or end earlier with --until)"
             )
-            checks[candidate] = Check(name="does not rest on blanks", kind="evidence", status="unsure", finding=finding)
+            checks[candidate] = Check(
+                name="does not rest on blanks", kind="evidence", status="unsure", finding=finding, doubt="blanks"
+            )
     return checks
 
 

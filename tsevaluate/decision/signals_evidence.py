@@ -9,7 +9,6 @@ from tsevaluate.decision.ledger import Ledger
 from tsevaluate.decision.record import Record
 from tsevaluate.decision.record_trading import Luck, Step, Strategy, TradingEvidence
 from tsevaluate.decision.signals_checks import STEP, judged_rows
-from tsevaluate.decision.signals_doubts import NOT_LOOK_AHEAD
 from tsevaluate.decision.wording import joined, known, number, percent
 from tsevaluate.trading import luck
 from tsevaluate.trading.book import Book
@@ -24,7 +23,6 @@ _OVERFITTING_GROUPS, _FEWEST_TRIALS = 10, 4
 def with_evidence(field: Field, calendar: Calendar, steps: np.ndarray, record: Record, ledger: Ledger) -> None:
     plan, rows, focus = ledger.plan, judged_rows(ledger, steps), record.focus
     rows = rows[field.scored(focus)[rows]] if field.scored(focus)[rows].any() else rows
-    _name_look_ahead(record)
     ranked = [line.model for line in record.leaderboard]
     shown = list(dict.fromkeys([focus, *filter(None, [plan.incumbent]), *plan.baselines, *ranked]))[:MOST_STRATEGIES]
     books = {model: field.books[model].rows(rows) for model in shown}
@@ -53,19 +51,6 @@ def with_evidence(field: Field, calendar: Calendar, steps: np.ndarray, record: R
         steps=_steps(record) if plan.policy.trading and plan.policy.trading.promotion else [],
         luck=_luck(focus, {model: field.books[model].net[rows] for model in plan.candidates}, plan.field),
     )
-
-
-def _name_look_ahead(record: Record) -> None:
-    """The reason names look-ahead even where another check decided, or another candidate is the focus."""
-    for outcome in record.outcomes:
-        check = next((check for check in outcome.checks if check.name == NOT_LOOK_AHEAD), None)
-        if check is None:
-            continue
-        sentence = f" {outcome.candidate} {check.finding}."
-        if outcome.binding != NOT_LOOK_AHEAD:
-            outcome.reason += sentence
-        if check.finding not in record.reason:
-            record.reason += sentence
 
 
 def _strategy(model: str, book: Book, edges: np.ndarray, costs: np.ndarray, root: float) -> Strategy:

@@ -50,7 +50,7 @@ def _lives(
     prepared: Prepared, span: Span, incumbent: str | None, candidates: Sequence[str], metrics: Sequence[Metric]
 ) -> dict[str, tuple[np.ndarray, ...]]:
     """By candidate: the first and last time at which each series is scored, and its mean volume."""
-    table, found = prepared.table, {}
+    table, found = prepared.table, dict[str, tuple[np.ndarray, ...]]()
     closed = [table.pending, span.outside(table.time), given(prepared, incumbent, metrics) if incumbent else None]
     for candidate in candidates:
         left_out = any_of([*closed, given(prepared, candidate, metrics)])

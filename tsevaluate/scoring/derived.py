@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -122,7 +123,7 @@ SHARED: dict[str, Callable[[Prepared], Any]] = {
     "m5_scale": _m5_scale,
     "m5_weight": _m5_weight,
     "weight": lambda p: p.weight(p.settings.weight or (p.settings.price and "volume")),
-    "order_level": lambda p: p.order_level,
+    "order_level": attrgetter("order_level"),
     "one": lambda _: None,
     "shortage_cost": lambda p: p.cost("shortage_cost"),
     "excess_cost": lambda p: p.cost("excess_cost"),

@@ -134,8 +134,12 @@ def _window_quantiles(
         if lengths[0] < sample.shape[1]:
             sample[np.arange(sample.shape[1], 0, -1) > lengths[:, None]] = np.nan
         with np.errstate(invalid="ignore", divide="ignore"):
-            centre = _sums(sample, counts[rows]) / counts[rows] if centred else 0
-            result[:, rows] = _quantiles(sample, counts[rows], _at(levels, rows), cautious) - centre
+            count = counts[rows]
+            found = _quantiles(sample, count, _at(levels, rows), cautious)
+            # A quantile allows for doubt about the mean error too, which a margin around the forecast does not need.
+            result[:, rows] = (
+                (found - _sums(sample, count) / count) * np.sqrt(count / (count + 1)) if centred else found
+            )
     result[:, counts < FEWEST] = np.nan
     return result
 

@@ -121,7 +121,8 @@ class Prepared:
             lacking = [model for model, levels in given.items() if not levels]
             cause = f"{listing(lacking)} gave no quantiles" if lacking else "the models share no quantile level"
             raise InputError(
-                f"{self.table.name}: {cause}. Name the models that have them, or use a metric such as mae."
+                f"{self.table.name}: {cause}. Name the models that have them, or use a metric such as mae. "
+                "If an interval states no level, add --interval-width."
             )
         return tuple(sorted(shared))
 

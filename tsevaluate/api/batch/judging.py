@@ -31,8 +31,6 @@ from tsevaluate.errors import InputError, listing
 from tsevaluate.report.batch_lines import Line
 from tsevaluate.version import __version__
 
-SKIPS_FEW_ROWS = "skips at most 1% of the rows"  # the name of a check
-
 
 @dataclass(frozen=True)
 class Judge:
@@ -91,10 +89,10 @@ class Judge:
 
         def decide() -> Record:
             record = self._compare(pair, trials)
-            skips = [check.finding for check in record.outcomes[0].checks if check.name == SKIPS_FEW_ROWS]
+            skips = [check.finding for check in record.outcomes[0].checks if check.doubt == "skipped rows"]
             if skips and record.verdict == "inconclusive" and not may_skip_rows:
                 raise InputError(
-                    f'Not judged: {self.dataset.versions[name]} {skips[0]} that "{champion}" forecasts. Check that it '
+                    f'Not judged: {self.dataset.versions[name]} {skips[0]}, beside "{champion}". Check that it '
                     "is complete, or end the test earlier with --until."
                 )
             return record
