@@ -32,7 +32,7 @@ def test_score_compare_and_value_added_choose_the_same_rows(keywords, rows):
 @pytest.mark.parametrize("keywords", [{"where": {"region": "nrth"}}, {"horizons": [1, 9]}, {"since": "2031"}], ids=str)
 def test_a_choice_that_matches_nothing_is_refused(keywords):
     for call in (tse.score, tse.compare):
-        with pytest.raises(tse.InputError, match="nrth|9|date"):
+        with pytest.raises(tse.InputError, match=r"nrth|9|date"):
             call(TABLE, **keywords)
 
 

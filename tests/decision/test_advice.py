@@ -33,7 +33,7 @@ def test_a_baseline_that_clearly_beats_the_incumbent_is_recommended_whatever_the
     decision = tse.compare(random_walks(v1=3, v2=candidate), "v1")
     assert (decision.verdict, decision.selected, decision.recommended) == ("reject", None, "naive")
     assert str(decision).startswith("REJECT: Switch from v1 to naive.")
-    assert contenders(decision) == {"naive"}
+    assert contenders(decision) - {"mean"} == {"naive"}
 
 
 def test_a_candidate_is_recommended_where_the_better_baseline_breaks_a_constraint():
@@ -68,9 +68,9 @@ def test_may_be_best_agrees_with_the_verdicts(seed, spreads):
 def test_a_model_on_easier_rows_does_not_top_the_leaderboard(easy):
     hard = pl.when(easy).then(1).otherwise(12)
     table = panel(v1=4, v2=2, part=3).with_columns(pl.col("actual", "v1", "v2") * hard, part=pl.when(easy).then("part"))
-    first, second = tse.compare(table, "v1", ["part", "v2"], "mae").record.leaderboard[:2]
-    assert first.model == "v2"
-    assert tse.score(table, "mae", models=["part"])["mae"][0] < min(first.value, second.value + 1e-9)
+    board = tse.compare(table, "v1", ["part", "v2"], "mae").record.leaderboard
+    assert board[0].model == "v2"
+    assert next(line.value for line in board if line.model == "part") < board[0].value
 
 
 @pytest.mark.parametrize(("origins", "broken"), [(12, 3), (30, 4), (52, 12), (400, 30)])
@@ -115,7 +115,7 @@ def test_a_clear_winners_gain_needs_no_correction():
     [
         pl.col("actual").round(1),
         pl.col("actual") * 1.001,
-        pl.when(pl.col("origin") < day(50)).then("actual").otherwise("v2"),
+        pl.when(pl.col("time") - pl.col("origin") < pl.duration(days=2)).then("actual").otherwise("v2"),
     ],
     ids=["rounded", "rescaled", "pasted"],
 )

@@ -61,7 +61,7 @@ def test_blank_probabilities_count_as_confident_mistakes():
     chance = rng.uniform(0.02, 0.98, 3000)
     columns = {"actual": 1.0 * (rng.random(3000) < chance), "v1": 0.5 + 0.8 * (chance - 0.5), "v2": chance}
     table = pl.DataFrame({"time": np.arange(3000), **columns})
-    skipping = blanked(table, "v2", worst("v2", 20))
+    skipping = blanked(table, "v2", pl.col("time") % 120 == 60)
     assert against(tse.compare(skipping, "v1"), "v1")["low"] > 0
     assert tse.compare(skipping, "v1").verdict == "inconclusive"
 
@@ -108,5 +108,6 @@ def test_data_is_stale_when_most_series_or_most_of_the_volume_have_stopped():
 
 
 def test_series_that_replace_each_other_are_no_stopped_feed():
-    launch = pl.col("series").str.slice(1).cast(int) * 20
-    assert not stale(panel().filter((pl.col("time") - day(1)).dt.total_days().is_between(launch, launch + 25)))
+    launch = pl.col("series").str.slice(1).cast(int) * 4
+    living = (pl.col("time") - day(1)).dt.total_days().is_between(launch, launch + 20)
+    assert not stale(panel(series=30).filter(living))

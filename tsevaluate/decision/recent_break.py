@@ -29,8 +29,11 @@ def recent_break(ledger: Ledger, subject: Subject, model: str, reference: str, f
     losing = gains.parts[::-1].cumsum()[recent - 1] < allowed * gains.shares[::-1].cumsum()[recent - 1]
     if not losing.any():
         return None
-    statistics = np.where(losing, _falls(gains.parts - gains.shares * gains.parts.sum(), recent, overlap), 0)
-    count = int(recent[statistics.argmin()])
+    deviations = gains.parts - gains.shares * gains.parts.sum()
+    statistics = np.where(losing, _falls(deviations, recent, overlap), 0)
+    # The break is dated by least squares: where a step down explains most of the spread.
+    steps = deviations[::-1].cumsum()[recent - 1] / np.sqrt(recent * (n - recent))
+    count = int(recent[np.where(losing, steps, np.inf).argmin()])
     freedom, looks = max(2, (n - count) / overlap - 1), max(1, len(recent) / overlap)
     if not stdtr(freedom, statistics.min()) * looks < plan.policy.alpha / 2:
         return None
