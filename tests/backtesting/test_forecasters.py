@@ -52,7 +52,7 @@ def run(model, history=None, splits=SPLITS, **options):
     "splits", [SPLITS, tse.RollingOrigin(3, 2, 4, 6, 2), tse.RollingOrigin(2, 1, 3, align="series")]
 )
 def test_a_users_naive_forecast_equals_ours(model, splits):
-    table = run(model, panel(gaps=True), splits)
+    table = run(model, panel(gaps=True), splits, absent_actuals="unknown")
     np.testing.assert_array_equal(table.models["m"], table.models["naive"])
     assert not table.failures
 
@@ -112,8 +112,10 @@ def test_nothing_after_an_origin_changes_a_forecast_there(seed, origin, align, w
     options = {"known_covariates": ["plan"], "past_covariates": ["weather"]}
 
     def forecasts(own):
-        points = tse.backtest(own, models, splits, **options).to_frame().drop("actual")
-        spread = tse.backtest(own, ["sba", "drift"], replace(splits, refit=1), quantiles=[0.2, 0.9]).to_frame()
+        points = tse.backtest(own, models, splits, absent_actuals="unknown", **options).to_frame().drop("actual")
+        spread = tse.backtest(
+            own, ["sba", "drift"], replace(splits, refit=1), quantiles=[0.2, 0.9], absent_actuals="unknown"
+        ).to_frame()
         return points.hstack(spread.select("^.*-q.*$"))
 
     before, after = forecasts(history), forecasts(changed)
