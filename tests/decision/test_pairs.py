@@ -57,7 +57,7 @@ def test_a_comparison_ignores_the_order_names_and_errors_of_the_other_models(see
 @given(seeds)
 def test_a_strategys_interval_ignores_the_returns_of_the_other_strategies(seed):
     old, new, rival = np.random.default_rng(seed).normal(0.001, 0.01, (3, 300))
-    persistent = np.convolve(rival, np.ones(30) / 5, "same")
+    persistent = rival + np.convolve(rival, np.ones(30) / 5, "same")
 
     def compared(**candidates):
         return tse.compare_returns({"old": old, **candidates}, incumbent="old", n_boot=999, periods_per_year=252)

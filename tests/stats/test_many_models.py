@@ -32,6 +32,7 @@ def test_the_confidence_set_agrees_with_arch_on_a_long_independent_sample():
 
 def test_results_name_the_columns_of_a_frame():
     losses = pd.DataFrame(field([0, -0.5, 0, -1, 1]), columns=["old", "good", "same", "best", "bad"])
+    losses.index = pd.date_range("2020-01-01", periods=len(losses))
     assert tse.superior_predictive_ability(losses.pop("old")[::-1], losses).better == ["good", "best"]
     result = tse.model_confidence_set(losses)
     assert (result.included, result.excluded) == (["best"], ["good", "same", "bad"])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -24,13 +24,12 @@ class Ledger:
     inference: Inference
     books: dict[str | None, Book]
     repeats: float = 1.0  # how many rows forecast a period, on average
-    beyond: dict[str, np.ndarray] = field(default_factory=dict)  # as in `Tally`
     without: tuple[str, ...] = ()  # marks left out of everything
 
     @classmethod
     def of(cls, plan: Plan, tally: Tally, inference: Inference) -> "Ledger":
         repeats = tally.sums[None].of("", SIZE)[0].sum() / tally.periods if tally.periods else 1.0
-        return cls(plan, inference, {column: Book(sums) for column, sums in tally.sums.items()}, repeats, tally.beyond)
+        return cls(plan, inference, {column: Book(sums) for column, sums in tally.sums.items()}, repeats)
 
     def uncensored(self) -> "Ledger":
         return replace(self, without=(CENSORED,))

@@ -18,7 +18,7 @@ from tsevaluate.stats.moments import sharpe_of_moments
 from tsevaluate.stats.reference import infer
 from tsevaluate.stats.resampling import Draws, column_batches, resampled_sums
 from tsevaluate.stats.results import Difference
-from tsevaluate.stats.returns import check_returns
+from tsevaluate.stats.returns import CLEARANCE_OF_LEVELS, check_returns
 from tsevaluate.stats.settings import checked_settings
 from tsevaluate.stats.subsampling import subsample
 from tsevaluate.stats.variance import ewc
@@ -97,7 +97,7 @@ def sharpe_diff_bootstrap_ci(
         {"returns_a": returns_a, "returns_b": returns_b}, n_boot, alpha, seed, h, method, block_length, groups
     )
     for name, values in (("returns_a", job.a), ("returns_b", job.b)):
-        check_returns(name, values.reshape(job.sample.values.shape), job.sample.names, job.h)
+        check_returns(name, values.reshape(job.sample.values.shape), job.sample.names, job.h, CLEARANCE_OF_LEVELS)
     periods = annual.resolve(periods_per_year, job.sample.index)
     return annual.annualised(job.run(_SHARPE.test, annual.PER_PERIOD, UNDEFINED_SHARPE), periods)
 

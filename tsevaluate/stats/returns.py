@@ -15,6 +15,8 @@ SMOOTH = 0.4
 _WALK_TIMES_ROWS = 80
 # The array tests allow for strong autocorrelation, so they refuse only what is far smoother, over many rows.
 _SMOOTH_FOR_TESTS, _FEWEST_FOR_TESTS = 0.1, 100
+# Short, persistent returns in percent may never dip below zero, but unlike equity they come within reach of it.
+CLEARANCE_OF_LEVELS = 3.0  # standard deviations
 
 
 def roughness(values: np.ndarray) -> float:
@@ -30,25 +32,36 @@ def is_cash_rate(values: np.ndarray) -> bool:
     return bool(0 < values.mean() < _MOST_CASH_RATE and not roughness(values) >= SMOOTH)
 
 
-def why_not_returns(values: np.ndarray, smooth: float = SMOOTH) -> str | None:
-    """What one series with no missing value looks like, as a clause, if it cannot be one-period returns."""
+def _wanders(values: np.ndarray, smooth: float) -> bool:
+    """One spell of large gains also makes returns smooth, but it leaves their ranks rough."""
+    return roughness(values) < smooth and roughness(np.searchsorted(np.sort(values), values)) < 2 * smooth
+
+
+def why_not_returns(values: np.ndarray, smooth: float = SMOOTH, clearance: float = 0.0) -> str | None:
+    """What one series with no missing value looks like, as a clause, if it cannot be one-period returns.
+
+    To count as never negative, it must stay `clearance` standard deviations above zero, or be very smooth.
+    """
     if len(values) < 3:
         return None
-    middle = np.median(values) if values.min() >= 0 and np.ptp(values) else 0
+    clear = values.min() >= clearance * values.std() or (values.min() >= 0 and roughness(values) < _SMOOTH_FOR_TESTS)
+    middle = np.median(values) if clear and np.ptp(values) else 0
     if middle > _LEAST_LEVEL and (len(values) >= _FEWEST_LEVELS or values.std() < middle / 4):
         return f"is never negative and is typically {middle:.4g}, like prices, equity, gross returns or volumes"
-    if len(values) >= _FEWEST_TO_WANDER and roughness(values) < smooth and not is_cash_rate(values):
+    if len(values) >= _FEWEST_TO_WANDER and _wanders(values, smooth) and not is_cash_rate(values):
         return "stays close to its last value, like cumulative returns, prices or returns that overlap"
     return None
 
 
-def check_returns(name: str, values: np.ndarray, columns: Sequence[Hashable] | None, h: int = 1) -> None:
+def check_returns(
+    name: str, values: np.ndarray, columns: Sequence[Hashable] | None, h: int = 1, clearance: float = 0.0
+) -> None:
     """For the array functions, whose returns may be in any unit and may overlap for `h` rows."""
     rows = len(values)
     smooth = min(_SMOOTH_FOR_TESTS / h, _WALK_TIMES_ROWS / rows) if rows >= _FEWEST_FOR_TESTS else 0
     table = values.reshape(rows, -1)
     for at in np.flatnonzero(may_not_be_returns(table, smooth)):
-        if why := why_not_returns(table[:, at], smooth):
+        if why := why_not_returns(table[:, at], smooth, clearance):
             where = f'Column "{columns[at] if columns else at}" of {name}' if values.ndim == 2 else name
             raise InputError(
                 f"{where} {why}. Give one-period returns: levels.pct_change().dropna() for prices or equity, "

@@ -11,7 +11,7 @@ from tsevaluate.stats.inputs import ALTERNATIVES, check_alpha, check_choice, che
 from tsevaluate.stats.mean import conclude
 from tsevaluate.stats.reference import Student
 from tsevaluate.stats.results import Difference
-from tsevaluate.stats.returns import check_returns
+from tsevaluate.stats.returns import CLEARANCE_OF_LEVELS, check_returns
 from tsevaluate.stats.variance import LongRun, andrews_bandwidth, ewc, kernel_variance
 
 
@@ -37,8 +37,8 @@ def sharpe_diff_hac(
     a, b = pair(returns_a, returns_b, ("returns_a", "returns_b"))
     n, shape = len(a.values), a.values.shape[1:]
     h, alpha = check_h(h, n, least=5), check_alpha(alpha)
-    check_returns("returns_a", a.values, a.names, h)
-    check_returns("returns_b", b.values, b.names, h)
+    check_returns("returns_a", a.values, a.names, h, CLEARANCE_OF_LEVELS)
+    check_returns("returns_b", b.values, b.names, h, CLEARANCE_OF_LEVELS)
     check_choice("alternative", alternative, ALTERNATIVES)
     periods = annual.resolve(periods_per_year, a.index)
     x, y = a.values.reshape(n, -1), b.values.reshape(n, -1)
