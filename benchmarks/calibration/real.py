@@ -19,6 +19,7 @@ from tsevaluate.stats.outliers import growth_trend
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 ORIGINS = (3, 6, 12)
+LONG_RUN = 24  # origins
 GAINS = (0.0, 0.05, 0.1)
 POWER_EVERY = 10  # windows of equal models for each one of a better model, of which the screen spares few
 MEAN_LIMIT, WORST_LIMIT = 3.0, 5.0  # percent of equal models accepted: over all the panels, and on any one
@@ -105,7 +106,10 @@ def report(simulations: int) -> str:
     )
     header = ["panel", "half", "origins × series × steps", *(f"false accepts %, {n} origins" for n in ORIGINS)]
     header += [f"power % at a {gain:.0%} gain, {' / '.join(map(str, ORIGINS))} origins" for gain in GAINS[1:]]
-    return f"{summary}\n\n{table(header, rows)}"
+    long = [panel for panel in panels() if len(panel.actual) >= 4 * LONG_RUN]
+    on_long = "; ".join(f"{panel.name} {rates(panel, LONG_RUN, 0.0, simulations)[0]:.1f}%" for panel in long)
+    longer = f"False accepts on {LONG_RUN} origins, on the panels that are long enough: {on_long}."
+    return f"{summary}\n\n{table(header, rows)}\n\n{longer}"
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ The commands named are under `python -m benchmarks.calibration`, and docs/calibr
 # quadrature, by these shares of the better model's loss and of its standard deviation between origins, over √origins.
 DRIFT_OF_LOSS = 0.07
 DRIFT_OF_SPREAD = 0.6
-DRIFT_PER_OVERLAP = 0.5  # the variance of drift grows with the overlap to this power; at 1 it only cost power
+DRIFT_PER_OVERLAP = 0.75  # the variance of drift grows with the overlap to this power; at 0.5, VN2 passed 5%
 MOST_DRIFT_WIDENING = 2.5  # times the standard error, so that a small and very steady gain still shows
 SHORT_RECORD, LONG_RECORD = 12, 36  # separate windows: the allowance is whole up to the first, and gone by the second
 TERMS_WITH_DRIFT = 8  # cosine terms, at the least. Fewer cost power on 12 origins, and more raised false accepts.

@@ -60,7 +60,7 @@ def check_returns(
     rows = len(values)
     smooth = min(_SMOOTH_FOR_TESTS / h, _WALK_TIMES_ROWS / rows) if rows >= _FEWEST_FOR_TESTS else 0
     table = values.reshape(rows, -1)
-    for at in np.flatnonzero(may_not_be_returns(table, smooth)):
+    for at in np.flatnonzero(may_not_be_returns(table, smooth)).tolist():
         if why := why_not_returns(table[:, at], smooth, clearance):
             where = f'Column "{columns[at] if columns else at}" of {name}' if values.ndim == 2 else name
             raise InputError(

@@ -17,7 +17,7 @@ _LEAVE_OUT = "If it is neither a strategy nor an asset, leave it out, or name th
 def refuse_unlike_returns(grid: Grid, periods_per_year: float | None, unit: str | None, spans: int = 1) -> None:
     """The values are shares by now. A user who states that `unit` vouches for returns that are large or smooth."""
     smooth = 0 if unit == "shares" else SMOOTH / spans**2
-    for at in np.flatnonzero(may_not_be_returns(grid.values, smooth)):
+    for at in np.flatnonzero(may_not_be_returns(grid.values, smooth)).tolist():
         if why := why_not_returns(_present(grid, at), smooth):
             raise InputError(
                 f"{_called(grid, at)} {why}, so it is not read as one-period returns. Give prices and equity curves "
