@@ -86,7 +86,7 @@ def _check_weight(pieces: list[Draft]) -> None:
         if _are_shares(pieces, column):
             return
         doubt = "never changes within a series, like the weight of a product."
-    elif _follows_the_actuals(weight, excerpt.actual, series):
+    elif likeness.is_multiple(weight, excerpt.actual, series):
         doubt = "is a multiple of the actuals, like the weight of what was sold."
     else:
         return
@@ -100,16 +100,6 @@ def _are_shares(pieces: list[Draft], column: str) -> bool:
         firsts = series.arg_unique()
         by_series.update(zip(series.gather(firsts), piece.values(column).gather(firsts).fill_null(0), strict=True))
     return bool(np.isclose(sum(by_series.values()), 1, atol=1e-3))
-
-
-def _follows_the_actuals(weight: np.ndarray, actual: np.ndarray, series: np.ndarray) -> bool:
-    weight, actual, series = likeness.filled(weight, np.where(actual == 0, np.nan, actual), series)
-    if len(weight) < likeness.FEWEST_ROWS or np.array_equal(weight, actual):
-        return False
-    order = np.argsort(series, kind="stable")
-    each, actual, series = (weight / actual)[order], actual[order], series[order]
-    changes = (series[1:] == series[:-1]) & (actual[1:] != actual[:-1])
-    return bool(changes.any() and np.isclose(each[1:], each[:-1], rtol=0.01)[changes].mean() > 0.9)
 
 
 def _check_censored(draft: Draft) -> None:

@@ -52,6 +52,28 @@ def is_off_level(values: np.ndarray, actual: np.ndarray, factor: float) -> bool:
     return bool(larger or (actual.min() >= 0 and factor * np.abs(values).mean() < np.median(actual)))
 
 
+def is_part_of(values: np.ndarray, whole: np.ndarray) -> bool:
+    """Whether it equals `whole` wherever it has a value."""
+    return bool((np.isnan(values) | np.isclose(values, whole, rtol=1e-6, atol=0)).all())
+
+
+def is_opposite(values: np.ndarray, actual: np.ndarray) -> bool:
+    """Whether it is 1 where the outcome is 0, and 0 where it is 1."""
+    values, actual = filled(values, actual)
+    return len(values) >= FEWEST_ROWS and set(actual) == {0, 1} and np.array_equal(values, 1 - actual)
+
+
+def is_multiple(values: np.ndarray, other: np.ndarray, series: np.ndarray) -> bool:
+    """Whether it is `other` times a number that is fixed for each series, such as a price."""
+    values, other, series = filled(values, np.where(other == 0, np.nan, other), series)
+    if len(values) < FEWEST_ROWS or np.array_equal(values, other):
+        return False
+    order = np.argsort(series, kind="stable")
+    each, other, series = (values / other)[order], other[order], series[order]
+    changes = (series[1:] == series[:-1]) & (other[1:] != other[:-1])
+    return bool(changes.any() and np.isclose(each[1:], each[:-1], rtol=0.01)[changes].mean() > 0.9)
+
+
 def is_counter(values: np.ndarray) -> bool:
     steps = np.diff(values[~np.isnan(values)])
     return len(steps) >= FEWEST_ROWS and bool((steps == 1).mean() >= _MOST)

@@ -6,6 +6,7 @@ import polars as pl
 from tsevaluate.data.layouts import names
 from tsevaluate.data.layouts.by_series import BY_SERIES
 from tsevaluate.data.layouts.draft import Draft
+from tsevaluate.data.layouts.long_names import set_other_variables_aside
 from tsevaluate.data.layouts.names import plain
 from tsevaluate.data.sheet import LEFT_EMPTY
 from tsevaluate.errors import InputError, listing
@@ -23,6 +24,7 @@ def choose_models(draft: Draft, measured: set[str], filled: set[str]) -> None:
         draft.nowcasts = True
     roles.one.pop("vintage", None)
     _set_outcomes_aside(draft, measured)
+    set_other_variables_aside(draft)
     models = [] if roles.has("model", "level") else _model_columns(draft)
     if draft.table.options.only_known_models and models:
         models = _keep_named(draft, models)

@@ -72,6 +72,10 @@ _FORECAST_NAME = re.compile(
 )
 _ABOUT_A_FORECAST = frozenset(_split("bias accuracy error variance fva mape wape pct percent id year count age"))
 _OUTCOME_WORDS = frozenset((*OUTCOMES, "actual", "actuals", "y", "observed", "orders"))
+_ACTUAL_WORDS = frozenset(_split("actual actuals observed realized realised outturn"))
+_PREDICTED_WORDS = frozenset(_split("forecast forecasts forecasted fcst fc predicted prediction pred"))
+_ISSUE_WORDS = frozenset(_split("issue issued made run created creation generated"))
+_ERROR_WORDS = frozenset(_split("error err residual bias accuracy variance gap diff difference delta vs minus"))
 _DERIVED_WORDS = frozenset(_split("lag lagged shift shifted prev previous prior ly py clean cleaned cleansed rounded"))
 _TARGET_WORDS = frozenset(_split("target budget quota goal aop"))
 _REPEAT_WORDS = frozenset(_split("fold window split cv run seed lag sample draw member scenario version percentile"))
@@ -131,6 +135,28 @@ def says_outcome(name: str) -> bool:
     """Whether a name speaks of what happened, and not of a forecast or a plan of it."""
     meant_otherwise = says_forecast(name) or says_plan(name) or (says_target(name) and plain(name) != "target")
     return bool(_letter_words(name) & _OUTCOME_WORDS) and not meant_otherwise
+
+
+def says_actual(name: str) -> bool:
+    return bool(_letter_words(name) & _ACTUAL_WORDS)
+
+
+def says_error(name: str) -> bool:
+    return bool(_letter_words(name) & _ERROR_WORDS)
+
+
+def says_issued(name: str) -> bool:
+    """Whether a column of dates is named for the making of the forecast, and not of an order or a product."""
+    return bool(_letter_words(name) & _ISSUE_WORDS and _letter_words(name) & _PREDICTED_WORDS)
+
+
+def variable_of(name: str) -> frozenset[str]:
+    """The words that say what is measured or forecast.
+
+    >>> variable_of("forecasted_wind_kmh") == variable_of("Wind (kmh), actual")
+    True
+    """
+    return frozenset(words(name) - _ACTUAL_WORDS - _PREDICTED_WORDS)
 
 
 def says_derived(name: str) -> bool:

@@ -16,6 +16,7 @@ from tsevaluate.errors import InputError
 
 _FAR = 5  # times the actuals' size, or that part of it
 _OFF = 2  # the same, for a column that does not move with them either
+_OTHER_UNITS = 1.5  # the same, for a multiple of a forecast
 _UNRELATED, _RELATED = 0.3, 0.5  # correlations with the actuals
 _TOO_CLOSE = 0.1  # of the best plain model's error, and of the actuals' change from row to row
 _MOST_REFERENCES = 4  # forecasts whose errors a column might measure
@@ -31,6 +32,9 @@ class Doubt(Enum):
     ERROR_MEASURE = "measures the error of another column"
     COPY = "equals the actuals, or nearly"
     SHIFTED = "repeats the actuals of another period"
+    CONVERTED = "is another column in other units"
+    OPPOSITE = "is the opposite of the outcome"
+    UNPAIRED = "is not named after what the actuals measure, as the forecast is"
     TARGET = "is named as a plan or a target"
     BLANK = "is nearly all blank"
     FAR = "is far from the actuals"
@@ -83,10 +87,14 @@ class _Screen:
             return Doubt.ERROR_MEASURE
         if self.has_actuals and self._is_copy(column):
             return Doubt.COPY
+        if self.has_actuals and not plain and likeness.is_opposite(values, self.actual):
+            return Doubt.OPPOSITE
         if plain or self._holds_signals:
             return None
         if is_off_level(values, self.actual, _FAR):
             return Doubt.FAR
+        if self._is_converted(column):
+            return Doubt.CONVERTED
         if names.says_target(column) or (self.pieces[0].known and names.says_plan(column)):
             return Doubt.TARGET
         if np.isfinite(values).sum() < min(FEWEST_ROWS, len(values) / 20):
@@ -95,7 +103,9 @@ class _Screen:
             return Doubt.SHIFTED
         if self._has_several_origins and is_fixed_within(self.excerpt.series, values):
             return Doubt.ATTRIBUTE
-        return Doubt.UNRELATED if self._is_feature(column) else None
+        if self._is_feature(column):
+            return Doubt.UNRELATED
+        return Doubt.UNPAIRED if self._is_other_variable(column) else None
 
     def beats(self, column: str, rivals: list[str]) -> bool:
         values = self.excerpt.values
@@ -143,9 +153,36 @@ class _Screen:
         # A forecast can be worked out from its error as well as the error from the forecast.
         return any(
             likeness.measures_error(values[column], values[other], actual)
-            and not (likeness.measures_error(values[other], values[column], actual) and self.beats(column, [other]))
+            and not (likeness.measures_error(values[other], values[column], actual) and self._is_likelier(column, other))
             for other in self.references
             if other != column
+        )
+
+    def _is_likelier(self, column: str, other: str) -> bool:
+        """Of a forecast and its error, the forecast is the closer to the actuals, unless it is under half of them."""
+        if (column in self.plain) != (other in self.plain):
+            named = column if column in self.plain else other
+            if not (names.says_error(named) or is_off_level(self.excerpt.values[named], self.actual, _FAR)):
+                return named == column
+        return self.beats(column, [other])
+
+    def _is_other_variable(self, column: str) -> bool:
+        """Beside `inflation_actual` and `inflation_forecast`, `interest` passes only as a fair runner-up."""
+        actual = self.pieces[0].roles.one.get("actual")
+        if actual is None or names.plain(actual) in names.ALIASES["actual"] or not names.says_actual(actual):
+            return False
+        variable = names.variable_of(actual)
+        paired = [own for own in self.plain if names.variable_of(own) == variable]
+        if not paired or variable <= names.variable_of(column):
+            return False
+        return self.beats(column, paired) or not self.tracks_the_actuals(column) or names.says_error(column)
+
+    def _is_converted(self, column: str) -> bool:
+        """Whether it is a forecast in money, kilograms or the like. A forecast that was only adjusted stays near."""
+        values, series = self.excerpt.values, self.excerpt.series
+        return is_off_level(values[column], self.actual, _OTHER_UNITS) and any(
+            likeness.is_multiple(values[column], values[other], series) and self.beats(other, [column])
+            for other in self.references
         )
 
     def _is_copy(self, column: str) -> bool:
@@ -233,7 +270,7 @@ def _settle(screen: _Screen, column: str, doubt: Doubt, sound: list[str], has_ri
     deciding = bool(screen.pieces[0].known)
     if any(column in piece.quantiles for piece in screen.pieces):
         return
-    if doubt is Doubt.ERROR_MEASURE:
+    if doubt in (Doubt.ERROR_MEASURE, Doubt.OPPOSITE):
         leave_out = True
     elif doubt is Doubt.COPY:
         leave_out = has_rival and (deciding or column not in screen.plain)
@@ -254,8 +291,9 @@ def _settle(screen: _Screen, column: str, doubt: Doubt, sound: list[str], has_ri
 
 def _ask_if_best(screen: _Screen, column: str, doubt: Doubt, sound: list[str]) -> None:
     """Only a column that could be selected can change the verdict."""
-    if screen.pieces[0].known and screen.beats(column, sound):
+    if (screen.pieces[0].known or doubt is Doubt.UNPAIRED) and screen.beats(column, sound):
         raise InputError(
             f'{screen.pieces[0].table.name}: column "{column}" {doubt.value}, yet no model is closer to the actuals. '
-            f"If it is a forecast, name it among the candidates. If not, add {flag('ignore', column)}."
+            f"If it is a forecast, name it among the candidates or in --column models=A,B. "
+            f"If not, add {flag('ignore', column)}."
         )

@@ -15,11 +15,13 @@ from tsevaluate.data.layouts.doubts import settle_doubts
 from tsevaluate.data.layouts.draft import Draft
 from tsevaluate.data.layouts.hubs import read_hubs, refuse_weeks_beside_days
 from tsevaluate.data.layouts.long_form import find_long_form, find_quantile_columns, refuse_unused_width
+from tsevaluate.data.layouts.long_names import find_issue_dates
 from tsevaluate.data.layouts.naming import name_models
 from tsevaluate.data.layouts.prophet import doubt_fitted_values
 from tsevaluate.data.layouts.quantiles import exact_level
 from tsevaluate.data.layouts.records import number_records
 from tsevaluate.data.layouts.roles import match, recognise, requested, stated_roles
+from tsevaluate.data.layouts.row_order import ROW, count_rows, is_timed_by_row
 from tsevaluate.data.layouts.samples import summarise_samples
 from tsevaluate.data.layouts.series import find_series
 from tsevaluate.data.layouts.sorting import sort_out
@@ -36,9 +38,12 @@ def to_sheets(forecasts: Sequence[Table], histories: Sequence[Table], complete: 
     """`complete` says that these are all the tables there are, so a mapped name that they lack is an error."""
     tables = [*forecasts, *histories]
     refuse_empty(tables)
+    by_row = complete and len(tables) == 1 and is_timed_by_row(tables[0])
     if tables and complete:
-        _refuse_unknown_columns(tables)
+        _refuse_unknown_columns(tables, [ROW] if by_row else [])
     drafts = [Draft(own, stated_roles(own), own.is_history or at >= len(forecasts)) for at, own in enumerate(tables)]
+    if by_row:
+        count_rows(drafts[0])
     _fill_in_kinds([draft for draft in drafts if not draft.history])
     drafts = [part for draft in unpivot_competitions(read_hubs(drafts)) for part in _alone(draft)]
     refuse_unused_width(drafts if complete else [])
@@ -63,10 +68,10 @@ def refuse_empty(tables: Sequence[Table]) -> None:
             raise InputError(f"{table.name} has a header but no rows. Check the export that made it.")
 
 
-def _refuse_unknown_columns(tables: Sequence[Table]) -> None:
+def _refuse_unknown_columns(tables: Sequence[Table], added: Sequence[str]) -> None:
     columns = list(dict.fromkeys(column for table in tables for column in table.columns))
     for _, name in requested(tables[0].options, columns):
-        if not any(match(name, table.columns) for table in tables):
+        if name not in added and not any(match(name, table.columns) for table in tables):
             raise InputError(f"{tables[0].name}: {unknown('column', name, columns)}")
 
 
@@ -96,6 +101,7 @@ def _alone(draft: Draft) -> list[Draft]:
             summarise_samples(draft.table, draft.roles)
         draft = unpivot(stack_origins(draft))
     recognise(draft.table, draft.roles)
+    find_issue_dates(draft)
     find_time(draft)
     if draft.history:
         return [draft]

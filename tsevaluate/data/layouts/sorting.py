@@ -3,6 +3,7 @@
 from tsevaluate.data.layouts import names
 from tsevaluate.data.layouts.by_series import stack_if_by_series, stack_series
 from tsevaluate.data.layouts.draft import Draft
+from tsevaluate.data.layouts.long_names import named_actuals
 from tsevaluate.data.layouts.models import choose_models
 from tsevaluate.data.layouts.names import plain
 from tsevaluate.data.layouts.number_keys import find_number_keys
@@ -92,12 +93,19 @@ def _find_actuals(drafts: list[Draft]) -> None:
         numbers = set(draft.numbers) - set(draft.known)
         measures = [column for column in draft.roles.find([*names.MEASURES, "value"]) if column in numbers]
         if len(measures) == 1 and sum(measures[0] in other.table.columns for other in drafts) == 1:
-            draft.roles.give("actual", measures[0])
+            _take_as_actuals(draft, measures[0])
             draft.history = not _holds_forecasts(draft)
-            draft.table.notes.append(f'Column "{measures[0]}" was taken as the actuals (see --column actual=NAME).')
             return
-    if len(drafts) == 1 and len(choices := drafts[0].numbers) > 1:
+    if all(named := [named_actuals(draft) for draft in drafts]) and len(set(named)) == 1:
+        for draft in drafts:
+            _take_as_actuals(draft, str(named[0]))
+    elif len(drafts) == 1 and len(choices := drafts[0].numbers) > 1:
         raise ask(drafts[0].table, "actual", "the actual values (or are they in a file for --history)", choices)
+
+
+def _take_as_actuals(draft: Draft, column: str) -> None:
+    draft.roles.give("actual", column)
+    draft.table.notes.append(f'Column "{column}" was taken as the actuals (see --column actual=NAME).')
 
 
 def _as_history(draft: Draft, drafts: list[Draft]) -> Draft:
