@@ -78,7 +78,9 @@ def test_a_forecast_in_other_units_is_no_model_but_an_adjusted_one_is(factor, is
 
 
 def test_a_forecast_of_another_variable_is_no_model():
-    table = dated({"forecasted_temp": FORECAST, "forecasted_wind": WIND + 1, "actual_temp": ACTUAL, "actual_wind": WIND})
+    table = dated(
+        {"forecasted_temp": FORECAST, "forecasted_wind": WIND + 1, "actual_temp": ACTUAL, "actual_wind": WIND}
+    )
     assert errors(table, columns={"actual": "actual_temp"}) == {"forecasted_temp": MAE}
     assert errors(table, columns={"actual": "actual_wind"}) == {"forecasted_wind": pytest.approx(1)}
 

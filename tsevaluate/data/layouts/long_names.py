@@ -26,12 +26,15 @@ def find_issue_dates(draft: Draft) -> None:
     rows, both = some_rows(draft), [*times, *issued]
     part = replace(table, columns={name: table.columns[name].gather(rows) for name in both}, lines=1, notes=[])
     (time, made), _ = read_times(part, both)
-    if time.dtype == made.dtype and (made <= time).all() and (made < time).any():
+    if not (time.dtype.is_temporal() and made.dtype.is_temporal()):
+        return
+    ahead = time.dt.epoch("s") - made.dt.epoch("s")
+    if (ahead >= 0).all() and (ahead > 0).any():
         roles.give("issued", issued[0])
 
 
 def named_actuals(draft: Draft) -> str | None:
-    """The one column that is named as the actuals, if no other outcome differs from it and the forecasts are near it."""
+    """The column named as the actuals, if no other outcome differs from it and the forecasts are near it."""
     unnamed = [column for column in draft.numbers if column not in draft.known]
     outcomes = [column for column in unnamed if names.says_actual(column) or names.says_outcome(column)]
     outcomes = [column for column in outcomes if not (names.says_derived(column) or names.says_error(column))]

@@ -153,7 +153,9 @@ class _Screen:
         # A forecast can be worked out from its error as well as the error from the forecast.
         return any(
             likeness.measures_error(values[column], values[other], actual)
-            and not (likeness.measures_error(values[other], values[column], actual) and self._is_likelier(column, other))
+            and not (
+                likeness.measures_error(values[other], values[column], actual) and self._is_likelier(column, other)
+            )
             for other in self.references
             if other != column
         )
