@@ -73,8 +73,13 @@ def test_an_error_named_after_the_forecast_does_not_replace_it():
 
 @pytest.mark.parametrize(("factor", "is_model"), [(0.5, False), (2.5, False), (1.1, True), (0.9, True)])
 def test_a_forecast_in_other_units_is_no_model_but_an_adjusted_one_is(factor, is_model):
-    table = dated({"Forecast": FORECAST, "Actual": ACTUAL, "other": (factor * FORECAST).round(2)})
-    assert ("other" in errors(table)) == is_model
+    table = dated({"Forecast": FORECAST, "Actual": ACTUAL, "other (kg)": (factor * FORECAST).round(2)})
+    assert ("other (kg)" in errors(table)) == is_model
+
+
+def test_a_forecast_times_each_products_price_is_no_model():
+    table = pd.DataFrame({"sku": ["a", "b"] * 20, "date": DAYS[:20].repeat(2), "actual": ACTUAL, "v1": FORECAST})
+    assert errors(table.assign(worth=FORECAST * np.tile([2, 3], 20))) == {"v1": MAE}
 
 
 def test_a_forecast_of_another_variable_is_no_model():
@@ -95,6 +100,8 @@ def test_issue_dates_are_found_under_a_longer_name():
 
 def test_rows_in_time_order_need_no_times():
     table = pd.DataFrame({"Actual": ACTUAL, "Predicted": FORECAST})
+    with pytest.raises(tse.InputError, match=r"no column with the time.*time.*row"):
+        tse.load(table)
     assert errors(table, columns={"time": "row"}) == {"Predicted": MAE}
 
 

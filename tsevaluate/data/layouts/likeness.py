@@ -74,6 +74,11 @@ def is_multiple(values: np.ndarray, other: np.ndarray, series: np.ndarray) -> bo
     return bool(changes.any() and np.isclose(each[1:], each[:-1], rtol=0.01)[changes].mean() > 0.9)
 
 
+def factors_differ(values: np.ndarray, other: np.ndarray) -> bool:
+    values, other = filled(values, np.where(other == 0, np.nan, other))
+    return not np.allclose(values / other, np.median(values / other), rtol=0.05)
+
+
 def is_counter(values: np.ndarray) -> bool:
     steps = np.diff(values[~np.isnan(values)])
     return len(steps) >= FEWEST_ROWS and bool((steps == 1).mean() >= _MOST)

@@ -145,6 +145,11 @@ def says_error(name: str) -> bool:
     return bool(_letter_words(name) & _ERROR_WORDS)
 
 
+def has_unit(name: str) -> bool:
+    """Whether a name ends as `Emissions (kg)` or `Load [MW]` does."""
+    return bool(re.search(r"[(\[][^\s\d]{1,6}[)\]]\s*$", name))
+
+
 def says_issued(name: str) -> bool:
     """Whether a column of dates is named for the making of the forecast, and not of an order or a product."""
     return bool(_letter_words(name) & _ISSUE_WORDS and _letter_words(name) & _PREDICTED_WORDS)

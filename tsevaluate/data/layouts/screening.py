@@ -180,10 +180,12 @@ class _Screen:
         return self.beats(column, paired) or not self.tracks_the_actuals(column) or names.says_error(column)
 
     def _is_converted(self, column: str) -> bool:
-        """Whether it is a forecast in money, kilograms or the like. A forecast that was only adjusted stays near."""
+        """Whether it is a forecast in money or the like. One factor for all series, and no unit, may be a bias."""
         values, series = self.excerpt.values, self.excerpt.series
         return is_off_level(values[column], self.actual, _OTHER_UNITS) and any(
-            likeness.is_multiple(values[column], values[other], series) and self.beats(other, [column])
+            likeness.is_multiple(values[column], values[other], series)
+            and (names.has_unit(column) or likeness.factors_differ(values[column], values[other]))
+            and self.beats(other, [column])
             for other in self.references
         )
 

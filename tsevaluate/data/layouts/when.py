@@ -17,6 +17,7 @@ from tsevaluate.data.layouts.period_columns import (
 )
 from tsevaluate.data.layouts.records import without_time
 from tsevaluate.data.layouts.roles import ask, take
+from tsevaluate.data.layouts.row_order import ask_for_time
 from tsevaluate.data.layouts.totals import drop_summaries
 from tsevaluate.data.reading.dates import LENGTHS, read_times
 from tsevaluate.data.reading.numbers import read_numbers
@@ -63,7 +64,7 @@ def _choose_time(draft: Draft) -> None:
         if not roles.has("time"):
             without_time(draft)
     if not roles.has("time"):
-        raise ask(table, "time", "the time that each value is for", dated or roles.free)
+        raise ask(table, "time", "the time that each value is for", dated) if dated else ask_for_time(draft)
 
 
 def _from_origin(draft: Draft) -> None:
