@@ -98,7 +98,7 @@ def test_a_verdict_imports_none_of_the_slow_libraries(cli):
     assert not imported & {"pandas", "scipy.stats", "matplotlib", "statsmodels", "arch", "joblib", "jinja2"}
 
 
-@pytest.mark.parametrize("keywords", [{"baselines": []}, {"policy": "p.toml", "horizons": [1]}])
+@pytest.mark.parametrize("keywords", [{"baselines": []}, {"policy": "p.toml", "near_miss": "reject"}])
 def test_a_rule_that_no_flag_gives_is_reproduced_from_the_record(cli, tmp_path, keywords):
     (tmp_path / "p.toml").write_text("alpha = 0.1")
     decision = tse.compare("sales.csv", "v1", **keywords)

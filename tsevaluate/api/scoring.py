@@ -71,7 +71,7 @@ def score_with_notes(
     named, models = [find_metric(metric) for metric in as_list(metrics)], as_list(models)
     if len({metric.name for metric in named}) < len({id(metric) for metric in named}):
         raise InputError("Two metrics have the same name. Declare each as a tse.Metric with a name of its own.")
-    names = {field.name for field in fields(Settings)}
+    names = {field.name for field in fields(Settings)} - {"blank_totals"}
     refuse_unknown_keywords(options, [*names, *_CHOOSING_ROWS])
     choice = read_policy(**{name: value for name, value in options.items() if name in _CHOOSING_ROWS})
     settings = Settings(**{name: value for name, value in options.items() if name in names})

@@ -133,7 +133,8 @@ class Forecasts:
     def require(self, models: Iterable[str]) -> None:
         for model in models:
             if model not in self.models:
-                raise InputError(f"{self.name}: {unknown('model', model, self.models)}")
+                numbers = [name for name, own in self.extras.items() if own.dtype.is_numeric() and name != model]
+                raise InputError(f"{self.name}: {unknown('model', model, [*self.models, *numbers])}")
 
     def take(self, rows: np.ndarray) -> "Forecasts":
         """These rows (a mask or positions). What the other rows knew of the past is kept."""

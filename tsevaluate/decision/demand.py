@@ -34,6 +34,7 @@ def settings_of(policy: Policy, rows: int = 1) -> Settings:
     allowed = _stockouts_allowed(policy)
     return Settings(
         season=policy.season,
+        blank_totals=True,
         forecasts_are=policy.forecasts_are,
         service_level=None if allowed is None else 1 - inside_limit(allowed, rows // (policy.objective.lead_time or 1)),
         **{key: getattr(policy.objective, key) for key in keys},

@@ -24,6 +24,7 @@ class Settings:
     price: str | None = None  # turns volume into value
     lead_time: int | None = None
     hierarchy: Sequence[Level] | None = None
+    blank_totals: bool = False  # a member that one model lacks blanks its totals, and is not left out for all
     benchmark: str | None = None  # the model or baseline that relative MAE and OWA divide by
     miss_cost: float | str | None = None
     false_alarm_cost: float | str | None = None

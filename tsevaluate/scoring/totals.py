@@ -81,7 +81,8 @@ def _by_level(prepared: Prepared, levels: Sequence[Level]) -> Prepared:
         raise InputError(f"{table.name}: totals by level cannot use revised actuals. Keep one vintage of them.")
     models = _forecasts(prepared)
     # Every total is over the same members, a baseline's too. A member too new for a baseline adds nothing to that.
-    shared = ~np.isnan(table.actual + sum(models[name] for name in prepared.models if name in table.models))
+    given = [~np.isnan(models[name]) for name in prepared.models if name in table.models] or [np.ones(len(table), bool)]
+    shared = ~np.isnan(table.actual) & (np.any(given, axis=0) if settings.blank_totals else np.all(given, axis=0))
     present = {name: ~np.isnan(values) for name, values in models.items() if name not in table.models}
     models |= {name: np.nan_to_num(models[name]) for name in present}
     if not shared.any():
