@@ -1,5 +1,4 @@
 from .api.backtesting import backtest as backtest
-from .api.batch.run import batch as batch
 from .api.comparing import compare as compare
 from .api.decision import Decision as Decision
 from .api.examples import simulated_demand as simulated_demand
@@ -22,6 +21,7 @@ from .backtesting.combinatorial import CombinatorialPurgedCV as CombinatorialPur
 from .backtesting.lags import Lags as Lags
 from .backtesting.panel import Panel as Panel
 from .backtesting.splits import RollingOrigin as RollingOrigin
+from .batches.run import batch as batch
 from .data.forecasts import Forecasts as Forecasts
 from .errors import InputError as InputError
 from .errors import LeftOutWarning as LeftOutWarning

@@ -13,10 +13,10 @@ from scipy.special import expit, logit, ndtri
 import tsevaluate as tse
 from benchmarks.calibration.command import main
 from benchmarks.publish import table
-from tsevaluate.decision.events import event_subject
-from tsevaluate.decision.evidence import open_ledger
-from tsevaluate.decision.gate import rule
-from tsevaluate.decision.policy_reading import read_policy
+from tsevaluate.decision.decide import make_estimator
+from tsevaluate.decision.judging.gate import rule
+from tsevaluate.decision.rules.reading import read_policy
+from tsevaluate.domains.events.task import event_task
 
 DAYS, SEPARATION = 100, 2.0  # a separation of 2 is an AUC of 0.92
 COSTS = {"miss_cost": 19.0, "false_alarm_cost": 1.0}
@@ -52,8 +52,8 @@ def _outcome(actual: np.ndarray, old: np.ndarray, new: np.ndarray, **keys: objec
     """The gate's ruling on the candidate, without the rest of the record."""
     forecasts = replace(_blank(len(actual)), actual=actual, models={"old": old, "new": new})
     policy = read_policy(incumbent="old", **keys)
-    subject = event_subject(forecasts, policy, {})
-    return rule(open_ledger(subject, policy)[0], subject, {}).focus
+    subject = event_task(forecasts, policy, {})
+    return rule(make_estimator(subject, policy)[0], subject, {}).focus
 
 
 def probabilities(world: World, gain: float, keys: dict, rng: np.random.Generator) -> bool:

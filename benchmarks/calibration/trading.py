@@ -11,10 +11,10 @@ from scipy.signal import lfilter
 import tsevaluate as tse
 from benchmarks.calibration.command import main
 from benchmarks.publish import table
-from tsevaluate.api.comparing import subject_of
-from tsevaluate.decision.evidence import open_ledger
-from tsevaluate.decision.gate import rule
-from tsevaluate.decision.policy_reading import read_policy
+from tsevaluate.api.comparing import task_of
+from tsevaluate.decision.decide import make_estimator
+from tsevaluate.decision.judging.gate import rule
+from tsevaluate.decision.rules.reading import read_policy
 from tsevaluate.stats.influence import sharpe_ratio
 
 LIMIT, YEAR, COST_BPS, N_BOOT = 4.0, 252, 1.0, 499
@@ -73,15 +73,15 @@ def promoted(cell: Cell, h: int, skill: float, seed: int) -> tuple[bool, bool]:
     returns, signals = market(rng, cell.years * YEAR, cell.assets, h, skills)
     trading = {"h": h, "cost_bps": COST_BPS, "periods_per_year": YEAR, "promotion": cell.promotion}
     policy = read_policy(incumbent="0", metric=cell.metric, n_boot=N_BOOT, seed=seed, trading=trading)
-    with subject_of(dict(enumerate(signals)), policy, {"returns": returns}, {}) as subject:
-        ledger, net = open_ledger(subject, policy)[0], subject.parts.head.table.models
+    with task_of(dict(enumerate(signals)), policy, {"returns": returns}, {}) as subject:
+        estimator, net = make_estimator(subject, policy)[0], subject.parts.head.table.models
         # None is accepted without clearing the incumbent, and most runs can stop there.
-        leads = ledger.estimates(ledger.plan.objective, ledger.plan.candidates, "0")
-        ruling = rule(ledger, subject, {}) if any(found.low > 0 for found in leads.values()) else None
+        leads = estimator.estimates(estimator.plan.objective, estimator.plan.candidates, "0")
+        gate_result = rule(estimator, subject, {}) if any(found.low > 0 for found in leads.values()) else None
     best = max(leads, key=lambda name: leads[name].estimate)
     gap = sharpe_ratio(net[best][:, None]) - sharpe_ratio(net["0"][:, None])
     plain = gap.estimate[0] > 1.96 * gap.influence.std() / math.sqrt(len(gap.influence))
-    selected = ruling.focus.candidate if ruling and ruling.verdict == "accept" else None
+    selected = gate_result.focus.candidate if gate_result and gate_result.verdict == "accept" else None
     return selected is not None if skill == USUAL_SKILL else selected == "1", bool(plain)
 
 

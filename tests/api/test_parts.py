@@ -20,7 +20,7 @@ import tsevaluate as tse
 from benchmarks.simulated import panel
 from tsevaluate.api import parts
 from tsevaluate.api.verifying import _differences
-from tsevaluate.data import sampling
+from tsevaluate.io.partitioned import sampling
 from tsevaluate.scoring import parts as in_memory
 
 MODELS = ["m0", "m1", "m2"]

@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 
 import tsevaluate as tse
 from tests.panels import day, panel
-from tsevaluate.api.batch import updating
+from tsevaluate.batches import updating
 from tsevaluate.cli.app import run
 
 GATE = "batch in --output out --format json --fail-on worse"

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import tsevaluate as tse
 from tsevaluate.backtesting.saved import save
 from tsevaluate.data.frequency import infer_calendar
-from tsevaluate.decision.periods import first_step, last_step
+from tsevaluate.decision.rules.periods import first_step, last_step
 
 
 def retail(weeks, by_end=False):

@@ -8,8 +8,8 @@ import pytest
 
 import tsevaluate as tse
 from tests.panels import panel
-from tsevaluate.data.writing import write_whole
-from tsevaluate.decision.record import schema
+from tsevaluate.decision.results.record import schema
+from tsevaluate.io.writing import write_whole
 
 PUBLISHED = Path(__file__).parents[2] / "docs" / "record.schema.json"
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import tsevaluate as tse
 from tests.report.cases import NAMES, case
-from tsevaluate.decision.wording import number
+from tsevaluate.decision.results.wording import number
 from tsevaluate.report import axes
 from tsevaluate.report.blocks import Intervals, Row, Span, fewer
 from tsevaluate.report.content.outline import outline

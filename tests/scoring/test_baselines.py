@@ -174,7 +174,7 @@ def test_a_service_level_holds_for_a_model_with_few_or_overlapping_errors(h, ori
 def test_scales_equal_their_definitions(seed, season):
     series = ragged(seed)
     frame, table = with_model(series)
-    prepared = prepare(table, ["v1"], Settings(season=season))
+    context = prepare(table, ["v1"], Settings(season=season))
 
     def scale(values, origin, lag, power, since=0):
         pairs = [t for t in values if since + lag <= t <= origin and t - lag in values]
@@ -188,7 +188,7 @@ def test_scales_equal_their_definitions(seed, season):
             scale(values, origin, season, 2),
             scale(values, origin, 1, 2, first_sale),
         ]
-        found = [prepared.shared(column)[row] for column in ("abs_scale", "squared_scale", "m5_scale")]
+        found = [context.shared(column)[row] for column in ("abs_scale", "squared_scale", "m5_scale")]
         assert found == pytest.approx(expected, nan_ok=True)
 
 
@@ -202,10 +202,10 @@ def test_nothing_after_an_origin_changes_a_baseline_scale_weight_or_safety_stock
 
     def at_origin(values):
         chosen = Settings(season=4, excess_cost=1.0, forecasts_are=kind, weight="volume", **totals)
-        prepared = prepare(with_model(values)[1], ["v1"], chosen, RULES)
-        columns = [prepared.column(name, model) for model in ("v1", *RULES) for name in ("forecast", "order")]
-        columns += [prepared.shared(name) for name in ("abs_scale", "squared_scale", "m5_scale", "weight")]
-        return np.array(columns)[:, prepared.table.origin <= origin]
+        context = prepare(with_model(values)[1], ["v1"], chosen, RULES)
+        columns = [context.column(name, model) for model in ("v1", *RULES) for name in ("forecast", "order")]
+        columns += [context.shared(name) for name in ("abs_scale", "squared_scale", "m5_scale", "weight")]
+        return np.array(columns)[:, context.table.origin <= origin]
 
     np.testing.assert_array_equal(at_origin(series), at_origin(changed))
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.calibration import bootstraps, gate, real, two_forecasts
-from tsevaluate.decision.outlook import ONE_WINDOW_PICKS_WINNER
+from tsevaluate.decision.diagnostics.outlook import ONE_WINDOW_PICKS_WINNER
 
 
 @pytest.mark.parametrize(("kind", "n", "h"), [("normal", 40, 5), ("AR(0.8)", 120, 1), ("skewed", 120, 12)])

@@ -23,8 +23,8 @@ from tsevaluate.backtesting.saved import SQUARED_NOTE
 from tsevaluate.backtesting.splits import RollingOrigin
 from tsevaluate.backtesting.store import open_store
 from tsevaluate.data.forecasts import Forecasts
-from tsevaluate.data.layouts import names
 from tsevaluate.errors import InputError, LeftOutWarning, listing, unknown
+from tsevaluate.io.layouts import names
 from tsevaluate.parallel.jobs import check_n_jobs, open_processes
 from tsevaluate.stats.inputs import check_choice, check_share
 

@@ -9,22 +9,22 @@ from typing import Any
 from tsevaluate.api.decision import Decision
 from tsevaluate.api.hints import column_hints
 from tsevaluate.api.loading import refuse_unknown_keywords
-from tsevaluate.api.parts import opened, prepared_parts
+from tsevaluate.api.parts import context_parts, opened
 from tsevaluate.api.reproducing import DATA, MARKETS
 from tsevaluate.data.forecasts import Forecasts
-from tsevaluate.decision.demand import forecast_subject, prepare_part, settings_of
-from tsevaluate.decision.events import are_events, event_columns, event_subject, names_events
-from tsevaluate.decision.evidence import decide
-from tsevaluate.decision.lock import Locked, check_lock
-from tsevaluate.decision.periods import now
-from tsevaluate.decision.policy import Policy, When
-from tsevaluate.decision.policy_reading import KEYWORDS, read_policy
-from tsevaluate.decision.record import Record
-from tsevaluate.decision.subject import Subject
+from tsevaluate.decision.decide import decide
+from tsevaluate.decision.planning.task import EvaluationTask
+from tsevaluate.decision.results.record import Record
+from tsevaluate.decision.rules.lock import Locked, check_lock
+from tsevaluate.decision.rules.periods import now
+from tsevaluate.decision.rules.policy import Policy, When
+from tsevaluate.decision.rules.reading import KEYWORDS, read_policy
+from tsevaluate.domains.demand.task import demand_task, prepare_part, settings_of
+from tsevaluate.domains.events.task import are_events, event_columns, event_task, names_events
 from tsevaluate.scoring.catalogue import OF_TRADING, MetricLike, find_metric
+from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.parts import split
-from tsevaluate.scoring.prepared import Prepared
 
 
 def compare(
@@ -87,19 +87,19 @@ def judge(
     as_of: When | None,
     cluster: Any = None,
 ) -> Record:
-    with subject_of(source, policy, loading, custom, cluster) as subject:
-        return decide(subject, policy, locked, as_of)
+    with task_of(source, policy, loading, custom, cluster) as task:
+        return decide(task, policy, locked, as_of)
 
 
 @contextmanager
-def subject_of(
+def task_of(
     source: Any,
     policy: Policy,
     loading: Mapping[str, Any],
     custom: Mapping[str, Metric],
     cluster: Any = None,
     completed: Callable[[Forecasts], Forecasts] | None = None,
-) -> Iterator[Subject]:
+) -> Iterator[EvaluationTask]:
     """`completed` may fill in a table, or each part of it, before it is scored."""
     if policy.trading or policy.objective.metric in set(OF_TRADING) - custom.keys() or loading.keys() & set(MARKETS):
         from tsevaluate.api.trading_subject import trading_subject
@@ -126,16 +126,16 @@ def subject_of(
         ready = partial(prepare_part, policy=policy, settings=settings_of(policy, len(table)))
         if not isinstance(table, Forecasts):
             each = partial(_completed_and_ready, completed, ready) if completed else ready
-            yield forecast_subject(prepared_parts(table, each), policy, custom)
+            yield demand_task(context_parts(table, each), policy, custom)
             return
         table = completed(table) if completed else table
         if are_events(table, policy, custom):
-            yield event_subject(table, policy, custom)
+            yield event_task(table, policy, custom)
         else:
-            yield forecast_subject(split(ready(table)), policy, custom)
+            yield demand_task(split(ready(table)), policy, custom)
 
 
 def _completed_and_ready(
-    completed: Callable[[Forecasts], Forecasts], ready: Callable[[Forecasts], Prepared], table: Forecasts
-) -> Prepared:
+    completed: Callable[[Forecasts], Forecasts], ready: Callable[[Forecasts], ScoringContext], table: Forecasts
+) -> ScoringContext:
     return ready(completed(table))

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from tsevaluate.api.loading import is_pandas
 from tsevaluate.api.reproducing import DATA, note_inputs
 from tsevaluate.data.forecasts import Forecasts
-from tsevaluate.data.reading.text import read_text
-from tsevaluate.data.sources import files_in
-from tsevaluate.data.writing import PathLike, write_whole
-from tsevaluate.decision.record import Record, Verdict, from_json, to_json
+from tsevaluate.decision.results.record import Record, Verdict, from_json, to_json
 from tsevaluate.errors import InputError, unknown
+from tsevaluate.io.readers.text import read_text
+from tsevaluate.io.sources import files_in
+from tsevaluate.io.writing import PathLike, write_whole
 from tsevaluate.report import spreadsheet
 from tsevaluate.report.blocks import Exhibit
 from tsevaluate.report.content.outline import outline

@@ -4,10 +4,10 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from tsevaluate.api.loading import ColumnRoles, read, read_options
-from tsevaluate.data.assemble import assemble_history
-from tsevaluate.data.join_options import AbsentActuals, JoinOptions, Totals, Vintage
-from tsevaluate.data.outline import SourceOutline, TableOutline, outline_sources, outline_table
 from tsevaluate.errors import InputError
+from tsevaluate.io.joining.assemble import assemble_history
+from tsevaluate.io.joining.options import AbsentActuals, JoinOptions, Totals, Vintage
+from tsevaluate.io.outline import SourceOutline, TableOutline, outline_sources, outline_table
 from tsevaluate.report.inspection import inspection_text
 from tsevaluate.report.text import printable
 

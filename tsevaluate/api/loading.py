@@ -6,12 +6,12 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from tsevaluate.backtesting import saved
-from tsevaluate.data.assemble import assemble, assemble_history
 from tsevaluate.data.forecasts import Forecasts
-from tsevaluate.data.join_options import AbsentActuals, JoinOptions, Totals, Vintage
-from tsevaluate.data.sheet import Sheet
-from tsevaluate.data.sources import ReadOptions, files_in, read_all
 from tsevaluate.errors import InputError, listing, unknown
+from tsevaluate.io.joining.assemble import assemble, assemble_history
+from tsevaluate.io.joining.options import AbsentActuals, JoinOptions, Totals, Vintage
+from tsevaluate.io.sheet import Sheet
+from tsevaluate.io.sources import ReadOptions, files_in, read_all
 
 ColumnRoles = Mapping[str, str | Sequence[str]]
 _OWN_KEYWORDS = ("history", "columns", *(field.name for field in fields(JoinOptions)))

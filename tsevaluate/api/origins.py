@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tsevaluate.api.comparing import sort_keywords, subject_of
+from tsevaluate.api.comparing import sort_keywords, task_of
 from tsevaluate.api.scoring import as_list, score_with_notes
 from tsevaluate.data.codes import missing_in
 from tsevaluate.data.forecasts import Forecasts
-from tsevaluate.decision.book import Block
-from tsevaluate.decision.evidence import open_ledger
-from tsevaluate.decision.ledger import Ledger
-from tsevaluate.decision.policy_reading import read_policy
+from tsevaluate.decision.decide import make_estimator
+from tsevaluate.decision.estimates.estimator import Estimator
+from tsevaluate.decision.estimates.grouped_sums import SumsSubset
+from tsevaluate.decision.rules.reading import read_policy
 from tsevaluate.errors import InputError, LeftOutWarning
 from tsevaluate.scoring.catalogue import MetricLike, find_metric
 
@@ -37,11 +37,13 @@ def value_added(forecasts: Any, chain: Sequence[str], metric: MetricLike | None 
     chain = as_list(chain)
     if len(set(chain)) < max(2, len(chain)):
         raise InputError('A chain needs two or more different steps, such as ["naive", "statistical", "final"].')
-    ledger, block, table = _shared_rows(forecasts, chain[0], chain[1:], metric, options, partial(_carried_on, chain))
-    objective = ledger.plan.objective
-    rows: list[tuple[Any, ...]] = [(chain[0], None, objective.pooled(block.of(chain[0], objective))[0], *[None] * 4)]
+    estimator, subset, table = _shared_rows(
+        forecasts, chain[0], chain[1:], metric, options, partial(_carried_on, chain)
+    )
+    objective = estimator.plan.objective
+    rows: list[tuple[Any, ...]] = [(chain[0], None, objective.pooled(subset.of(chain[0], objective))[0], *[None] * 4)]
     for before, model in pairwise(chain):
-        found = ledger.test(block, objective, [model], [before], len(chain) - 1).column(0)
+        found = estimator.test(subset, objective, [model], [before], len(chain) - 1).column(0)
         rows.append((model, before, found.value, found.estimate, found.low, found.high, found.pvalue))
     columns = ["model", "over", objective.name, "value_added", "low", "high", "pvalue"]
     return table.like_input(pl.DataFrame(rows, columns, orient="row"))
@@ -66,8 +68,8 @@ def losses_by_origin(
 ) -> tuple[dict[str, np.ndarray], int]:
     """A series for each model whose mean is its pooled loss, to first order, and how many of its entries overlap."""
     others = [model for model in as_list(models) if model != benchmark]
-    ledger, block, _ = _shared_rows(table, benchmark, others, metric, {"trusted": list(table.models), **options})
-    return ledger.loss_series(block)
+    estimator, subset, _ = _shared_rows(table, benchmark, others, metric, {"trusted": list(table.models), **options})
+    return estimator.loss_series(subset)
 
 
 def losses_by_series(
@@ -92,12 +94,12 @@ def _shared_rows(
     metric: MetricLike | None,
     options: Mapping[str, Any],
     completed: Callable[[Forecasts], Forecasts] | None = None,
-) -> tuple[Ledger, Block, Forecasts]:
+) -> tuple[Estimator, SumsSubset, Forecasts]:
     keywords, loading, custom = sort_keywords(metric, (), options)
     policy = read_policy(incumbent=first, candidates=others, **{"baselines": (), **keywords})
-    with subject_of(source, policy, loading, custom, completed=completed) as subject:
-        ledger, table = open_ledger(subject, policy)[0], subject.parts.head.table
-    block = ledger.block(ledger.plan.models)
-    if block is None:
+    with task_of(source, policy, loading, custom, completed=completed) as task:
+        estimator, table = make_estimator(task, policy)[0], task.parts.head.table
+    subset = estimator.subset(estimator.plan.models)
+    if subset is None:
         raise InputError(f"{table.name}: the models have no shared rows. Name models that forecast the same targets.")
-    return ledger, block, table
+    return estimator, subset, table

@@ -8,18 +8,18 @@ from typing import Any, TypeVar
 
 from tsevaluate.api.loading import as_backtested, as_forecasts, is_pandas, read_options
 from tsevaluate.backtesting import saved
-from tsevaluate.data.cluster import Workers, workers_on
 from tsevaluate.data.forecasts import Forecasts
-from tsevaluate.data.join_options import JoinOptions
-from tsevaluate.data.partitions import Partitions, partition
-from tsevaluate.data.pieces import take_inventory
-from tsevaluate.data.reading.columnar import parquet_shape
-from tsevaluate.data.sampling import understand
-from tsevaluate.data.sources import files_in
-from tsevaluate.data.threads import in_threads
 from tsevaluate.errors import InputError
+from tsevaluate.io.joining.options import JoinOptions
+from tsevaluate.io.partitioned.partitions import Partitions, partition
+from tsevaluate.io.partitioned.pieces import take_inventory
+from tsevaluate.io.partitioned.sampling import understand
+from tsevaluate.io.partitioned.workers import Workers, workers_on
+from tsevaluate.io.readers.columnar import parquet_shape
+from tsevaluate.io.sources import files_in
+from tsevaluate.parallel.threads import in_threads
+from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.parts import Parts
-from tsevaluate.scoring.prepared import Prepared
 from tsevaluate.scoring.settings import Settings
 from tsevaluate.scoring.totals import prepare
 
@@ -78,17 +78,17 @@ class _Overall:
 
 @dataclass(frozen=True)
 class _Kept:
-    head: Prepared
+    head: ScoringContext
     partitions: Partitions
 
-    def map(self, job: Callable[[Prepared], T]) -> list[T]:
+    def map(self, job: Callable[[ScoringContext], T]) -> list[T]:
         head = self.head
         return self.partitions.map(
             partial(_run, job, head.models, head.settings, [*head.baselines.values()], head.whole)
         )
 
 
-def prepared_parts(partitions: Partitions, ready: Callable[[Forecasts], Prepared]) -> Parts:
+def context_parts(partitions: Partitions, ready: Callable[[Forecasts], ScoringContext]) -> Parts:
     """`ready` chooses the models and baselines on one part, and its choice holds for all."""
     found = partitions.map(partial(_overall, ready))
     uneven = [own.uneven_cost for own in found]
@@ -96,13 +96,13 @@ def prepared_parts(partitions: Partitions, ready: Callable[[Forecasts], Prepared
     return _Kept(replace(ready(partitions.part(uneven.index(any(uneven)))), whole=whole), partitions)
 
 
-def _overall(ready: Callable[[Forecasts], Prepared], table: Forecasts) -> _Overall:
+def _overall(ready: Callable[[Forecasts], ScoringContext], table: Forecasts) -> _Overall:
     part = ready(table)
     return _Overall(part.has("shortage_cost") and part.has("excess_cost") and part.uneven_cost, part.longest_horizon)
 
 
 def _run(
-    job: Callable[[Prepared], T],
+    job: Callable[[ScoringContext], T],
     models: Sequence[str],
     settings: Settings,
     rules: Sequence[str],

@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 from typing import Any
 
-from tsevaluate.api.batch.order import in_order
 from tsevaluate.api.loading import as_forecasts
-from tsevaluate.data.writing import PathLike, write_whole
-from tsevaluate.decision.template import models_of, policy_text
+from tsevaluate.domains.policy_template import models_of, policy_text
 from tsevaluate.errors import InputError
+from tsevaluate.io.version_order import in_order
+from tsevaluate.io.writing import PathLike, write_whole
 
 
 def write_policy(

@@ -5,10 +5,10 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from tsevaluate.decision.policy import Policy, stored
-from tsevaluate.decision.policy_reading import HOMES, read_policy
-from tsevaluate.decision.record import Record
-from tsevaluate.decision.selecting import texts
+from tsevaluate.decision.results.record import Record
+from tsevaluate.decision.rules.policy import Policy, stored
+from tsevaluate.decision.rules.reading import HOMES, read_policy
+from tsevaluate.decision.rules.selecting import texts
 
 MARKETS = ("prices", "returns", "log_returns")
 # The keywords for loading that name data, not a way to read it.

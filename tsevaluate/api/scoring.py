@@ -11,22 +11,22 @@ import polars as pl
 
 from tsevaluate.api.hints import column_hints
 from tsevaluate.api.loading import refuse_unknown_keywords
-from tsevaluate.api.parts import opened, prepared_parts
+from tsevaluate.api.parts import context_parts, opened
 from tsevaluate.data.codes import any_of
 from tsevaluate.data.forecasts import Forecasts
-from tsevaluate.decision.periods import Span
-from tsevaluate.decision.policy import Criterion, Policy
-from tsevaluate.decision.policy_reading import read_policy
-from tsevaluate.decision.selecting import merged, offered, outside, refuse_unknown_values
-from tsevaluate.decision.survey import newest_actual
+from tsevaluate.decision.planning.coverage import newest_actual
+from tsevaluate.decision.rules.periods import Span
+from tsevaluate.decision.rules.policy import Criterion, Policy
+from tsevaluate.decision.rules.reading import read_policy
+from tsevaluate.decision.rules.selecting import merged, offered, outside, refuse_unknown_values
 from tsevaluate.errors import InputError, LeftOutWarning, listing
 from tsevaluate.scoring.catalogue import MetricLike, find_metric
+from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.derived import RULES
 from tsevaluate.scoring.event_columns import EVENT_BASELINES
 from tsevaluate.scoring.event_metrics import event_defaults, for_events
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.parts import Parts, Whole
-from tsevaluate.scoring.prepared import Prepared
 from tsevaluate.scoring.scores import Unwanted, scores_by
 from tsevaluate.scoring.settings import Settings
 from tsevaluate.scoring.totals import prepare
@@ -91,7 +91,7 @@ def score_with_notes(
         metrics=[metric.name for metric in named],
     )
     with opened(forecasts, loading, cluster, needs_all_rows, **hints) as table:
-        parts = Whole(ready(table)) if isinstance(table, Forecasts) else prepared_parts(table, ready)
+        parts = Whole(ready(table)) if isinstance(table, Forecasts) else context_parts(table, ready)
         groups = [name for name in dict.fromkeys(as_list(by)) if name != "model"]
         return parts.head.table, *scores_by(parts, _chosen(named, parts.head), groups, _unwanted(parts, choice))
 
@@ -106,19 +106,19 @@ def _unwanted(parts: Parts, choice: Policy) -> Unwanted | None:
     return partial(_outside, criterion=choice.objective, spans=(span, settled))
 
 
-def _outside(prepared: Prepared, criterion: Criterion, spans: Sequence[Span]) -> np.ndarray | None:
-    return any_of([outside(prepared, criterion), *(span.outside(prepared.table.time) for span in spans)])
+def _outside(context: ScoringContext, criterion: Criterion, spans: Sequence[Span]) -> np.ndarray | None:
+    return any_of([outside(context, criterion), *(span.outside(context.table.time) for span in spans)])
 
 
-def _ready(table: Forecasts, models: Sequence[str], settings: Settings) -> Prepared:
+def _ready(table: Forecasts, models: Sequence[str], settings: Settings) -> ScoringContext:
     table.require(model for model in models if model not in RULES)
     return prepare(table, models or list(table.models), settings, [m for m in models if m not in table.models])
 
 
-def _chosen(named: list[Metric], prepared: Prepared) -> list[Metric]:
-    usual = COST_METRICS if prepared.has("shortage_cost") else DEFAULT_METRICS
-    chosen = named or event_defaults(prepared) or [find_metric(name) for name in usual]
-    return [for_events(metric, prepared.settings) for metric in chosen]
+def _chosen(named: list[Metric], context: ScoringContext) -> list[Metric]:
+    usual = COST_METRICS if context.has("shortage_cost") else DEFAULT_METRICS
+    chosen = named or event_defaults(context) or [find_metric(name) for name in usual]
+    return [for_events(metric, context.settings) for metric in chosen]
 
 
 def as_list(value: Any) -> list[Any]:

@@ -7,8 +7,8 @@ from typing import Any
 from tsevaluate.api.comparing import compare
 from tsevaluate.api.decision import Decision
 from tsevaluate.api.loading import refuse_unknown_keywords
-from tsevaluate.decision.policy import Trading
-from tsevaluate.decision.policy_reading import KEYWORDS
+from tsevaluate.decision.rules.policy import Trading
+from tsevaluate.decision.rules.reading import KEYWORDS
 from tsevaluate.errors import InputError
 from tsevaluate.scoring.catalogue import MetricLike
 from tsevaluate.trading.costs import COSTS, TABLE, by_asset

@@ -10,11 +10,11 @@ from msgspec.structs import asdict
 
 from tsevaluate.api.loading import as_forecasts
 from tsevaluate.data.forecasts import Forecasts
-from tsevaluate.data.reading.options import ReadOptions
-from tsevaluate.decision.policy import Policy, Trading
-from tsevaluate.decision.signals import named_models, signal_subject
-from tsevaluate.decision.subject import Subject
+from tsevaluate.decision.planning.task import EvaluationTask
+from tsevaluate.decision.rules.policy import Policy, Trading
+from tsevaluate.domains.trading.task import named_models, signal_task
 from tsevaluate.errors import InputError, listing
+from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.stats.inputs import check_choice
 from tsevaluate.stats.returns import is_cash_rate
@@ -32,7 +32,9 @@ _ROLES = ("actual", "origin", "time", "series")
 _OTHER_UNIT = 30  # times another strategy's volatility
 
 
-def trading_subject(source: Any, policy: Policy, loading: Mapping[str, Any], custom: Mapping[str, Metric]) -> Subject:
+def trading_subject(
+    source: Any, policy: Policy, loading: Mapping[str, Any], custom: Mapping[str, Metric]
+) -> EvaluationTask:
     """`loading` holds what a policy cannot: the market, tables of costs, a rule's function, and how to read files."""
     trading = policy.trading or Trading()
     settings = {key: value for key, value in asdict(trading).items() if key in SETTINGS and value is not None}
@@ -48,10 +50,10 @@ def trading_subject(source: Any, policy: Policy, loading: Mapping[str, Any], cus
         raise InputError("actuals_are is for a table that brings its own market, as its actuals. Leave it out.")
     if trading.signals_are != "forecasts":
         field, notes = _ready(source, policy, {**settings, **given, **markets}, reading)
-        return signal_subject(field, policy, custom, notes)
+        return signal_task(field, policy, custom, notes)
     if not (markets or trading.actuals_are):
         _refuse_without_market([*settings, *(["promotion"] if trading.promotion else [])])
-    return signal_subject(_traded(source, policy, markets, settings | given, reading), policy, custom)
+    return signal_task(_traded(source, policy, markets, settings | given, reading), policy, custom)
 
 
 def _refuse_without_market(settings: Sequence[str]) -> None:

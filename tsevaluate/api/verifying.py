@@ -8,9 +8,9 @@ from typing import Any
 
 from tsevaluate.api.comparing import judge
 from tsevaluate.api.decision import Decision
-from tsevaluate.decision.lock import Locked, Seal
-from tsevaluate.decision.policy_reading import read_policy
-from tsevaluate.decision.record import to_json
+from tsevaluate.decision.results.record import to_json
+from tsevaluate.decision.rules.lock import Locked, Seal
+from tsevaluate.decision.rules.reading import read_policy
 from tsevaluate.errors import InputError
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.version import __version__

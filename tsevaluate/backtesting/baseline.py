@@ -10,7 +10,7 @@ import numpy as np
 from tsevaluate.backtesting.plan import Plan
 from tsevaluate.backtesting.splits import RollingOrigin
 from tsevaluate.errors import InputError, listing
-from tsevaluate.scoring.baselines import BASELINES, FLAT, SMOOTHED, Known, repeats_after
+from tsevaluate.scoring.baselines import BASELINES, FLAT, SMOOTHED, HistoryAtOrigin, repeats_after
 from tsevaluate.scoring.normal_limits import NORMAL_RULES, normal_margins
 from tsevaluate.scoring.past_errors import baseline_margins
 from tsevaluate.scoring.scales import never_negative
@@ -53,10 +53,10 @@ class Baseline:
             raise InputError(f'"{self.rule}" has no normal intervals. {listing(NORMAL_RULES)} do.')
 
     def forecast(
-        self, plan: Plan, rows: Known, levels: tuple[float, ...]
+        self, plan: Plan, rows: HistoryAtOrigin, levels: tuple[float, ...]
     ) -> tuple[np.ndarray, dict[float, np.ndarray]]:
         """The forecast for each row, and its quantiles."""
-        rule: Callable[[Known], np.ndarray] = BASELINES[self.rule]
+        rule: Callable[[HistoryAtOrigin], np.ndarray] = BASELINES[self.rule]
         if self.smoothing is not None:
             rule = partial(SMOOTHED[self.rule], smoothing=self.smoothing)
         if self.season is not None:
@@ -72,7 +72,9 @@ class Baseline:
             np.maximum(quantiles, 0, out=quantiles, where=never_negative(cells)[plan.cell])
         return point, dict(zip(levels, quantiles, strict=True))
 
-    def _by_cell(self, rule: Callable[[Known], np.ndarray], cells: Known, splits: RollingOrigin) -> np.ndarray:
+    def _by_cell(
+        self, rule: Callable[[HistoryAtOrigin], np.ndarray], cells: HistoryAtOrigin, splits: RollingOrigin
+    ) -> np.ndarray:
         """`h` forecasts for each cell. What is the same for all horizons, or for those a season apart, is made once."""
         if self.rule in FLAT:
             return np.broadcast_to(rule(cells)[:, None], (len(cells.time), splits.h))

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from tsevaluate.backtesting.splits import ROW_NUMBERS, RollingOrigin
-from tsevaluate.data.assemble import assemble_history
-from tsevaluate.data.sources import read_history
+from tsevaluate.io.joining.assemble import assemble_history
+from tsevaluate.io.sources import read_history
 
 
 def draw(splits: RollingOrigin, history: Any) -> Figure:

@@ -22,8 +22,8 @@ from tsevaluate.backtesting.workers import Job, Task
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.errors import InputError
 from tsevaluate.parallel.jobs import Processes
-from tsevaluate.scoring.baselines import Known
-from tsevaluate.scoring.prepared import Prepared
+from tsevaluate.scoring.baselines import HistoryAtOrigin
+from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.settings import Settings
 from tsevaluate.version import __version__
 
@@ -65,12 +65,12 @@ class Runner:
 
     @cached_property
     def _season(self) -> int | np.ndarray:
-        return Prepared(self.plan.source, (), Settings(season=self.given.season)).season
+        return ScoringContext(self.plan.source, (), Settings(season=self.given.season)).season
 
     @cached_property
-    def _known(self) -> Known:
+    def _known(self) -> HistoryAtOrigin:
         table, history = self.plan.table, self.plan.source.history
-        return Known(
+        return HistoryAtOrigin(
             history, table.calendar, table.series, table.origin, table.time, self._season, self.plan.splits.window
         )
 

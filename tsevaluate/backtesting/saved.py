@@ -10,10 +10,10 @@ import msgspec
 import polars as pl
 
 from tsevaluate.data.forecasts import Forecasts
-from tsevaluate.data.reading.options import ReadOptions
-from tsevaluate.data.sources import files_in
-from tsevaluate.data.writing import refuse_overwriting, write_whole
 from tsevaluate.errors import InputError
+from tsevaluate.io.readers.options import ReadOptions
+from tsevaluate.io.sources import files_in
+from tsevaluate.io.writing import refuse_overwriting, write_whole
 
 SQUARED_NOTE = "The actuals are squared returns, and every model forecasts their mean, the variance."
 _KEY = "tsevaluate.backtest"

@@ -9,8 +9,8 @@ import polars as pl
 
 from tsevaluate.backtesting.timeline import Timeline, groups_request
 from tsevaluate.data.calendar import Calendar
-from tsevaluate.data.moments import first_and_last
 from tsevaluate.errors import InputError
+from tsevaluate.io.named_times import first_and_last
 from tsevaluate.stats.inputs import check_choice, check_count
 
 USUAL_ORIGINS = 12

@@ -86,7 +86,7 @@ def backtest(
     from tsevaluate.backtesting.saved import check_output, save
     from tsevaluate.backtesting.splits import RollingOrigin
     from tsevaluate.data.codes import dense
-    from tsevaluate.data.sources import files_in
+    from tsevaluate.io.sources import files_in
     from tsevaluate.scoring.baselines import BASELINES
 
     inputs, splits = files_in(history), RollingOrigin(**splitting.keywords())

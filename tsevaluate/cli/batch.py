@@ -29,7 +29,7 @@ def batch(
     loading: Loading,
 ) -> None:
     """Judge many versions and datasets, and write an index page."""
-    from tsevaluate.api.batch import run
+    from tsevaluate.batches import run
 
     options = judging.keywords() | scoring.keywords() | loading.keywords()
     result = run.batch(source, output, formats=formats or ["html"], n_jobs=jobs, **options)

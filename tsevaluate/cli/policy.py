@@ -32,7 +32,7 @@ def init(
 @app.command()
 def lock(policy: Annotated[str, typer.Argument(metavar="POLICY")] = "policy.toml") -> None:
     """Record the policy's fingerprint and today's date beside it."""
-    from tsevaluate.decision.lock import lock_path, lock_policy
+    from tsevaluate.decision.rules.lock import lock_path, lock_policy
 
     seal = lock_policy(policy)
     say(f"Locked on {seal.date}, fingerprint {seal.fingerprint[:16]}. Keep {lock_path(policy)} with it.")

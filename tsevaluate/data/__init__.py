@@ -1,1 +1,1 @@
-"""From files and frames to one validated table."""
+"""The validated table, its calendar and its history."""

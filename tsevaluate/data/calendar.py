@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.sheet import Period
+Period = Literal["week", "epiweek", "month", "quarter", "year", "fiscal period", "fiscal week"]
 
 DAY = 86_400_000_000  # a tick is a microsecond, or one unit of an integer time
 WEEK = 7 * DAY

@@ -8,8 +8,8 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.folds import PROBE, Apart, Runs, fold_of
-from tsevaluate.data.threads import in_threads
+from tsevaluate.data.run_length import PROBE, Apart, Runs, fold_of
+from tsevaluate.parallel.threads import in_threads
 
 _CHUNK = 131_072
 

@@ -9,10 +9,10 @@ import polars as pl
 
 from tsevaluate.data.calendar import Calendar
 from tsevaluate.data.codes import combine, dense, distinct_of, factorize, group, in_order, missing_in, order_of
-from tsevaluate.data.folds import Apart, Runs, runs_of
 from tsevaluate.data.history import History
-from tsevaluate.data.threads import cached_property, in_threads
+from tsevaluate.data.run_length import Apart, Runs, runs_of
 from tsevaluate.errors import InputError, unknown
+from tsevaluate.parallel.threads import cached_property, in_threads
 
 STEPS = ("origin", "time", "horizon")  # what a table can be grouped by in steps of its calendar
 

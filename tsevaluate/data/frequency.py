@@ -12,13 +12,13 @@ from tsevaluate.data.calendar import (
     WEEK,
     WEEKS,
     Calendar,
+    Period,
     month_starts,
     months_of,
     ticks,
 )
 from tsevaluate.data.codes import distinct_of
 from tsevaluate.data.local_time import steadier_zone
-from tsevaluate.data.sheet import Period
 from tsevaluate.data.uneven_periods import fiscal_periods, month_parts, retail_periods
 from tsevaluate.data.working_time import MONDAY_TO_FRIDAY, opening_hours, weekdays_of, working_days
 

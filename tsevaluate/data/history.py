@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.codes import group, in_order, missing_in
-from tsevaluate.data.threads import cached_property
+from tsevaluate.parallel.threads import cached_property
 
 
 @dataclass(frozen=True, eq=False)

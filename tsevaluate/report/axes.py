@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from tsevaluate.decision.record import Value
+from tsevaluate.decision.results.record import Value
 from tsevaluate.report.blocks import Intervals, Plot, Span, Stack
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from tsevaluate.decision.record import Record, Value
-from tsevaluate.decision.wording import figure
+from tsevaluate.decision.results.record import Record, Value
+from tsevaluate.decision.results.wording import figure
 
 
 @dataclass(frozen=True, kw_only=True)

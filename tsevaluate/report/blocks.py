@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, TypeVar
 
-from tsevaluate.decision.record import Value, Verdict
+from tsevaluate.decision.results.record import Value, Verdict
 
 # The first four judge. The rest tell things apart: the model in question, its reference, the actuals, and others.
 Tone = Literal["good", "bad", "unsure", "plain", "focus", "reference", "actual", "muted"]

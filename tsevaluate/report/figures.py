@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from tsevaluate.decision.record import Value
+from tsevaluate.decision.results.record import Value
 from tsevaluate.report import axes
 from tsevaluate.report.blocks import COLOURS, Bars, Exhibit, Intervals, Line, Plot, Plots, Span, Stack, fewer
 from tsevaluate.report.text import printable

@@ -10,7 +10,7 @@ from itertools import groupby
 import jinja2
 from markupsafe import Markup
 
-from tsevaluate.decision.record import Record, Value
+from tsevaluate.decision.results.record import Record, Value
 from tsevaluate.report import axes
 from tsevaluate.report.batch_lines import Line
 from tsevaluate.report.blocks import COLOURS, VERDICT_TONES, Bars, Intervals, Number, fewer

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from tsevaluate.decision.wording import plural
+from tsevaluate.decision.results.wording import plural
 from tsevaluate.report.batch_lines import Line, OtherEntry, champions
 from tsevaluate.report.text import printable
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from tsevaluate.data.outline import SourceOutline, TableOutline
 from tsevaluate.errors import listing
+from tsevaluate.io.outline import SourceOutline, TableOutline
 from tsevaluate.report.text import printable
 
 _MOST_SOURCES, _MOST_MODELS = 8, 40

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from tsevaluate.decision.record import Record
+from tsevaluate.decision.results.record import Record
 from tsevaluate.report.batch_lines import Line
 from tsevaluate.report.blocks import Exhibit, Report, fewer
 from tsevaluate.report.content.outline import outline

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from tsevaluate.decision.record import Record
+from tsevaluate.decision.results.record import Record
 from tsevaluate.report.blocks import facts
 from tsevaluate.report.content.outline import outline
 from tsevaluate.report.text import printable

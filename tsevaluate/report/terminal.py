@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 
-from tsevaluate.decision.record import Record
+from tsevaluate.decision.results.record import Record
 from tsevaluate.report.blocks import Exhibit, Row, fewer
 from tsevaluate.report.content.outline import outline
 from tsevaluate.report.content.phrases import score

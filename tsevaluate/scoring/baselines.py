@@ -7,18 +7,18 @@ import numpy as np
 
 from tsevaluate.data.calendar import Calendar
 from tsevaluate.data.codes import group
-from tsevaluate.data.folds import Apart, Runs, runs_of
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
-from tsevaluate.data.threads import cached_property
+from tsevaluate.data.run_length import Apart, Runs, runs_of
 from tsevaluate.errors import InputError
+from tsevaluate.parallel.threads import cached_property
 
 SMOOTHING = 0.1  # Croston's, SBA's and TSB's
 _SEASONS_TRIED = 4  # past a gap or a holiday, seasonal naive looks this many seasons back
 
 
 @dataclass(frozen=True, eq=False)
-class Known:
+class HistoryAtOrigin:
     """Targets, each with the stretch of history that its forecaster saw: positions `start` up to `end`."""
 
     history: History
@@ -30,7 +30,7 @@ class Known:
     window: int | None = None  # the steps that a sliding window holds
 
     @classmethod
-    def of(cls, table: Forecasts, season: int | np.ndarray, window: int | None = None) -> "Known":
+    def of(cls, table: Forecasts, season: int | np.ndarray, window: int | None = None) -> "HistoryAtOrigin":
         """The targets of a table. `season` is one number, or one for each series."""
         history = table.history
         if isinstance(season, np.ndarray):
@@ -38,7 +38,7 @@ class Known:
         tracks = history.tracks(table.series, table.origin)
         return cls(history, table.calendar, tracks, table.origin, table.time, season, window)
 
-    def at(self, rows: np.ndarray) -> "Known":
+    def at(self, rows: np.ndarray) -> "HistoryAtOrigin":
         return replace(self, track=self.track.take(rows), origin=self.origin.take(rows), time=self.time.take(rows))
 
     @cached_property
@@ -77,16 +77,16 @@ class Known:
             return np.where(counts > 0, sums / counts, np.nan)
 
 
-def naive(known: Known) -> np.ndarray:
+def naive(known: HistoryAtOrigin) -> np.ndarray:
     return known.history.padded[known.last]
 
 
-def seasonal_naive(known: Known) -> np.ndarray:
+def seasonal_naive(known: HistoryAtOrigin) -> np.ndarray:
     runs = runs_of([known.track, known.origin])
     return seasonal_by_run(known, runs, known.at(runs.firsts)) if isinstance(runs, Runs) else _search_seasons(known)
 
 
-def weekly_seasonal_naive(known: Known) -> np.ndarray:
+def weekly_seasonal_naive(known: HistoryAtOrigin) -> np.ndarray:
     """The same time of the week before, for steps shorter than a day."""
     return seasonal_naive(replace(known, season=_weekly_season(known.calendar)))
 
@@ -100,14 +100,14 @@ def _weekly_season(calendar: Calendar) -> int:
     return calendar.weekly_season
 
 
-def repeats_after(known: Known, name: str) -> int | np.ndarray | None:
+def repeats_after(known: HistoryAtOrigin, name: str) -> int | np.ndarray | None:
     """The steps after which a seasonal baseline's forecasts from one origin repeat, or None if they need not."""
     if name not in SEASONAL or known.calendar.closed:
         return None
     return known.seasons(known.track) if name == "seasonal_naive" else _weekly_season(known.calendar)
 
 
-def seasonal_by_run(known: Known, runs: Apart | Runs, windows: Known) -> np.ndarray:
+def seasonal_by_run(known: HistoryAtOrigin, runs: Apart | Runs, windows: HistoryAtOrigin) -> np.ndarray:
     """`windows` holds a target from each of `runs`, whose rows have one track and origin."""
     history, season = known.history, known.season
     if isinstance(runs, Apart) or isinstance(season, np.ndarray) or known.calendar.closed:
@@ -124,7 +124,7 @@ def seasonal_by_run(known: Known, runs: Apart | Runs, windows: Known) -> np.ndar
     return values
 
 
-def _search_seasons(known: Known) -> np.ndarray:
+def _search_seasons(known: HistoryAtOrigin) -> np.ndarray:
     found, rows, left = np.full(len(known.time), -1), np.arange(len(known.time)), known
     for earlier in range(_SEASONS_TRIED):
         season = left.seasons(left.track)
@@ -141,18 +141,18 @@ def _search_seasons(known: Known) -> np.ndarray:
     return known.history.padded[found]
 
 
-def mean(known: Known) -> np.ndarray:
+def mean(known: HistoryAtOrigin) -> np.ndarray:
     return known.mean(known.history.value)
 
 
-def moving_average(known: Known) -> np.ndarray:
+def moving_average(known: HistoryAtOrigin) -> np.ndarray:
     """The mean of the last season, or of the last three steps where there is no season."""
     season = known.seasons(known.track)
     start = known.history.upto(known.track, known.origin - np.where(season > 1, season, 3))
     return known.mean(known.history.value, np.maximum(start, known.start))
 
 
-def drift(known: Known) -> np.ndarray:
+def drift(known: HistoryAtOrigin) -> np.ndarray:
     times, values = np.append(known.history.time, 0), known.history.padded
     with np.errstate(invalid="ignore", divide="ignore"):
         slope = (values[known.last] - values[known.start]) / (times[known.last] - times[known.start])
@@ -161,11 +161,11 @@ def drift(known: Known) -> np.ndarray:
     return line
 
 
-def zero(known: Known) -> np.ndarray:
+def zero(known: HistoryAtOrigin) -> np.ndarray:
     return np.zeros(len(known.time))
 
 
-def _smoothed(known: Known, smoothing: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _smoothed(known: HistoryAtOrigin, smoothing: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The smoothed demand size, interval between demands, and chance of a demand, at each target's origin.
 
     All stretches advance together, a position at a time, and those with the same start share one pass.
@@ -196,18 +196,18 @@ def _smoothed(known: Known, smoothing: float) -> tuple[np.ndarray, np.ndarray, n
     return result[0], result[1], result[2]
 
 
-def croston(known: Known, smoothing: float = SMOOTHING) -> np.ndarray:
+def croston(known: HistoryAtOrigin, smoothing: float = SMOOTHING) -> np.ndarray:
     """Croston (1972)."""
     size, interval, _ = _smoothed(known, smoothing)
     return size / np.maximum(interval, 1)
 
 
-def sba(known: Known, smoothing: float = SMOOTHING) -> np.ndarray:
+def sba(known: HistoryAtOrigin, smoothing: float = SMOOTHING) -> np.ndarray:
     """Syntetos and Boylan (2005) shrink Croston's forecast, to remove its bias."""
     return (1 - smoothing / 2) * croston(known, smoothing)
 
 
-def tsb(known: Known, smoothing: float = SMOOTHING) -> np.ndarray:
+def tsb(known: HistoryAtOrigin, smoothing: float = SMOOTHING) -> np.ndarray:
     """Teunter, Syntetos and Babai (2011)."""
     size, _, chance = _smoothed(known, smoothing)
     return size * chance
@@ -215,7 +215,7 @@ def tsb(known: Known, smoothing: float = SMOOTHING) -> np.ndarray:
 
 SMOOTHED: dict[str, Callable[..., np.ndarray]] = {"croston": croston, "sba": sba, "tsb": tsb}
 SEASONAL = {"seasonal_naive": seasonal_naive, "weekly_seasonal_naive": weekly_seasonal_naive}
-BASELINES: dict[str, Callable[[Known], np.ndarray]] = {
+BASELINES: dict[str, Callable[[HistoryAtOrigin], np.ndarray]] = {
     "naive": naive,
     **SEASONAL,
     "mean": mean,

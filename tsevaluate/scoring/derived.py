@@ -14,7 +14,7 @@ from tsevaluate.scoring import event_columns, scales
 from tsevaluate.scoring.baselines import BASELINES, FLAT, seasonal_by_run
 
 if TYPE_CHECKING:
-    from tsevaluate.scoring.prepared import Prepared
+    from tsevaluate.scoring.context import ScoringContext
 
 RULES = BASELINES | event_columns.EVENT_BASELINES
 _NO_CHANGE = "its history up to the origin never changes"
@@ -31,89 +31,89 @@ WHY_UNDEFINED = {
 }
 
 
-def _forecast(prepared: Prepared, model: str) -> np.ndarray:
-    if model in prepared.table.models:
-        return prepared.table.models[model]
-    if (rule := prepared.baselines.get(model, model)) not in RULES:
-        prepared.table.require([model])
+def _forecast(context: ScoringContext, model: str) -> np.ndarray:
+    if model in context.table.models:
+        return context.table.models[model]
+    if (rule := context.baselines.get(model, model)) not in RULES:
+        context.table.require([model])
     if rule == "seasonal_naive":
-        return seasonal_by_run(prepared.known, prepared.table.runs, prepared.at_runs)
+        return seasonal_by_run(context.known, context.table.runs, context.at_runs)
     if rule in BASELINES and rule not in FLAT:
-        return BASELINES[rule](prepared.known)
-    return prepared.table.by_window(RULES[rule](prepared.at_origins))  # one forecast for every horizon
+        return BASELINES[rule](context.known)
+    return context.table.by_window(RULES[rule](context.at_origins))  # one forecast for every horizon
 
 
-def _order(prepared: Prepared, model: str) -> np.ndarray:
-    level = prepared.order_level
-    stocked = model in prepared.baselines or prepared.settings.forecasts_are == "means"
-    if level is None or not stocked or prepared.baselines.get(model) == "order_nothing":
-        return prepared.column("forecast", model)
-    own = prepared.table.quantiles.get(model, {})
+def _order(context: ScoringContext, model: str) -> np.ndarray:
+    level = context.order_level
+    stocked = model in context.baselines or context.settings.forecasts_are == "means"
+    if level is None or not stocked or context.baselines.get(model) == "order_nothing":
+        return context.column("forecast", model)
+    own = context.table.quantiles.get(model, {})
     if not own or np.min(level) < min(own) - 1e-9 or np.max(level) > max(own) + 1e-9:
-        return prepared.raised(model, np.atleast_2d(level))[0]
+        return context.raised(model, np.atleast_2d(level))[0]
     shares = [np.interp(level, list(own), np.equal(list(own), one)) for one in own]
     return np.sum([share * values for share, values in zip(shares, own.values(), strict=True) if np.any(share)], axis=0)
 
 
-def _variance(prepared: Prepared, model: str) -> np.ndarray:
-    values = prepared.column("forecast", model)
-    if model in prepared.baselines or prepared.table.variances:  # yesterday's variance can be zero
-        floor = 1e-3 * np.fmax(prepared.column("forecast", "mean"), 1e-100)
-        return np.maximum(values, floor) if model in prepared.baselines else np.where(values <= 0, floor, values)
-    if (bad := (values <= 0) | (prepared.table.actual < 0)).any():
+def _variance(context: ScoringContext, model: str) -> np.ndarray:
+    values = context.column("forecast", model)
+    if model in context.baselines or context.table.variances:  # yesterday's variance can be zero
+        floor = 1e-3 * np.fmax(context.column("forecast", "mean"), 1e-100)
+        return np.maximum(values, floor) if model in context.baselines else np.where(values <= 0, floor, values)
+    if (bad := (values <= 0) | (context.table.actual < 0)).any():
         raise InputError(
-            f'{prepared.table.name}: QLIKE scores variances, but "{model}" is not positive, or the actual is negative, '
-            f"for {prepared.table.describe(int(bad.argmax()))}. Give variances, such as squared returns."
+            f'{context.table.name}: QLIKE scores variances, but "{model}" is not positive, or the actual is negative, '
+            f"for {context.table.describe(int(bad.argmax()))}. Give variances, such as squared returns."
         )
     return values
 
 
-def _window_mse(prepared: Prepared, model: str) -> np.ndarray:
-    squares, cells = np.square(prepared.column("forecast", model) - prepared.table.actual), prepared.windows
+def _window_mse(context: ScoringContext, model: str) -> np.ndarray:
+    squares, cells = np.square(context.column("forecast", model) - context.table.actual), context.windows
     with np.errstate(invalid="ignore"):
         return (np.bincount(cells, np.nan_to_num(squares)) / np.bincount(cells, ~np.isnan(squares)))[cells]
 
 
-def _scale(prepared: Prepared, power: int) -> np.ndarray:
-    as_in_m5 = prepared.table.scale_from_first_sale and prepared.settings.season is None
-    known = prepared.since_first_sale if as_in_m5 else prepared.at_origins
-    return prepared.table.by_window(scales.naive_error(known, power))
+def _scale(context: ScoringContext, power: int) -> np.ndarray:
+    as_in_m5 = context.table.scale_from_first_sale and context.settings.season is None
+    known = context.since_first_sale if as_in_m5 else context.at_origins
+    return context.table.by_window(scales.naive_error(known, power))
 
 
-def _step_scale(prepared: Prepared, power: int) -> np.ndarray:
-    return prepared.table.by_window(scales.naive_error(replace(prepared.at_origins, season=1), power))
+def _step_scale(context: ScoringContext, power: int) -> np.ndarray:
+    return context.table.by_window(scales.naive_error(replace(context.at_origins, season=1), power))
 
 
-def _m5_scale(prepared: Prepared) -> np.ndarray:
-    return prepared.table.by_window(scales.naive_error(prepared.since_first_sale, 2))
+def _m5_scale(context: ScoringContext) -> np.ndarray:
+    return context.table.by_window(scales.naive_error(context.since_first_sale, 2))
 
 
-def _never_negative(prepared: Prepared) -> np.ndarray:
-    return prepared.table.by_window(scales.never_negative(prepared.at_origins))
+def _never_negative(context: ScoringContext) -> np.ndarray:
+    return context.table.by_window(scales.never_negative(context.at_origins))
 
 
-def _m5_weight(prepared: Prepared) -> np.ndarray:
-    weight = prepared.weight(prepared.settings.weight or ("weight" if prepared.has("weight") else "volume"))
-    return weight / np.bincount(prepared.windows)[prepared.windows]
+def _m5_weight(context: ScoringContext) -> np.ndarray:
+    weight = context.weight(context.settings.weight or ("weight" if context.has("weight") else "volume"))
+    return weight / np.bincount(context.windows)[context.windows]
 
 
-def _naive2(prepared: Prepared) -> np.ndarray:
-    name = prepared.settings.benchmark or next((m for m in prepared.table.models if m.lower() == "naive2"), None)
+def _naive2(context: ScoringContext) -> np.ndarray:
+    name = context.settings.benchmark or next((m for m in context.table.models if m.lower() == "naive2"), None)
     if name is None:
         raise InputError(
             'OWA divides by the scores of Naive2. Add a column "Naive2", or name a model as the benchmark.'
         )
-    return _forecast(prepared, name)
+    return _forecast(context, name)
 
 
-OWN: dict[str, Callable[[Prepared, str], np.ndarray]] = {
+OWN: dict[str, Callable[[ScoringContext, str], np.ndarray]] = {
     "forecast": _forecast,
     "order": _order,
     "variance": _variance,
     "window_mse": _window_mse,
     **event_columns.OWN,
 }
-SHARED: dict[str, Callable[[Prepared], Any]] = {
+SHARED: dict[str, Callable[[ScoringContext], Any]] = {
     "actual": lambda p: p.table.actual,
     "abs_actual": lambda p: np.where(p.table.actual == 0, np.nan, np.abs(p.table.actual)),
     "abs_scale": lambda p: _scale(p, 1),

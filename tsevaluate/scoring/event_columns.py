@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tsevaluate.data.codes import dense, order_of
-from tsevaluate.data.folds import Apart, Runs
+from tsevaluate.data.run_length import Apart, Runs
 from tsevaluate.errors import InputError
-from tsevaluate.scoring.baselines import Known
+from tsevaluate.scoring.baselines import HistoryAtOrigin
 
 if TYPE_CHECKING:
-    from tsevaluate.scoring.prepared import Prepared
+    from tsevaluate.scoring.context import ScoringContext
 
 _LEAST_CHANCE = float(np.finfo(float).eps)  # keeps log loss finite where a certain forecast was wrong
 
@@ -25,7 +25,7 @@ def are_probabilities(values: np.ndarray) -> bool:
     return not ((values < 0) | (values > 1)).any()
 
 
-def base_rate(known: Known) -> np.ndarray:
+def base_rate(known: HistoryAtOrigin) -> np.ndarray:
     """The share of events known at the origin, over all series. Half an event each way keeps it off 0 and 1."""
     history = known.history
     if history.revisions is not None:
@@ -35,11 +35,11 @@ def base_rate(known: Known) -> np.ndarray:
     return ((events + 0.5) / (rows + 1))[np.searchsorted(times, known.origin, "right")]
 
 
-def _always(value: float, known: Known) -> np.ndarray:
+def _always(value: float, known: HistoryAtOrigin) -> np.ndarray:
     return np.full(len(known.time), value)
 
 
-EVENT_BASELINES: dict[str, Callable[[Known], np.ndarray]] = {
+EVENT_BASELINES: dict[str, Callable[[HistoryAtOrigin], np.ndarray]] = {
     "base_rate": base_rate,
     "coin_toss": partial(_always, 0.5),
     "flag_nothing": partial(_always, 0.0),
@@ -47,27 +47,27 @@ EVENT_BASELINES: dict[str, Callable[[Known], np.ndarray]] = {
 }
 
 
-def runs(prepared: "Prepared", model: str) -> list[np.ndarray]:
-    return [prepared.column("forecast", name) for name in prepared.seeds.get(model, [model])]
+def runs(context: "ScoringContext", model: str) -> list[np.ndarray]:
+    return [context.column("forecast", name) for name in context.seeds.get(model, [model])]
 
 
-def gives_decisions(prepared: "Prepared", model: str) -> bool:
-    return all(map(is_binary, runs(prepared, model)))
+def gives_decisions(context: "ScoringContext", model: str) -> bool:
+    return all(map(is_binary, runs(context, model)))
 
 
-def even_odds(prepared: "Prepared") -> Any:
+def even_odds(context: "ScoringContext") -> Any:
     """The probability from which a flag is cheaper than none, for a forecast that means what it says."""
-    alarm = prepared.shared("false_alarm_cost")
+    alarm = context.shared("false_alarm_cost")
     with np.errstate(invalid="ignore"):
-        return np.nan_to_num(np.divide(alarm, alarm + prepared.shared("miss_cost")), nan=0.5)
+        return np.nan_to_num(np.divide(alarm, alarm + context.shared("miss_cost")), nan=0.5)
 
 
-def has_costs(prepared: "Prepared") -> bool:
-    return any(map(prepared.has, ("miss_cost", "false_alarm_cost", "shortage_cost", "excess_cost")))
+def has_costs(context: "ScoringContext") -> bool:
+    return any(map(context.has, ("miss_cost", "false_alarm_cost", "shortage_cost", "excess_cost")))
 
 
-def _event(prepared: "Prepared") -> np.ndarray:
-    table = prepared.table
+def _event(context: "ScoringContext") -> np.ndarray:
+    table = context.table
     if not is_binary(table.actual):
         row = int(np.argmax(~np.isin(table.actual, (0, 1)) & ~np.isnan(table.actual)))
         raise InputError(
@@ -77,8 +77,8 @@ def _event(prepared: "Prepared") -> np.ndarray:
     return table.actual
 
 
-def _probabilities(prepared: "Prepared", model: str) -> list[np.ndarray]:
-    table, own = prepared.table, runs(prepared, model)
+def _probabilities(context: "ScoringContext", model: str) -> list[np.ndarray]:
+    table, own = context.table, runs(context, model)
     for values in own:
         if not are_probabilities(values):
             row = int(np.argmax((values < 0) | (values > 1)))
@@ -93,41 +93,41 @@ def _mean(columns: list[np.ndarray]) -> np.ndarray:
     return columns[0] if len(columns) == 1 else np.mean(columns, axis=0)
 
 
-def _squared_error(prepared: "Prepared", model: str) -> np.ndarray:
-    actual = prepared.shared("event")
-    return _mean([np.square(values - actual) for values in _probabilities(prepared, model)])
+def _squared_error(context: "ScoringContext", model: str) -> np.ndarray:
+    actual = context.shared("event")
+    return _mean([np.square(values - actual) for values in _probabilities(context, model)])
 
 
-def _surprise(prepared: "Prepared", model: str) -> np.ndarray:
-    actual = prepared.shared("event")
-    chances = [np.where(actual == 1, values, 1 - values) for values in _probabilities(prepared, model)]
+def _surprise(context: "ScoringContext", model: str) -> np.ndarray:
+    actual = context.shared("event")
+    chances = [np.where(actual == 1, values, 1 - values) for values in _probabilities(context, model)]
     return _mean([-np.log(np.maximum(chance, _LEAST_CHANCE)) for chance in chances])
 
 
-def _flag(prepared: "Prepared", model: str) -> np.ndarray:
-    prepared.shared("event")
-    own, given = runs(prepared, model), prepared.settings.threshold
-    if gives_decisions(prepared, model):
+def _flag(context: "ScoringContext", model: str) -> np.ndarray:
+    context.shared("event")
+    own, given = runs(context, model), context.settings.threshold
+    if gives_decisions(context, model):
         return _mean(own)
     threshold = given.get(model) if isinstance(given, Mapping) else given
-    if threshold is None and has_costs(prepared):
-        own, threshold = _probabilities(prepared, model), even_odds(prepared)
+    if threshold is None and has_costs(context):
+        own, threshold = _probabilities(context, model), even_odds(context)
     if threshold is None:
         raise InputError(
-            f'{prepared.table.name}: "{model}" gives probabilities, and the metric judges decisions. Give --threshold, '
+            f'{context.table.name}: "{model}" gives probabilities, and the metric judges decisions. Give --threshold, '
             "or --miss-cost and --false-alarm-cost (threshold=, miss_cost= and false_alarm_cost= in Python)."
         )
     return _mean([np.where(np.isnan(values), np.nan, values >= threshold) for values in own])
 
 
-def _placement(prepared: "Prepared", model: str) -> np.ndarray:
-    actual = prepared.shared("event")
-    if prepared.baselines.get(model) == "base_rate":  # its drift over time is no ranking of records
+def _placement(context: "ScoringContext", model: str) -> np.ndarray:
+    actual = context.shared("event")
+    if context.baselines.get(model) == "base_rate":  # its drift over time is no ranking of records
         return np.full(len(actual), 0.5)
-    pools = np.zeros(len(actual), np.int64) if prepared.pools is None else prepared.pools
-    weight = prepared.shared("weight")
+    pools = np.zeros(len(actual), np.int64) if context.pools is None else context.pools
+    weight = context.shared("weight")
     weight = np.ones(len(actual)) if weight is None else weight
-    return _mean([_placements(values, actual, weight, pools) for values in runs(prepared, model)])
+    return _mean([_placements(values, actual, weight, pools) for values in runs(context, model)])
 
 
 def _placements(scores: np.ndarray, actual: np.ndarray, weight: np.ndarray, pools: np.ndarray) -> np.ndarray:
@@ -159,23 +159,23 @@ def _placements(scores: np.ndarray, actual: np.ndarray, weight: np.ndarray, pool
     return result
 
 
-def _cost(own: str, in_units: str, prepared: "Prepared") -> Any:
+def _cost(own: str, in_units: str, context: "ScoringContext") -> Any:
     """A miss is a unit short, and a false alarm a unit over."""
-    if not (prepared.has(own) or prepared.has(in_units)):
+    if not (context.has(own) or context.has(in_units)):
         raise InputError(
             "The cost of decisions needs both --miss-cost and --false-alarm-cost (miss_cost= and false_alarm_cost= in "
             f"Python, or under [events] in a policy), each a number or a column. {own} is missing."
         )
-    return prepared.cost(own if prepared.has(own) else in_units)
+    return context.cost(own if context.has(own) else in_units)
 
 
-OWN: dict[str, Callable[["Prepared", str], np.ndarray]] = {
+OWN: dict[str, Callable[["ScoringContext", str], np.ndarray]] = {
     "flag": _flag,
     "squared_error": _squared_error,
     "surprise": _surprise,
     "placement": _placement,
 }
-SHARED: dict[str, Callable[["Prepared"], Any]] = {
+SHARED: dict[str, Callable[["ScoringContext"], Any]] = {
     "event": _event,
     "miss_cost": partial(_cost, "miss_cost", "shortage_cost"),
     "false_alarm_cost": partial(_cost, "false_alarm_cost", "excess_cost"),

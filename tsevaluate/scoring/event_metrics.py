@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.event_columns import are_probabilities, gives_decisions, has_costs, is_binary, runs
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.metrics import events
-from tsevaluate.scoring.prepared import Prepared
 from tsevaluate.scoring.settings import Settings
 
 _GLANCE = 1000  # rows; enough to turn nearly every other table away at no cost
@@ -29,31 +29,31 @@ def speaks_of_events(settings: Settings) -> bool:
     return any(value is not None for value in given)
 
 
-def of_decisions(prepared: Prepared) -> list[Metric]:
+def of_decisions(context: ScoringContext) -> list[Metric]:
     rates = [events.RECALL, events.PRECISION, events.FALSE_POSITIVE_RATE, events.REVIEW_VOLUME]
-    return [events.COST_PER_1000] * has_costs(prepared) + rates
+    return [events.COST_PER_1000] * has_costs(context) + rates
 
 
-def of_probabilities(prepared: Prepared) -> list[Metric]:
+def of_probabilities(context: ScoringContext) -> list[Metric]:
     """Log loss is left out beside ready-made decisions, where it would only count their errors times 36."""
-    ready = [gives_decisions(prepared, model) for model in prepared.models]
+    ready = [gives_decisions(context, model) for model in context.models]
     if all(ready):
         return []
-    if not all(are_probabilities(values) for model in prepared.models for values in runs(prepared, model)):
+    if not all(are_probabilities(values) for model in context.models for values in runs(context, model)):
         return [events.AUC]
     return [events.BRIER, *[events.LOG_LOSS] * (not any(ready)), events.AUC]
 
 
-def event_defaults(prepared: Prepared) -> list[Metric]:
+def event_defaults(context: ScoringContext) -> list[Metric]:
     """What to score a table of events by. Nothing, for any other table."""
-    settings = prepared.settings
+    settings = context.settings
     if not (
-        speaks_of_events(settings) or (settings.forecasts_are is None and holds_events(prepared.table, prepared.models))
+        speaks_of_events(settings) or (settings.forecasts_are is None and holds_events(context.table, context.models))
     ):
         return []
-    chances = of_probabilities(prepared)
-    decided = not chances or has_costs(prepared) or settings.threshold is not None
-    return of_decisions(prepared) * decided + chances
+    chances = of_probabilities(context)
+    decided = not chances or has_costs(context) or settings.threshold is not None
+    return of_decisions(context) * decided + chances
 
 
 def for_events(metric: Metric, settings: Settings) -> Metric:

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.codes import dense, group, pick
-from tsevaluate.data.folds import Apart, Fold, Runs, fold_of
 from tsevaluate.data.forecasts import STEPS, Forecasts
-from tsevaluate.data.threads import cached_property
+from tsevaluate.data.run_length import Apart, Fold, Runs, fold_of
+from tsevaluate.parallel.threads import cached_property
 
 # A column's distinct values and each row's position among them; or its name, and integers that are its values.
 Column = tuple[pl.Series | str, np.ndarray]

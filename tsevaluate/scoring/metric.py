@@ -100,7 +100,7 @@ class Metric:
     logarithmic: bool = False  # a change of units shifts it, so a difference is itself a relative gain
     of_events: bool = False  # needs outcomes of 0 and 1, and the whole table at once
     lopsided: float = 0  # where one side of an error can be dearer: the loss as a multiple of the cost or pinball loss
-    ranked: bool = False  # its terms rank each row among the others: see `Prepared.within`
+    ranked: bool = False  # its terms rank each row among the others: see `ScoringContext.within`
 
     @property
     def is_mean(self) -> bool:

@@ -6,13 +6,13 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from tsevaluate.data.codes import dense
-from tsevaluate.scoring.baselines import Known
+from tsevaluate.scoring.baselines import HistoryAtOrigin
 from tsevaluate.scoring.scales import changes
 
 NORMAL_RULES = ("naive", "seasonal_naive", "drift", "mean")
 
 
-def normal_margins(known: Known, name: str, levels: np.ndarray) -> np.ndarray:
+def normal_margins(known: HistoryAtOrigin, name: str, levels: np.ndarray) -> np.ndarray:
     """What to add to a baseline to reach each level: a row a level, and a column a target."""
     history, count = known.history, known.end - known.start
     ahead = known.time - history.time[known.last]

@@ -9,8 +9,8 @@ import numpy as np
 
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
-from tsevaluate.data.threads import in_threads
-from tsevaluate.scoring.prepared import Prepared
+from tsevaluate.parallel.threads import in_threads
+from tsevaluate.scoring.context import ScoringContext
 
 T = TypeVar("T")
 
@@ -21,30 +21,30 @@ class Parts(Protocol):
     """Parts share one calendar. Callers see only what jobs return."""
 
     @property
-    def head(self) -> Prepared:
+    def head(self) -> ScoringContext:
         """Any rows of the table, for what all share: the calendar, the models, the columns and the settings."""
 
-    def map(self, job: Callable[[Prepared], T]) -> list[T]: ...
+    def map(self, job: Callable[[ScoringContext], T]) -> list[T]: ...
 
 
 @dataclass(frozen=True)
 class Whole:
-    head: Prepared
+    head: ScoringContext
 
-    def map(self, job: Callable[[Prepared], T]) -> list[T]:
+    def map(self, job: Callable[[ScoringContext], T]) -> list[T]:
         return [job(self.head)]
 
 
 @dataclass(frozen=True)
 class Split:
-    head: Prepared
-    parts: Sequence[Prepared]
+    head: ScoringContext
+    parts: Sequence[ScoringContext]
 
-    def map(self, job: Callable[[Prepared], T]) -> list[T]:
+    def map(self, job: Callable[[ScoringContext], T]) -> list[T]:
         return in_threads(job, self.parts, PART_ROWS)
 
 
-def split(whole: Prepared) -> Parts:
+def split(whole: ScoringContext) -> Parts:
     """Cut a table in memory into ranges of series, which threads share and the processor's cache can hold."""
     table = whole.table
     if not (table.series[1:] >= table.series[:-1]).all():
@@ -58,7 +58,7 @@ def split(whole: Prepared) -> Parts:
     rows = [slice(*ends) for ends in pairwise(np.searchsorted(table.series, edges))]
     series = np.empty_like(table.series)  # one large block is quicker to get from the system than many small ones
 
-    def part(at: int) -> Prepared:
+    def part(at: int) -> ScoringContext:
         own = _series_range(table, int(edges[at]), int(edges[at + 1]), rows[at], series[rows[at]])
         return replace(whole, table=own if at == 0 else replace(own, dropped={}), made={}, whole=whole)
 

@@ -8,19 +8,19 @@ import numpy as np
 from scipy.special import ndtri
 
 from tsevaluate.data.codes import dense, group, split_by
-from tsevaluate.data.folds import Runs
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
-from tsevaluate.scoring.baselines import BASELINES, FLAT, Known, repeats_after
+from tsevaluate.data.run_length import Runs
+from tsevaluate.scoring.baselines import BASELINES, FLAT, HistoryAtOrigin, repeats_after
 
 FEWEST, MOST = 3, 100  # errors that a quantile needs, and the most recent ones that it uses
 _ENOUGH_AT_ONE_HORIZON = 20
 _CHUNK = 2048
 
-Rule = Callable[[Known], np.ndarray]
+Rule = Callable[[HistoryAtOrigin], np.ndarray]
 
 
-def baseline_margins(known: Known, name: str, levels: np.ndarray, rule: Rule | None = None) -> np.ndarray:
+def baseline_margins(known: HistoryAtOrigin, name: str, levels: np.ndarray, rule: Rule | None = None) -> np.ndarray:
     """What to add to a baseline to reach each level, from its errors at the same horizon over the history.
 
     `levels` has a row for each level, and one column or one a target. So has the result, with one a target.
@@ -42,7 +42,7 @@ def baseline_margins(known: Known, name: str, levels: np.ndarray, rule: Rule | N
     return margins.take(cell, axis=1)
 
 
-def _alike(known: Known, name: str) -> np.ndarray:
+def _alike(known: HistoryAtOrigin, name: str) -> np.ndarray:
     """For each target, the shortest horizon at which the baseline makes the very same errors."""
     horizons = known.time - known.origin
     if BASELINES[name] is BASELINES["zero"]:
@@ -58,7 +58,7 @@ def _distinct(columns: list[np.ndarray], levels: np.ndarray) -> tuple[np.ndarray
     return runs.firsts, runs.spread(np.arange(len(runs.firsts)))
 
 
-def _past_forecasts(past: Known, rule: Rule, horizons: list[int], flat: bool) -> Iterator[np.ndarray]:
+def _past_forecasts(past: HistoryAtOrigin, rule: Rule, horizons: list[int], flat: bool) -> Iterator[np.ndarray]:
     """The forecasts of `past.time` from each horizon. A flat baseline is run once, at every step that is an origin."""
     if flat and len(past.time):
         reach = horizons[-1] - horizons[0] + 1

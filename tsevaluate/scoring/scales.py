@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tsevaluate.scoring.baselines import Known
+from tsevaluate.scoring.baselines import HistoryAtOrigin
 
 
-def changes(known: Known) -> np.ndarray:
+def changes(known: HistoryAtOrigin) -> np.ndarray:
     """Each value of the history less the one a season before, or NaN where that is missing."""
     history = known.history
     if isinstance(known.season, int) and not known.calendar.closed:
@@ -14,7 +14,7 @@ def changes(known: Known) -> np.ndarray:
     return history.value - history.at(history.track, earlier)
 
 
-def naive_error(known: Known, power: int) -> np.ndarray:
+def naive_error(known: HistoryAtOrigin, power: int) -> np.ndarray:
     """The mean absolute or squared change over one season. NaN where there is none, or it is zero."""
     change = changes(known)
     np.abs(change, out=change)
@@ -24,13 +24,13 @@ def naive_error(known: Known, power: int) -> np.ndarray:
     return scale
 
 
-def volume(known: Known, steps: int) -> np.ndarray:
+def volume(known: HistoryAtOrigin, steps: int) -> np.ndarray:
     """What each series sold in the last `steps` up to the origin. One that is younger has sold less, as in M5."""
     start = known.history.upto(known.track, known.origin - steps)
     return np.nan_to_num(known.mean(np.abs(known.history.value), start)) * (known.end - start)
 
 
-def never_negative(known: Known) -> np.ndarray:
+def never_negative(known: HistoryAtOrigin) -> np.ndarray:
     if known.history.value.min(initial=0) >= 0:
         return known.last >= 0
     return known.mean((known.history.value < 0) * 1.0) == 0

@@ -9,17 +9,17 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.codes import missing_in
-from tsevaluate.data.sheet import LEFT_EMPTY
-from tsevaluate.data.threads import side_by_side
 from tsevaluate.errors import InputError, listing
+from tsevaluate.io.sheet import LEFT_EMPTY
+from tsevaluate.parallel.threads import side_by_side
+from tsevaluate.scoring.context import ScoringContext, pools_rows
 from tsevaluate.scoring.derived import WHY_UNDEFINED
 from tsevaluate.scoring.groups import Groups
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.parts import Parts
-from tsevaluate.scoring.prepared import Prepared, pools_rows
 from tsevaluate.scoring.sums import Sums, reduce
 
-Unwanted = Callable[[Prepared], np.ndarray | None]  # the rows that the user did not choose
+Unwanted = Callable[[ScoringContext], np.ndarray | None]  # the rows that the user did not choose
 
 _ROWS = Metric("rows", [], weighted_by="one")
 
@@ -92,12 +92,12 @@ def scores_by(
     return pl.DataFrame(columns), notes
 
 
-def _models(prepared: Prepared) -> list[str]:
-    return list(dict.fromkeys([*prepared.models, *prepared.baselines]))
+def _models(context: ScoringContext) -> list[str]:
+    return list(dict.fromkeys([*context.models, *context.baselines]))
 
 
 def _score(
-    prepared: Prepared,
+    context: ScoringContext,
     metrics: Sequence[Metric],
     by: Sequence[str],
     unwanted: Unwanted | None,
@@ -107,12 +107,12 @@ def _score(
 
     `forecast` holds, by model, the groups in which any part of the table has its forecasts.
     """
-    table, groups = prepared.table, _groups_and_columns(prepared, metrics, by)
-    pending = _not_scored(prepared, unwanted)
+    table, groups = context.table, _groups_and_columns(context, metrics, by)
+    pending = _not_scored(context, unwanted)
     left_out, rows = pending.copy(), len(table) - int(np.count_nonzero(pending))
-    missing, costly, absent = dict.fromkeys(_models(prepared), Gap(rows=rows)), set(), set()
+    missing, costly, absent = dict.fromkeys(_models(context), Gap(rows=rows)), set(), set()
     for model in missing:
-        lacks = prepared.missing(model, [metric.reads for metric in metrics])
+        lacks = context.missing(model, [metric.reads for metric in metrics])
         if lacks is None or not (lacks := lacks & ~pending).any():
             continue
         if forecast and model in forecast:
@@ -128,37 +128,41 @@ def _score(
         costly |= {model} if shared.any() else set()
         absent |= {model} if (lacks != shared).any() else set()
     unused = left_out if left_out.any() else None
-    prepared = prepared.within(metrics, unused, groups.by_row) if any(map(pools_rows, metrics)) else prepared
+    context = context.within(metrics, unused, groups.by_row) if any(map(pools_rows, metrics)) else context
     wanted = [(model, metric) for model in missing for metric in metrics]
-    sums = reduce(prepared, [*wanted, ("", _ROWS)], [groups.without(unused)])[0]
-    undefined = {metric.name: undefined_rows(prepared, metric, unused) for metric in metrics}
+    sums = reduce(context, [*wanted, ("", _ROWS)], [groups.without(unused)])[0]
+    undefined = {metric.name: undefined_rows(context, metric, unused) for metric in metrics}
     censored = 0 if table.censored is None or "censored" in by else np.count_nonzero(table.censored & ~left_out)
     return _Scored(sums, missing, undefined, costly, absent, int(censored))
 
 
-def _not_scored(prepared: Prepared, unwanted: Unwanted | None) -> np.ndarray:
-    pending, others = np.isnan(prepared.table.actual), unwanted(prepared) if unwanted else None
+def _not_scored(context: ScoringContext, unwanted: Unwanted | None) -> np.ndarray:
+    pending, others = np.isnan(context.table.actual), unwanted(context) if unwanted else None
     return pending if others is None else pending | others
 
 
-def _groups_and_columns(prepared: Prepared, metrics: Sequence[Metric], by: Sequence[str]) -> Groups:
+def _groups_and_columns(context: ScoringContext, metrics: Sequence[Metric], by: Sequence[str]) -> Groups:
     """The groups, while another thread makes the first scale that a metric will read."""
 
     def group() -> Groups:
-        for model in prepared.table.models.keys() & prepared.models:
-            prepared.missing(model, ["forecast"])
-        return Groups.by(prepared.table, by)
+        for model in context.table.models.keys() & context.models:
+            context.missing(model, ["forecast"])
+        return Groups.by(context.table, by)
 
-    scales = [partial(prepared.shared, metric.defined_where) for metric in metrics if metric.defined_where]
-    return side_by_side([group, *scales[:1]], len(prepared.table) // 8)[0]
+    scales = [partial(context.shared, metric.defined_where) for metric in metrics if metric.defined_where]
+    return side_by_side([group, *scales[:1]], len(context.table) // 8)[0]
 
 
 def _groups_forecast(
-    prepared: Prepared, models: Sequence[str], metrics: Sequence[Metric], by: Sequence[str], unwanted: Unwanted | None
+    context: ScoringContext,
+    models: Sequence[str],
+    metrics: Sequence[Metric],
+    by: Sequence[str],
+    unwanted: Unwanted | None,
 ) -> dict[str, pl.DataFrame]:
-    groups, known, found = Groups.by(prepared.table, by), ~_not_scored(prepared, unwanted), {}
+    groups, known, found = Groups.by(context.table, by), ~_not_scored(context, unwanted), {}
     for model in models:
-        lacks = prepared.missing(model, [metric.reads for metric in metrics])
+        lacks = context.missing(model, [metric.reads for metric in metrics])
         found[model] = _keys(groups).filter(_holding(groups, known if lacks is None else known & ~lacks))
     return found
 
@@ -178,16 +182,16 @@ def _missing_note(model: str, gap: Gap, costly: bool, derived: bool) -> str:
     return f'"{model}" has {lacks} on {gap.lacking:,} of {gap.rows:,} rows, such as {gap.first[-1]}. {outcome}.'
 
 
-def undefined_rows(prepared: Prepared, metric: Metric, left_out: np.ndarray | None) -> Gap:
+def undefined_rows(context: ScoringContext, metric: Metric, left_out: np.ndarray | None) -> Gap:
     """The scored rows on which the metric is undefined."""
     if metric.defined_where is None:
         return Gap()
-    undefined, rows = missing_in(prepared.shared(metric.defined_where)), len(prepared.table)
+    undefined, rows = missing_in(context.shared(metric.defined_where)), len(context.table)
     if left_out is not None:
         undefined, rows = None if undefined is None else undefined & ~left_out, rows - int(np.count_nonzero(left_out))
     if undefined is None or not undefined.any():
         return Gap(rows=rows)
-    return Gap(int(np.count_nonzero(undefined)), rows, prepared.table.first(undefined))
+    return Gap(int(np.count_nonzero(undefined)), rows, context.table.first(undefined))
 
 
 def undefined_note(metric: Metric, gap: Gap) -> str | None:

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.codes import factorize, in_order, missing_in
-from tsevaluate.data.threads import in_threads
+from tsevaluate.parallel.threads import in_threads
+from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.groups import Groups
 from tsevaluate.scoring.metric import Metric, Rows
-from tsevaluate.scoring.prepared import Prepared
 
 _CHUNK = 262_144  # rows; a chunk's temporaries stay in the processor's cache
 
@@ -43,22 +43,22 @@ def add_up(array: np.ndarray, codes: np.ndarray, size: int) -> np.ndarray:
     return np.array([np.bincount(codes, row, size)[:size] for row in array])
 
 
-def reduce(prepared: Prepared, wanted: Iterable[tuple[str, Metric]], groupings: Sequence[Groups]) -> list[Sums]:
+def reduce(context: ScoringContext, wanted: Iterable[tuple[str, Metric]], groupings: Sequence[Groups]) -> list[Sums]:
     """Sum the terms of these models and metrics under each grouping, in one pass over the rows."""
     slots: dict[tuple[Any, ...], int] = {}  # metrics that share a term, and models that share a count, share a slot
     layout = {}
     for model, metric in wanted:
-        weighted_by = "one" if prepared.shared(metric.weighted_by) is None else metric.weighted_by
+        weighted_by = "one" if context.shared(metric.weighted_by) is None else metric.weighted_by
         rows = (metric.defined_where, weighted_by)
         keys = [("", None, *rows), *((model, term, *rows) for term in metric.terms)]
         layout[model, metric.name] = [slots.setdefault(key, len(slots)) for key in keys]
     totals = [np.zeros((len(slots), groups.size + 1)) for groups in groupings]
-    length = len(prepared.table)
+    length = len(context.table)
     whole = math.lcm(*(groups.fold.width for groups in groupings))
     step = max(1, _CHUNK // whole) * whole
     chunks = [slice(start, min(start + step, length)) for start in range(0, length, step)]
     adders = [[_adder(groups, span) for groups in groupings] for span in chunks]
-    undefined = {name: missing_in(prepared.shared(name)) for name in {key[2] for key in slots} if name}
+    undefined = {name: missing_in(context.shared(name)) for name in {key[2] for key in slots} if name}
     by_model: dict[str, list[tuple[Any, ...]]] = {}
     for (model, *rest), slot in slots.items():
         by_model.setdefault(model, []).append((slot, *rest))
@@ -67,7 +67,7 @@ def reduce(prepared: Prepared, wanted: Iterable[tuple[str, Metric]], groupings: 
         """Each slot belongs to one model, so threads never share one, and sums do not depend on their timing."""
         with np.errstate(all="ignore"):
             for span, adds in zip(chunks, adders, strict=True):
-                rows = Rows(prepared, model, span)
+                rows = Rows(context, model, span)
                 for slot, term, defined_where, weighted_by in by_model[model]:
                     values = None if term is None else _each_row(term(rows), span)  # None counts the rows
                     if (weight := rows.derived(weighted_by)) is not None:

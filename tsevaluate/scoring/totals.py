@@ -10,30 +10,32 @@ from tsevaluate.data.codes import combine, factorize, group
 from tsevaluate.data.forecasts import Forecasts, series_names
 from tsevaluate.data.history import History
 from tsevaluate.errors import InputError, listing
+from tsevaluate.scoring.context import ScoringContext, with_baselines
 from tsevaluate.scoring.groups import Groups
-from tsevaluate.scoring.prepared import Prepared, with_baselines
 from tsevaluate.scoring.settings import Level, Settings
 
 _NOT_SUMMED = "no actual or no forecast to add to the totals"
 
 
-def prepare(table: Forecasts, models: Sequence[str], settings: Settings, baselines: Iterable[str] = ()) -> Prepared:
+def prepare(
+    table: Forecasts, models: Sequence[str], settings: Settings, baselines: Iterable[str] = ()
+) -> ScoringContext:
     """Get a table ready to score, summed as the settings ask. A model that is no column may be a baseline's name."""
     if settings.hierarchy or settings.lead_time:  # the totals are fingerprinted, so their last digits matter
         table = table.in_key_order()
-    prepared = Prepared(table, tuple(models), settings, with_baselines(table, baselines))
+    context = ScoringContext(table, tuple(models), settings, with_baselines(table, baselines))
     if settings.hierarchy:
-        prepared = _by_level(prepared, settings.hierarchy)
+        context = _by_level(context, settings.hierarchy)
     if settings.lead_time:
-        prepared = _over_lead_time(prepared, settings.lead_time)
-    return prepared
+        context = _over_lead_time(context, settings.lead_time)
+    return context
 
 
-def _forecasts(prepared: Prepared) -> dict[str, np.ndarray]:
+def _forecasts(context: ScoringContext) -> dict[str, np.ndarray]:
     """All that is to be summed. That includes what relative MAE and OWA divide by, scored or not."""
-    benchmarks = [name for name in prepared.table.models if name.lower() == "naive2"]
-    names = (*prepared.models, *prepared.baselines, prepared.settings.benchmark or "seasonal_naive", *benchmarks)
-    return {name: prepared.column("forecast", name) for name in names}
+    benchmarks = [name for name in context.table.models if name.lower() == "naive2"]
+    names = (*context.models, *context.baselines, context.settings.benchmark or "seasonal_naive", *benchmarks)
+    return {name: context.column("forecast", name) for name in names}
 
 
 def _summed(table: Forecasts, columns: Mapping[str, np.ndarray], example: np.ndarray, codes: np.ndarray) -> Forecasts:
@@ -50,8 +52,8 @@ def _summed(table: Forecasts, columns: Mapping[str, np.ndarray], example: np.nda
     return replace(summed, actual=total(table.actual), models=models, quantiles={}, extras=extras)
 
 
-def _over_lead_time(prepared: Prepared, steps: int) -> Prepared:
-    table, cells, horizon = prepared.table, prepared.windows, prepared.table.horizon
+def _over_lead_time(context: ScoringContext, steps: int) -> ScoringContext:
+    table, cells, horizon = context.table, context.windows, context.table.horizon
     inside = horizon <= steps
     whole = np.bincount(cells, inside) == steps
     if not whole.any():
@@ -62,32 +64,32 @@ def _over_lead_time(prepared: Prepared, steps: int) -> Prepared:
     last = np.flatnonzero(whole[cells] & (horizon == steps))
     position = np.full(len(whole), len(last))
     position[cells[last]] = np.arange(len(last))
-    summed = _summed(table, _forecasts(prepared), last, np.where(inside, position[cells], len(last)))
+    summed = _summed(table, _forecasts(context), last, np.where(inside, position[cells], len(last)))
     dropped = {**table.dropped, "its lead time lacks a step": int(np.count_nonzero(~whole))}
     note = f"Each row is a total over a lead time of {steps} steps."
     summed = replace(summed, dropped=dropped if not whole.all() else table.dropped, notes=(*table.notes, note))
-    return replace(prepared, table=summed, made={})
+    return replace(context, table=summed, made={})
 
 
-def _by_level(prepared: Prepared, levels: Sequence[Level]) -> Prepared:
+def _by_level(context: ScoringContext, levels: Sequence[Level]) -> ScoringContext:
     """Stack the totals at each level, as series named by `level` and `node`.
 
     Weights add up from the bottom, so that each level weighs the same, as in M5.
     """
-    table, settings = prepared.table, prepared.settings
+    table, settings = context.table, context.settings
     if table.holds_totals:
         raise InputError(f"{table.name} holds totals already, which a hierarchy would add twice. Add --totals drop.")
     if table.history.revisions is not None:
         raise InputError(f"{table.name}: totals by level cannot use revised actuals. Keep one vintage of them.")
-    models = _forecasts(prepared)
+    models = _forecasts(context)
     # Every total is over the same members, a baseline's too. A member too new for a baseline adds nothing to that.
-    given = [~np.isnan(models[name]) for name in prepared.models if name in table.models] or [np.ones(len(table), bool)]
+    given = [~np.isnan(models[name]) for name in context.models if name in table.models] or [np.ones(len(table), bool)]
     shared = ~np.isnan(table.actual) & (np.any(given, axis=0) if settings.blank_totals else np.all(given, axis=0))
     present = {name: ~np.isnan(values) for name, values in models.items() if name not in table.models}
     models |= {name: np.nan_to_num(models[name]) for name in present}
     if not shared.any():
         raise InputError(f"{table.name}: no row has an actual and a forecast of every model, so there are no totals.")
-    weight = prepared.shared("weight")
+    weight = context.shared("weight")
     parts, names, pasts = [], list[pl.DataFrame](), []
     for level in [levels] if isinstance(levels, str) else levels:
         columns = [] if level == "total" else [level] if isinstance(level, str) else list(level)
@@ -129,7 +131,7 @@ def _by_level(prepared: Prepared, levels: Sequence[Level]) -> Prepared:
         past=History.of(rank[track], time, value, len(keys)),
         dropped=table.dropped if shared.all() else {**table.dropped, _NOT_SUMMED: int((~shared).sum())},
     )
-    return replace(prepared, table=stacked, settings=replace(settings, weight=None, price=None), made={})
+    return replace(context, table=stacked, settings=replace(settings, weight=None, price=None), made={})
 
 
 def _summed_history(

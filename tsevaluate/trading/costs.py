@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.errors import InputError, listing
+from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.trading.alignment import on_assets, rows_of
 from tsevaluate.trading.grids import Grid, read_grid
 from tsevaluate.trading.market import Market, carried_forward

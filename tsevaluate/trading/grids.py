@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.layouts.names import ALIASES, plain
-from tsevaluate.data.limits import Limit
-from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.errors import InputError, listing
+from tsevaluate.io.layouts.names import ALIASES, plain
+from tsevaluate.io.limits import Limit
+from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.stats.labels import row_labels, unclear_order
 
 LARGEST = 1e100
@@ -146,7 +146,7 @@ def _kept(times: pl.Series | None, rest: pl.DataFrame, keep: Collection[str]) ->
 def _table(source: Any, name: str, options: ReadOptions | None) -> pl.DataFrame:
     if isinstance(source, pl.DataFrame) and len(source) and set(source.dtypes) <= {pl.Float64(), pl.Date()}:
         return source  # nothing in it needs reading
-    from tsevaluate.data.sources import read_table
+    from tsevaluate.io.sources import read_table
 
     try:
         return read_table(source, options)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.errors import InputError, listing, unknown
+from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.stats import annual
 from tsevaluate.stats.inputs import check_choice
 from tsevaluate.trading.alignment import led_by

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.forecasts import Forecasts
-from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.errors import InputError
+from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.trading.alignment import on_assets, on_dates, spanning
 from tsevaluate.trading.grids import PANEL, Grid, read_grid, read_grids, read_prices
 from tsevaluate.trading.market import Market

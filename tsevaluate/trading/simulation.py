@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.reading.options import ReadOptions
 from tsevaluate.errors import unknown
+from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.stats.results import Sentence
 from tsevaluate.trading.book import Book, Desk
 from tsevaluate.trading.costs import COSTS, CostRates

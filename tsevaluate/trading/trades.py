@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.calendar import DAY, ticks
-from tsevaluate.data.sources import read_table
 from tsevaluate.errors import InputError
+from tsevaluate.io.sources import read_table
 from tsevaluate.stats.inputs import read
 from tsevaluate.stats.labels import row_labels, row_order
 from tsevaluate.trading.alignment import one_zone_only

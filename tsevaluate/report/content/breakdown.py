@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from msgspec.structs import asdict
 
-from tsevaluate.decision.record import Breakdown, Driver, Record, Segments, Slice, Value
-from tsevaluate.decision.wording import known, plural
+from tsevaluate.decision.results.record import Breakdown, Driver, Record, Segments, Slice, Value
+from tsevaluate.decision.results.wording import known, plural
 from tsevaluate.report.blocks import Exhibit, Intervals, Line, Plot, Plots, Row, Tone
 from tsevaluate.report.content.phrases import (
     Gain,

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import asdict
 
-from tsevaluate.decision.record import CostRatio, Record
-from tsevaluate.decision.wording import number
+from tsevaluate.decision.results.record import CostRatio, Record
+from tsevaluate.decision.results.wording import number
 from tsevaluate.report.blocks import VERDICT_TONES, Bars, Exhibit, Intervals, Row, Stack, Tone
 from tsevaluate.report.content.phrases import Gain, called, capital, interval_heading, lead, objective, score
 from tsevaluate.report.content.standings import is_pinned, tag_of

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import asdict
 
-from tsevaluate.decision.record import Record, Status
-from tsevaluate.decision.wording import joined
+from tsevaluate.decision.results.record import Record, Status
+from tsevaluate.decision.results.wording import joined
 from tsevaluate.report.blocks import VERDICT_TONES, Exhibit, Row, Tone
 from tsevaluate.report.content.phrases import called
 from tsevaluate.report.content.summary import focus_outcome

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from msgspec.structs import asdict
 
-from tsevaluate.decision.record import Record
-from tsevaluate.decision.record_events import EventEvidence, Operating
-from tsevaluate.decision.wording import figure, number, percent
+from tsevaluate.decision.results.events import EventEvidence, Operating
+from tsevaluate.decision.results.record import Record
+from tsevaluate.decision.results.wording import figure, number, percent
 from tsevaluate.report.blocks import Exhibit, Line, Number, Plot, Plots, Row, facts
 from tsevaluate.report.content.phrases import drawn_models, score
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from tsevaluate.decision.record import Costs, Record
-from tsevaluate.decision.wording import confidence, number, plural
+from tsevaluate.decision.results.record import Costs, Record
+from tsevaluate.decision.results.wording import confidence, number, plural
 from tsevaluate.report.blocks import Exhibit, Row, facts, sentences
 from tsevaluate.report.content.phrases import capital, objective, step_of
 

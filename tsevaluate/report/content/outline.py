@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from tsevaluate.decision.record import Record
+from tsevaluate.decision.results.record import Record
 from tsevaluate.report.blocks import Exhibit, Report, Section
 from tsevaluate.report.content.breakdown import over_time, weak_spots
 from tsevaluate.report.content.costs import costs

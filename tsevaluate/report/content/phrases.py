@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from tsevaluate.decision.record import Comparison, MetricInfo, Protocol, Record, Value
-from tsevaluate.decision.wording import at_most_all, confidence, figure, gap, known
+from tsevaluate.decision.results.record import Comparison, MetricInfo, Protocol, Record, Value
+from tsevaluate.decision.results.wording import at_most_all, confidence, figure, gap, known
 from tsevaluate.report.blocks import Number, Span, Style, Tone
 
 _LONGEST_NAME = 28

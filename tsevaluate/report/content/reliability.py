@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from tsevaluate.decision.record import Record
-from tsevaluate.decision.wording import known
+from tsevaluate.decision.results.record import Record
+from tsevaluate.decision.results.wording import known
 from tsevaluate.report.blocks import Exhibit, Line, Plot, Plots, Row
 from tsevaluate.report.content.costs import parts
 from tsevaluate.report.content.events import calibration

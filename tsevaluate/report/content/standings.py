@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import asdict
 
-from tsevaluate.decision.record import Comparison, Record, Standing
-from tsevaluate.decision.wording import known, number
+from tsevaluate.decision.results.record import Comparison, Record, Standing
+from tsevaluate.decision.results.wording import known, number
 from tsevaluate.report.blocks import Exhibit, Intervals, Number, Row, Span, Tone
 from tsevaluate.report.content import phrases
 from tsevaluate.report.content.phrases import Gain, called, capital, interval_heading, objective, placed, score

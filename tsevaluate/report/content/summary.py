@@ -1,7 +1,7 @@
 """The first screen: replace or not, by how much, how sure, and why, in plain words."""
 
-from tsevaluate.decision.record import Comparison, Outcome, Record
-from tsevaluate.decision.wording import confidence, gap, joined, known, number, plural
+from tsevaluate.decision.results.record import Comparison, Outcome, Record
+from tsevaluate.decision.results.wording import confidence, gap, joined, known, number, plural
 from tsevaluate.report.blocks import Answer, Intervals, Summary, sentences
 from tsevaluate.report.content.phrases import Gain, called, capital, digits, is_error, lead, meaning, objective, score
 

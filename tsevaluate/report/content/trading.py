@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import asdict
 
-from tsevaluate.decision.record import Record, Value
-from tsevaluate.decision.record_trading import Strategy, TradingEvidence
-from tsevaluate.decision.wording import number
+from tsevaluate.decision.results.record import Record, Value
+from tsevaluate.decision.results.trading import Strategy, TradingEvidence
+from tsevaluate.decision.results.wording import number
 from tsevaluate.report.blocks import Exhibit, Line, Number, Plot, Plots, Row, sentences
 from tsevaluate.report.content.phrases import drawn_models, score
 

@@ -1,0 +1,185 @@
+"""Sort every entry under a batch's folder: a version, actuals, a policy, a dataset of its own, or skipped."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from tsevaluate.batches.contents import are_rivals, holds_forecasts
+from tsevaluate.errors import InputError
+from tsevaluate.io.layouts import names
+from tsevaluate.io.version_order import alphabetical, is_numbered
+
+POLICY = "policy.toml"
+_TABLE = re.compile(r"(\.snappy)?\.(csv|tsv|tab|parquet|pq|xlsx|xlsm|jsonl|ndjson|arrow|feather|ipc)(\.gz)?$", re.I)
+_ENDING = re.compile(r"(\.[a-z][a-z\d]{0,7})+$", re.I)
+_DOCUMENT = re.compile(r".*\.(md|rst|pdf|docx?|pptx?|html?|png|jpe?g|svg|log|toml|ya?ml|lock|py|r|sh|sql|ipynb)", re.I)
+_ACTUALS = re.compile(r"(?P<before>.*[-_ ])?(actuals?|history|outturns?)(?P<after>[-_ .].*)?", re.I)
+_PART = re.compile(r"(part|chunk)[-_.]?\d.*|data_\d+|\d{6}_\d+|[\da-f-]{32,36}-\d+", re.I)
+_GLANCE = 10_000  # bytes
+
+
+@dataclass
+class Folder:
+    path: Path
+    versions: list[Path] = field(default_factory=list)
+    actuals: list[Path] = field(default_factory=list)
+    folders: list["Folder"] = field(default_factory=list)
+    skipped: dict[Path, str] = field(default_factory=dict)  # with the reason
+    policy: Path | None = None
+
+    @property
+    def holds_several_versions(self) -> bool:
+        return not (_is_version(self) or _holds_one_table(self))
+
+    def walk(self) -> Iterator["Folder"]:
+        yield self
+        for folder in self.folders:
+            yield from folder.walk()
+
+
+def version_name(path: Path) -> str:
+    """v2, for v2.csv.gz, v2.parquet/ and model=v2/."""
+    if path.is_dir():
+        return _TABLE.sub("", path.name).rpartition("=")[2] or path.name
+    return (_TABLE if _TABLE.search(path.name) else _ENDING).sub("", path.name) or path.name
+
+
+def is_actuals(path: Path) -> bool:
+    """v2_history.csv may be either, so its columns decide."""
+    named = _ACTUALS.fullmatch(version_name(path))
+    return named is not None and not ((named["before"] or named["after"]) and holds_forecasts(os.fspath(path)))
+
+
+def list_folder(path: Path, output: Path, above: Sequence[Path] = ()) -> Folder:
+    """All its entries, and those below it. `merge_version_folders` then tells which folders are versions."""
+    folder = Folder(path)
+    try:
+        entries = [path / name for name in alphabetical(os.listdir(path))]
+    except OSError:
+        folder.versions.append(path)  # to fail by name when it is read
+        return folder
+    tables = {version_name(entry) for entry in entries if _TABLE.search(entry.name)}
+    above = [*above, Path(os.path.realpath(path))]
+    for entry in entries:
+        real = Path(os.path.realpath(entry))
+        if entry.name == POLICY:
+            folder.policy = entry
+        elif entry.name == f"{POLICY}.lock":
+            continue
+        elif real.is_relative_to(output.resolve()):
+            folder.skipped[entry] = "This batch's output."
+        elif any(place.is_relative_to(real) for place in above):
+            folder.skipped[entry] = "A link to a folder above it."
+        elif reason := _why_skipped(entry, tables):
+            folder.skipped[entry] = reason
+        elif is_actuals(entry):
+            folder.actuals.append(entry)
+        elif entry.is_dir():
+            folder.folders.append(list_folder(entry, output, above))
+        else:
+            folder.versions.append(entry)
+    return folder
+
+
+def _why_skipped(entry: Path, tables: set[str]) -> str | None:
+    """Whatever could be a version is taken for one, and fails if it cannot be read."""
+    name = entry.name
+    if name.startswith(("._", "~$", ".~")):
+        return "Another program's working file."
+    if _TABLE.search(name):
+        return None
+    if name.startswith("."):
+        return "Hidden."
+    if entry.is_dir():
+        return "Its name starts with an underscore." if name[0] == "_" and not is_numbered(name) else None
+    if version_name(entry) in tables:
+        return f"Taken to belong with the table {version_name(entry)}."
+    if _DOCUMENT.fullmatch(name):
+        return "A document or a script."
+    return None if re.search(r"\d", name) or _could_be_table(entry) else "Not a table."
+
+
+def _could_be_table(path: Path) -> bool:
+    """Binary data, a list of records, or lines with as many separators as the first."""
+    if not path.is_file() or not os.access(path, os.R_OK):
+        return True
+    with path.open("rb") as file:
+        start = file.read(_GLANCE)
+    lines = start.splitlines()[:3]
+    counts = ({line.count(separator) for line in lines} for separator in b",;\t|")
+    delimited = len(lines) == 3 and any(len(own) == 1 and own != {0} for own in counts)
+    return delimited or b"\0" in start or start.lstrip().startswith(b"[")
+
+
+def merge_version_folders(
+    folder: Folder, outcomes: Callable[[Path, list[Path]], pl.Series], actuals: Sequence[Path] = ()
+) -> None:
+    """Move the folders that are versions among `versions`. `outcomes` reads a version, given its actuals."""
+    actuals = folder.actuals or actuals
+    versions = [inner for inner in folder.folders if _is_version(inner)]
+    unsure = [inner for inner in folder.folders if inner not in versions and _holds_one_table(inner)]
+    if unsure and (folder.versions or versions):
+        versions += [inner for inner in unsure if not inner.actuals]
+        unsure = [inner for inner in unsure if inner.actuals]
+    versions += _with_rivals(unsure, [*folder.versions, *(inner.path for inner in versions)], outcomes, actuals)
+    for inner in versions:
+        folder.folders.remove(inner)
+        folder.versions.append(inner.path)
+        folder.skipped |= {path: reason for own in inner.walk() for path, reason in own.skipped.items()}
+        if inner.policy:
+            folder.skipped[inner.policy] = "A version cannot bring its own policy."
+    for inner in folder.folders:
+        merge_version_folders(inner, outcomes, actuals)
+
+
+def _is_version(folder: Folder) -> bool:
+    """By its name, or by holding parts alone. A folder that holds numbered versions is a dataset."""
+    name = folder.path.name
+    if any(_is_model_partition(inner.path) for inner in folder.folders):
+        return False
+    if _TABLE.search(name) or _is_model_partition(folder.path):
+        return True
+    if is_numbered(name):
+        return sum(is_numbered(path.name) for path in folder.versions) < 2
+    parts = [_PART.fullmatch(version_name(path)) for path in folder.versions]
+    return bool(parts) and all(parts) and not folder.folders
+
+
+def _is_model_partition(path: Path) -> bool:
+    return "=" in path.name and names.plain(path.name.partition("=")[0]) in names.ALIASES["model"]
+
+
+def _holds_one_table(folder: Folder) -> bool:
+    """One file, or partitions. v1.csv beside its own actuals starts a dataset, though."""
+    if folder.actuals and any(is_numbered(path.name) for path in folder.versions):
+        return False
+    if not folder.folders:
+        return len(folder.versions) == 1
+    return not folder.versions and all(
+        "=" in inner.path.name and not _is_model_partition(inner.path) for inner in folder.folders
+    )
+
+
+def _with_rivals(
+    unsure: list[Folder],
+    versions: list[Path],
+    outcomes: Callable[[Path, list[Path]], pl.Series],
+    actuals: Sequence[Path],
+) -> list[Folder]:
+    """arima/ and ets/ forecast the same outcomes, and are versions. north/ and south/ do not, and are datasets."""
+    if not unsure or len(unsure) + len(versions) < 2:
+        return []
+    paths = [*(inner.path for inner in unsure), *versions[:1]]
+    try:
+        seen = {path: outcomes(path, list(actuals)) for path in paths}
+    except InputError:  # it fails by name later, and the run with it
+        return [inner for inner in unsure if not inner.actuals]
+    return [
+        inner
+        for inner in unsure
+        if any(are_rivals(seen[inner.path], other) for path, other in seen.items() if path != inner.path)
+    ]

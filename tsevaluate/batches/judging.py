@@ -1,0 +1,169 @@
+"""Single comparisons within one dataset. Work whose inputs have not changed is read back, not done again."""
+
+import os
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from tsevaluate.api.comparing import compare
+from tsevaluate.api.loading import as_forecasts
+from tsevaluate.api.reproducing import as_flags, note_inputs
+from tsevaluate.backtesting.fingerprint import fingerprint
+from tsevaluate.batches.cache import VersionCache, digest
+from tsevaluate.batches.contents import outcomes_of, own_model, repeats_actuals
+from tsevaluate.batches.datasets import Dataset, forecasts_in, split_options
+from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.decision.results.record import Record
+from tsevaluate.decision.rules.periods import now
+from tsevaluate.decision.rules.policy import Policy
+from tsevaluate.decision.rules.reading import read_policy
+from tsevaluate.domains.demand.task import settings_of
+from tsevaluate.errors import InputError, listing
+from tsevaluate.io.readers.paths import labels_of
+from tsevaluate.io.readers.unused import options_for
+from tsevaluate.io.sources import files_in
+from tsevaluate.io.version_order import is_numbered
+from tsevaluate.report.batch_lines import Line
+from tsevaluate.version import __version__
+
+
+@dataclass(frozen=True)
+class Judge:
+    dataset: Dataset
+    output: Path
+    batch_command: str | None  # for the records that no `compare` command gives
+    caches: dict[str, VersionCache] = field(default_factory=dict)  # by version
+    digests: dict[str, str] = field(default_factory=dict)  # by path
+
+    @cached_property
+    def policy(self) -> Policy:
+        return read_policy(self.dataset.options.get("policy"), **split_options(self.dataset.options)[0])
+
+    def cache(self, name: str) -> VersionCache:
+        return self.caches.setdefault(name, VersionCache(self.output, self.dataset.name, name))
+
+    def models_in(self, name: str) -> list[str]:
+        source, cache = self._source(name), self.cache(name)
+        if not (models := cache.models(self._key(source))):
+            table = self._load(source)
+            models = list(table.models)
+            if (own := own_model(name, models)) and repeats_actuals(table, own) and name not in self.policy.trusted:
+                raise InputError(
+                    f"{self.dataset.versions[name]} only repeats the actuals. If it holds actuals, put the word "
+                    '"actuals" in its name. If it is a real forecast, name it with --trusted.'
+                )
+            cache.keep_models(self._key(source), models)
+        return models
+
+    def model_of(self, name: str) -> str:
+        """Its file may hold other models, but no version that would then go unjudged."""
+        models = self.models_in(name)
+        model = own_model(name, models)
+        if model is None or any(is_numbered(own) for own in models if own not in (model, *self.dataset.versions)):
+            raise InputError(
+                f"{self.dataset.versions[name]} holds the models {listing(models)}, and a version is one. Give each a "
+                "file of its own, add --column ignore=NAME for the others, or name one of them with --incumbent."
+            )
+        return model
+
+    def other_models(self, name: str) -> tuple[str, ...]:
+        own = self.model_of(name)
+        return tuple(model for model in self.models_in(name) if model != own)
+
+    def outcomes(self, name: str) -> pl.Series:
+        return outcomes_of(self._source(name), self._loading(self._source(name)))
+
+    def alone(self, name: str) -> Line:
+        """A file of several models, or a manifest's `files`, as `compare` would judge it."""
+        source = list(self.dataset.files) or self._source(name)
+        return self._line(name, self._key(source), lambda: compare(source, **self._options(source)).record)
+
+    def challenge(self, name: str, champion: str, trials: int, may_skip_rows: bool) -> Line:
+        """Skipping rows makes a verdict inconclusive, which would pass a gate that stops only on a rejection."""
+        pair = {own: self._source(own) for own in (champion, name)}
+
+        def decide() -> Record:
+            record = self._compare(pair, trials)
+            skips = [check.finding for check in record.outcomes[0].checks if check.doubt == "skipped rows"]
+            if skips and record.verdict == "inconclusive" and not may_skip_rows:
+                raise InputError(
+                    f'Not judged: {self.dataset.versions[name]} {skips[0]}, beside "{champion}". Check that it '
+                    "is complete, or end the test earlier with --until."
+                )
+            return record
+
+        return self._line(name, self._key(pair, champion, name, trials), decide)
+
+    def _compare(self, pair: dict[str, list[str]], trials: int) -> Record:
+        """Models go by the names of their versions, unless a file holds several or has a column that names them."""
+
+        def record_for(incumbent: str, candidate: str) -> Record:
+            roles = {"incumbent": incumbent, "candidates": (candidate,), "trials": trials}
+            record = compare(pair, **{**self._options(pair), **roles}).record
+            record.provenance.command = self.batch_command
+            return record
+
+        try:
+            record = record_for(*pair)
+        except InputError:
+            own = {name: self.model_of(name) for name in pair}
+            together = list(self._load(pair).models)
+            labels = [_label(name, model, together) for name, model in own.items()]
+            if labels == list(pair):
+                raise
+            return record_for(*labels)
+        if set(labels_of(files_in(pair))) == set(pair):  # the command line names models after their files
+            paths = [path for source in pair.values() for path in source]
+            note_inputs(record, paths, self._loading(pair), self.dataset.options.get("policy"))
+            command = record.provenance.command
+            if command and command.startswith("tsevaluate compare") and (as_of := self.dataset.options.get("as_of")):
+                record.provenance.command = f"{command} {shlex.join(as_flags({'as_of': as_of}))}"
+        return record
+
+    def _line(self, name: str, key: str | None, decide: Callable[[], Record]) -> Line:
+        cache = self.cache(name)
+        kept = cache.record(key)
+        record = kept or decide()
+        if not kept:
+            cache.keep_record(key, record)
+        return Line.of(self.dataset.name, name, record, cache.link, unchanged=kept is not None)
+
+    def _source(self, name: str) -> list[str]:
+        if name not in self.dataset.versions:
+            raise InputError(f'The file of "{name}" is gone.')
+        return forecasts_in(self.dataset.versions[name])
+
+    def _load(self, source: Any) -> Forecasts:
+        return as_forecasts(source, self._loading(source), not_models=settings_of(self.policy).columns)
+
+    def _options(self, source: Any) -> dict[str, Any]:
+        """Versions may differ in format, and --sheet is then for the workbooks among them."""
+        history = self.dataset.options.get("history")
+        everything = [*map(os.fspath, self.dataset.versions.values()), *self.dataset.files, *files_in(history)]
+        unused = self.dataset.options.keys() - options_for(everything, self.dataset.options).keys()
+        own = options_for(files_in([source, history]), self.dataset.options)
+        return own | {key: self.dataset.options[key] for key in unused}  # which reading refuses by name
+
+    def _loading(self, source: Any) -> dict[str, Any]:
+        return split_options(self._options(source))[1]
+
+    @cached_property
+    def _shared_key(self) -> str | None:
+        day = now() if self.policy.max_staleness is not None else ""
+        options = {key: value for key, value in sorted(self.dataset.options.items()) if key != "cluster"}
+        return fingerprint(__version__, day, options, [digest(path) for path in self.dataset.shared_inputs])
+
+    def _key(self, source: Any, *roles: object) -> str | None:
+        paths = files_in(source)
+        self.digests.update({path: digest(path) for path in paths if path not in self.digests})
+        return self._shared_key and fingerprint(self._shared_key, paths, [self.digests[path] for path in paths], roles)
+
+
+def _label(version: str, model: str, together: Sequence[str]) -> str:
+    """What a version's model is called when it is read together with another version."""
+    return next((label for label in (version, f"{version} {model}", model) if label in together), version)

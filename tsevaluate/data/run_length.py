@@ -1,0 +1,168 @@
+"""Rows whose keys repeat in a pattern. What holds for a key is then worked out on a few rows, and spread to the rest.
+
+Tables mostly come sorted, so series and origins stand in runs, and times go round in a cycle. A fold is only a short
+cut: results are those of `Apart`, which takes each row on its own.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tsevaluate.parallel.threads import cached_property
+
+PROBE = 2048  # rows looked at to choose a method; the result never depends on them
+LONGEST_CYCLE = 16_384
+
+
+@dataclass(frozen=True, eq=False)
+class Apart:
+    """Each row stands for itself."""
+
+    rows: int
+    width = 1  # spans that start at multiples of this cut nothing in two
+
+    @property
+    def firsts(self) -> np.ndarray:
+        """The rows that stand for the others."""
+        return np.arange(self.rows)
+
+    @property
+    def lengths(self) -> np.ndarray | int:
+        """How many rows each of those stands for."""
+        return 1
+
+    def heads(self, values: np.ndarray) -> np.ndarray:
+        return values
+
+    def spread(self, heads: np.ndarray) -> np.ndarray:
+        return heads
+
+    def rows_of(self, heads: np.ndarray) -> np.ndarray:
+        """The rows that the heads at these positions stand for."""
+        return heads
+
+    def join(self, how: np.ufunc, values: np.ndarray) -> np.ndarray:
+        """The sum, least or greatest of the values that each head stands for."""
+        return values
+
+    def within(self, span: slice) -> tuple["Fold", slice]:
+        """The fold of a span of rows, and which of the heads it has."""
+        return Apart(span.stop - span.start), span
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """The first row of each run stands for it."""
+
+    rows: int
+    firsts: np.ndarray
+
+    @classmethod
+    def of(cls, columns: Sequence[np.ndarray]) -> "Runs":
+        """Of rows that are equal in all these columns, however short."""
+        first, *others = columns
+        changed = np.ones(len(first), bool)
+        np.not_equal(first[1:], first[:-1], out=changed[1:])
+        for column in others:
+            changed[1:] |= column[1:] != column[:-1]
+        return cls(len(first), np.flatnonzero(changed))
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return np.append(self.firsts[1:], self.rows) - self.firsts
+
+    @cached_property
+    def width(self) -> int:
+        """The length of every run, where they are even and short, so that they are the rows of a matrix."""
+        first = int(self.lengths[0])
+        return first if first <= LONGEST_CYCLE and (self.lengths == first).all() else 1
+
+    def heads(self, values: np.ndarray) -> np.ndarray:
+        return values.take(self.firsts)
+
+    def spread(self, heads: np.ndarray) -> np.ndarray:
+        if self.width > 1:  # np.repeat is no faster, and holds the interpreter
+            return np.broadcast_to(heads[:, None], (len(heads), self.width)).copy().ravel()
+        return np.repeat(heads, self.lengths)
+
+    def rows_of(self, heads: np.ndarray) -> np.ndarray:
+        lengths = self.lengths[heads]
+        ends = lengths.cumsum()
+        return np.repeat(self.firsts[heads] - ends + lengths, lengths) + np.arange(lengths.sum())
+
+    def join(self, how: np.ufunc, values: np.ndarray) -> np.ndarray:
+        if how is np.add and values.dtype == float and self.width > 1:
+            return np.einsum("ij->i", values.reshape(-1, self.width))
+        return how.reduceat(values, self.firsts)
+
+    def within(self, span: slice) -> tuple["Fold", slice]:
+        own = slice(np.searchsorted(self.firsts, span.start, "right") - 1, np.searchsorted(self.firsts, span.stop))
+        return Runs(span.stop - span.start, np.maximum(self.firsts[own] - span.start, 0)), own
+
+
+@dataclass(frozen=True, eq=False)
+class Cycle:
+    """The first `width` rows come round again and again."""
+
+    rows: int
+    width: int
+
+    @property
+    def firsts(self) -> np.ndarray:
+        return np.arange(self.width)
+
+    @property
+    def lengths(self) -> int:
+        return self.rows // self.width
+
+    def heads(self, values: np.ndarray) -> np.ndarray:
+        return values[: self.width]
+
+    def spread(self, heads: np.ndarray) -> np.ndarray:
+        return np.broadcast_to(heads, (self.lengths, self.width)).flatten()
+
+    def join(self, how: np.ufunc, values: np.ndarray) -> np.ndarray:
+        return how.reduce(values.reshape(-1, self.width))
+
+    def within(self, span: slice) -> tuple["Fold", slice]:
+        return Cycle(span.stop - span.start, self.width), slice(None)
+
+
+Fold = Apart | Runs | Cycle
+
+
+def fold_of(columns: Sequence[np.ndarray]) -> Fold:
+    """The fold of rows that are equal in all these columns.
+
+    >>> fold = fold_of([np.tile([4, 5, 6] * 3 + [7] * 23, 500)])
+    >>> fold, fold.lengths
+    (Cycle(rows=16000, width=32), 500)
+    """
+    return _cycle_of(columns) or runs_of(columns)
+
+
+def runs_of(columns: Sequence[np.ndarray]) -> Apart | Runs:
+    """Runs of equal rows, if they are long enough to pay."""
+    rows = len(columns[0])
+    if rows < 2 * PROBE or 4 * len(Runs.of([column[:PROBE] for column in columns]).firsts) > PROBE:
+        return Apart(rows)
+    runs = Runs.of(columns)
+    return runs if 3 * len(runs.firsts) < rows else Apart(rows)
+
+
+def _cycle_of(columns: Sequence[np.ndarray]) -> Cycle | None:
+    rows = len(columns[0])
+    if rows < 2 * PROBE:
+        return None
+    early = slice(min(LONGEST_CYCLE, rows // 4) + 1)
+    as_first = np.logical_and.reduce([column[early] == column[0] for column in columns])
+    returns = np.flatnonzero(as_first[1:] > as_first[:-1]) + 1
+    # A matrix with short rows is slow to add up, and a multiple of a cycle is a cycle too.
+    widths = returns[(returns >= 32) & (rows % returns == 0)]
+    if not len(widths):
+        return None
+    width = int(widths[0])
+    spans = (slice(2 * width), slice(None))
+    repeats = all((column[span][width:] == column[span][:-width]).all() for span in spans for column in columns)
+    return Cycle(rows, width) if repeats else None

@@ -1,0 +1,1 @@
+"""What a record shows beside the verdict. None of it changes one."""

@@ -1,0 +1,102 @@
+"""What a verdict leaves open: the residual risks."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from tsevaluate.decision.estimates.estimator import Estimator
+from tsevaluate.decision.estimates.inference import Estimate
+from tsevaluate.decision.judging.advice import Advice
+from tsevaluate.decision.judging.constraints import Facts, constraint_checks
+from tsevaluate.decision.judging.gate import GateResult
+from tsevaluate.decision.judging.safeguards import worse_where_unscored
+from tsevaluate.decision.planning.task import EvaluationTask
+from tsevaluate.decision.results.record import Breakdown, RowCounts
+from tsevaluate.decision.results.wording import joined, percent, plural
+from tsevaluate.io.joining.totals import IS_A_TOTAL, IS_NO_TOTAL
+
+_SERVICE_SLACK = 0.01  # a smaller shortfall in the share of periods covered is not worth a word
+_HARMLESS = (
+    "no actual yet",
+    "outside the policy's dates",
+    "too recent for the actual to have settled",
+    IS_A_TOTAL,
+    IS_NO_TOTAL,
+)
+
+
+def risks(
+    estimator: Estimator,
+    task: EvaluationTask,
+    gate_result: GateResult,
+    advice: Advice,
+    lead: Estimate,
+    rows: RowCounts,
+    breakdown: Breakdown | None,
+    facts: Facts,
+) -> Iterator[str]:
+    plan, test, focus = estimator.plan, lead.test, gate_result.focus.candidate
+    for check in gate_result.focus.checks:
+        if check.status == "condition":
+            yield f'Accepted on condition that "{check.name}" is confirmed: {focus} {check.finding}.'
+    if plan.unit:
+        yield f"Each {plan.unit} counts as independent evidence. Shared shocks would make the interval too narrow."
+    elif test and test.n > 1 and test.few_origins:
+        yield (
+            f"There are few origins ({test.origins:,}), so the interval assumes that windows which do not overlap are "
+            "independent."
+        )
+    if rows.censored:
+        yield (
+            f"{plural(rows.censored, 'actual')} were cut short by a stockout, so shortages are understated. They are "
+            "kept out of baselines and scales, and the verdict was checked without them."
+        )
+    lost = sum(count for reason, count in rows.dropped.items() if reason not in (*_HARMLESS, *task.held_back))
+    if lost > 0.01 * (lost + rows.used):
+        share = percent(lost / (lost + rows.used))
+        yield f"{share} of the rows that should have been scored were left out, and may differ from the rest."
+    made, due = plan.coverage.forecast[focus], plan.coverage.rows
+    holes = int((due - made)[np.flatnonzero(made)[0] :].sum())
+    if holes and focus not in plan.skipped:
+        yield f"{focus} has no forecast on {plural(holes, 'row')}. That is few, but they may be the ones that matter."
+    if focus in plan.look_ahead and plan.policy.candidates:
+        yield f"{focus} {plan.look_ahead[focus]}, which suggests look-ahead. It was named, so it was taken as real."
+    if task.service:
+        yield from _missed_service(estimator, task, plan.policy.with_incumbent([focus]))
+    if plan.policy.objective.metric and (finding := worse_where_unscored(estimator, focus)):
+        yield f"{focus} {finding}. The verdict does not count those rows."
+    if plan.incumbent:
+        for check in constraint_checks(estimator, [plan.incumbent], facts)[plan.incumbent]:
+            if check.status == "fail":
+                yield f'The incumbent, {plan.incumbent}, itself breaks "{check.name}": it {check.finding}.'
+        better = [baseline for baseline in plan.baselines if estimator.improvement(plan.incumbent, baseline) < 0]
+        if better and advice.model == plan.incumbent:
+            yield f"The incumbent, {plan.incumbent}, scores worse than {joined(better)}."
+    if breakdown:
+        yield from _weak_spots(breakdown)
+
+
+def _missed_service(estimator: Estimator, task: EvaluationTask, models: Sequence[str]) -> Iterator[str]:
+    target, shortfall = task.service
+    for model, found in estimator.estimates(shortfall, models, among=1).items():
+        if found.estimate > _SERVICE_SLACK and not found.low <= 0:
+            aim = estimator.score(model, target)
+            yield (
+                f"{model} misses its service target: its orders covered demand in {percent(aim - found.estimate)} of "
+                f"periods, and its safety stock aimed for {percent(aim)}."
+            )
+
+
+def _weak_spots(breakdown: Breakdown) -> Iterator[str]:
+    for segments in breakdown.segments:
+        if segments.worse:
+            yield (
+                f"By {segments.column}, {breakdown.candidate} is significantly worse than {breakdown.reference} in "
+                f"{segments.worse:,} of {segments.tested:,}{', most of all in' if segments.worse > 1 else ':'} "
+                f"{segments.slices[0].label}."
+            )
+    windows = breakdown.windows
+    if len(windows) >= 6:
+        earlier, overall = windows[-1 - len(windows) // 3], windows[-1].cumulative or 0
+        if 0 < overall <= (earlier.cumulative or 0):
+            yield f"The advantage may be fading: {breakdown.candidate} has gained nothing since origin {earlier.label}."

@@ -1,0 +1,293 @@
+"""From sums by unit to an estimate with its interval, by the test that suits the metric and the subject."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.decision.estimates.bootstrapping import bootstrap_bounds, draw_settings
+from tsevaluate.decision.estimates.pairs import Costly, Pair, steadier_versions
+from tsevaluate.decision.planning.plan import Plan
+from tsevaluate.scoring.metric import Metric
+from tsevaluate.stats.influence import Linearised
+from tsevaluate.stats.intervals import bootstrap_paths
+from tsevaluate.stats.origins import OriginTest, origin_test
+from tsevaluate.stats.reference import Student
+from tsevaluate.stats.sequence import level_of_look
+from tsevaluate.stats.shares import wilson
+
+ROUNDING = 1e-6  # of a score: errors are small differences of large numbers, often stored in single precision
+_FEWEST_FOR_BOOTSTRAP = 24  # origins, and at least three holding periods
+_FEWEST_FOR_OUTLIERS = 3  # origins
+_PATH_REPLICATES = 1999
+_FEWEST_TAIL_DOF = 3
+_FIGURES = ("estimate", "low", "high", "pvalue", "value", "reference", "rows", "standard_error")
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A model's improvement on a reference (positive favours the model), or its own score. NaN where unknown."""
+
+    estimate: Any
+    low: Any
+    high: Any
+    pvalue: Any
+    value: Any  # the model's score
+    reference: Any  # the reference's, on the same rows
+    rows: Any
+    standard_error: Any = math.nan  # of `test`
+    method: str = ""
+    test: OriginTest | None = None  # by the cosine variance, whatever gave the interval: planning needs it
+    methods: Sequence[str] = ()  # by column, where they may differ from `method`
+
+    @classmethod
+    def unknown(cls) -> "Estimate":
+        return cls(math.nan, math.nan, math.nan, math.nan, math.nan, math.nan, 0)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Estimate"]) -> "Estimate":
+        figures: dict[str, Any] = {
+            name: np.concatenate([[], *(getattr(part, name) for part in parts)]) for name in _FIGURES
+        }
+        return cls(**figures)
+
+    def reversed(self) -> "Estimate":
+        """The reference's improvement on the model."""
+        ends = 0.0 - self.estimate, 0.0 - self.high, 0.0 - self.low
+        scores = self.reference, self.value
+        return Estimate(*ends, self.pvalue, *scores, self.rows, method=self.method, methods=self.methods)
+
+    def column(self, position: int) -> "Estimate":
+        return self.columns([position])[0]
+
+    def columns(self, positions: Any = slice(None)) -> list["Estimate"]:
+        """From figures that are arrays, an estimate for each position."""
+        figures = np.array([getattr(self, name)[positions] for name in _FIGURES], float)
+        methods = np.array(self.methods, object)[positions] if self.methods else [self.method] * figures.shape[1]
+        named: list[dict[str, Any]] = [{"method": method, "test": self.test} for method in methods]
+        return [Estimate(*own, **rest) for own, rest in zip(figures.T.tolist(), named, strict=True)]
+
+
+@dataclass(frozen=True, eq=False)
+class _Units:
+    """The origins of one test, or its independent units."""
+
+    weights: np.ndarray
+    rows: np.ndarray | None  # where `weights` are rows times scale
+    counted: np.ndarray
+    reach: np.ndarray  # of those that are counted
+
+
+@dataclass(frozen=True, eq=False)
+class Inference:
+    plan: Plan
+    bootstrap: bool = False
+    hold: int = 1
+    bar_share: float = 0.0  # where the bar is this share of the reference's score, and so shares its error
+
+    def estimate(
+        self,
+        metric: Metric,
+        own: np.ndarray,
+        other: np.ndarray | None,
+        size: np.ndarray,
+        units: pl.Series,
+        among: int,
+        weights: np.ndarray | None = None,
+        costly: Costly = None,
+    ) -> Estimate:
+        """Sums come as (count and terms, units, columns). `other` and `size` may have one column for all."""
+        # Weighing an independent unit by its size raised false accepts to 3.7%.
+        sized = self._units(metric, own, None if self.plan.unit else size, units, weights)
+        linearised, value, reference = self._linearised(metric, own, other)
+        test = self._test(metric, linearised, sized, own, other, costly, among)
+        used = size[0].sum(axis=0) + np.zeros(len(value))
+        pvalue = np.minimum(1, np.asarray(test.pvalue) * among)
+        figures = test.estimate, test.low, test.high, pvalue, value, reference, used
+        result = Estimate(*figures, test.standard_error, test.method, test)
+        if metric.path:
+            by_path = self._by_path(result, metric, own, other, among)
+            return _wider(by_path, result) if costly else by_path  # no replicate holds a cost that the sample missed
+        if self.bootstrap and not test.standing and len(units) >= max(_FEWEST_FOR_BOOTSTRAP, 3 * test.overlap):
+            # A signal for h periods also persists for about h. Blocks sized for h alone promoted the best of 100
+            # equal signals 5% of the time at h = 21.
+            bounds = bootstrap_bounds(metric, linearised, own, other, self.plan.policy, 2 * test.overlap - 1, among)
+            return replace(result, low=bounds.low, high=bounds.high, pvalue=bounds.pvalue, methods=bounds.methods)
+        if other is None:
+            return _with_room_for_unseen(result, own, test.alpha) if metric.unit == "share" else result
+        # Given weights are those of a breakdown, which decides nothing and may have a column for every series.
+        if weights is not None or test.n < _FEWEST_FOR_OUTLIERS or metric.best is not None or metric.ranked:
+            return result
+        for version in steadier_versions(metric, Pair.of(own, other, costly), sized.weights, not self.plan.unit):
+            weighed = self._units(metric, version.own, None, units, None) if version.detrended else sized
+            result = self._tightened(result, metric, version, weighed, among)
+        return result
+
+    def _units(
+        self, metric: Metric, own: np.ndarray, size: np.ndarray | None, units: pl.Series, weights: np.ndarray | None
+    ) -> _Units:
+        rows = own[0].mean(axis=1) if weights is None and own[0].any() else None  # given weights have no scale in them
+        weights, counted = unit_weights(metric, own, size) if weights is None else (weights, weights > 0)
+        return _Units(weights, rows, counted, self.reach(units, counted))
+
+    def _linearised(
+        self, metric: Metric, own: np.ndarray, other: np.ndarray | None
+    ) -> tuple[Linearised, np.ndarray, np.ndarray]:
+        """The estimate with its influence, then the models' scores and the reference's."""
+        value = metric.pooled(own)
+        if other is None:
+            estimate, reference, influence = value, np.full(len(value), np.nan), metric.influence(own)
+        else:
+            reference = metric.pooled(other) + np.zeros(len(value))
+            estimate = metric.as_loss(reference) - metric.as_loss(value)
+            kept = 1 - self.bar_share * np.sign(metric.as_loss(reference))
+            influence = kept * metric.influence(other, as_loss=True) - metric.influence(own, as_loss=True)
+        noise = ROUNDING * (np.abs(value) + np.fmax(np.abs(reference), 0))
+        return Linearised(estimate, _finite(influence) * len(influence), noise), value, reference
+
+    def _test(
+        self,
+        metric: Metric,
+        linearised: Linearised,
+        units: _Units,
+        own: np.ndarray,
+        other: np.ndarray | None,
+        costly: Costly,
+        among: int,
+    ) -> OriginTest:
+        policy, counted = self.plan.policy, slice(None) if units.counted.all() else units.counted
+        better = None
+        if other is not None and not (self.bootstrap or metric.path) and metric.best is None:
+            ahead = linearised.estimate > 0
+            loss = np.where(ahead, metric.pooled(own), metric.pooled(other))
+            swings = _finite(np.where(ahead, metric.influence(own), metric.influence(other)))
+            # A score such as accuracy or QLIKE has no true zero, so its size says nothing of how much it may drift.
+            has_zero = metric.relative and not metric.higher_is_better
+            better = np.nan_to_num(loss) if has_zero else np.zeros(len(loss)), swings[counted]
+        return origin_test(
+            linearised.estimate,
+            linearised.influence[counted] / len(linearised.influence),
+            weights=units.weights[counted],
+            reach=units.reach,
+            alpha=policy.alpha / among,
+            noise=linearised.noise,
+            standing=policy.review is not None,
+            rows=None if units.rows is None else units.rows[counted],
+            costly=costly and (_parts(metric, costly[0])[counted], _parts(metric, costly[1])[counted]),
+            independent=self.plan.unit is not None,
+            better=better,
+        )
+
+    def _margin(self, metric: Metric) -> float:
+        """The share of the reference's score that a model must gain."""
+        if metric.logarithmic:
+            return 0.0
+        return self.bar_share or (self.plan.policy.objective.margin if metric is self.plan.objective else 0.0)
+
+    def _tightened(self, found: Estimate, metric: Metric, version: Pair, units: _Units, among: int) -> Estimate:
+        """Take a steadier version's bound where it is tighter. It never counts for more than the gain that was seen."""
+        at, side = version.columns, version.side  # times `side`, an upper bound reads as a lower one
+        seen = side * found.estimate[at]
+        linearised, _, reference = self._linearised(metric, version.own, version.other)
+        linearised = replace(linearised, estimate=side * np.minimum(side * linearised.estimate, seen))
+        test = self._test(metric, linearised, units, version.own, version.other, version.costly, among)
+        end = "low" if side > 0 else "high"
+        bound, bounds = side * getattr(test, end), side * getattr(found, end)
+        if side > 0 and (margin := self._margin(metric)) > 0:
+            # A disaster also raises a bar that is a share of the reference's score. The bound keeps its lead on it.
+            bar, raised_bar = margin * np.abs(reference), margin * np.abs(found.reference[at])
+            bound = np.where(bound > bar, np.minimum(bound + np.maximum(0, raised_bar - bar), seen), bound)
+        tighter = bound > bounds[at]
+        bounds[at[tighter]] = bound[tighter]
+        pvalue, methods = found.pvalue.copy(), list(found.methods or [found.method] * len(bounds))
+        pvalue[at] = np.fmin(pvalue[at], np.where(side * test.estimate > 0, test.pvalue * among, np.nan))
+        for column in at[tighter & (bound > 0)]:
+            methods[column] = f"{test.method}; the bound nearer to zero is with {version.changes}"
+        return replace(found, **{end: side * bounds + 0.0}, pvalue=pvalue, methods=methods)
+
+    def reach(self, units: pl.Series, counted: np.ndarray) -> np.ndarray:
+        """For each origin, how many origins from it on are made before its last target is known."""
+        if (count := np.count_nonzero(counted)) < 2 or self.plan.unit:
+            return np.ones(count)
+        origins, coverage = units.to_numpy()[counted], self.plan.coverage
+        first = np.searchsorted(coverage.origins, origins[0])
+        unbroken = first + count <= len(coverage.origins) and coverage.origins[first + count - 1] == origins[-1]
+        last = coverage.last_target[
+            slice(first, first + count) if unbroken else np.searchsorted(coverage.origins, origins)
+        ]
+        ends, gaps = np.maximum(last, origins + self.hold), origins[1:] - origins[:-1]
+        if gaps.min() == gaps.max():
+            return np.ceil((ends - origins) / gaps[0])
+        # Origins to come would overlap the last ones too.
+        beyond = np.maximum(0, np.ceil((ends - origins[-1]) / np.median(gaps)) - 1)
+        return np.searchsorted(origins, ends) - np.arange(count) + beyond
+
+    def _by_path(
+        self, result: Estimate, metric: Metric, own: np.ndarray, other: np.ndarray | None, among: int
+    ) -> Estimate:
+        test, n = result.test, own.shape[1]
+        assert test is not None
+        low, high, pvalue = np.full((3, own.shape[2]), np.nan)
+        method = "too few origins for a path statistic"
+        if test.n >= max(_FEWEST_FOR_BOOTSTRAP, 3 * test.overlap, metric.shortest_path):
+            alpha = level_of_look(test.alpha, n / test.overlap, test.standing)
+            # A percentile interval takes its spread as known. Widen it by as much as Student's t is wider than normal.
+            normal, student = Student(), Student(test.dof)
+            level = float(normal.tail(student.critical(alpha)))
+            policy = self.plan.policy
+            draws = draw_settings(level, test.overlap, min(_PATH_REPLICATES, policy.n_boot), policy.seed)
+            paths = [np.broadcast_to(metric.value(sums), own.shape[1:]) for sums in (own, other) if sums is not None]
+
+            stretch = _stretch_for_tail(metric, test, alpha)
+
+            def statistic(*samples: np.ndarray) -> np.ndarray:
+                values = [metric.path(sample) for sample in samples if metric.path]
+                return values[0] if other is None else metric.as_loss(values[1]) - metric.as_loss(values[0])
+
+            for column in range(own.shape[2]):
+                samples = [np.nan_to_num(path[:, column]) for path in paths]
+                drawn = bootstrap_paths(samples, statistic, stretch=stretch, **draws)
+                low[column], high[column], method = drawn.low, drawn.high, drawn.method
+                pvalue[column] = min(1, student.tail(normal.critical(drawn.pvalue)) * self.plan.policy.alpha / alpha)
+        return replace(result, low=low, high=high, pvalue=pvalue, method=method, test=None)
+
+
+def _finite(influence: np.ndarray) -> np.ndarray:
+    return influence if np.isfinite(influence.sum()) else np.where(np.isfinite(influence), influence, 0)
+
+
+def _wider(first: Estimate, second: Estimate) -> Estimate:
+    low, high = np.minimum(first.low, second.low), np.maximum(first.high, second.high)
+    return replace(first, low=low, high=high, pvalue=np.maximum(first.pvalue, second.pvalue))
+
+
+def _stretch_for_tail(metric: Metric, test: OriginTest, alpha: float) -> float:
+    """A tail's spread shows only in its own windows, and `shortest_path` origins put five in it."""
+    windows = 5 * test.n / (test.overlap * metric.shortest_path) if metric.shortest_path else math.inf
+    return max(1.0, Student(max(_FEWEST_TAIL_DOF, windows - 1)).critical(alpha) / Student(test.dof).critical(alpha))
+
+
+def unit_weights(metric: Metric, sums: np.ndarray, size: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """How much each unit weighs in a pooled score, and which units count at all."""
+    rows = sums[0].mean(axis=1)
+    counted = rows > 0 if rows.any() else np.ones(len(rows), bool)
+    if size is not None and metric.unit in ("data", "money") and size[1].any() and rows.any():
+        return rows / size[0].sum(axis=1) * size[1].sum(axis=1), counted
+    return rows, counted
+
+
+def _parts(metric: Metric, sums: np.ndarray) -> np.ndarray:
+    """The metric's score of these losses, shared out among the units. A risk-averse score is above their mean."""
+    total = sums[1].sum(axis=0)
+    return sums[1] / np.where(total > 0, total, 1) * np.nan_to_num(metric.pooled(sums[: 1 + len(metric.terms)]))
+
+
+def _with_room_for_unseen(result: Estimate, sums: np.ndarray, alpha: float) -> Estimate:
+    """No stockout in twenty rows does not show a rate under 3%: a share's interval is never narrower than Wilson's."""
+    trials = np.minimum(result.rows, sums[-1 if len(sums) > 2 else 0].sum(axis=0))
+    low, high = wilson(result.estimate, trials, alpha)
+    low, high = np.minimum(result.low, low), np.maximum(result.high, high)
+    return replace(result, low=np.maximum(low, 0), high=np.minimum(high, 1))

@@ -1,0 +1,163 @@
+"""Reduce one part's rows to sums by unit of evidence and by the marks that criteria select rows with."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tsevaluate.data.codes import any_of, group
+from tsevaluate.decision.planning.coverage import given
+from tsevaluate.decision.planning.plan import Plan
+from tsevaluate.decision.planning.sizes import SIZE, size_rows
+from tsevaluate.decision.rules.selecting import Offered, merged, offered, outside
+from tsevaluate.scoring.context import ScoringContext
+from tsevaluate.scoring.groups import Column, Groups
+from tsevaluate.scoring.scores import Gap, undefined_rows
+from tsevaluate.scoring.sums import Sums, reduce
+
+CENSORED = "censored"
+NO_ACTUAL = "no actual, though later ones are in"
+
+
+@dataclass(frozen=True)
+class OriginSums:
+    """Keys of the sums are `unit`, `segment` for a guardrail, and a true-or-false column for each mark.
+
+    A mark is true on rows that some selection leaves out: "lacks MODEL", "outside N" for criterion N, and "censored".
+    """
+
+    sums: dict[str | None, Sums]  # by the column of a guardrail, and None for the rest
+    read: int
+    dropped: dict[str, int]
+    undefined: dict[str, Gap]  # by metric
+    values: Offered  # of the columns that criteria choose rows by
+    after_lock: int
+    periods: float  # the rows used, had no two of them forecast the same period; counted only for money
+
+    beyond = property(lambda self: {})
+
+    @classmethod
+    def merge(cls, parts: Sequence["OriginSums"]) -> "OriginSums":
+        reasons = dict.fromkeys(reason for part in parts for reason in part.dropped)
+        return cls(
+            {column: Sums.merge([part.sums[column] for part in parts]) for column in parts[0].sums},
+            sum(part.read for part in parts),
+            {reason: sum(part.dropped.get(reason, 0) for part in parts) for reason in reasons},
+            {name: Gap.merge([part.undefined[name] for part in parts]) for name in parts[0].undefined},
+            merged(part.values for part in parts),
+            sum(part.after_lock for part in parts),
+            sum(part.periods for part in parts),
+        )
+
+
+def sum_by_origin(context: ScoringContext, plan: Plan, lock_step: int | None) -> OriginSums:
+    table = context.table
+    left_out, dropped = unused_rows(context, plan)
+    leading = set(plan.leading)
+    marks = {
+        f"lacks {model}": _lacking(context, plan, model, left_out) for model in plan.models if model not in leading
+    }
+    marks |= {f"outside {n}": outside(context, criterion) for n, (criterion, _) in enumerate(plan.criteria)}
+    marks[CENSORED] = table.censored
+    unit = units(context, plan)
+    guarded = {c.each: None for c in plan.policy.constraints if c.each}
+
+    def groups(*columns: Column) -> Groups:
+        return Groups.of(columns, len(table), marks).without(left_out)
+
+    size_rows(context, left_out)
+    ranked = context.within(plan.shown, left_out, marks["outside 0"])
+    sums: dict[str | None, Sums] = {None: _summed(ranked, plan, groups(unit))}
+    for column in guarded:
+        metrics = [metric for criterion, metric in plan.criteria if getattr(criterion, "each", None) == column]
+        labels, codes = table.segment(column)
+        summed = [*metrics, *filter(None, map(plan.costly_extra, metrics))]
+        wanted = [("", SIZE), *((model, metric) for model in plan.models for metric in summed)]
+        ranked = context.within(metrics, left_out, marks["outside 0"], codes)
+        sums[column] = reduce(ranked, wanted, [groups(unit, (labels.alias("segment"), codes))])[0]
+
+    later = table.time > (lock_step or 0) if lock_step is not None else np.zeros(1, bool)
+    counted = OriginSums(
+        sums,
+        len(table) + sum(table.dropped.values()),
+        {reason: count for reason, count in {**table.dropped, **dropped}.items() if count},
+        {metric.name: undefined_rows(context, metric, left_out) for metric in plan.shown if metric.defined_where},
+        offered(context, plan.policy.criteria),
+        int(np.count_nonzero(later if left_out is None else later & ~left_out)),
+        _periods(context, left_out) if plan.objective.unit == "money" else 0,
+    )
+    context.release(plan.baselines if plan.incumbent else ())  # the breakdown is against the incumbent
+    return counted
+
+
+def _lacking(context: ScoringContext, plan: Plan, model: str, left_out: np.ndarray | None) -> np.ndarray | None:
+    """The rows in use that a model has no forecast on, if there are any."""
+    rows = context.missing(model, plan.reads)
+    return rows if rows is None or left_out is None or (rows & ~left_out).any() else None
+
+
+def _summed(context: ScoringContext, plan: Plan, groups: Groups) -> Sums:
+    """Baselines get quantiles only where those are judged, since making them takes longer than all the rest."""
+    wanted = [(model, metric) for model in plan.models for metric in (*plan.shown, *plan.also)]
+    spared = [
+        (model, metric)
+        for model, metric in wanted
+        if metric.reads == "quantiles" and "quantiles" not in plan.reads and model in context.baselines
+    ]
+    sums = reduce(context, [("", SIZE), *(pair for pair in wanted if pair not in spared)], [groups])[0]
+    blank = {(model, metric.name): np.full((1 + len(metric.terms), groups.size), np.nan) for model, metric in spared}
+    return replace(sums, arrays={**sums.arrays, **blank})
+
+
+def _periods(context: ScoringContext, left_out: np.ndarray | None) -> float:
+    table, length = context.table, context.settings.lead_time or 1
+    used = slice(None) if left_out is None else ~left_out
+    series, time = table.series[used], table.time[used]
+    first, _ = group([series, time])
+    new_series = np.diff(series[first], prepend=-1) != 0
+    return float(np.where(new_series, length, np.minimum(np.diff(time[first], prepend=0), length)).sum() / length)
+
+
+def units(context: ScoringContext, plan: Plan) -> Column:
+    if plan.unit:
+        labels, codes = context.table.segment(plan.unit)
+        return labels.alias("unit"), codes
+    origin = context.table.origin
+    return "unit", np.full(len(origin), plan.coverage.origins[-1]) if plan.one_draw else origin
+
+
+def unused_rows(context: ScoringContext, plan: Plan) -> tuple[np.ndarray | None, dict[str, int]]:
+    """The rows that no model is scored on, and how many for each reason. A row counts under its first reason."""
+    left_out, dropped = None, Counter[str]()
+    for reason, rows in _reasons(context, plan):
+        if rows is not None and (count := int(np.count_nonzero(rows if left_out is None else rows & ~left_out))):
+            dropped[reason] += count
+            left_out = any_of([left_out, rows])
+    return left_out, dict(dropped)
+
+
+def _reasons(context: ScoringContext, plan: Plan) -> Iterator[tuple[str, np.ndarray | None]]:
+    table = context.table
+    if (pending := table.pending) is not None:
+        yield "no actual yet", pending & (table.time > plan.coverage.last_target.max())
+    yield "outside the policy's dates", plan.period.outside(table.time)
+    yield "too recent for the actual to have settled", plan.settled.outside(table.time)
+    yield NO_ACTUAL, pending
+    for model in plan.leading:
+        yield f'no forecast from "{model}"', given(context, model, plan.judged)
+    if len(plan.candidates) > 1:
+        yield "no forecast from any candidate", _all_of(given(context, own, plan.judged) for own in plan.candidates)
+    for models in ([plan.incumbent] if plan.incumbent else [], plan.candidates):
+        lacking = _all_of(context.missing(model, plan.reads) for model in models)
+        yield "too few earlier errors to set a safety stock", lacking
+
+
+def _all_of(masks: Iterable[np.ndarray | None]) -> np.ndarray | None:
+    """The rows that every mask marks. None marks nothing."""
+    shared = None
+    for mask in masks:
+        if mask is None:
+            return None
+        shared = mask if shared is None else shared & mask
+    return shared

@@ -1,0 +1,1 @@
+"""The gate: checks on each candidate, the verdict, and the advice."""

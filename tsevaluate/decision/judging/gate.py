@@ -1,0 +1,243 @@
+"""The gate: feasibility first, then the incumbent's bar, then the baselines, and last the choice among those left."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec.structs import replace
+
+from tsevaluate.decision.estimates.estimator import Estimator
+from tsevaluate.decision.estimates.inference import Estimate
+from tsevaluate.decision.estimates.origin_sums import CENSORED
+from tsevaluate.decision.judging.blanks import blank_checks
+from tsevaluate.decision.judging.constraints import Facts, constraint_checks
+from tsevaluate.decision.judging.criteria import Phrases, against, measured, worst
+from tsevaluate.decision.judging.ranking import ranking
+from tsevaluate.decision.judging.recent_break import recent_break
+from tsevaluate.decision.judging.safeguards import look_ahead_checks, missing_evidence
+from tsevaluate.decision.planning.task import EvaluationTask
+from tsevaluate.decision.results.record import Check, Outcome, Status, Verdict
+from tsevaluate.decision.results.wording import joined, known
+from tsevaluate.decision.rules.policy import TieBreaker
+
+VERDICTS: dict[Status, Verdict] = {"pass": "accept", "condition": "accept", "unsure": "inconclusive", "fail": "reject"}
+
+
+@dataclass(frozen=True)
+class GateResult:
+    verdict: Verdict
+    focus: Outcome
+    outcomes: list[Outcome]
+    found: dict[str, dict[str, Estimate]]  # by reference, then by candidate
+    choice: str  # a clause on how the focus was chosen among equals, if it had any, and on what it owes to a constraint
+    rivals: dict[str, Estimate]  # the focus's improvement on each other candidate, the best first
+    ranking: list[str]  # every model that has rows, the best first
+
+
+def apply_gate(estimator: Estimator, task: EvaluationTask, facts: Facts) -> GateResult:
+    plan = estimator.plan
+    found, checks = _checks(estimator, task, facts)
+    if CENSORED in estimator.grouped_by[None].marks:
+        _, others = _checks(estimator.uncensored(), task, facts)
+        checks = {model: _with_and_without(own, others[model]) for model, own in checks.items()}
+    checks = _with_doubts(estimator, task, checks)
+    built = [baseline for baseline in plan.baselines if baseline in found]
+    baselines = "every naive baseline" + " that could be built" * (len(built) < len(plan.baselines))
+    outcomes = [_outcome(candidate, checks[candidate], plan.incumbent, baselines) for candidate in plan.candidates]
+    ranked = ranking(estimator)
+    place = {model: at for at, model in enumerate(ranked)}
+    in_order = sorted(outcomes, key=lambda outcome: place.get(outcome.candidate, len(place)))
+    if accepted := [outcome.candidate for outcome in in_order if outcome.verdict == "accept"]:
+        focus, choice = _choose(estimator, task, accepted, facts)
+    else:
+        focus, choice = _best_unaccepted(estimator, in_order), ""
+    rest = [outcome.candidate for outcome in in_order if outcome.candidate != focus]
+    behind = estimator.estimates(plan.objective, rest, focus, among=max(1, len(rest)))
+    ahead = {model: own.reversed() for model, own in behind.items() if own.rows}
+    choice = "; ".join(filter(None, [choice, _eliminated(estimator, outcomes, focus, ahead)]))
+    chosen = outcomes[plan.candidates.index(focus)]
+    return GateResult(chosen.verdict, chosen, outcomes, found, choice, ahead, ranked)
+
+
+def breaks_a_constraint(outcome: Outcome) -> bool:
+    return any(check.kind == "constraint" and check.status == "fail" for check in outcome.checks)
+
+
+def _best_unaccepted(estimator: Estimator, in_order: Sequence[Outcome]) -> str:
+    """The best within the constraints. If that is rejected, an open case comes first only where it looks better."""
+    allowed = [outcome for outcome in in_order if not breaks_a_constraint(outcome)] or in_order
+    best = allowed[0]
+    for outcome in allowed if best.verdict == "reject" else ():
+        if outcome.verdict == "inconclusive" and not estimator.improvement(outcome.candidate, best.candidate) <= 0:
+            return outcome.candidate
+    return best.candidate
+
+
+def _eliminated(estimator: Estimator, outcomes: Sequence[Outcome], focus: str, ahead: dict[str, Estimate]) -> str:
+    """A clause on the best rival that a constraint put out of the running, if the focus is still in it."""
+    broken = {
+        outcome.candidate: check.name
+        for outcome in outcomes
+        for check in reversed(outcome.checks)
+        if check.kind == "constraint" and check.status == "fail"
+    }
+    rival = next((model for model in ahead if model in broken), None)
+    if rival is None or focus in broken:
+        return ""
+    found, title = ahead[rival], estimator.plan.objective.title
+    if found.low <= 0 <= found.high:
+        return f'{rival} cannot be told apart from it on {title}, but breaks "{broken[rival]}"'
+    return f'{rival} {f"is better on {title}, but " * (found.estimate < 0)}breaks "{broken[rival]}"'
+
+
+def _checks(
+    estimator: Estimator, task: EvaluationTask, facts: Facts
+) -> tuple[dict[str, dict[str, Estimate]], dict[str, list[Check]]]:
+    plan = estimator.plan
+    phrases, objective = Phrases(plan.objective, plan.policy.alpha), plan.policy.objective
+    references = [name for name in (plan.incumbent, *plan.baselines) if name and estimator.subset([name])]
+    found = dict(zip(references, estimator.against_each(plan.objective, plan.candidates, references), strict=True))
+    checks = constraint_checks(estimator, plan.candidates, facts)
+    more = task.more_checks(estimator, plan.candidates) if task.more_checks else {}
+    for candidate, own in checks.items():
+        own += more.get(candidate, ())
+        for reference, estimates in found.items():
+            if reference == plan.incumbent or not plan.incumbent:
+                kind: Any = "objective" if plan.incumbent else "baseline"
+                own.append(against(objective, phrases, estimates[candidate], reference, kind))
+            elif estimates[candidate].rows:
+                own.append(_beats_baseline(phrases, estimates[candidate], reference, reference in task.stocked))
+        own += missing_evidence(estimator, task, candidate, bool(found))
+        own[:0] = look_ahead_checks(plan, candidate)
+        for reference, estimates in found.items():
+            if plan.incumbent in (reference, None) and not estimates[candidate].high < 0:
+                own += filter(None, [recent_break(estimator, task, candidate, reference, estimates[candidate])])
+    return found, checks
+
+
+def _with_doubts(estimator: Estimator, task: EvaluationTask, checks: dict[str, list[Check]]) -> dict[str, list[Check]]:
+    """Where a comparison itself cannot be trusted, that comes first, and no rejection rests on the comparison."""
+    statuses = {model: check.status for model, own in checks.items() for check in own if check.kind == "objective"}
+    result = dict(checks)
+    for model, doubt in blank_checks(estimator, task, statuses).items():
+        result[model] = [doubt, *_failures_in_doubt(checks[model], ["objective"])]
+    for model, doubts in task.doubts(estimator, list(checks)).items() if task.doubts else ():
+        if doubts:
+            result[model] = [*doubts, *_failures_in_doubt(result[model], ["objective", "baseline"])]
+    return result
+
+
+def _failures_in_doubt(checks: list[Check], kinds: Sequence[str]) -> list[Check]:
+    return [replace(own, status="unsure") if own.kind in kinds and own.status == "fail" else own for own in checks]
+
+
+def _beats_baseline(phrases: Phrases, found: Estimate, baseline: str, stocked: bool) -> Check:
+    status: Status = "pass" if found.estimate > 0 else "fail" if found.high < 0 else "unsure"
+    name = f"{phrases.metric.title} better than {baseline}"
+    finding = phrases.difference(found, baseline + " plus safety stock" * (stocked and phrases.metric.reads == "order"))
+    why = "The estimate must beat each naive baseline. Being significantly worse than one rejects."
+    return measured(name, "baseline", status, finding, phrases.metric, found, 0.0, why)
+
+
+def _with_and_without(checks: list[Check], uncensored: list[Check]) -> list[Check]:
+    """Sales cut short by a stockout flatter a low forecast, so a verdict has to stand without them too."""
+    first, second = (worst([check.status for check in own]) for own in (checks, uncensored))
+    name = "the same verdict without censored rows"
+    if VERDICTS[first] == VERDICTS[second]:
+        return [*checks, Check(name=name, kind="evidence", status="pass", finding="gets the same verdict without them")]
+    shown = next(
+        (check for check in uncensored if check.status == second != "pass"),
+        next((check for check in uncensored if check.kind in ("objective", "baseline")), uncensored[0]),
+    )
+    finding = f"gets another verdict on the rows that no stockout cut short, where it {shown.finding}"
+    if not any(check.kind in ("objective", "baseline") for check in uncensored):
+        finding = "has no row that a stockout did not cut short"
+    if first == "fail":  # a rejection that rests on censored rows is not safe either
+        checks = _failures_in_doubt(checks, ["objective", "baseline", "constraint"])
+    return [Check(name=name, kind="evidence", status="unsure", finding=finding), *checks]
+
+
+def _outcome(candidate: str, checks: list[Check], incumbent: str | None, baselines: str) -> Outcome:
+    status = worst([check.status for check in checks])
+    binding = next((check for check in checks if check.status == status != "pass"), None)
+    bars = [check for check in checks if check.kind == ("objective" if incumbent else "baseline")]
+    hardest = min(bars, key=_gain, default=None)
+    lead = binding if binding in bars else hardest
+    clauses = [lead.finding] if lead else []
+    if binding is None:
+        beaten = any(check.kind == "baseline" for check in checks)
+        extras = ["meets every constraint"] * any(check.kind == "constraint" for check in checks)
+        extras += ["stays within the loss that the policy allows"] * bool(lead and (lead.limit or 0) < 0)
+        extras += [f"beats {baselines}"] * beaten
+        reason = joined([*clauses, *extras])
+    elif binding is lead:
+        reason = binding.finding + _shortfall(binding)
+    elif lead is None:
+        reason = _obstacle(binding).removeprefix("it ")
+    else:
+        gains = lead is not None and (lead.estimate or 0) > 0
+        reason = (", but " if gains else ", and ").join([*clauses, _obstacle(binding)])
+    accepted = VERDICTS[status] == "accept"
+    return Outcome(
+        candidate=candidate,
+        verdict=VERDICTS[status],
+        reason=f"{candidate} {reason}.",
+        binding=None if accepted or binding is None else binding.name,
+        checks=checks,
+    )
+
+
+def _gain(check: Check) -> float:
+    """An undefined one counts as the least."""
+    return -math.inf if math.isnan(gain := check.estimate or 0) else gain
+
+
+def _shortfall(check: Check) -> str:
+    if not known(check.estimate) or check.low == check.high == check.limit == 0:
+        return ""
+    if not known(check.low, check.high):
+        return ", but the evidence is too thin for an interval"
+    if check.status == "condition":
+        return f', and is accepted on condition that "{check.name}" is confirmed'
+    if check.status == "fail":
+        return f', and so fails "{check.name}"' if check.limit or (check.high or 0) >= 0 else ""
+    return f', which leaves "{check.name}" in doubt' if check.limit else ", which could be chance"
+
+
+def _obstacle(check: Check) -> str:
+    if check.kind != "constraint":
+        return f"it {check.finding}"
+    if check.status == "condition":
+        return f'is accepted on condition that "{check.name}" is confirmed: it {check.finding}'
+    return f'{"breaks" if check.status == "fail" else "is not shown to meet"} "{check.name}": it {check.finding}'
+
+
+def _choose(estimator: Estimator, task: EvaluationTask, accepted: Sequence[str], facts: Facts) -> tuple[str, str]:
+    """The best of the accepted, unless a secondary criterion prefers one that cannot be told apart from it."""
+    plan, best = estimator.plan, accepted[0]
+    behind = estimator.estimates(plan.objective, accepted[1:], best, among=max(1, len(accepted) - 1))
+    tied = [best, *(model for model, found in behind.items() if not found.high < 0)]
+    breakers = plan.policy.tie_breakers or [TieBreaker(fact="complexity")]
+    ranks = {model: [_rank(estimator, task, breaker, model, facts) for breaker in breakers] for model in tied}
+    chosen, *rest = sorted(tied, key=ranks.__getitem__)
+    rival = rest[0] if chosen == best and rest else best
+    for breaker, ours, theirs in zip(breakers, ranks[chosen], ranks[rival], strict=True):
+        if ours != theirs:
+            return chosen, f"it cannot be told apart from {rival}, and is preferred on {breaker.metric or breaker.fact}"
+    return chosen, ""
+
+
+def _rank(estimator: Estimator, task: EvaluationTask, breaker: TieBreaker, model: str, facts: Facts) -> float:
+    """Lower is preferred. A model that lacks the fact comes last."""
+    value: Any
+    if breaker.metric:
+        metric = task.metric(breaker.metric)
+        value = estimator.score(model, metric)
+        value = value if breaker.prefer else metric.as_loss(value)
+    else:
+        value = facts.get(model, {}).get(str(breaker.fact))
+    if value is None or isinstance(value, str) or not known(value):
+        return math.inf
+    higher = breaker.prefer == "higher" or (breaker.prefer is None and isinstance(value, bool))
+    return -float(value) if higher else float(value)

@@ -1,0 +1,56 @@
+"""Reasons not to accept a candidate yet, however good its interval: the rows behind it may not tell the whole story."""
+
+from collections.abc import Iterator
+
+from tsevaluate.decision.estimates.estimator import Estimator
+from tsevaluate.decision.planning.plan import Plan
+from tsevaluate.decision.planning.task import EvaluationTask
+from tsevaluate.decision.results.record import Check
+from tsevaluate.decision.results.wording import percent, plural
+
+FEWEST_COSTLY_ERRORS = 5
+
+
+def missing_evidence(
+    estimator: Estimator, task: EvaluationTask, candidate: str, any_reference: bool
+) -> Iterator[Check]:
+    plan, metric = estimator.plan, estimator.plan.objective
+
+    def lacking(name: str, finding: str) -> Check:
+        return Check(name=name, kind="evidence", status="unsure", finding=finding)
+
+    if not any_reference:
+        yield lacking("something to compare with", "has neither an incumbent nor a baseline to beat: give a history")
+    if skips := plan.skipped.get(candidate):
+        name, finding = (
+            f"skips at most {percent(skips.limit)} of {skips.of}",
+            f"skips {percent(skips.share)} of {skips.of}",
+        )
+        yield Check(name=name, kind="evidence", status="unsure", finding=finding, doubt="skipped rows")
+    if task.costly_errors and (subset := estimator.subset([candidate])):
+        count = round(subset.of(candidate, task.costly_errors)[1].sum())
+        if count < FEWEST_COSTLY_ERRORS:
+            finding = f"has {plural(count, 'error')} on the costly side, too few to show what such errors cost"
+            yield lacking(f"at least {FEWEST_COSTLY_ERRORS} errors on the costly side", finding)
+    if not plan.policy.objective.metric and (finding := worse_where_unscored(estimator, candidate)):
+        yield lacking(f"no worse where {metric.title} is undefined", finding)
+
+
+def look_ahead_checks(plan: Plan, candidate: str) -> list[Check]:
+    """Naming a candidate says that it is real."""
+    if candidate not in plan.look_ahead or plan.policy.candidates:
+        return []
+    finding = f"{plan.look_ahead[candidate]}, which suggests look-ahead: if it is real, name it as a candidate"
+    return [Check(name="is not look-ahead", kind="evidence", status="unsure", finding=finding, doubt="look-ahead")]
+
+
+def worse_where_unscored(estimator: Estimator, candidate: str) -> str:
+    """A scaled error cannot see a series that never moves, however much is forecast for it."""
+    plan = estimator.plan
+    if not (plan.unscored and plan.incumbent):
+        return ""
+    found = estimator.estimates(plan.unscored, [candidate], plan.incumbent)[candidate]
+    worse = found.high < 0 or found.value > 10 * found.reference > 0  # those rows may all lie at a few origins
+    return f"has larger errors than {plan.incumbent} on the rows where {plan.objective.title} is undefined" * bool(
+        worse
+    )

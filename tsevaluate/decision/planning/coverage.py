@@ -1,0 +1,119 @@
+"""A first look at the rows: who forecast what, and what the actuals are like. It decides nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tsevaluate.data.codes import any_of, dense
+from tsevaluate.decision.planning.fingerprint import data_fingerprint
+from tsevaluate.decision.planning.look_ahead import suspects
+from tsevaluate.decision.planning.sizes import series_errors
+from tsevaluate.decision.rules.periods import Span
+from tsevaluate.scoring.context import ScoringContext
+from tsevaluate.scoring.metric import Metric
+from tsevaluate.scoring.sums import add_up
+
+
+@dataclass(frozen=True)
+class CoverageSummary:
+    """Counts of open rows: those in the policy's period that have an actual and the incumbent's forecast."""
+
+    origins: np.ndarray
+    last_target: np.ndarray  # by origin
+    rows: np.ndarray  # by origin
+    forecast: dict[str, np.ndarray]  # by candidate and origin: the open rows that it forecast
+    incumbent_has_blanks: bool
+    zeros: int
+    not_counts: int  # the parts with an actual that is no count
+    series: int
+    windows: int  # series, counted once for each of their origins up to two
+    largest_error: float  # of any one series' total absolute error
+    total_error: float
+    suspects: frozenset[str]  # the candidates that may know the actuals
+    horizons: tuple[int, int]
+    fingerprint: int
+
+    @classmethod
+    def merge(cls, parts: Sequence["CoverageSummary"]) -> "CoverageSummary":
+        origins, codes = dense(np.concatenate([part.origins for part in parts]))
+        last_target = origins.copy()
+        np.maximum.at(last_target, codes, np.concatenate([part.last_target for part in parts]))
+        counts = np.hstack([[part.rows, *part.forecast.values()] for part in parts])
+        rows, *forecast = add_up(counts, codes, len(origins))
+        seen = [part.horizons for part in parts if part.series] or [(0, 0)]
+        return cls(
+            origins=origins,
+            last_target=last_target,
+            rows=rows,
+            forecast=dict(zip(parts[0].forecast, forecast, strict=True)),
+            incumbent_has_blanks=any(part.incumbent_has_blanks for part in parts),
+            zeros=sum(part.zeros for part in parts),
+            not_counts=sum(part.not_counts for part in parts),
+            series=sum(part.series for part in parts),
+            windows=sum(part.windows for part in parts),
+            largest_error=max(part.largest_error for part in parts),
+            total_error=sum(part.total_error for part in parts),
+            suspects=frozenset().union(*(part.suspects for part in parts)),
+            horizons=(min(low for low, _ in seen), max(high for _, high in seen)),
+            fingerprint=sum(part.fingerprint for part in parts) % 2**64,
+        )
+
+
+def given(context: ScoringContext, model: str, metrics: Sequence[Metric]) -> np.ndarray | None:
+    """The rows that a model did not forecast. Having no errors yet to set a safety stock from is not its doing."""
+    return context.missing(model, ["quantiles" if metric.reads == "quantiles" else "forecast" for metric in metrics])
+
+
+def summarize_coverage(
+    context: ScoringContext, span: Span, incumbent: str | None, candidates: Sequence[str], metrics: Sequence[Metric]
+) -> CoverageSummary:
+    table = context.table
+    lacking = given(context, incumbent, metrics) if incumbent else None
+    closed, runs = any_of([table.pending, span.outside(table.time), lacking]), table.runs
+
+    def open_rows(*others: np.ndarray | None) -> np.ndarray:
+        shut = any_of([closed, *others])
+        return np.broadcast_to(runs.lengths, len(table.heads[0])) if shut is None else runs.join(np.add, ~shut)
+
+    # One entry for each run of rows will do from here on.
+    lengths = open_rows()
+    keep = slice(None) if closed is None else np.flatnonzero(lengths)
+    series, origin = (column[keep] for column in table.heads)
+    actual = table.actual if closed is None else table.actual[~closed]
+    latest, earliest = (
+        runs.join(how, table.time if closed is None else np.where(closed, never, table.time))[keep]
+        for how, never in ((np.maximum, -(2**62)), (np.minimum, 2**62))
+    )
+    origins, codes = dense(origin)
+    last_target = origins.copy()
+    np.maximum.at(last_target, codes, latest)
+    counts = [np.bincount(codes, lengths[keep], len(origins))]
+    for missing in (given(context, candidate, metrics) for candidate in candidates):
+        counts.append(counts[0] if missing is None else np.bincount(codes, open_rows(missing)[keep], len(origins)))
+
+    one_origin = np.full(table.n_series, -1)
+    one_origin[series] = codes
+    several = np.zeros(table.n_series, bool)
+    several[series[one_origin[series] != codes]] = True
+    errors = series_errors(context, incumbent or "naive", closed)[0]
+    return CoverageSummary(
+        origins=origins,
+        last_target=last_target,
+        rows=counts[0],
+        forecast=dict(zip(candidates, counts[1:], strict=True)),
+        incumbent_has_blanks=lacking is not None,
+        zeros=int(np.count_nonzero(actual == 0)),
+        not_counts=any((some != np.abs(np.rint(some))).any() for some in (actual[:1000], actual)),
+        series=int(np.count_nonzero(one_origin >= 0)),
+        windows=int(np.count_nonzero(one_origin >= 0) + several.sum()),
+        largest_error=float(errors.max()),
+        total_error=float(errors.sum()),
+        suspects=suspects(context, incumbent, candidates),
+        horizons=(int((earliest - origin).min()), int((latest - origin).max())) if len(origin) else (0, 0),
+        fingerprint=data_fingerprint(context),
+    )
+
+
+def newest_actual(context: ScoringContext) -> int:
+    return int(context.table.time.max(where=~np.isnan(context.table.actual), initial=-(2**62)))

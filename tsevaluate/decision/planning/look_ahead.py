@@ -1,0 +1,112 @@
+"""Forecasts that are too good to be true: a copy of the actuals, or a model that saw them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import partial
+
+import numpy as np
+
+from tsevaluate.decision.planning.task import EvaluationTask
+from tsevaluate.decision.results.wording import percent
+from tsevaluate.scoring.context import ScoringContext
+
+# Errors this many times smaller than those of the incumbent and of every baseline are not believed. Baselines alone
+# are easier to beat.
+TIMES_SMALLER, TIMES_SMALLER_THAN_BASELINES = 22, 30
+# Pasted actuals show as exact hits: on over this share of rows, and far more often than the nearest miss.
+MOST_EXACT, FEWEST_EXACT, EXACT_FOR_EACH_NEAR_MISS = 0.2, 10, 5
+_SINGLE_PRECISION = 2e-7
+_SAMPLE = 1000  # rows
+
+
+@dataclass(frozen=True)
+class _Closeness:
+    """How near a candidate is to the actuals. Rows where the actual is zero are not counted: those are easy to hit."""
+
+    rows: np.ndarray  # these four are by reference
+    far_closer: np.ndarray
+    error: np.ndarray
+    reference_error: np.ndarray
+    differing: int  # rows on which it is not the actual, zero or not
+    moved: int  # rows whose actual is not the last known value
+    exact: int  # of those
+    near_misses: int
+
+    @classmethod
+    def merge(cls, parts: Sequence["_Closeness"]) -> "_Closeness":
+        return cls(**{own.name: np.sum([getattr(part, own.name) for part in parts], axis=0) for own in fields(cls)})
+
+
+def suspects(context: ScoringContext, incumbent: str | None, candidates: Sequence[str]) -> frozenset[str]:
+    """The candidates that are worth a look at every row, to judge by a sample and by looser limits."""
+    table = context.table
+    rows = np.arange(0, len(table), len(table) // _SAMPLE | 1)
+    rows = rows[np.abs(table.actual[rows]) > 0]
+    actual = table.actual[rows]
+    rival = table.models[incumbent][rows] if incumbent and incumbent in table.models else table.actual[rows - 1]
+    rival_error, found = np.abs(rival - actual), set()
+    for name in table.models.keys() & candidates:
+        error = np.abs(table.models[name][rows] - actual)
+        given = np.count_nonzero(error >= 0)
+        exact, near_misses = _exact_and_near(error, actual)
+        far_closer = np.count_nonzero(TIMES_SMALLER * error < rival_error)
+        if 3 * far_closer >= given or (exact > MOST_EXACT / 2 * given and exact > 2 * near_misses):
+            found.add(name)
+    return frozenset(found)
+
+
+def look_ahead(task: EvaluationTask, incumbent: str | None, suspected: Sequence[str]) -> dict[str, str]:
+    """The suspects that seem to know the actuals, each with a clause on how that shows."""
+    if not suspected:
+        return {}
+    head = task.parts.head
+    beside_a_model = incumbent in head.table.models and incumbent not in head.baselines
+    times = TIMES_SMALLER if beside_a_model else TIMES_SMALLER_THAN_BASELINES
+    references = list(dict.fromkeys(filter(None, [incumbent, *head.baselines])))
+    parts = task.parts.map(partial(_closeness, candidates=suspected, references=references, times=times))
+    signs = {}
+    for name in suspected:
+        found = _Closeness.merge([part[name] for part in parts])
+        compared = found.rows > 0
+        far_smaller = (2 * found.far_closer > found.rows) & (times * found.error < found.reference_error)
+        most_by_chance = max(MOST_EXACT * found.moved, EXACT_FOR_EACH_NEAR_MISS * found.near_misses, FEWEST_EXACT)
+        if not found.differing:
+            signs[name] = "equals the actuals, so it may be a copy of them"
+        elif compared.any() and far_smaller[compared].all():
+            share = (found.error[compared] / found.reference_error[compared]).max()
+            signs[name] = f"has only {percent(share)} of the error of the best that it is compared with"
+        elif found.exact > most_by_chance and task.kind != "events":  # a good classifier is often exactly right
+            signs[name] = f"equals the actual exactly on {found.exact:,} rows"
+    return signs
+
+
+def _closeness(
+    context: ScoringContext, candidates: Sequence[str], references: Sequence[str], times: float
+) -> dict[str, _Closeness]:
+    actual = context.table.actual
+    nonzero = np.abs(actual) > 0
+    moved = nonzero & (context.column("forecast", "naive") != actual)
+    reference_errors = [np.abs(context.column("forecast", name) - actual) for name in references]
+    found = {}
+    for name in candidates:
+        error, by_reference = np.abs(context.column("forecast", name) - actual), []
+        for other in reference_errors:
+            both = ~np.isnan(error + other)
+            far_closer = np.count_nonzero(nonzero & (times * error < other))
+            by_reference.append([np.count_nonzero(both & nonzero), far_closer, error[both].sum(), other[both].sum()])
+        rows, far_closer_rows, own_error, reference_error = np.reshape(by_reference, (-1, 4)).T
+        differing = int(np.count_nonzero(error > _SINGLE_PRECISION * np.abs(actual)))
+        given = int(np.count_nonzero(error[moved] >= 0))
+        exact, near_misses = _exact_and_near(error[moved], actual[moved])
+        found[name] = _Closeness(
+            rows, far_closer_rows, own_error, reference_error, differing, given, exact, near_misses
+        )
+    return found
+
+
+def _exact_and_near(error: np.ndarray, actual: np.ndarray) -> tuple[int, int]:
+    """Exact hits, and misses by the smallest step. Rounded figures often hit by chance, and then miss as often."""
+    rounding = _SINGLE_PRECISION * np.abs(actual)
+    misses = error[error > rounding]
+    near = np.count_nonzero(misses <= 1.5 * misses.min()) if len(misses) else 0
+    return int(np.count_nonzero(error <= rounding)), int(near)

@@ -1,0 +1,1 @@
+"""The record of a decision, and how its numbers are worded."""

@@ -1,0 +1,271 @@
+"""The evidence package: everything that a verdict rests on, as versioned data. Undefined numbers are None."""
+
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from tsevaluate.decision.results.events import EventEvidence
+from tsevaluate.decision.results.trading import TradingEvidence
+from tsevaluate.errors import InputError
+
+FORMAT = 1
+Verdict = Literal["accept", "reject", "inconclusive"]
+Status = Literal["pass", "fail", "unsure", "condition"]  # "condition": a near miss that the policy lets through
+Value = float | None
+
+
+class Entry(Struct, kw_only=True):
+    pass
+
+
+class MetricInfo(Entry, kw_only=True):
+    label: str
+    unit: str  # "data", "percent" (already times 100), "share" (0 to 1), "ratio" or "money" (for one row)
+    higher_is_better: bool = False
+    best: Value = None
+
+
+class RowCounts(Entry, kw_only=True):
+    """`read` is `used` plus all that were `dropped`. A row is one series, origin and time."""
+
+    read: int
+    used: int
+    dropped: dict[str, int]
+    censored: int = 0
+
+
+class Standing(Entry, kw_only=True):
+    """One line of the leaderboard, best first."""
+
+    model: str
+    role: Literal["incumbent", "candidate", "baseline"]
+    value: Value
+    low: Value
+    high: Value
+    rows: int
+    partial: bool  # scored on fewer rows than the others
+    in_confidence_set: bool  # cannot be ruled out as the best
+
+
+class Comparison(Entry, kw_only=True):
+    """In the metric's units. Positive favours the candidate."""
+
+    candidate: str
+    reference: str
+    metric: str
+    improvement: Value
+    low: Value
+    high: Value
+    pvalue: Value  # adjusted for the number of candidates
+    reference_value: Value  # on the same rows
+    relative: bool  # whether it makes sense as a share of `reference_value`
+    total: Value  # for money: over the whole test, each period counted once
+    rows: int
+    partial: bool
+
+
+class Check(Entry, kw_only=True):
+    """One criterion, applied to one candidate."""
+
+    name: str  # the rule, in words
+    kind: Literal["constraint", "objective", "baseline", "evidence"]
+    status: Status
+    finding: str  # what was found, as a clause
+    derivation: str = ""  # where the bar comes from
+    metric: str | None = None
+    estimate: Value = None
+    low: Value = None
+    high: Value = None
+    limit: Value = None
+    doubt: Literal["look-ahead", "skipped rows", "blanks", "recent break"] | None = None  # of some checks on evidence
+
+
+class Outcome(Entry, kw_only=True):
+    candidate: str
+    verdict: Verdict
+    reason: str
+    binding: str | None  # the name of the check that kept it from being accepted
+    checks: list[Check]
+
+
+class Protocol(Entry, kw_only=True):
+    series: int
+    origins: int
+    first_origin: str
+    last_origin: str
+    step: str
+    horizons: tuple[int, int]
+    unit: str  # of evidence: "origin", "series", or a column's name
+    overlap: int
+    test: str
+    alpha: float
+    simultaneous: int  # the number of candidates that the intervals hold for together
+    standing: bool
+    n_boot: int | None
+    seed: int | None
+
+
+class Costs(Entry, kw_only=True):
+    rates: dict[str, float | str]
+    source: str
+    owner: str
+    basis: str  # a sentence on what was costed
+
+
+class Outlook(Entry, kw_only=True):
+    """For an inconclusive verdict."""
+
+    detectable: Value  # the true difference that this much data shows four times in five
+    more_origins: int | None  # that would settle it, if the gain so far is real
+    sentence: str
+
+
+class Selection(Entry, kw_only=True):
+    """The focus's improvement, corrected for its having been chosen as the best of several."""
+
+    candidates: int
+    improvement: Value
+    sentence: str  # empty where the correction is too small to show
+
+
+class Slice(Entry, kw_only=True):
+    """The focus candidate against its reference, on some of the rows."""
+
+    label: str
+    rows: int
+    candidate: Value
+    reference: Value
+    improvement: Value
+    low: Value = None
+    high: Value = None
+    pvalue: Value = None  # adjusted to control false discoveries
+
+
+class Window(Entry, kw_only=True):
+    """One origin, or a run of them where there are many."""
+
+    label: str  # the last origin
+    origins: int
+    improvement: Value
+    cumulative: Value  # ends at the overall improvement
+
+
+class Segments(Entry, kw_only=True):
+    column: str
+    tested: int
+    worse: int  # significantly
+    slices: list[Slice]  # the worst ones, worst first
+
+
+class Driver(Entry, kw_only=True):
+    """A series that moves the result, at the nearest horizon to each time."""
+
+    series: str
+    contribution: Value  # to the overall improvement
+    times: list[str]
+    actual: list[Value]
+    candidate: list[Value]
+    reference: list[Value]
+
+
+class CostRatio(Entry, kw_only=True):
+    """The comparison with the incumbent, had a unit short cost `ratio` times a unit over."""
+
+    ratio: float
+    improvement: Value
+    low: Value
+    high: Value
+    reference_value: Value
+    verdict: Verdict
+
+
+class Breakdown(Entry, kw_only=True):
+    candidate: str
+    reference: str
+    windows: list[Window] = []
+    horizons: list[Slice] = []
+    segments: list[Segments] = []
+    drivers: list[Driver] = []
+    cost_ratios: list[CostRatio] = []
+
+
+class Lock(Entry, kw_only=True):
+    date: str
+    fingerprint: str
+    changed: bool
+    outcomes_after: int | None  # None on an integer calendar
+    sentence: str
+
+
+class Provenance(Entry, kw_only=True):
+    version: str
+    data_fingerprint: str
+    policy_fingerprint: str
+    lock: Lock | None = None
+    loading: dict[str, Any] = {}  # the keywords that the files were read with
+    command: str | None = None
+
+
+class Record(Entry, kw_only=True):
+    """A verdict and its evidence."""
+
+    format: int = FORMAT
+    verdict: Verdict
+    selected: str | None
+    reason: str
+    headline: str  # what to do, in a few words
+    kind: Literal["forecasts", "events", "trading"]
+    incumbent: str | None
+    focus: str  # the candidate that the reason speaks of
+    metric: str
+    why_metric: str
+    rows: RowCounts
+    metrics: dict[str, MetricInfo]
+    scores: dict[str, dict[str, Value]]
+    leaderboard: list[Standing]
+    comparisons: list[Comparison]
+    outcomes: list[Outcome]
+    outlook: Outlook | None
+    costs: Costs | None
+    protocol: Protocol
+    risks: list[str]
+    notes: list[str]
+    breakdown: Breakdown | None
+    policy: dict[str, Any]
+    provenance: Provenance
+    rivals: list[Comparison] = []  # the focus against each other candidate, which stands as the `reference`
+    recommended: str | None = None  # the model to use from now on: a candidate, the incumbent or a baseline
+    advice: str = ""  # why, where that is to switch to a model that was not accepted
+    selection: Selection | None = None
+    events: EventEvidence | None = None
+    trading: TradingEvidence | None = None
+
+
+def _builtin(value: Any) -> Any:
+    return value.item() if hasattr(value, "item") else str(value)
+
+
+def to_json(record: Entry) -> str:
+    """Strict JSON: NaN and infinities become null."""
+    return msgspec.json.format(msgspec.json.encode(record, enc_hook=_builtin), indent=2).decode() + "\n"
+
+
+def from_json(text: str, name: str = "The record") -> Record:
+    try:
+        data = msgspec.json.decode(text)
+        if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
+            raise InputError(
+                f"{name} is in format {data['format']}, and this release reads {FORMAT}. Upgrade tsevaluate."
+            )
+        if isinstance(data, dict):  # before 0.3.0, the advice followed the verdict
+            data.setdefault("recommended", data.get("selected") or data.get("incumbent"))
+        return msgspec.convert(data, Record)
+    except (msgspec.MsgspecError, RecursionError) as error:
+        raise InputError(
+            f"{name} is not a decision record: {error}. Give a file that `compare` wrote as JSON."
+        ) from None
+
+
+def schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Record)}

@@ -1,0 +1,1 @@
+"""The policy: its keys, how it is read and locked, and the rows that it chooses."""

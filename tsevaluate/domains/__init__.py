@@ -1,0 +1,1 @@
+"""What each kind of forecast brings to the gate."""

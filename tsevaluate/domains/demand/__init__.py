@@ -1,0 +1,1 @@
+"""Point and quantile forecasts of quantities."""

@@ -1,0 +1,209 @@
+"""Point and quantile forecasts as a subject for the gate, judged on accuracy or on what ordering to them costs."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.decision.planning.task import EvaluationTask, Parts
+from tsevaluate.decision.results.record import Costs
+from tsevaluate.decision.results.wording import percent
+from tsevaluate.decision.rules.policy import Policy
+from tsevaluate.errors import InputError, listing
+from tsevaluate.scoring.baselines import BASELINES
+from tsevaluate.scoring.context import ScoringContext
+from tsevaluate.scoring.metric import Metric
+from tsevaluate.scoring.metrics.demand import COSTLY_ERRORS, COSTLY_EXTRA, SERVICE_SHORTFALL, SERVICE_TARGET
+from tsevaluate.scoring.metrics.quantiles import beyond_quantile, pinball_extra
+from tsevaluate.scoring.metrics.risk import with_spread
+from tsevaluate.scoring.settings import Settings
+from tsevaluate.scoring.totals import prepare
+
+_BASELINES = ("naive", "seasonal_naive", "weekly_seasonal_naive", "mean", "zero", "order_nothing")
+_ACCURACY = ("mae", "rmse", "bias")
+_MONEY = ("shortage_cost", "excess_cost", "stockout_rate", "bias", "mae")
+_WIS_PARTS = ("dispersion", "overprediction", "underprediction")
+_MOST_COVERAGES = 12
+
+
+def settings_of(policy: Policy, rows: int = 1) -> Settings:
+    keys = ("shortage_cost", "excess_cost", "weight", "price", "lead_time", "hierarchy", "benchmark")
+    allowed = _stockouts_allowed(policy)
+    return Settings(
+        season=policy.season,
+        blank_totals=True,
+        forecasts_are=policy.forecasts_are,
+        service_level=None if allowed is None else 1 - inside_limit(allowed, rows // (policy.objective.lead_time or 1)),
+        **{key: getattr(policy.objective, key) for key in keys},
+    )
+
+
+def inside_limit(limit: float, trials: int, closest: float = 1 / 3) -> float:
+    """The rate to aim for, so that a measured rate's upper bound then passes `limit` most of the time.
+
+    The bound takes about two standard errors, and passing nine times in ten takes 1.3 more. Rows share shocks, so
+    the aim is never closer than the share `closest` of the limit.
+    """
+    reach = 3.5**2 / max(trials, 1)
+    return max(min(limit + reach / 2 - math.sqrt(reach * limit + reach**2 / 4), limit * (1 - closest)), 1e-4)
+
+
+def _stockouts_allowed(policy: Policy) -> float | None:
+    limits = [c.max for c in policy.constraints if c.metric == "stockout_rate" and c.max is not None]
+    limits += [1 - c.min for c in policy.constraints if c.metric == "fill_rate" and c.min is not None]
+    return min(limits, default=None)
+
+
+def prepare_part(table: Forecasts, policy: Policy, settings: Settings) -> ScoringContext:
+    """One part, with every baseline that the gate might choose. Those that it does not are never computed."""
+    references = [policy.incumbent, *policy.candidates, *(constraint.relative_to for constraint in policy.constraints)]
+    named = [name for name in dict.fromkeys(references) if name]
+    built = [name for name in named if name in BASELINES and name not in table.models]
+    table.require(name for name in named if name not in built)
+    models = policy.with_incumbent([*(policy.candidates or table.models), *(n for n in named if n not in built)])
+    plain = ScoringContext(table, models, settings)
+    rules = policy.baselines
+    if rules is None:
+        # A safety stock lifts the zero baseline, and an all-zero order must still have something to tie with.
+        nothing = plain.uneven_cost and settings.service_level is None
+        seasonal = bool(np.max(plain.season) > 1) or isinstance(settings.season, str)
+        weekly = table.calendar.weekly_season not in (None, settings.season, table.calendar.season)
+        suits = {"seasonal_naive": seasonal, "weekly_seasonal_naive": weekly, "order_nothing": nothing}
+        rules = tuple(rule for rule in _BASELINES if suits.get(rule, True))
+    return prepare(table, models, settings, dict.fromkeys([*rules, *built]))
+
+
+def demand_task(parts: Parts, policy: Policy, custom: Mapping[str, Metric]) -> EvaluationTask:
+    head = parts.head
+    costed = head.has("shortage_cost") or head.has("excess_cost")
+    levels = _shared_levels(head)
+    default, why = _suited_metric(head, costed, levels)
+    task = EvaluationTask(parts=parts, metrics=custom, objective=default, why_objective=why)
+    named = policy.objective.metric or task.objective
+    objective = task.metric(named) if named else None
+    metrics = [objective, *(task.metric(str(criterion.metric)) for criterion in policy.criteria[1:])]
+    ordered = any(metric and metric.reads == "order" for metric in metrics)
+    if ordered and head.order_level is not None and policy.forecasts_are is None:
+        raise InputError(
+            "Under an uneven cost or a service level, say what the forecasts are: --forecasts-are orders judges them "
+            "as given, and --forecasts-are means adds the same kind of safety stock to each (forecasts_are= in Python "
+            "and in a policy)."
+        )
+    beside = list(_MONEY if costed and ordered else _ACCURACY)
+    stocked = ordered and policy.forecasts_are == "means" and head.order_level is not None
+    if stocked:
+        beside.append("safety_stock")
+    if objective and objective.reads == "quantiles":
+        beside = [*_coverages(head.levels), *(_WIS_PARTS if _in_pairs(head.levels) else ()), "mae", "bias"]
+    else:
+        beside += _coverages(levels)
+    extras = {extra.name: extra for metric in metrics if metric and (extra := _costly_extra(head, metric))}
+    if objective and policy.objective.risk_aversion and (own := _costly_extra(head, objective)):
+        extras[own.name] = with_spread(own, policy.objective.risk_aversion)  # the objective will need the squares too
+    counts = (_costly_errors(head, metric) for metric in metrics if metric)
+    return replace(
+        task,
+        beside=beside,
+        service=(SERVICE_TARGET, SERVICE_SHORTFALL) if stocked else (),
+        stocked=[n for n, rule in head.baselines.items() if rule != "order_nothing" and head.order_level is not None],
+        costs=_costs(head, policy) if costed and ordered else None,
+        costly_errors=next(filter(None, counts), None),
+        costly_extras=tuple(extras.values()),
+        notes=_notes(head, policy, objective),
+    )
+
+
+def _costly_extra(head: ScoringContext, metric: Metric) -> Metric | None:
+    """Where one side of an error is dearer in this metric: what such errors add to it."""
+    if not metric.lopsided:
+        return None
+    if metric.reads == "order":
+        return COSTLY_EXTRA if head.uneven_cost else None
+    terms = [partial(pinball_extra, multiple=metric.lopsided)]
+    return Metric(f"pinball_extra_{metric.lopsided}", terms, reads="quantiles", lopsided=metric.lopsided)
+
+
+def _costly_errors(head: ScoringContext, metric: Metric) -> Metric | None:
+    """What counts the errors on the dearer side, where this metric has only one such side."""
+    if metric.unit == "money" and head.uneven_cost:
+        return COSTLY_ERRORS
+    if metric.lopsided and metric.reads == "quantiles" and (min(head.levels) > 0.5 or max(head.levels) < 0.5):
+        return replace(COSTLY_ERRORS, terms=[beyond_quantile], reads="quantiles")
+    return None
+
+
+def _shared_levels(head: ScoringContext) -> tuple[float, ...]:
+    """The quantile levels that every model gives. A median alone is a point forecast."""
+    given = [set(head.table.quantiles.get(model, ())) for model in head.models if model not in head.baselines]
+    levels = tuple(sorted(set.intersection(*given))) if given else ()
+    return () if levels == (0.5,) else levels
+
+
+def _suited_metric(head: ScoringContext, costed: bool, levels: tuple[float, ...]) -> tuple[str | None, str]:
+    """The metric that the kind of forecast calls for, and why. None leaves the choice to the actuals."""
+    if costed:
+        return "cost", "Costs were given."
+    if levels:
+        return "wis" if _in_pairs(levels) else "pinball", "Every model gives quantiles."
+    if head.table.variances:
+        return "qlike", "The forecasts are variances."
+    return None, ""
+
+
+def _in_pairs(levels: tuple[float, ...]) -> bool:
+    return all(round(1 - level, 9) in levels for level in levels)
+
+
+def _coverages(levels: tuple[float, ...]) -> list[str]:
+    """For each central range, or for each quantile where they form none."""
+    lower_ends = [level for level in levels[::-1] if level < 0.5 and round(1 - level, 9) in levels]
+    names = [f"coverage_{100 - 200 * level:g}" for level in lower_ends]
+    names = names or [f"coverage_below_{100 * level:g}" for level in levels]
+    return names[:: 1 + len(names) // (_MOST_COVERAGES + 1)]
+
+
+def _costs(head: ScoringContext, policy: Policy) -> Costs:
+    rates = {name: getattr(head.settings, name) for name in ("shortage_cost", "excess_cost")}
+    basis = "Forecasts are costed as orders, as given."
+    if head.order_level is not None:
+        level = f"the {percent(head.order_level)}" if np.ndim(head.order_level) == 0 else "each row's cheapest"
+        stock = f"a safety stock, at {level} quantile of their own errors known at the origin."
+        if policy.forecasts_are == "means":
+            stock += " It covers the spread of those errors, and leaves any bias."
+        basis = (
+            f"Models and baselines all get {stock}"
+            if policy.forecasts_are == "means"
+            else f"{basis} Baselines get {stock}"
+        )
+    return Costs(
+        rates={name: name if rate is None else rate for name, rate in rates.items()},
+        source=policy.objective.source,
+        owner=policy.objective.owner,
+        basis=basis,
+    )
+
+
+def _notes(head: ScoringContext, policy: Policy, objective: Metric | None) -> list[str]:
+    table, notes = head.table, []
+    if head.weighting:
+        notes.append(head.weighting)
+    if not table.stated_origins and len(table) and table.time[0] - table.origin[0] == 1:
+        notes.append(
+            f"The table has no origins, so each forecast counts as made one step ({table.calendar.name}) ahead. "
+            "If they were made earlier, say so with --horizon."
+        )
+    if (allowed := _stockouts_allowed(policy)) is not None and head.settings.service_level:
+        notes.append(
+            f"To keep stockouts within {percent(allowed)} with room for doubt, safety stock aims to cover at least "
+            f"{percent(head.settings.service_level)} of periods."
+        )
+    with_quantiles = [model for model in head.models if model in table.quantiles]
+    if with_quantiles and not (objective or _shared_levels(head)):
+        notes.append(
+            f"The quantiles of {listing(with_quantiles, 4)} are not judged, because the models share none. To judge "
+            "them, name only models that have the same levels."
+        )
+    return notes

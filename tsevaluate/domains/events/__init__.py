@@ -1,0 +1,1 @@
+"""Probabilities of events, and the decisions made from them."""

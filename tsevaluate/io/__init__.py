@@ -1,0 +1,1 @@
+"""From files and frames to one validated table, and files written whole."""

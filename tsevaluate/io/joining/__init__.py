@@ -1,0 +1,1 @@
+"""Join tables whose roles are known into one `Forecasts`, and check it."""

@@ -1,0 +1,252 @@
+"""Times at which a series has no actual: did nothing happen, or is it not known what did?
+
+Sales exports leave out the days with no sale. Scoring only the days that are left favours whichever model forecasts
+too much, so where the values could come from such an export, the user is asked.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from tsevaluate.data.calendar import NO_STEP
+from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.data.history import History
+from tsevaluate.errors import InputError
+from tsevaluate.io import limits
+
+_FEW_HOLES = 0.01  # of all steps
+_FEW_ERRORS = 0.02  # what the models differ by on rows with no actual, as a share of their error on the others
+_STRAY_ZEROS = 0.02  # for each hole: an export with no zero rows still has a few where a return cancelled a sale
+_STRAY_NEGATIVES = 0.05  # of the values: such an export also has a few returns
+_FAR_FROM_ZERO = 2.5  # mean over mean change. Poisson counts pass this near a mean of 8, with one zero in 3,000
+_OFTEN = 0.05  # gaps for each value, past which even large steady values may be orders that come in lumps
+_FAR_LARGER = 1.25  # times the largest forecast of a series that did sell
+_LONG_PAUSE = 3  # steps, between the windows of a backtest
+_UNLIKELY_SILENCE = 1e-6  # the chance, at a series' own rate of sales, below which it has been discontinued
+
+
+@dataclass(frozen=True)
+class Holes:
+    """Counts that show whether absent actuals may be zeros. Those of the parts of a table add up."""
+
+    values: float = 0
+    zeros: float = 0
+    negatives: float = 0
+    holes: float = 0  # steps with no value, inside a series
+    holes_near_zero: float = 0  # in series whose values come near zero
+    values_far_from_zero: float = 0
+    gaps_far_from_zero: float = 0  # runs of holes
+    error: float = 0  # of the models, where there is an actual
+    error_at_stake: float = 0  # how far the models differ where there is none, in series near zero
+    example: str = ""
+
+    @classmethod
+    def total(cls, parts: Sequence["Holes"]) -> "Holes":
+        counted = [own.name for own in fields(cls) if own.name != "example"]
+        counts: dict[str, Any] = {name: sum(getattr(part, name) for part in parts) for name in counted}
+        return cls(**counts, example=min((part.example for part in parts if part.example), default=""))
+
+    @property
+    def may_be_zeros(self) -> bool:
+        if self.zeros > _STRAY_ZEROS * self.holes or self.negatives > _STRAY_NEGATIVES * self.values:
+            return False
+        return (
+            self.holes_near_zero > max(1, _FEW_HOLES * (self.values + self.holes))
+            or self.gaps_far_from_zero > max(2, _OFTEN * self.values_far_from_zero, _FEW_HOLES * self.values)
+            or (self.holes > 1 and self.error_at_stake > _FEW_ERRORS * self.error)
+        )
+
+    @property
+    def finding(self) -> str:
+        share = self.holes / (self.holes + self.values)
+        return f"{share:.1%} of its steps, such as {self.example}, and {'hardly a' if self.zeros else 'no'} zero"
+
+
+def refuse_open_question(holes: Holes, name: str) -> None:
+    if holes.may_be_zeros:
+        raise InputError(
+            f"{name} has no actual for {holes.finding}. If that means that there was nothing, as in a sales export, "
+            "add --absent-actuals zero. If those values are not known, add --absent-actuals unknown."
+        )
+
+
+def refuse_dropped_zeros(holes: Holes, name: str) -> None:
+    if holes.may_be_zeros:
+        raise InputError(
+            f"{name} has no row for {holes.finding}. If the rows whose actual was zero were dropped, their forecasts "
+            "went too, so they cannot be scored as zero, and the rest favours a model that forecasts too much. Export "
+            "the table again with those rows. If they are missing for another reason, add --absent-actuals unknown."
+        )
+
+
+def holes_in_actuals(table: Forecasts, observed: History) -> Holes:
+    """Of a history. Forecasts within its dates that have no actual count too, even of series that it lacks."""
+    blank = np.empty(0, np.int64)
+    if table.models and table.pending is not None and len(observed):
+        inside = (table.time >= observed.first_times.min()) & (table.time <= observed.time.max())
+        blank = np.flatnonzero(table.pending & inside)
+    missing = _steps_missing(observed, observed.time) if observed.has_gaps else np.empty(0, np.int64)
+    return _count(table, observed, missing, blank)
+
+
+def holes_in_blanks(table: Forecasts) -> Holes:
+    """Of a table whose blank actuals may come from a left join. Those after its last actual have not come yet."""
+    observed = table.observed()
+    due = History.of(table.series, table.time, np.zeros(len(table)), table.n_series)
+    missing = _steps_missing(observed, due.upto(observed.track, observed.time))
+    blank = np.flatnonzero(np.isnan(table.actual) & (table.time <= observed.time.max(initial=NO_STEP)))
+    return _count(table, observed, missing, blank[observed.find(table.series[blank], table.time[blank]) < 0])
+
+
+def holes_in_rows(table: Forecasts) -> Holes:
+    """Of a table with its own actuals, from which whole rows may have been dropped."""
+    rows = table.observed()
+    if table.pending is not None and table.time[table.pending].min() < rows.time.max(initial=NO_STEP):
+        return Holes(values=len(rows))  # rows with no actual were kept
+    missing = np.empty(0, np.int64)
+    if rows.has_gaps:
+        missing = _steps_missing(rows, _without_pauses(rows.time))
+        missing[_evenly_spaced(rows, missing)[rows.track[1:]] | _windows_are_whole(table)] = 0
+        if table.past is not None and table.past.revisions is None:  # it may show that there was something
+            missing[np.abs(table.past.at(rows.track[:-1], rows.time[:-1] + 1)) > 0] = 0
+    return _count(table, rows, missing, np.empty(0, np.int64))
+
+
+def _steps_missing(history: History, steps: np.ndarray) -> np.ndarray:
+    """Between each value and the next of its series."""
+    return np.where(history.track[1:] == history.track[:-1], np.diff(steps) - 1, 0)
+
+
+def _without_pauses(time: np.ndarray) -> np.ndarray:
+    """Steps, counted without the times that no series has, where those are long or all alike."""
+    distinct, position = np.unique(time, return_inverse=True)
+    pauses = np.diff(distinct) - 1
+    pauses = pauses[pauses > 0]
+    return position if len(pauses) and (pauses.min() > _LONG_PAUSE or pauses.min() == pauses.max()) else time
+
+
+def _evenly_spaced(rows: History, missing: np.ndarray) -> np.ndarray:
+    """The series that have the same gap after every value."""
+    track = rows.track[1:][inside := rows.track[1:] == rows.track[:-1]]
+    count, total, squares = (np.bincount(track, missing[inside] ** power, rows.n_tracks) for power in (0, 1, 2))
+    return (count > 2) & (count * squares == total**2)
+
+
+def _windows_are_whole(table: Forecasts) -> bool:
+    """Whether each origin of each series has all of several horizons."""
+    horizons = len(np.unique(table.horizon))
+    return horizons > 1 and len(table) == horizons * len(table.windows[0])
+
+
+def _count(table: Forecasts, observed: History, missing: np.ndarray, blank: np.ndarray) -> Holes:
+    """`missing` counts the holes after each observed value. `blank` lists rows of the table that lack an actual."""
+    zeros, holes = int(np.count_nonzero(observed.value == 0)), missing.sum() + len(blank)
+    if not (holes or zeros) and (closed := _closed_without_sales(table, observed)):
+        where = "working days taken for holidays"
+        return Holes(values=len(observed), holes=closed, holes_near_zero=closed, example=where)
+    if not (len(observed) and holes) or zeros > holes:
+        return Holes(values=len(observed), zeros=zeros, holes=holes)
+    missing = missing if len(missing) else np.zeros(len(observed) - 1, np.int64)
+    size, later = np.diff(observed.bounds), observed.track[1:]
+    changes = np.where(later == observed.track[:-1], np.abs(np.diff(observed.value)), 0)
+    mean = np.bincount(observed.track, observed.value, len(size)) / np.maximum(size, 1)
+    far = mean > _FAR_FROM_ZERO * np.bincount(later, changes, len(size)) / np.maximum(size - 1, 1)
+    far[size < 2] = 2 * size[far].sum() > size.sum()  # a series too short to tell is taken to be like the others
+    series, time = table.series[blank], table.time[blank]
+    before = observed.upto(series, time)
+    outside = (before == observed.bounds[series]) | (before == observed.bounds[series + 1])
+    if missing.any():
+        example = observed.track[missing.argmax()], observed.time[missing.argmax()] + 1
+    else:
+        example = series[0], time[0]
+    error = at_stake = 0.0
+    if len(doubtful := blank[~far[series]]):
+        forecasts = np.array([values[doubtful] for values in table.models.values()])
+        at_stake = np.nansum(np.fmax.reduce(forecasts) - np.fmin.reduce(forecasts))
+        error = min(np.nansum(np.abs(values - table.actual)) for values in table.models.values())
+    where = f' in series "{table.series_names[int(example[0])]}"' if table.keys.width else ""
+    return Holes(
+        values=len(observed),
+        zeros=zeros,
+        negatives=(observed.value < 0).sum(),
+        holes=missing.sum() + outside.sum(),
+        holes_near_zero=missing[~far[later]].sum(),
+        values_far_from_zero=size[far].sum(),
+        gaps_far_from_zero=(missing[far[later]] > 0).sum(),
+        error=error,
+        error_at_stake=at_stake,
+        example=table.calendar.label(example[1]) + where,
+    )
+
+
+def _closed_without_sales(table: Forecasts, observed: History) -> int:
+    """A lone series' calendar takes its days with no row for holidays. Many, among small counts, may be zeros."""
+    closed, values = len(table.calendar.closed), observed.value
+    if table.n_series > 1 or closed <= _OFTEN * len(values) or not len(values) or (values != values.round()).any():
+        return 0
+    return closed if values.min() == np.gcd.reduce(values.astype(np.int64)) else 0
+
+
+@dataclass(frozen=True)
+class Unsold:
+    """The largest mean forecast of a series that the history lacks, and of one that it has."""
+
+    lacking: float = 0
+    name: str = ""
+    present: float = 0
+
+    @classmethod
+    def of(cls, table: Forecasts, lacking: np.ndarray) -> "Unsold":
+        sizes = np.fmin.reduce([np.abs(values) for values in table.models.values()])
+        made = ~np.isnan(sizes)
+        count = np.bincount(table.series[made], minlength=table.n_series)
+        mean = np.bincount(table.series[made], sizes[made], table.n_series) / np.maximum(count, 1)
+        largest = int((mean * lacking).argmax())
+        return cls((mean * lacking)[largest], str(table.series_names[largest]), mean[~lacking].max(initial=0))
+
+    @classmethod
+    def total(cls, parts: Sequence["Unsold"]) -> "Unsold":
+        return replace(max(parts, key=lambda part: part.lacking), present=max(part.present for part in parts))
+
+    def refuse_as_zero(self, name: str) -> None:
+        if self.lacking > _FAR_LARGER * self.present:
+            raise InputError(
+                f'{name} has no row for "{self.name}", which was forecast well above every other series, so it will '
+                "not be taken as zero. If it is a total, remove its forecasts. If it never sold, add a row with 0."
+            )
+
+
+def absent_steps(
+    observed: History, first: int, last: int, name: str, forecast: tuple[np.ndarray, np.ndarray] | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The series and times with no value, from each series' launch to its end, in actuals from `first` to `last`.
+
+    A series is launched by its first value, and runs to `last` unless it was discontinued. It is also on sale at the
+    series and times in `forecast`.
+    """
+    start, end = observed.first_times.copy(), np.full(observed.n_tracks, first - 1)
+    filled = np.flatnonzero(np.diff(observed.bounds))
+    end[filled] = observed.time[observed.bounds[filled + 1] - 1]
+    end[filled[~_discontinued(observed, filled, last)]] = last
+    if forecast is not None:
+        inside = (forecast[1] >= first) & (forecast[1] <= last)
+        np.minimum.at(start, forecast[0][inside], forecast[1][inside])
+        np.maximum.at(end, forecast[0][inside], forecast[1][inside])
+    length = np.maximum(end - start + 1, 0)
+    limits.CELLS.check(int(length.sum()), f"{name}, with a zero for each absent actual,")
+    series = np.repeat(np.arange(len(length)), length)
+    time = np.arange(len(series)) + np.repeat(start - length.cumsum() + length, length)
+    absent = observed.find(series, time) < 0
+    return series[absent], time[absent]
+
+
+def _discontinued(observed: History, series: np.ndarray, last: int) -> np.ndarray:
+    """Whether each has been silent for far longer than its own rate of sales, or any earlier gap, explains."""
+    begin, stop = observed.bounds[series], observed.bounds[series + 1]
+    span, silence = observed.time[stop - 1] - observed.time[begin] + 1, last - observed.time[stop - 1]
+    longest = np.zeros(observed.n_tracks, np.int64)
+    np.maximum.at(longest, observed.track[1:], _steps_missing(observed, observed.time))
+    rate = (stop - begin - 1) / (span + 1)
+    return (silence > 2 * longest[series]) & (silence * np.log1p(-rate) < np.log(_UNLIKELY_SILENCE))

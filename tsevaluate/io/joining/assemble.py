@@ -1,0 +1,254 @@
+"""The door: from sheets to one validated `Forecasts`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tsevaluate.data.codes import missing_in
+from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.data.history import History
+from tsevaluate.errors import InputError, listing
+from tsevaluate.io import limits
+from tsevaluate.io.joining.absent import (
+    Holes,
+    Unsold,
+    holes_in_actuals,
+    holes_in_blanks,
+    holes_in_rows,
+    refuse_open_question,
+)
+from tsevaluate.io.joining.actuals import Outcomes, times_with_actuals
+from tsevaluate.io.joining.checks import Checker, refuse_crossing, refuse_two_actuals
+from tsevaluate.io.joining.findings import Extent, Findings, some_series
+from tsevaluate.io.joining.keys import Keyed, put_on_keys
+from tsevaluate.io.joining.options import JoinOptions, Vintage
+from tsevaluate.io.joining.totals import BlankKeyError, with_blank_keys_named, with_totals_settled
+from tsevaluate.io.joining.widen import Wide, widen
+from tsevaluate.io.sheet import Sheet
+
+_AS_IT_IS = JoinOptions(absent_actuals="unknown", totals="keep")
+
+
+def assemble(sheets: Sequence[Sheet], options: JoinOptions) -> Forecasts:
+    """Join sheets of forecasts and of outcomes by key, and check the table that they make."""
+    table, findings = join(sheets, options)
+    table = _without_double_counting(table, sheets, options)
+    findings.settle(options, table.name)
+    return table
+
+
+def join(sheets: Sequence[Sheet], options: JoinOptions, whole: Extent | None = None) -> tuple[Forecasts, Findings]:
+    """All that can be done series by series. A part of a large table is told about the `whole`."""
+    h = options.h
+    _refuse_empty(sheets)
+    if h is None and (problem := next((sheet.needs_horizon for sheet in sheets if sheet.needs_horizon), None)):
+        raise InputError(problem)
+    sheets = sorted(map(with_blank_keys_named, sheets), key=lambda sheet: sheet.is_history)
+    if sheets[0].is_history:
+        extras = sheets[0].extras
+        unused = f" If any of {listing(extras)} is one, add --column models=NAME." if extras else ""
+        raise InputError(
+            f"{sheets[0].name} holds no forecasts.{unused} Add a column for each model, or make some with `backtest`."
+        )
+    keys, calendar, keyed = put_on_keys(sheets, h, whole.calendar if whole else None)
+    checker = Checker(keys, calendar)
+    parts = [part for part in keyed if not part.sheet.is_history]
+    name = parts[0].sheet.name + (f" and {len(parts) - 1:,} more" if len(parts) > 1 else "")
+    dropped = sum((Counter(part.sheet.dropped) for part in parts), Counter[str]())
+    notes = [note for sheet in sheets for note in sheet.notes]
+    notes += checker.spacing(keyed, allow_strays=whole is not None or options.absent_actuals == "unknown")
+    if h is None and any(part.sheet.one_origin for part in parts):
+        notes.append(
+            "Each series was taken to be forecast once, from the step before its first row. "
+            "If each row had its own origin, say how far back with --horizon."
+        )
+    kept = [_forecast_rows(part, checker, dropped) for part in parts]
+    wide = widen(parts, kept, checker)
+    if not len(wide.time):
+        made = parts[0].sheet.origin
+        remedy = "" if made is None else f' If "{made.name}" is not when they were made, add --column ignore=NAME.'
+        raise InputError(f"{name} holds no forecast of a time after its origin. Check the times.{remedy}")
+
+    own_actuals = wide.actual is not None and not (np.isnan(wide.actual[0]) and np.isnan(wide.actual).all())
+    joins_actuals = not own_actuals or any(part.sheet.actual is None for part in parts)
+    sources = [part for part in keyed if part.sheet.is_history]
+    sources += [p for p, rows in zip(parts, kept, strict=True) if rows is not None and p.sheet.actual is not None]
+    as_given = Outcomes.of(sources, checker) if sources else None
+    outcomes, past = as_given, None
+    _refuse_unused_vintage(options.vintage, outcomes, joins_actuals, name)
+    if outcomes is not None:
+        notes += () if whole else outcomes.unmatched(wide, keys, name)
+        if options.absent_actuals == "zero" and keyed[-1].sheet.is_history:
+            if joins_actuals and not whole:
+                outcomes.refuse_no_match(outcomes.join(wide, max(1, keys.height), "first"), wide, checker, name)
+            span = whole.history if whole else times_with_actuals(outcomes.time, outcomes.value)
+            outcomes = outcomes.with_zeros(max(1, keys.height), span, wide)
+        past = outcomes.reconciled(wide, outcomes.past(wide.origin, max(1, keys.height)), checker, name)
+        if joins_actuals:
+            outcomes.fill(wide, checker, options.vintage, name)
+            notes += [] if outcomes.known is None else [_vintage_note(options.vintage)]
+        elif past.revisions is None:
+            _fill_blanks(wide, past)
+    if wide.actual is None:
+        raise InputError(
+            f"{name} holds no actuals. Name their column with --column actual=NAME, or their file with --history."
+        )
+    if options.absent_actuals == "zero" and own_actuals:
+        _zero_blanks(wide, max(1, keys.height), whole.actuals if whole else times_with_actuals(wide.time, wide.actual))
+    with_origins = [part.sheet.origin is not None or part.sheet.horizon is not None for part in parts]
+    models, quantiles = _models(wide, options.sort_quantiles)
+    limits.MODELS.check(len(models), name)
+    table = Forecasts(
+        *(name, calendar, keys, wide.series, wide.origin, wide.time, wide.actual, models, quantiles, wide.extras, past),
+        stated_origins=any(with_origins) or any(part.sheet.one_origin for part in parts),
+        scale_from_first_sale=any(sheet.scale_from_first_sale for sheet in sheets),
+        dropped=dict(dropped),
+        notes=tuple(dict.fromkeys(notes)),
+    )
+    refuse_crossing(table)
+    longest = int(table.horizon.max()) if h is not None and all(with_origins) else None
+    history = as_given if keyed[-1].sheet.is_history else None
+    return table, replace(_examine(table, own_actuals, history, options), stated_horizon=longest)
+
+
+def _examine(table: Forecasts, own_actuals: bool, history: Outcomes | None, options: JoinOptions) -> Findings:
+    """Look for two actuals of one time, and for signs that zeros were left out."""
+    in_actuals, in_rows, unsold, name = Holes(), Holes(), Unsold(), table.name
+    if own_actuals:
+        sample = some_series(table)
+        refuse_two_actuals(sample)
+        if options.absent_actuals != "unknown":
+            in_rows = holes_in_rows(sample)
+        if options.absent_actuals is None and sample.pending is not None:
+            in_actuals = holes_in_blanks(sample)
+    if history is not None:
+        history_name = "the history" if history.name == name else history.name
+        if options.absent_actuals is None:
+            in_history = holes_in_actuals(table, history.observed(table))
+            if in_history.holes >= in_actuals.holes:
+                in_actuals, name = in_history, history_name
+        elif options.absent_actuals == "zero" and not own_actuals:
+            unsold, name = Unsold.of(table, np.bincount(history.series, minlength=table.n_series) == 0), history_name
+    return Findings(in_actuals, in_rows, unsold, name)
+
+
+def assemble_history(sheets: Sequence[Sheet], options: JoinOptions = _AS_IT_IS, newest: bool = False) -> Forecasts:
+    """A history alone, as a table with no models: a row for each series and time, with covariates in `extras`.
+
+    Revised values would leak into a backtest, so they are refused unless the `newest` are asked for.
+    """
+    _refuse_empty(sheets)
+    named = [with_blank_keys_named(sheet) for sheet in sheets]
+    keys, calendar, parts = put_on_keys(named, None)
+    if options.absent_actuals == "zero" and calendar.unit == "business" and calendar.closed:
+        keys, calendar, parts = put_on_keys(named, None, replace(calendar, closed=()))  # nothing sold on those days
+    checker = Checker(keys, calendar)
+    spacing = checker.spacing(parts, allow_strays=options.absent_actuals == "unknown")
+    notes = tuple(dict.fromkeys([*(note for sheet in sheets for note in sheet.notes), *spacing]))
+    rows = Outcomes.of(parts, checker)
+    if rows.known is not None or len(parts) > 1:
+        once = rows.newest()
+        if rows.known is not None and len(once.time) < len(rows.time) and not newest:
+            raise InputError(f"{rows.name} holds several vintages. Keep one value for each series and time.")
+        rows = once
+    if options.absent_actuals == "zero":
+        rows = rows.with_zeros(max(1, keys.height), times_with_actuals(rows.time, rows.value))
+    table = Forecasts(
+        *(rows.name, calendar, keys, rows.series, rows.time - 1, rows.time, rows.value, {}, {}, rows.extras),
+        scale_from_first_sale=any(sheet.scale_from_first_sale for sheet in sheets),
+        notes=notes,
+    )
+    table = _without_double_counting(table, sheets, options)
+    if options.absent_actuals is None:
+        observed = table.history if table.censored is None else table.observed()
+        refuse_open_question(holes_in_actuals(table, observed), table.name)
+    return table
+
+
+def _without_double_counting(table: Forecasts, sheets: Sequence[Sheet], options: JoinOptions) -> Forecasts:
+    try:
+        return with_totals_settled(table, options)
+    except BlankKeyError:
+        put_on_keys(sheets, options.h)  # which names the row
+        raise
+
+
+def _refuse_unused_vintage(vintage: Vintage, outcomes: Outcomes | None, joins_actuals: bool, name: str) -> None:
+    if vintage == "latest":
+        return
+    if outcomes is None or outcomes.known is None:
+        raise InputError(
+            f"--vintage {vintage} chooses among revised actuals, and those of {name} have no dates of release. "
+            "Remove it, or name those dates in the file of actuals with --column vintage=NAME."
+        )
+    if not joins_actuals:
+        raise InputError(
+            f"{name} has actuals of its own, so --vintage {vintage} cannot choose among those in {outcomes.name}. "
+            "Remove it, or remove that column."
+        )
+
+
+def _fill_blanks(wide: Wide, known: History) -> None:
+    if wide.actual is not None and (blank := missing_in(wide.actual)) is not None:
+        wide.actual = wide.actual.copy()
+        wide.actual[blank] = known.at(wide.series[blank], wide.time[blank])
+
+
+def _zero_blanks(wide: Wide, n_series: int, span: tuple[int, int] | None) -> None:
+    """Times after the last actual of any series have not come yet."""
+    if wide.actual is not None and span is not None:
+        _fill_blanks(wide, History.of(wide.series, wide.time, wide.actual, n_series))
+        wide.actual = np.where(np.isnan(wide.actual) & (wide.time <= span[1]), 0, wide.actual)
+
+
+def _refuse_empty(sheets: Sequence[Sheet]) -> None:
+    if not sheets:
+        raise InputError("No data was given. Name a file, or pass a frame.")
+    for sheet in sheets:
+        if not len(sheet):
+            raise InputError(f"{sheet.name} has a header but no rows. Check the export that made it.")
+
+
+def _forecast_rows(part: Keyed, checker: Checker, dropped: Counter[str]) -> np.ndarray | None:
+    """The rows that hold a forecast of the future, or None if all do."""
+    model, late = part.sheet.model, part.time <= part.origin
+    named = model.is_not_null().to_numpy() if model is not None and model.has_nulls() else None
+    if named is not None:
+        late &= named
+    if late.any():
+        if not part.sheet.nowcasts:
+            checker.refuse_hindsight(part, late)
+        dropped["the period was already over when the forecast was issued"] += int(late.sum())
+    elif named is None:
+        return None
+    return np.flatnonzero(~late if named is None else named & ~late)
+
+
+def _models(wide: Wide, sort: bool) -> tuple[dict[str, np.ndarray], dict[str, dict[float, np.ndarray]]]:
+    quantiles: dict[str, dict[float, np.ndarray]] = {}
+    for model, level in sorted((model, level) for model, level in wide.columns if level is not None):
+        quantiles.setdefault(model, {})[level] = wide.columns[model, level]
+    for model, levels in quantiles.items() if sort else ():
+        quantiles[model] = dict(zip(levels, np.sort([*levels.values()], axis=0), strict=True))
+    models = {}
+    for model in dict.fromkeys(model for model, _ in wide.columns):
+        point = wide.columns.get((model, None))
+        models[model] = _median(quantiles[model]) if point is None else point
+    return models, quantiles
+
+
+def _median(levels: dict[float, np.ndarray]) -> np.ndarray:
+    """The middle quantile, read off between its neighbours where it was not given."""
+    low = max((level for level in levels if level <= 0.5), default=min(levels))
+    high = min((level for level in levels if level >= 0.5), default=max(levels))
+    return levels[low] if low == high else levels[low] + (levels[high] - levels[low]) * (0.5 - low) / (high - low)
+
+
+def _vintage_note(vintage: Vintage) -> str:
+    chosen = {"first": "the first release", "latest": "the latest release"}.get(str(vintage))
+    return (
+        f"Actuals were revised. Forecasts are scored against {chosen or f'the value {vintage} periods after release'} "
+        "(--vintage first, latest or a number). Baselines see only what was published at each origin."
+    )

@@ -1,0 +1,143 @@
+"""Faults in a sheet's rows that would make any score wrong."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.data.calendar import DAY, Calendar
+from tsevaluate.data.codes import as_array, distinct_of, repeats
+from tsevaluate.data.forecasts import Forecasts, series_names
+from tsevaluate.errors import InputError
+from tsevaluate.io import limits
+from tsevaluate.io.joining.keys import Keyed
+from tsevaluate.io.sheet import Sheet
+
+_MOST_OF_A_YEAR = 300 * DAY
+_LARGEST = 1e150  # its square is still a number
+
+
+def numbers(sheet: Sheet, column: pl.Series) -> np.ndarray:
+    """A column's values, with NaN for the missing ones."""
+    values = as_array(column)
+    with np.errstate(over="ignore", invalid="ignore"):
+        plain = np.einsum("i,i->", values, values) < _LARGEST**2
+    if not plain and (huge := np.abs(values) >= _LARGEST).any():
+        row = int(huge.argmax())
+        kind = "an infinite value" if np.isinf(values[row]) else "a value too large to score"
+        raise InputError(
+            f'{sheet.place(row)}: column "{column.name}" holds {kind} ({values[row]:g}). '
+            "Replace it with a number, or leave the cell empty."
+        )
+    return values
+
+
+@dataclass(frozen=True)
+class Checker:
+    keys: pl.DataFrame
+    calendar: Calendar
+
+    def subject(self, part: Keyed, row: int) -> str:
+        name = f'series "{series_names(self.keys)[int(part.series[row])]}"' if self.keys.width else "the table"
+        return f"{part.sheet.place(row)}: {name}"
+
+    def refuse_repeats(self, part: Keyed, key: Sequence[np.ndarray], rows: np.ndarray | None = None) -> None:
+        """`key` belongs to `rows` of the sheet, or to all of them."""
+        again, first = repeats(key)
+        if not len(again):
+            return
+        row, earlier = int(again[0]), int(first[0])
+        if rows is not None:
+            row, earlier = int(rows[row]), int(rows[earlier])
+        sheet, time = part.sheet, self.calendar.label(part.time[row])
+        what = f"two values for {time}" if sheet.is_history else f"two forecasts for {time}"
+        remedy = "Keep one, or name the column that tells them apart with --column series=NAME"
+        if not sheet.is_history:
+            what += f" from origin {self.calendar.label(part.origin[row])}"
+            remedy += ", origin=NAME, horizon=NAME or model=NAME"
+        if sheet.origin is not None and sheet.origin[row] != sheet.origin[earlier]:
+            remedy = (
+                f"Origins {sheet.origin[earlier]} and {sheet.origin[row]} fall in one {self.calendar.name}: keep one"
+            )
+        elif not self.calendar.wall_clock and not getattr(self.calendar.dtype, "time_zone", None):
+            remedy += ". If the clocks went back, write times with their UTC offsets, or add --timezone"
+        count = "1 duplicate row" if len(again) == 1 else f"{len(again):,} duplicate rows"
+        other = sheet.place(earlier).rpartition(", ")[2]
+        raise InputError(f"{self.subject(part, row)} has {what} (also {other}; {count} in all). {remedy}.")
+
+    def refuse_repeated_history(self, part: Keyed) -> None:
+        vintage = [] if part.sheet.vintage is None else [part.sheet.vintage.to_physical().to_numpy()]
+        self.refuse_repeats(part, [part.series, part.time, *vintage])
+
+    def spacing(self, parts: Sequence[Keyed], allow_strays: bool) -> list[str]:
+        """Refuse times that lie absurdly far apart, and a stray date most of a year or more from all the others."""
+        steps = distinct_of(self.calendar.steps(pl.concat([part.distinct for part in parts])))
+        if len(steps) < 2:
+            return []
+        gaps, name = np.diff(steps), parts[0].sheet.name
+        widest = int(gaps.argmax())
+        if gaps[widest] < 5 and len(steps) < limits.SPAN_STEPS.most // 5:
+            return []
+        first, before, after, last = self.calendar.labels(steps[[0, widest, widest + 1, -1]])
+        limits.GAP_STEPS.check(gaps[widest], f"{name}: the gap from {before} to {after}")
+        limits.SPAN_STEPS.check(steps[-1] - steps[0], f"{name}: the span from {first} to {last}")
+        if len(steps) > 5 and gaps[widest] > 10 * (gaps.sum() - gaps[widest]):
+            finding = f"Nothing lies between {before} and {after}. Check both for a mistyped year."
+            apart = np.diff(self.calendar.ticks(steps[widest : widest + 2]))[0]
+            stray = widest in (0, len(gaps) - 1) and not self.calendar.dtype.is_integer() and apart > _MOST_OF_A_YEAR
+            if stray and not allow_strays:
+                raise InputError(f"{name}: {finding} If both are right, add --absent-actuals unknown.")
+            return [finding]
+        if len(steps) > 5 and np.median(gaps) >= 5:
+            return [
+                f"The calendar counts by {self.calendar.name}, though times mostly lie {np.median(gaps):g} steps "
+                "apart. If they should be evenly spaced, look for a mistyped one."
+            ]
+        return []
+
+    def refuse_hindsight(self, part: Keyed, late: np.ndarray) -> None:
+        row = int(late.argmax())
+        remedy = (
+            f"Remove such rows, or if these are no issue dates, add --column ignore={_origin_name(part.sheet)}."
+            if part.sheet.issued
+            else "The origin is the last time that the forecaster saw, so horizons count from 1. If forecasts are "
+            f"dated by the first period that they cover, say so with --column issued={_origin_name(part.sheet)}."
+        )
+        raise InputError(
+            f"{self.subject(part, row)} has a target, {self.calendar.label(part.time[row])}, at or before its origin, "
+            f"{self.calendar.label(part.origin[row])} ({late.sum():,} in all). {remedy}"
+        )
+
+
+def _origin_name(sheet: Sheet) -> str:
+    return "NAME" if sheet.origin is None else sheet.origin.name
+
+
+def refuse_two_actuals(table: Forecasts) -> None:
+    """Forecasts of one time from different origins must meet the same actual."""
+    observed = table.observed()
+    if len(observed) == len(table):
+        return
+    first = observed.at(table.series, table.time)
+    rows = np.flatnonzero(np.abs(table.actual - first) > 1e-6 * np.abs(first))  # single precision is no clash
+    if len(rows):
+        raise InputError(
+            f"{table.name} has two actuals for {table.describe(rows[0])}: {table.actual[rows[0]]:.10g}, and "
+            f"{first[rows[0]]:.10g} from another origin. Correct one, or name the column that tells them apart with "
+            "--column series=NAME. If actuals were revised, give them with their dates of release in --history FILE."
+        )
+
+
+def refuse_crossing(table: Forecasts) -> None:
+    """Sorting crossed quantiles would flatter the model, so that is left to the user."""
+    for model, levels in table.quantiles.items():
+        for (low, lower), (high, upper) in zip(levels.items(), [*levels.items()][1:], strict=False):
+            rows = np.flatnonzero(lower > upper)
+            rows = rows[~np.isclose(lower[rows], upper[rows], rtol=1e-6, atol=0)]
+            if len(rows):
+                raise InputError(
+                    f'{table.name}: the quantiles of "{model}" cross for {table.describe(rows[0])}: level {low:g} is '
+                    f"{lower[rows[0]]:g} and level {high:g} is {upper[rows[0]]:g} ({len(rows):,} in all). "
+                    "Fix the model, or have them sorted with --sort-quantiles (sort_quantiles=True)."
+                )

@@ -1,0 +1,263 @@
+"""Put the keys of several sheets on one footing: the same series codes, and steps on one calendar."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.data.calendar import DAY, FISCAL_LETTERS, MONTH_END, WEEKS, Calendar, ticks
+from tsevaluate.data.codes import as_array, dense, factorize, group
+from tsevaluate.data.frequency import infer_calendar
+from tsevaluate.data.run_length import Fold, fold_of
+from tsevaluate.errors import InputError, listing
+from tsevaluate.io.joining.daily_runs import split_runs
+from tsevaluate.io.readers.date_weeks import epiweek
+from tsevaluate.io.readers.spellings import FISCAL_WORD
+from tsevaluate.io.sheet import Sheet
+from tsevaluate.parallel.threads import side_by_side
+
+_TICKS_A_DAY = {"ms": DAY // 1000, "us": DAY, "ns": DAY * 1000}
+_DAYS_IN_RANGE = np.array(["1000-01-01", "9000-12-31"], "M8[D]").astype(np.int64).tolist()
+
+
+@dataclass(frozen=True)
+class Keyed:
+    """A sheet, with a series code and calendar steps for each row."""
+
+    sheet: Sheet
+    series: np.ndarray
+    time: np.ndarray
+    origin: np.ndarray  # for a history, the first origin that knew each value
+    distinct: pl.Series  # the sheet's times
+
+
+@dataclass(frozen=True)
+class _Times:
+    """A column of times, held as its few distinct values so that calendar work does not grow with the rows."""
+
+    distinct: pl.Series
+    codes: np.ndarray  # of the rows that stand for the others
+    fold: Fold
+
+    def steps(self, calendar: Calendar, issued: bool = False) -> np.ndarray:
+        return self.fold.spread(calendar.steps(self.distinct, issued).take(self.codes))
+
+
+def put_on_keys(
+    sheets: Sequence[Sheet], h: int | None, calendar: Calendar | None = None
+) -> tuple[pl.DataFrame, Calendar, list[Keyed]]:
+    _refuse_fiscal_beside_dates(sheets)
+    sheets = _in_one_kind_of_week(sheets)
+    dtype = _time_type(sheets)
+    jobs: list[Callable[[], Any]] = [partial(_series, sheets)]
+    jobs += [partial(_times, sheet, sheet.time, "time", dtype) for sheet in sheets]
+    for sheet in sheets:
+        stated = sheet.vintage if sheet.is_history else sheet.origin
+        jobs.append(type(None) if stated is None else partial(_times, sheet, stated, "origin", dtype))
+    (keys, series), *dated = side_by_side(jobs, max(map(len, sheets)))
+    times, origins = dated[: len(sheets)], dated[len(sheets) :]
+    calendar = calendar or _calendar(sheets, times, origins)
+    made = [origin.distinct for sheet, origin in zip(sheets, origins, strict=True) if origin and not sheet.is_history]
+    if calendar.wall_clock and any(map(_share_a_date, made)) and (by_run := split_runs(sheets)):
+        return put_on_keys(by_run, h, calendar)
+    jobs = [partial(time.steps, calendar) for time in times]
+    for sheet, origin in zip(sheets, origins, strict=True):
+        jobs.append(partial(origin.steps, calendar, sheet.issued or sheet.is_history) if origin else type(None))
+    stepped, keyed = side_by_side(jobs, max(map(len, sheets)) // 16), []
+    for sheet, codes, time, steps, start in zip(sheets, series, times, stepped, stepped[len(sheets) :], strict=False):
+        if start is None:
+            start = steps if sheet.is_history else _implied_origins(sheet, codes, steps, h)
+        keyed.append(Keyed(sheet, codes, steps, start, time.distinct))
+    return keys, calendar, keyed
+
+
+def _share_a_date(distinct: pl.Series) -> bool:
+    return distinct.dtype == pl.Datetime and distinct.dt.date().n_unique() < len(distinct)
+
+
+def _refuse_fiscal_beside_dates(sheets: Sequence[Sheet]) -> None:
+    def is_fiscal(sheet: Sheet) -> bool:
+        named = sheet.period == "quarter" and re.search(FISCAL_WORD, sheet.time.name)
+        return sheet.period in FISCAL_LETTERS or bool(named)
+
+    fiscal = next(filter(is_fiscal, sheets), None)
+    if fiscal and (other := next((sheet for sheet in sheets if sheet.period != fiscal.period), None)):
+        raise InputError(
+            f'{fiscal.name} is dated by fiscal labels (column "{fiscal.time.name}"), and {other.name} is not '
+            f'(column "{other.time.name}"). Nothing says when the fiscal year starts: date both in the same way.'
+        )
+
+
+def _in_one_kind_of_week(sheets: Sequence[Sheet]) -> Sequence[Sheet]:
+    """Where one sheet's week numbers prove to be epidemiological, so are those of the others."""
+    if all(sheet.period != "epiweek" for sheet in sheets):
+        return sheets
+
+    def renumbered(sheet: Sheet, column: pl.Series) -> pl.Series:
+        if column.dtype != pl.Date or (column.dt.weekday() != 1).any():
+            return column
+        mondays = column.unique().drop_nulls()
+        sundays = pl.Series(epiweek(mondays.dt.iso_year().to_numpy(), mondays.dt.week().to_numpy()))
+        if sundays.has_nulls():
+            raise InputError(
+                f'{sheet.name}: column "{column.name}" holds ISO weeks, and another table holds epidemiological '
+                "weeks. Date both in the same way."
+            )
+        return column.replace(mondays, sundays)
+
+    def in_epiweeks(sheet: Sheet) -> Sheet:
+        origin = None if sheet.origin is None else renumbered(sheet, sheet.origin)
+        return replace(sheet, period="epiweek", time=renumbered(sheet, sheet.time), origin=origin)
+
+    return [in_epiweeks(sheet) if sheet.period == "week" else sheet for sheet in sheets]
+
+
+def _implied_origins(sheet: Sheet, series: np.ndarray, time: np.ndarray, h: int | None) -> np.ndarray:
+    if sheet.horizon is not None:
+        _refuse_blanks(sheet, sheet.horizon, "horizon")
+        return time - sheet.horizon.cast(pl.Int64).to_numpy()
+    if sheet.one_origin and h is None:
+        first = np.full(series.max() + 1, time.max())
+        np.minimum.at(first, series, time)
+        return first[series] - 1
+    return time - (h or 1)
+
+
+def _refuse_blanks(sheet: Sheet, column: pl.Series, role: str) -> None:
+    if column.has_nulls():
+        raise InputError(
+            f'{sheet.place(column.is_null().arg_true()[0])}: the {role} (column "{column.name}") is blank. '
+            "Fill it in, or remove the row."
+        )
+
+
+def _series(sheets: Sequence[Sheet]) -> tuple[pl.DataFrame, list[np.ndarray]]:
+    """Key columns pair by name, or by position where the names differ (unique_id and series)."""
+    first = sheets[0]
+    for sheet in sheets:
+        if len(sheet.keys) != len(first.keys):
+            raise InputError(
+                f"{first.name} tells series apart by {listing(first.keys) or 'no column'}, and {sheet.name} by "
+                f"{listing(sheet.keys) or 'no column'}. Give both the same key, with --column series=NAME."
+            )
+        for column in sheet.keys.values():
+            _refuse_blanks(sheet, column, "series")
+    if not first.keys:
+        return pl.DataFrame(), [np.zeros(len(sheet), np.int64) for sheet in sheets]
+    labels, codes = {}, []
+    for position, name in enumerate(first.keys):
+        columns = [s.keys[name] if set(s.keys) == set(first.keys) else [*s.keys.values()][position] for s in sheets]
+        labels[name], column_codes = _shared_codes(columns)
+        codes.append(column_codes)
+    if len(codes) == 1:
+        return pl.DataFrame(labels), codes[0]
+    stacked = [np.concatenate(column) for column in codes]
+    example, series = group(stacked)
+    keys = {name: labels[name].gather(column[example]) for name, column in zip(labels, stacked, strict=True)}
+    return pl.DataFrame(keys), np.split(series, np.cumsum([len(sheet) for sheet in sheets])[:-1])
+
+
+def _shared_codes(columns: Sequence[pl.Series]) -> tuple[pl.Series, list[np.ndarray]]:
+    parts = [factorize(column) for column in columns]
+    if all(labels.dtype == parts[0][0].dtype and labels.equals(parts[0][0]) for labels, _ in parts[1:]):
+        return parts[0][0], [codes for _, codes in parts]
+    mixed = len({labels.dtype for labels, _ in parts}) > 1
+    labels, merged = factorize(pl.concat([own.cast(pl.String) if mixed else own for own, _ in parts]))
+    starts = np.cumsum([0, *(len(own) for own, _ in parts)])
+    return labels, [merged[start:][codes] for start, (_, codes) in zip(starts, parts, strict=False)]
+
+
+def _time_type(sheets: Sequence[Sheet]) -> pl.DataType:
+    """The one type that all times are cast to: a date gives way to a timestamp."""
+    columns = [(s, c) for s in sheets for c in (s.time, s.origin, s.vintage) if c is not None]
+
+    def kind(column: pl.Series) -> str:
+        if column.dtype.is_integer():
+            return "whole numbers"
+        return "times with a time zone" if getattr(column.dtype, "time_zone", None) else "dates with no time zone"
+
+    for sheet, column in columns:
+        if kind(column) != kind(sheets[0].time):
+            raise InputError(
+                f'{sheets[0].name}: column "{sheets[0].time.name}" holds {kind(sheets[0].time)}, but column '
+                f'"{column.name}" of {sheet.name} holds {kind(column)}. Write all times in one way.'
+            )
+    return next((column.dtype for _, column in columns if column.dtype == pl.Datetime), sheets[0].time.dtype)
+
+
+def _times(sheet: Sheet, column: pl.Series, role: str, dtype: pl.DataType) -> _Times:
+    if sheet.model is not None and column.has_nulls() and role == "origin":  # rows with only an actual need none
+        column = column.zip_with(sheet.model.is_not_null(), column.drop_nulls().head(1))
+    _refuse_blanks(sheet, column, role)
+    values = as_array(column.to_physical())
+    fold = fold_of([values])
+    distinct, codes = dense(fold.heads(values))
+    times = pl.Series(distinct).cast(column.dtype)
+    _refuse_far_times(sheet, column, distinct)
+    return _Times(times.cast(pl.Int64 if dtype.is_integer() else dtype), codes, fold)
+
+
+def _refuse_far_times(sheet: Sheet, column: pl.Series, distinct: np.ndarray) -> None:
+    """Past these, arithmetic on times overflows. No real table is near them."""
+    first, last = -4e18, 4e18
+    if not column.dtype.is_integer():
+        a_day = _TICKS_A_DAY.get(getattr(column.dtype, "time_unit", ""), 1)
+        first, last = (day * a_day for day in _DAYS_IN_RANGE)
+    if far := [end for end in distinct[[0, -1]].tolist() if not first <= end <= last]:
+        row = (column.to_physical() == far[0]).arg_true()[0]
+        raise InputError(
+            f'{sheet.place(row)}: column "{column.name}" holds a time that is out of range. '
+            "Years run from 1000 to 9000: check for a mistyped one."
+        )
+
+
+def _calendar(sheets: Sequence[Sheet], times: Sequence[_Times], origins: Sequence[_Times | None]) -> Calendar:
+    period = next((sheet.period for sheet in sheets if sheet.period), None)
+    _refuse_mixed_anchors(sheets, times)
+    starts = [o.distinct for s, o in zip(sheets, origins, strict=True) if o and not (s.issued or s.is_history)]
+    targets = [time.distinct for time in times]
+    if period in WEEKS:
+        first_day = _first_day_of_week(sheets, times)
+        targets, starts = ([_week_starts(column, first_day) for column in own] for own in (targets, starts))
+    calendar = infer_calendar(pl.concat(targets), pl.concat(starts) if starts else None, period)
+    calendar = replace(calendar, cycle=next((sheet.season for sheet in sheets if sheet.season), None))
+    counted = calendar.unit == "integer" and any(s.horizon is not None or s.origin is not None for s in sheets)
+    return replace(calendar, stride=1) if counted else calendar
+
+
+def _first_day_of_week(sheets: Sequence[Sheet], times: Sequence[_Times]) -> int:
+    """The weekday on which the labelled weeks start."""
+    labelled = [(sheet, time.distinct) for sheet, time in zip(sheets, times, strict=True) if sheet.period in WEEKS]
+    names = {day: sheet.name for sheet, distinct in labelled for day in distinct.dt.weekday().unique()}
+    if len(names) > 1:
+        raise InputError(
+            f"The weeks in {' and '.join(dict.fromkeys(names.values()))} start on different weekdays, so they cover "
+            "different days. Date all in the same way."
+        )
+    return int(next(iter(names)))
+
+
+def _week_starts(times: pl.Series, first_day: int) -> pl.Series:
+    """A week's label stands for every date in that week."""
+    days = times.dt.date()
+    return (days.to_physical() - (days.dt.weekday() - first_day) % 7).cast(pl.Date).cast(times.dtype)
+
+
+def _refuse_mixed_anchors(sheets: Sequence[Sheet], times: Sequence[_Times]) -> None:
+    """February 29 may stand for February or for March, so month ends are never snapped to month starts."""
+    anchors: dict[int, tuple[Sheet, pl.Series]] = {}
+    for sheet, time in zip(sheets, times, strict=True) if len(sheets) > 1 else ():
+        own = infer_calendar(time.distinct)
+        if own.unit == "month" and len(time.distinct) > 1:
+            anchors.setdefault(own.day, (sheet, time.distinct))
+    if 1 in anchors and MONTH_END in anchors:
+        (starts, start), (ends, end) = anchors[1], anchors[MONTH_END]
+        first, last = (str(ticks(column, True)[0].astype("M8[us]"))[:10] for column in (start, end))
+        raise InputError(
+            f"0 of {len(starts if ends.is_history else ends):,} rows matched: {starts.name} is dated by month start "
+            f"({first}), and {ends.name} by month end ({last}). Date both in the same way."
+        )

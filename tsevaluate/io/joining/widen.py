@@ -1,0 +1,201 @@
+"""Join the forecasts of one or more sheets, wide or long, into one row for each series, origin and time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.data.codes import factorize, group, order_of, repeats, split_by, stack
+from tsevaluate.data.run_length import Apart, runs_of
+from tsevaluate.errors import InputError
+from tsevaluate.io import limits
+from tsevaluate.io.joining.checks import Checker, numbers
+from tsevaluate.io.joining.keys import Keyed
+from tsevaluate.io.sheet import Sheet
+from tsevaluate.parallel.threads import in_threads, side_by_side
+
+_KEYS = ("series", "origin", "time")
+
+Column = tuple[str, float | None]  # a model, and a quantile level or None for its point forecast
+
+
+@dataclass
+class Wide:
+    series: np.ndarray
+    origin: np.ndarray
+    time: np.ndarray
+    actual: np.ndarray | None = None
+    columns: dict[Column, np.ndarray] = field(default_factory=dict)
+    extras: dict[str, pl.Series] = field(default_factory=dict)
+
+
+def widen(parts: Sequence[Keyed], kept: Sequence[np.ndarray | None], checker: Checker) -> Wide:
+    """`kept` lists the rows of each part that hold forecasts, with None for all of them."""
+    first = parts[0].sheet
+    alike = first.forecast is None and all(own is None for own in kept) and all(_alike(first, p.sheet) for p in parts)
+    if alike and (wide := _end_to_end(parts)):
+        return wide
+    rows = [np.arange(len(part.time)) if own is None else own for part, own in zip(parts, kept, strict=True)]
+    series, origin, time = (
+        stack([getattr(part, role)[slice(None) if own is None else own] for part, own in zip(parts, kept, strict=True)])
+        for role in _KEYS
+    )
+    example, slots = group([series, origin, time - origin])
+    wide = Wide(series[example], origin[example], time[example])
+    if len(example) * limits.MODELS.most > limits.EMPTY_CELLS.most:
+        _refuse_mostly_empty(parts, len(example))
+    for part, own, slot in zip(parts, rows, np.split(slots, np.cumsum([len(r) for r in rows])[:-1]), strict=True):
+        _add_forecasts(wide, part, own, slot, checker)
+        _add_actuals(wide, part, own, slot, checker)
+        _add_extras(wide, part, own, slot)
+    return wide
+
+
+def _wide_columns(sheet: Sheet) -> dict[Column, pl.Series]:
+    points: dict[Column, pl.Series] = {(model, None): column for model, column in sheet.models.items()}
+    return points | {(m, round(q, 9)): column for m, levels in sheet.quantiles.items() for q, column in levels.items()}
+
+
+def _alike(one: Sheet, other: Sheet) -> bool:
+    """Whether two sheets have the same columns."""
+
+    def columns(sheet: Sheet) -> tuple[object, ...]:
+        levels = [(model, *own) for model, own in sheet.quantiles.items()]
+        extras = {name: column.dtype for name, column in sheet.extras.items()}
+        return sheet.forecast is None, sheet.actual is None, list(sheet.models), levels, extras
+
+    return columns(one) == columns(other)
+
+
+def _end_to_end(parts: Sequence[Keyed]) -> Wide | None:
+    """Wide sheets with the same columns need no join, unless a key repeats."""
+    sheets, places = [part.sheet for part in parts], _places_by_series(parts)
+    rows = sum(map(len, sheets))
+
+    def stacked(pieces: Sequence[np.ndarray]) -> np.ndarray:
+        if places is None:
+            return stack(pieces)
+        whole = np.empty(rows, pieces[0].dtype)
+        for place, piece in zip(places, pieces, strict=True):
+            whole[place] = piece
+        return whole
+
+    def values(columns: Sequence[pl.Series | None]) -> Any:
+        pairs = zip(sheets, columns, strict=True)
+        pieces = [numbers(sheet, column) for sheet, column in pairs if column is not None]
+        return stacked(pieces) if pieces else None
+
+    keys = in_threads(lambda role: stacked([getattr(p, role) for p in parts]), _KEYS, rows * (len(parts) > 1))
+    columns = [{None: sheet.actual} | _wide_columns(sheet) for sheet in sheets]
+    jobs: list[Callable[[], Any]] = [partial(repeats, keys)]
+    jobs += [partial(values, [own[name] for own in columns]) for name in columns[0]]
+    (again, _), actual, *forecasts = side_by_side(jobs, rows // 8)
+    if len(again):
+        return None
+    extras = {name: pl.concat([sheet.extras[name] for sheet in sheets]) for name in sheets[0].extras}
+    if places is not None and extras:
+        order = stacked(np.split(np.arange(rows), np.cumsum([len(sheet) for sheet in sheets])[:-1]))
+        extras = {name: column.gather(order) for name, column in extras.items()}
+    series, origin, time = keys
+    return Wide(series, origin, time, actual, dict(zip(_wide_columns(sheets[0]), forecasts, strict=True)), extras)
+
+
+def _places_by_series(parts: Sequence[Keyed]) -> list[np.ndarray] | None:
+    """Files of one origin each are copied anyway, so their rows may as well go where each series stands together."""
+    runs = [runs_of([part.series]) for part in parts] if len(parts) > 1 else []
+    if not runs or any(isinstance(own, Apart) for own in runs):
+        return None
+    series = np.concatenate([own.heads(part.series) for own, part in zip(runs, parts, strict=True)])
+    if (series[1:] >= series[:-1]).all():
+        return None
+    order, lengths = order_of(series), np.hstack([own.lengths for own in runs])
+    starts = np.empty_like(lengths)
+    starts[order] = lengths[order].cumsum() - lengths[order]
+    pieces = np.split(starts, np.cumsum([len(own.firsts) for own in runs])[:-1])
+    return [own.spread(start - own.firsts) + np.arange(own.rows) for own, start in zip(runs, pieces, strict=True)]
+
+
+def _refuse_mostly_empty(parts: Sequence[Keyed], rows: int) -> None:
+    """Models that share no rows make a wide table that grows with the square of the input."""
+    models: set[object] = set()
+    filled = 0
+    for sheet in (part.sheet for part in parts):
+        models.update(sheet.models, sheet.quantiles, () if sheet.model is None else factorize(sheet.model)[0])
+        filled += len(sheet) * max(1, len(sheet.models))
+    limits.EMPTY_CELLS.check(rows * len(models) - filled, f"{parts[0].sheet.name}, with a column for each model,")
+
+
+def _columns(part: Keyed, rows: np.ndarray | slice) -> Iterator[tuple[Column, np.ndarray | slice, np.ndarray]]:
+    """Each forecast column of a sheet: its name, which of `rows` it covers, and its values there."""
+    sheet = part.sheet
+    for name, column in _wide_columns(sheet).items():
+        yield name, slice(None), numbers(sheet, column)[rows]
+    if sheet.forecast is None or sheet.model is None:
+        return
+    values = numbers(sheet, sheet.forecast)[rows]
+    names, model_codes = factorize(sheet.model)
+    levels_seen, level_codes = pl.Series([None]), np.zeros(len(sheet), np.int64)
+    if sheet.level is not None:
+        levels_seen, level_codes = factorize(sheet.level.fill_nan(None).round(9))
+    codes = (model_codes * len(levels_seen) + level_codes)[rows]
+    members = [(own, code) for code, own in enumerate(split_by(codes, len(names) * len(levels_seen))) if len(own)]
+    for own, code in sorted(members, key=lambda member: member[0][0]):
+        yield (str(names[code // len(levels_seen)]), levels_seen[code % len(levels_seen)]), own, values[own]
+
+
+def _add_forecasts(wide: Wide, part: Keyed, rows: np.ndarray, slots: np.ndarray, checker: Checker) -> None:
+    for column, own, values in _columns(part, rows):
+        slot = slots[own]
+        checker.refuse_repeats(part, [slot], rows[own])
+        if column not in wide.columns:
+            wide.columns[column] = np.full(len(wide.time), np.nan)
+        elif (taken := ~np.isnan(wide.columns[column][slot])).any():
+            row = int(rows[own][taken.argmax()])
+            raise InputError(
+                f'{checker.subject(part, row)} has a duplicate forecast of "{column[0]}" for '
+                f"{checker.calendar.label(part.time[row])}: an earlier file has one from the same origin. "
+                "Keep one, or give the models different names."
+            )
+        wide.columns[column][slot] = values
+
+
+def _add_actuals(wide: Wide, part: Keyed, rows: np.ndarray, slots: np.ndarray, checker: Checker) -> None:
+    if part.sheet.actual is None:
+        return
+    values = numbers(part.sheet, part.sheet.actual)[rows]
+    if wide.actual is None:
+        wide.actual = np.full(len(wide.time), np.nan)
+    new = ~np.isnan(values) & np.isnan(wide.actual)[slots]
+    wide.actual[slots[new]] = values[new]
+    unequal = np.flatnonzero(wide.actual[slots] != values)
+    # One tool may have saved the actuals in single precision.
+    clash = unequal[np.abs(wide.actual[slots[unequal]] - values[unequal]) > 1e-6 * np.abs(values[unequal])]
+    if len(clash):
+        row = int(rows[clash[0]])
+        raise InputError(
+            f"{checker.subject(part, row)} has two actuals for {checker.calendar.label(part.time[row])}: "
+            f"{values[clash[0]]:.10g} here and {wide.actual[slots[clash[0]]]:.10g} elsewhere. "
+            "Models must be scored against the same outcomes: correct one, or give the actuals in a file of their own."
+        )
+
+
+def _add_extras(wide: Wide, part: Keyed, rows: np.ndarray, slots: np.ndarray) -> None:
+    if not part.sheet.extras:
+        return
+    source = np.full(len(wide.time), -1)
+    source[slots] = rows
+    for name, column in part.sheet.extras.items():
+        values = gather(column, source)
+        earlier = wide.extras.get(name)
+        if earlier is not None and earlier.dtype != values.dtype:
+            earlier, values = earlier.cast(pl.String), values.cast(pl.String)
+        wide.extras[name] = values if earlier is None else earlier.fill_null(values)
+
+
+def gather(column: pl.Series, rows: np.ndarray) -> pl.Series:
+    """The column at these rows, with null for -1."""
+    index = pl.Series(rows)
+    return column.gather(index.set(index < 0, None))

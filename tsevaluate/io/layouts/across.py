@@ -1,0 +1,90 @@
+"""Tables with a column for each period, as planners keep them."""
+
+import re
+from dataclasses import replace
+
+import polars as pl
+
+from tsevaluate.io.layouts import names
+from tsevaluate.io.layouts.declared import Layout
+from tsevaluate.io.layouts.draft import Draft
+from tsevaluate.io.layouts.melting import melt
+from tsevaluate.io.layouts.totals import drop_totals
+from tsevaluate.io.readers.dates import read_times
+from tsevaluate.io.readers.spellings import TOTAL, kind_of, spelling_of, tidy
+from tsevaluate.io.readers.table import Table
+
+ACROSS = Layout("a column for each period")
+_NUMBERED_PERIOD = r"(19|20)\d\d([0-5]\d([0-3]\d)?)?|[2-6]\d{4}"  # 2024, 202403, 20240331, or a spreadsheet's 45382
+
+
+def split_date(label: str) -> tuple[str, str] | None:
+    """The words and the date in a label that has a date at one end.
+
+    >>> split_date("Stat Feb-24"), split_date("2024-03 consensus"), split_date("ARIMA 211")
+    (('Stat', 'Feb-24'), ('consensus', '2024-03'), None)
+    """
+    if not re.search(r"\d\d", label) or len(label) > 100:
+        return None
+    if kind_of(label) == "time":
+        return "", label
+    cuts = list(re.finditer(r"[ _]+(?:- )?", label))
+    pairs = [(label[: cut.start()], label[cut.end() :]) for cut in cuts]
+    pairs += [(date, words) for words, date in reversed(pairs)]
+    dated = [(words, date.strip("()")) for words, date in pairs if kind_of(date.strip("()")) == "time"]
+    # A word before a full date passes for a weekday.
+    return next(((words, date) for words, date in dated if not re.match(r"[^\W\d]+ \d+\W\d+\W\d", date)), None)
+
+
+def unpivot(draft: Draft) -> Draft:
+    """The same table with a row for each period, if its columns are periods."""
+    table, roles = draft.table, draft.roles
+    if roles.has("time") or any(table.kind(c) in ("time", "number") for c in roles.find(names.ALIASES["time"])):
+        return draft
+    headed = {column: split for column in roles.free if (split := split_date(column))}
+    headed = headed or {column: ("", column) for column in roles.free if re.fullmatch(_NUMBERED_PERIOD, column)}
+    periods = _without_subtotals(headed)
+    free = [column for column in roles.free if column not in headed]
+    made = roles.find(name for role in ("origin", "issued", "vintage", "model") for name in names.ALIASES[role])
+    if len(periods) < 2 or any(table.kind(column) == "time" and column not in made for column in free):
+        return draft
+    versions, dates = zip(*periods.values(), strict=True)
+    heads = Table(f"{table.name}, header", {"period": pl.Series(dates)}, table.options, notes=table.notes)
+    (times,), period = read_times(heads, ["period"])
+
+    kept = [column for column in table.columns if column not in headed]
+    labels = [column for column in kept if table.columns[column].dtype == pl.String and table.kind(column) == "text"]
+    drop_totals(table, labels)
+    _repeat_labels(table, labels)
+    sums = [column for column in free if re.search(TOTAL, column) or names.plain(column) in ("ytd", "fy")]
+    melted, which, values = melt(table, [column for column in kept if column not in sums], list(periods))
+
+    long = Draft(melted, replace(roles, free=[c for c in free if c not in sums]), draft.history, ACROSS)
+    with_role = roles.find(names.EXTRA_ROLES + names.ALIASES["horizon"]) + made
+    long.rule_out(c for c in long.numbers if c not in with_role)  # figures that belong to a whole row, such as a price
+    time = long.add("time", "period", times.gather(which))
+    if period:
+        melted.periods = {time: period}
+    if any(versions):
+        long.add("model", "version", pl.Series(versions).gather(which))
+    long.add(None, "value", values)
+    return long
+
+
+def _without_subtotals(headed: dict[str, tuple[str, str]]) -> dict[str, tuple[str, str]]:
+    """Beside weeks or months, a quarter or a year adds them up."""
+    lengths = {column: getattr(spelling_of(tidy(date)), "period", None) for column, (_, date) in headed.items()}
+    if set(lengths.values()) <= {"quarter", "year", None}:
+        return headed
+    return {column: split for column, split in headed.items() if lengths[column] not in ("quarter", "year")}
+
+
+def _repeat_labels(table: Table, labels: list[str]) -> None:
+    """Pivot tables write an outer label on its first row only."""
+    if len(labels) < 2 or not len(table) or table.text(labels[-1]).has_nulls():
+        return
+    for column in labels[:-1]:
+        cells = table.text(column)
+        sparse = cells.has_nulls() and (column == labels[0] or 2 * cells.null_count() >= len(cells))
+        if sparse and cells[0] is not None and cells.drop_nulls().is_unique().all():
+            table.columns[column] = cells.forward_fill()

@@ -1,0 +1,124 @@
+"""A few thousand rows of a table, by which its columns are judged however long it is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.io.layouts.draft import Draft
+
+_ROWS = 4000
+_EACH_END = 50_000  # rows that are searched for whole series
+_FEWEST_SERIES = 4
+_SPREAD = 500  # rows from all along the table
+_MOST_PIECES = 8
+_LONGEST_HISTORY = 1_000_000  # rows that are searched for the excerpt's actuals
+_HUGE = 1e100  # squares and sums of smaller values are finite
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Series, times and origins are codes from 0, and times count upwards. A missing value is NaN."""
+
+    series: np.ndarray
+    time: np.ndarray
+    origin: np.ndarray
+    actual: np.ndarray
+    values: dict[str, np.ndarray]
+
+
+def excerpt_of(pieces: Sequence[Draft], columns: Sequence[str], histories: Sequence[Draft] = ()) -> Excerpt:
+    """`pieces` all have these numeric columns. Where they have no actuals, the `histories` are asked."""
+    pieces = pieces[:: -(-len(pieces) // _MOST_PIECES)]
+    rows = [some_rows(piece) for piece in pieces]
+    frame = pl.concat(_keyed(piece, own) for piece, own in zip(pieces, rows, strict=True))
+    actual = frame["actual"]
+    if actual.null_count() == len(actual) and 0 < sum(len(past.table) for past in histories) <= _LONGEST_HISTORY:
+        actual = _actuals_from(histories, frame)
+    values = {
+        column: np.concatenate([_finite(p.values(column).gather(own)) for p, own in zip(pieces, rows, strict=True)])
+        for column in columns
+    }
+    return Excerpt(_codes(frame["series"]), _time_codes(frame["time"]), _codes(frame["made"]), _finite(actual), values)
+
+
+def some_rows(draft: Draft) -> np.ndarray:
+    """Whole series as far as the two ends of the table hold them, and some rows from in between."""
+    length = len(draft.table)
+    if length <= _ROWS:
+        return np.arange(length)
+    ends = np.arange(length) if length <= 2 * _EACH_END else np.r_[:_EACH_END, length - _EACH_END : length]
+    series = row_hashes(draft, draft.roles.many["series"], ends)
+    distinct = series.unique().sort()
+    wanted = distinct.head(max(_FEWEST_SERIES, len(distinct) * _ROWS // len(ends)))
+    rows = ends[series.is_in(wanted.implode()).to_numpy()]
+    return np.unique(np.r_[rows[: _ROWS // 2], rows[-_ROWS // 2 :], 0 : length : length // _SPREAD | 1])
+
+
+def row_hashes(draft: Draft, columns: Sequence[str], rows: np.ndarray) -> pl.Series:
+    """One number for each of these rows, which is equal where they agree in these columns."""
+    cells = [draft.table.columns[c].gather(rows) for c in columns if draft.table.columns[c].dtype != pl.Object]
+    return pl.DataFrame({str(at): own for at, own in enumerate([np.zeros(len(rows), bool), *cells])}).hash_rows()
+
+
+def is_fixed_within(groups: np.ndarray, values: np.ndarray) -> bool:
+    """Whether values differ between groups of rows and never inside one.
+
+    >>> is_fixed_within(np.array([0, 0, 1, 1]), np.array([5.0, 5, 7, 7]))
+    True
+    """
+    filled = ~np.isnan(values)
+    order = np.argsort(groups[filled], kind="stable")
+    groups, values = groups[filled][order], values[filled][order]
+    same_group, same_value = groups[1:] == groups[:-1], values[1:] == values[:-1]
+    return bool(same_group.sum() >= len(groups) / 3 and same_value[same_group].all() and not same_value.all())
+
+
+def _keyed(draft: Draft, rows: np.ndarray) -> pl.DataFrame:
+    roles = draft.roles
+    no_actual = pl.repeat(None, len(rows), dtype=pl.Float64, eager=True)
+    return pl.DataFrame(
+        {
+            "series": _as_text(draft, roles.many["series"], rows),
+            "time": _as_text(draft, roles.columns("time"), rows).str.replace(r" 00:00:00[.0]*$", ""),
+            "made": _as_text(draft, roles.columns("origin", "issued"), rows),
+            "actual": draft.values(roles.one["actual"]).gather(rows) if roles.has("actual") else no_actual,
+        }
+    )
+
+
+def _as_text(draft: Draft, columns: Sequence[str], rows: np.ndarray) -> pl.Series:
+    text = pl.repeat("", len(rows), eager=True)
+    for name in sorted(columns, key=str.casefold):
+        column = draft.table.columns[name]
+        if draft.table.kind(name) != "other":
+            text = text + "|" + column.gather(rows).cast(pl.String).fill_null("")
+    return text
+
+
+def _actuals_from(histories: Sequence[Draft], frame: pl.DataFrame) -> pl.Series:
+    """Matched by keys as they are written, which is enough for a hint."""
+    found, wanted = [], frame["series"].unique().implode()
+    for past in histories:
+        series = _as_text(past, past.roles.many["series"], np.arange(len(past.table)))
+        found.append(_keyed(past, series.is_in(wanted).arg_true().to_numpy()))
+    known = pl.concat(found).unique(["series", "time"], keep="last")
+    return frame.drop("actual").join(known, on=["series", "time"], how="left", maintain_order="left")["actual"]
+
+
+def _finite(column: pl.Series) -> np.ndarray:
+    values = column.to_numpy()
+    return np.where(np.abs(values) < _HUGE, values, np.nan)
+
+
+def _codes(labels: pl.Series) -> np.ndarray:
+    return labels.rank("dense").to_numpy().astype(np.int64) - 1
+
+
+def _time_codes(labels: pl.Series) -> np.ndarray:
+    """Counts and ISO dates sort as text. Other labels are taken in the order in which they first appear."""
+    distinct = labels.unique(maintain_order=True)
+    if distinct.str.contains(r"^\|(\d+$|\d{4}-)").all():
+        distinct = pl.Series(sorted(distinct, key=lambda label: (len(label), label)))
+    return labels.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int64)

@@ -1,0 +1,225 @@
+"""The tables of a hubverse hub: model output, the oracle's outcomes, and the time series as it was published."""
+
+import datetime as dt
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.errors import InputError, listing
+from tsevaluate.io.layouts import names
+from tsevaluate.io.layouts.declared import Layout
+from tsevaluate.io.layouts.draft import Draft
+from tsevaluate.io.layouts.roles import match
+from tsevaluate.io.layouts.samples import forecast_numbers, reduce_draws
+from tsevaluate.io.readers.dates import read_times
+from tsevaluate.io.readers.numbers import read_numbers
+from tsevaluate.io.readers.table import Table, tidy_column
+from tsevaluate.io.sheet import Sheet
+
+HUB, ORACLE = Layout("hubverse", nowcasts=True), Layout("hubverse oracle output")
+WEEKS_AHEAD = "reference date plus horizon"  # the time column, where a hub has none
+_OUTPUT = ("output_type", "output_type_id", "value")
+_SCORED = ("quantile", "mean", "median", "sample")
+_TARGET_DATES = ("target_end_date", "target_date")
+
+
+def read_hubs(drafts: list[Draft]) -> list[Draft]:
+    """The same tables with their roles, less those that hold nothing to score."""
+    outputs = [draft for draft in drafts if len(draft.roles.find(_OUTPUT)) == len(_OUTPUT)]
+    oracles = [draft for draft in drafts if draft.roles.find(["oracle_value"])]
+    for draft in outputs:
+        _keep_scored(draft)
+    scored = [draft for draft in outputs if len(draft.table)]
+    if outputs and not scored:
+        raise InputError(
+            f"{outputs[0].table.name} holds no output that can be scored. "
+            "Give quantiles, a mean, a median or samples, for targets that have a date."
+        )
+    _report_unscored([draft for draft in outputs if draft not in scored], scored)
+    has_points = any((_kinds(draft) != "quantile").any() for draft in scored)
+    for draft in scored:
+        _read_output(draft, has_points)
+    for draft in oracles:
+        _read_oracle(draft)
+    if oracles:
+        _let_oracles_decide(oracles, [draft for draft in drafts if draft.roles.find(["observation"])])
+    return [draft for draft in drafts if draft in scored or draft not in outputs]
+
+
+def _kinds(draft: Draft) -> pl.Series:
+    written = draft.table.text(draft.roles.find(["output_type"])[0])
+    distinct = written.unique().drop_nulls()
+    return written.replace(distinct, tidy_column(distinct))
+
+
+def _is_blank(table: Table, name: str) -> pl.Series:
+    column = table.columns[name]
+    return column.is_null() if column.dtype.is_temporal() else tidy_column(table.text(name)).is_null()
+
+
+def _keep_scored(draft: Draft) -> None:
+    table, roles = draft.table, draft.roles
+    if not table.labelled and table.label:  # files are named for their round and their model
+        table.label = re.sub(r"^\d{4}-\d\d-\d\d-", "", table.label)
+    table.keep(_kinds(draft).is_in(_SCORED).fill_null(False), "its output type is not scored")
+    if when := roles.columns("time", "horizon") + roles.find([*_TARGET_DATES, "horizon"]):
+        undated = pl.select(pl.all_horizontal(_is_blank(table, name) for name in when)).to_series()
+        table.keep(~undated, "its target has no date, as a season's peak has none")
+    table.kinds.clear()
+
+
+def _report_unscored(empty: list[Draft], scored: list[Draft]) -> None:
+    for draft in empty:
+        scored[0].table.dropped.update(draft.table.dropped)
+        scored[0].table.notes += draft.table.notes
+    lost = {draft.table.label: draft for draft in empty}
+    for label in {draft.table.label for draft in scored}:
+        lost.pop(label, None)
+    for label, draft in lost.items():
+        if label in draft.known:
+            raise InputError(f'"{label}" sent no quantiles, mean, median or samples for a dated target. Name another.')
+    if lost:
+        scored[0].table.notes.append(f"Left out {listing(lost)}: no quantiles, mean, median or samples to score.")
+
+
+def _read_output(draft: Draft, has_points: bool) -> None:
+    """Each forecast's point is its mean, or else its median. Samples stand in for what a team did not send."""
+    table, roles = draft.table, draft.roles
+    kind, level, value = roles.find(_OUTPUT)
+    apart = {kind, level, value, *roles.many["ignore"]}
+    tasks = [column for column in table.columns if column not in apart and not names.is_row_number(column)]
+    kinds = _kinds(draft)
+    if (kinds == "sample").any():
+        _summarise_samples(table, tasks or [kind], kinds, (kind, level, value))
+        kinds = _kinds(draft)
+    table.columns[level] = table.text(level).set(kinds != "quantile", None)
+    if has_points:
+        _choose_points(table, tasks or [kind], kinds, level)
+    table.kinds.clear()
+    draft.layout = HUB
+    roles.give("ignore", kind)
+    roles.give("level", level)
+    if not roles.has("forecast"):
+        roles.give("forecast", value)
+    if not roles.has("model") and (models := roles.find(["model_id"])):
+        roles.give("model", models[0])
+    if not roles.has("time") and not roles.find(_TARGET_DATES):
+        _date_targets(draft)
+
+
+def _has(forecast: np.ndarray, rows: pl.Series) -> pl.Series:
+    """For each row, whether its forecast has one of these rows."""
+    return pl.Series(np.isin(forecast, forecast[rows.to_numpy()]))
+
+
+def _summarise_samples(table: Table, tasks: list[str], kinds: pl.Series, output: tuple[str, str, str]) -> None:
+    kind, level, value = output
+    table.columns[kind] = kinds
+    table.keep((kinds != "sample") | ~_has(forecast_numbers(table, tasks), kinds == "quantile"))
+    drawn = (table.columns[kind] == "sample").to_numpy()
+    if not drawn.any():
+        return
+    levels = reduce_draws(table, forecast_numbers(table, tasks), drawn, level, value)
+    made = table.columns[kind] == "sample"
+    table.columns[level] = levels.cast(pl.String).zip_with(made, table.text(level)).alias(level)
+    table.columns[kind] = table.columns[kind].set(made & levels.is_not_null(), "quantile")  # the rest are their means
+
+
+def _choose_points(table: Table, tasks: list[str], kinds: pl.Series, level: str) -> None:
+    forecast, levels = forecast_numbers(table, tasks), read_numbers(table, level)
+    is_quantile = kinds == "quantile"
+    is_point = kinds == "mean"
+    for stand_in in (kinds == "median", kinds == "sample", ((levels - 0.5).abs() < 1e-6).fill_null(False)):
+        is_point |= stand_in & ~_has(forecast, is_point)
+    quantiles, points = is_quantile.arg_true(), is_point.arg_true()
+    if (is_point & ~kinds.is_in(["mean", "sample"])).any():
+        table.notes.append("Where a team sent no mean, its median is its point forecast.")
+    table.gather(pl.concat([quantiles, points]))
+    table.columns[level] = levels.gather(quantiles).extend_constant(None, len(points))
+
+
+def _date_targets(draft: Draft) -> None:
+    """Most hubs count horizons in weeks. `refuse_weeks_beside_days` catches the others."""
+    table, roles = draft.table, draft.roles
+    dated, ahead = roles.find(["reference_date", "origin_date", "forecast_date"]), roles.find(["horizon"])
+    if not (dated and ahead):
+        return
+    (start,), _ = read_times(table, dated[:1])
+    if not start.dtype.is_temporal():
+        return
+    steps = read_numbers(table, ahead[0]).cast(pl.Int32, strict=False)
+    draft.add("time", WEEKS_AHEAD, pl.select(start + pl.duration(weeks=pl.lit(steps))).to_series())
+    table.notes.append("Targets were taken to lie `horizon` weeks after the reference date.")
+
+
+def refuse_weeks_beside_days(sheets: Sequence[Sheet]) -> None:
+    """Daily actuals would match targets that were placed a week apart, and score each against the wrong day."""
+    guessed = [sheet for sheet in sheets if sheet.time.name == WEEKS_AHEAD]
+    for past in (sheet for sheet in sheets if guessed and sheet.is_history and sheet.time.dtype.is_temporal()):
+        if past.time.drop_nulls().dt.weekday().n_unique() > 1:
+            raise InputError(
+                f"{guessed[0].name} does not say how long a step of its horizon is, and {past.name} is not weekly. "
+                "Add a column target_end_date."
+            )
+
+
+def _read_oracle(draft: Draft) -> None:
+    """An oracle repeats each outcome for every output type and horizon. Its as_of dates the file, not a release."""
+    table, roles = draft.table, draft.roles
+    draft.layout, draft.history = ORACLE, True
+    if roles.find(["output_type"]):
+        table.keep(_kinds(draft).is_in(_SCORED).fill_null(False))
+    for name in roles.find(_TARGET_DATES):
+        table.keep(~_is_blank(table, name))
+    table.kinds.clear()
+    if not roles.has("actual"):
+        roles.give("actual", roles.find(["oracle_value"])[0])
+    roles.ignore(roles.find(["output_type", "output_type_id", "horizon", "reference_date", "origin_date"]))
+    kept = [name for name in table.columns if name not in roles.many["ignore"]]
+    table.keep(pl.Series(forecast_numbers(table, kept) == np.arange(len(table))))
+
+
+def _dates(draft: Draft, role: str) -> pl.Series | None:
+    columns = draft.roles.columns(role) or draft.roles.find(names.ALIASES[role])
+    found = [name for name in columns if draft.table.kind(name) == "time"]
+    return read_times(draft.table, found[:1])[0][0].cast(pl.Date) if found else None
+
+
+def _let_oracles_decide(oracles: list[Draft], series: list[Draft]) -> None:
+    """The oracle is the last word on each outcome. The time series says what was known before."""
+    stamps = [dates for draft in oracles if (dates := _dates(draft, "vintage")) is not None]
+    if stamps and pl.concat(stamps).n_unique() == 1:
+        for draft in oracles:
+            draft.roles.ignore(draft.roles.find(["as_of"]))
+    releases = [dates for draft in series if (dates := _dates(draft, "vintage")) is not None]
+    if not releases:
+        for draft in series:
+            for oracle in oracles:
+                _leave_to_oracle(draft, oracle)
+        return
+    times = [dates for draft in oracles if (dates := _dates(draft, "time")) is not None]
+    final = max(date for dates in (*releases, *times) for date in dates.drop_nulls().unique()) + dt.timedelta(days=1)
+    for draft in oracles:
+        stamp = _dates(draft, "vintage")
+        draft.roles.ignore(draft.roles.find(["as_of"]))
+        if stamp is not None:
+            draft.table.keep(stamp == pl.concat(stamps).max())
+        draft.add("vintage", "final release", pl.repeat(final, len(draft.table), eager=True))
+
+
+def _leave_to_oracle(series: Draft, oracle: Draft) -> None:
+    """Blank the values of a time series with no releases, where the oracle has its own."""
+    keys = [*oracle.roles.many["series"], *oracle.labels]
+    shared = [(own, key) for key in keys if (own := match(key, series.table.columns))]
+    ours, theirs = (_dates(draft, "time") for draft in (series, oracle))
+    if ours is None or theirs is None:
+        return
+    left = pl.DataFrame({"": ours} | {other: series.table.text(own) for own, other in shared})
+    right = pl.DataFrame({"": theirs} | {other: oracle.table.text(other) for _, other in shared})
+    right = right.filter(read_numbers(oracle.table, oracle.roles.one["actual"]).is_not_nan())
+    covered = left.with_row_index(" row").join(right, right.columns, "semi")[" row"]
+    (name,) = series.roles.find(["observation"])
+    series.table.kinds[name] = "number"
+    series.table.columns[name] = read_numbers(series.table, name).clone().scatter(covered, None)

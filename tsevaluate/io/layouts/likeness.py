@@ -1,0 +1,140 @@
+"""What a column of numbers is like, beside the actuals. Arrays are aligned by row, and NaN is a missing value."""
+
+import numpy as np
+
+from tsevaluate.io.layouts.excerpt import Excerpt
+
+FEWEST_ROWS = 8  # for a likeness that chance could give
+FEWEST_FOR_A_FORMULA = 3
+_FORMULA_ROWS = 64
+_MOST = 0.8  # of the rows
+_ROUNDING = 0.501  # the most that rounding to a whole number changes
+_LONGEST_SHIFT = 371  # 53 weeks of days
+_SHIFT_ROWS = 200
+# (offset, scale): a fraction or a percentage, with either sign, or what it leaves of the whole
+_UNITS = np.array([(0, 1), (0, -1), (0, 100), (0, -100), (1, -1), (100, -100)], float)
+
+
+def filled(*columns: np.ndarray) -> list[np.ndarray]:
+    """The columns on the rows where all have a value."""
+    rows = ~np.isnan(columns).any(axis=0)
+    return [column[rows] for column in columns]
+
+
+def mean_error(values: np.ndarray, actual: np.ndarray) -> float:
+    values, actual = filled(values, actual)
+    return float(np.abs(values - actual).mean()) if len(values) else np.inf
+
+
+def is_closer(values: np.ndarray, rival: np.ndarray, actual: np.ndarray) -> bool:
+    """Whether `values` has the smaller error on the rows that both have."""
+    values, rival, actual = filled(values, rival, actual)
+    return mean_error(values, actual) < mean_error(rival, actual)
+
+
+def correlation(values: np.ndarray, actual: np.ndarray) -> float:
+    """Zero where either is constant."""
+    values, actual = filled(values, actual)
+    if len(values) < 2 or not (spread := values.std() * actual.std()):
+        return 0.0
+    return float(((values - values.mean()) * (actual - actual.mean())).mean() / spread)
+
+
+def is_off_level(values: np.ndarray, actual: np.ndarray, factor: float) -> bool:
+    """Whether it is so many times larger or smaller. Neither a few wild values nor a forecast of zero is.
+
+    A good forecast of something that changes sign, or is mostly zero, may well be much smaller than it.
+    """
+    values, actual = filled(values, actual)
+    if len(values) < FEWEST_FOR_A_FORMULA or not (values.any() and actual.any()):
+        return False
+    larger = np.median(np.abs(values)) > factor * np.abs(actual).mean()
+    return bool(larger or (actual.min() >= 0 and factor * np.abs(values).mean() < np.median(actual)))
+
+
+def is_part_of(values: np.ndarray, whole: np.ndarray) -> bool:
+    """Whether it equals `whole` wherever it has a value."""
+    return bool((np.isnan(values) | np.isclose(values, whole, rtol=1e-6, atol=0)).all())
+
+
+def is_opposite(values: np.ndarray, actual: np.ndarray) -> bool:
+    """Whether it is 1 where the outcome is 0, and 0 where it is 1."""
+    values, actual = filled(values, actual)
+    return len(values) >= FEWEST_ROWS and set(actual) == {0, 1} and np.array_equal(values, 1 - actual)
+
+
+def is_multiple(values: np.ndarray, other: np.ndarray, series: np.ndarray) -> bool:
+    """Whether it is `other` times a number that is fixed for each series, such as a price."""
+    values, other, series = filled(values, np.where(other == 0, np.nan, other), series)
+    if len(values) < FEWEST_ROWS or np.array_equal(values, other):
+        return False
+    order = np.argsort(series, kind="stable")
+    each, other, series = (values / other)[order], other[order], series[order]
+    changes = (series[1:] == series[:-1]) & (other[1:] != other[:-1])
+    return bool(changes.any() and np.isclose(each[1:], each[:-1], rtol=0.01)[changes].mean() > 0.9)
+
+
+def factors_differ(values: np.ndarray, other: np.ndarray) -> bool:
+    values, other = filled(values, np.where(other == 0, np.nan, other))
+    return not np.allclose(values / other, np.median(values / other), rtol=0.05)
+
+
+def is_counter(values: np.ndarray) -> bool:
+    steps = np.diff(values[~np.isnan(values)])
+    return len(steps) >= FEWEST_ROWS and bool((steps == 1).mean() >= _MOST)
+
+
+def error_measures(forecast: np.ndarray, actual: np.ndarray) -> np.ndarray:
+    """The usual ways to state a forecast's error on a row, one in each row of the result."""
+    error = forecast - actual
+    with np.errstate(all="ignore"):
+        larger, middle = np.maximum(forecast, actual), (np.abs(forecast) + np.abs(actual)) / 2
+        signed = [error, error / actual, error / forecast, error / larger, error / middle]
+        measures = np.array([*signed, *np.abs(signed), error**2, np.maximum(error, 0), np.maximum(-error, 0)])
+        stated = (_UNITS[:, :1, None] + _UNITS[:, 1:, None] * measures).reshape(-1, len(error))
+    accuracies = stated[-2 * len(measures) :]
+    return np.vstack([stated, np.maximum(accuracies, 0)])
+
+
+def measures_error(values: np.ndarray, forecast: np.ndarray, actual: np.ndarray) -> bool:
+    """Whether it is one of the forecast's `error_measures`, give or take rounding.
+
+    >>> measures_error(np.array([90.0, 95, 98]), np.array([1100.0, 1900, 1020]), np.array([1000.0, 2000, 1000]))
+    True
+    """
+    # Where either is zero, the error is the other one.
+    columns = filled(values, np.where(forecast == 0, np.nan, forecast), np.where(actual == 0, np.nan, actual))
+    values, forecast, actual = (own[:: len(own) // _FORMULA_ROWS + 1] for own in columns)
+    if len(values) < FEWEST_FOR_A_FORMULA or not values.std():
+        return False
+    tolerance = min(_ROUNDING, 0.2 * values.std())
+    matches = np.abs(np.vstack([forecast, actual, error_measures(forecast, actual)]) - values) <= tolerance
+    shares = matches.mean(axis=1)
+    return bool(shares[2:].max() >= 0.95 and shares[:2].max() < 0.5)
+
+
+def share_equal(values: np.ndarray, actual: np.ndarray) -> float:
+    """The share of the rows with an actual other than zero on which it is that actual, or that actual rounded."""
+    values, actual = filled(values, np.where(actual == 0, np.nan, actual))
+    if len(values) < FEWEST_ROWS:
+        return 0.0
+    rounded = (values == values.round()).all() and actual.std() > 10 * _ROUNDING
+    return float(np.isclose(values, actual, rtol=1e-6, atol=_ROUNDING if rounded else 0).mean())
+
+
+def is_shifted_actual(values: np.ndarray, excerpt: Excerpt) -> bool:
+    """Whether it is the same series' actual of a fixed number of periods earlier or later."""
+    actual, series, time = excerpt.actual, excerpt.series, excerpt.time
+    rows = np.flatnonzero(~np.isnan(values) & (values != 0))
+    if len(rows) < FEWEST_ROWS or np.isin(values[rows], actual).mean() < 0.2:
+        return False
+    rows = rows[:: len(rows) // _SHIFT_ROWS + 1]
+    key = series * (time.max() + 2 * _LONGEST_SHIFT) + time
+    order = np.argsort(key)
+    shifts = np.r_[-_LONGEST_SHIFT:0, 1 : _LONGEST_SHIFT + 1]
+    wanted = key[rows] + shifts[:, None]
+    found = order[np.searchsorted(key[order], wanted).clip(max=len(key) - 1)]
+    present = (key[found] == wanted) & ~np.isnan(actual[found])
+    n_present, n_equal = present.sum(axis=1), (present & (actual[found] == values[rows])).sum(axis=1)
+    enough = n_present >= max(FEWEST_ROWS, len(rows) / 5)
+    return bool(values[rows].std() and (enough & (n_equal >= _MOST * n_present)).any())

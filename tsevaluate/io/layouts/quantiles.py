@@ -1,0 +1,83 @@
+"""Columns that hold a model's quantiles or the ends of its intervals, by the names that tools give them."""
+
+import re
+from collections.abc import Sequence
+
+from tsevaluate.io.layouts.names import plain
+
+_OWNER, _NUMBER = r"(?:(?P<owner>.*?)[-_ .]+)??", r"(?P<number>\d+(?:[.,]\d+)?(?:e-\d+)?)"
+_SIDE = r"(?P<side>lo|hi|low|high|lower|upper|lwr|upr)(?:[_ ]?bound)?"
+_SINGLE_PRECISION = 2**-22  # relative error, with room for a sum or a product
+_PATTERNS = (
+    rf"{_OWNER}{_SIDE}[-_ .]*{_NUMBER}%?",  # Naive-lo-80
+    rf"{_OWNER}{_NUMBER}%?[-_ ]+{_SIDE}",  # 0.8 lower
+    rf"{_OWNER}{_SIDE}",  # yhat_lower
+    rf"{_OWNER}(?P<mark>quantile|ql|q|p)[-_ ]?{_NUMBER}",  # north_q0.100, p90
+    rf"{_OWNER}{_NUMBER}(?P<mark>%)",
+    r"(?:(?P<owner>.*) )?(?P<number>0[.,]\d+)",  # 0.1
+    r"(?P<owner>.*)-(?P<mark>median)",
+)
+
+
+def find_quantiles(columns: Sequence[str], coverage: float | None) -> tuple[dict[str, dict[float, str]], list[str]]:
+    """The columns by owner and level, and the interval ends whose level is unknown. A bare level's owner is "".
+
+    >>> find_quantiles(["ets", "ets-lo-80", "ets-hi-80", "ar_p1", "ar_p2", "ets_upper"], None)
+    ({'ets': {0.1: 'ets-lo-80', 0.9: 'ets-hi-80'}}, ['ets_upper'])
+    """
+    points = {plain(column): column for column in columns}
+    found: dict[str, dict[float, str]] = {}
+    unclear, doubtful = [], set()
+    for column in columns:
+        matches = (re.fullmatch(pattern, column, re.IGNORECASE) for pattern in _PATTERNS)
+        if not (match := next(filter(None, matches), None)):
+            continue
+        parts = {key: value for key, value in match.groupdict().items() if value}
+        owner = parts.get("owner", "")
+        owner = points.get(plain(owner), owner)
+        if "side" in parts and "number" not in parts and coverage is None:
+            unclear += [column] * (owner in columns or not owner)
+        elif "side" in parts and "number" not in parts and owner and owner not in columns:
+            continue  # speed_high is no end of an interval
+        elif (level := _level(parts, coverage)) and level not in found.get(owner, ()):
+            found.setdefault(owner, {})[level] = column
+            if "side" not in parts and not re.search(r"(?i)(q|ql|quantile)[-_ ]?\d+[.,e]|-median$", column):
+                doubtful.add(owner)
+    return {o: levels for o, levels in found.items() if o not in doubtful or _convincing(o, levels, columns)}, unclear
+
+
+def _convincing(owner: str, levels: dict[float, str], columns: Sequence[str]) -> bool:
+    """Models may be called "ar_p2" and "ses 0.3". Quantiles reach to both sides of the median, or have a model."""
+    first = levels[min(levels)]
+    if min(levels) < 0.5 < max(levels):
+        return True
+    return owner in columns and min(levels) >= 0.5 and " 0" not in first if owner else bool(re.match("0[.,]", first))
+
+
+def _level(parts: dict[str, str], coverage: float | None) -> float | None:
+    if parts.get("mark", "").lower() == "median":
+        return 0.5
+    number = float(parts["number"].replace(",", ".")) if "number" in parts else coverage or 0.0
+    if re.fullmatch(r"0\d+", parts.get("number", "")):  # q025
+        number = float("0." + parts["number"])
+    elif number >= 1 or parts.get("mark") == "%":
+        number /= 1000 if number > 100 and number.is_integer() else 100  # q975
+    if not 0 < number < 1:
+        return None
+    if "side" in parts:
+        number = (1 - number) / 2 if parts["side"][0] in "lL" else (1 + number) / 2
+    return exact_level(number)
+
+
+def exact_level(level: float) -> float:
+    """The level that was meant, where it has passed through single precision.
+
+    >>> exact_level(0.8999999761581421), exact_level(1 / 3)
+    (0.9, 0.333333333)
+    """
+    return round(level, 6 if abs(round(level, 6) - level) < _SINGLE_PRECISION * level else 9)
+
+
+def lacks_level(column: str) -> bool:
+    """Whether this end of an interval leaves unsaid what the interval covers."""
+    return bool(re.fullmatch(_OWNER + _SIDE, column, re.IGNORECASE))

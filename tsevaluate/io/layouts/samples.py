@@ -1,0 +1,88 @@
+"""Forecasts given as draws, a row for each. They become a mean and quantiles."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.errors import InputError
+from tsevaluate.io.layouts import names
+from tsevaluate.io.layouts.roles import Roles
+from tsevaluate.io.readers.numbers import read_numbers
+from tsevaluate.io.readers.table import Table
+
+# Every percentile, for the CRPS, and the ends of the 95% interval. These include the 23 levels that hubs ask for.
+LEVELS = tuple(sorted([0.025, 0.975, *(percent / 100 for percent in range(1, 100))]))
+_HUGE = 1e150  # sums of smaller values are finite
+_DRAW = ("sample_id", "sample", "draw", "draw_id")
+
+
+def quantiles_of(samples: np.ndarray) -> np.ndarray:
+    """A row for each level, from a row of draws for each forecast. They are those of the draws' own distribution."""
+    return np.quantile(samples, LEVELS, axis=1, method="averaged_inverted_cdf")
+
+
+def may_hold_samples(columns: Iterable[str]) -> bool:
+    """Such a table cannot be understood from a few of its rows."""
+    return not set(_DRAW).isdisjoint(map(names.plain, columns))
+
+
+def forecast_numbers(table: Table, keys: Sequence[str]) -> np.ndarray:
+    """For each row, the position of the first row that has the same keys."""
+    frame = pl.DataFrame({str(at): table.columns[key] for at, key in enumerate(keys)})
+    first = pl.col("row").first().over(frame.columns)
+    return frame.with_row_index("row").select(first).to_series().to_numpy()
+
+
+def summarise_samples(table: Table, roles: Roles) -> None:
+    """scoringutils' form, where the rows of one forecast differ only in their draw's number and value."""
+    draws, values = roles.find(_DRAW), roles.columns("forecast") or roles.find(names.FORECAST)
+    timed = roles.has("time", "origin") or roles.find(name for name in names.ALIASES["time"] if name != "target")
+    if not (draws and values and (timed or any(table.kind(column) == "time" for column in roles.free))):
+        return
+    draw, value = draws[0], values[0]
+    apart = {draw, value, *roles.many["ignore"]}
+    keys = [column for column in table.columns if column not in apart and not names.is_row_number(column)]
+    forecast, drawn = forecast_numbers(table, keys), table.text(draw).is_not_null().to_numpy()
+    sizes = np.unique(forecast[drawn], return_counts=True)[1]
+    if not len(sizes) or np.median(sizes) < 2:
+        if len(sizes) and names.plain(draw) == "sample_id" and table.text(draw).drop_nulls().n_unique() > 1:
+            raise InputError(
+                f'{table.name}: rows that differ in "{draw}" differ in other columns too, so they are no draws of one '
+                f"forecast. Leave such columns out with --column ignore=NAME, or add --column series={draw}."
+            )
+        return
+    levels = reduce_draws(table, forecast, drawn, draw, value)
+    del table.columns[draw]
+    roles.free.remove(draw)
+    name = "level of the samples"
+    table.columns[name] = levels.alias(name)
+    roles.give("level", name)
+    roles.give("forecast", value)
+
+
+def reduce_draws(table: Table, forecast: np.ndarray, drawn: np.ndarray, draw: str, value: str) -> pl.Series:
+    """Put each forecast's mean and quantiles in place of its draws, after the other rows. Gives every row's level."""
+    values = read_numbers(table, value).to_numpy()
+    rows, others = np.flatnonzero(drawn), np.flatnonzero(~drawn)
+    pairs = pl.DataFrame({"forecast": forecast[rows], "draw": table.columns[draw].gather(rows)})
+    if (again := pairs.is_duplicated()).any():
+        problem = "as another draw of the same forecast does. Remove one, or add the column that tells them apart."
+        raise table.fault(draw, int(rows[again.arg_true()[-1]]), problem)
+    rows = rows[np.argsort(forecast[rows], kind="stable")]
+    _, starts, sizes = np.unique(forecast[rows], return_index=True, return_counts=True)
+    broken = ~(np.abs(values[rows]) < _HUGE)
+    blank = np.repeat(np.logical_and.reduceat(np.isnan(values[rows]), starts), sizes)
+    if (broken & ~blank).any():
+        raise table.fault(
+            value, int(rows[(broken & ~blank).argmax()]), "which is no draw. Correct it, or remove the row."
+        )
+    summary = np.empty((len(starts), 1 + len(LEVELS)))
+    for size in np.unique(sizes):
+        samples = values[rows[starts[sizes == size, None] + np.arange(size)]]
+        summary[sizes == size] = np.column_stack([samples.mean(axis=1), quantiles_of(samples).T])
+    table.gather(pl.Series(np.concatenate([others, np.repeat(rows[starts], summary.shape[1])])))
+    table.columns[value] = pl.Series(value, np.concatenate([values[others], summary.ravel()]))
+    table.notes.append(f"Samples were summarised by their mean and {len(LEVELS)} quantiles.")
+    levels = np.concatenate([np.full(len(others), np.nan), np.tile([np.nan, *LEVELS], len(starts))])
+    return pl.Series(levels, nan_to_null=True)

@@ -1,0 +1,53 @@
+"""Rows that add up other rows, as spreadsheets and pivot tables have them."""
+
+import polars as pl
+
+from tsevaluate.io.readers.spellings import ONLY_TOTAL, TOTAL
+from tsevaluate.io.readers.table import Table, without_nan
+
+_SUMMARY = TOTAL + r"|^\W*(average|mean|avg)\W*$"
+_NO_TIME = "(?i)^[^0-9]*$|total"
+
+
+def drop_summaries(table: Table, time: str) -> None:
+    """Rows with no time that are totals, or that hold nothing else either."""
+    rows = _timeless(table.columns[time])
+    if not 0 < len(rows) < len(table):
+        return
+    cells = {name: without_nan(own.gather(rows)) for name, own in table.columns.items() if table.kind(name) != "other"}
+    named = _any([own.str.contains(_SUMMARY) for own in cells.values() if own.dtype == pl.String], len(rows))
+    keys = [own for name, own in cells.items() if table.kind(name) != "number" or name == time]
+    keyless = ~_any([own.is_not_null() for own in keys], len(rows))
+    empty = ~_any([own.is_not_null() for own in cells.values()], len(rows))
+    total = named | (keyless & (rows == len(table) - 1))
+    _note(table, total & ~empty)
+    table.drop(rows.filter(total | empty))
+
+
+def drop_totals(table: Table, labels: list[str]) -> None:
+    """Rows that these columns call totals. "Total Cereal" may be a product, unless a cell beside it is blank."""
+    cells = [table.columns[column].str.strip_chars().replace("", None) for column in labels]
+    blank = _any([own.is_null() for own in cells], len(table))
+    marks = [(own.str.contains(ONLY_TOTAL) | (own.str.contains(TOTAL) & blank)).fill_null(False) for own in cells]
+    total = _any([mark for mark in marks if not mark.all()], len(table))
+    _note(table, total)
+    table.keep(~total)
+
+
+def _timeless(column: pl.Series) -> pl.Series:
+    """The positions of the cells that can be no time."""
+    blank = without_nan(column)
+    if column.dtype == pl.String:
+        distinct = column.unique()
+        if len(words := distinct.filter(distinct.str.contains(_NO_TIME))):
+            return (column.is_null() | column.is_in(words.to_list())).arg_true()
+    return blank.is_null().arg_true() if blank.has_nulls() else pl.Series(dtype=pl.UInt32)
+
+
+def _any(marks: list[pl.Series], rows: int) -> pl.Series:
+    return pl.select(pl.any_horizontal(pl.repeat(False, rows), *marks).fill_null(False)).to_series()
+
+
+def _note(table: Table, total: pl.Series) -> None:
+    if count := total.sum():
+        table.notes.append(f"{table.name}: left out {count:,} total row{'s' * (count > 1)}.")

@@ -1,0 +1,140 @@
+"""Work out from a sample what the columns of a large source are, so that all its parts are read in one way."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from tsevaluate.errors import InputError, listing
+from tsevaluate.io.layouts.names import ALIASES, plain
+from tsevaluate.io.layouts.samples import may_hold_samples
+from tsevaluate.io.layouts.sheets import to_sheets
+from tsevaluate.io.partitioned.pieces import FILE, Inventory, Piece, Rows, Stack, stacked
+from tsevaluate.io.partitioned.workers import Workers
+from tsevaluate.io.readers.table import Table
+from tsevaluate.io.sheet import Sheet
+
+T = TypeVar("T")
+
+SAMPLE_CELLS = 3_000_000  # at a billion rows, a column that tells series apart still shows in about a hundred pairs
+_FEWEST_ROWS = 50  # of each stack in each piece
+
+
+@dataclass(frozen=True)
+class Understanding:
+    """How to read a part. Stacks that turned out to hold the same things are merged `into` the first of them."""
+
+    files: Sequence[str]
+    into: Sequence[int]
+    stacks: dict[int, Stack]
+    keys: dict[int, list[str]]
+    is_history: dict[int, bool]
+    stand_ins: Rows  # for a stack that a part lacks: what a table is depends on those beside it
+    has_actuals: bool  # beside the forecasts
+    name: str
+    models: list[str]
+    notes: list[str]
+
+    def read(self, rows: Rows, use: Callable[[list[Sheet]], T]) -> T:
+        """`use` the sheets of these rows."""
+        absent = {self.stacks[stack].blank.name for stack in self.stacks.keys() - rows.keys()}
+
+        def checked(sheets: list[Sheet]) -> T:
+            for sheet in sheets:
+                if strange := [model for model in sheet.models if model not in self.models]:
+                    raise InputError(
+                        f"{sheet.name}: {listing(strange)} looks like a forecast for some series and not for others. "
+                        "Name the models with --column models=A,B."
+                    )
+            return use([sheet for sheet in sheets if sheet.name not in absent])
+
+        return _read(self.stand_ins | rows, self.stacks, self.files, checked)
+
+
+def understand(inventory: Inventory, workers: Workers) -> Understanding | None:
+    """None where no columns name the series, so that rows cannot be dealt by them."""
+    options = inventory.stacks[0].blank.options
+    stated = (options.columns or {}).get("model")
+    labels = [*ALIASES["model"], *([plain(stated)] if isinstance(stated, str) else [])]
+    job = partial(_sample, min(1, SAMPLE_CELLS / inventory.cells), labels)
+    sample = stacked(workers.map(job, [[piece] for piece in inventory.pieces]))
+    if any(may_hold_samples(frame.columns) for frame in sample.values()):
+        return None
+    sheets = _read(sample, dict(enumerate(inventory.stacks)), inventory.names, lambda sheets: sheets)
+    by_name: dict[str, list[Sheet]] = {}
+    for sheet in sheets:
+        by_name.setdefault(sheet.name, []).append(sheet)
+    firsts: dict[str, int] = {}
+    into, keys, is_history = [], {}, {}
+    for at, stack in enumerate(inventory.stacks):
+        own = by_name.get(stack.blank.name)
+        if not own or own[0].layout in ("M4", "M5"):
+            return None
+        if not own[0].keys or not own[0].keys.keys() <= set(sample[at].columns):
+            return None
+        content = [(sheet.roles, sheet.is_history, _models(sheet, long=False)) for sheet in own]
+        by_label = stack.blank.label if stack.blank.labelled or own[0].level is not None else None
+        into.append(
+            firsts.setdefault(repr([sample[at].schema, content, by_label, stack.blank.typed_by_hand and at]), at)
+        )
+        keys[into[-1]], is_history[into[-1]] = list(own[0].keys), all(sheet.is_history for sheet in own)
+    if all(is_history.values()):
+        return None
+    # One part may hold a single store, or no value yet in some column. It must be read as the others are.
+    series = list(dict.fromkeys(key for own in keys.values() for key in own))
+    others = [column for sheet in sheets if not sheet.is_history for column in sheet.roles["other numbers"]]
+    columns = {**(options.columns or {}), "series": series}
+    options = replace(options, columns=columns, not_models=[*options.not_models, *others], models_settled=True)
+    stacks = {}
+    for at in keys:
+        stack, table = inventory.stacks[at], inventory.stacks[at].table(sample[at])
+        kinds = {column: table.kind(column) for column in table.columns}
+        stacks[at] = replace(stack, blank=replace(stack.blank, options=options, kinds=kinds))
+    files = [name for name, at in zip(inventory.names, inventory.stack_of, strict=True) if not is_history[into[at]]]
+    return Understanding(
+        *(inventory.names, into, stacks, keys, is_history),
+        stand_ins={at: sample[at].head(_FEWEST_ROWS) for at in stacks},
+        has_actuals=all(sheet.actual is not None for sheet in sheets),
+        name=files[0] + (f" and {len(files) - 1:,} more" if len(files) > 1 else ""),
+        models=list(dict.fromkeys(model for sheet in sheets for model in _models(sheet, long=True))),
+        notes=[note for sheet in sheets for note in sheet.notes],
+    )
+
+
+def _models(sheet: Sheet, long: bool) -> list[str]:
+    named = sheet.model.unique(maintain_order=True).drop_nulls() if long and sheet.model is not None else ()
+    return [*sheet.models, *sheet.quantiles, *map(str, named)]
+
+
+def _sample(share: float, labels: Sequence[str], piece: Piece) -> Rows:
+    """Random rows, with the first value of each column and the first row of each model."""
+    rng, sample = np.random.default_rng([piece.ranges[0].file, piece.ranges[0].start]), {}
+    for stack, frame in piece.read().items():
+        rows = [rng.choice(len(frame), min(len(frame), round(share * len(frame)) + _FEWEST_ROWS), replace=False)]
+        for column in frame:
+            if plain(column.name) in labels:
+                rows.append(column.arg_unique().to_numpy())
+            elif column.has_nulls():
+                rows.append(column.is_not_null().arg_true().head(1).to_numpy())
+        sample[stack] = frame[np.unique(np.concatenate(rows))]
+    return sample
+
+
+def _read(rows: Rows, stacks: dict[int, Stack], files: Sequence[str], use: Callable[[list[Sheet]], T]) -> T:
+    """A stack is read as one table, which is fast. After a fault it is read file by file, to name file and row."""
+
+    def attempt(tables_of: Callable[[Stack, pl.DataFrame], list[Table]]) -> T:
+        found: tuple[list[Table], list[Table]] = [], []
+        for at, frame in rows.items():
+            found[stacks[at].history].extend(tables_of(stacks[at], frame))
+        return use(to_sheets(*found, complete=True))
+
+    try:
+        return attempt(lambda stack, frame: [stack.table(frame)])
+    except InputError as error:
+        fault = error
+    attempt(lambda stack, frame: [stack.table(own, files[own[FILE][0]]) for own in frame.partition_by(FILE)])
+    raise fault
