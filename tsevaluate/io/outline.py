@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from tsevaluate.data.forecasts import Forecasts
-from tsevaluate.io.sheet import Sheet
+from tsevaluate.io.role_table import RoleTable
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class TableOutline:
     dropped: dict[str, int] = field(default_factory=dict)
 
 
-def outline_sources(sheets: Sequence[Sheet]) -> list[SourceOutline]:
+def outline_sources(sheets: Sequence[RoleTable]) -> list[SourceOutline]:
     found: dict[tuple[str, bool], SourceOutline] = {}
     for sheet in sheets:
         roles = {role: columns for role, columns in sheet.roles.items() if columns}

@@ -1,4 +1,4 @@
-"""From whatever the user has to `Sheet`s."""
+"""From whatever the user has to `RoleTable`s."""
 
 import io
 import os
@@ -25,20 +25,20 @@ from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.io.readers.paths import File, files_of, labels_of
 from tsevaluate.io.readers.table import Table
 from tsevaluate.io.readers.unused import refuse_unused_options
-from tsevaluate.io.sheet import Sheet
+from tsevaluate.io.role_table import RoleTable
 from tsevaluate.parallel.threads import in_threads
 
 __all__ = ["ReadOptions", "files_in", "read_all", "read_history", "read_table"]
 
 
-def read_all(source: Any, history: Any, options: ReadOptions) -> list[Sheet]:
+def read_all(source: Any, history: Any, options: ReadOptions) -> list[RoleTable]:
     """Forecasts and their history, read together: some layouts can only be told from the two side by side."""
     forecasts, histories = read_tables(source, options), read_tables(history, options)
     refuse_unused_options([*forecasts, *histories])
     return to_sheets(forecasts, histories, complete=True)
 
 
-def read_history(source: Any, options: ReadOptions | None = None) -> list[Sheet]:
+def read_history(source: Any, options: ReadOptions | None = None) -> list[RoleTable]:
     """The actuals in a source. Other numeric columns become extras. A mapped name that it lacks is passed over."""
     return to_sheets([], read_tables(source, options or ReadOptions()), complete=False)
 

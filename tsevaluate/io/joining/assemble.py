@@ -26,12 +26,12 @@ from tsevaluate.io.joining.keys import Keyed, put_on_keys
 from tsevaluate.io.joining.options import JoinOptions, Vintage
 from tsevaluate.io.joining.totals import BlankKeyError, with_blank_keys_named, with_totals_settled
 from tsevaluate.io.joining.widen import Wide, widen
-from tsevaluate.io.sheet import Sheet
+from tsevaluate.io.role_table import RoleTable
 
 _AS_IT_IS = JoinOptions(absent_actuals="unknown", totals="keep")
 
 
-def assemble(sheets: Sequence[Sheet], options: JoinOptions) -> Forecasts:
+def assemble(sheets: Sequence[RoleTable], options: JoinOptions) -> Forecasts:
     """Join sheets of forecasts and of outcomes by key, and check the table that they make."""
     table, findings = join(sheets, options)
     table = _without_double_counting(table, sheets, options)
@@ -39,7 +39,7 @@ def assemble(sheets: Sequence[Sheet], options: JoinOptions) -> Forecasts:
     return table
 
 
-def join(sheets: Sequence[Sheet], options: JoinOptions, whole: Extent | None = None) -> tuple[Forecasts, Findings]:
+def join(sheets: Sequence[RoleTable], options: JoinOptions, whole: Extent | None = None) -> tuple[Forecasts, Findings]:
     """All that can be done series by series. A part of a large table is told about the `whole`."""
     h = options.h
     _refuse_empty(sheets)
@@ -134,7 +134,7 @@ def _examine(table: Forecasts, own_actuals: bool, history: Outcomes | None, opti
     return Findings(in_actuals, in_rows, unsold, name)
 
 
-def assemble_history(sheets: Sequence[Sheet], options: JoinOptions = _AS_IT_IS, newest: bool = False) -> Forecasts:
+def assemble_history(sheets: Sequence[RoleTable], options: JoinOptions = _AS_IT_IS, newest: bool = False) -> Forecasts:
     """A history alone, as a table with no models: a row for each series and time, with covariates in `extras`.
 
     Revised values would leak into a backtest, so they are refused unless the `newest` are asked for.
@@ -167,7 +167,7 @@ def assemble_history(sheets: Sequence[Sheet], options: JoinOptions = _AS_IT_IS, 
     return table
 
 
-def _without_double_counting(table: Forecasts, sheets: Sequence[Sheet], options: JoinOptions) -> Forecasts:
+def _without_double_counting(table: Forecasts, sheets: Sequence[RoleTable], options: JoinOptions) -> Forecasts:
     try:
         return with_totals_settled(table, options)
     except BlankKeyError:
@@ -203,7 +203,7 @@ def _zero_blanks(wide: Wide, n_series: int, span: tuple[int, int] | None) -> Non
         wide.actual = np.where(np.isnan(wide.actual) & (wide.time <= span[1]), 0, wide.actual)
 
 
-def _refuse_empty(sheets: Sequence[Sheet]) -> None:
+def _refuse_empty(sheets: Sequence[RoleTable]) -> None:
     if not sheets:
         raise InputError("No data was given. Name a file, or pass a frame.")
     for sheet in sheets:

@@ -12,13 +12,13 @@ from tsevaluate.data.forecasts import Forecasts, series_names
 from tsevaluate.errors import InputError
 from tsevaluate.io import limits
 from tsevaluate.io.joining.keys import Keyed
-from tsevaluate.io.sheet import Sheet
+from tsevaluate.io.role_table import RoleTable
 
 _MOST_OF_A_YEAR = 300 * DAY
 _LARGEST = 1e150  # its square is still a number
 
 
-def numbers(sheet: Sheet, column: pl.Series) -> np.ndarray:
+def numbers(sheet: RoleTable, column: pl.Series) -> np.ndarray:
     """A column's values, with NaN for the missing ones."""
     values = as_array(column)
     with np.errstate(over="ignore", invalid="ignore"):
@@ -110,7 +110,7 @@ class Checker:
         )
 
 
-def _origin_name(sheet: Sheet) -> str:
+def _origin_name(sheet: RoleTable) -> str:
     return "NAME" if sheet.origin is None else sheet.origin.name
 
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tsevaluate.io.sheet import Sheet
+from tsevaluate.io.role_table import RoleTable
 
 _RUN = "run of the day"
 
 
-def split_runs(sheets: Sequence[Sheet]) -> list[Sheet] | None:
+def split_runs(sheets: Sequence[RoleTable]) -> list[RoleTable] | None:
     """The sheets with the run as one more key, or None unless most days have several. A lone rerun is a duplicate."""
     if _RUN in sheets[0].keys:
         return None
@@ -34,7 +34,7 @@ def split_runs(sheets: Sequence[Sheet]) -> list[Sheet] | None:
     return split
 
 
-def _runs(sheet: Sheet) -> pl.DataFrame:
+def _runs(sheet: RoleTable) -> pl.DataFrame:
     """For each row, the date and the clock time of its run, and the run's number among that date's for its target."""
     made = pl.repeat(None, len(sheet), eager=True) if sheet.origin is None else sheet.origin
     zoned = getattr(made.dtype, "time_zone", None)
@@ -46,7 +46,7 @@ def _runs(sheet: Sheet) -> pl.DataFrame:
     return rows.select("date", "clock", number=number)
 
 
-def _repeated(sheet: Sheet, copies: int) -> Sheet:
+def _repeated(sheet: RoleTable, copies: int) -> RoleTable:
     rows = np.tile(np.arange(len(sheet)), copies)
 
     def copied(value: Any) -> Any:

@@ -17,7 +17,7 @@ from tsevaluate.errors import InputError, listing
 from tsevaluate.io.joining.daily_runs import split_runs
 from tsevaluate.io.readers.date_weeks import epiweek
 from tsevaluate.io.readers.spellings import FISCAL_WORD
-from tsevaluate.io.sheet import Sheet
+from tsevaluate.io.role_table import RoleTable
 from tsevaluate.parallel.threads import side_by_side
 
 _TICKS_A_DAY = {"ms": DAY // 1000, "us": DAY, "ns": DAY * 1000}
@@ -28,7 +28,7 @@ _DAYS_IN_RANGE = np.array(["1000-01-01", "9000-12-31"], "M8[D]").astype(np.int64
 class Keyed:
     """A sheet, with a series code and calendar steps for each row."""
 
-    sheet: Sheet
+    sheet: RoleTable
     series: np.ndarray
     time: np.ndarray
     origin: np.ndarray  # for a history, the first origin that knew each value
@@ -48,7 +48,7 @@ class _Times:
 
 
 def put_on_keys(
-    sheets: Sequence[Sheet], h: int | None, calendar: Calendar | None = None
+    sheets: Sequence[RoleTable], h: int | None, calendar: Calendar | None = None
 ) -> tuple[pl.DataFrame, Calendar, list[Keyed]]:
     _refuse_fiscal_beside_dates(sheets)
     sheets = _in_one_kind_of_week(sheets)
@@ -79,8 +79,8 @@ def _share_a_date(distinct: pl.Series) -> bool:
     return distinct.dtype == pl.Datetime and distinct.dt.date().n_unique() < len(distinct)
 
 
-def _refuse_fiscal_beside_dates(sheets: Sequence[Sheet]) -> None:
-    def is_fiscal(sheet: Sheet) -> bool:
+def _refuse_fiscal_beside_dates(sheets: Sequence[RoleTable]) -> None:
+    def is_fiscal(sheet: RoleTable) -> bool:
         named = sheet.period == "quarter" and re.search(FISCAL_WORD, sheet.time.name)
         return sheet.period in FISCAL_LETTERS or bool(named)
 
@@ -92,12 +92,12 @@ def _refuse_fiscal_beside_dates(sheets: Sequence[Sheet]) -> None:
         )
 
 
-def _in_one_kind_of_week(sheets: Sequence[Sheet]) -> Sequence[Sheet]:
+def _in_one_kind_of_week(sheets: Sequence[RoleTable]) -> Sequence[RoleTable]:
     """Where one sheet's week numbers prove to be epidemiological, so are those of the others."""
     if all(sheet.period != "epiweek" for sheet in sheets):
         return sheets
 
-    def renumbered(sheet: Sheet, column: pl.Series) -> pl.Series:
+    def renumbered(sheet: RoleTable, column: pl.Series) -> pl.Series:
         if column.dtype != pl.Date or (column.dt.weekday() != 1).any():
             return column
         mondays = column.unique().drop_nulls()
@@ -109,14 +109,14 @@ def _in_one_kind_of_week(sheets: Sequence[Sheet]) -> Sequence[Sheet]:
             )
         return column.replace(mondays, sundays)
 
-    def in_epiweeks(sheet: Sheet) -> Sheet:
+    def in_epiweeks(sheet: RoleTable) -> RoleTable:
         origin = None if sheet.origin is None else renumbered(sheet, sheet.origin)
         return replace(sheet, period="epiweek", time=renumbered(sheet, sheet.time), origin=origin)
 
     return [in_epiweeks(sheet) if sheet.period == "week" else sheet for sheet in sheets]
 
 
-def _implied_origins(sheet: Sheet, series: np.ndarray, time: np.ndarray, h: int | None) -> np.ndarray:
+def _implied_origins(sheet: RoleTable, series: np.ndarray, time: np.ndarray, h: int | None) -> np.ndarray:
     if sheet.horizon is not None:
         _refuse_blanks(sheet, sheet.horizon, "horizon")
         return time - sheet.horizon.cast(pl.Int64).to_numpy()
@@ -127,7 +127,7 @@ def _implied_origins(sheet: Sheet, series: np.ndarray, time: np.ndarray, h: int 
     return time - (h or 1)
 
 
-def _refuse_blanks(sheet: Sheet, column: pl.Series, role: str) -> None:
+def _refuse_blanks(sheet: RoleTable, column: pl.Series, role: str) -> None:
     if column.has_nulls():
         raise InputError(
             f'{sheet.place(column.is_null().arg_true()[0])}: the {role} (column "{column.name}") is blank. '
@@ -135,7 +135,7 @@ def _refuse_blanks(sheet: Sheet, column: pl.Series, role: str) -> None:
         )
 
 
-def _series(sheets: Sequence[Sheet]) -> tuple[pl.DataFrame, list[np.ndarray]]:
+def _series(sheets: Sequence[RoleTable]) -> tuple[pl.DataFrame, list[np.ndarray]]:
     """Key columns pair by name, or by position where the names differ (unique_id and series)."""
     first = sheets[0]
     for sheet in sheets:
@@ -171,7 +171,7 @@ def _shared_codes(columns: Sequence[pl.Series]) -> tuple[pl.Series, list[np.ndar
     return labels, [merged[start:][codes] for start, (_, codes) in zip(starts, parts, strict=False)]
 
 
-def _time_type(sheets: Sequence[Sheet]) -> pl.DataType:
+def _time_type(sheets: Sequence[RoleTable]) -> pl.DataType:
     """The one type that all times are cast to: a date gives way to a timestamp."""
     columns = [(s, c) for s in sheets for c in (s.time, s.origin, s.vintage) if c is not None]
 
@@ -189,7 +189,7 @@ def _time_type(sheets: Sequence[Sheet]) -> pl.DataType:
     return next((column.dtype for _, column in columns if column.dtype == pl.Datetime), sheets[0].time.dtype)
 
 
-def _times(sheet: Sheet, column: pl.Series, role: str, dtype: pl.DataType) -> _Times:
+def _times(sheet: RoleTable, column: pl.Series, role: str, dtype: pl.DataType) -> _Times:
     if sheet.model is not None and column.has_nulls() and role == "origin":  # rows with only an actual need none
         column = column.zip_with(sheet.model.is_not_null(), column.drop_nulls().head(1))
     _refuse_blanks(sheet, column, role)
@@ -201,7 +201,7 @@ def _times(sheet: Sheet, column: pl.Series, role: str, dtype: pl.DataType) -> _T
     return _Times(times.cast(pl.Int64 if dtype.is_integer() else dtype), codes, fold)
 
 
-def _refuse_far_times(sheet: Sheet, column: pl.Series, distinct: np.ndarray) -> None:
+def _refuse_far_times(sheet: RoleTable, column: pl.Series, distinct: np.ndarray) -> None:
     """Past these, arithmetic on times overflows. No real table is near them."""
     first, last = -4e18, 4e18
     if not column.dtype.is_integer():
@@ -215,7 +215,7 @@ def _refuse_far_times(sheet: Sheet, column: pl.Series, distinct: np.ndarray) -> 
         )
 
 
-def _calendar(sheets: Sequence[Sheet], times: Sequence[_Times], origins: Sequence[_Times | None]) -> Calendar:
+def _calendar(sheets: Sequence[RoleTable], times: Sequence[_Times], origins: Sequence[_Times | None]) -> Calendar:
     period = next((sheet.period for sheet in sheets if sheet.period), None)
     _refuse_mixed_anchors(sheets, times)
     starts = [o.distinct for s, o in zip(sheets, origins, strict=True) if o and not (s.issued or s.is_history)]
@@ -229,7 +229,7 @@ def _calendar(sheets: Sequence[Sheet], times: Sequence[_Times], origins: Sequenc
     return replace(calendar, stride=1) if counted else calendar
 
 
-def _first_day_of_week(sheets: Sequence[Sheet], times: Sequence[_Times]) -> int:
+def _first_day_of_week(sheets: Sequence[RoleTable], times: Sequence[_Times]) -> int:
     """The weekday on which the labelled weeks start."""
     labelled = [(sheet, time.distinct) for sheet, time in zip(sheets, times, strict=True) if sheet.period in WEEKS]
     names = {day: sheet.name for sheet, distinct in labelled for day in distinct.dt.weekday().unique()}
@@ -247,9 +247,9 @@ def _week_starts(times: pl.Series, first_day: int) -> pl.Series:
     return (days.to_physical() - (days.dt.weekday() - first_day) % 7).cast(pl.Date).cast(times.dtype)
 
 
-def _refuse_mixed_anchors(sheets: Sequence[Sheet], times: Sequence[_Times]) -> None:
+def _refuse_mixed_anchors(sheets: Sequence[RoleTable], times: Sequence[_Times]) -> None:
     """February 29 may stand for February or for March, so month ends are never snapped to month starts."""
-    anchors: dict[int, tuple[Sheet, pl.Series]] = {}
+    anchors: dict[int, tuple[RoleTable, pl.Series]] = {}
     for sheet, time in zip(sheets, times, strict=True) if len(sheets) > 1 else ():
         own = infer_calendar(time.distinct)
         if own.unit == "month" and len(time.distinct) > 1:

@@ -15,7 +15,7 @@ from tsevaluate.data.history import History
 from tsevaluate.errors import InputError, listing
 from tsevaluate.io.joining.aggregates import find_totals
 from tsevaluate.io.joining.options import JoinOptions, Totals
-from tsevaluate.io.sheet import Sheet
+from tsevaluate.io.role_table import RoleTable
 
 IS_A_TOTAL = "the series is a total of other series"
 IS_NO_TOTAL = "only the totals were asked for"
@@ -124,7 +124,7 @@ def with_totals_settled(table: Forecasts, options: JoinOptions) -> Forecasts:
     return table if hierarchy is None else hierarchy.applied(table)
 
 
-def with_blank_keys_named(sheet: Sheet) -> Sheet:
+def with_blank_keys_named(sheet: RoleTable) -> RoleTable:
     """A total may have a blank key. Any other series that has one is refused once the totals are known."""
     keys = {name: own.cast(pl.String).fill_null(_BLANK) if own.has_nulls() else own for name, own in sheet.keys.items()}
     return replace(sheet, keys=keys)

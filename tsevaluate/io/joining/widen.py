@@ -14,7 +14,7 @@ from tsevaluate.errors import InputError
 from tsevaluate.io import limits
 from tsevaluate.io.joining.checks import Checker, numbers
 from tsevaluate.io.joining.keys import Keyed
-from tsevaluate.io.sheet import Sheet
+from tsevaluate.io.role_table import RoleTable
 from tsevaluate.parallel.threads import in_threads, side_by_side
 
 _KEYS = ("series", "origin", "time")
@@ -54,15 +54,15 @@ def widen(parts: Sequence[Keyed], kept: Sequence[np.ndarray | None], checker: Ch
     return wide
 
 
-def _wide_columns(sheet: Sheet) -> dict[Column, pl.Series]:
+def _wide_columns(sheet: RoleTable) -> dict[Column, pl.Series]:
     points: dict[Column, pl.Series] = {(model, None): column for model, column in sheet.models.items()}
     return points | {(m, round(q, 9)): column for m, levels in sheet.quantiles.items() for q, column in levels.items()}
 
 
-def _alike(one: Sheet, other: Sheet) -> bool:
+def _alike(one: RoleTable, other: RoleTable) -> bool:
     """Whether two sheets have the same columns."""
 
-    def columns(sheet: Sheet) -> tuple[object, ...]:
+    def columns(sheet: RoleTable) -> tuple[object, ...]:
         levels = [(model, *own) for model, own in sheet.quantiles.items()]
         extras = {name: column.dtype for name, column in sheet.extras.items()}
         return sheet.forecast is None, sheet.actual is None, list(sheet.models), levels, extras

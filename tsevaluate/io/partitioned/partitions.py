@@ -24,9 +24,9 @@ from tsevaluate.io.joining.options import JoinOptions
 from tsevaluate.io.joining.totals import CrossSection, Hierarchy, hierarchy_of, probed_times, with_blank_keys_named
 from tsevaluate.io.joining.widen import Wide
 from tsevaluate.io.partitioned.pieces import Inventory, Piece, Rows, stacked
-from tsevaluate.io.partitioned.sampling import Understanding
+from tsevaluate.io.partitioned.sampling import InferredSchema
 from tsevaluate.io.partitioned.workers import Kept, Workers
-from tsevaluate.io.sheet import Sheet
+from tsevaluate.io.role_table import RoleTable
 
 T = TypeVar("T")
 
@@ -53,7 +53,7 @@ class Partitions:
         return replace(self, kept=[self.kept[position]]).map(lambda table: table)[0]
 
 
-def partition(inventory: Inventory, understood: Understanding, workers: Workers, options: JoinOptions) -> Partitions:
+def partition(inventory: Inventory, understood: InferredSchema, workers: Workers, options: JoinOptions) -> Partitions:
     count = max(_FEWEST_PARTS, len(inventory.pieces))
     dealt = workers.keep(partial(_deal, understood, count), [[piece] for piece in inventory.pieces], count)
     hands = _hands(dealt, understood)
@@ -100,7 +100,7 @@ def _apply(hierarchy: Hierarchy, table: Forecasts) -> list[Any]:
     return [(_outline(table), len(table)), table]
 
 
-def _deal(understood: Understanding, count: int, piece: Piece) -> list[Any]:
+def _deal(understood: InferredSchema, count: int, piece: Piece) -> list[Any]:
     """The stacks that each hand has rows of, then the hands."""
     hands: list[Rows] = [{} for _ in range(count)]
     for stack, frame in piece.read(understood.into).items():
@@ -114,7 +114,7 @@ def _deal(understood: Understanding, count: int, piece: Piece) -> list[Any]:
     return [[set(hand) for hand in hands], *hands]
 
 
-def _hands(dealt: Sequence[Sequence[Any]], understood: Understanding) -> list[list[Kept]]:
+def _hands(dealt: Sequence[Sequence[Any]], understood: InferredSchema) -> list[list[Kept]]:
     """What makes up each part. A hand that lacks forecasts, or the actuals for them, joins its neighbour."""
     parts, waiting, kinds = list[list[Kept]](), list[Kept](), set[bool]()
     for at in range(len(dealt[0][0])):
@@ -128,11 +128,11 @@ def _hands(dealt: Sequence[Sequence[Any]], understood: Understanding) -> list[li
     return parts
 
 
-def _digests(understood: Understanding, *hands: Rows) -> list[Sheet]:
+def _digests(understood: InferredSchema, *hands: Rows) -> list[RoleTable]:
     return understood.read(stacked(hands), lambda sheets: [_digest(sheet) for sheet in sheets])
 
 
-def _digest(sheet: Sheet) -> Sheet:
+def _digest(sheet: RoleTable) -> RoleTable:
     """Enough rows of a sheet to hold each of its series, times and origins."""
     dates = [own for own in (sheet.time, sheet.origin, sheet.vintage) if own is not None]
     keys = [[column.to_physical().cast(pl.Int64).fill_null(0).to_numpy()] for column in dates]
@@ -149,7 +149,7 @@ def _digest(sheet: Sheet) -> Sheet:
     return replace(sheet, **cut(vars(replace(sheet, extras={}))))
 
 
-def _survey(digests: Sequence[Sheet], options: JoinOptions, name: str) -> tuple[Extent, int, tuple[str, ...]]:
+def _survey(digests: Sequence[RoleTable], options: JoinOptions, name: str) -> tuple[Extent, int, tuple[str, ...]]:
     """What no part can tell alone: the table's extent, its number of series, and which of them the history lacks."""
     sheets = sorted(map(with_blank_keys_named, digests), key=lambda sheet: sheet.is_history)
     keys, calendar, keyed = put_on_keys(sheets, options.h)
@@ -168,7 +168,7 @@ def _span(parts: Sequence[Keyed]) -> tuple[int, int] | None:
     return times_with_actuals(*map(np.concatenate, zip(*pairs, strict=True))) if pairs else None
 
 
-def _join(understood: Understanding, options: JoinOptions, extent: Extent, *hands: Rows) -> list[Any]:
+def _join(understood: InferredSchema, options: JoinOptions, extent: Extent, *hands: Rows) -> list[Any]:
     table, findings = understood.read(stacked(hands), partial(join, options=options, whole=extent))
     return [(_outline(table), len(table), findings), table]
 

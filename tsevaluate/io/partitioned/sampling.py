@@ -15,7 +15,7 @@ from tsevaluate.io.layouts.sheets import to_sheets
 from tsevaluate.io.partitioned.pieces import FILE, Inventory, Piece, Rows, Stack, stacked
 from tsevaluate.io.partitioned.workers import Workers
 from tsevaluate.io.readers.table import Table
-from tsevaluate.io.sheet import Sheet
+from tsevaluate.io.role_table import RoleTable
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ _FEWEST_ROWS = 50  # of each stack in each piece
 
 
 @dataclass(frozen=True)
-class Understanding:
+class InferredSchema:
     """How to read a part. Stacks that turned out to hold the same things are merged `into` the first of them."""
 
     files: Sequence[str]
@@ -38,11 +38,11 @@ class Understanding:
     models: list[str]
     notes: list[str]
 
-    def read(self, rows: Rows, use: Callable[[list[Sheet]], T]) -> T:
+    def read(self, rows: Rows, use: Callable[[list[RoleTable]], T]) -> T:
         """`use` the sheets of these rows."""
         absent = {self.stacks[stack].blank.name for stack in self.stacks.keys() - rows.keys()}
 
-        def checked(sheets: list[Sheet]) -> T:
+        def checked(sheets: list[RoleTable]) -> T:
             for sheet in sheets:
                 if strange := [model for model in sheet.models if model not in self.models]:
                     raise InputError(
@@ -54,7 +54,7 @@ class Understanding:
         return _read(self.stand_ins | rows, self.stacks, self.files, checked)
 
 
-def understand(inventory: Inventory, workers: Workers) -> Understanding | None:
+def understand(inventory: Inventory, workers: Workers) -> InferredSchema | None:
     """None where no columns name the series, so that rows cannot be dealt by them."""
     options = inventory.stacks[0].blank.options
     stated = (options.columns or {}).get("model")
@@ -64,7 +64,7 @@ def understand(inventory: Inventory, workers: Workers) -> Understanding | None:
     if any(may_hold_samples(frame.columns) for frame in sample.values()):
         return None
     sheets = _read(sample, dict(enumerate(inventory.stacks)), inventory.names, lambda sheets: sheets)
-    by_name: dict[str, list[Sheet]] = {}
+    by_name: dict[str, list[RoleTable]] = {}
     for sheet in sheets:
         by_name.setdefault(sheet.name, []).append(sheet)
     firsts: dict[str, int] = {}
@@ -94,7 +94,7 @@ def understand(inventory: Inventory, workers: Workers) -> Understanding | None:
         kinds = {column: table.kind(column) for column in table.columns}
         stacks[at] = replace(stack, blank=replace(stack.blank, options=options, kinds=kinds))
     files = [name for name, at in zip(inventory.names, inventory.stack_of, strict=True) if not is_history[into[at]]]
-    return Understanding(
+    return InferredSchema(
         *(inventory.names, into, stacks, keys, is_history),
         stand_ins={at: sample[at].head(_FEWEST_ROWS) for at in stacks},
         has_actuals=all(sheet.actual is not None for sheet in sheets),
@@ -104,7 +104,7 @@ def understand(inventory: Inventory, workers: Workers) -> Understanding | None:
     )
 
 
-def _models(sheet: Sheet, long: bool) -> list[str]:
+def _models(sheet: RoleTable, long: bool) -> list[str]:
     named = sheet.model.unique(maintain_order=True).drop_nulls() if long and sheet.model is not None else ()
     return [*sheet.models, *sheet.quantiles, *map(str, named)]
 
@@ -123,7 +123,7 @@ def _sample(share: float, labels: Sequence[str], piece: Piece) -> Rows:
     return sample
 
 
-def _read(rows: Rows, stacks: dict[int, Stack], files: Sequence[str], use: Callable[[list[Sheet]], T]) -> T:
+def _read(rows: Rows, stacks: dict[int, Stack], files: Sequence[str], use: Callable[[list[RoleTable]], T]) -> T:
     """A stack is read as one table, which is fast. After a fault it is read file by file, to name file and row."""
 
     def attempt(tables_of: Callable[[Stack, pl.DataFrame], list[Table]]) -> T:
