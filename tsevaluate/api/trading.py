@@ -13,14 +13,14 @@ from tsevaluate.stats.inputs import check_alpha, check_choice, check_count
 from tsevaluate.stats.intervals import bootstrap_t
 from tsevaluate.stats.settings import checked_settings
 from tsevaluate.trading.accuracy import direction_terms, fit_terms
-from tsevaluate.trading.field import common_window
 from tsevaluate.trading.grids import read_grid
-from tsevaluate.trading.luck import deflated_sharpe_ratio
 from tsevaluate.trading.market import KINDS, market_of, read_market, stated_kind
 from tsevaluate.trading.metrics import OF_FIT
+from tsevaluate.trading.overfitting import deflated_sharpe_ratio
 from tsevaluate.trading.performance import OF_RETURNS, OF_TRADES, Performance, Streams, frame_of
 from tsevaluate.trading.signals import read_signals, read_streams, signals_on
-from tsevaluate.trading.simulation import Simulation, open_desk
+from tsevaluate.trading.simulation import Simulation, make_simulator
+from tsevaluate.trading.strategies import common_window
 
 
 def simulate_trading(
@@ -51,8 +51,8 @@ def simulate_trading(
     settings |= {"h": h, "cost_bps": cost_bps, "lag": lag, "rule": rule, "periods_per_year": periods_per_year}
     given = dict(zip(KINDS, (prices, returns, log_returns), strict=True))
     market, placed = signals_on({"forecast": grid}, read_market(given, settings))
-    desk, values = open_desk(market, settings), placed["forecast"]
-    return Simulation(desk, values.copy(), desk.positions(values))
+    simulator, values = make_simulator(market, settings), placed["forecast"]
+    return Simulation(simulator, values.copy(), simulator.positions(values))
 
 
 def performance(
@@ -114,16 +114,18 @@ def performance(
 
 
 def _of_simulation(simulation: Simulation, names: Sequence[str] | None, alpha: float) -> Performance:
-    desk, market = simulation.desk, simulation.desk.market
+    simulator, market = simulation.simulator, simulation.simulator.market
     # Positions are no forecasts of a return, and a rank needs a cross-section.
-    unfit = ["r_squared"] * (desk.rule.rule == "positions") + ["rank_ic"] * (market.live.shape[1] < 3)
+    unfit = ["r_squared"] * (simulator.rule.rule == "positions") + ["rank_ic"] * (market.live.shape[1] < 3)
     usual = [name for name in (*OF_RETURNS, *OF_TRADES) if name not in unfit]
     names = [check_choice("figure", name, (*OF_RETURNS, *OF_TRADES)) for name in names or usual]
-    book, pair = simulation.book, (desk.due(simulation.forecast), desk.outcomes)
-    columns = {"forecast": book.net, "gross": book.gross, "turnover": book.turnover, **direction_terms(*pair)}
+    pnl, pair = simulation.pnl, (simulator.due(simulation.forecast), simulator.outcomes)
+    columns = {"forecast": pnl.net, "gross": pnl.gross, "turnover": pnl.turnover, **direction_terms(*pair)}
     columns |= fit_terms(*pair) if set(names) & set(OF_FIT) else {}
     rows = simulation.active
-    streams = Streams({key: own[None, rows] for key, own in columns.items()}, market.periods_per_year, h=desk.rule.h)
+    streams = Streams(
+        {key: own[None, rows] for key, own in columns.items()}, market.periods_per_year, h=simulator.rule.h
+    )
     return Performance(streams, ("strategy",), streams.values(names), alpha, True, market.grid.index is not None)
 
 
@@ -151,14 +153,14 @@ def screen_signals(
     """
     given = dict(zip(KINDS, (prices, returns, log_returns), strict=True))
     market, forecasts = read_signals(signals, read_market(given, settings))
-    desk = open_desk(market, settings)
-    window = common_window(desk, forecasts, references=forecasts)  # ranked together, so on the same periods
+    simulator = make_simulator(market, settings)
+    window = common_window(simulator, forecasts, references=forecasts)  # ranked together, so on the same periods
     net = np.empty((window.rows.stop - window.rows.start, len(forecasts)), order="F")
     turnover, break_even = np.empty((2, len(forecasts)))
-    for at, forecast in enumerate(forecasts.values()):  # one book at a time, so that only the net returns are kept
-        book = desk.book(desk.positions(forecast, window.start)).rows(window.rows)
-        net[:, at], turnover[at], break_even[at] = book.net, book.turnover.mean(), book.break_even_bps
-    h, alpha, n_boot, seed = checked_settings(len(net), desk.rule.h, alpha, n_boot, seed)
+    for at, forecast in enumerate(forecasts.values()):  # one signal at a time, so that only the net returns are kept
+        pnl = simulator.pnl(simulator.positions(forecast, window.start)).rows(window.rows)
+        net[:, at], turnover[at], break_even[at] = pnl.net, pnl.turnover.mean(), pnl.break_even_bps
+    h, alpha, n_boot, seed = checked_settings(len(net), simulator.rule.h, alpha, n_boot, seed)
     found = bootstrap_t(
         sharpe_ratio(net), h=h, alpha=alpha, n_boot=n_boot, seed=seed, simultaneous=simultaneous, dtype=np.float32
     )

@@ -1,4 +1,4 @@
-"""From signals, a market and a policy to the subject that the gate judges."""
+"""From signals, a market and a policy to the task that the gate judges."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import fields, replace
@@ -19,13 +19,13 @@ from tsevaluate.scoring.metric import Metric
 from tsevaluate.stats.inputs import check_choice
 from tsevaluate.stats.returns import is_cash_rate
 from tsevaluate.trading.costs import COSTS, TABLE
-from tsevaluate.trading.field import BASELINES, Field, ready_field, trade_field
 from tsevaluate.trading.grids import Grid
 from tsevaluate.trading.market import KINDS, Market, market_of, read_market
 from tsevaluate.trading.plausibility import refuse_unlike_equity
 from tsevaluate.trading.rules import OWN_FUNCTION
 from tsevaluate.trading.signals import of_table, read_signals, read_streams, signals_on
-from tsevaluate.trading.simulation import SETTINGS, open_desk
+from tsevaluate.trading.simulation import SETTINGS, make_simulator
+from tsevaluate.trading.strategies import BASELINES, StrategySet, from_returns, trade_signals
 
 _FOR_READY_RETURNS = ("h", "risk_free_per_year", "periods_per_year", "returns_in")
 _ROLES = ("actual", "origin", "time", "series")
@@ -49,8 +49,8 @@ def trading_subject(
     if trading.actuals_are and (markets or trading.signals_are != "forecasts"):
         raise InputError("actuals_are is for a table that brings its own market, as its actuals. Leave it out.")
     if trading.signals_are != "forecasts":
-        field, notes = _ready(source, policy, {**settings, **given, **markets}, reading)
-        return signal_task(field, policy, custom, notes)
+        strategies, notes = _ready(source, policy, {**settings, **given, **markets}, reading)
+        return signal_task(strategies, policy, custom, notes)
     if not (markets or trading.actuals_are):
         _refuse_without_market([*settings, *(["promotion"] if trading.promotion else [])])
     return signal_task(_traded(source, policy, markets, settings | given, reading), policy, custom)
@@ -98,7 +98,9 @@ def _options(reading: dict[str, Any]) -> ReadOptions:
     return options
 
 
-def _ready(source: Any, policy: Policy, settings: dict[str, Any], reading: dict[str, Any]) -> tuple[Field, list[str]]:
+def _ready(
+    source: Any, policy: Policy, settings: dict[str, Any], reading: dict[str, Any]
+) -> tuple[StrategySet, list[str]]:
     """The strategies, and notes on the columns that are none."""
     for key in settings.keys() - _FOR_READY_RETURNS:
         raise InputError(f"{key} cannot apply to ready-made returns, which are taken as net of costs. Leave it out.")
@@ -116,7 +118,7 @@ def _ready(source: Any, policy: Policy, settings: dict[str, Any], reading: dict[
     elif policy.objective.metric not in (None, "sharpe") and settings.get("returns_in") != "shares":
         _refuse_mixed_units(streams)
     notes = [f"{column} moves like the return on cash, so it is neither judged nor subtracted." for column in cash]
-    return ready_field(streams, streams.risk_free(settings.get("risk_free_per_year", 0)), _references(policy)), notes
+    return from_returns(streams, streams.risk_free(settings.get("risk_free_per_year", 0)), _references(policy)), notes
 
 
 def _without_empty_rows(grid: Grid) -> Grid:
@@ -151,7 +153,7 @@ def _refuse_mixed_units(streams: Market) -> None:
 
 def _traded(
     source: Any, policy: Policy, markets: dict[str, Any], settings: dict[str, Any], reading: dict[str, Any]
-) -> Field:
+) -> StrategySet:
     options = _options(reading) if markets else None
     if markets and not isinstance(source, Forecasts):
         whole = read_market(markets, settings, options)
@@ -165,7 +167,7 @@ def _traded(
         market = read_market(markets, settings, options) if markets else _own_market(table, actuals, policy, settings)
         market, signals = signals_on(grids, market)
         settings.setdefault("h", max(1, int(table.horizon[0])))
-    return trade_field(open_desk(market, settings, options), signals, _references(policy))
+    return trade_signals(make_simulator(market, settings, options), signals, _references(policy))
 
 
 def _table(source: Any, policy: Policy, reading: dict[str, Any]) -> Forecasts:

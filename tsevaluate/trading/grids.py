@@ -46,7 +46,9 @@ class Grid:
     def fault(self, bad: np.ndarray, remedy: str) -> InputError:
         """The error that names the first of some unusable cells."""
         row, column = np.unravel_index(bad.argmax(), bad.shape)
-        where = f' in column "{self.columns[column]}"' if self.columns else f" in column {column}" * (not self.single)
+        where = (
+            f' in column "{self.columns[column]}"' if self.columns else "" if self.single else f" in column {column}"
+        )
         found = f"{self.values[row, column]:g} at {self.label(int(row))}{where} ({bad.sum():,} such in all)"
         return InputError(f"{self.name} has {found}. {remedy}")
 

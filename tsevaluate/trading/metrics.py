@@ -44,7 +44,10 @@ def trading_metrics(periods_per_year: float | None) -> dict[str, Metric]:
     root = math.sqrt(periods)
 
     def declare(name: str, label: str, terms: Any, finish: Callable[..., Any], **more: Any) -> Metric:
-        annual, by_period = label.replace("{}", "annual "), label.replace("{}", "") + " per period" * ("{}" in label)
+        annual, by_period = (
+            label.replace("{}", "annual "),
+            label.replace("{}", "") + " per period" if "{}" in label else label,
+        )
         terms = [_column(term) if isinstance(term, str) else term for term in terms]
         settings: dict[str, Any] = {"higher_is_better": True, "unit": "ratio", "relative": False, **more}
         return Metric(

@@ -14,8 +14,8 @@ from tsevaluate.stats.origins import origin_test
 from tsevaluate.stats.resampling import slices
 from tsevaluate.stats.results import Figure, Sentence
 from tsevaluate.stats.variance import autocovariances
-from tsevaluate.trading.luck import lo_factor
 from tsevaluate.trading.metrics import trading_metrics
+from tsevaluate.trading.overfitting import lo_factor
 from tsevaluate.trading.paths import path_figures
 
 OF_RETURNS = ("total_return", "growth", "pnl", "volatility", "sharpe", "sharpe_lo", "sortino", "max_drawdown", "calmar")

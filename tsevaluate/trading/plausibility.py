@@ -26,8 +26,9 @@ def refuse_unlike_returns(grid: Grid, periods_per_year: float | None, unit: str 
                 "smooth, or are in percent, need their unit stated: --returns-in shares, or --returns-in percent."
             )
     if unit is None and spans == 1 and (column := _moves_too_much(grid.values, periods_per_year)) is not None:
+        typical = np.nanmedian(np.abs(grid.values[:, column]))
         raise InputError(
-            f"{_called(grid, column)} typically moves by {np.nanmedian(np.abs(grid.values[:, column])):.2g} a period, which "
+            f"{_called(grid, column)} typically moves by {typical:.2g} a period, which "
             "looks like percent. Say which it is: --returns-in percent, or --returns-in shares."
         )
 

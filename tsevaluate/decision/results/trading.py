@@ -24,7 +24,7 @@ class Step(Struct, kw_only=True):
     finding: str
 
 
-class Luck(Struct, kw_only=True):
+class OverfittingDiagnostics(Struct, kw_only=True):
     """How much of the focus candidate's Sharpe ratio the search could explain. None of it decides the verdict."""
 
     trials: int
@@ -43,4 +43,4 @@ class TradingEvidence(Struct, kw_only=True):
     lead_ends_bps: float | None  # the cost at which the focus stops beating its reference; None if there is none
     cost_sentences: list[str]  # the break-even cost and the end of the lead, in words
     steps: list[Step]  # empty unless the policy asks for the three-step gate
-    luck: Luck
+    luck: OverfittingDiagnostics

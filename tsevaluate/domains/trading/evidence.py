@@ -1,83 +1,130 @@
 """Add to a trading record what only it has: equity, drawdowns, the effect of costs, luck, and the promotion steps."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.polynomial import Polynomial
 
 from tsevaluate.data.calendar import Calendar
 from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.results.record import Record
-from tsevaluate.decision.results.trading import Luck, Step, Strategy, TradingEvidence
+from tsevaluate.decision.results.trading import OverfittingDiagnostics, Step, Strategy, TradingEvidence
 from tsevaluate.decision.results.wording import joined, known, number, percent
 from tsevaluate.domains.trading.checks import STEP, judged_rows
-from tsevaluate.trading import luck
-from tsevaluate.trading.book import Book
-from tsevaluate.trading.field import Field
-from tsevaluate.trading.lead import CostCurve, leads
+from tsevaluate.trading.costs import BASIS_POINTS
+from tsevaluate.trading.metrics import sharpe_or_flat
+from tsevaluate.trading.overfitting import (
+    deflated_sharpe_ratio,
+    probabilistic_sharpe_ratio,
+    probability_of_backtest_overfitting,
+)
 from tsevaluate.trading.paths import drawdowns, equity
+from tsevaluate.trading.simulator import StrategyPnL
+from tsevaluate.trading.strategies import StrategySet
 
 MOST_POINTS, MOST_STRATEGIES, COST_POINTS = 400, 6, 41
 _OVERFITTING_GROUPS, _FEWEST_TRIALS = 10, 4
+MOST_BPS = BASIS_POINTS  # a trade that costs all that it trades
 
 
-def with_evidence(field: Field, calendar: Calendar, steps: np.ndarray, record: Record, estimator: Estimator) -> None:
+def with_evidence(
+    strategies: StrategySet, calendar: Calendar, steps: np.ndarray, record: Record, estimator: Estimator
+) -> None:
     plan, rows, focus = estimator.plan, judged_rows(estimator, steps), record.focus
-    rows = rows[field.scored(focus)[rows]] if field.scored(focus)[rows].any() else rows
+    rows = rows[strategies.scored(focus)[rows]] if strategies.scored(focus)[rows].any() else rows
     ranked = [line.model for line in record.leaderboard]
     shown = list(dict.fromkeys([focus, *filter(None, [plan.incumbent]), *plan.baselines, *ranked]))[:MOST_STRATEGIES]
-    books = {model: field.books[model].rows(rows) for model in shown}
-    reference = plan.incumbent or next((model for model in ranked if model in plan.baselines and model in books), None)
+    pnls = {model: strategies.pnls[model].rows(rows) for model in shown}
+    reference = plan.incumbent or next((model for model in ranked if model in plan.baselines and model in pnls), None)
     charged, lead_ends, sentences, costs = None, None, [], np.empty(0)
-    if field.desk:
-        charged, sentences = books[focus].per_unit_traded(books[focus].trading_cost), [_break_even(focus, books[focus])]
+    if strategies.simulator:
+        charged, sentences = pnls[focus].per_unit_traded(pnls[focus].trading_cost), [_break_even(focus, pnls[focus])]
         if reference and known(charged):
-            lead_ends, sentence = _lead(focus, reference, books, charged, record.metric == "sharpe")
+            lead_ends, sentence = _lead(focus, reference, pnls, charged, record.metric == "sharpe")
             sentences.append(sentence)
-        reach = np.nanmax([5, 1.6 * charged, min(books[focus].break_even_bps, 200)])
+        reach = np.nanmax([5, 1.6 * charged, min(pnls[focus].break_even_bps, 200)])
         reach = lead_ends if lead_ends and reach < lead_ends < 3 * reach else reach  # further out, both only lose
         costs = np.linspace(0, math.ceil(1.25 * reach), COST_POINTS)
     edges = np.unique(np.linspace(0, len(rows), min(len(rows), MOST_POINTS) + 1).round().astype(int))
-    root = math.sqrt(field.market.periods_per_year or 1)
+    root = math.sqrt(strategies.market.periods_per_year or 1)
     # The gate's own fingerprint is of net returns, which hide a rescaled signal and round differently by machine.
-    record.provenance.data_fingerprint = field.fingerprint()
+    record.provenance.data_fingerprint = strategies.fingerprint()
     record.trading = TradingEvidence(
-        periods_per_year=field.market.periods_per_year,
+        periods_per_year=strategies.market.periods_per_year,
         times=calendar.labels(np.append(steps[rows[0]] - 1, steps[rows[edges[1:] - 1]])),
         cost_bps=costs.tolist(),
         charged_bps=charged,
-        strategies=[_strategy(model, book, edges, costs, root) for model, book in books.items()],
+        strategies=[_strategy(model, pnl, edges, costs, root) for model, pnl in pnls.items()],
         lead_ends_bps=lead_ends,
         cost_sentences=sentences,
         steps=_steps(record) if plan.policy.trading and plan.policy.trading.promotion else [],
-        luck=_luck(focus, {model: field.books[model].net[rows] for model in plan.candidates}, plan.n_comparisons),
+        luck=_overfitting_diagnostics(
+            focus, {model: strategies.pnls[model].net[rows] for model in plan.candidates}, plan.n_comparisons
+        ),
     )
 
 
-def _strategy(model: str, book: Book, edges: np.ndarray, costs: np.ndarray, root: float) -> Strategy:
-    capital = equity(book.net[None])
+@dataclass(frozen=True)
+class CostCurve:
+    """A strategy's mean and mean square net return, as functions of one flat one-way cost in basis points."""
+
+    n: int
+    mean: Polynomial
+    square: Polynomial
+
+    @classmethod
+    def of(cls, pnl: StrategyPnL) -> "CostCurve":
+        earned, paid = pnl.before_trading_costs, pnl.turnover / BASIS_POINTS
+        square = Polynomial([np.mean(earned**2), -2 * np.mean(earned * paid), np.mean(paid**2)])
+        return cls(len(earned), Polynomial([earned.mean(), -paid.mean()]), square)
+
+    def sharpe(self, bps: np.ndarray) -> np.ndarray:
+        return sharpe_or_flat(self.n, self.mean(bps), self.square(bps))
+
+
+def costs_with_lead(own: CostCurve, other: CostCurve, by_sharpe: bool) -> list[tuple[float, float]]:
+    """The ranges of cost over which `own` is ahead, in order. The last may end at infinity.
+
+    Mean returns are lines in the cost. Two Sharpe ratios can meet only at the roots of a quartic, or where one is zero.
+    """
+    quartic = own.mean**2 * other.square - other.mean**2 * own.square
+    curves = [quartic, own.mean, other.mean] if by_sharpe else [own.mean - other.mean]
+    roots = np.concatenate([curve.trim().roots().real for curve in curves])
+    edges = np.unique([0, *roots[(roots > 0) & (roots < MOST_BPS)].round(6), MOST_BPS])
+    between = (edges[:-1] + edges[1:]) / 2
+    ours, theirs = (curve.sharpe(between) if by_sharpe else curve.mean(between) for curve in (own, other))
+    ahead = ours - theirs > 1e-9 * np.abs(theirs)
+    edges[-1] = np.inf
+    turns = edges[np.flatnonzero(np.diff(ahead, prepend=False, append=False))]
+    return list(zip(turns[::2].tolist(), turns[1::2].tolist(), strict=True))
+
+
+def _strategy(model: str, pnl: StrategyPnL, edges: np.ndarray, costs: np.ndarray, root: float) -> Strategy:
+    capital = equity(pnl.net[None])
     return Strategy(
         model=model,
         equity=[1.0, *capital[0, edges[1:] - 1].tolist()],
         drawdown=[0.0, *np.maximum.reduceat(drawdowns(capital)[0], edges[:-1]).tolist()],
-        sharpe_by_cost=(root * CostCurve.of(book).sharpe(costs)).tolist(),
-        break_even_bps=book.break_even_bps,
+        sharpe_by_cost=(root * CostCurve.of(pnl).sharpe(costs)).tolist(),
+        break_even_bps=pnl.break_even_bps,
     )
 
 
-def _break_even(focus: str, book: Book) -> str:
-    if not known(book.break_even_bps):
+def _break_even(focus: str, pnl: StrategyPnL) -> str:
+    if not known(pnl.break_even_bps):
         return f"{focus} never trades, so costs do not touch it."
-    paid = f"it paid {number(book.per_unit_traded(book.trading_cost))}"
-    if book.break_even_bps <= 0:
+    paid = f"it paid {number(pnl.per_unit_traded(pnl.trading_cost))}"
+    if pnl.break_even_bps <= 0:
         return f"{focus} makes no money even where trading is free."
-    return f"{focus} breaks even at a one-way cost of {number(book.break_even_bps)} bps, and {paid}."
+    return f"{focus} breaks even at a one-way cost of {number(pnl.break_even_bps)} bps, and {paid}."
 
 
 def _lead(
-    focus: str, reference: str, books: dict[str, Book], charged: float, by_sharpe: bool
+    focus: str, reference: str, pnls: dict[str, StrategyPnL], charged: float, by_sharpe: bool
 ) -> tuple[float | None, str]:
     """The lead that holds at the cost paid, or else the last one before it."""
-    ranges = leads(CostCurve.of(books[focus]), CostCurve.of(books[reference]), by_sharpe)
+    ranges = costs_with_lead(CostCurve.of(pnls[focus]), CostCurve.of(pnls[reference]), by_sharpe)
     lead = f"lead over {reference} in {'Sharpe ratio' if by_sharpe else 'mean return'}"
     if not ranges:
         return None, f"{focus} has no {lead} at any cost."
@@ -121,21 +168,21 @@ def _chance(share: float) -> str:
     return "over 99.9%" if share > 0.999 else "under 0.1%" if share < 0.001 else percent(share)
 
 
-def _luck(focus: str, returns: dict[str, np.ndarray], trials: int) -> Luck:
+def _overfitting_diagnostics(focus: str, returns: dict[str, np.ndarray], trials: int) -> OverfittingDiagnostics:
     table, at = np.column_stack(list(returns.values())), list(returns).index(focus)
-    above_zero = luck.probabilistic_sharpe_ratio(table[:, at]) if len(table) >= 4 else math.nan
+    above_zero = probabilistic_sharpe_ratio(table[:, at]) if len(table) >= 4 else math.nan
     deflated = overfitting = None
     if not known(above_zero):
         sentence = f"{focus} has too few returns that vary to say how much is luck."
     else:
         sentence = f"The probabilistic Sharpe ratio of {focus}, against zero, is {_chance(above_zero)}."
         if trials > 1:
-            deflated = float(luck.deflated_sharpe_ratio(table, trials)[at])
+            deflated = float(deflated_sharpe_ratio(table, trials)[at])
             sentence += f" Deflated for {trials:,} trials, it is {_chance(deflated)}."
         if len(returns) >= _FEWEST_TRIALS and len(table) >= 4 * _OVERFITTING_GROUPS:
-            overfitting = luck.probability_of_backtest_overfitting(table, _OVERFITTING_GROUPS).probability
+            overfitting = probability_of_backtest_overfitting(table, _OVERFITTING_GROUPS).probability
             sentence += f" The probability of backtest overfitting is {percent(overfitting)}."
-    return Luck(
+    return OverfittingDiagnostics(
         trials=trials,
         probabilistic_sharpe=above_zero,
         deflated_sharpe=deflated,

@@ -13,7 +13,7 @@ _NO_MOVE = 1e-12  # an h-period return this small is the rounding of a price tha
 
 
 @dataclass(frozen=True, eq=False)
-class Book:
+class StrategyPnL:
     """One signal's portfolio, with a figure for each of the market's rows."""
 
     gross: np.ndarray
@@ -29,8 +29,8 @@ class Book:
     def before_trading_costs(self) -> np.ndarray:
         return self.gross - self.borrow_cost
 
-    def rows(self, rows: slice | np.ndarray) -> "Book":
-        return Book(self.gross[rows], self.turnover[rows], self.trading_cost[rows], self.borrow_cost[rows])
+    def rows(self, rows: slice | np.ndarray) -> "StrategyPnL":
+        return StrategyPnL(self.gross[rows], self.turnover[rows], self.trading_cost[rows], self.borrow_cost[rows])
 
     def per_unit_traded(self, amounts: np.ndarray) -> float:
         """In basis points. NaN where nothing was traded."""
@@ -43,8 +43,8 @@ class Book:
 
 
 @dataclass(frozen=True, eq=False)
-class Desk:
-    """All that is the same for every signal: the market, the rule and the costs."""
+class Simulator:
+    """Trades any signal on one market, with one position rule and one set of costs."""
 
     market: Market
     rule: Rule
@@ -84,12 +84,12 @@ class Desk:
                 room = max(0, room - gross)
         return held
 
-    def book(self, positions: np.ndarray) -> Book:
+    def pnl(self, positions: np.ndarray) -> StrategyPnL:
         traded = positions.copy()
         traded[1:] -= positions[:-1]
         np.abs(traded, out=traded)
         borrows = np.ndim(self.costs.borrow) or self.costs.borrow
-        return Book(
+        return StrategyPnL(
             gross=across_assets(positions * self._excess),
             turnover=across_assets(traded),
             trading_cost=charge(self.costs.trade, traded),
