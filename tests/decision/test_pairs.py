@@ -109,6 +109,31 @@ def test_one_disaster_alone_does_not_promote_a_candidate_that_is_otherwise_worse
     assert judged(old, 1.1 * new, metric=metric).verdict == "inconclusive"
 
 
+@pytest.mark.parametrize("metric", ["mae", "rmse"])
+@pytest.mark.parametrize(
+    ("origins", "broken", "factor"),
+    [(52, slice(44, 52), 30), (30, slice(15, 30), 5), (30, slice(5, 15), 3), (30, slice(26, 30), 20)],
+)
+def test_a_long_breakdown_does_not_save_the_model_that_broke(origins, broken, factor, metric):
+    old, new = np.random.default_rng(0).normal(size=(2, origins, 50))
+    old[broken] *= factor
+    assert judged(old, new, metric=metric).verdict == "accept"
+    assert judged(new, old, metric=metric).verdict == "reject"
+
+
+def test_a_breakdown_of_each_model_settles_nothing():
+    old, new = np.random.default_rng(0).normal(size=(2, 52, 50))
+    old[44:] *= 30
+    new[10:16] *= 30
+    assert judged(old, new).verdict == "inconclusive"
+
+
+def test_the_mean_is_significantly_worse_than_naive_on_random_walks():
+    walks = np.random.default_rng(0).normal(size=(41, 50)).cumsum(axis=0)
+    mean = walks.cumsum(axis=0) / np.arange(1, 42)[:, None]
+    assert judged((mean[:-1] - walks[1:]), -np.diff(walks, axis=0)).verdict == "accept"
+
+
 GROWTH = {
     "steady": np.geomspace(0.1, 3, 26),
     "decline": np.geomspace(10, 0.01, 26),

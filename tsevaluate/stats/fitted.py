@@ -24,6 +24,10 @@ UNSTEADY_SWING = 0.4
 OUTLIER_DEVIATIONS = 3.0  # a gain this many robust standard deviations above the median is capped
 # One this far above, and also by this share of the better model's loss, counts as the best of the ordinary ones.
 DISASTER_DEVIATIONS, DISASTER_SHARE = 6.0, 0.3
+# A model is broken at an origin where it trails by the other's whole loss, and by this many of its standard deviations.
+BREAKDOWN_DEVIATIONS = 6.0
+FEWEST_BROKEN = 6  # separate windows; the fewest whose signs, all alike, pass a sign test at 5%
+FEWEST_STILL_BROKEN = 3  # or this many in a row up to the last origin, where an accident is far less likely
 STRONG_GROWTH = 4.0  # the largest smoothed loss over the smallest. At 3-fold growth the plain test loses little.
 GROWTH_LEVEL = 0.01  # of the F-test which shows that growth is not noise
 PERCENTILE_STRICTNESS = 10  # a percentile interval that overrules a studentized one is taken at alpha over this

@@ -1,4 +1,4 @@
-"""Find what makes a sure gain look erratic: a few outlying origins, or losses that grow many-fold.
+"""Find what makes a sure gain look erratic: a few outlying origins, a long breakdown, or losses that grow many-fold.
 
 Arrays have origins on axis 0, and each column is treated alone.
 """
@@ -30,6 +30,39 @@ def capped_gains(gains: np.ndarray, loss: np.ndarray) -> np.ndarray:
     )
     capped = np.minimum(gains, cap)
     return np.where(disasters, capped.max(axis=0, where=~disasters, initial=0), capped)
+
+
+def broken_origins(gains: np.ndarray, loss: np.ndarray, swing: np.ndarray, overlap: float) -> np.ndarray:
+    """Where the reference broke down, if it did so too often to be an accident and the model never did.
+
+    `loss` and `swing` are the mean and the standard deviation of the model's own loss by origin.
+
+    >>> gains = np.array([[0.1, 9.0], [-0.1, 9.0], [9.0, 9.0], [9.0, 0.1], [9.0, -0.1]])
+    >>> broken_origins(gains, np.ones(2), np.full(2, 0.1), 1).sum(axis=0).tolist()
+    [3, 0]
+    """
+    threshold = np.maximum(loss, fitted.BREAKDOWN_DEVIATIONS * swing)
+    broken = gains > threshold
+    often = broken.sum(axis=0) >= fitted.FEWEST_BROKEN * overlap
+    return broken & (often | (_still_broken(broken, overlap) > 0)) & (gains >= -threshold).all(axis=0)
+
+
+def sure_share(gains: np.ndarray, broken: np.ndarray, overlap: float, level: float) -> np.ndarray:
+    """How much of the gain at the broken origins can be counted on. Every column must have some.
+
+    It takes breakdowns to be as rare as an exact binomial bound allows, and each as mild as the mildest seen.
+    One that is still going on counts for its whole length, which can only grow.
+    """
+    n, count = len(gains), broken.sum(axis=0)
+    rarest = special.betaincinv(count / overlap, (n - count) / overlap + 1, level / 2)
+    rarest = np.maximum(rarest, _still_broken(broken, overlap) / n)
+    return rarest * n * gains.min(axis=0, where=broken, initial=np.inf) / gains.sum(axis=0, where=broken)
+
+
+def _still_broken(broken: np.ndarray, overlap: float) -> np.ndarray:
+    """The length of the breakdown that reaches the last origin, or 0 if it is too short to be sure of."""
+    length = np.logical_and.accumulate(broken[::-1], axis=0).sum(axis=0)
+    return np.where(length >= fitted.FEWEST_STILL_BROKEN * overlap, length, 0)
 
 
 def growth_trend(losses: np.ndarray) -> np.ndarray:

@@ -121,7 +121,7 @@ class Inference:
         # Given weights are those of a breakdown, which decides nothing and may have a column for every series.
         if weights is not None or test.n < _FEWEST_FOR_OUTLIERS or metric.best is not None or metric.ranked:
             return result
-        for version in steadier_versions(metric, Pair.of(own, other, costly), sized.weights, not self.plan.unit):
+        for version in steadier_versions(metric, Pair.of(own, other, costly), sized.weights, test, not self.plan.unit):
             weighed = self._units(metric, version.own, None, units, None) if version.detrended else sized
             result = self._tightened(result, metric, version, weighed, among)
         return result

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
 from tsevaluate.scoring.metric import Metric
-from tsevaluate.stats.outliers import capped_gains, growth_trend
+from tsevaluate.stats.origins import OriginTest
+from tsevaluate.stats.outliers import broken_origins, capped_gains, growth_trend, sure_share
+from tsevaluate.stats.sequence import level_of_look
 
 Costly = tuple[np.ndarray, np.ndarray] | None  # the sums of `Plan.costly_extra`: the models', and the reference's
 
@@ -24,6 +27,7 @@ class Pair:
     side: int = 1  # the end of the interval that a version may tighten: 1 for the lower, -1 for the upper
     capped: bool = False
     detrended: bool = False
+    breakdown_spread: bool = False
 
     @classmethod
     def of(cls, own: np.ndarray, other: np.ndarray, costly: Costly) -> "Pair":
@@ -35,7 +39,11 @@ class Pair:
     @property
     def changes(self) -> str:
         """What was done to the sums, in words."""
-        done = {"the losses' growth taken out": self.detrended, "outlying gains capped": self.capped}
+        done = {
+            "the losses' growth taken out": self.detrended,
+            "outlying gains capped": self.capped,
+            "only the sure part of a breakdown counted": self.breakdown_spread,
+        }
         return " and ".join(words for words, applies in done.items() if applies)
 
     def swapped(self) -> "Pair":
@@ -48,32 +56,44 @@ class Pair:
         return replace(self, own=own, other=other, costly=costly, columns=columns)
 
 
-def steadier_versions(metric: Metric, pair: Pair, weights: np.ndarray, in_time_order: bool) -> Iterator[Pair]:
-    """Versions from which to bound the gain. Each holds only the columns that it changes."""
-    yield from _capped_both_ways(metric, pair, weights)
+def steadier_versions(
+    metric: Metric, pair: Pair, weights: np.ndarray, test: OriginTest, in_time_order: bool
+) -> Iterator[Pair]:
+    """Versions from which to bound the gain that `test` saw. Each holds only the columns that it changes."""
+    bases = [(pair, weights)]
     if in_time_order and (detrended := _detrended(pair)):
         yield from (detrended, replace(detrended, side=-1))
-        yield from _capped_both_ways(metric, detrended, pair.own[0].mean(axis=1))
+        bases.append((detrended, pair.own[0].mean(axis=1)))
+    for (base, own_weights), side in product(bases, (1, -1)):
+        facing = base if side > 0 else base.swapped()
+        gains = _gains(metric, facing, own_weights)
+        versions = [_capped(metric, facing, own_weights, gains)]
+        if in_time_order:
+            versions.append(_with_breakdown_spread(metric, facing, own_weights, gains, test))
+        for version in filter(None, versions):
+            yield version if side > 0 else replace(version.swapped(), side=-1)
 
 
-def _capped_both_ways(metric: Metric, pair: Pair, weights: np.ndarray) -> Iterator[Pair]:
-    if capped := _capped(metric, pair, weights):
-        yield capped
-    if capped := _capped(metric, pair.swapped(), weights):
-        yield replace(capped.swapped(), side=-1)
-
-
-def _capped(metric: Metric, pair: Pair, weights: np.ndarray) -> Pair | None:
-    """At origins where the reference did unusually badly, move its sums part of the way to the model's."""
-    gaps, own_total = pair.other - pair.own, pair.own.sum(axis=1)
-    midway = (own_total + gaps.sum(axis=1) / 2)[:, None]
-    # Each origin's gain, to first order and on the scale of the pooled score: as if all origins were like it.
-    scale = np.divide(weights.sum(), weights, out=np.zeros(len(weights)), where=weights > 0)[:, None]
+def _gains(metric: Metric, pair: Pair, weights: np.ndarray) -> np.ndarray:
+    """Each origin's gain, to first order and on the scale of the pooled score: as if all origins were like it."""
+    gaps = pair.other - pair.own
+    midway = (pair.own + gaps / 2).sum(axis=1, keepdims=True)
     ahead, behind = (metric.as_loss(metric.value(midway + step * gaps)) for step in (_STEP, -_STEP))
-    gains = np.nan_to_num((ahead - behind) / (2 * _STEP) * scale)
-    counted = weights > 0
-    capped = gains.copy()
-    capped[counted] = capped_gains(gains[counted], np.abs(np.nan_to_num(metric.value(own_total))))
+    return np.nan_to_num((ahead - behind) / (2 * _STEP) * _to_pooled_scale(weights))
+
+
+def _to_pooled_scale(weights: np.ndarray) -> np.ndarray:
+    return np.divide(weights.sum(), weights, out=np.zeros(len(weights)), where=weights > 0)[:, None]
+
+
+def _own_loss(metric: Metric, pair: Pair) -> np.ndarray:
+    return np.abs(np.nan_to_num(metric.pooled(pair.own)))
+
+
+def _capped(metric: Metric, pair: Pair, weights: np.ndarray, gains: np.ndarray) -> Pair | None:
+    """At origins where the reference did unusually badly, move its sums part of the way to the model's."""
+    counted, capped = weights > 0, gains.copy()
+    capped[counted] = capped_gains(gains[counted], _own_loss(metric, pair))
     outlying = capped < gains
     if not outlying.any():
         return None
@@ -84,6 +104,30 @@ def _capped(metric: Metric, pair: Pair, weights: np.ndarray) -> Pair | None:
 
     costly = pair.costly and (pair.costly[0], moved(*pair.costly))
     return replace(pair, other=moved(pair.own, pair.other), costly=costly, capped=True).only(outlying.any(axis=0))
+
+
+def _with_breakdown_spread(
+    metric: Metric, pair: Pair, weights: np.ndarray, gains: np.ndarray, test: OriginTest
+) -> Pair | None:
+    """A long breakdown of the reference reads as one slow swing. Spread the part that is sure over all the origins."""
+    counted, loss = weights > 0, _own_loss(metric, pair)
+    if not (gains > loss).any():
+        return None
+    swings = np.nan_to_num(metric.influence(pair.own)) * _to_pooled_scale(weights)
+    overlap = test.overlap * test.origins / test.n  # in origins, where the test merged them
+    broken = np.zeros(gains.shape, bool)
+    broken[counted] = broken_origins(gains[counted], loss, swings[counted].std(axis=0), overlap)
+    if not (changed := broken.any(axis=0)).any():
+        return None
+    pair, broken, gains = pair.only(changed), broken[:, changed], gains[:, changed]
+    level = level_of_look(test.alpha, test.n / test.overlap, test.standing)
+    shares = np.outer(weights / weights.sum(), sure_share(gains[counted], broken[counted], overlap, level))
+
+    def spread(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+        return np.where(broken, own, other) + shares * (other - own).sum(axis=1, where=broken, keepdims=True)
+
+    costly = pair.costly and (pair.costly[0], spread(*pair.costly))
+    return replace(pair, other=spread(pair.own, pair.other), costly=costly, breakdown_spread=True)
 
 
 def _detrended(pair: Pair) -> Pair | None:
