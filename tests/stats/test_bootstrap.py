@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import tsevaluate as tse
 from tsevaluate.stats import annual
-from tsevaluate.stats.groups import resampled_groups
+from tsevaluate.stats.bootstrap import resampled_groups
 from tsevaluate.stats.influence import mean_difference, sharpe_ratio
 from tsevaluate.stats.intervals import bootstrap_paths, bootstrap_t
 from tsevaluate.stats.resampling import Draws, sum_deviation

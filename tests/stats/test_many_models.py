@@ -32,7 +32,6 @@ def test_the_confidence_set_agrees_with_arch_on_a_long_independent_sample():
 
 def test_results_name_the_columns_of_a_frame():
     losses = pd.DataFrame(field([0, -0.5, 0, -1, 1]), columns=["old", "good", "same", "best", "bad"])
-    losses.index = pd.date_range("2020-01-01", periods=len(losses))
     assert tse.superior_predictive_ability(losses.pop("old")[::-1], losses).better == ["good", "best"]
     result = tse.model_confidence_set(losses)
     assert (result.included, result.excluded) == (["best"], ["good", "same", "bad"])
@@ -124,3 +123,18 @@ def test_a_model_whose_losses_cancel_in_every_block_does_not_make_another_look_b
     benchmark, luck = np.zeros(100), np.random.default_rng(0).normal(size=100)
     losses = np.column_stack([np.tile([0.0, 1.0], 50), luck - luck.mean() - 0.01])
     assert tse.superior_predictive_ability(benchmark, losses, n_boot=199, block_length=4).pvalue > 0.3
+
+
+def test_numbered_rows_out_of_order_are_refused_only_where_order_matters_and_nothing_settles_it():
+    losses = pd.DataFrame(field([0, -0.5, 0]), columns=["old", "good", "same"])
+    old, shuffled = losses.pop("old"), losses.sample(frac=1, random_state=0)
+    expected = tse.superior_predictive_ability(old, losses, n_boot=199).pvalues.tolist()
+    for table in (shuffled, dict(shuffled.items())):
+        assert tse.superior_predictive_ability(old, table, n_boot=199).pvalues.tolist() == expected
+    with pytest.raises(tse.InputError, match="which row is the earliest"):
+        tse.model_confidence_set(shuffled)
+    for test in (
+        lambda table: tse.mcnemar(table["good"] > 0, table["same"] > 0, method="subsample"),
+        lambda table: tse.pesaran_timmermann(table["good"], table["same"], variance="independent"),
+    ):
+        assert test(shuffled).pvalue == pytest.approx(test(losses).pvalue)

@@ -6,7 +6,7 @@ from pytest import approx
 from scipy import stats
 
 import tsevaluate as tse
-from tsevaluate.stats.multiple import benjamini_hochberg
+from tsevaluate.stats.multiple_testing import benjamini_hochberg
 from tsevaluate.stats.origins import group_starts, origin_test
 from tsevaluate.stats.planning import detectable_difference, more_origins_needed
 from tsevaluate.stats.reference import MovingAverage

@@ -7,7 +7,7 @@ import numpy as np
 
 from tsevaluate.errors import InputError
 from tsevaluate.stats import fitted
-from tsevaluate.stats.resampling import column_batches
+from tsevaluate.stats.resampling import Draws, column_batches
 from tsevaluate.stats.variance import autocovariances
 
 NORMAL_975 = 1.959963984540054
@@ -111,3 +111,10 @@ def checked_length(block_length: float, n: int) -> float:
             "Leave it out to have it chosen from the data."
         )
     return float(block_length)
+
+
+def shared_block_draws(influence: np.ndarray, h: int, block_length: float | None, n_boot: int, seed: int) -> Draws:
+    """Fixed-length bootstrap blocks, common to all models."""
+    n = len(influence)
+    length = automatic_length(influence, h, jointly=True) if block_length is None else checked_length(block_length, n)
+    return Draws(n, length, n_boot, seed, even=True)

@@ -1,6 +1,6 @@
 """Bootstrap intervals for the difference between two paired series."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -10,16 +10,13 @@ import numpy as np
 from tsevaluate.errors import InputError
 from tsevaluate.stats import annual, fitted, inputs
 from tsevaluate.stats.block_length import FEWEST_OBSERVATIONS, automatic_length, checked_length
-from tsevaluate.stats.groups import group_codes, group_sums, resampled_groups
-from tsevaluate.stats.influence import UNDEFINED_SHARPE, Linearised, mean_difference, sharpe_ratio
-from tsevaluate.stats.intervals import bootstrap_t, percentile, stretch_for_few_blocks
+from tsevaluate.stats.influence import UNDEFINED_SHARPE, Linearised, mean_difference, sharpe_of_moments, sharpe_ratio
+from tsevaluate.stats.intervals import bootstrap_t, checked_settings, percentile, stretch_for_few_blocks
 from tsevaluate.stats.mean import CONSTANT_GAP, IDENTICAL
-from tsevaluate.stats.moments import sharpe_of_moments
 from tsevaluate.stats.reference import infer
 from tsevaluate.stats.resampling import Draws, column_batches, resampled_sums
 from tsevaluate.stats.results import Difference
 from tsevaluate.stats.returns import CLEARANCE_OF_LEVELS, check_returns
-from tsevaluate.stats.settings import checked_settings
 from tsevaluate.stats.subsampling import subsample
 from tsevaluate.stats.variance import ewc
 
@@ -248,3 +245,34 @@ def _test_own(job: _Job, statistic: Callable[[np.ndarray], float]) -> Difference
     gaps, noise = values[:, 0] - values[:, 1], inputs.rounding_noise(*values[0, :, None])
     stretch = stretch_for_few_blocks(draws, job.h, job.alpha) if job.method == "stationary" else 1.0
     return percentile(gaps[0], gaps[1:], draws, job.h, job.alpha, noise, stretch)
+
+
+def group_codes(groups: Any, series: dict[str, Any]) -> np.ndarray:
+    """Each row's group as 0, 1, ... in order of first appearance, with the rows as `read` orders the series."""
+    labels = np.asarray(groups)
+    if labels.ndim != 1:
+        raise InputError(f"groups has shape {labels.shape}. Give one label a row.")
+    labelled = hasattr(groups, "iloc")
+    missing = np.asarray(groups.isna()) if labelled else [label is None or label != label for label in labels.tolist()]
+    if np.any(missing):
+        raise InputError(f"groups has no label at position {np.argmax(missing)}. Give every row a group.")
+    positions = np.arange(len(labels))
+    rows = type(groups)(positions, index=groups.index) if labelled else positions
+    *_, order = inputs.read({**series, "groups": rows}, repeats=True, follower="groups")
+    codes: dict[Any, int] = {}
+    return np.array([codes.setdefault(label, len(codes)) for label in labels[order.values.astype(int)].tolist()])
+
+
+def group_sums(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The column sums of each group, (groups, columns)."""
+    return np.column_stack([np.bincount(codes, column) for column in values.T])
+
+
+def resampled_groups(codes: np.ndarray, draws: Draws) -> Iterator[np.ndarray]:
+    """The rows of each replicate in turn. Their number varies with the sizes of the groups drawn."""
+    by_group, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
+    ends = sizes.cumsum()
+    for chunk in draws.indices():
+        for drawn in chunk:
+            shifts = np.repeat(ends[drawn] - sizes[drawn].cumsum(), sizes[drawn])
+            yield by_group[shifts + np.arange(len(shifts))]

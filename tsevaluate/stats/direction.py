@@ -46,7 +46,8 @@ def pesaran_timmermann(
     >>> pesaran_timmermann(signal, signal + noise).pvalue < 0.001
     True
     """
-    calls, moves = (each.values for each in pair(forecast, actual, ("forecast", "actual"), max_ndim=1))
+    samples = pair(forecast, actual, ("forecast", "actual"), max_ndim=1, any_order=variance == "independent")
+    calls, moves = (sample.values for sample in samples)
     n = len(calls)
     h, alpha = check_h(h, n, least=4), check_alpha(alpha)
     classic = check_choice("variance", variance, ("ewc", "subsample", "independent")) == "independent"

@@ -1,6 +1,7 @@
-"""Estimates with their influence: what each row adds to the estimate's error (the delta method)."""
+"""Means and Sharpe ratios: from sums alone, or with what each row adds to their error (the delta method)."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from tsevaluate.stats.inputs import rounding_noise, without_noise
 
 SMALLEST_GAP = 1e-150  # below this a square underflows, and any gap would look constant
 UNDEFINED_SHARPE = "Returns that never vary have no Sharpe ratio, so neither it nor a test of it is defined."
+_NO_VARIANCE = 1e-13  # of the mean square: what is left of a constant by rounding
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,3 +65,16 @@ def _centre(values: np.ndarray) -> np.ndarray:
     rest = values.mean(axis=0)
     values -= rest
     return mean + rest
+
+
+def deviation(n: Any, mean: Any, square: Any) -> Any:
+    """The sample standard deviation."""
+    variance = square - mean**2
+    return np.sqrt(np.where(variance > _NO_VARIANCE * square, variance, 0) * n / (n - 1))
+
+
+def sharpe_of_moments(n: Any, mean: Any, square: Any) -> Any:
+    """A period's Sharpe ratio, or NaN where the returns never vary."""
+    with np.errstate(all="ignore"):
+        spread = deviation(n, mean, square)
+        return np.where(spread > 0, mean / spread, np.nan)

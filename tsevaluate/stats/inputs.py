@@ -1,5 +1,6 @@
-"""The door of the array functions: whatever the caller holds becomes checked float64 arrays, time on axis 0."""
+"""Turn the inputs of the array functions into checked float64 arrays, with time on axis 0."""
 
+import sys
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -39,7 +40,7 @@ def read(
     Other labels keep the first input's order. Rows may share a period only where the caller allows for such `repeats`.
     The input named as `follower` takes the others' order, and has no say in it.
     """
-    given = dict(inputs)
+    given = {name: _as_frame(value) for name, value in inputs.items()}
     index = _align(given, repeats, any_order, follower)
     samples = [_sample(name, value, index, max_ndim, repeats) for name, value in given.items()]
     first = next(iter(given))
@@ -53,10 +54,16 @@ def read(
 
 
 def pair(
-    a: Any, b: Any, names: tuple[str, str] = ("a", "b"), *, max_ndim: int = 2, repeats: bool = False
+    a: Any,
+    b: Any,
+    names: tuple[str, str] = ("a", "b"),
+    *,
+    max_ndim: int = 2,
+    repeats: bool = False,
+    any_order: bool = False,
 ) -> tuple[Sample, Sample]:
     """Two inputs of one shape. Named columns pair by name, and a single series is set against every column."""
-    first, second = read({names[0]: a, names[1]: b}, max_ndim=max_ndim, repeats=repeats)
+    first, second = read({names[0]: a, names[1]: b}, max_ndim=max_ndim, repeats=repeats, any_order=any_order)
     x, y = first.values, second.values
     if x.ndim == y.ndim == 2:
         if x.shape != y.shape:
@@ -123,6 +130,15 @@ def rounding_noise(*arrays: np.ndarray) -> np.ndarray:
 def without_noise(values: Any, noise: Any) -> np.ndarray:
     """With zero for the values that are only rounding."""
     return np.where(np.abs(values) <= noise, 0.0, values)
+
+
+def _as_frame(value: Any) -> Any:
+    """A mapping of series that share their labels is a frame, and pairs with the other inputs as one."""
+    labels = [row_labels(column) for column in value.values()] if isinstance(value, Mapping) else []
+    shared = labels and all(own is not None and own.equals(labels[0]) for own in labels)
+    if shared and all(column.ndim == 1 for column in value.values()):
+        return sys.modules["pandas"].DataFrame(dict(value))
+    return value
 
 
 def _align(given: dict[str, Any], repeats: bool, any_order: bool, follower: str | None) -> Any:

@@ -1,4 +1,4 @@
-"""From replicates to an interval and the p-value that agrees with it. Inputs here are trusted float arrays."""
+"""Bootstrap intervals and p-values from replicates, and the check of the settings that every bootstrap takes."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from tsevaluate.errors import InputError
-from tsevaluate.stats.block_length import automatic_length
+from tsevaluate.stats import inputs
+from tsevaluate.stats.block_length import FEWEST_OBSERVATIONS, FEWEST_WINDOWS, automatic_length
 from tsevaluate.stats.influence import Linearised
 from tsevaluate.stats.inputs import without_noise
 from tsevaluate.stats.reference import Student, studentize, with_sign_bound
@@ -197,3 +198,11 @@ def _largest(rows: np.ndarray, skipped: int) -> np.ndarray:
 
 def _reaching(rows: np.ndarray, levels: np.ndarray) -> np.ndarray:
     return np.count_nonzero(rows >= levels[:, None], axis=1)
+
+
+def checked_settings(n: int, h: Any, alpha: Any, n_boot: Any, seed: Any) -> tuple[int, float, int, int]:
+    """`h`, `alpha`, `n_boot` and `seed`, for n observations."""
+    h = inputs.check_h(h, n, least=FEWEST_OBSERVATIONS, windows=FEWEST_WINDOWS)
+    alpha, n_boot = inputs.check_alpha(alpha), inputs.check_n_boot(n_boot)
+    allowed_exceedances(alpha, n_boot)
+    return h, alpha, n_boot, inputs.check_count("seed", seed, 0)

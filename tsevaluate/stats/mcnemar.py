@@ -45,7 +45,8 @@ def mcnemar(hits_a: Any, hits_b: Any, h: int = 1, *, method: str = "robust", alp
     >>> result.estimate, result.low > 0
     (0.5, True)
     """
-    a, b = (sample.values for sample in pair(hits_a, hits_b, ("hits_a", "hits_b"), max_ndim=1))
+    samples = pair(hits_a, hits_b, ("hits_a", "hits_b"), max_ndim=1, any_order=method == "subsample" and h == 1)
+    a, b = (sample.values for sample in samples)
     for name, hits in (("hits_a", a), ("hits_b", b)):
         if len(other := np.flatnonzero((hits != 0) & (hits != 1))):
             raise InputError(f"{name} has {hits[other[0]]:g} at position {other[0]}. Give 1 for a hit, 0 for a miss.")
@@ -55,7 +56,7 @@ def mcnemar(hits_a: Any, hits_b: Any, h: int = 1, *, method: str = "robust", alp
         if h == 1:
             return _exact(gaps, alpha)
         return subsample(lambda rows, level: _exact(gaps[rows], level), len(gaps), h, alpha)
-    serial = mean_test(gaps.copy(), 0.0, h, alpha=alpha, wary=fitted.PERSISTENCE_MARGIN_OF_HITS)
+    serial = mean_test(gaps.copy(), 0.0, h, alpha=alpha, autocorrelation_margin=fitted.PERSISTENCE_MARGIN_OF_HITS)
     if np.count_nonzero(gaps != 0) >= _ENOUGH_DISPUTES:
         return replace(serial, low=max(-1.0, serial.low), high=min(1.0, serial.high), subject=_SUBJECT)
     exact = _exact(gaps, alpha)

@@ -26,11 +26,12 @@ def mean_test(
     variance: str = "ewc",
     alternative: str = "two-sided",
     alpha: float,
-    wary: float = 0.0,
+    autocorrelation_margin: float = 0.0,
 ) -> Difference:
     """Test each column's mean, after checking the user's options. A mean or spread within `noise` is rounding.
 
-    `values` is overwritten: with many columns, a fresh array would cost more than the test. `wary` goes to `ewc`.
+    `values` is overwritten: with many columns, a fresh array would cost more than the test.
+    `autocorrelation_margin` goes to `ewc`.
     """
     n = len(values)
     h, alpha = check_h(h, n), check_alpha(alpha)
@@ -44,7 +45,7 @@ def mean_test(
     constant = np.abs(centred[0]) <= math.sqrt(n) * noise  # the first row nearly always saves a pass over the rest
     if constant.any():
         constant = np.sqrt(np.einsum("i...,i...->...", centred, centred) / n) <= noise
-    long_run = ewc(centred, h, wary=wary) if variance == "ewc" else ESTIMATORS[variance](centred, h)
+    long_run = ewc(centred, h, wary=autocorrelation_margin) if variance == "ewc" else ESTIMATORS[variance](centred, h)
     if constant.any():
         long_run = replace(long_run, variance=np.where(constant, 0.0, long_run.variance))
     result = conclude(without_noise(mean, noise), long_run, n, h, alpha, alternative)

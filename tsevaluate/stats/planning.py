@@ -9,10 +9,10 @@ import numpy as np
 
 from tsevaluate.errors import InputError
 from tsevaluate.stats.inputs import check_alpha, check_h, check_share, pair, rounding_noise
+from tsevaluate.stats.multiple_testing import level_of_look
 from tsevaluate.stats.origins import OriginTest
 from tsevaluate.stats.reference import Student, sign_pvalue
 from tsevaluate.stats.results import Sentence
-from tsevaluate.stats.sequence import level_of_look
 from tsevaluate.stats.variance import cosine_reference, ewc
 
 MOST_ORIGINS = 1_000_000

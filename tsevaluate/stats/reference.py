@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from scipy import special
+from scipy.special import ndtri
 
 from tsevaluate.stats.results import figure
 
@@ -196,3 +197,15 @@ def _solve_tail(reference: MovingAverage, alpha: float) -> float:
         if abs(step - 1) < 1e-10:
             break
     return value
+
+
+def wilson(share: Any, trials: Any, alpha: float) -> tuple[Any, Any]:
+    """Wilson's (1927) interval, which has width even where nothing happened.
+
+    >>> [round(float(end), 3) for end in wilson(0.0, 20, 0.05)]
+    [0.0, 0.161]
+    """
+    with np.errstate(all="ignore"):
+        extra = ndtri(alpha / 2) ** 2 / trials
+        centre, half = share + extra / 2, np.sqrt(extra * share * (1 - share) + extra**2 / 4)
+        return np.maximum((centre - half) / (1 + extra), 0), np.minimum((centre + half) / (1 + extra), 1)

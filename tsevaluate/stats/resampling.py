@@ -24,6 +24,8 @@ REPLICATES_A_CUT = 16
 
 # A replicate whose variance is below this share of the sample's has none: what is left is rounding.
 NO_VARIANCE = 1e-5
+# Tests of many models work in single precision, since only the replicates' ranks matter. Ties count against the sample.
+SINGLE_PRECISION_TIES = 1 - 1e-5
 
 
 @dataclass(frozen=True, slots=True)

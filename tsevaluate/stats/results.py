@@ -1,4 +1,4 @@
-"""What a test of two forecasts returns."""
+"""What the tests return."""
 
 import math
 from collections.abc import Hashable
@@ -93,3 +93,21 @@ class Difference(Sentence):
             f"Of {len(shown):,} columns, the {self.subject} of a is lower in {np.sum(shown & (self.estimate < 0)):,} "
             f"and higher in {np.sum(shown & (self.estimate > 0)):,}, each tested alone at alpha = {self.alpha:g}."
         )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ManyModelsResult(Sentence):
+    """A test of many models at once. Arrays have one entry a model, in the order of `names`."""
+
+    names: tuple[Hashable, ...]  # column names, or positions for a bare array
+    pvalues: np.ndarray  # adjusted for the number of models
+    method: str
+    n: int
+    h: int
+    alpha: float
+    block_length: float
+    n_boot: int
+    seed: int
+
+    def _how(self) -> str:
+        return f"Method: {self.method}; {self.n:,} observations."

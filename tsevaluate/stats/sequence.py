@@ -1,30 +1,4 @@
-"""Standing reviews: the level at which to test today, so that the error rate holds over every look.
+"""Moved to multiple_testing.py."""
 
-The boundary is Robbins' (1970) normal mixture, applied to the normal score of the ordinary test. It depends only on
-how many independent windows have passed, so nothing is stored between looks.
-"""
-
-import math
-from typing import Any
-
-import numpy as np
-from scipy import special
-
-# The variance of the mixture, in standard deviations of one window: the boundary is tightest after about 30 windows.
-_MIXTURE = 0.25
-
-
-def level_of_look(alpha: float, windows: float, standing: bool = True) -> float:
-    """The two-sided level for one look that spends `alpha` over all of them. If not `standing`, it is the only one."""
-    if not standing:
-        return alpha
-    information = _MIXTURE * windows
-    score = math.sqrt((1 + 1 / information) * (math.log1p(information) - 2 * math.log(alpha)))
-    return max(2 * float(special.ndtr(-score)), 1e-60)
-
-
-def anytime_pvalue(pvalue: Any, windows: float) -> np.ndarray:
-    """The smallest `alpha` whose `level_of_look` this p-value meets."""
-    information = _MIXTURE * windows
-    log_evidence = special.ndtri(pvalue / 2) ** 2 / (2 + 2 / information) - math.log1p(information) / 2
-    return np.exp(-np.maximum(log_evidence, 0))
+from tsevaluate.stats.multiple_testing import anytime_pvalue as anytime_pvalue
+from tsevaluate.stats.multiple_testing import level_of_look as level_of_look

@@ -9,15 +9,16 @@ import numpy as np
 
 from tsevaluate.errors import listing
 from tsevaluate.stats import inputs
+from tsevaluate.stats.block_length import shared_block_draws
 from tsevaluate.stats.influence import mean_difference
+from tsevaluate.stats.intervals import checked_settings
 from tsevaluate.stats.reference import sign_pvalue, studentize
-from tsevaluate.stats.resampling import column_batches, studentized, sum_deviation
-from tsevaluate.stats.results import p_text
-from tsevaluate.stats.settings import SINGLE_PRECISION_TIES, FieldResult, checked_settings, field_draws
+from tsevaluate.stats.resampling import SINGLE_PRECISION_TIES, column_batches, studentized, sum_deviation
+from tsevaluate.stats.results import ManyModelsResult, p_text
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Superiority(FieldResult):
+class Superiority(ManyModelsResult):
     """Which models beat the benchmark."""
 
     pvalue: float  # of "no model is better than the benchmark"
@@ -26,7 +27,7 @@ class Superiority(FieldResult):
     statistics: np.ndarray
 
     def __str__(self) -> str:
-        count = f"{len(self.names):,} model{'s' * (len(self.names) > 1)}"
+        count = f"{len(self.names):,} model{'s' if len(self.names) > 1 else ''}"
         if self.better:
             finding = f"Of {count}, the benchmark is beaten by {listing(self.better)}, by more than luck explains"
         elif not self.statistics.any():
@@ -58,14 +59,14 @@ def superior_predictive_ability(
     >>> superior_predictive_ability(errors[0] ** 2, losses).better
     ['sharper']
     """
-    inputs.read({"benchmark": benchmark}, max_ndim=1)
-    base, field = inputs.read({"benchmark": benchmark, "losses": losses})
+    inputs.read({"benchmark": benchmark}, max_ndim=1, any_order=True)  # only its shape: the losses may settle its order
+    base, table = inputs.read({"benchmark": benchmark, "losses": losses})
     n = len(base.values)
     h, alpha, n_boot, seed = checked_settings(n, h, alpha, n_boot, seed)
-    gains = mean_difference(base.values.reshape(n, 1), field.values.reshape(n, -1))
+    gains = mean_difference(base.values.reshape(n, 1), table.values.reshape(n, -1))
     improvements, varying = gains.denoised(), gains.varying()
     influence = gains.influence if len(varying) == len(improvements) else gains.influence[:, varying]
-    draws = field_draws(influence, h, block_length, n_boot, seed)
+    draws = shared_block_draws(influence, h, block_length, n_boot, seed)
     deviations = np.zeros(len(improvements))
     deviations[varying] = sum_deviation(influence, draws)
     # No replicate shares the variance that the sample loses at the cuts, and the best of many feels that loss most.
@@ -90,7 +91,7 @@ def superior_predictive_ability(
     pvalues = np.maximum((exceedances + 1) / (n_boot + 1), np.isinf(statistics) * sign_pvalue(n, len(statistics)))
     descending = np.argsort(-statistics, kind="stable")
     pvalues[descending] = np.maximum.accumulate(pvalues[descending])
-    names = field.names or tuple(range(len(statistics)))
+    names = table.names or tuple(range(len(statistics)))
     return Superiority(
         pvalue=float(pvalues.min()),
         better=[names[model] for model in np.flatnonzero(pvalues < alpha)],
