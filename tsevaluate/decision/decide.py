@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from msgspec.structs import replace
+
 from tsevaluate.decision.diagnostics.breakdown import break_down
 from tsevaluate.decision.diagnostics.caveats import risks
 from tsevaluate.decision.diagnostics.leaderboard import comparisons, rivals, standings
@@ -9,13 +11,13 @@ from tsevaluate.decision.diagnostics.outlook import outlook
 from tsevaluate.decision.diagnostics.selection import selection
 from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.inference import Estimate, Inference
-from tsevaluate.decision.estimates.origin_sums import CENSORED, OriginSums, sum_by_origin
+from tsevaluate.decision.estimates.origin_sums import OriginSums, sum_by_origin
 from tsevaluate.decision.judging.advice import advise
-from tsevaluate.decision.judging.gate import GateResult, apply_gate, breaks_a_constraint
+from tsevaluate.decision.judging.gate import apply_gate, breaks_a_constraint
+from tsevaluate.decision.judging.task import EvaluationTask, Findings, GateResult
 from tsevaluate.decision.planning.fingerprint import policy_fingerprint
 from tsevaluate.decision.planning.plan import Plan, make_plan
 from tsevaluate.decision.planning.sizes import SIZE
-from tsevaluate.decision.planning.task import EvaluationTask
 from tsevaluate.decision.results.record import Protocol, Provenance, Record, RowCounts
 from tsevaluate.decision.results.wording import info, joined, known
 from tsevaluate.decision.rules.lock import Locked
@@ -38,20 +40,12 @@ def decide(task: EvaluationTask, policy: Policy, locked: Locked | None = None, a
     gate_result = apply_gate(estimator, task, facts)
     advice = advise(estimator, task, gate_result, facts)
 
-    focus = gate_result.focus.candidate
-    reference = plan.incumbent or min(
-        gate_result.found, key=lambda name: gate_result.found[name][focus].estimate, default=None
-    )
-    lead = gate_result.found[reference][focus] if reference else Estimate.unknown()
-    breakdown = break_down(estimator, task, focus, reference) if reference and known(lead.estimate) else None
+    focus, reference, lead = gate_result.focus.candidate, gate_result.reference, gate_result.lead
+    findings = task.findings(estimator, gate_result) if task.findings else Findings()
+    breakdown = None
+    if reference and known(lead.estimate):
+        breakdown = replace(break_down(estimator, task, focus, reference), cost_ratios=list(findings.cost_ratios))
     rows, leaderboard = _rows(estimator, counted), standings(estimator, gate_result, advice.model)
-    notes = [*table.notes, *task.notes]
-    notes += filter(None, (undefined_note(m, counted.undefined[m.name]) for m in plan.shown if m.defined_where))
-    if absent := [baseline for baseline in plan.baselines if baseline not in gate_result.found]:
-        notes.append(f"Too little was known at the origins to build {joined(absent)}. Give a history (--history FILE).")
-    if plan.absent:
-        notes.append(f"{listing(plan.absent)} had no rows to be scored on, and were left out.")
-    notes += [f"{model} {sign}." for model, sign in plan.look_ahead.items() if model not in plan.candidates]
     record = Record(
         verdict=gate_result.verdict,
         selected=focus if gate_result.verdict == "accept" else None,
@@ -75,13 +69,15 @@ def decide(task: EvaluationTask, policy: Policy, locked: Locked | None = None, a
         outlook=outlook(estimator, task, lead) if gate_result.verdict == "inconclusive" else None,
         costs=task.costs,
         protocol=_protocol(estimator, task, lead),
-        risks=[*risks(estimator, task, gate_result, advice, lead, rows, breakdown, facts), *task.risks],
-        notes=notes,
+        risks=[*risks(estimator, task, gate_result, advice, rows, breakdown, facts), *findings.risks, *task.risks],
+        notes=_notes(task, plan, counted, gate_result),
         breakdown=breakdown,
+        events=findings.events,
+        trading=findings.trading,
         policy=stored(policy),
         provenance=Provenance(
             version=__version__,
-            data_fingerprint=f"{plan.coverage.fingerprint:016x}",
+            data_fingerprint=task.fingerprint or f"{plan.coverage.fingerprint:016x}",
             policy_fingerprint=policy_fingerprint(policy),
             lock=locked.record(counted.after_lock if dated_lock else None, rows.used) if locked else None,
         ),
@@ -115,10 +111,19 @@ def _refuse_empty(estimator: Estimator, counted: OriginSums, name: str) -> None:
 
 
 def _rows(estimator: Estimator, counted: OriginSums) -> RowCounts:
-    grouped = estimator.grouped_by[None]
-    rows = grouped.sums.of("", SIZE)[0]
-    censored = rows[grouped.marks[CENSORED]].sum() if CENSORED in grouped.marks else 0
-    return RowCounts(read=counted.read, used=int(rows.sum()), dropped=counted.dropped, censored=int(censored))
+    used = int(estimator.grouped_by[None].sums.of("", SIZE)[0].sum())
+    return RowCounts(read=counted.read, used=used, dropped=counted.dropped, censored=estimator.censored_rows)
+
+
+def _notes(task: EvaluationTask, plan: Plan, counted: OriginSums, gate_result: GateResult) -> list[str]:
+    notes = [*task.parts.head.table.notes, *task.notes]
+    notes += filter(None, (undefined_note(m, counted.undefined[m.name]) for m in plan.shown if m.defined_where))
+    if absent := [baseline for baseline in plan.baselines if baseline not in gate_result.found]:
+        notes.append(f"Too little was known at the origins to build {joined(absent)}. Give a history (--history FILE).")
+    if plan.absent:
+        notes.append(f"{listing(plan.absent)} had no rows to be scored on, and were left out.")
+    notes += [f"{model} {sign}." for model, sign in plan.look_ahead.items() if model not in plan.candidates]
+    return notes
 
 
 def _reason(gate_result: GateResult, plan: Plan) -> str:

@@ -1,20 +1,16 @@
 """How each column that a term can read is made: for one model (`OWN`), or for all alike (`SHARED`)."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from tsevaluate.errors import InputError
 from tsevaluate.scoring import event_columns, scales
 from tsevaluate.scoring.baselines import BASELINES, FLAT, seasonal_by_run
-
-if TYPE_CHECKING:
-    from tsevaluate.scoring.context import ScoringContext
+from tsevaluate.scoring.inputs import ScoringInputs
 
 RULES = BASELINES | event_columns.EVENT_BASELINES
 _NO_CHANGE = "its history up to the origin never changes"
@@ -31,7 +27,7 @@ WHY_UNDEFINED = {
 }
 
 
-def _forecast(context: ScoringContext, model: str) -> np.ndarray:
+def _forecast(context: ScoringInputs, model: str) -> np.ndarray:
     if model in context.table.models:
         return context.table.models[model]
     if (rule := context.baselines.get(model, model)) not in RULES:
@@ -43,7 +39,7 @@ def _forecast(context: ScoringContext, model: str) -> np.ndarray:
     return context.table.by_window(RULES[rule](context.at_origins))  # one forecast for every horizon
 
 
-def _order(context: ScoringContext, model: str) -> np.ndarray:
+def _order(context: ScoringInputs, model: str) -> np.ndarray:
     level = context.order_level
     stocked = model in context.baselines or context.settings.forecasts_are == "means"
     if level is None or not stocked or context.baselines.get(model) == "order_nothing":
@@ -55,7 +51,7 @@ def _order(context: ScoringContext, model: str) -> np.ndarray:
     return np.sum([share * values for share, values in zip(shares, own.values(), strict=True) if np.any(share)], axis=0)
 
 
-def _variance(context: ScoringContext, model: str) -> np.ndarray:
+def _variance(context: ScoringInputs, model: str) -> np.ndarray:
     values = context.column("forecast", model)
     if model in context.baselines or context.table.variances:  # yesterday's variance can be zero
         floor = 1e-3 * np.fmax(context.column("forecast", "mean"), 1e-100)
@@ -68,36 +64,36 @@ def _variance(context: ScoringContext, model: str) -> np.ndarray:
     return values
 
 
-def _window_mse(context: ScoringContext, model: str) -> np.ndarray:
+def _window_mse(context: ScoringInputs, model: str) -> np.ndarray:
     squares, cells = np.square(context.column("forecast", model) - context.table.actual), context.windows
     with np.errstate(invalid="ignore"):
         return (np.bincount(cells, np.nan_to_num(squares)) / np.bincount(cells, ~np.isnan(squares)))[cells]
 
 
-def _scale(context: ScoringContext, power: int) -> np.ndarray:
+def _scale(context: ScoringInputs, power: int) -> np.ndarray:
     as_in_m5 = context.table.scale_from_first_sale and context.settings.season is None
     known = context.since_first_sale if as_in_m5 else context.at_origins
     return context.table.by_window(scales.naive_error(known, power))
 
 
-def _step_scale(context: ScoringContext, power: int) -> np.ndarray:
+def _step_scale(context: ScoringInputs, power: int) -> np.ndarray:
     return context.table.by_window(scales.naive_error(replace(context.at_origins, season=1), power))
 
 
-def _m5_scale(context: ScoringContext) -> np.ndarray:
+def _m5_scale(context: ScoringInputs) -> np.ndarray:
     return context.table.by_window(scales.naive_error(context.since_first_sale, 2))
 
 
-def _never_negative(context: ScoringContext) -> np.ndarray:
+def _never_negative(context: ScoringInputs) -> np.ndarray:
     return context.table.by_window(scales.never_negative(context.at_origins))
 
 
-def _m5_weight(context: ScoringContext) -> np.ndarray:
+def _m5_weight(context: ScoringInputs) -> np.ndarray:
     weight = context.weight(context.settings.weight or ("weight" if context.has("weight") else "volume"))
     return weight / np.bincount(context.windows)[context.windows]
 
 
-def _naive2(context: ScoringContext) -> np.ndarray:
+def _naive2(context: ScoringInputs) -> np.ndarray:
     name = context.settings.benchmark or next((m for m in context.table.models if m.lower() == "naive2"), None)
     if name is None:
         raise InputError(
@@ -106,14 +102,14 @@ def _naive2(context: ScoringContext) -> np.ndarray:
     return _forecast(context, name)
 
 
-OWN: dict[str, Callable[[ScoringContext, str], np.ndarray]] = {
+OWN: dict[str, Callable[[ScoringInputs, str], np.ndarray]] = {
     "forecast": _forecast,
     "order": _order,
     "variance": _variance,
     "window_mse": _window_mse,
     **event_columns.OWN,
 }
-SHARED: dict[str, Callable[[ScoringContext], Any]] = {
+SHARED: dict[str, Callable[[ScoringInputs], Any]] = {
     "actual": lambda p: p.table.actual,
     "abs_actual": lambda p: np.where(p.table.actual == 0, np.nan, np.abs(p.table.actual)),
     "abs_scale": lambda p: _scale(p, 1),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +10,7 @@ from tsevaluate.data.codes import dense, order_of
 from tsevaluate.data.run_length import Apart, Runs
 from tsevaluate.errors import InputError
 from tsevaluate.scoring.baselines import HistoryAtOrigin
-
-if TYPE_CHECKING:
-    from tsevaluate.scoring.context import ScoringContext
+from tsevaluate.scoring.inputs import ScoringInputs
 
 _LEAST_CHANCE = float(np.finfo(float).eps)  # keeps log loss finite where a certain forecast was wrong
 
@@ -47,26 +45,26 @@ EVENT_BASELINES: dict[str, Callable[[HistoryAtOrigin], np.ndarray]] = {
 }
 
 
-def runs(context: "ScoringContext", model: str) -> list[np.ndarray]:
+def runs(context: ScoringInputs, model: str) -> list[np.ndarray]:
     return [context.column("forecast", name) for name in context.seeds.get(model, [model])]
 
 
-def gives_decisions(context: "ScoringContext", model: str) -> bool:
+def gives_decisions(context: ScoringInputs, model: str) -> bool:
     return all(map(is_binary, runs(context, model)))
 
 
-def even_odds(context: "ScoringContext") -> Any:
+def even_odds(context: ScoringInputs) -> Any:
     """The probability from which a flag is cheaper than none, for a forecast that means what it says."""
     alarm = context.shared("false_alarm_cost")
     with np.errstate(invalid="ignore"):
         return np.nan_to_num(np.divide(alarm, alarm + context.shared("miss_cost")), nan=0.5)
 
 
-def has_costs(context: "ScoringContext") -> bool:
+def has_costs(context: ScoringInputs) -> bool:
     return any(map(context.has, ("miss_cost", "false_alarm_cost", "shortage_cost", "excess_cost")))
 
 
-def _event(context: "ScoringContext") -> np.ndarray:
+def _event(context: ScoringInputs) -> np.ndarray:
     table = context.table
     if not is_binary(table.actual):
         row = int(np.argmax(~np.isin(table.actual, (0, 1)) & ~np.isnan(table.actual)))
@@ -77,7 +75,7 @@ def _event(context: "ScoringContext") -> np.ndarray:
     return table.actual
 
 
-def _probabilities(context: "ScoringContext", model: str) -> list[np.ndarray]:
+def _probabilities(context: ScoringInputs, model: str) -> list[np.ndarray]:
     table, own = context.table, runs(context, model)
     for values in own:
         if not are_probabilities(values):
@@ -93,18 +91,18 @@ def _mean(columns: list[np.ndarray]) -> np.ndarray:
     return columns[0] if len(columns) == 1 else np.mean(columns, axis=0)
 
 
-def _squared_error(context: "ScoringContext", model: str) -> np.ndarray:
+def _squared_error(context: ScoringInputs, model: str) -> np.ndarray:
     actual = context.shared("event")
     return _mean([np.square(values - actual) for values in _probabilities(context, model)])
 
 
-def _surprise(context: "ScoringContext", model: str) -> np.ndarray:
+def _surprise(context: ScoringInputs, model: str) -> np.ndarray:
     actual = context.shared("event")
     chances = [np.where(actual == 1, values, 1 - values) for values in _probabilities(context, model)]
     return _mean([-np.log(np.maximum(chance, _LEAST_CHANCE)) for chance in chances])
 
 
-def _flag(context: "ScoringContext", model: str) -> np.ndarray:
+def _flag(context: ScoringInputs, model: str) -> np.ndarray:
     context.shared("event")
     own, given = runs(context, model), context.settings.threshold
     if gives_decisions(context, model):
@@ -120,7 +118,7 @@ def _flag(context: "ScoringContext", model: str) -> np.ndarray:
     return _mean([np.where(np.isnan(values), np.nan, values >= threshold) for values in own])
 
 
-def _placement(context: "ScoringContext", model: str) -> np.ndarray:
+def _placement(context: ScoringInputs, model: str) -> np.ndarray:
     actual = context.shared("event")
     if context.baselines.get(model) == "base_rate":  # its drift over time is no ranking of records
         return np.full(len(actual), 0.5)
@@ -159,7 +157,7 @@ def _placements(scores: np.ndarray, actual: np.ndarray, weight: np.ndarray, pool
     return result
 
 
-def _cost(own: str, in_units: str, context: "ScoringContext") -> Any:
+def _cost(own: str, in_units: str, context: ScoringInputs) -> Any:
     """A miss is a unit short, and a false alarm a unit over."""
     if not (context.has(own) or context.has(in_units)):
         raise InputError(
@@ -169,13 +167,13 @@ def _cost(own: str, in_units: str, context: "ScoringContext") -> Any:
     return context.cost(own if context.has(own) else in_units)
 
 
-OWN: dict[str, Callable[["ScoringContext", str], np.ndarray]] = {
+OWN: dict[str, Callable[[ScoringInputs, str], np.ndarray]] = {
     "flag": _flag,
     "squared_error": _squared_error,
     "surprise": _surprise,
     "placement": _placement,
 }
-SHARED: dict[str, Callable[["ScoringContext"], Any]] = {
+SHARED: dict[str, Callable[[ScoringInputs], Any]] = {
     "event": _event,
     "miss_cost": partial(_cost, "miss_cost", "shortage_cost"),
     "false_alarm_cost": partial(_cost, "false_alarm_cost", "excess_cost"),

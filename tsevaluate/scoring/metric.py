@@ -35,6 +35,10 @@ class Rows:
         values = self._source.column(name, self._model)
         return values[self._span] if isinstance(values, np.ndarray) else values
 
+    def pick(self, values: np.ndarray) -> np.ndarray:
+        """These rows of a whole column."""
+        return values[self._span]
+
     @property
     def actual(self) -> np.ndarray:
         return self.derived("actual")
@@ -98,8 +102,9 @@ class Metric:
     shortest_path: int = 0  # the origins that `path` needs before it gets an interval
     relative: bool = True  # whether a difference makes sense as a share of the score
     logarithmic: bool = False  # a change of units shifts it, so a difference is itself a relative gain
+    covers: Literal["range", "quantile"] | None = None  # for a coverage: what the actual is to lie in, or below
     of_events: bool = False  # needs outcomes of 0 and 1, and the whole table at once
-    lopsided: float = 0  # where one side of an error can be dearer: the loss as a multiple of the cost or pinball loss
+    asymmetry: float = 0  # where one side of an error can be dearer: the loss as a multiple of the cost or pinball loss
     ranked: bool = False  # its terms rank each row among the others: see `ScoringContext.within`
 
     @property

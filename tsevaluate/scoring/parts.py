@@ -49,7 +49,7 @@ def split(whole: ScoringContext) -> Parts:
     table = whole.table
     if not (table.series[1:] >= table.series[:-1]).all():
         table = table.in_key_order()
-        whole = replace(whole, table=table, made={})
+        whole = replace(whole, table=table)
     count = 2 * round(len(table) / (2 * PART_ROWS) + 0.25)  # even, so that two cores finish together
     if count < 2 or table.n_series < 2:
         return Whole(whole)
@@ -60,7 +60,7 @@ def split(whole: ScoringContext) -> Parts:
 
     def part(at: int) -> ScoringContext:
         own = _series_range(table, int(edges[at]), int(edges[at + 1]), rows[at], series[rows[at]])
-        return replace(whole, table=own if at == 0 else replace(own, dropped={}), made={}, whole=whole)
+        return replace(whole, table=own if at == 0 else replace(own, dropped={}), whole=whole)
 
     return Split(whole, in_threads(part, range(len(rows)), PART_ROWS))
 

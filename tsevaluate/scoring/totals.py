@@ -68,7 +68,7 @@ def _over_lead_time(context: ScoringContext, steps: int) -> ScoringContext:
     dropped = {**table.dropped, "its lead time lacks a step": int(np.count_nonzero(~whole))}
     note = f"Each row is a total over a lead time of {steps} steps."
     summed = replace(summed, dropped=dropped if not whole.all() else table.dropped, notes=(*table.notes, note))
-    return replace(context, table=summed, made={})
+    return replace(context, table=summed)
 
 
 def _by_level(context: ScoringContext, levels: Sequence[Level]) -> ScoringContext:
@@ -131,7 +131,7 @@ def _by_level(context: ScoringContext, levels: Sequence[Level]) -> ScoringContex
         past=History.of(rank[track], time, value, len(keys)),
         dropped=table.dropped if shared.all() else {**table.dropped, _NOT_SUMMED: int((~shared).sum())},
     )
-    return replace(context, table=stacked, settings=replace(settings, weight=None, price=None), made={})
+    return replace(context, table=stacked, settings=replace(settings, weight=None, price=None))
 
 
 def _summed_history(

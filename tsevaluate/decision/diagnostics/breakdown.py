@@ -7,17 +7,14 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import any_of, least, pick
-from tsevaluate.decision.diagnostics.cost_ratios import cost_ratio, sums_by_ratio
+from tsevaluate.data.codes import least, pick
 from tsevaluate.decision.diagnostics.drivers import Contender, contenders, largest_drivers, worth_of_term
 from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.grouped_sums import GroupedSums
 from tsevaluate.decision.estimates.inference import Estimate
-from tsevaluate.decision.estimates.origin_sums import units, unused_rows
-from tsevaluate.decision.planning.sizes import SIZE, size_rows
-from tsevaluate.decision.planning.task import EvaluationTask
+from tsevaluate.decision.estimates.origin_sums import rows_left_out, units
+from tsevaluate.decision.judging.task import EvaluationTask
 from tsevaluate.decision.results.record import Breakdown, Segments, Slice, Window
-from tsevaluate.decision.rules.selecting import outside
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.groups import Column, Groups
 from tsevaluate.scoring.sums import Sums, reduce
@@ -32,7 +29,6 @@ class _Part:
     sums: dict[str, Sums]  # by horizon, and by each segment column
     series: tuple[pl.Series, Estimate] | Sums | None  # a part holds whole series, so it may have tested them itself
     drivers: list[Contender]
-    by_ratio: dict[float, Sums]
 
 
 def break_down(estimator: Estimator, task: EvaluationTask, candidate: str, reference: str) -> Breakdown:
@@ -44,7 +40,7 @@ def break_down(estimator: Estimator, task: EvaluationTask, candidate: str, refer
         return result
     light = Estimator(replace(plan, costly_extras=()), estimator.inference, {})  # no verdict rests on the segments
     each_series = plan.coverage.series <= task.most_segments
-    worth = worth_of_term(estimator, candidate, reference) * each_series
+    worth = worth_of_term(estimator, candidate, reference) if each_series else 0.0
     job = partial(_part, estimator=light, pair=(candidate, reference), worth=worth, most=task.most_segments)
     parts = task.parts.map(job)
     for column in parts[0].sums:
@@ -63,9 +59,6 @@ def break_down(estimator: Estimator, task: EvaluationTask, candidate: str, refer
         labels, found = pl.concat([own for own, _ in tested]), Estimate.joined([own for _, own in tested])
         result.segments.append(_segments("series", labels, found, plan.policy.alpha))
     result.drivers = largest_drivers((own for part in parts for own in part.drivers), head.table.calendar)
-    for ratio in parts[0].by_ratio:
-        sums = Sums.merge([part.by_ratio[ratio] for part in parts])
-        result.cost_ratios.append(cost_ratio(estimator, ratio, sums, candidate, reference))
     return result
 
 
@@ -93,11 +86,8 @@ def _windows(estimator: Estimator, head: ScoringContext, candidate: str, referen
 
 def _part(context: ScoringContext, estimator: Estimator, pair: tuple[str, str], worth: float, most: int) -> _Part:
     plan, table, metric = estimator.plan, context.table, estimator.plan.objective
-    size_rows(context, unused := unused_rows(context, plan)[0])
-    masks = [unused, outside(context, plan.policy.objective)]
-    masks += [context.missing(model, plan.reads) for model in pair if model not in plan.leading]
-    left_out = any_of(masks)
-    unit, wanted = units(context, plan), [("", SIZE), *((model, metric) for model in pair)]
+    left_out = rows_left_out(context, plan, pair)
+    unit, wanted = units(context, plan), [("", plan.sizes(context)), *((model, metric) for model in pair)]
 
     keys = table.keys.columns if table.keys.width > 1 else []
     named = [name for name in (*table.text_columns, *keys) if name != plan.unit]
@@ -109,10 +99,9 @@ def _part(context: ScoringContext, estimator: Estimator, pair: tuple[str, str], 
     groupings = [Groups.of([segment, unit], len(table)).without(left_out) for segment in segments]
     *sums, by_series = reduce(context.within([metric], left_out), wanted, groupings)
     series = _by_series(estimator, by_series, context, pair) if plan.unit != "series" and each_series else None
-    by_ratio = sums_by_ratio(context, metric, pair, unit, left_out) if metric.name == "cost" else {}
     drivers = contenders(context, by_series, metric.name, pair, worth, left_out) if worth else []
     context.release(())
-    return _Part(dict(zip(columns, sums, strict=True)), series, drivers, by_ratio)
+    return _Part(dict(zip(columns, sums, strict=True)), series, drivers)
 
 
 def _by_series(

@@ -1,28 +1,20 @@
 """What a verdict leaves open: the residual risks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from tsevaluate.decision.estimates.estimator import Estimator
-from tsevaluate.decision.estimates.inference import Estimate
+from tsevaluate.decision.estimates.origin_sums import NOT_YET, OUTSIDE_DATES, UNSETTLED
 from tsevaluate.decision.judging.advice import Advice
 from tsevaluate.decision.judging.constraints import Facts, constraint_checks
-from tsevaluate.decision.judging.gate import GateResult
 from tsevaluate.decision.judging.safeguards import worse_where_unscored
-from tsevaluate.decision.planning.task import EvaluationTask
+from tsevaluate.decision.judging.task import EvaluationTask, GateResult
 from tsevaluate.decision.results.record import Breakdown, RowCounts
 from tsevaluate.decision.results.wording import joined, percent, plural
 from tsevaluate.io.joining.totals import IS_A_TOTAL, IS_NO_TOTAL
 
-_SERVICE_SLACK = 0.01  # a smaller shortfall in the share of periods covered is not worth a word
-_HARMLESS = (
-    "no actual yet",
-    "outside the policy's dates",
-    "too recent for the actual to have settled",
-    IS_A_TOTAL,
-    IS_NO_TOTAL,
-)
+_HARMLESS = (NOT_YET, OUTSIDE_DATES, UNSETTLED, IS_A_TOTAL, IS_NO_TOTAL)  # reasons for leaving rows out
 
 
 def risks(
@@ -30,12 +22,11 @@ def risks(
     task: EvaluationTask,
     gate_result: GateResult,
     advice: Advice,
-    lead: Estimate,
     rows: RowCounts,
     breakdown: Breakdown | None,
     facts: Facts,
 ) -> Iterator[str]:
-    plan, test, focus = estimator.plan, lead.test, gate_result.focus.candidate
+    plan, test, focus = estimator.plan, gate_result.lead.test, gate_result.focus.candidate
     for check in gate_result.focus.checks:
         if check.status == "condition":
             yield f'Accepted on condition that "{check.name}" is confirmed: {focus} {check.finding}.'
@@ -61,8 +52,6 @@ def risks(
         yield f"{focus} has no forecast on {plural(holes, 'row')}. That is few, but they may be the ones that matter."
     if focus in plan.look_ahead and plan.policy.candidates:
         yield f"{focus} {plan.look_ahead[focus]}, which suggests look-ahead. It was named, so it was taken as real."
-    if task.service:
-        yield from _missed_service(estimator, task, plan.policy.with_incumbent([focus]))
     if plan.policy.objective.metric and (finding := worse_where_unscored(estimator, focus)):
         yield f"{focus} {finding}. The verdict does not count those rows."
     if plan.incumbent:
@@ -74,17 +63,6 @@ def risks(
             yield f"The incumbent, {plan.incumbent}, scores worse than {joined(better)}."
     if breakdown:
         yield from _weak_spots(breakdown)
-
-
-def _missed_service(estimator: Estimator, task: EvaluationTask, models: Sequence[str]) -> Iterator[str]:
-    target, shortfall = task.service
-    for model, found in estimator.estimates(shortfall, models, among=1).items():
-        if found.estimate > _SERVICE_SLACK and not found.low <= 0:
-            aim = estimator.score(model, target)
-            yield (
-                f"{model} misses its service target: its orders covered demand in {percent(aim - found.estimate)} of "
-                f"periods, and its safety stock aimed for {percent(aim)}."
-            )
 
 
 def _weak_spots(breakdown: Breakdown) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.inference import Estimate
 from tsevaluate.decision.judging.criteria import is_relative
-from tsevaluate.decision.judging.gate import GateResult
+from tsevaluate.decision.judging.task import GateResult
 from tsevaluate.decision.results.record import Comparison, Standing
 from tsevaluate.decision.results.wording import known
 

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.codes import pick
+from tsevaluate.decision.estimates.exclusions import Censored, Exclusion, Lacks, Outside
 from tsevaluate.decision.estimates.grouped_sums import GroupedSums, SumsSubset
 from tsevaluate.decision.estimates.inference import ROUNDING, Estimate, Inference, unit_weights
-from tsevaluate.decision.estimates.origin_sums import CENSORED, OriginSums
+from tsevaluate.decision.estimates.origin_sums import OriginSums
 from tsevaluate.decision.planning.plan import Plan
 from tsevaluate.decision.planning.sizes import SIZE
 from tsevaluate.parallel.threads import cached_property
@@ -24,27 +25,42 @@ class Estimator:
     inference: Inference
     grouped_by: dict[str | None, GroupedSums]
     repeats: float = 1.0  # how many rows forecast a period, on average
-    without: tuple[str, ...] = ()  # marks left out of everything
+    without: tuple[Exclusion, ...] = ()  # left out of every test
 
     @classmethod
     def of(cls, plan: Plan, counted: OriginSums, inference: Inference) -> "Estimator":
         repeats = counted.sums[None].of("", SIZE)[0].sum() / counted.periods if counted.periods else 1.0
-        return cls(plan, inference, {column: GroupedSums(sums) for column, sums in counted.sums.items()}, repeats)
+        return cls(
+            plan,
+            inference,
+            {column: GroupedSums(sums, counted.exclusions) for column, sums in counted.sums.items()},
+            repeats,
+        )
 
     def uncensored(self) -> "Estimator":
-        return replace(self, without=(CENSORED,))
+        return replace(self, without=(Censored(),))
+
+    @property
+    def censored_rows(self) -> int:
+        grouped = self.grouped_by[None]
+        mask = grouped.exclusion_masks.get(Censored())
+        return 0 if mask is None else int(grouped.sums.of("", SIZE)[0][mask].sum())
 
     def partial(self, *models: str | None) -> bool:
-        return any(f"lacks {model}" in self.grouped_by[None].marks for model in models if model is not None)
+        """Whether any of these models lacks some of the rows in use."""
+        return any(Lacks(model) in self.grouped_by[None].exclusion_masks for model in models if model is not None)
 
-    def marks(self, models: Sequence[str | None], criterion: int | None, each: str | None = None) -> tuple[str, ...]:
-        lacking = [f"lacks {model}" for model in models if model is not None]
-        marks = (*self.without, f"outside {criterion}", *lacking)
-        return tuple(sorted(set(filter(None, map(self.grouped_by[each].first_alike.get, marks)))))
+    def _exclusions(
+        self, models: Sequence[str | None], criterion: int | None, each: str | None = None
+    ) -> frozenset[Exclusion]:
+        """What a test of these models leaves out, under a criterion if one is given."""
+        outside = [] if criterion is None else [Outside(criterion)]
+        lacking = [Lacks(model) for model in models if model is not None]
+        return self.grouped_by[each].distinct([*self.without, *outside, *lacking])
 
     def subset(self, models: Sequence[str | None], criterion: int | None = 0) -> SumsSubset | None:
         """The rows that these models share, in a criterion's population; by default the objective's."""
-        subsets = self.grouped_by[None].subsets(self.marks(models, criterion))
+        subsets = self.grouped_by[None].subsets(self._exclusions(models, criterion))
         return subsets[0] if subsets else None
 
     def score(self, model: str, metric: Metric) -> float:
@@ -101,15 +117,17 @@ class Estimator:
         among: int | None = None,
     ) -> list[dict[str, Estimate]]:
         """`estimates` for each reference. Pairs on the same rows are the columns of one test."""
-        together: dict[tuple[object, tuple[str, ...]], list[tuple[str, str | None]]] = {}
+        together: dict[tuple[object, frozenset[Exclusion]], list[tuple[str, str | None]]] = {}
         for reference in references:
-            # A bootstrap takes its columns for the field, and names one block length, so they must share a reference.
+            # A bootstrap names one block length for all its columns, so they must share a reference.
             kind = reference if self.inference.bootstrap or metric.path else reference is None
             for model in models:
-                together.setdefault((kind, self.marks([model, reference], criterion)), []).append((model, reference))
+                together.setdefault((kind, self._exclusions([model, reference], criterion)), []).append(
+                    (model, reference)
+                )
         found: dict[tuple[str, str | None], Estimate] = {}
-        for (_, marks), pairs in together.items():
-            for subset in self.grouped_by[None].subsets(marks):
+        for (_, exclusions), pairs in together.items():
+            for subset in self.grouped_by[None].subsets(exclusions):
                 own, others = [model for model, _ in pairs], [other for _, other in pairs if other is not None]
                 results = self.test(subset, metric, own, others, among or self.plan.n_comparisons)
                 found |= zip(pairs, results.columns(), strict=True)
@@ -120,7 +138,7 @@ class Estimator:
         self, metric: Metric, model: str, reference: str | None, *, each: str, criterion: int | None, among: int
     ) -> tuple[pl.Series, Estimate]:
         """The same for one model in each segment that has rows. The figures are arrays."""
-        subsets = self.grouped_by[each].subsets(self.marks([model, reference], criterion, each))
+        subsets = self.grouped_by[each].subsets(self._exclusions([model, reference], criterion, each))
         results = [self.test(subset, metric, [model], [reference] if reference else [], among) for subset in subsets]
         positions = np.concatenate([np.empty(0, np.int64), *(subset.segments for subset in subsets)])
         return pick(self.grouped_by[each].segments[0], positions), Estimate.joined(results)

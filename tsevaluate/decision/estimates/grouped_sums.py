@@ -1,14 +1,15 @@
-"""Cut a tally's sums into blocks: the sums by unit and segment of the rows that one test uses."""
+"""From sums by unit, segment and exclusion to the sums of the rows that one test uses."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from tsevaluate.data.codes import dense, factorize, group, in_order, pick, split_by
 from tsevaluate.data.run_length import Runs
+from tsevaluate.decision.estimates.exclusions import Exclusion
 from tsevaluate.decision.planning.plan import Plan
 from tsevaluate.decision.planning.sizes import SIZE
 from tsevaluate.parallel.threads import cached_property
@@ -18,11 +19,11 @@ from tsevaluate.scoring.sums import Sums, add_up
 
 @dataclass(frozen=True, eq=False)
 class GroupedSums:
-    """One set of sums, ready to be cut by marks and added up by unit and segment."""
+    """One set of sums, ready to be cut by exclusions and added up by unit and segment."""
 
     sums: Sums
+    exclusions: Sequence[Exclusion] = ()  # what the last columns of the keys stand for
     apart: Plan | None = None  # given where each segment's test must not depend on which others are here
-    _subsets: dict[tuple[str, ...], list["SumsSubset"]] = field(default_factory=dict)
 
     @cached_property
     def units(self) -> tuple[pl.Series, np.ndarray]:
@@ -35,61 +36,91 @@ class GroupedSums:
         return factorize(self.sums.keys["segment"])
 
     @cached_property
-    def marks(self) -> dict[str, np.ndarray]:
-        """Only the marks that some scored row has."""
-        scored = self.sums.of("", SIZE)[0] > 0
-        columns = {c.name: c.to_numpy() & scored for c in self.sums.keys if c.name not in ("unit", "segment")}
-        return {name: rows for name, rows in columns.items() if rows.any()}
+    def exclusion_masks(self) -> dict[Exclusion, np.ndarray]:
+        """The groups that each exclusion covers. One that covers no scored row is not here."""
+        scored, columns = self.sums.of("", SIZE)[0] > 0, self.sums.keys.get_columns()
+        columns = columns[len(columns) - len(self.exclusions) :]
+        masks = {name: column.to_numpy() & scored for name, column in zip(self.exclusions, columns, strict=True)}
+        return {exclusion: mask for exclusion, mask in masks.items() if mask.any()}
+
+    def distinct(self, exclusions: Iterable[Exclusion]) -> frozenset[Exclusion]:
+        """The fewest exclusions that leave out the same rows. Baselines often lack the same ones."""
+        return frozenset(self._first_alike[one] for one in exclusions if one in self._first_alike)
 
     @cached_property
-    def first_alike(self) -> dict[str, str]:
-        """For each mark, the first that is on the very same rows. Baselines often lack the same rows."""
-        firsts: dict[bytes, str] = {}
-        return {name: firsts.setdefault(rows.tobytes(), name) for name, rows in self.marks.items()}
+    def _first_alike(self) -> dict[Exclusion, Exclusion]:
+        firsts: dict[bytes, Exclusion] = {}
+        return {one: firsts.setdefault(mask.tobytes(), one) for one, mask in self.exclusion_masks.items()}
 
-    def subsets(self, marks: tuple[str, ...] = ()) -> list["SumsSubset"]:
-        """The rows that have none of these marks. Segments whose units are alike share a block, and so a test."""
-        if marks not in self._subsets:
-            self._subsets[marks] = self._cut(marks)
-        return self._subsets[marks]
+    def subsets(self, without: frozenset[Exclusion] = frozenset()) -> list["SumsSubset"]:
+        """The rows under none of these exclusions. Segments whose units are alike share a subset, and so a test."""
+        if without not in self._subsets:
+            self._subsets[without] = self._cut(without)
+        return self._subsets[without]
 
-    def _cut(self, marks: tuple[str, ...]) -> list["SumsSubset"]:
+    @cached_property
+    def _subsets(self) -> dict[frozenset[Exclusion], list["SumsSubset"]]:
+        return {}
+
+    def _cut(self, without: frozenset[Exclusion]) -> list["SumsSubset"]:
         rows = self.sums.of("", SIZE)[0]
-        groups = np.flatnonzero(np.logical_and.reduce([rows > 0, *(~self.marks[mark] for mark in marks)]))
+        groups = np.flatnonzero(np.logical_and.reduce([rows > 0, *(~self.exclusion_masks[one] for one in without)]))
         (units, unit), (segments, segment) = self.units, self.segments
         if not len(groups):
             return []
         if len(groups) < len(rows):
             unit, segment, rows = unit.take(groups), segment.take(groups), rows.take(groups)
-        pairs, pair = dense(segment * len(units) + unit)
+        # A cell is one unit of one segment. `cell` says which each group belongs to.
+        cells, cell = dense(segment * len(units) + unit)
         if len(segments) == 1 and not self.apart:
-            return [SumsSubset(self.sums, groups, pair, pick(units, pairs), np.zeros(1, np.int64))]
-        if len(pairs) == len(units) * len(segments) and not (self.apart and np.ptp(rows)):
+            return [SumsSubset(self.sums, groups, cell, pick(units, cells), np.zeros(1, np.int64))]
+        every_segment_has_every_unit = len(cells) == len(units) * len(segments)
+        if every_segment_has_every_unit and not (self.apart and np.ptp(rows)):
             weights = np.ones(len(units)) if self.apart else None
-            return [SumsSubset(self.sums, groups, pair, units, np.arange(len(segments)), weights)]
+            return [SumsSubset(self.sums, groups, cell, units, np.arange(len(segments)), weights)]
+        return self._by_pattern(groups, cells, cell, rows)
 
-        owner, own_unit = np.divmod(pairs, len(units))
-        runs = Runs.of([owner])  # a run for each segment
-        position, traits = np.arange(len(pairs)) - runs.spread(runs.firsts), own_unit
+    def _by_pattern(
+        self, groups: np.ndarray, cells: np.ndarray, cell: np.ndarray, rows: np.ndarray
+    ) -> list["SumsSubset"]:
+        """A subset for each pattern of units that some segments have, with a column for each of those segments."""
+        units = self.units[0]
+        segment_of_cell, unit_of_cell = np.divmod(cells, len(units))
+        segments = Runs.of([segment_of_cell])
+        position_in_segment = np.arange(len(cells)) - segments.spread(segments.firsts)
+        traits, weights = unit_of_cell, None
         if self.apart:  # a unit weighs its rows, to the nearest power of two of the segment's most
-            counts = np.bincount(pair, rows)
-            halvings = np.log2(runs.spread(runs.join(np.maximum, counts)) / counts).round().astype(int)
-            timing = [position] if self.apart.unit else _timing(self.apart, units.to_numpy().take(own_unit), runs)
-            traits = group([*timing, halvings])[1]
-        # Two sets of traits have the same sum of random keys only if they are the same set.
-        keys = np.random.default_rng(0).integers(1, 2**62, traits.max() + 1).take(traits)
-        firsts, kinds = group([runs.join(np.add, keys) >> 2])
-        members, columns = split_by(kinds, len(firsts)), np.empty(len(kinds), np.int64)
+            counts = np.bincount(cell, rows)
+            halvings = np.log2(segments.spread(segments.join(np.maximum, counts)) / counts).round().astype(int)
+            timing = [position_in_segment]
+            if not self.apart.unit:
+                timing = _timing(self.apart, units.to_numpy().take(unit_of_cell), segments)
+            traits, weights = group([*timing, halvings])[1], 0.5**halvings
+
+        examples, pattern_of_segment = _patterns(traits, segments)
+        members = split_by(pattern_of_segment, len(examples))
+        column_of_segment = np.empty(len(pattern_of_segment), np.int64)
         for own in members:
-            columns[own] = np.arange(len(own))
-        cells, subsets = (runs.spread(columns * runs.lengths) + position).take(pair), []
-        for first, own, part in zip(firsts, members, split_by(runs.spread(kinds).take(pair), len(firsts)), strict=True):
-            span = slice(runs.firsts[first], runs.firsts[first] + runs.lengths[first])
-            own_units, weights = pick(units, own_unit[span]), 0.5 ** halvings[span] if self.apart else None
-            subsets.append(
-                SumsSubset(self.sums, groups[part], cells[part], own_units, owner[runs.firsts[own]], weights)
-            )
+            column_of_segment[own] = np.arange(len(own))
+        slot = (segments.spread(column_of_segment * segments.lengths) + position_in_segment).take(cell)
+        groups_by_pattern = split_by(segments.spread(pattern_of_segment).take(cell), len(examples))
+
+        subsets = []
+        for example, own, part in zip(examples, members, groups_by_pattern, strict=True):
+            span = slice(segments.firsts[example], segments.firsts[example] + segments.lengths[example])
+            own_units, own_segments = pick(units, unit_of_cell[span]), segment_of_cell[segments.firsts[own]]
+            own_weights = None if weights is None else weights[span]
+            subsets.append(SumsSubset(self.sums, groups[part], slot[part], own_units, own_segments, own_weights))
         return subsets
+
+
+def _patterns(traits: np.ndarray, segments: Runs) -> tuple[np.ndarray, np.ndarray]:
+    """One segment for each distinct set of traits, and the position of each segment's set among those.
+
+    Each trait gets a random number. Two sets have the same sum only if they are the same set.
+    """
+    numbers = np.random.default_rng(0).integers(1, 2**62, traits.max() + 1).take(traits)
+    return group([segments.join(np.add, numbers) >> 2])
 
 
 def _timing(plan: Plan, origins: np.ndarray, runs: Runs) -> list[np.ndarray]:
@@ -100,9 +131,11 @@ def _timing(plan: Plan, origins: np.ndarray, runs: Runs) -> list[np.ndarray]:
 
 @dataclass(frozen=True, eq=False)
 class SumsSubset:
+    """The sums that one test uses, by unit and segment."""
+
     sums: Sums
-    groups: np.ndarray
-    cells: np.ndarray
+    groups: np.ndarray  # the positions of those that are used
+    cells: np.ndarray  # for each of them, its place in a grid of segments by units
     units: pl.Series  # of the first segment; the others have units that are alike
     segments: np.ndarray
     weights: np.ndarray | None = None  # by unit, where they are not those of the pooled rows

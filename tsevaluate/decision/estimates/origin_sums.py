@@ -1,4 +1,4 @@
-"""Reduce one part's rows to sums by unit of evidence and by the marks that criteria select rows with."""
+"""Reduce one part's rows to sums by unit of evidence and by the exclusions that each row falls under."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,26 +7,26 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tsevaluate.data.codes import any_of, group
-from tsevaluate.decision.planning.coverage import given
+from tsevaluate.decision.estimates.exclusions import Censored, Exclusion, Lacks, Outside
+from tsevaluate.decision.planning.coverage import missing_forecasts
 from tsevaluate.decision.planning.plan import Plan
-from tsevaluate.decision.planning.sizes import SIZE, size_rows
 from tsevaluate.decision.rules.selecting import Offered, merged, offered, outside
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.groups import Column, Groups
+from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.scores import Gap, undefined_rows
 from tsevaluate.scoring.sums import Sums, reduce
 
-CENSORED = "censored"
-NO_ACTUAL = "no actual, though later ones are in"
+NOT_YET = "no actual yet"
+OUTSIDE_DATES = "outside the policy's dates"
+UNSETTLED = "too recent for the actual to have settled"
 
 
 @dataclass(frozen=True)
 class OriginSums:
-    """Keys of the sums are `unit`, `segment` for a guardrail, and a true-or-false column for each mark.
+    """The keys of the sums are `unit`, `segment` for a guardrail, and then a true-or-false column an exclusion."""
 
-    A mark is true on rows that some selection leaves out: "lacks MODEL", "outside N" for criterion N, and "censored".
-    """
-
+    exclusions: tuple[Exclusion, ...]
     sums: dict[str | None, Sums]  # by the column of a guardrail, and None for the rest
     read: int
     dropped: dict[str, int]
@@ -35,12 +35,11 @@ class OriginSums:
     after_lock: int
     periods: float  # the rows used, had no two of them forecast the same period; counted only for money
 
-    beyond = property(lambda self: {})
-
     @classmethod
     def merge(cls, parts: Sequence["OriginSums"]) -> "OriginSums":
         reasons = dict.fromkeys(reason for part in parts for reason in part.dropped)
         return cls(
+            parts[0].exclusions,
             {column: Sums.merge([part.sums[column] for part in parts]) for column in parts[0].sums},
             sum(part.read for part in parts),
             {reason: sum(part.dropped.get(reason, 0) for part in parts) for reason in reasons},
@@ -54,31 +53,27 @@ class OriginSums:
 def sum_by_origin(context: ScoringContext, plan: Plan, lock_step: int | None) -> OriginSums:
     table = context.table
     left_out, dropped = unused_rows(context, plan)
-    leading = set(plan.leading)
-    marks = {
-        f"lacks {model}": _lacking(context, plan, model, left_out) for model in plan.models if model not in leading
-    }
-    marks |= {f"outside {n}": outside(context, criterion) for n, (criterion, _) in enumerate(plan.criteria)}
-    marks[CENSORED] = table.censored
-    unit = units(context, plan)
+    masks = _exclusion_masks(context, plan, left_out)
+    key_columns = {f"exclusion {position}": mask for position, mask in enumerate(masks.values())}
+    unit, size = units(context, plan), plan.sizes(context)
     guarded = {c.each: None for c in plan.policy.constraints if c.each}
 
     def groups(*columns: Column) -> Groups:
-        return Groups.of(columns, len(table), marks).without(left_out)
+        return Groups.of(columns, len(table), key_columns).without(left_out)
 
-    size_rows(context, left_out)
-    ranked = context.within(plan.shown, left_out, marks["outside 0"])
-    sums: dict[str | None, Sums] = {None: _summed(ranked, plan, groups(unit))}
+    ranked = context.within(plan.shown, left_out, masks[Outside(0)])
+    sums: dict[str | None, Sums] = {None: _summed(ranked, plan, size, groups(unit))}
     for column in guarded:
         metrics = [metric for criterion, metric in plan.criteria if getattr(criterion, "each", None) == column]
         labels, codes = table.segment(column)
         summed = [*metrics, *filter(None, map(plan.costly_extra, metrics))]
-        wanted = [("", SIZE), *((model, metric) for model in plan.models for metric in summed)]
-        ranked = context.within(metrics, left_out, marks["outside 0"], codes)
+        wanted = [("", size), *((model, metric) for model in plan.models for metric in summed)]
+        ranked = context.within(metrics, left_out, masks[Outside(0)], codes)
         sums[column] = reduce(ranked, wanted, [groups(unit, (labels.alias("segment"), codes))])[0]
 
     later = table.time > (lock_step or 0) if lock_step is not None else np.zeros(1, bool)
     counted = OriginSums(
+        tuple(masks),
         sums,
         len(table) + sum(table.dropped.values()),
         {reason: count for reason, count in {**table.dropped, **dropped}.items() if count},
@@ -91,13 +86,26 @@ def sum_by_origin(context: ScoringContext, plan: Plan, lock_step: int | None) ->
     return counted
 
 
+def _exclusion_masks(
+    context: ScoringContext, plan: Plan, left_out: np.ndarray | None
+) -> dict[Exclusion, np.ndarray | None]:
+    masks: dict[Exclusion, np.ndarray | None] = {}
+    for model in plan.models:
+        if model not in plan.leading:
+            masks[Lacks(model)] = _lacking(context, plan, model, left_out)
+    for position, (criterion, _) in enumerate(plan.criteria):
+        masks[Outside(position)] = outside(context, criterion)
+    masks[Censored()] = context.table.censored
+    return masks
+
+
 def _lacking(context: ScoringContext, plan: Plan, model: str, left_out: np.ndarray | None) -> np.ndarray | None:
     """The rows in use that a model has no forecast on, if there are any."""
     rows = context.missing(model, plan.reads)
     return rows if rows is None or left_out is None or (rows & ~left_out).any() else None
 
 
-def _summed(context: ScoringContext, plan: Plan, groups: Groups) -> Sums:
+def _summed(context: ScoringContext, plan: Plan, size: Metric, groups: Groups) -> Sums:
     """Baselines get quantiles only where those are judged, since making them takes longer than all the rest."""
     wanted = [(model, metric) for model in plan.models for metric in (*plan.shown, *plan.also)]
     spared = [
@@ -105,7 +113,7 @@ def _summed(context: ScoringContext, plan: Plan, groups: Groups) -> Sums:
         for model, metric in wanted
         if metric.reads == "quantiles" and "quantiles" not in plan.reads and model in context.baselines
     ]
-    sums = reduce(context, [("", SIZE), *(pair for pair in wanted if pair not in spared)], [groups])[0]
+    sums = reduce(context, [("", size), *(pair for pair in wanted if pair not in spared)], [groups])[0]
     blank = {(model, metric.name): np.full((1 + len(metric.terms), groups.size), np.nan) for model, metric in spared}
     return replace(sums, arrays={**sums.arrays, **blank})
 
@@ -137,17 +145,26 @@ def unused_rows(context: ScoringContext, plan: Plan) -> tuple[np.ndarray | None,
     return left_out, dict(dropped)
 
 
+def rows_left_out(context: ScoringContext, plan: Plan, models: Iterable[str]) -> np.ndarray | None:
+    """All but the rows on which these models are compared by the objective."""
+    lacking = [context.missing(model, plan.reads) for model in models if model not in plan.leading]
+    return any_of([unused_rows(context, plan)[0], outside(context, plan.policy.objective), *lacking])
+
+
 def _reasons(context: ScoringContext, plan: Plan) -> Iterator[tuple[str, np.ndarray | None]]:
     table = context.table
     if (pending := table.pending) is not None:
-        yield "no actual yet", pending & (table.time > plan.coverage.last_target.max())
-    yield "outside the policy's dates", plan.period.outside(table.time)
-    yield "too recent for the actual to have settled", plan.settled.outside(table.time)
-    yield NO_ACTUAL, pending
+        yield NOT_YET, pending & (table.time > plan.coverage.last_target.max())
+    yield OUTSIDE_DATES, plan.period.outside(table.time)
+    yield UNSETTLED, plan.settled.outside(table.time)
+    yield "no actual, though later ones are in", pending
     for model in plan.leading:
-        yield f'no forecast from "{model}"', given(context, model, plan.judged)
+        yield f'no forecast from "{model}"', missing_forecasts(context, model, plan.judged)
     if len(plan.candidates) > 1:
-        yield "no forecast from any candidate", _all_of(given(context, own, plan.judged) for own in plan.candidates)
+        yield (
+            "no forecast from any candidate",
+            _all_of(missing_forecasts(context, own, plan.judged) for own in plan.candidates),
+        )
     for models in ([plan.incumbent] if plan.incumbent else [], plan.candidates):
         lacking = _all_of(context.missing(model, plan.reads) for model in models)
         yield "too few earlier errors to set a safety stock", lacking

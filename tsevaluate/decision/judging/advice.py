@@ -6,10 +6,9 @@ from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.inference import Estimate
 from tsevaluate.decision.judging.constraints import Facts, constraint_checks
 from tsevaluate.decision.judging.criteria import Phrases, against
-from tsevaluate.decision.judging.gate import GateResult
 from tsevaluate.decision.judging.ranking import rows_of
 from tsevaluate.decision.judging.recent_break import recent_break
-from tsevaluate.decision.planning.task import EvaluationTask
+from tsevaluate.decision.judging.task import EvaluationTask, GateResult
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,9 @@ from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.grouped_sums import GroupedSums
 from tsevaluate.decision.estimates.origin_sums import units
 from tsevaluate.decision.judging.criteria import Phrases, against
-from tsevaluate.decision.planning.coverage import given
+from tsevaluate.decision.judging.task import EvaluationTask, Guesses
+from tsevaluate.decision.planning.coverage import missing_forecasts
 from tsevaluate.decision.planning.plan import Plan
-from tsevaluate.decision.planning.sizes import SIZE, size_rows
-from tsevaluate.decision.planning.task import EvaluationTask
 from tsevaluate.decision.results.record import Check, Status
 from tsevaluate.decision.results.wording import plural
 from tsevaluate.decision.rules.selecting import outside
@@ -45,7 +44,7 @@ def blank_checks(estimator: Estimator, task: EvaluationTask, statuses: Mapping[s
     A candidate's own blanks never excuse it: only the incumbent's can put a failure in doubt.
     """
     plan, coverage = estimator.plan, estimator.plan.coverage
-    if plan.incumbent is None or task.skips_allowed:
+    if plan.incumbent is None or task.guess_blanks is None:
         return {}
     in_incumbent = coverage.incumbent_has_blanks and plan.incumbent not in task.parts.head.baselines
     trials = []
@@ -58,7 +57,7 @@ def blank_checks(estimator: Estimator, task: EvaluationTask, statuses: Mapping[s
             trials += [_Trial(candidate, leads, side) for side in ((1,) if plan.objective.logarithmic else (1, -1))]
     if not trials:
         return {}
-    parts = task.parts.map(partial(_fill_and_sum, plan=plan, trials=trials, events=task.kind == "events"))
+    parts = task.parts.map(partial(_fill_and_sum, plan=plan, trials=trials, guess=task.guess_blanks))
     plan = _with_origins(plan, np.hstack([windows for windows, _ in parts]))
     inference, phrases = dataclasses.replace(estimator.inference, plan=plan), Phrases(plan.objective, plan.policy.alpha)
     checks, incumbent = {}, str(plan.incumbent)
@@ -83,8 +82,7 @@ def _check(trial: _Trial, incumbent: str, own: int, incumbents: int) -> Check:
         status="unsure",
         doubt="blanks",
         finding=f"could owe that to {blanks}: fill them in, or say which rows count",
-        derivation=f"For the model that is ahead, a blank was taken as {BAD:g} times the worst error in its series. "
-        f"For the other, it was taken as {GOOD:g} times its mean error there.",
+        derivation="The blanks were filled in against the result, and the test was run again.",
     )
 
 
@@ -99,7 +97,7 @@ def _with_origins(plan: Plan, windows: np.ndarray) -> Plan:
 
 
 def _fill_and_sum(
-    context: ScoringContext, plan: Plan, trials: Sequence[_Trial], events: bool
+    context: ScoringContext, plan: Plan, trials: Sequence[_Trial], guess: Guesses
 ) -> tuple[np.ndarray, list[_Filled]]:
     """Each origin with its last target, and the sums of each trial."""
     table, incumbent, metric = context.table, str(plan.incumbent), plan.objective
@@ -119,12 +117,11 @@ def _fill_and_sum(
         filled = context
         for model, rival, rows, badly in zip(pair, pair[::-1], to_fill, (True, not trial.leads), strict=True):
             if rows.any():
-                guesses = (_event_guesses if events else _guesses)(context, model, rival, badly, trial.side)
+                guesses = guess(context, model, rival, badly, trial.side)
                 filled = filled.with_forecasts(model, rows, guesses)
         left_out = any_of([~due, *(filled.missing(model, plan.reads) for model in pair)])
-        size_rows(filled, left_out)
         summed = [metric, *filter(None, [plan.costly_extra(metric)])]
-        wanted = [("", SIZE), *((model, one) for model in pair for one in summed)]
+        wanted = [("", plan.sizes(context)), *((model, one) for model in pair for one in summed)]
         groups = Groups.of([units(filled, plan)], len(table)).without(left_out)
         sums = reduce(filled.within([metric], left_out), wanted, [groups])[0]
         results.append(_Filled(sums, np.count_nonzero(to_fill, axis=1)))
@@ -132,11 +129,11 @@ def _fill_and_sum(
 
 
 def _blank(context: ScoringContext, model: str, plan: Plan) -> np.ndarray:
-    rows = given(context, model, plan.judged)
+    rows = missing_forecasts(context, model, plan.judged)
     return np.zeros(len(context.table), bool) if rows is None else rows
 
 
-def _guesses(context: ScoringContext, model: str, rival: str, badly: bool, side: int) -> np.ndarray:
+def guess_quantities(context: ScoringContext, model: str, rival: str, badly: bool, side: int) -> np.ndarray:
     """What the model might have forecast on each row. In a series that it lacks, the rival's error sets the scale."""
     table = context.table
     error, rivals = (np.abs(context.column("forecast", name) - table.actual) for name in (model, rival))
@@ -148,9 +145,3 @@ def _guesses(context: ScoringContext, model: str, rival: str, badly: bool, side:
         return table.actual + side * BAD * np.fmax(worst[table.series], rivals)
     mean = np.bincount(series, error[known], table.n_series) / np.maximum(counts, 1)
     return table.actual + side * GOOD * np.where(counts[table.series] > 0, mean[table.series], rivals)
-
-
-def _event_guesses(context: ScoringContext, model: str, rival: str, badly: bool, side: int) -> np.ndarray:
-    """The model's own most confident forecast: the wrong one, or the right one."""
-    forecast = context.column("forecast", model)
-    return np.where((context.table.actual == 1) == badly, np.nanmin(forecast), np.nanmax(forecast))

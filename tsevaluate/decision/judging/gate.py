@@ -2,21 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from msgspec.structs import replace
 
 from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.inference import Estimate
-from tsevaluate.decision.estimates.origin_sums import CENSORED
 from tsevaluate.decision.judging.blanks import blank_checks
 from tsevaluate.decision.judging.constraints import Facts, constraint_checks
 from tsevaluate.decision.judging.criteria import Phrases, against, measured, worst
 from tsevaluate.decision.judging.ranking import ranking
 from tsevaluate.decision.judging.recent_break import recent_break
 from tsevaluate.decision.judging.safeguards import look_ahead_checks, missing_evidence
-from tsevaluate.decision.planning.task import EvaluationTask
+from tsevaluate.decision.judging.task import EvaluationTask, GateResult
 from tsevaluate.decision.results.record import Check, Outcome, Status, Verdict
 from tsevaluate.decision.results.wording import joined, known
 from tsevaluate.decision.rules.policy import TieBreaker
@@ -24,27 +22,18 @@ from tsevaluate.decision.rules.policy import TieBreaker
 VERDICTS: dict[Status, Verdict] = {"pass": "accept", "condition": "accept", "unsure": "inconclusive", "fail": "reject"}
 
 
-@dataclass(frozen=True)
-class GateResult:
-    verdict: Verdict
-    focus: Outcome
-    outcomes: list[Outcome]
-    found: dict[str, dict[str, Estimate]]  # by reference, then by candidate
-    choice: str  # a clause on how the focus was chosen among equals, if it had any, and on what it owes to a constraint
-    rivals: dict[str, Estimate]  # the focus's improvement on each other candidate, the best first
-    ranking: list[str]  # every model that has rows, the best first
-
-
 def apply_gate(estimator: Estimator, task: EvaluationTask, facts: Facts) -> GateResult:
     plan = estimator.plan
     found, checks = _checks(estimator, task, facts)
-    if CENSORED in estimator.grouped_by[None].marks:
+    if estimator.censored_rows:
         _, others = _checks(estimator.uncensored(), task, facts)
         checks = {model: _with_and_without(own, others[model]) for model, own in checks.items()}
     checks = _with_doubts(estimator, task, checks)
     built = [baseline for baseline in plan.baselines if baseline in found]
-    baselines = "every naive baseline" + " that could be built" * (len(built) < len(plan.baselines))
-    outcomes = [_outcome(candidate, checks[candidate], plan.incumbent, baselines) for candidate in plan.candidates]
+    baselines = (
+        "every naive baseline" if len(built) == len(plan.baselines) else "every naive baseline that could be built"
+    )
+    outcomes = [_outcome(task, model, checks[model], plan.incumbent, baselines) for model in plan.candidates]
     ranked = ranking(estimator)
     place = {model: at for at, model in enumerate(ranked)}
     in_order = sorted(outcomes, key=lambda outcome: place.get(outcome.candidate, len(place)))
@@ -57,7 +46,8 @@ def apply_gate(estimator: Estimator, task: EvaluationTask, facts: Facts) -> Gate
     ahead = {model: own.reversed() for model, own in behind.items() if own.rows}
     choice = "; ".join(filter(None, [choice, _eliminated(estimator, outcomes, focus, ahead)]))
     chosen = outcomes[plan.candidates.index(focus)]
-    return GateResult(chosen.verdict, chosen, outcomes, found, choice, ahead, ranked)
+    reference = plan.incumbent or min(found, key=lambda name: found[name][focus].estimate, default=None)
+    return GateResult(chosen.verdict, chosen, outcomes, found, choice, ahead, ranked, reference)
 
 
 def breaks_a_constraint(outcome: Outcome) -> bool:
@@ -88,7 +78,9 @@ def _eliminated(estimator: Estimator, outcomes: Sequence[Outcome], focus: str, a
     found, title = ahead[rival], estimator.plan.objective.title
     if found.low <= 0 <= found.high:
         return f'{rival} cannot be told apart from it on {title}, but breaks "{broken[rival]}"'
-    return f'{rival} {f"is better on {title}, but " * (found.estimate < 0)}breaks "{broken[rival]}"'
+    if found.estimate < 0:
+        return f'{rival} is better on {title}, but breaks "{broken[rival]}"'
+    return f'{rival} breaks "{broken[rival]}"'
 
 
 def _checks(
@@ -100,6 +92,7 @@ def _checks(
     found = dict(zip(references, estimator.against_each(plan.objective, plan.candidates, references), strict=True))
     checks = constraint_checks(estimator, plan.candidates, facts)
     more = task.more_checks(estimator, plan.candidates) if task.more_checks else {}
+    further = task.more_evidence(estimator, plan.candidates) if task.more_evidence else {}
     for candidate, own in checks.items():
         own += more.get(candidate, ())
         for reference, estimates in found.items():
@@ -108,7 +101,7 @@ def _checks(
                 own.append(against(objective, phrases, estimates[candidate], reference, kind))
             elif estimates[candidate].rows:
                 own.append(_beats_baseline(phrases, estimates[candidate], reference, reference in task.stocked))
-        own += missing_evidence(estimator, task, candidate, bool(found))
+        own += [*missing_evidence(estimator, candidate, bool(found)), *further.get(candidate, ())]
         own[:0] = look_ahead_checks(plan, candidate)
         for reference, estimates in found.items():
             if plan.incumbent in (reference, None) and not estimates[candidate].high < 0:
@@ -135,7 +128,8 @@ def _failures_in_doubt(checks: list[Check], kinds: Sequence[str]) -> list[Check]
 def _beats_baseline(phrases: Phrases, found: Estimate, baseline: str, stocked: bool) -> Check:
     status: Status = "pass" if found.estimate > 0 else "fail" if found.high < 0 else "unsure"
     name = f"{phrases.metric.title} better than {baseline}"
-    finding = phrases.difference(found, baseline + " plus safety stock" * (stocked and phrases.metric.reads == "order"))
+    with_stock = stocked and phrases.metric.reads == "order"
+    finding = phrases.difference(found, f"{baseline} plus safety stock" if with_stock else baseline)
     why = "The estimate must beat each naive baseline. Being significantly worse than one rejects."
     return measured(name, "baseline", status, finding, phrases.metric, found, 0.0, why)
 
@@ -158,7 +152,10 @@ def _with_and_without(checks: list[Check], uncensored: list[Check]) -> list[Chec
     return [Check(name=name, kind="evidence", status="unsure", finding=finding), *checks]
 
 
-def _outcome(candidate: str, checks: list[Check], incumbent: str | None, baselines: str) -> Outcome:
+def _outcome(
+    task: EvaluationTask, candidate: str, checks: list[Check], incumbent: str | None, baselines: str
+) -> Outcome:
+    checks = task.revise_checks(checks) if task.revise_checks else checks
     status = worst([check.status for check in checks])
     binding = next((check for check in checks if check.status == status != "pass"), None)
     bars = [check for check in checks if check.kind == ("objective" if incumbent else "baseline")]
@@ -166,10 +163,13 @@ def _outcome(candidate: str, checks: list[Check], incumbent: str | None, baselin
     lead = binding if binding in bars else hardest
     clauses = [lead.finding] if lead else []
     if binding is None:
-        beaten = any(check.kind == "baseline" for check in checks)
-        extras = ["meets every constraint"] * any(check.kind == "constraint" for check in checks)
-        extras += ["stays within the loss that the policy allows"] * bool(lead and (lead.limit or 0) < 0)
-        extras += [f"beats {baselines}"] * beaten
+        kinds = {check.kind for check in checks}
+        merits = {
+            "meets every constraint": "constraint" in kinds,
+            "stays within the loss that the policy allows": lead is not None and (lead.limit or 0) < 0,
+            f"beats {baselines}": "baseline" in kinds,
+        }
+        extras = [merit for merit, holds in merits.items() if holds]
         reason = joined([*clauses, *extras])
     elif binding is lead:
         reason = binding.finding + _shortfall(binding)
@@ -182,7 +182,7 @@ def _outcome(candidate: str, checks: list[Check], incumbent: str | None, baselin
     return Outcome(
         candidate=candidate,
         verdict=VERDICTS[status],
-        reason=f"{candidate} {reason}.",
+        reason=f"{candidate} {reason}; {task.remark(checks)}." if task.remark else f"{candidate} {reason}.",
         binding=None if accepted or binding is None else binding.name,
         checks=checks,
     )

@@ -7,7 +7,7 @@ from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.gains import Gains
 from tsevaluate.decision.estimates.inference import Estimate
 from tsevaluate.decision.judging.criteria import bar
-from tsevaluate.decision.planning.task import EvaluationTask
+from tsevaluate.decision.judging.task import EvaluationTask
 from tsevaluate.decision.results.record import Check
 from tsevaluate.decision.results.wording import plural
 

@@ -4,16 +4,11 @@ from collections.abc import Iterator
 
 from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.planning.plan import Plan
-from tsevaluate.decision.planning.task import EvaluationTask
 from tsevaluate.decision.results.record import Check
-from tsevaluate.decision.results.wording import percent, plural
-
-FEWEST_COSTLY_ERRORS = 5
+from tsevaluate.decision.results.wording import percent
 
 
-def missing_evidence(
-    estimator: Estimator, task: EvaluationTask, candidate: str, any_reference: bool
-) -> Iterator[Check]:
+def missing_evidence(estimator: Estimator, candidate: str, any_reference: bool) -> Iterator[Check]:
     plan, metric = estimator.plan, estimator.plan.objective
 
     def lacking(name: str, finding: str) -> Check:
@@ -27,11 +22,6 @@ def missing_evidence(
             f"skips {percent(skips.share)} of {skips.of}",
         )
         yield Check(name=name, kind="evidence", status="unsure", finding=finding, doubt="skipped rows")
-    if task.costly_errors and (subset := estimator.subset([candidate])):
-        count = round(subset.of(candidate, task.costly_errors)[1].sum())
-        if count < FEWEST_COSTLY_ERRORS:
-            finding = f"has {plural(count, 'error')} on the costly side, too few to show what such errors cost"
-            yield lacking(f"at least {FEWEST_COSTLY_ERRORS} errors on the costly side", finding)
     if not plan.policy.objective.metric and (finding := worse_where_unscored(estimator, candidate)):
         yield lacking(f"no worse where {metric.title} is undefined", finding)
 
@@ -51,6 +41,6 @@ def worse_where_unscored(estimator: Estimator, candidate: str) -> str:
         return ""
     found = estimator.estimates(plan.unscored, [candidate], plan.incumbent)[candidate]
     worse = found.high < 0 or found.value > 10 * found.reference > 0  # those rows may all lie at a few origins
-    return f"has larger errors than {plan.incumbent} on the rows where {plan.objective.title} is undefined" * bool(
-        worse
-    )
+    if not worse:
+        return ""
+    return f"has larger errors than {plan.incumbent} on the rows where {plan.objective.title} is undefined"

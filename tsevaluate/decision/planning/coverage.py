@@ -7,7 +7,6 @@ import numpy as np
 
 from tsevaluate.data.codes import any_of, dense
 from tsevaluate.decision.planning.fingerprint import data_fingerprint
-from tsevaluate.decision.planning.look_ahead import suspects
 from tsevaluate.decision.planning.sizes import series_errors
 from tsevaluate.decision.rules.periods import Span
 from tsevaluate.scoring.context import ScoringContext
@@ -30,7 +29,6 @@ class CoverageSummary:
     windows: int  # series, counted once for each of their origins up to two
     largest_error: float  # of any one series' total absolute error
     total_error: float
-    suspects: frozenset[str]  # the candidates that may know the actuals
     horizons: tuple[int, int]
     fingerprint: int
 
@@ -54,13 +52,12 @@ class CoverageSummary:
             windows=sum(part.windows for part in parts),
             largest_error=max(part.largest_error for part in parts),
             total_error=sum(part.total_error for part in parts),
-            suspects=frozenset().union(*(part.suspects for part in parts)),
             horizons=(min(low for low, _ in seen), max(high for _, high in seen)),
             fingerprint=sum(part.fingerprint for part in parts) % 2**64,
         )
 
 
-def given(context: ScoringContext, model: str, metrics: Sequence[Metric]) -> np.ndarray | None:
+def missing_forecasts(context: ScoringContext, model: str, metrics: Sequence[Metric]) -> np.ndarray | None:
     """The rows that a model did not forecast. Having no errors yet to set a safety stock from is not its doing."""
     return context.missing(model, ["quantiles" if metric.reads == "quantiles" else "forecast" for metric in metrics])
 
@@ -69,7 +66,7 @@ def summarize_coverage(
     context: ScoringContext, span: Span, incumbent: str | None, candidates: Sequence[str], metrics: Sequence[Metric]
 ) -> CoverageSummary:
     table = context.table
-    lacking = given(context, incumbent, metrics) if incumbent else None
+    lacking = missing_forecasts(context, incumbent, metrics) if incumbent else None
     closed, runs = any_of([table.pending, span.outside(table.time), lacking]), table.runs
 
     def open_rows(*others: np.ndarray | None) -> np.ndarray:
@@ -89,7 +86,7 @@ def summarize_coverage(
     last_target = origins.copy()
     np.maximum.at(last_target, codes, latest)
     counts = [np.bincount(codes, lengths[keep], len(origins))]
-    for missing in (given(context, candidate, metrics) for candidate in candidates):
+    for missing in (missing_forecasts(context, candidate, metrics) for candidate in candidates):
         counts.append(counts[0] if missing is None else np.bincount(codes, open_rows(missing)[keep], len(origins)))
 
     one_origin = np.full(table.n_series, -1)
@@ -109,7 +106,6 @@ def summarize_coverage(
         windows=int(np.count_nonzero(one_origin >= 0) + several.sum()),
         largest_error=float(errors.max()),
         total_error=float(errors.sum()),
-        suspects=suspects(context, incumbent, candidates),
         horizons=(int((earliest - origin).min()), int((latest - origin).max())) if len(origin) else (0, 0),
         fingerprint=data_fingerprint(context),
     )

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from tsevaluate.decision.planning.coverage import CoverageSummary, newest_actual, summarize_coverage
-from tsevaluate.decision.planning.default_metric import default_metric
-from tsevaluate.decision.planning.look_ahead import look_ahead
+from tsevaluate.decision.planning.inputs import TaskInputs
+from tsevaluate.decision.planning.sizes import sizes
 from tsevaluate.decision.planning.skipping import Skipped, skipped
 from tsevaluate.decision.planning.staleness import refuse_stale
-from tsevaluate.decision.planning.task import EvaluationTask
 from tsevaluate.decision.rules.periods import Span
 from tsevaluate.decision.rules.policy import Criterion, Policy, When
 from tsevaluate.errors import InputError, listing
 from tsevaluate.scoring.baselines import BASELINES
+from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.metrics.accuracy import MAE, unscored_error
 from tsevaluate.scoring.metrics.risk import in_the_tail, with_spread
@@ -33,12 +33,13 @@ class Plan:
     criteria: tuple[tuple[Criterion, Metric], ...]
     shown: tuple[Metric, ...]
     also: tuple[Metric, ...]  # summed, but not shown
-    costly_extras: Sequence[Metric]  # the parts of lopsided losses that a short sample may miss
+    costly_extras: Sequence[Metric]  # the parts of asymmetric losses that a short sample may miss
     unscored: Metric | None  # the error on rows where the objective is undefined
     absent: tuple[str, ...]  # models that share no row with the incumbent
     look_ahead: Mapping[str, str]  # how it shows, by model; an unnamed one is no candidate beside others
     period: Span
     settled: Span
+    has_series: bool
     skipped: Mapping[str, Skipped]  # the candidates that skip too much
     unit: str | None  # the column of independent units; None for origins
     one_draw: bool
@@ -62,17 +63,21 @@ class Plan:
     def judged(self) -> list[Metric]:
         return [metric for _, metric in self.criteria]
 
+    def sizes(self, context: ScoringContext) -> Metric:
+        """What to sum as `SIZE`, on one part of the table."""
+        return sizes(context, _both(self.period, self.settled), self.has_series)
+
     def costly_extra(self, metric: Metric) -> Metric | None:
         """The part of this metric's loss that a short sample may miss."""
-        kind = metric.reads, metric.lopsided
-        return next((extra for extra in self.costly_extras if (extra.reads, extra.lopsided) == kind), None)
+        kind = metric.reads, metric.asymmetry
+        return next((extra for extra in self.costly_extras if (extra.reads, extra.asymmetry) == kind), None)
 
     @property
     def reads(self) -> list[str]:
         return [metric.reads for metric in self.judged]
 
 
-def make_plan(task: EvaluationTask, policy: Policy, as_of: When | None) -> Plan:
+def make_plan(task: TaskInputs, policy: Policy, as_of: When | None) -> Plan:
     head = task.parts.head
     calendar, incumbent = head.table.calendar, policy.incumbent
     others = [constraint.relative_to for constraint in policy.constraints if constraint.relative_to]
@@ -89,7 +94,7 @@ def make_plan(task: EvaluationTask, policy: Policy, as_of: When | None) -> Plan:
     period, settled = Span.of(policy.start, policy.until, calendar), Span()
     if policy.settle:
         settled = Span(last=max(task.parts.map(newest_actual)) - policy.settle)
-    span = Span(period.first, min((end for end in (period.last, settled.last) if end is not None), default=None))
+    span = _both(period, settled)
     job = partial(summarize_coverage, span=span, incumbent=incumbent, candidates=candidates, metrics=reads)
     found = CoverageSummary.merge(task.parts.map(job))
     empty = [name for name, rows in found.forecast.items() if not rows.any()]
@@ -97,8 +102,8 @@ def make_plan(task: EvaluationTask, policy: Policy, as_of: When | None) -> Plan:
     candidates = tuple(name for name in candidates if name not in absent)
     _refuse_no_rows(found, head.table.name, incumbent, candidates, span != Span())
     head.table.require(name for name in policy.trusted if name not in head.models)
-    suspected = [name for name in candidates if name in found.suspects and name not in policy.trusted]
-    too_good = look_ahead(task, incumbent, suspected) if task.kind != "trading" else {}
+    untrusted = [name for name in candidates if name not in policy.trusted]
+    too_good = task.look_ahead(untrusted) if task.look_ahead else {}
     if not policy.candidates:
         candidates = tuple(name for name in candidates if name not in too_good) or candidates
     found = replace(found, forecast={name: found.forecast[name] for name in candidates})
@@ -107,7 +112,8 @@ def make_plan(task: EvaluationTask, policy: Policy, as_of: When | None) -> Plan:
 
     why = "The policy names it." if policy.objective.metric else task.why_objective
     if not named:
-        named, why = default_metric(task, found, incumbent)
+        assert task.choose_objective is not None
+        named, why = task.choose_objective(found)
     objective = _risk_averse(task.metric(named), policy)
     beside = [task.metric(name) for name in (named, *task.beside)]
     breakers = [task.metric(breaker.metric) for breaker in policy.tie_breakers if breaker.metric]
@@ -115,9 +121,8 @@ def make_plan(task: EvaluationTask, policy: Policy, as_of: When | None) -> Plan:
     counts = found.zeros > (_SOME_ZEROS * found.rows.sum() if found.not_counts else 0)
     # Competitions number each series' times from its own start, so their origins differ but are not later or earlier.
     own_clocks = calendar.unit == "integer" and found.windows == found.series > 1 and found.horizons[1] > 1
-    undated = task.kind == "events" and len(found.origins) == 1 and "group" in head.table.extras
-    unit = "series" if policy.independent_series else policy.group or ("group" if undated else None)
-    unscored = unscored_error(objective) if objective.defined_where and task.kind == "forecasts" else None
+    unit = "series" if policy.independent_series else policy.group or task.unit
+    unscored = unscored_error(objective) if objective.defined_where else None
     return Plan(
         policy=policy,
         incumbent=incumbent,
@@ -133,18 +138,23 @@ def make_plan(task: EvaluationTask, policy: Policy, as_of: When | None) -> Plan:
         why_objective=why,
         criteria=((policy.objective, objective), *constraints),
         shown=tuple(shown.values()),
-        also=tuple(filter(None, [task.costly_errors, *task.costly_extras, *task.service, unscored])),
+        also=tuple(filter(None, [*task.unshown, *task.costly_extras, unscored])),
         unscored=unscored,
         absent=tuple(absent),
         costly_extras=task.costly_extras,
         period=period,
         settled=settled,
+        has_series=task.has_series,
         skipped={} if task.skips_allowed else skipped(task, found, span, incumbent, reads),
         look_ahead=too_good,
         unit=unit,
         one_draw=own_clocks and unit is None,
         coverage=found,
     )
+
+
+def _both(period: Span, settled: Span) -> Span:
+    return Span(period.first, min((end for end in (period.last, settled.last) if end is not None), default=None))
 
 
 def _is_default(rule: str, name: str, counts: bool, others: list[str]) -> bool:

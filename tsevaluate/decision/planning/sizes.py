@@ -1,32 +1,34 @@
 """How much each row weighs in a score that is in the data's units. The gate weighs its origins by that."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from tsevaluate.decision.rules.periods import Span
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.stats.moments import deviation
 
-SIZE = Metric("size", [lambda rows: rows.derived("size")], weighted_by="one")  # its sums: the rows, and their weight
+SIZE = Metric("size", [], weighted_by="one")  # names the sums of `sizes`: the rows, and their weight
 
 
-def size_rows(context: ScoringContext, left_out: np.ndarray | None) -> None:
-    """Make the column that `SIZE` reads, unless the subject gave one: each series' scale, times any cost."""
-    made, table = context.made, context.table
-    if ("size", None) in made:
-        return
-    if ("series_scale", None) not in made:
-        made["series_scale", None] = _series_scale(context, left_out)
-    made["size", None] = table.runs.spread(made["series_scale", None].take(table.heads[0]))
+def sizes(context: ScoringContext, span: Span, by_series: bool) -> Metric:
+    """A metric whose one term is each row's size: its series' scale, times any cost. Records are all of one size."""
+    table = context.table
+    if not by_series:
+        return replace(SIZE, terms=[lambda rows: np.ones_like(rows.actual)])
+    values = table.runs.spread(context.memoized(_series_scale, span).take(table.heads[0]))
     if context.has("shortage_cost") and context.has("excess_cost"):
-        made["size", None] *= context.shared("shortage_cost") + context.shared("excess_cost")
+        values = values * (context.shared("shortage_cost") + context.shared("excess_cost"))
+    return replace(SIZE, terms=[lambda rows: rows.pick(values)])
 
 
-def _series_scale(context: ScoringContext, left_out: np.ndarray | None) -> np.ndarray:
+def _series_scale(context: ScoringContext, span: Span) -> np.ndarray:
     """The standard deviation of each series' actuals, or their level where they never vary.
 
     No forecast enters it, so no model can change how the origins are weighed for the others.
     """
-    actual = context.table.actual
+    actual, left_out = context.table.actual, span.outside(context.table.time)
     total, rows = _series_sums(context, actual, left_out)
     squares = _series_sums(context, np.square(actual), left_out)[0]
     rows = np.maximum(rows, 1)

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from tsevaluate.data.codes import any_of
-from tsevaluate.decision.planning.coverage import CoverageSummary, given
-from tsevaluate.decision.planning.task import EvaluationTask
+from tsevaluate.decision.planning.coverage import CoverageSummary, missing_forecasts
+from tsevaluate.decision.planning.inputs import TaskInputs
 from tsevaluate.decision.rules.periods import Span
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.metric import Metric
@@ -25,7 +25,7 @@ class Skipped:
 
 
 def skipped(
-    task: EvaluationTask, found: CoverageSummary, span: Span, incumbent: str | None, metrics: Sequence[Metric]
+    task: TaskInputs, found: CoverageSummary, span: Span, incumbent: str | None, metrics: Sequence[Metric]
 ) -> dict[str, Skipped]:
     """The candidates that skip too much after their first origin. Starting late is fine; stopping may hide a spell."""
     shares, first_origins = dict[str, list[float]](), {}
@@ -50,7 +50,7 @@ def _sums(
 ) -> np.ndarray:
     """By candidate: the volume and the incumbent's error on the rows that it skips, and on all that were due."""
     table = context.table
-    lacking = given(context, incumbent, metrics) if incumbent else None
+    lacking = missing_forecasts(context, incumbent, metrics) if incumbent else None
     closed = any_of([table.pending, span.outside(table.time), lacking])
     error = context.column("forecast", incumbent) - table.actual if incumbent else np.zeros(len(table))
     sizes = np.nan_to_num(np.abs([table.actual, error]))
@@ -58,6 +58,6 @@ def _sums(
         sizes[:, closed] = 0
     sums = []
     for candidate, first in first_origins.items():
-        due, blank = table.origin >= first, given(context, candidate, metrics)
+        due, blank = table.origin >= first, missing_forecasts(context, candidate, metrics)
         sums.append([np.zeros(2) if blank is None else sizes[:, due & blank].sum(axis=1), sizes.sum(axis=1, where=due)])
     return np.array(sums)

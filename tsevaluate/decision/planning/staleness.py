@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from tsevaluate.data.codes import any_of
-from tsevaluate.decision.planning.coverage import given
-from tsevaluate.decision.planning.task import EvaluationTask
+from tsevaluate.decision.planning.coverage import missing_forecasts
+from tsevaluate.decision.planning.inputs import TaskInputs
 from tsevaluate.decision.rules.periods import Span, last_step
 from tsevaluate.decision.rules.policy import Policy, When
 from tsevaluate.errors import InputError
@@ -18,7 +18,7 @@ _FEWEST_FRESH = 0.5  # of the most series, or the most volume, that ever ran at 
 
 
 def refuse_stale(
-    task: EvaluationTask, policy: Policy, as_of: When, span: Span, candidates: Sequence[str], metrics: Sequence[Metric]
+    task: TaskInputs, policy: Policy, as_of: When, span: Span, candidates: Sequence[str], metrics: Sequence[Metric]
 ) -> None:
     """Series that end while others begin are no stopped feed, so the fresh ones are held against the peak."""
     table = task.parts.head.table
@@ -36,7 +36,7 @@ def refuse_stale(
             )
         fresh = last >= now - allowed
         measures = {"series": np.ones(len(last)), "volume": volume}
-        for measure, sizes in measures.items() if task.kind == "forecasts" else ():  # records are no series
+        for measure, sizes in measures.items() if task.has_series else ():
             if (current := sizes[fresh].sum()) < _FEWEST_FRESH * (peak := _peak(first, last, sizes)):
                 raise InputError(
                     f'{table.name} is stale: on {as_of}, "{candidate}" has outcomes within max_staleness ({allowed}) '
@@ -51,9 +51,13 @@ def _lives(
 ) -> dict[str, tuple[np.ndarray, ...]]:
     """By candidate: the first and last time at which each series is scored, and its mean volume."""
     table, found = context.table, dict[str, tuple[np.ndarray, ...]]()
-    closed = [table.pending, span.outside(table.time), given(context, incumbent, metrics) if incumbent else None]
+    closed = [
+        table.pending,
+        span.outside(table.time),
+        missing_forecasts(context, incumbent, metrics) if incumbent else None,
+    ]
     for candidate in candidates:
-        left_out = any_of([*closed, given(context, candidate, metrics)])
+        left_out = any_of([*closed, missing_forecasts(context, candidate, metrics)])
         rows = slice(None) if left_out is None else ~left_out
         series, time = table.series[rows], table.time[rows]
         first, last = np.full(table.n_series, table.time.max()), np.full(table.n_series, table.time.min())

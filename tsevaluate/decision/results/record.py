@@ -24,6 +24,7 @@ class MetricInfo(Entry, kw_only=True):
     unit: str  # "data", "percent" (already times 100), "share" (0 to 1), "ratio" or "money" (for one row)
     higher_is_better: bool = False
     best: Value = None
+    covers: Literal["range", "quantile"] | None = None  # for a coverage: a central range, or all below a quantile
 
 
 class RowCounts(Entry, kw_only=True):
@@ -78,6 +79,7 @@ class Check(Entry, kw_only=True):
     low: Value = None
     high: Value = None
     limit: Value = None
+    step: int | None = None  # of the three-step promotion gate for trading signals
     doubt: Literal["look-ahead", "skipped rows", "blanks", "recent break"] | None = None  # of some checks on evidence
 
 
@@ -260,7 +262,11 @@ def from_json(text: str, name: str = "The record") -> Record:
             )
         if isinstance(data, dict):  # before 0.3.0, the advice followed the verdict
             data.setdefault("recommended", data.get("selected") or data.get("incumbent"))
-        return msgspec.convert(data, Record)
+        record = msgspec.convert(data, Record)
+        for name, metric in record.metrics.items():  # and a coverage was known only by its name
+            if metric.covers is None and name.startswith("coverage_") and metric.best is not None:
+                metric.covers = "range"
+        return record
     except (msgspec.MsgspecError, RecursionError) as error:
         raise InputError(
             f"{name} is not a decision record: {error}. Give a file that `compare` wrote as JSON."

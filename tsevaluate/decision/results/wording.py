@@ -7,7 +7,13 @@ from tsevaluate.scoring.metric import Metric
 
 
 def info(metric: Metric) -> MetricInfo:
-    return MetricInfo(label=metric.title, unit=metric.unit, higher_is_better=metric.higher_is_better, best=metric.best)
+    return MetricInfo(
+        label=metric.title,
+        unit=metric.unit,
+        higher_is_better=metric.higher_is_better,
+        best=metric.best,
+        covers=metric.covers,
+    )
 
 
 def known(*values: Value) -> bool:

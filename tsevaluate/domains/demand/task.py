@@ -8,10 +8,14 @@ from functools import partial
 import numpy as np
 
 from tsevaluate.data.forecasts import Forecasts
-from tsevaluate.decision.planning.task import EvaluationTask, Parts
+from tsevaluate.decision.judging.blanks import guess_quantities
+from tsevaluate.decision.judging.task import EvaluationTask
 from tsevaluate.decision.results.record import Costs
 from tsevaluate.decision.results.wording import percent
 from tsevaluate.decision.rules.policy import Policy
+from tsevaluate.domains.demand.default_metric import default_metric
+from tsevaluate.domains.demand.findings import costly_error_checks, demand_findings
+from tsevaluate.domains.look_ahead import look_ahead
 from tsevaluate.errors import InputError, listing
 from tsevaluate.scoring.baselines import BASELINES
 from tsevaluate.scoring.context import ScoringContext
@@ -19,6 +23,7 @@ from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.metrics.demand import COSTLY_ERRORS, COSTLY_EXTRA, SERVICE_SHORTFALL, SERVICE_TARGET
 from tsevaluate.scoring.metrics.quantiles import beyond_quantile, pinball_extra
 from tsevaluate.scoring.metrics.risk import with_spread
+from tsevaluate.scoring.parts import Parts
 from tsevaluate.scoring.settings import Settings
 from tsevaluate.scoring.totals import prepare
 
@@ -103,14 +108,19 @@ def demand_task(parts: Parts, policy: Policy, custom: Mapping[str, Metric]) -> E
     extras = {extra.name: extra for metric in metrics if metric and (extra := _costly_extra(head, metric))}
     if objective and policy.objective.risk_aversion and (own := _costly_extra(head, objective)):
         extras[own.name] = with_spread(own, policy.objective.risk_aversion)  # the objective will need the squares too
-    counts = (_costly_errors(head, metric) for metric in metrics if metric)
+    costly_errors = next(filter(None, (_costly_errors(head, metric) for metric in metrics if metric)), None)
+    service = (SERVICE_TARGET, SERVICE_SHORTFALL) if stocked else ()
     return replace(
         task,
         beside=beside,
-        service=(SERVICE_TARGET, SERVICE_SHORTFALL) if stocked else (),
+        choose_objective=partial(default_metric, task, policy.incumbent),
+        unshown=[*filter(None, [costly_errors]), *service],
+        look_ahead=partial(look_ahead, parts, policy.incumbent),
+        guess_blanks=guess_quantities,
+        more_evidence=partial(costly_error_checks, costly_errors) if costly_errors else None,
+        findings=partial(demand_findings, parts),
         stocked=[n for n, rule in head.baselines.items() if rule != "order_nothing" and head.order_level is not None],
         costs=_costs(head, policy) if costed and ordered else None,
-        costly_errors=next(filter(None, counts), None),
         costly_extras=tuple(extras.values()),
         notes=_notes(head, policy, objective),
     )
@@ -118,19 +128,19 @@ def demand_task(parts: Parts, policy: Policy, custom: Mapping[str, Metric]) -> E
 
 def _costly_extra(head: ScoringContext, metric: Metric) -> Metric | None:
     """Where one side of an error is dearer in this metric: what such errors add to it."""
-    if not metric.lopsided:
+    if not metric.asymmetry:
         return None
     if metric.reads == "order":
         return COSTLY_EXTRA if head.uneven_cost else None
-    terms = [partial(pinball_extra, multiple=metric.lopsided)]
-    return Metric(f"pinball_extra_{metric.lopsided}", terms, reads="quantiles", lopsided=metric.lopsided)
+    terms = [partial(pinball_extra, multiple=metric.asymmetry)]
+    return Metric(f"pinball_extra_{metric.asymmetry}", terms, reads="quantiles", asymmetry=metric.asymmetry)
 
 
 def _costly_errors(head: ScoringContext, metric: Metric) -> Metric | None:
     """What counts the errors on the dearer side, where this metric has only one such side."""
     if metric.unit == "money" and head.uneven_cost:
         return COSTLY_ERRORS
-    if metric.lopsided and metric.reads == "quantiles" and (min(head.levels) > 0.5 or max(head.levels) < 0.5):
+    if metric.asymmetry and metric.reads == "quantiles" and (min(head.levels) > 0.5 or max(head.levels) < 0.5):
         return replace(COSTLY_ERRORS, terms=[beyond_quantile], reads="quantiles")
     return None
 

@@ -30,13 +30,12 @@ def with_references(
     baselines |= {model: model for model in scored.models if model not in table.models}
     thresholds = {} if has_costs(scored) else dict.fromkeys([*RULES, *baselines], 0.5)
     thresholds |= {model: own.threshold for model, own in settings.items() if own.threshold is not None}
-    scored = replace(scored, baselines=baselines, settings=replace(scored.settings, threshold=thresholds), made={})
-    scored.made["size", None] = np.ones(len(table))  # unlike a series of sales, every record is the same size
+    scored = replace(scored, baselines=baselines, settings=replace(scored.settings, threshold=thresholds))
     rate = scored.settings.prevalence or (None if knows_a_rate(scored) else np.nanmean(table.actual))
-    for name, rule in baselines.items():
-        if rule == "base_rate" and rate is not None:
-            scored.made["forecast", name] = np.full(len(table), rate)
-    return scored
+    if rate is None:
+        return scored
+    fixed = [name for name, rule in baselines.items() if rule == "base_rate"]
+    return replace(scored, supplied={("forecast", name): np.full(len(table), rate) for name in fixed})
 
 
 def knows_a_rate(context: ScoringContext) -> bool:
@@ -54,7 +53,7 @@ def _trivial_rules(
     rows = on_rows(scored, known) if known.any() else None
     allowed = ["flag_nothing", "flag_everything"]
     if rows is not None:
-        same = replace(rows, table=replace(rows.table, models={"": np.ones(len(rows.table))}), seeds={}, made={})
+        same = replace(rows, table=replace(rows.table, models={"": np.ones(len(rows.table))}), seeds={})
         room = Room.of(Curve(same, ""), list(limits_of(same, constraints)))
         allowed = [rule for position, rule in enumerate(allowed) if room.allows(position)]
     if policy.incumbent is None:

@@ -29,7 +29,7 @@ class Split:
 
 
 def on_rows(context: ScoringContext, rows: np.ndarray) -> ScoringContext:
-    return context if rows.all() else replace(context, table=context.table.take(rows), made={})
+    return context if rows.all() else replace(context, table=context.table.take(rows), supplied={})
 
 
 def complete_rows(context: ScoringContext, policy: Policy) -> np.ndarray:
@@ -121,4 +121,4 @@ def calibrated(context: ScoringContext, early: np.ndarray, events: Events) -> Sc
             own = context.seeds.get(model, [model])
             columns |= {run: fit(table.models[run][early], outcome, weights)(table.models[run]) for run in own}
             columns[model] = np.mean([columns[run] for run in own], axis=0)
-    return replace(context, table=replace(table, models=columns), made={})
+    return replace(context, table=replace(table, models=columns))

@@ -5,12 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 from msgspec.structs import replace
 
-from tsevaluate.data.codes import any_of
 from tsevaluate.data.run_length import Runs
 from tsevaluate.decision.estimates.estimator import Estimator
-from tsevaluate.decision.estimates.origin_sums import unused_rows
+from tsevaluate.decision.estimates.origin_sums import rows_left_out
 from tsevaluate.decision.results.events import Bin, EventEvidence, Operating, Reliability
-from tsevaluate.decision.rules.selecting import outside
 from tsevaluate.domains.events.operating import Setting
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.event_columns import are_probabilities, gives_decisions, runs
@@ -21,8 +19,7 @@ _BINS, _FEWEST_EVENTS_A_BIN = 10, 5
 
 def scored_rows(context: ScoringContext, estimator: Estimator, *models: str) -> np.ndarray:
     """The rows that the objective is measured on, and that these models all forecast."""
-    masks = [unused_rows(context, estimator.plan)[0], outside(context, estimator.plan.policy.objective)]
-    left_out = any_of([*masks, *(context.missing(model, ["forecast"]) for model in models)])
+    left_out = rows_left_out(context, estimator.plan, models)
     return np.ones(len(context.table), bool) if left_out is None else ~left_out
 
 

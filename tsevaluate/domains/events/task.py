@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.decision.estimates.estimator import Estimator
+from tsevaluate.decision.judging.task import EvaluationTask, Findings, GateResult
 from tsevaluate.decision.planning.fingerprint import data_fingerprint
-from tsevaluate.decision.planning.task import EvaluationTask
 from tsevaluate.decision.results.events import EventEvidence, Sensitivity
-from tsevaluate.decision.results.record import Record
 from tsevaluate.decision.rules.policy import Constraint, Events, Policy
 from tsevaluate.domains.events.baselines import with_references
 from tsevaluate.domains.events.development import DEVELOPMENT, calibrated, complete_rows, on_rows, split_rows
@@ -19,6 +20,7 @@ from tsevaluate.domains.events.operating import Setting, fit, on_own_scale, stat
 from tsevaluate.domains.events.rare_events import rare_event_checks
 from tsevaluate.domains.events.seeds import gather_seeds
 from tsevaluate.domains.events.thresholds import worth_of_a_trial
+from tsevaluate.domains.look_ahead import look_ahead
 from tsevaluate.errors import InputError
 from tsevaluate.scoring.catalogue import METRICS
 from tsevaluate.scoring.context import ScoringContext
@@ -86,18 +88,23 @@ def event_task(table: Forecasts, policy: Policy, custom: Mapping[str, Metric]) -
     scored = with_references(scored, policy, settings, objective, constraints)
     beside = [*(of_decisions(scored) if settings else ()), *of_probabilities(scored)]
 
-    def finish(record: Record, estimator: Estimator) -> None:
-        record.events = event_evidence(scored, settings, fitted, estimator)
-        given = replace(whole, models=tuple(whole.table.models))  # the gate saw only the rows after development
-        record.provenance.data_fingerprint = f"{data_fingerprint(given):016x}"
+    def findings(estimator: Estimator, gate_result: GateResult) -> Findings:
+        return Findings(events=event_evidence(scored, settings, fitted, estimator))
 
+    given = replace(whole, models=tuple(whole.table.models))  # the gate sees only the rows after development
+    undated = len(scored.table.origins) == 1 and "group" in scored.table.extras
     return replace(
         task,
         parts=Whole(scored),
         beside=[metric.name for metric in beside],
         breakdown=not objective.ranked,
         more_checks=partial(rare_event_checks, scored),
-        finish=finish,
+        findings=findings,
+        fingerprint=f"{data_fingerprint(given):016x}",
+        has_series=False,
+        unit="group" if undated else None,
+        look_ahead=partial(look_ahead, Whole(scored), policy.incumbent, exact_hits_count=False),
+        guess_blanks=_guess_events,
         held_back=[DEVELOPMENT],
         notes=list(notes_on(scored, objective, settings, fitted)),
         risks=list(risks_of(settings, fitted)),
@@ -173,3 +180,9 @@ def _refuse_other_ranks(policy: Policy, constraints: Sequence[tuple[Constraint, 
                 f"A constraint on {metric.title} ranks the same rows as the objective, so it takes no where, horizons "
                 'or dates of its own. To hold it in each segment, use each = "COLUMN".'
             )
+
+
+def _guess_events(context: ScoringContext, model: str, rival: str, badly: bool, side: int) -> np.ndarray:
+    """The model's own most confident forecast: the wrong one, or the right one."""
+    forecast = context.column("forecast", model)
+    return np.where((context.table.actual == 1) == badly, np.nanmin(forecast), np.nanmax(forecast))

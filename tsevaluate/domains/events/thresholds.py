@@ -83,7 +83,7 @@ class Curve:
     def _terms(self, metric: Metric, flag: float, left_out: np.ndarray | None) -> list[np.ndarray]:
         """The count and the terms of each row, were they all flagged, or none."""
         size = len(self.context.table)
-        rows = Rows(replace(self.context, made={("flag", ""): np.full(size, flag)}), "", slice(None))
+        rows = Rows(replace(self.context, supplied={("flag", ""): np.full(size, flag)}), "", slice(None))
         terms = [np.ones(size), *(np.asarray(term(rows), float) for term in metric.terms)]
         for factor in (rows.derived(metric.weighted_by), None if left_out is None else ~left_out):
             terms = terms if factor is None else [term * factor for term in terms]

@@ -13,7 +13,7 @@ from tsevaluate.report.content.standings import is_pinned
 
 def reliability(record: Record) -> Iterator[Exhibit]:
     yield from calibration(record)
-    levels = {name: about.best for name, about in record.metrics.items() if name.startswith("coverage_") and about.best}
+    levels = {name: about.best for name, about in record.metrics.items() if about.covers and about.best}
     if levels:
         yield _coverage(record, dict(sorted(levels.items(), key=lambda level: level[1])))
     title = "What the error of the ranges is made of"
@@ -23,7 +23,7 @@ def reliability(record: Record) -> Iterator[Exhibit]:
 
 
 def _coverage(record: Record, levels: dict[str, float]) -> Exhibit:
-    rows, of_ranges = [], not all(name.startswith("coverage_below") for name in levels)
+    rows, of_ranges = [], any(record.metrics[name].covers == "range" for name in levels)
     kind = "range" if of_ranges else "quantile"
     for line in record.leaderboard:
         shares = {name: record.scores[line.model][name] for name in levels}

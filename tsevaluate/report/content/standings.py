@@ -82,7 +82,7 @@ def _leaderboard(record: Record) -> Exhibit:
 
 
 def _scores(record: Record) -> Exhibit:
-    rows, metrics = [], {name: about for name, about in record.metrics.items() if not name.startswith("coverage_")}
+    rows, metrics = [], {name: about for name, about in record.metrics.items() if not about.covers}
     for line in record.leaderboard:
         scores = record.scores[line.model]
         shown = {capital(about.label): score(scores[name], about.unit) for name, about in metrics.items()}

@@ -35,7 +35,7 @@ def _costly_extra(rows: Rows) -> np.ndarray:
 
 
 COSTLY_ERRORS = Metric("costly_errors", [lambda rows: _costly_extra(rows) > 0], reads="order", weighted_by="one")
-COSTLY_EXTRA = Metric("costly_extra", [_costly_extra], reads="order", lopsided=1)
+COSTLY_EXTRA = Metric("costly_extra", [_costly_extra], reads="order", asymmetry=1)
 SERVICE_TARGET = Metric("service_target", [lambda rows: rows.derived("order_level")])
 SERVICE_SHORTFALL = Metric(
     "service_shortfall",
@@ -44,7 +44,7 @@ SERVICE_SHORTFALL = Metric(
 )
 
 METRICS = [
-    Metric("cost", [lambda rows: _shortage_cost(rows) + _excess_cost(rows)], unit="money", reads="order", lopsided=1),
+    Metric("cost", [lambda rows: _shortage_cost(rows) + _excess_cost(rows)], unit="money", reads="order", asymmetry=1),
     Metric("shortage_cost", [_shortage_cost], label="shortage cost", unit="money", reads="order"),
     Metric("excess_cost", [_excess_cost], label="excess cost", unit="money", reads="order"),
     Metric("safety_stock", [lambda rows: rows.derived("order") - rows.forecast], label="safety stock", reads="order"),

@@ -95,6 +95,7 @@ def coverage(percent: float) -> Metric:
         [partial(_covered, percent=percent)],
         best=percent / 100,
         label=f"{percent:g}% coverage",
+        covers="range",
         unit="share",
         reads="quantiles",
     )
@@ -108,17 +109,18 @@ def coverage_below(percent: float) -> Metric:
         [lambda rows: rows.actual <= rows[level]],
         best=level,
         label=f"share at or below the {percent:g}% quantile",
+        covers="quantile",
         unit="share",
         reads="quantiles",
     )
 
 
 METRICS = [
-    Metric("pinball", [_mean_pinball], label="pinball loss", reads="quantiles", lopsided=1),
-    Metric("wis", [_wis], label="WIS", reads="quantiles", lopsided=2),
+    Metric("pinball", [_mean_pinball], label="pinball loss", reads="quantiles", asymmetry=1),
+    Metric("wis", [_wis], label="WIS", reads="quantiles", asymmetry=2),
     Metric("dispersion", [_dispersion], reads="quantiles"),
     Metric("overprediction", [_overprediction], reads="quantiles"),
     Metric("underprediction", [_underprediction], reads="quantiles"),
-    Metric("crps", [_crps], label="CRPS", reads="quantiles", lopsided=2),  # on evenly spaced levels
+    Metric("crps", [_crps], label="CRPS", reads="quantiles", asymmetry=2),  # on evenly spaced levels
     Metric("quantile_bias", [_quantile_bias], best=0.0, label="quantile bias", unit="ratio", reads="quantiles"),
 ]

@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from tsevaluate.decision.planning.task import EvaluationTask
 from tsevaluate.decision.results.wording import percent
 from tsevaluate.scoring.context import ScoringContext
+from tsevaluate.scoring.parts import Parts
 
 # Errors this many times smaller than those of the incumbent and of every baseline are not believed. Baselines alone
 # are easier to beat.
@@ -37,7 +37,7 @@ class _Closeness:
         return cls(**{own.name: np.sum([getattr(part, own.name) for part in parts], axis=0) for own in fields(cls)})
 
 
-def suspects(context: ScoringContext, incumbent: str | None, candidates: Sequence[str]) -> frozenset[str]:
+def _suspects(context: ScoringContext, incumbent: str | None, candidates: Sequence[str]) -> frozenset[str]:
     """The candidates that are worth a look at every row, to judge by a sample and by looser limits."""
     table = context.table
     rows = np.arange(0, len(table), len(table) // _SAMPLE | 1)
@@ -55,18 +55,21 @@ def suspects(context: ScoringContext, incumbent: str | None, candidates: Sequenc
     return frozenset(found)
 
 
-def look_ahead(task: EvaluationTask, incumbent: str | None, suspected: Sequence[str]) -> dict[str, str]:
-    """The suspects that seem to know the actuals, each with a clause on how that shows."""
-    if not suspected:
+def look_ahead(
+    parts: Parts, incumbent: str | None, candidates: Sequence[str], exact_hits_count: bool = True
+) -> dict[str, str]:
+    """The candidates that seem to know the actuals, each with a clause on how that shows."""
+    head = parts.head
+    suspects = _suspects(head, incumbent, candidates)
+    if not (suspected := [name for name in candidates if name in suspects]):
         return {}
-    head = task.parts.head
     beside_a_model = incumbent in head.table.models and incumbent not in head.baselines
     times = TIMES_SMALLER if beside_a_model else TIMES_SMALLER_THAN_BASELINES
     references = list(dict.fromkeys(filter(None, [incumbent, *head.baselines])))
-    parts = task.parts.map(partial(_closeness, candidates=suspected, references=references, times=times))
+    by_part = parts.map(partial(_closeness, candidates=suspected, references=references, times=times))
     signs = {}
     for name in suspected:
-        found = _Closeness.merge([part[name] for part in parts])
+        found = _Closeness.merge([part[name] for part in by_part])
         compared = found.rows > 0
         far_smaller = (2 * found.far_closer > found.rows) & (times * found.error < found.reference_error)
         most_by_chance = max(MOST_EXACT * found.moved, EXACT_FOR_EACH_NEAR_MISS * found.near_misses, FEWEST_EXACT)
@@ -75,7 +78,7 @@ def look_ahead(task: EvaluationTask, incumbent: str | None, suspected: Sequence[
         elif compared.any() and far_smaller[compared].all():
             share = (found.error[compared] / found.reference_error[compared]).max()
             signs[name] = f"has only {percent(share)} of the error of the best that it is compared with"
-        elif found.exact > most_by_chance and task.kind != "events":  # a good classifier is often exactly right
+        elif found.exact > most_by_chance and exact_hits_count:
             signs[name] = f"equals the actual exactly on {found.exact:,} rows"
     return signs
 

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
+from tsevaluate.decision.judging.task import EvaluationTask
 from tsevaluate.decision.planning.coverage import CoverageSummary
-from tsevaluate.decision.planning.task import EvaluationTask
 from tsevaluate.scoring.context import ScoringContext
 
 # A squared normal return is under a twentieth of its mean 18% of the time, and fat tails raise that. Sales that are
@@ -14,7 +14,7 @@ _TINY, _FEWEST_TINY, _MOST_ZEROS = 0.05, 0.12, 0.1
 _FEWEST_ROWS, _SAMPLE = 50, 1000
 
 
-def default_metric(task: EvaluationTask, found: CoverageSummary, incumbent: str | None) -> tuple[str, str]:
+def default_metric(task: EvaluationTask, incumbent: str | None, found: CoverageSummary) -> tuple[str, str]:
     """A metric's name, and a sentence on why."""
     zeros = found.zeros / found.rows.sum()
     if found.not_counts and zeros < _MOST_ZEROS and (variance_metric := _for_squares(task, incumbent)):
@@ -24,7 +24,9 @@ def default_metric(task: EvaluationTask, found: CoverageSummary, incumbent: str 
             f"{title} is used because the actuals scatter like squared returns, where MAE favours low forecasts.",
         )
     largest = found.largest_error / found.total_error if found.total_error else 0
-    reasons = [f"{zeros:.0%} of the actuals are zero, where MAE would favour forecasting nothing"] * bool(zeros > 0.5)
+    reasons = []
+    if zeros > 0.5:
+        reasons.append(f"{zeros:.0%} of the actuals are zero, where MAE would favour forecasting nothing")
     plain, scaled = ("rmse", "rmsse") if reasons else ("mae", "mase")
     why = f"RMSE is used because {reasons[0]}." if reasons else "MAE is the default."
     # With two or three like series, one holds about half by arithmetic alone.

@@ -2,29 +2,39 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.grouped_sums import GroupedSums
+from tsevaluate.decision.estimates.origin_sums import rows_left_out, units
 from tsevaluate.decision.judging.criteria import Phrases, against
 from tsevaluate.decision.judging.gate import VERDICTS
-from tsevaluate.decision.planning.sizes import SIZE
+from tsevaluate.decision.planning.plan import Plan
 from tsevaluate.decision.results.record import CostRatio
 from tsevaluate.scoring.context import ScoringContext
-from tsevaluate.scoring.groups import Column, Groups
-from tsevaluate.scoring.metric import Metric
+from tsevaluate.scoring.groups import Groups
 from tsevaluate.scoring.metrics.demand import COSTLY_EXTRA
+from tsevaluate.scoring.parts import Parts
 from tsevaluate.scoring.sums import Sums, reduce
 
 COST_RATIOS = (1, 2, 4, 9, 19)
 
 
-def sums_by_ratio(
-    context: ScoringContext, cost: Metric, pair: tuple[str, str], unit: Column, left_out: np.ndarray | None
-) -> dict[float, Sums]:
-    wanted = [("", SIZE), *((model, metric) for model in pair for metric in (cost, COSTLY_EXTRA))]
-    groups = Groups.of([unit], len(context.table)).without(left_out)
+def cost_ratios(parts: Parts, estimator: Estimator, candidate: str, reference: str) -> list[CostRatio]:
+    """The comparison again, for each ratio. There are none where costs vary by row, or against a baseline."""
+    by_part = parts.map(partial(_sums_by_ratio, plan=estimator.plan, pair=(candidate, reference)))
+    return [
+        _cost_ratio(estimator, ratio, Sums.merge([part[ratio] for part in by_part]), candidate, reference)
+        for ratio in by_part[0]
+    ]
+
+
+def _sums_by_ratio(context: ScoringContext, plan: Plan, pair: tuple[str, str]) -> dict[float, Sums]:
+    metrics = plan.objective, COSTLY_EXTRA
+    wanted = [("", plan.sizes(context)), *((model, metric) for model in pair for metric in metrics)]
+    groups = Groups.of([units(context, plan)], len(context.table)).without(rows_left_out(context, plan, pair))
     return {ratio: reduce(changed, wanted, [groups])[0] for ratio, changed in _at_other_costs(context, pair)}
 
 
@@ -39,24 +49,23 @@ def _at_other_costs(context: ScoringContext, pair: tuple[str, str]) -> Iterator[
         or pair[1] in context.baselines
     ):
         return
-    kept = {key: column for key, column in context.made.items() if key[0] not in ("order", "shortage_cost")}
     others = {
-        ratio: replace(context, settings=replace(settings, shortage_cost=ratio * excess), made=dict(kept), whole=None)
+        ratio: context.changed(
+            ("order", "shortage_cost"), settings=replace(settings, shortage_cost=ratio * excess), whole=None
+        )
         for ratio in map(float, COST_RATIOS)
         if ratio != shortage / excess
     }
-    stocked = [
-        other for other in others.values() if other.order_level is not None and settings.forecasts_are == "means"
-    ]
-    for model in pair if stocked else ():
+    stocked = [ratio for ratio, other in others.items() if other.order_level is not None]
+    for model in pair if stocked and settings.forecasts_are == "means" else ():
         if model not in context.table.quantiles:  # one look at its errors gives the safety stock at every level
-            orders = context.raised(model, np.array([[other.order_level] for other in stocked]))
-            for other, order in zip(stocked, orders, strict=True):
-                other.made["order", model] = order
+            orders = context.raised(model, np.array([[others[ratio].order_level] for ratio in stocked]))
+            for ratio, order in zip(stocked, orders, strict=True):
+                others[ratio] = replace(others[ratio], supplied={**others[ratio].supplied, ("order", model): order})
     yield from sorted({**others, shortage / excess: context}.items())
 
 
-def cost_ratio(estimator: Estimator, ratio: float, sums: Sums, candidate: str, reference: str) -> CostRatio:
+def _cost_ratio(estimator: Estimator, ratio: float, sums: Sums, candidate: str, reference: str) -> CostRatio:
     plan = replace(estimator.plan, costly_extras=[COSTLY_EXTRA])
     alone = Estimator(plan, estimator.inference, {None: GroupedSums(sums)})
     found = alone.estimates(plan.objective, [candidate], reference)[candidate]
