@@ -1,1 +1,1 @@
-"""From typed columns to `Sheet`s: which column plays which role, in each layout that users have."""
+"""From typed columns to `RoleTable`s: which column plays which role, in each layout that users have."""

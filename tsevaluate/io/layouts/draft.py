@@ -65,10 +65,12 @@ class Draft:
         return self._values[column]
 
     def is_named(self, column: str) -> bool:
-        """Whether the user named this column as a model: itself, or by way of its file."""
+        """Whether the user named this column as a model: itself, by way of its file, or as a training run."""
         label = self.table.label
         by_file = label in self.known and names.plain(column) in names.FORECAST
-        return column in self.known or f"{label} {column}" in self.known or by_file
+        model = names.model_of_run(column)
+        as_run = model in self.known and model not in self.table.columns
+        return column in self.known or f"{label} {column}" in self.known or by_file or as_run
 
     def drop_model(self, column: str) -> None:
         """Make a model's column one of the table's other numbers."""

@@ -16,7 +16,7 @@ from tsevaluate.io.layouts.samples import forecast_numbers, reduce_draws
 from tsevaluate.io.readers.dates import read_times
 from tsevaluate.io.readers.numbers import read_numbers
 from tsevaluate.io.readers.table import Table, tidy_column
-from tsevaluate.io.sheet import Sheet
+from tsevaluate.io.role_table import RoleTable
 
 HUB, ORACLE = Layout("hubverse", nowcasts=True), Layout("hubverse oracle output")
 WEEKS_AHEAD = "reference date plus horizon"  # the time column, where a hub has none
@@ -154,7 +154,7 @@ def _date_targets(draft: Draft) -> None:
     table.notes.append("Targets were taken to lie `horizon` weeks after the reference date.")
 
 
-def refuse_weeks_beside_days(sheets: Sequence[Sheet]) -> None:
+def refuse_weeks_beside_days(sheets: Sequence[RoleTable]) -> None:
     """Daily actuals would match targets that were placed a week apart, and score each against the wrong day."""
     guessed = [sheet for sheet in sheets if sheet.time.name == WEEKS_AHEAD]
     for past in (sheet for sheet in sheets if guessed and sheet.is_history and sheet.time.dtype.is_temporal()):

@@ -9,7 +9,7 @@ from tsevaluate.io.layouts.by_series import BY_SERIES
 from tsevaluate.io.layouts.draft import Draft
 from tsevaluate.io.layouts.long_names import set_other_variables_aside
 from tsevaluate.io.layouts.names import plain
-from tsevaluate.io.sheet import LEFT_EMPTY
+from tsevaluate.io.role_table import LEFT_EMPTY
 
 _GLANCE = 500  # rows
 _FEWEST_ROWS = 8  # to judge a column by its values

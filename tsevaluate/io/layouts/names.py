@@ -182,6 +182,16 @@ def says_repeat(name: str) -> bool:
     return bool(_letter_words(name) & _REPEAT_WORDS)
 
 
+def model_of_run(name: str) -> str | None:
+    """The model that a column is one training run of.
+
+    >>> model_of_run("v2_seed1"), model_of_run("v2")
+    ('v2', None)
+    """
+    run = re.fullmatch(r"(.+?)[\W_]+seed[\W_]*\d+", name, re.IGNORECASE)
+    return run[1] if run else None
+
+
 def is_row_number(name: str) -> bool:
     """Whether a numeric column is an index that was saved with the table."""
     return bool(re.fullmatch(r"(column|unnamed|index_level|level)_\d+|index", plain(name)))

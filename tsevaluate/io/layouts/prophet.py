@@ -8,12 +8,12 @@ import polars as pl
 from tsevaluate.io.layouts.declared import PROPHET
 from tsevaluate.io.layouts.draft import Draft
 from tsevaluate.io.layouts.roles import MADE
-from tsevaluate.io.sheet import Sheet
+from tsevaluate.io.role_table import RoleTable
 
 _FEWEST_FITTED = 15  # times; nobody fits Prophet to two weeks of days
 
 
-def doubt_fitted_values(draft: Draft, sheet: Sheet, pasts: Sequence[Sheet]) -> Sheet:
+def doubt_fitted_values(draft: Draft, sheet: RoleTable, pasts: Sequence[RoleTable]) -> RoleTable:
     """A table with no cutoff is taken for a forecast only if the data that it was trained on can lie before it."""
     if draft.layout.name != PROPHET.name or draft.history or draft.roles.has(*MADE):
         return sheet

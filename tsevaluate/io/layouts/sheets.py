@@ -31,10 +31,10 @@ from tsevaluate.io.layouts.when import find_time, whole_steps
 from tsevaluate.io.readers.dates import read_times
 from tsevaluate.io.readers.numbers import read_numbers
 from tsevaluate.io.readers.table import Table, tidy_column
-from tsevaluate.io.sheet import Sheet
+from tsevaluate.io.role_table import RoleTable
 
 
-def to_sheets(forecasts: Sequence[Table], histories: Sequence[Table], complete: bool) -> list[Sheet]:
+def to_sheets(forecasts: Sequence[Table], histories: Sequence[Table], complete: bool) -> list[RoleTable]:
     """`complete` says that these are all the tables there are, so a mapped name that they lack is an error."""
     tables = [*forecasts, *histories]
     refuse_empty(tables)
@@ -110,7 +110,7 @@ def _alone(draft: Draft) -> list[Draft]:
     return split_versions(draft)
 
 
-def _sheets(draft: Draft) -> list[Sheet]:
+def _sheets(draft: Draft) -> list[RoleTable]:
     sheet = _keyed(draft)
     first, *rest = [sheet] if draft.history else _with_forecasts(sheet, draft)
     table = draft.table
@@ -118,14 +118,14 @@ def _sheets(draft: Draft) -> list[Sheet]:
     return [replace(first, dropped=dict(table.dropped), notes=tuple(dict.fromkeys(table.notes))), *rest]
 
 
-def _keyed(draft: Draft) -> Sheet:
+def _keyed(draft: Draft) -> RoleTable:
     """All but the forecasts."""
     table, roles = draft.table, draft.roles
     dated = roles.columns("time", "vintage") if draft.history else roles.columns("time", "origin", "issued")
     (time, *made), period = read_times(table, dated, roles.columns("series", "model", "level"), roles.one.get("origin"))
     limits.MODELS.check(len(draft.models.keys() | draft.quantiles.keys()), table.name)
     second = made[0] if made else None
-    return Sheet(
+    return RoleTable(
         table.name,
         time,
         {key: table.labels(key) for key in roles.many["series"]},
@@ -142,7 +142,7 @@ def _keyed(draft: Draft) -> Sheet:
     )
 
 
-def _with_forecasts(sheet: Sheet, draft: Draft) -> list[Sheet]:
+def _with_forecasts(sheet: RoleTable, draft: Draft) -> list[RoleTable]:
     """One sheet, and in the long form one more for each column of quantiles."""
     table, one = draft.table, draft.roles.one
     horizon, issued = one.get("horizon"), "issued" in one
