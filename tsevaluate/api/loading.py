@@ -10,7 +10,7 @@ from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.errors import InputError, listing, unknown
 from tsevaluate.io.joining.assemble import assemble, assemble_history
 from tsevaluate.io.joining.options import AbsentActuals, JoinOptions, Totals, Vintage
-from tsevaluate.io.sheet import Sheet
+from tsevaluate.io.role_table import RoleTable
 from tsevaluate.io.sources import ReadOptions, files_in, read_all
 
 ColumnRoles = Mapping[str, str | Sequence[str]]
@@ -51,7 +51,7 @@ def load(
 class Reading:
     """Sources with their roles worked out, and not yet joined."""
 
-    sheets: list[Sheet]
+    sheets: list[RoleTable]
     backtests: list[saved.Saved]
     files: tuple[str, ...]
     pandas: bool
