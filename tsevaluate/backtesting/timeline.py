@@ -1,5 +1,6 @@
 """The rows of a scikit-learn `X`, in time."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,10 @@ from tsevaluate.errors import InputError, listing, unknown
 _TIMES = ("datetime64", "datetime", "date", "period")
 _YEAR_FIRST = r"\d{4}([-/]\d\d?[-/]\d\d?([T ]\d\d:.*)?|-(0[1-9]|1[0-2])|-?Q[1-4]|-?W\d\d)"
 _YEAR_LAST = r"(\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]|[A-Za-z]{3,9} \d\d?,? )(\d\d|\d{4})( \d\d?:.*)?"
+_DATE_NUMBER = r"(19|20)\d\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])(\d\d){0,3})?"  # 202403, 20240331, 2024033112
+_COUNTER_NAME = r"(?i)(date|time|datetime|timestamp|ds|period|(time_?)?step)(_?(id|idx|index|key|no|num|block_num))?"
+# Such a column may count on, or be a calendar feature. Up to this value it is taken for a feature.
+_CALENDAR_PARTS = {"hour": 24, "day": 31, "week": 53, "month": 12, "quarter": 4, "year": 0}
 _SAMPLE = 100  # values that are looked at, to tell whether a column holds dates
 
 
@@ -25,7 +30,7 @@ class Timeline:
 
     @classmethod
     def of(cls, X: Any, groups: Any, dates: Any = None) -> "Timeline":
-        """Times come from `dates` or `groups`, else from an index of dates, a column of dates, or the rows' order."""
+        """Times come from `dates` or `groups`, else from an index or a column of times, or the rows' order."""
         stated = {"dates": _column(X, dates) if isinstance(dates, str) else dates, "groups": groups}
         sources = {name: times for name, times in stated.items() if times is not None} or _times_in(X)
         if X is None and not sources:
@@ -129,7 +134,36 @@ def _times_in(X: Any) -> dict[str, Any]:
         return {"The index": dated[0]}
     if len(getattr(X, "shape", ())) == 1:
         return {"The data": X} if _holds_dates(X) else {}
-    return {f'Column "{name}"': column for name, column in _columns(X).items() if _holds_dates(column)}
+    dates = {f'Column "{name}"': column for name, column in _columns(X).items() if _holds_dates(column)}
+    if dates:
+        return dates
+    named = {level.name: level for level in _levels(X) if level.name} | _columns(X)
+    return {f'Column "{name}"': column for name, column in named.items() if _numbers_the_times(str(name), column)}
+
+
+def _numbers_the_times(name: str, column: Any) -> bool:
+    """Whether whole numbers are dates such as 20240331, or count the steps. Refuses those that may be either."""
+    head = np.asarray(column[:_SAMPLE] if not hasattr(column, "iloc") else column.iloc[:_SAMPLE])
+    if head.ndim != 1 or head.dtype.kind not in "iuf" or not len(head) or (head != head.round()).any():
+        return False
+    is_counter, part = re.fullmatch(_COUNTER_NAME, name), name.lower()
+    if not (is_counter or part in _CALENDAR_PARTS or re.fullmatch(_DATE_NUMBER, f"{head[0]:.0f}")):
+        return False
+    values = np.asarray(column, float)
+    distinct = np.unique(values)
+    if len(distinct) < 2:
+        return False
+    if all(re.fullmatch(_DATE_NUMBER, f"{value:.0f}") for value in distinct):
+        return True
+    falls = np.count_nonzero(np.diff(values) < 0)
+    if is_counter and (falls < len(values) / 4 or falls > len(values) / 2 + np.sqrt(len(values))):
+        return True  # sorted one way or the other, within each series at least
+    if falls and (is_counter or distinct[-1] > _CALENDAR_PARTS.get(part, np.inf)):
+        raise InputError(
+            f'Column "{name}" may hold the times, and the rows are not in its order. If it does, give dates="{name}". '
+            "If not, give the rows' times, or their positions, as dates or groups."
+        )
+    return False
 
 
 def _holds_dates(values: Any) -> bool:

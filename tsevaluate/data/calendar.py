@@ -1,4 +1,4 @@
-"""The grid that times stand on. Everything past the door counts in its whole steps."""
+"""The grid that times stand on. Once a table is read, everything counts in its whole steps."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +7,9 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-Period = Literal["week", "epiweek", "month", "quarter", "year", "fiscal period", "fiscal week"]
+Period = Literal[
+    "week", "epiweek", "month", "quarter", "year", "fiscal period", "fiscal week", "fiscal quarter", "fiscal year"
+]
 
 DAY = 86_400_000_000  # a tick is a microsecond, or one unit of an integer time
 WEEK = 7 * DAY
@@ -16,6 +18,8 @@ MONTH_END = 31
 NO_STEP = -(2**40)  # before any history
 # Fiscal labels have no dates. Period or week n of a fiscal year is held as day n of the year with that number.
 FISCAL_LETTERS: dict[Period | None, str] = {"fiscal period": "P", "fiscal week": "W"}
+# Fiscal quarters and years have no dates either. Each is held as the calendar's quarter or year with its number.
+HELD_AS: dict[Period | None, Period] = {"fiscal quarter": "quarter", "fiscal year": "year"}
 WEEKS: tuple[Period, ...] = ("week", "epiweek")
 _FIXED_UNITS = {"week": WEEK, "day": DAY, "hour": DAY // 24, "minute": DAY // 1440, "second": 1_000_000}
 _MONTH_UNITS = {"year": 12, "quarter": 3, "month": 1}
@@ -163,7 +167,9 @@ class Calendar:
             months = months_of(values)
             if not self.dates:
                 months = months - (values < on_day(months, self.day) + self.clock)
-            return (months - self.start) // self.stride
+            steps = (months - self.start) // self.stride
+            mid_month = self.dates and self.day not in (1, MONTH_END)
+            return steps - (values < self.ticks(steps)) if mid_month else steps
         if self.unit == "month part":
             months = months_of(values)
             begun = np.sum([values >= on_day(months, day) + self.clock for day in self.pattern], axis=0)
@@ -222,6 +228,10 @@ class Calendar:
             slots -= shut * season
             shut[shut] = np.isin(slots[shut], self._closed)
         return np.where(shut, NO_STEP, slots - np.searchsorted(self._closed, slots))
+
+    def counting_holidays(self, steps: np.ndarray) -> np.ndarray:
+        """The steps renumbered as if no day had been closed, so that a weekday keeps its place in the season."""
+        return self._slots(steps) if self.closed else steps
 
     def ticks(self, steps: np.ndarray) -> np.ndarray:
         if self._listed:

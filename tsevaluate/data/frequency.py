@@ -90,6 +90,8 @@ def _fit(times: pl.Series, period: Period | None, may_close: bool = True) -> Cal
         return fiscal_periods(values, days)
     if periods := _months(values, days) or month_parts(values, days) or retail_periods(values, days):
         return periods
+    if monthly := _mid_month(values, days):
+        return monthly
     if stride == DAY:
         return _wandering_weeks(values, days) or working_days(values, days, may_close) or days
     return days
@@ -147,6 +149,18 @@ def _months(values: np.ndarray, days: Calendar) -> Calendar | None:
     if wanders and ((day <= 7).all() or (last - day < 7).all()):
         return replace(monthly, day=1 if day[0] <= 7 else MONTH_END, dates=tuple(values.tolist()))
     return None
+
+
+def _mid_month(values: np.ndarray, days: Calendar) -> Calendar | None:
+    """One date a month or a quarter, in the same week of it: the third Friday, or the working day nearest the 15th."""
+    if len(values) < 5 or days.stride >= 28 * DAY or np.diff(values).min() < 21 * DAY:
+        return None
+    months = months_of(values)
+    day, stride = (values - month_starts(months)) // DAY + 1, _stride(months, 1)
+    if np.ptp(day) > 7 or np.median(np.diff(months)) != stride:  # a holiday may move a weekday to the day before
+        return None
+    dates = tuple(values.tolist())
+    return replace(days, unit="month", stride=stride, start=int(months[0]), day=int(day.min()), dates=dates)
 
 
 def _wandering_weeks(values: np.ndarray, days: Calendar) -> Calendar | None:

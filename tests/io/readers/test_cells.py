@@ -78,9 +78,11 @@ def test_a_stray_cell_is_refused_with_its_row_and_the_model_stays_a_model(write,
             (2024, 3, 1),
             ["2024-03", "2024M3", "Mar-24", "March 2024", "03/2024", "03.2024", "202403", "24-Mar"],
         ),
-        ("quarter", (2024, 4, 1), ["2024Q2", "2024-q2", "2024:Q2", "Q2 2024", "Q2-24", "2Q24", "Q2 '24", "FY24 Q2"]),
+        ("quarter", (2024, 4, 1), ["2024Q2", "2024-q2", "2024:Q2", "Q2 2024", "Q2-24", "2Q24", "Q2 '24"]),
+        ("fiscal quarter", (2024, 4, 1), ["FY24 Q2", "Q2 FY2024", "FY2024/25 Q2", "Q2 2024-25"]),
+        ("fiscal year", (2024, 1, 1), ["FY2024", "FY24/25", "2024/2025"]),
         ("week", (2024, 12, 30), ["2025-W01", "2025W1", "KW 1/2025", "Week 1, 2025", "2024-12-30/2025-01-05"]),
-        ("year", (2024, 1, 1), ["FY2024", "FY24"]),
+        ("year", (2024, 1, 1), ["CY2024", "CY24"]),
     ],
 )
 def test_times_are_read_as_people_write_them(period, first_day, cells):

@@ -18,10 +18,17 @@ from tsevaluate.io import limits
 
 _FEW_HOLES = 0.01  # of all steps
 _FEW_ERRORS = 0.02  # what the models differ by on rows with no actual, as a share of their error on the others
-_STRAY_ZEROS = 0.02  # for each hole: an export with no zero rows still has a few where a return cancelled a sale
-_STRAY_NEGATIVES = 0.05  # of the values: such an export also has a few returns
-_FAR_FROM_ZERO = 2.5  # mean over mean change. Poisson counts pass this near a mean of 8, with one zero in 3,000
+_STRAY_ZEROS = 0.25  # for each hole: an export with no zero rows keeps some, as where a return cancelled a sale
+_FEW_NEGATIVES = 0.05  # of the values: too few to show that the quantity has two signs
+_MOST_RETURNS = 1 / 3  # of the values
+_JUST_BELOW_ZERO = 0.1  # of a series' mean size. A temperature or a price passes through there, and returns seldom do
+_FAR_COUNTS = 2.5  # mean over mean change. Poisson counts pass this near a mean of 8, with one zero in 3,000
+_FAR_AMOUNTS = 2.0  # likewise for values with fractions, whose mean is then 2.3 standard deviations above zero
 _OFTEN = 0.05  # gaps for each value, past which even large steady values may be orders that come in lumps
+_ONE_PACK = 0.25  # the share of a series' values that equal its smallest, past which that is the size of a pack
+_MANY_COUNTS_ABSENT = 1 / 3  # of the steps; chance seldom loses so many
+_MANY_AMOUNTS_ABSENT = 0.6
+_CLEAR_BIAS = 3  # standard errors
 _FAR_LARGER = 1.25  # times the largest forecast of a series that did sell
 _LONG_PAUSE = 3  # steps, between the windows of a backtest
 _UNLIKELY_SILENCE = 1e-6  # the chance, at a series' own rate of sales, below which it has been discontinued
@@ -34,10 +41,11 @@ class Holes:
     values: float = 0
     zeros: float = 0
     negatives: float = 0
+    just_below_zero: float = 0  # negatives that are small fractions
     holes: float = 0  # steps with no value, inside a series
     holes_near_zero: float = 0  # in series whose values come near zero
     values_far_from_zero: float = 0
-    gaps_far_from_zero: float = 0  # runs of holes
+    gaps_between_lumps: float = 0  # runs of holes among those values, where they may be occasional large orders
     error: float = 0  # of the models, where there is an actual
     error_at_stake: float = 0  # how far the models differ where there is none, in series near zero
     example: str = ""
@@ -50,18 +58,24 @@ class Holes:
 
     @property
     def may_be_zeros(self) -> bool:
-        if self.zeros > _STRAY_ZEROS * self.holes or self.negatives > _STRAY_NEGATIVES * self.values:
+        if self.zeros > _STRAY_ZEROS * self.holes or self._has_two_signs:
             return False
         return (
             self.holes_near_zero > max(1, _FEW_HOLES * (self.values + self.holes))
-            or self.gaps_far_from_zero > max(2, _OFTEN * self.values_far_from_zero, _FEW_HOLES * self.values)
+            or self.gaps_between_lumps > max(2, _OFTEN * self.values_far_from_zero, _FEW_HOLES * self.values)
             or (self.holes > 1 and self.error_at_stake > _FEW_ERRORS * self.error)
         )
 
     @property
+    def _has_two_signs(self) -> bool:
+        """Whether the negatives belong to a quantity such as a temperature, and are no returns among sales."""
+        passes_through_zero = self.just_below_zero > _FEW_NEGATIVES * self.negatives and self.holes < self.values
+        return self.negatives > (_FEW_NEGATIVES if passes_through_zero else _MOST_RETURNS) * self.values
+
+    @property
     def finding(self) -> str:
         share = self.holes / (self.holes + self.values)
-        return f"{share:.1%} of its steps, such as {self.example}, and {'hardly a' if self.zeros else 'no'} zero"
+        return f"{share:.1%} of its steps, such as {self.example}, and {'few zeros' if self.zeros else 'no zero'}"
 
 
 def refuse_open_question(holes: Holes, name: str) -> None:
@@ -150,10 +164,12 @@ def _count(table: Forecasts, observed: History, missing: np.ndarray, blank: np.n
         return Holes(values=len(observed), zeros=zeros, holes=holes)
     missing = missing if len(missing) else np.zeros(len(observed) - 1, np.int64)
     size, later = np.diff(observed.bounds), observed.track[1:]
-    changes = np.where(later == observed.track[:-1], np.abs(np.diff(observed.value)), 0)
-    mean = np.bincount(observed.track, observed.value, len(size)) / np.maximum(size, 1)
-    far = mean > _FAR_FROM_ZERO * np.bincount(later, changes, len(size)) / np.maximum(size - 1, 1)
-    far[size < 2] = 2 * size[far].sum() > size.sum()  # a series too short to tell is taken to be like the others
+    fractional = observed.value != observed.value.round()
+    far = _far_from_zero(observed, fractional)
+    lumpy = far & _may_come_in_lumps(table, observed, far, fractional, missing)
+    mean_size = np.bincount(observed.track, np.abs(observed.value), len(size)) / np.maximum(size, 1)
+    negative = observed.value < 0
+    small = -observed.value[negative] < _JUST_BELOW_ZERO * mean_size[observed.track[negative]]
     series, time = table.series[blank], table.time[blank]
     before = observed.upto(series, time)
     outside = (before == observed.bounds[series]) | (before == observed.bounds[series + 1])
@@ -170,15 +186,60 @@ def _count(table: Forecasts, observed: History, missing: np.ndarray, blank: np.n
     return Holes(
         values=len(observed),
         zeros=zeros,
-        negatives=(observed.value < 0).sum(),
+        negatives=negative.sum(),
+        just_below_zero=(small & fractional[negative]).sum(),
         holes=missing.sum() + outside.sum(),
         holes_near_zero=missing[~far[later]].sum(),
         values_far_from_zero=size[far].sum(),
-        gaps_far_from_zero=(missing[far[later]] > 0).sum(),
+        gaps_between_lumps=(missing[lumpy[later]] > 0).sum(),
         error=error,
         error_at_stake=at_stake,
         example=table.calendar.label(example[1]) + where,
     )
+
+
+def _far_from_zero(observed: History, fractional: np.ndarray) -> np.ndarray:
+    """The series whose values lie so far above zero, for how much they move, that they would not reach it."""
+    size, later = np.diff(observed.bounds), observed.track[1:]
+    changes = np.where(later == observed.track[:-1], np.abs(np.diff(observed.value)), 0)
+    mean = np.bincount(observed.track, observed.value, len(size)) / np.maximum(size, 1)
+    mean_change = np.bincount(later, changes, len(size)) / np.maximum(size - 1, 1)
+    is_count = np.bincount(observed.track, fractional, len(size)) == 0
+    far = mean > np.where(is_count, _FAR_COUNTS, _FAR_AMOUNTS) * mean_change
+    far[size < 2] = 2 * size[far].sum() > size.sum()  # a series too short to tell is taken to be like the others
+    return far
+
+
+def _may_come_in_lumps(
+    table: Forecasts, observed: History, far: np.ndarray, fractional: np.ndarray, missing: np.ndarray
+) -> np.ndarray:
+    """The series that may be either large or nothing, as orders of a pack or a lorry load are."""
+    size, holes = np.diff(observed.bounds), missing[far[observed.track[1:]]].sum()
+    absent = holes / max(holes + size[far].sum(), 1)
+    if absent > (_MANY_AMOUNTS_ABSENT if fractional.any() else _MANY_COUNTS_ABSENT):
+        return far
+    if absent > _OFTEN and _a_model_expects_zeros(table, far, absent):
+        return far
+    smallest = np.full(len(size), np.inf)
+    np.minimum.at(smallest, observed.track, np.abs(observed.value))
+    at_smallest = np.bincount(observed.track, np.abs(observed.value) == smallest[observed.track], len(size))
+    return at_smallest > np.maximum(_ONE_PACK * size, 2)
+
+
+def _a_model_expects_zeros(table: Forecasts, chosen: np.ndarray, absent: float) -> bool:
+    """Whether a model falls short of these series' actuals by about the share of steps that are absent.
+
+    It would be unbiased if those were zeros, so leaving them out would count against it.
+    """
+    rows = chosen[table.series] & ~np.isnan(table.actual)
+    for forecasts in table.models.values():
+        made = rows & ~np.isnan(forecasts)
+        if made.sum() > 1:
+            errors, expected = table.actual[made] - forecasts[made], absent * table.actual[made].mean()
+            is_biased = errors.mean() > _CLEAR_BIAS * errors.std() / np.sqrt(len(errors))
+            if is_biased and abs(errors.mean() - expected) < expected / 2:
+                return True
+    return False
 
 
 def _closed_without_sales(table: Forecasts, observed: History) -> int:

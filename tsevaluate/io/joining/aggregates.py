@@ -10,13 +10,15 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.codes import factorize
-from tsevaluate.io.readers.spellings import TOTAL
+from tsevaluate.io.readers.spellings import ONLY_TOTAL, TOTAL
 
-_SAYS_TOTAL = TOTAL + r"|^\W*(all|overall|blank)\b"
+_NAMED_TOTAL = TOTAL + r"|^\W*(all|overall)\b"
+_SAYS_TOTAL = _NAMED_TOTAL + r"|^\W*blank\b"
 _EXACT = 1e-5  # as a share of the total: the error of adding in single precision
 _ROUNDED = 0.002  # that of adding numbers that were rounded for print
 _NEAR = 0.03  # what a country has beyond the states that are listed
 _MEMBERS_IF_NEAR = 5
+_MOST_UNLISTED = 0.5  # of a total: the part that members which the table lacks may make up
 _CLOSE = 0.25  # the movement of a total's remainder, over the movement of its members among themselves
 _CHANCE = 1e-5  # of a coincidence, over all suggestions
 _MOST_LEVELS = 12
@@ -60,7 +62,34 @@ def _some_totals(actuals: np.ndarray, keys: pl.DataFrame, segments: pl.DataFrame
         ]
         if found:
             return np.unique(np.concatenate(found))
+    for values in _comparable_times(actuals):
+        if len(totals := _with_unlisted_members(values, keys)):
+            return totals
     return np.empty(0, np.int64)
+
+
+def _with_unlisted_members(values: np.ndarray, keys: pl.DataFrame) -> np.ndarray:
+    """Totals of more series than the table has. They never fall below the sum of those that it has.
+
+    So may one large series, so they must also be called totals, or follow that sum too closely for chance.
+    """
+    for column in keys:
+        labels = column.cast(pl.String)
+        named = labels.str.contains(_NAMED_TOTAL).fill_null(False).to_numpy()
+        if 0 < 2 * named.sum() < len(named) and labels.filter(named).n_unique() == 1:
+            most_unlisted = 1 if labels.filter(named).str.contains(ONLY_TOTAL).all() else _MOST_UNLISTED
+            if _covers(values[named].sum(axis=0), values[~named].sum(axis=0), most_unlisted):
+                return np.flatnonzero(named)
+    largest, rest = _split(np.arange(len(values)) == values.sum(axis=1).argmax())
+    above, below = values[largest[0]], values[rest].sum(axis=0)
+    if len(rest) >= _MEMBERS_IF_NEAR and _covers(above, below, _MOST_UNLISTED):
+        return largest if _chance(above - below, values[rest]) < _CHANCE else largest[:0]
+    return largest[:0]
+
+
+def _covers(total: np.ndarray, listed: np.ndarray, most_unlisted: float) -> bool:
+    unlisted = total - listed
+    return bool((unlisted >= -_ROUNDED * np.abs(total)).all() and 0 < unlisted.sum() < most_unlisted * total.sum())
 
 
 def _comparable_times(actuals: np.ndarray) -> Iterator[np.ndarray]:

@@ -1,10 +1,12 @@
-"""The door: from sheets to one validated `Forecasts`."""
+"""Join `RoleTable`s into one validated `Forecasts`."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import polars as pl
 
 from tsevaluate.data.codes import missing_in
 from tsevaluate.data.forecasts import Forecasts
@@ -20,7 +22,7 @@ from tsevaluate.io.joining.absent import (
     refuse_open_question,
 )
 from tsevaluate.io.joining.actuals import Outcomes, times_with_actuals
-from tsevaluate.io.joining.checks import Checker, refuse_crossing, refuse_two_actuals
+from tsevaluate.io.joining.checks import Checker, refuse_crossing, refuse_period_totals, refuse_two_actuals
 from tsevaluate.io.joining.findings import Extent, Findings, some_series
 from tsevaluate.io.joining.keys import Keyed, put_on_keys
 from tsevaluate.io.joining.options import JoinOptions, Vintage
@@ -110,6 +112,9 @@ def join(sheets: Sequence[RoleTable], options: JoinOptions, whole: Extent | None
     refuse_crossing(table)
     longest = int(table.horizon.max()) if h is not None and all(with_origins) else None
     history = as_given if keyed[-1].sheet.is_history else None
+    if history is not None:
+        times = pl.concat([part.distinct for part in parts])
+        refuse_period_totals(table, times, partial(history.observed, table), history.name)
     return table, replace(_examine(table, own_actuals, history, options), stated_horizon=longest)
 
 

@@ -1,6 +1,6 @@
 """Faults in a sheet's rows that would make any score wrong."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,12 +9,14 @@ import polars as pl
 from tsevaluate.data.calendar import DAY, Calendar
 from tsevaluate.data.codes import as_array, distinct_of, repeats
 from tsevaluate.data.forecasts import Forecasts, series_names
+from tsevaluate.data.history import History
 from tsevaluate.errors import InputError
 from tsevaluate.io import limits
 from tsevaluate.io.joining.keys import Keyed
 from tsevaluate.io.role_table import RoleTable
 
 _MOST_OF_A_YEAR = 300 * DAY
+_COMPARED_ROWS = 10_000  # of a larger table, evenly spread rows stand for the rest
 _LARGEST = 1e150  # its square is still a number
 
 
@@ -126,6 +128,36 @@ def refuse_two_actuals(table: Forecasts) -> None:
             f"{table.name} has two actuals for {table.describe(rows[0])}: {table.actual[rows[0]]:.10g}, and "
             f"{first[rows[0]]:.10g} from another origin. Correct one, or name the column that tells them apart with "
             "--column series=NAME. If actuals were revised, give them with their dates of release in --history FILE."
+        )
+
+
+def refuse_period_totals(table: Forecasts, times: pl.Series, history: Callable[[], History], history_name: str) -> None:
+    """Forecasts that lie several steps apart, and are about that many times the history's values, are totals.
+
+    `times` are the distinct times that were forecast. `history` is called only if they lie apart.
+    """
+    gaps = np.diff(distinct_of(table.calendar.steps(times)))
+    if not len(gaps) or (apart := int(np.median(gaps))) < 2:
+        return
+    past, rows = history(), slice(None, None, len(table) // _COMPARED_ROWS | 1)
+    series = table.series[rows]
+    stop = past.upto(series, table.time[rows])
+    start = np.maximum(stop - apart, past.bounds[series])
+    known = np.flatnonzero(stop > start)
+    if not len(known) or np.median(past.time[stop[known] - 1] - past.time[start[known]]) >= apart * (apart - 1):
+        return  # the history's own values lie as far apart
+    running = np.append(0, np.abs(past.value).cumsum())
+    recent = (running[stop] - running[start])[known] / (stop - start)[known]
+    ratios = []
+    for values in table.models.values():
+        forecasts = np.abs(values[rows][known])
+        if usual := recent[~np.isnan(forecasts)].sum():
+            ratios.append(np.nansum(forecasts) / usual)
+    if ratios and min(ratios) > np.sqrt(apart):  # nearer to `apart` than to 1, as a factor
+        raise InputError(
+            f"The forecasts in {table.name} lie {apart} steps apart and are {min(ratios):.1f} times the values in its "
+            f"history ({history_name}), which counts by {table.calendar.name}. They look like totals for longer "
+            "periods: add the history up to the same periods, dated in the same way."
         )
 
 

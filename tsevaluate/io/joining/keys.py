@@ -9,18 +9,20 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.calendar import DAY, FISCAL_LETTERS, MONTH_END, WEEKS, Calendar, ticks
+from tsevaluate.data.calendar import DAY, FISCAL_LETTERS, HELD_AS, MONTH_END, WEEKS, Calendar, ticks
 from tsevaluate.data.codes import as_array, dense, factorize, group
 from tsevaluate.data.frequency import infer_calendar
 from tsevaluate.data.run_length import Fold, fold_of
 from tsevaluate.errors import InputError, listing
 from tsevaluate.io.joining.daily_runs import split_runs
 from tsevaluate.io.readers.date_weeks import epiweek
+from tsevaluate.io.readers.dates import same_kind
 from tsevaluate.io.readers.spellings import FISCAL_WORD
 from tsevaluate.io.role_table import RoleTable
 from tsevaluate.parallel.threads import side_by_side
 
 _TICKS_A_DAY = {"ms": DAY // 1000, "us": DAY, "ns": DAY * 1000}
+_LABEL_LENGTHS: dict[str | None, str] = {"month": "1mo", "quarter": "1q", "year": "1y"}
 _DAYS_IN_RANGE = np.array(["1000-01-01", "9000-12-31"], "M8[D]").astype(np.int64).tolist()
 
 
@@ -82,10 +84,10 @@ def _share_a_date(distinct: pl.Series) -> bool:
 def _refuse_fiscal_beside_dates(sheets: Sequence[RoleTable]) -> None:
     def is_fiscal(sheet: RoleTable) -> bool:
         named = sheet.period == "quarter" and re.search(FISCAL_WORD, sheet.time.name)
-        return sheet.period in FISCAL_LETTERS or bool(named)
+        return sheet.period in (*FISCAL_LETTERS, *HELD_AS) or bool(named)
 
     fiscal = next(filter(is_fiscal, sheets), None)
-    if fiscal and (other := next((sheet for sheet in sheets if sheet.period != fiscal.period), None)):
+    if fiscal and (other := next((sheet for sheet in sheets if not same_kind(sheet.period, fiscal.period)), None)):
         raise InputError(
             f'{fiscal.name} is dated by fiscal labels (column "{fiscal.time.name}"), and {other.name} is not '
             f'(column "{other.time.name}"). Nothing says when the fiscal year starts: date both in the same way.'
@@ -216,7 +218,8 @@ def _refuse_far_times(sheet: RoleTable, column: pl.Series, distinct: np.ndarray)
 
 
 def _calendar(sheets: Sequence[RoleTable], times: Sequence[_Times], origins: Sequence[_Times | None]) -> Calendar:
-    period = next((sheet.period for sheet in sheets if sheet.period), None)
+    period = next((HELD_AS.get(sheet.period, sheet.period) for sheet in sheets if sheet.period), None)
+    _refuse_labels_beside_shorter_steps(sheets, times)
     _refuse_mixed_anchors(sheets, times)
     starts = [o.distinct for s, o in zip(sheets, origins, strict=True) if o and not (s.issued or s.is_history)]
     targets = [time.distinct for time in times]
@@ -245,6 +248,18 @@ def _week_starts(times: pl.Series, first_day: int) -> pl.Series:
     """A week's label stands for every date in that week."""
     days = times.dt.date()
     return (days.to_physical() - (days.dt.weekday() - first_day) % 7).cast(pl.Date).cast(times.dtype)
+
+
+def _refuse_labels_beside_shorter_steps(sheets: Sequence[RoleTable], times: Sequence[_Times]) -> None:
+    """A label such as 2024-03 stands for a whole month, so it must not meet the first day's value alone."""
+    for labelled in {sheet.period: sheet for sheet in sheets if sheet.period in _LABEL_LENGTHS}.values():
+        for sheet, time in zip(sheets, times, strict=True):
+            if time.distinct.dt.truncate(_LABEL_LENGTHS[labelled.period]).n_unique() < len(time.distinct):
+                raise InputError(
+                    f'{labelled.name} has a row for each {labelled.period} (column "{labelled.time.name}"), and '
+                    f'{sheet.name} has several times in one (column "{sheet.time.name}"). Add those up to '
+                    f"{labelled.period}s, or average them, so that both count the same periods."
+                )
 
 
 def _refuse_mixed_anchors(sheets: Sequence[RoleTable], times: Sequence[_Times]) -> None:

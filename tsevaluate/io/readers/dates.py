@@ -9,19 +9,20 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.calendar import FISCAL_LETTERS, Period
+from tsevaluate.data.calendar import FISCAL_LETTERS, HELD_AS, Period
 from tsevaluate.errors import InputError
 from tsevaluate.io.readers.date_parts import FIRST_SHORT_YEAR, ORDERS, compose, utc_offsets, year_and_week
 from tsevaluate.io.readers.date_weeks import epiweek, numbered_weeks
 from tsevaluate.io.readers.numbered_dates import dated_integers, decimal_periods, without_fractions
 from tsevaluate.io.readers.options import ReadOptions
-from tsevaluate.io.readers.spellings import WEEK_WORD, Spelling, range_pattern, spelling_of
+from tsevaluate.io.readers.spellings import SPLIT_YEAR, WEEK_WORD, Spelling, range_pattern, spelling_of
 from tsevaluate.io.readers.table import Table, sample, tidy_column
 from tsevaluate.io.readers.zones import localise
 from tsevaluate.parallel.threads import in_threads
 
 # As polars writes an offset. A fiscal label is held as one day.
 LENGTHS = {"week": "w", "epiweek": "w", "month": "mo", "quarter": "q", "year": "y"} | dict.fromkeys(FISCAL_LETTERS, "d")
+LENGTHS |= {"fiscal quarter": "q", "fiscal year": "y"}
 _ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
@@ -52,6 +53,8 @@ def read_times(
     reads = _with_dated_integers(table, in_threads(lambda name: _read(table, name), names, written // 4))
     if any(read.period == "epiweek" for read in reads):
         reads = [_as_epiweeks(table, read) for read in reads]
+    if any(read.period == "fiscal year" for read in reads):
+        reads = [_as_split_years(table, read.name, fewest=1) or read for read in reads]
     _refuse_fiscal_beside_dates(table, reads)
     shared = set(ORDERS).intersection(*(read.readings for read in reads if "" not in read.readings))
     clocks = [_settle(table, read, shared) for read in reads]
@@ -61,7 +64,7 @@ def read_times(
     for read, clock in zip(reads, clocks, strict=True):
         if read.offsets is not None and not daily:
             clock = (clock - read.offsets.cast(pl.Duration("ms")) * 60_000).dt.replace_time_zone("UTC")
-        if read.name == origin and read.period and read.period != reads[0].period:
+        if read.name == origin and read.period and not same_kind(read.period, reads[0].period):
             clock = clock.dt.offset_by(f"1{LENGTHS[read.period]}").dt.offset_by("-1d")
         times.append(read.rows(clock))
     keys = [table.columns[name] for name in within]
@@ -77,8 +80,29 @@ def read_time(text: str, name: str, like: Period | None = None) -> tuple[pl.Seri
         table.columns[name] = pl.Series(name, [f"FY{found[1]} {FISCAL_LETTERS[like]}{found[2]}"])
     if like == "epiweek" and (found := re.fullmatch(r"(?i)(\d{4})(?:[- ]?w(\d\d?)|(\d\d))", text)):
         table.columns[name] = pl.Series(name, [f"{found[1]} EW{found[2] or found[3]}"])
+    if like == "year" and (split := _as_split_years(table, name, fewest=1)):
+        return split.rows(split.readings[""]), like
     times, period = read_times(table, [name])
-    return times[0], period
+    return times[0], HELD_AS.get(period, period)
+
+
+def same_kind(one: Period | None, other: Period | None) -> bool:
+    """Whether labels of these two periods can be matched. A fiscal quarter may be written without its "FY"."""
+    return HELD_AS.get(one, one) == HELD_AS.get(other, other)
+
+
+def _as_split_years(table: Table, name: str, fewest: int) -> _Read | None:
+    """2011/12 and 2012/13 are years, since each ends in the year after. One such label alone may be a month."""
+    if table.columns[name].dtype != pl.String and table.columns[name].dtype != pl.Categorical:
+        return None
+    distinct, codes = table.coded(name)
+    if not all(re.match(SPLIT_YEAR.pattern, cell) for cell in sample(distinct)[:3]):
+        return None
+    cells = tidy_column(distinct)
+    first, following = cells.drop_nulls().str.extract_groups(SPLIT_YEAR.pattern).struct.unnest().cast(pl.Int64)
+    if first.n_unique() < fewest or not ((following - first) % 100 == 1).all(ignore_nulls=False):
+        return None
+    return _by_spelling(table, _Read(name, {}, codes=codes), cells, SPLIT_YEAR)
 
 
 def _as_epiweeks(table: Table, read: _Read) -> _Read:
@@ -90,8 +114,8 @@ def _as_epiweeks(table: Table, read: _Read) -> _Read:
 
 
 def _refuse_fiscal_beside_dates(table: Table, reads: list[_Read]) -> None:
-    fiscal = next((read for read in reads if read.period in FISCAL_LETTERS), None)
-    if fiscal and (other := next((read for read in reads if read.period != fiscal.period), None)):
+    fiscal = next((read for read in reads if read.period in (*FISCAL_LETTERS, *HELD_AS)), None)
+    if fiscal and (other := next((read for read in reads if not same_kind(read.period, fiscal.period)), None)):
         raise InputError(
             f'{table.name}: column "{fiscal.name}" holds {fiscal.period}s, and "{other.name}" does not. Nothing says '
             "when the fiscal year starts: write both in the same way, or give steps ahead with --column horizon=NAME."
@@ -118,6 +142,8 @@ def _read(table: Table, name: str) -> _Read:
     read = _Read(name, {}, codes=codes)
     if form:
         return _by_format(table, read, distinct, form)
+    if split_years := _as_split_years(table, name, fewest=2):
+        return split_years
     cells = tidy_column(distinct)
     if table.kind(name) != "time" and (numbers := cells.cast(pl.Float64, strict=False)).is_not_null().any():
         _refuse_strays(table, read, numbers.is_null() & cells.is_not_null(), "a whole number, as the other times are")
@@ -128,7 +154,10 @@ def _read(table: Table, name: str) -> _Read:
     if not found:
         problem = "which is not a time that can be read. Write it as 2024-03-31, or give its format with --dates."
         raise table.fault(name, read.rows(cells).is_not_null().arg_max() or 0, problem)
-    return _by_spelling(table, read, cells, _weeks_or_months(found.most_common(1)[0][0], name, cells))
+    spelling = _weeks_or_months(found.most_common(1)[0][0], name, cells)
+    if spelling.period in ("quarter", "year") and cells.str.contains("fy", literal=True).any():
+        spelling = replace(spelling, period="fiscal quarter" if spelling.period == "quarter" else "fiscal year")
+    return _by_spelling(table, read, cells, spelling)
 
 
 def _by_number(table: Table, name: str, numbers: pl.Series) -> _Read:

@@ -63,6 +63,8 @@ _GAP, _Q, _W = "(?: de |[-/._:, ]{0,3})", "(?P<q>[1-4])", "(?P<w>[0-9]{1,2})"
 _WEEKDAY, _WEEK, _QUARTER = r"(?:[a-z]{2,10}\.?,? )?", "(?:w|wk|kw|cw|week)[ .-]?", "(?:q|t|qtr|quarter) ?"
 _EPIWEEK, _PERIOD, _N = "(?:ew|epi ?week|mmwr)[ .-]?", "(?:f?p|per|period)[ .-]?", "(?P<n>[0-9]{1,3})"
 _FISCAL_YEAR = f"fy ?{_YY}(?:[-/][0-9]{{2}}(?:[0-9]{{2}})?)?"  # 2023/24 goes by its first year
+_TWO_YEARS = f"{_YY}[-/–](?:[0-9]{{2}}|[0-9]{{4}})"
+SPLIT_YEAR = Spelling(f"^(?:fy ?)?{_YY}[-/–](?P<next>[0-9]{{2}}|[0-9]{{4}})$", "fiscal year")  # 2012/13
 _PART, _HALF = "(?:[.,](?P<part>[0-9]+))?", " ?(?P<half>am|pm)?"
 _ZONE = " ?(?P<zone>z|utc|gmt|ces?t|[ecmp][sd]t|bst)? ?(?P<offset>[+-][0-9]{2}(?::?[0-9]{2})?)?"
 _MINUTE, _SECOND = "(?P<minute>[0-9]{2})", "(?P<second>[0-9]{2})"
@@ -80,6 +82,8 @@ SPELLINGS = (
     Spelling(f"^{_Y}{_GAP}{_WORD}{_GAP}{_D}{_CLOCK}$"),
     Spelling(f"^(?:fy ?)?{_YY}{_GAP}{_QUARTER}{_Q}$", "quarter"),
     Spelling(f"^{_QUARTER}{_Q}{_GAP}(?:fy ?)?{_YY}$", "quarter"),
+    Spelling(f"^(?:fy ?)?{_TWO_YEARS}{_GAP}{_QUARTER}{_Q}$", "fiscal quarter"),
+    Spelling(f"^{_QUARTER}{_Q}{_GAP}(?:fy ?)?{_TWO_YEARS}$", "fiscal quarter"),
     Spelling(f"^{_Q}q{_GAP}{_YY}$", "quarter"),
     Spelling(f"^{_Y}{_GAP}{_WEEK}{_W}$", "week"),
     Spelling(f"^{_WEEK}{_W}[-/._, ]+{_YY}$", "week"),
@@ -95,6 +99,8 @@ SPELLINGS = (
     Spelling(f"^fy ?{_YY}[-/._ ](?P<n>0[1-9]|1[0-3])$", "fiscal period"),
     Spelling(f"^{_Y}{_GAP}[hs](?P<semester>[12])$"),
     Spelling(f"^[fc]y ?{_YY}$", "year"),
+    Spelling(f"^fy ?{_TWO_YEARS}$", "fiscal year"),
+    Spelling("^(?P<y>(?:19|20)[0-9]{2})[-/–](?:19|20)[0-9]{2}$", "fiscal year"),
     Spelling(
         f"^{_Y}(?P<m>[0-9]{{2}})(?P<d>[0-9]{{2}})[t ](?P<hour>[0-9]{{2}}):?{_MINUTE}"
         f"(?::?{_SECOND}{_PART})?{_HALF}{_ZONE}$"
