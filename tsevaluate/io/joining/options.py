@@ -1,11 +1,11 @@
 """The choices that apply when sheets are joined into one table."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
-
-import numpy as np
+from numbers import Integral
+from typing import Annotated, Any, Literal
 
 from tsevaluate.errors import InputError
+from tsevaluate.flags import Flag, Topic
 
 Vintage = str | int  # "first", "latest", or the number of periods after the first release
 AbsentActuals = Literal["zero", "unknown"]
@@ -16,16 +16,25 @@ Totals = Literal["drop", "keep", "only"]
 class JoinOptions:
     """The keywords of `load` that are not about reading one file."""
 
-    h: int | None = None
-    vintage: Vintage = "latest"
-    sort_quantiles: bool = False
-    absent_actuals: AbsentActuals | None = None  # None asks, where the values leave it open
-    totals: Totals | None = None  # None drops them
-    tags: Any = None  # the series ids at each level of a hierarchy, or a JSON file of those
+    h: Annotated[
+        int | None, Flag(Topic.READING, "How many steps ahead a table with no origins was forecast.", name="--horizon")
+    ] = None
+    vintage: Annotated[
+        Vintage, Flag(Topic.READING, "For revised actuals: first, latest, or periods after release.", takes=str)
+    ] = "latest"
+    sort_quantiles: Annotated[bool, Flag(Topic.READING, "Sort quantiles that cross.")] = False
+    absent_actuals: Annotated[
+        AbsentActuals | None, Flag(Topic.READING, "What a time with no actual means, as in a sales export.")
+    ] = None
+    totals: Annotated[
+        Totals | None,
+        Flag(Topic.READING, "What to do with series that add up other series. They are dropped by default."),
+    ] = None
+    tags: Annotated[Any, Flag(Topic.READING, "The series at each level of a hierarchy, as JSON.", "FILE")] = None
 
     def __post_init__(self) -> None:
         h, vintage = self.h, self.vintage
-        if h is not None and not (isinstance(h, int | np.integer) and not isinstance(h, bool) and 1 <= h <= 10**9):
+        if h is not None and not (isinstance(h, int | Integral) and not isinstance(h, bool) and 1 <= h <= 10**9):
             raise InputError(f"The horizon h must be a whole number of steps, 1 or more, not {h!r}.")
         if vintage not in ("first", "latest") and not (str(vintage).isdecimal() and len(str(vintage)) < 10):
             raise InputError(f'The vintage must be "first", "latest" or a number of periods, not {vintage!r}.')

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-
-import polars as pl
+from typing import Annotated
 
 from tsevaluate.errors import InputError, unknown
+from tsevaluate.flags import Flag, Topic
 
 _SEPARATOR_WORDS = {"\\t": "\t", "tab": "\t", "space": " "}
 _DATES = ("dmy", "mdy", "ymd", "excel", "steps")
@@ -19,14 +19,24 @@ class ReadOptions:
     ','
     """
 
-    columns: Mapping[str, str | Sequence[str]] | None = None  # role to column name
-    sheet: str | None = None  # in a workbook: a name, a number counted from 1, or several with commas between
-    separator: str | None = None  # between the fields of a line
-    decimal: str | None = None  # "." or ","
-    dates: str | None = None  # "dmy", "mdy", "ymd", "excel" (serial numbers), "steps", or a strftime format
-    timezone: str | None = None  # the zone of clock times that state none
-    encoding: str | None = None
-    interval_width: float | None = None  # what intervals cover where their columns do not say, such as 0.8
+    columns: Annotated[
+        Mapping[str, str | Sequence[str]] | None,
+        Flag(Topic.READING, "A column's role, such as actual=Sales.", "ROLE=NAME", name="--column"),
+    ] = None
+    sheet: Annotated[
+        str | None, Flag(Topic.READING, "The sheet of a workbook: its name, its number from 1, or several: A,B.")
+    ] = None
+    separator: Annotated[str | None, Flag(Topic.READING, "What stands between the fields of a line.")] = None
+    decimal: Annotated[str | None, Flag(Topic.READING, "The decimal mark: . or ,")] = None
+    dates: Annotated[str | None, Flag(Topic.READING, "dmy, mdy, ymd, excel, steps, or a format such as %d/%m/%Y.")] = (
+        None
+    )
+    timezone: Annotated[str | None, Flag(Topic.READING, "The zone of times that state none.")] = None
+    encoding: Annotated[str | None, Flag(Topic.READING, "The text encoding.")] = None
+    interval_width: Annotated[
+        float | None, Flag(Topic.READING, "What intervals cover where their columns do not say, such as 0.8.")
+    ] = None
+    # The fields without a flag are no keywords either: they follow from the other arguments of a call.
     known_models: Sequence[str] = ()  # columns that are forecasts if they are there, whatever their names suggest
     only_known_models: bool = False  # the user named all the models, so no other column is one
     models_settled: bool = False  # a sample of the source was screened: `not_models` holds all that is no forecast
@@ -36,6 +46,8 @@ class ReadOptions:
         if self.separator in _SEPARATOR_WORDS:
             object.__setattr__(self, "separator", _SEPARATOR_WORDS[str(self.separator)])
         if self.timezone is not None:
+            import polars as pl  # the command line imports this module to start
+
             try:
                 pl.Series([0], dtype=pl.Datetime("us")).dt.replace_time_zone(self.timezone)
             except (pl.exceptions.PolarsError, TypeError):
