@@ -73,12 +73,14 @@ def test_a_model_on_easier_rows_does_not_top_the_leaderboard(easy):
     assert next(line.value for line in board if line.model == "part") < board[0].value
 
 
-@pytest.mark.parametrize(("origins", "broken"), [(12, 3), (30, 4), (52, 12), (400, 30)])
-def test_a_candidate_that_has_lately_broken_is_not_accepted_and_the_date_is_given(origins, broken):
+@pytest.mark.parametrize(("origins", "broken"), [(12, 3), (30, 4), (52, 2), (52, 12), (400, 30)])
+@pytest.mark.parametrize("disaster", [1, 6])
+def test_a_candidate_that_has_lately_broken_is_not_accepted_and_the_date_is_given(origins, broken, disaster):
     old, new = np.random.default_rng(0).normal(size=(2, origins, 400))
     new *= np.where(np.arange(origins) < origins - broken, 0.5, 1.15)[:, None]
+    old[3] *= disaster
     decision = tse.compare(from_errors(v1=old, v2=new), "v1")
-    assert (decision.verdict, decision.recommended) == ("inconclusive", "v1")
+    assert (decision.verdict, decision.recommended) == ("inconclusive", "v1") and "since origin" in decision.reason
     (check,) = (check for check in outcome(decision, "v2").checks if check.doubt == "recent break")
     assert f"since origin {origins - broken} " in check.finding
 
@@ -114,10 +116,11 @@ def test_a_clear_winners_gain_needs_no_correction():
     "leak",
     [
         pl.col("actual").round(1),
-        pl.col("actual") * 1.001,
+        pl.col("actual") * 1.01,
+        (pl.col("actual") / 4).round() * 4,
         pl.when(pl.col("time") - pl.col("origin") < pl.duration(days=2)).then("actual").otherwise("v2"),
     ],
-    ids=["rounded", "rescaled", "pasted"],
+    ids=["rounded", "rescaled", "in packs", "pasted"],
 )
 def test_a_forecast_that_knows_the_actuals_is_accepted_only_on_the_users_word(leak):
     table = panel(v1=4, v2=5).with_columns(leak=leak)
@@ -143,3 +146,24 @@ def test_safety_stock_does_not_hide_a_bias(bias):
     biased = tse.compare(table.with_columns(pl.col("v2") + bias), "v1", **costs)
     assert biased.verdict == "reject"
     assert any("v2 misses its service target" in risk for risk in biased.record.risks) == (bias < 0)
+
+
+def test_forecasts_that_keep_the_order_of_the_actuals_for_a_plain_reason_are_no_look_ahead():
+    rng = np.random.default_rng(0)
+    rising = 100.0 * np.arange(60) ** 1.5
+    growth = {
+        "time": range(60),
+        "actual": rising,
+        "v1": rising + rng.normal(0, 900, 60),
+        "v2": rising + rng.normal(0, 60, 60).round(),
+    }
+    level = pl.col("series").str.slice(1).cast(float) * 1000
+    apart = panel(v1=40).with_columns(pl.col("actual", "v1") + level, v2=level + 100)
+    for table in (pl.DataFrame(growth), apart):
+        assert "look-ahead" not in tse.compare(table, "v1").reason
+
+
+def test_probabilities_that_part_events_from_the_rest_without_exception_are_look_ahead():
+    table = panel().with_columns(actual=1.0 * (pl.col("actual") > 110), v1=(pl.col("v1") / 200).clip(0, 1))
+    decision = tse.compare(table.with_columns(v2=0.2 + 0.6 * pl.col("actual")), "v1")
+    assert decision.verdict == "inconclusive" and "look-ahead" in decision.reason

@@ -77,3 +77,9 @@ def test_hourly_data_also_faces_the_week_before():
 def test_with_no_incumbent_the_default_metric_does_not_follow_the_first_column():
     table = panel(v1=4, v2=4).with_columns(pl.col("v1") + 900 * (pl.col("series") == "s0"))
     assert {tse.compare(table, None, order).record.metric for order in (["v1", "v2"], ["v2", "v1"])} == {"mae"}
+
+
+def test_a_range_that_holds_far_less_than_it_claims_is_a_risk():
+    table = with_quantiles([0.1, 0.5, 0.9])
+    risks = {model: " ".join(tse.compare(table, None, model).record.risks) for model in ("v1", "v2")}
+    assert "The 80% range of v1 held 3" in risks["v1"] and "range" not in risks["v2"]

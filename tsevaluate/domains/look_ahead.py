@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.decision.results.wording import percent
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.parts import Parts
@@ -15,6 +16,8 @@ from tsevaluate.scoring.parts import Parts
 TIMES_SMALLER, TIMES_SMALLER_THAN_BASELINES = 22, 30
 # Pasted actuals show as exact hits: on over this share of rows, and far more often than the nearest miss.
 MOST_EXACT, FEWEST_EXACT, EXACT_FOR_EACH_NEAR_MISS = 0.2, 10, 5
+# A forecast that rises and falls with the actual alone is a copy in other units, given this much room to differ.
+FEWEST_IN_STEP, FEWEST_VALUES_A_SERIES, FEWEST_OF_EACH_OUTCOME = 30, 4, 10
 _SINGLE_PRECISION = 2e-7
 _SAMPLE = 1000  # rows
 
@@ -56,18 +59,21 @@ def _suspects(context: ScoringContext, incumbent: str | None, candidates: Sequen
 
 
 def look_ahead(
-    parts: Parts, incumbent: str | None, candidates: Sequence[str], exact_hits_count: bool = True
+    parts: Parts, incumbent: str | None, candidates: Sequence[str], of_events: bool = False
 ) -> dict[str, str]:
     """The candidates that seem to know the actuals, each with a clause on how that shows."""
     head = parts.head
     suspects = _suspects(head, incumbent, candidates)
+    signs = {}
+    if not (incumbent in head.table.models and _in_step(head.table, str(incumbent), of_events)):
+        in_step = [name for name in candidates if name in head.table.models and _in_step(head.table, name, of_events)]
+        signs = dict.fromkeys(in_step, "follows the actuals without exception, as a copy of them would")
     if not (suspected := [name for name in candidates if name in suspects]):
-        return {}
+        return signs
     beside_a_model = incumbent in head.table.models and incumbent not in head.baselines
     times = TIMES_SMALLER if beside_a_model else TIMES_SMALLER_THAN_BASELINES
     references = list(dict.fromkeys(filter(None, [incumbent, *head.baselines])))
     by_part = parts.map(partial(_closeness, candidates=suspected, references=references, times=times))
-    signs = {}
     for name in suspected:
         found = _Closeness.merge([part[name] for part in by_part])
         compared = found.rows > 0
@@ -78,9 +84,28 @@ def look_ahead(
         elif compared.any() and far_smaller[compared].all():
             share = (found.error[compared] / found.reference_error[compared]).max()
             signs[name] = f"has only {percent(share)} of the error of the best that it is compared with"
-        elif found.exact > most_by_chance and exact_hits_count:
+        elif found.exact > most_by_chance and not of_events:  # a good classifier is often exactly right
             signs[name] = f"equals the actual exactly on {found.exact:,} rows"
     return signs
+
+
+def _in_step(table: Forecasts, model: str, of_events: bool) -> bool:
+    """Whether a higher actual never has a lower forecast. A sample of the rows nearly always shows an exception."""
+    for rows in (slice(None, None, len(table) // _SAMPLE | 1), slice(None)):
+        series, actual, forecast = table.series[rows], table.actual[rows], table.models[model][rows]
+        known = np.flatnonzero(~np.isnan(actual + forecast))
+        order = known[np.lexsort([forecast[known], actual[known]])]
+        if (np.diff(forecast[order]) < 0).any():
+            return False
+    series, actual, forecast = series[order], actual[order], forecast[order]
+    if of_events:
+        events = int(actual.sum())
+        return min(events, len(actual) - events) >= FEWEST_OF_EACH_OUTCOME and forecast[-events] > forecast[-events - 1]
+    values = np.unique([series, forecast], axis=1).shape[1]
+    # A steady rise keeps any forecast in step.
+    rises_with_time = not (np.diff(table.time[order]) < 0).any()
+    enough = len(order) >= FEWEST_IN_STEP and values >= FEWEST_VALUES_A_SERIES * len(np.unique(series))
+    return enough and not rises_with_time
 
 
 def _closeness(

@@ -9,6 +9,7 @@ from tsevaluate.decision.judging.criteria import Phrases, against
 from tsevaluate.decision.judging.ranking import rows_of
 from tsevaluate.decision.judging.recent_break import recent_break
 from tsevaluate.decision.judging.task import EvaluationTask, GateResult
+from tsevaluate.decision.results.wording import plural
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,11 @@ def advise(estimator: Estimator, task: EvaluationTask, gate_result: GateResult, 
     best = min(better, key=gate_result.ranking.index)
     finding = Phrases(plan.objective, plan.policy.alpha).difference(better[best], incumbent)
     subject_of_sentence = f"The {best} baseline" if best in plan.baselines else best
-    return Advice(best, f"Switch from {incumbent} to {best}", f"{subject_of_sentence} {finding}.")
+    sentence, table = f"{subject_of_sentence} {finding}.", task.parts.head.table
+    if best in plan.baselines and task.has_series and not table.stated_origins:
+        steps = plural(plan.coverage.horizons[1], "step")
+        sentence += f" That holds if the forecasts were made {steps} ({table.calendar.name}) ahead: see --horizon."
+    return Advice(best, f"Switch from {incumbent} to {best}", sentence)
 
 
 def _better_candidates(gate_result: GateResult, incumbent: str) -> dict[str, Estimate]:

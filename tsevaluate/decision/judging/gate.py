@@ -102,10 +102,10 @@ def _checks(
             elif estimates[candidate].rows:
                 own.append(_beats_baseline(phrases, estimates[candidate], reference, reference in task.stocked))
         own += [*missing_evidence(estimator, candidate, bool(found)), *further.get(candidate, ())]
-        own[:0] = look_ahead_checks(plan, candidate)
+        own += look_ahead_checks(plan, candidate)
         for reference, estimates in found.items():
             if plan.incumbent in (reference, None) and not estimates[candidate].high < 0:
-                own += filter(None, [recent_break(estimator, task, candidate, reference, estimates[candidate])])
+                own[:0] = filter(None, [recent_break(estimator, task, candidate, reference, estimates[candidate])])
     return found, checks
 
 

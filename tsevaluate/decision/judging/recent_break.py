@@ -9,11 +9,11 @@ from tsevaluate.decision.estimates.inference import Estimate
 from tsevaluate.decision.judging.criteria import bar
 from tsevaluate.decision.judging.task import EvaluationTask
 from tsevaluate.decision.results.record import Check
-from tsevaluate.decision.results.wording import plural
 
 _FEWEST_RECENT, _FEWEST_EARLIER = 3, 4  # origins
 # On a long record, a few origins can hold one storm. So the recent stretch is at least this share of it.
 _LEAST_SHARE = 0.02
+_DISASTER = 6  # standard deviations
 _ENOUGH_FOR_A_SPREAD = 20  # recent origins, from which their own spread counts where it is the larger
 
 
@@ -26,28 +26,48 @@ def recent_break(
         return None
     n, overlap = len(gains.parts), found.test.overlap
     fewest = max(_FEWEST_RECENT, round(_LEAST_SHARE * n))
-    recent = np.arange(fewest, min(max(fewest, n // 3), n - _FEWEST_EARLIER) + 1)
+    recent = np.arange(1, min(max(fewest, n // 3), n - _FEWEST_EARLIER) + 1)
     allowed = min(0.0, float(bar(plan.policy.objective, plan.objective, found)))
     losing = gains.parts[::-1].cumsum()[recent - 1] < allowed * gains.shares[::-1].cumsum()[recent - 1]
     if not losing.any():
         return None
-    deviations = gains.parts - gains.shares * gains.parts.sum()
-    statistics = np.where(losing, _falls(deviations, recent, overlap), 0)
+    deviations = _deviations(gains)
+    tested = recent[losing & (recent >= fewest)]
+    broken = fewest == _FEWEST_RECENT and _two_sharp_losses(gains, deviations, allowed)
+    if len(tested):
+        falls, looks = _falls(deviations, tested, overlap), max(1, (len(recent) - fewest + 1) / overlap)
+        chances = stdtr(np.maximum(2, (n - tested) / overlap - 1), falls)
+        broken = broken or chances.min() * looks < plan.policy.alpha / 2
+    if not broken:
+        return None
     # The break is dated by least squares: where a step down explains most of the spread.
     steps = deviations[::-1].cumsum()[recent - 1] / np.sqrt(recent * (n - recent))
     count = int(recent[np.where(losing, steps, np.inf).argmin()])
-    freedom, looks = max(2, (n - count) / overlap - 1), max(1, len(recent) / overlap)
-    if not stdtr(freedom, statistics.min()) * looks < plan.policy.alpha / 2:
-        return None
     since = task.parts.head.table.calendar.label(gains.units[n - count])
     return Check(
         name="has not lately broken",
         kind="evidence",
         status="unsure",
         doubt="recent break",
-        finding=f"has been worse than {reference} since origin {since} (the last {plural(count, 'origin')}), by more "
+        finding=f"has been worse than {reference} since origin {since} ({count:,} of {n:,} origins), by more "
         "than its earlier record can explain",
     )
+
+
+def _deviations(gains: Gains) -> np.ndarray:
+    """Each origin's gain less the usual one. An old disaster of the reference's is capped, or it would hide a break."""
+    deviations = gains.parts - gains.shares * np.median(gains.parts / np.maximum(gains.shares, 1e-300))
+    if (spread := 1.4826 * np.median(np.abs(deviations))) > 0:  # the standard deviation, were they normal
+        deviations = np.minimum(deviations, _DISASTER * spread)
+    return deviations - deviations.mean()
+
+
+def _two_sharp_losses(gains: Gains, deviations: np.ndarray, allowed: float) -> bool:
+    """Two origins are too few for a test, unless each is a loss far beyond anything before."""
+    earlier, last = deviations[:-2], deviations[-2:]
+    losses = gains.parts[-2:] < allowed * gains.shares[-2:]
+    far = last < min(earlier.mean() - _DISASTER * earlier.std(), earlier.min())
+    return len(earlier) >= 2 * _FEWEST_EARLIER and bool((losses & far).all())
 
 
 def _falls(deviations: np.ndarray, recent: np.ndarray, overlap: int) -> np.ndarray:

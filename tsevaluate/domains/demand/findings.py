@@ -12,6 +12,7 @@ from tsevaluate.scoring.metrics.demand import SERVICE_SHORTFALL, SERVICE_TARGET
 from tsevaluate.scoring.parts import Parts
 
 FEWEST_COSTLY_ERRORS = 5
+_COVERAGE_SLACK = 0.25  # of the share that should lie outside, or inside if that is less
 _SERVICE_SLACK = 0.01  # a smaller shortfall in the share of periods covered is not worth a word
 
 
@@ -34,6 +35,7 @@ def demand_findings(parts: Parts, estimator: Estimator, gate_result: GateResult)
     risks, ratios = list[str](), []
     if SERVICE_SHORTFALL in plan.also:
         risks += _missed_service(estimator, plan.policy.with_incumbent([focus]))
+    risks += _missed_coverage(estimator, focus)
     if plan.objective.name == "cost" and reference and known(gate_result.lead.estimate):
         ratios = cost_ratios(parts, estimator, focus, reference)
     return Findings(risks=risks, cost_ratios=ratios)
@@ -47,3 +49,16 @@ def _missed_service(estimator: Estimator, models: Sequence[str]) -> Iterator[str
                 f"{model} misses its service target: its orders covered demand in {percent(aim - found.estimate)} of "
                 f"periods, and its safety stock aimed for {percent(aim)}."
             )
+
+
+def _missed_coverage(estimator: Estimator, model: str) -> Iterator[str]:
+    """The range or quantile that is furthest from what it claims, if that is clearly far."""
+    claims = {metric.name: (metric, metric.best) for metric in estimator.plan.shown if metric.covers and metric.best}
+    misses = {name: abs(estimator.score(model, metric) - claim) for name, (metric, claim) in claims.items()}
+    if not (misses and known(*misses.values())):
+        return
+    metric, claim = claims[max(misses, key=misses.__getitem__)]
+    found = estimator.estimates(metric, [model], among=len(claims))[model]
+    if misses[metric.name] > _COVERAGE_SLACK * min(claim, 1 - claim) and (found.high < claim or found.low > claim):
+        held = "held" if metric.covers == "range" else "lay at or above"
+        yield f"The {percent(claim)} {metric.covers} of {model} {held} {percent(found.estimate)} of the actuals."

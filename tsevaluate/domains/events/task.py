@@ -103,7 +103,7 @@ def event_task(table: Forecasts, policy: Policy, custom: Mapping[str, Metric]) -
         fingerprint=f"{data_fingerprint(given):016x}",
         has_series=False,
         unit="group" if undated else None,
-        look_ahead=partial(look_ahead, Whole(scored), policy.incumbent, exact_hits_count=False),
+        look_ahead=partial(look_ahead, Whole(scored), policy.incumbent, of_events=True),
         guess_blanks=_guess_events,
         held_back=[DEVELOPMENT],
         notes=list(notes_on(scored, objective, settings, fitted)),
