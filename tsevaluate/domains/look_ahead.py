@@ -95,7 +95,7 @@ def _in_step(table: Forecasts, model: str, of_events: bool) -> bool:
         series, actual, forecast = table.series[rows], table.actual[rows], table.models[model][rows]
         known = np.flatnonzero(~np.isnan(actual + forecast))
         order = known[np.lexsort([forecast[known], actual[known]])]
-        if (np.diff(forecast[order]) < 0).any():
+        if not len(order) or (np.diff(forecast[order]) < 0).any():
             return False
     series, actual, forecast = series[order], actual[order], forecast[order]
     if of_events:
@@ -105,7 +105,9 @@ def _in_step(table: Forecasts, model: str, of_events: bool) -> bool:
     # A steady rise keeps any forecast in step.
     rises_with_time = not (np.diff(table.time[order]) < 0).any()
     enough = len(order) >= FEWEST_IN_STEP and values >= FEWEST_VALUES_A_SERIES * len(np.unique(series))
-    return enough and not rises_with_time
+    # No export adds a constant to the actuals. People do, to see what a bias would cost.
+    fixed_bias = np.allclose(forecast - actual, forecast[0] - actual[0])
+    return enough and not (rises_with_time or fixed_bias)
 
 
 def _closeness(

@@ -18,7 +18,7 @@ from tsevaluate.decision.results.record import Breakdown, Segments, Slice, Windo
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.groups import Column, Groups
 from tsevaluate.scoring.sums import Sums, reduce
-from tsevaluate.stats.multiple import benjamini_hochberg
+from tsevaluate.stats.multiple_testing import benjamini_hochberg
 
 MOST_WINDOWS, MOST_HORIZONS, MOST_SLICES, MOST_COLUMNS = 120, 200, 12, 6
 _SUMS_A_TEST = 2000  # one more test takes about as long as adding this many sums to another

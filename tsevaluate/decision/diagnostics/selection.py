@@ -43,5 +43,6 @@ def selection(estimator: Estimator, contenders: Sequence[str], reference: str, l
     corrected, metric = min(float(earned / weight), lead.estimate), estimator.plan.objective
     base = lead.reference if is_relative(metric, lead) else None
     shown, expected = (gap(value, metric.unit, base) for value in (lead.estimate, corrected))
-    sentence = f"Being the best of {len(gains):,} flatters that gain: corrected for the choice, it is {expected}."
-    return Selection(candidates=len(gains), improvement=corrected, sentence="" if shown == expected else sentence)
+    figure = f"still {shown}" if shown == expected else expected
+    sentence = f"The gain, corrected for choosing the best of {len(gains):,}, is {figure}."
+    return Selection(candidates=len(gains), improvement=corrected, sentence=sentence)

@@ -7,7 +7,7 @@ import numpy as np
 from tsevaluate.decision.rules.periods import Span
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.metric import Metric
-from tsevaluate.stats.moments import deviation
+from tsevaluate.stats.influence import deviation
 
 SIZE = Metric("size", [], weighted_by="one")  # names the sums of `sizes`: the rows, and their weight
 

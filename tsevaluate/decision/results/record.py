@@ -128,7 +128,7 @@ class Selection(Entry, kw_only=True):
 
     candidates: int
     improvement: Value
-    sentence: str  # empty where the correction is too small to show
+    sentence: str
 
 
 class Slice(Entry, kw_only=True):

@@ -12,7 +12,7 @@ from tsevaluate.decision.results.events import Bin, EventEvidence, Operating, Re
 from tsevaluate.domains.events.operating import Setting
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.event_columns import are_probabilities, gives_decisions, runs
-from tsevaluate.stats.shares import wilson
+from tsevaluate.stats.reference import wilson
 
 _BINS, _FEWEST_EVENTS_A_BIN = 10, 5
 

@@ -12,7 +12,7 @@ from tsevaluate.decision.results.record import Check
 from tsevaluate.decision.results.wording import number, plural
 from tsevaluate.domains.events.evidence import scored_rows
 from tsevaluate.scoring.context import ScoringContext
-from tsevaluate.stats.sequence import level_of_look
+from tsevaluate.stats.multiple_testing import level_of_look
 
 FEWEST_OUTCOMES = 5  # of each kind
 _ENOUGH_LOSSES = 10  # from here on, the interval's own allowance for skew does the job

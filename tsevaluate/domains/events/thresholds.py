@@ -16,7 +16,7 @@ from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.event_columns import runs
 from tsevaluate.scoring.metric import Metric, Rows
 from tsevaluate.scoring.sums import add_up
-from tsevaluate.stats.sequence import level_of_look
+from tsevaluate.stats.multiple_testing import level_of_look
 from tsevaluate.stats.variance import cosine_reference
 
 _CLOSEST = 0.1  # of a limit: what is left for drift, however many rows there are
