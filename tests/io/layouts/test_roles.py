@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import tsevaluate as tse
-from tsevaluate.io.layouts.quantiles import find_quantiles
+from tsevaluate.io.layouts.columns.quantiles import find_quantiles
 from tsevaluate.io.sources import ReadOptions, read_history, read_table
 
 

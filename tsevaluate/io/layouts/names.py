@@ -58,7 +58,6 @@ FORECAST_FILES = frozenset(_split("forecast forecasts fcst pred preds prediction
 ACTUAL_VERSIONS = frozenset(_split("actual actuals act ist observed history truth actual_sales actual_demand"))
 # Free text, which may differ between two rows that are duplicates all the same.
 REMARKS = frozenset(_split("comment comments note notes remark remarks status updated_by author user"))
-
 # Values cannot tell a bad forecast from a feature, or a good one from a goal. These words break such ties.
 _FORECAST_WORDS = frozenset(
     _split(
@@ -79,7 +78,6 @@ _ERROR_WORDS = frozenset(_split("error err residual bias accuracy variance gap d
 _DERIVED_WORDS = frozenset(_split("lag lagged shift shifted prev previous prior ly py clean cleaned cleansed rounded"))
 _TARGET_WORDS = frozenset(_split("target budget quota goal aop"))
 _REPEAT_WORDS = frozenset(_split("fold window split cv run seed lag sample draw member scenario version percentile"))
-
 _NO_FORECAST = re.compile(
     r"(row|row_?(id|number|num|no)|fold|window|split|cv|seed|run|rank"
     r"|year|quarter|month|week|day|hour|weekday|day_?of_?(week|year|month)|dow|lag_?\d*"

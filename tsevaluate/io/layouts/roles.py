@@ -9,7 +9,7 @@ from tsevaluate.io.layouts.names import plain
 from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.io.readers.table import Table
 
-MADE = ("origin", "issued", "horizon", "vintage")  # the roles that say when a forecast was made
+ORIGIN_ROLES = ("origin", "issued", "horizon", "vintage")  # the roles that say when a forecast was made
 _WHEN = ("time", "number")
 _KINDS = {
     "vintage": _WHEN,

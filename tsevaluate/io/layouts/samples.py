@@ -9,6 +9,7 @@ from tsevaluate.errors import InputError
 from tsevaluate.io.layouts import names
 from tsevaluate.io.layouts.roles import Roles
 from tsevaluate.io.readers.numbers import read_numbers
+from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.io.readers.table import Table
 
 # Every percentile, for the CRPS, and the ends of the 95% interval. These include the 23 levels that hubs ask for.
@@ -22,9 +23,10 @@ def quantiles_of(samples: np.ndarray) -> np.ndarray:
     return np.quantile(samples, LEVELS, axis=1, method="averaged_inverted_cdf")
 
 
-def may_hold_samples(columns: Iterable[str]) -> bool:
-    """Such a table cannot be understood from a few of its rows."""
-    return not set(_DRAW).isdisjoint(map(names.plain, columns))
+def may_hold_samples(columns: Iterable[str], options: ReadOptions | None = None) -> bool:
+    """Whether a column may number draws. Such a table must be read whole, not from a few of its rows."""
+    stated = options is not None and "sample" in (options.columns or {})
+    return stated or not set(_DRAW).isdisjoint(map(names.plain, columns))
 
 
 def forecast_numbers(table: Table, keys: Sequence[str]) -> np.ndarray:

@@ -50,4 +50,4 @@ def _any(marks: list[pl.Series], rows: int) -> pl.Series:
 
 def _note(table: Table, total: pl.Series) -> None:
     if count := total.sum():
-        table.notes.append(f"{table.name}: left out {count:,} total row{'s' * (count > 1)}.")
+        table.notes.append(f"{table.name}: left out {count:,} total {'rows' if count > 1 else 'row'}.")

@@ -8,11 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from tsevaluate.errors import InputError
-from tsevaluate.io.layouts import likeness, names
-from tsevaluate.io.layouts.draft import Draft
-from tsevaluate.io.layouts.excerpt import Excerpt, excerpt_of, is_fixed_within
-from tsevaluate.io.layouts.likeness import FEWEST_ROWS, correlation, is_closer, is_off_level, share_equal
-from tsevaluate.io.layouts.roles import MADE, flag
+from tsevaluate.io.layouts import names
+from tsevaluate.io.layouts.assignment import RoleAssignment
+from tsevaluate.io.layouts.columns import likeness
+from tsevaluate.io.layouts.columns.excerpt import Excerpt, excerpt_of, is_fixed_within
+from tsevaluate.io.layouts.columns.likeness import FEWEST_ROWS, correlation, is_closer, is_off_level, share_equal
+from tsevaluate.io.layouts.roles import ORIGIN_ROLES, flag
 
 _FAR = 5  # times the actuals' size, or that part of it
 _OFF = 2  # the same, for a column that does not move with them either
@@ -45,9 +46,9 @@ class Doubt(Enum):
 
 @dataclass(frozen=True)
 class _Screen:
-    """The models of tables that have the same ones."""
+    """The tests of which columns are forecasts, on an excerpt of tables that share their model columns."""
 
-    pieces: list[Draft]
+    pieces: list[RoleAssignment]
     excerpt: Excerpt
     models: list[str]
 
@@ -144,7 +145,10 @@ class _Screen:
     def _has_several_origins(self) -> bool:
         excerpt = self.excerpt
         if not excerpt.origin.any():  # none is given, or all are one
-            return not self.pieces[0].roles.has(*MADE) and np.bincount(excerpt.series).max() > _LONGEST_FLAT_FORECAST
+            return (
+                not self.pieces[0].roles.has(*ORIGIN_ROLES)
+                and np.bincount(excerpt.series).max() > _LONGEST_FLAT_FORECAST
+            )
         windows = np.unique(excerpt.series * (excerpt.origin.max() + 1) + excerpt.origin)
         return len(windows) >= _FEWEST_ORIGINS * (excerpt.series.max() + 1) / 2 and excerpt.origin.max() > 1
 
@@ -161,7 +165,7 @@ class _Screen:
         )
 
     def _is_likelier(self, column: str, other: str) -> bool:
-        """Of a forecast and its error, the forecast is the closer to the actuals, unless it is under half of them."""
+        """Of two columns that are a forecast and its error, whether `column` is the forecast."""
         if (column in self.plain) != (other in self.plain):
             named = column if column in self.plain else other
             if not (names.says_error(named) or is_off_level(self.excerpt.values[named], self.actual, _FAR)):
@@ -169,7 +173,7 @@ class _Screen:
         return self.beats(column, [other])
 
     def _is_other_variable(self, column: str) -> bool:
-        """Beside `inflation_actual` and `inflation_forecast`, `interest` passes only as a fair runner-up."""
+        """Whether it is another variable, as `interest` is beside `inflation_actual` and `inflation_forecast`."""
         actual = self.pieces[0].roles.one.get("actual")
         if actual is None or names.plain(actual) in names.ALIASES["actual"] or not names.says_actual(actual):
             return False
@@ -202,7 +206,7 @@ class _Screen:
         return self.tracks_the_actuals(column) and likeness.mean_error(values, actual) < _TOO_CLOSE * usual
 
     def _is_feature(self, column: str) -> bool:
-        """Noise at the right level may be a bad model. It takes one more sign to make it a feature."""
+        """Whether it does not move with the actuals and shows one more sign. Noise alone may be a bad model."""
         excerpt, values = self.excerpt, self.excerpt.values[column]
         n_rows = len(likeness.filled(values, self.actual)[0])
         if (
@@ -222,15 +226,17 @@ class _Screen:
         return has_gaps or is_fixed_within(excerpt.series, values)
 
 
-def screen_models(drafts: list[Draft]) -> None:
+def screen_models(assignments: list[RoleAssignment]) -> None:
     """Leave out the columns that are no forecasts. One that might be the best forecast is asked about."""
-    forecasts = [draft for draft in drafts if not draft.history]
-    alike: dict[tuple[tuple[str, ...], ...], list[Draft]] = {}
-    for draft in forecasts:
-        options = draft.table.options
-        if draft.models and not (draft.roles.has("models") or options.only_known_models or options.models_settled):
-            alike.setdefault((tuple(draft.models), tuple(_passed_over(draft))), []).append(draft)
-    histories = [draft for draft in drafts if draft.history]
+    forecasts = [assignment for assignment in assignments if not assignment.history]
+    alike: dict[tuple[tuple[str, ...], ...], list[RoleAssignment]] = {}
+    for assignment in forecasts:
+        options = assignment.table.options
+        if assignment.models and not (
+            assignment.roles.has("models") or options.only_known_models or options.models_settled
+        ):
+            alike.setdefault((tuple(assignment.models), tuple(_passed_over(assignment))), []).append(assignment)
+    histories = [assignment for assignment in assignments if assignment.history]
     for (models, passed_over), pieces in alike.items():
         unnamed = [column for column in models if not pieces[0].is_named(column)]
         beside_others = len(forecasts) > len(pieces) and pieces[0].roles.has("actual")
@@ -242,7 +248,9 @@ def screen_models(drafts: list[Draft]) -> None:
         doubts = {column: doubt for column in unnamed if (doubt := screen.doubt(column))}
         sound = [column for column in models if column not in doubts]
         others = set(forecasts).difference(pieces)
-        rivals_elsewhere = len({draft.table.label for draft in pieces}) > 1 and set(sound) & set(names.FORECAST)
+        rivals_elsewhere = len({assignment.table.label for assignment in pieces}) > 1 and set(sound) & set(
+            names.FORECAST
+        )
         has_rival = len(sound) > 1 or bool(rivals_elsewhere) or any(_adds_a_model(own, models) for own in others)
         for column in passed_over:
             if screen.tracks_the_actuals(column) and screen.doubt(column) in (None, Doubt.TARGET):
@@ -254,23 +262,31 @@ def screen_models(drafts: list[Draft]) -> None:
             _settle(screen, column, doubt, sound, has_rival)
 
 
-def _passed_over(draft: Draft) -> list[str]:
+def _passed_over(assignment: RoleAssignment) -> list[str]:
     """Columns that only their names kept from being candidates. Those named as outcomes are meant to be close."""
-    unwanted = {*map(names.plain, draft.table.options.not_models)}
-    columns = [column for column in draft.numbers if names.plain(column) not in unwanted] if draft.known else []
+    unwanted = {*map(names.plain, assignment.table.options.not_models)}
+    columns = (
+        [column for column in assignment.numbers if names.plain(column) not in unwanted] if assignment.known else []
+    )
     return [c for c in columns if names.is_no_forecast(c) and not (names.says_outcome(c) or names.is_row_number(c))]
 
 
-def _adds_a_model(draft: Draft, models: tuple[str, ...]) -> bool:
-    return draft.roles.has("model", "level") or bool((draft.models.keys() | draft.quantiles.keys()) - set(models))
+def _adds_a_model(assignment: RoleAssignment, models: tuple[str, ...]) -> bool:
+    return assignment.roles.has("model", "level") or bool(
+        (assignment.models.keys() | assignment.quantiles.keys()) - set(models)
+    )
 
 
-def _may_be_history(draft: Draft) -> bool:
-    return draft.roles.has("actual") and not draft.roles.has(*MADE) and draft.table.label not in draft.known
+def _may_be_history(assignment: RoleAssignment) -> bool:
+    return (
+        assignment.roles.has("actual")
+        and not assignment.roles.has(*ORIGIN_ROLES)
+        and assignment.table.label not in assignment.known
+    )
 
 
 def _settle(screen: _Screen, column: str, doubt: Doubt, sound: list[str], has_rival: bool) -> None:
-    """The only candidate is judged whatever it looks like, since leaving it out could hide a reject."""
+    """Keep a doubtful column, leave it out, or ask. The only candidate stays: its absence could hide a reject."""
     deciding = bool(screen.pieces[0].known)
     if any(column in piece.quantiles for piece in screen.pieces):
         return
@@ -294,7 +310,7 @@ def _settle(screen: _Screen, column: str, doubt: Doubt, sound: list[str], has_ri
 
 
 def _ask_if_best(screen: _Screen, column: str, doubt: Doubt, sound: list[str]) -> None:
-    """Only a column that could be selected can change the verdict."""
+    """Refuse a doubtful column that is closer to the actuals than every model, since it could be selected."""
     if (screen.pieces[0].known or doubt is Doubt.UNPAIRED) and screen.beats(column, sound):
         raise InputError(
             f'{screen.pieces[0].table.name}: column "{column}" {doubt.value}, yet no model is closer to the actuals. '

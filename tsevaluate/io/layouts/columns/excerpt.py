@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from tsevaluate.io.layouts.draft import Draft
+from tsevaluate.io.layouts.assignment import RoleAssignment
 
 _ROWS = 4000
 _EACH_END = 50_000  # rows that are searched for whole series
@@ -28,7 +28,9 @@ class Excerpt:
     values: dict[str, np.ndarray]
 
 
-def excerpt_of(pieces: Sequence[Draft], columns: Sequence[str], histories: Sequence[Draft] = ()) -> Excerpt:
+def excerpt_of(
+    pieces: Sequence[RoleAssignment], columns: Sequence[str], histories: Sequence[RoleAssignment] = ()
+) -> Excerpt:
     """`pieces` all have these numeric columns. Where they have no actuals, the `histories` are asked."""
     pieces = pieces[:: -(-len(pieces) // _MOST_PIECES)]
     rows = [some_rows(piece) for piece in pieces]
@@ -43,22 +45,24 @@ def excerpt_of(pieces: Sequence[Draft], columns: Sequence[str], histories: Seque
     return Excerpt(_codes(frame["series"]), _time_codes(frame["time"]), _codes(frame["made"]), _finite(actual), values)
 
 
-def some_rows(draft: Draft) -> np.ndarray:
+def some_rows(assignment: RoleAssignment) -> np.ndarray:
     """Whole series as far as the two ends of the table hold them, and some rows from in between."""
-    length = len(draft.table)
+    length = len(assignment.table)
     if length <= _ROWS:
         return np.arange(length)
     ends = np.arange(length) if length <= 2 * _EACH_END else np.r_[:_EACH_END, length - _EACH_END : length]
-    series = row_hashes(draft, draft.roles.many["series"], ends)
+    series = row_hashes(assignment, assignment.roles.many["series"], ends)
     distinct = series.unique().sort()
     wanted = distinct.head(max(_FEWEST_SERIES, len(distinct) * _ROWS // len(ends)))
     rows = ends[series.is_in(wanted.implode()).to_numpy()]
     return np.unique(np.r_[rows[: _ROWS // 2], rows[-_ROWS // 2 :], 0 : length : length // _SPREAD | 1])
 
 
-def row_hashes(draft: Draft, columns: Sequence[str], rows: np.ndarray) -> pl.Series:
+def row_hashes(assignment: RoleAssignment, columns: Sequence[str], rows: np.ndarray) -> pl.Series:
     """One number for each of these rows, which is equal where they agree in these columns."""
-    cells = [draft.table.columns[c].gather(rows) for c in columns if draft.table.columns[c].dtype != pl.Object]
+    cells = [
+        assignment.table.columns[c].gather(rows) for c in columns if assignment.table.columns[c].dtype != pl.Object
+    ]
     return pl.DataFrame({str(at): own for at, own in enumerate([np.zeros(len(rows), bool), *cells])}).hash_rows()
 
 
@@ -75,29 +79,29 @@ def is_fixed_within(groups: np.ndarray, values: np.ndarray) -> bool:
     return bool(same_group.sum() >= len(groups) / 3 and same_value[same_group].all() and not same_value.all())
 
 
-def _keyed(draft: Draft, rows: np.ndarray) -> pl.DataFrame:
-    roles = draft.roles
+def _keyed(assignment: RoleAssignment, rows: np.ndarray) -> pl.DataFrame:
+    roles = assignment.roles
     no_actual = pl.repeat(None, len(rows), dtype=pl.Float64, eager=True)
     return pl.DataFrame(
         {
-            "series": _as_text(draft, roles.many["series"], rows),
-            "time": _as_text(draft, roles.columns("time"), rows).str.replace(r" 00:00:00[.0]*$", ""),
-            "made": _as_text(draft, roles.columns("origin", "issued"), rows),
-            "actual": draft.values(roles.one["actual"]).gather(rows) if roles.has("actual") else no_actual,
+            "series": _as_text(assignment, roles.many["series"], rows),
+            "time": _as_text(assignment, roles.columns("time"), rows).str.replace(r" 00:00:00[.0]*$", ""),
+            "made": _as_text(assignment, roles.columns("origin", "issued"), rows),
+            "actual": assignment.values(roles.one["actual"]).gather(rows) if roles.has("actual") else no_actual,
         }
     )
 
 
-def _as_text(draft: Draft, columns: Sequence[str], rows: np.ndarray) -> pl.Series:
+def _as_text(assignment: RoleAssignment, columns: Sequence[str], rows: np.ndarray) -> pl.Series:
     text = pl.repeat("", len(rows), eager=True)
     for name in sorted(columns, key=str.casefold):
-        column = draft.table.columns[name]
-        if draft.table.kind(name) != "other":
+        column = assignment.table.columns[name]
+        if assignment.table.kind(name) != "other":
             text = text + "|" + column.gather(rows).cast(pl.String).fill_null("")
     return text
 
 
-def _actuals_from(histories: Sequence[Draft], frame: pl.DataFrame) -> pl.Series:
+def _actuals_from(histories: Sequence[RoleAssignment], frame: pl.DataFrame) -> pl.Series:
     """Matched by keys as they are written, which is enough for a hint."""
     found, wanted = [], frame["series"].unique().implode()
     for past in histories:

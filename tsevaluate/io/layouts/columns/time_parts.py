@@ -6,7 +6,7 @@ import polars as pl
 
 from tsevaluate.errors import InputError
 from tsevaluate.io.layouts import names
-from tsevaluate.io.layouts.draft import Draft
+from tsevaluate.io.layouts.assignment import RoleAssignment
 from tsevaluate.io.readers.dates import read_times
 from tsevaluate.io.readers.spellings import FISCAL_WORD, months
 from tsevaluate.io.readers.table import Table, sample, tidy_column
@@ -30,14 +30,14 @@ def is_part_of_year(column: str) -> bool:
     return any(re.fullmatch(_CALENDAR + word + _NUMBER, names.plain(column)) for word in _PARTS.values())
 
 
-def joined_periods(draft: Draft) -> list[str]:
+def joined_periods(assignment: RoleAssignment) -> list[str]:
     """The plain names of the free columns that are called as a year and its part in one, such as epiweek."""
-    return [name for name in map(names.plain, draft.roles.free) if re.fullmatch(_JOINED, name)]
+    return [name for name in map(names.plain, assignment.roles.free) if re.fullmatch(_JOINED, name)]
 
 
-def time_from_parts(draft: Draft) -> None:
+def time_from_parts(assignment: RoleAssignment) -> None:
     """A year in one column, and a month, a period, a quarter or a week in another."""
-    table, roles = draft.table, draft.roles
+    table, roles = assignment.table, assignment.roles
     years = sorted(filter(is_year, roles.free), key=lambda column: names.plain(column) != "year")
     if not years:
         return
@@ -58,7 +58,7 @@ def time_from_parts(draft: Draft) -> None:
         used = max(pairs, key=lambda pair: _distinct(table, pair).height) if len(pairs) > 1 else pairs[0]
         label = _label(table, used[0], used[1], parts[used[1]])
     roles.ignore(used)
-    draft.add("time", " and ".join(used), label)
+    assignment.add("time", " and ".join(used), label)
 
 
 def _is_fiscal(column: str) -> bool:
@@ -122,9 +122,9 @@ def _refuse_calendar_months(table: Table, year: str, column: str, years: pl.Seri
         )
 
 
-def time_from_range(draft: Draft) -> None:
+def time_from_range(assignment: RoleAssignment) -> None:
     """Columns such as "from" and "to" that bound each period. The start is the time, unless the end already is."""
-    table, roles = draft.table, draft.roles
+    table, roles = assignment.table, assignment.roles
     time = roles.one.get("time")
     dated = {names.plain(c): c for c in [*roles.columns("time"), *roles.free] if table.kind(c) == "time"}
     if time is None and len(dated) != 2:

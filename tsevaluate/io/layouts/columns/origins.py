@@ -1,4 +1,4 @@
-"""Columns of times that have no role. One that could say when each forecast was made is not passed over."""
+"""Which column says when each forecast was made. One that might is never passed over in silence."""
 
 from dataclasses import replace
 
@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.errors import InputError
-from tsevaluate.io.layouts import likeness, names
-from tsevaluate.io.layouts.draft import Draft
-from tsevaluate.io.layouts.excerpt import is_fixed_within, row_hashes, some_rows
-from tsevaluate.io.layouts.roles import MADE, flag
+from tsevaluate.io.layouts import names
+from tsevaluate.io.layouts.assignment import RoleAssignment
+from tsevaluate.io.layouts.columns import likeness
+from tsevaluate.io.layouts.columns.excerpt import is_fixed_within, row_hashes, some_rows
+from tsevaluate.io.layouts.roles import ORIGIN_ROLES, flag
 from tsevaluate.io.readers.dates import read_times
 
 _NEARLY_ALL = 0.9  # of the rows
@@ -17,13 +18,36 @@ _LONGEST_GAP = 3  # steps from a series' only origin to its first time
 _DAY = 86_400  # seconds
 
 
-def refuse_unused_origins(draft: Draft) -> None:
-    """Without its origins, a table counts as one step ahead, and the baselines would see what the models did not."""
-    table, roles = draft.table, draft.roles
-    if draft.history or roles.has(*MADE):
+def find_issue_dates(assignment: RoleAssignment) -> None:
+    """A column of dates that is named for the making of the forecast, and is never after the time."""
+    table, roles = assignment.table, assignment.roles
+    if assignment.history or roles.has(*ORIGIN_ROLES):
         return
-    dated = [column for column in roles.free if table.kind(column) == "time" and _dates_origins(draft, column)]
-    for column in dated or [column for column in [*draft.models, *draft.numbers] if counts_origins(draft, column)]:
+    issued = [column for column in roles.free if names.says_issued(column) and table.kind(column) == "time"]
+    if len(issued) != 1:
+        return
+    times = [c for c in roles.columns("time") or roles.free if c not in issued and table.kind(c) == "time"]
+    if len(times) != 1:
+        return
+    rows, both = some_rows(assignment), [*times, *issued]
+    part = replace(table, columns={name: table.columns[name].gather(rows) for name in both}, lines=1, notes=[])
+    (time, made), _ = read_times(part, both)
+    if not (time.dtype.is_temporal() and made.dtype.is_temporal()):
+        return
+    ahead = time.dt.epoch("s") - made.dt.epoch("s")
+    if (ahead >= 0).all() and (ahead > 0).any():
+        roles.give("issued", issued[0])
+
+
+def refuse_unused_origins(assignment: RoleAssignment) -> None:
+    """Without its origins, a table counts as one step ahead, and the baselines would see what the models did not."""
+    table, roles = assignment.table, assignment.roles
+    if assignment.history or roles.has(*ORIGIN_ROLES):
+        return
+    dated = [column for column in roles.free if table.kind(column) == "time" and _dates_origins(assignment, column)]
+    for column in dated or [
+        column for column in [*assignment.models, *assignment.numbers] if counts_origins(assignment, column)
+    ]:
         raise InputError(
             f'{table.name}: column "{column}" may say when each forecast was made. If it does, add '
             f"{flag('origin', column)} (the last time seen) or {flag('issued', column)}. "
@@ -31,14 +55,14 @@ def refuse_unused_origins(draft: Draft) -> None:
         )
 
 
-def counts_origins(draft: Draft, column: str) -> bool:
+def counts_origins(assignment: RoleAssignment, column: str) -> bool:
     """Whether a column of whole numbers runs a few steps behind times that are counted."""
-    table, time = draft.table, draft.roles.one["time"]
-    if table.kind(time) != "number" or column in draft.known or names.is_row_number(column):
+    table, time = assignment.table, assignment.roles.one["time"]
+    if table.kind(time) != "number" or column in assignment.known or names.is_row_number(column):
         return False
-    if draft.roles.has(*MADE) or names.says_forecast(column):
+    if assignment.roles.has(*ORIGIN_ROLES) or names.says_forecast(column):
         return False
-    rows = some_rows(draft)
+    rows = some_rows(assignment)
     times, counts = likeness.filled(*(_as_floats(table.columns[name].gather(rows)) for name in (time, column)))
     if len(times) < likeness.FEWEST_ROWS or (counts != counts.round()).any():
         return False
@@ -52,10 +76,10 @@ def _as_floats(cells: pl.Series) -> np.ndarray:
     return (cells if cells.dtype.is_numeric() else cells.cast(pl.String)).cast(pl.Float64, strict=False).to_numpy()
 
 
-def _dates_origins(draft: Draft, column: str) -> bool:
-    table, rows = draft.table, some_rows(draft)
+def _dates_origins(assignment: RoleAssignment, column: str) -> bool:
+    table, rows = assignment.table, some_rows(assignment)
     rows = rows[table.columns[column].gather(rows).is_not_null().to_numpy()]
-    both = [draft.roles.one["time"], column]
+    both = [assignment.roles.one["time"], column]
     part = replace(table, columns={name: table.columns[name].gather(rows) for name in both}, lines=1, notes=[])
     try:
         (time, dates), _ = read_times(part, both)
@@ -63,7 +87,7 @@ def _dates_origins(draft: Draft, column: str) -> bool:
         return table.kind(both[0]) == "time"  # dates that cannot be read cannot be ruled out
     if not (time.dtype.is_temporal() and dates.dtype.is_temporal()):
         return False
-    series = row_hashes(draft, draft.roles.many["series"], rows).to_numpy()
+    series = row_hashes(assignment, assignment.roles.many["series"], rows).to_numpy()
     return _could_be_origins(_seconds(dates), _seconds(time), series)
 
 

@@ -9,8 +9,7 @@ import polars as pl
 
 from tsevaluate.errors import InputError, listing
 from tsevaluate.io.layouts import names
-from tsevaluate.io.layouts.declared import Layout
-from tsevaluate.io.layouts.draft import Draft
+from tsevaluate.io.layouts.assignment import Layout, RoleAssignment
 from tsevaluate.io.layouts.roles import match
 from tsevaluate.io.layouts.samples import forecast_numbers, reduce_draws
 from tsevaluate.io.readers.dates import read_times
@@ -18,38 +17,40 @@ from tsevaluate.io.readers.numbers import read_numbers
 from tsevaluate.io.readers.table import Table, tidy_column
 from tsevaluate.io.role_table import RoleTable
 
-HUB, ORACLE = Layout("hubverse", nowcasts=True), Layout("hubverse oracle output")
+HUB, ORACLE = Layout("hubverse", unnamed_model=True, nowcasts=True), Layout("hubverse oracle output")
 WEEKS_AHEAD = "reference date plus horizon"  # the time column, where a hub has none
 _OUTPUT = ("output_type", "output_type_id", "value")
 _SCORED = ("quantile", "mean", "median", "sample")
 _TARGET_DATES = ("target_end_date", "target_date")
 
 
-def read_hubs(drafts: list[Draft]) -> list[Draft]:
+def read_hubs(assignments: list[RoleAssignment]) -> list[RoleAssignment]:
     """The same tables with their roles, less those that hold nothing to score."""
-    outputs = [draft for draft in drafts if len(draft.roles.find(_OUTPUT)) == len(_OUTPUT)]
-    oracles = [draft for draft in drafts if draft.roles.find(["oracle_value"])]
-    for draft in outputs:
-        _keep_scored(draft)
-    scored = [draft for draft in outputs if len(draft.table)]
+    outputs = [assignment for assignment in assignments if len(assignment.roles.find(_OUTPUT)) == len(_OUTPUT)]
+    oracles = [assignment for assignment in assignments if assignment.roles.find(["oracle_value"])]
+    for assignment in outputs:
+        _keep_scored(assignment)
+    scored = [assignment for assignment in outputs if len(assignment.table)]
     if outputs and not scored:
         raise InputError(
             f"{outputs[0].table.name} holds no output that can be scored. "
             "Give quantiles, a mean, a median or samples, for targets that have a date."
         )
-    _report_unscored([draft for draft in outputs if draft not in scored], scored)
-    has_points = any((_kinds(draft) != "quantile").any() for draft in scored)
-    for draft in scored:
-        _read_output(draft, has_points)
-    for draft in oracles:
-        _read_oracle(draft)
+    _report_unscored([assignment for assignment in outputs if assignment not in scored], scored)
+    has_points = any((_kinds(assignment) != "quantile").any() for assignment in scored)
+    for assignment in scored:
+        _read_output(assignment, has_points)
+    for assignment in oracles:
+        _read_oracle(assignment)
     if oracles:
-        _let_oracles_decide(oracles, [draft for draft in drafts if draft.roles.find(["observation"])])
-    return [draft for draft in drafts if draft in scored or draft not in outputs]
+        _let_oracles_decide(
+            oracles, [assignment for assignment in assignments if assignment.roles.find(["observation"])]
+        )
+    return [assignment for assignment in assignments if assignment in scored or assignment not in outputs]
 
 
-def _kinds(draft: Draft) -> pl.Series:
-    written = draft.table.text(draft.roles.find(["output_type"])[0])
+def _kinds(assignment: RoleAssignment) -> pl.Series:
+    written = assignment.table.text(assignment.roles.find(["output_type"])[0])
     distinct = written.unique().drop_nulls()
     return written.replace(distinct, tidy_column(distinct))
 
@@ -59,46 +60,46 @@ def _is_blank(table: Table, name: str) -> pl.Series:
     return column.is_null() if column.dtype.is_temporal() else tidy_column(table.text(name)).is_null()
 
 
-def _keep_scored(draft: Draft) -> None:
-    table, roles = draft.table, draft.roles
+def _keep_scored(assignment: RoleAssignment) -> None:
+    table, roles = assignment.table, assignment.roles
     if not table.labelled and table.label:  # files are named for their round and their model
         table.label = re.sub(r"^\d{4}-\d\d-\d\d-", "", table.label)
-    table.keep(_kinds(draft).is_in(_SCORED).fill_null(False), "its output type is not scored")
+    table.keep(_kinds(assignment).is_in(_SCORED).fill_null(False), "its output type is not scored")
     if when := roles.columns("time", "horizon") + roles.find([*_TARGET_DATES, "horizon"]):
         undated = pl.select(pl.all_horizontal(_is_blank(table, name) for name in when)).to_series()
         table.keep(~undated, "its target has no date, as a season's peak has none")
     table.kinds.clear()
 
 
-def _report_unscored(empty: list[Draft], scored: list[Draft]) -> None:
-    for draft in empty:
-        scored[0].table.dropped.update(draft.table.dropped)
-        scored[0].table.notes += draft.table.notes
-    lost = {draft.table.label: draft for draft in empty}
-    for label in {draft.table.label for draft in scored}:
+def _report_unscored(empty: list[RoleAssignment], scored: list[RoleAssignment]) -> None:
+    for assignment in empty:
+        scored[0].table.dropped.update(assignment.table.dropped)
+        scored[0].table.notes += assignment.table.notes
+    lost = {assignment.table.label: assignment for assignment in empty}
+    for label in {assignment.table.label for assignment in scored}:
         lost.pop(label, None)
-    for label, draft in lost.items():
-        if label in draft.known:
+    for label, assignment in lost.items():
+        if label in assignment.known:
             raise InputError(f'"{label}" sent no quantiles, mean, median or samples for a dated target. Name another.')
     if lost:
         scored[0].table.notes.append(f"Left out {listing(lost)}: no quantiles, mean, median or samples to score.")
 
 
-def _read_output(draft: Draft, has_points: bool) -> None:
+def _read_output(assignment: RoleAssignment, has_points: bool) -> None:
     """Each forecast's point is its mean, or else its median. Samples stand in for what a team did not send."""
-    table, roles = draft.table, draft.roles
+    table, roles = assignment.table, assignment.roles
     kind, level, value = roles.find(_OUTPUT)
     apart = {kind, level, value, *roles.many["ignore"]}
     tasks = [column for column in table.columns if column not in apart and not names.is_row_number(column)]
-    kinds = _kinds(draft)
+    kinds = _kinds(assignment)
     if (kinds == "sample").any():
         _summarise_samples(table, tasks or [kind], kinds, (kind, level, value))
-        kinds = _kinds(draft)
+        kinds = _kinds(assignment)
     table.columns[level] = table.text(level).set(kinds != "quantile", None)
     if has_points:
         _choose_points(table, tasks or [kind], kinds, level)
     table.kinds.clear()
-    draft.layout = HUB
+    assignment.layout = HUB
     roles.give("ignore", kind)
     roles.give("level", level)
     if not roles.has("forecast"):
@@ -106,7 +107,7 @@ def _read_output(draft: Draft, has_points: bool) -> None:
     if not roles.has("model") and (models := roles.find(["model_id"])):
         roles.give("model", models[0])
     if not roles.has("time") and not roles.find(_TARGET_DATES):
-        _date_targets(draft)
+        _date_targets(assignment)
 
 
 def _has(forecast: np.ndarray, rows: pl.Series) -> pl.Series:
@@ -140,9 +141,9 @@ def _choose_points(table: Table, tasks: list[str], kinds: pl.Series, level: str)
     table.columns[level] = levels.gather(quantiles).extend_constant(None, len(points))
 
 
-def _date_targets(draft: Draft) -> None:
+def _date_targets(assignment: RoleAssignment) -> None:
     """Most hubs count horizons in weeks. `refuse_weeks_beside_days` catches the others."""
-    table, roles = draft.table, draft.roles
+    table, roles = assignment.table, assignment.roles
     dated, ahead = roles.find(["reference_date", "origin_date", "forecast_date"]), roles.find(["horizon"])
     if not (dated and ahead):
         return
@@ -150,14 +151,18 @@ def _date_targets(draft: Draft) -> None:
     if not start.dtype.is_temporal():
         return
     steps = read_numbers(table, ahead[0]).cast(pl.Int32, strict=False)
-    draft.add("time", WEEKS_AHEAD, pl.select(start + pl.duration(weeks=pl.lit(steps))).to_series())
+    assignment.add("time", WEEKS_AHEAD, pl.select(start + pl.duration(weeks=pl.lit(steps))).to_series())
     table.notes.append("Targets were taken to lie `horizon` weeks after the reference date.")
 
 
-def refuse_weeks_beside_days(sheets: Sequence[RoleTable]) -> None:
+def refuse_weeks_beside_days(role_tables: Sequence[RoleTable]) -> None:
     """Daily actuals would match targets that were placed a week apart, and score each against the wrong day."""
-    guessed = [sheet for sheet in sheets if sheet.time.name == WEEKS_AHEAD]
-    for past in (sheet for sheet in sheets if guessed and sheet.is_history and sheet.time.dtype.is_temporal()):
+    guessed = [role_table for role_table in role_tables if role_table.time.name == WEEKS_AHEAD]
+    for past in (
+        role_table
+        for role_table in role_tables
+        if guessed and role_table.is_history and role_table.time.dtype.is_temporal()
+    ):
         if past.time.drop_nulls().dt.weekday().n_unique() > 1:
             raise InputError(
                 f"{guessed[0].name} does not say how long a step of its horizon is, and {past.name} is not weekly. "
@@ -165,12 +170,12 @@ def refuse_weeks_beside_days(sheets: Sequence[RoleTable]) -> None:
             )
 
 
-def _read_oracle(draft: Draft) -> None:
+def _read_oracle(assignment: RoleAssignment) -> None:
     """An oracle repeats each outcome for every output type and horizon. Its as_of dates the file, not a release."""
-    table, roles = draft.table, draft.roles
-    draft.layout, draft.history = ORACLE, True
+    table, roles = assignment.table, assignment.roles
+    assignment.layout, assignment.history = ORACLE, True
     if roles.find(["output_type"]):
-        table.keep(_kinds(draft).is_in(_SCORED).fill_null(False))
+        table.keep(_kinds(assignment).is_in(_SCORED).fill_null(False))
     for name in roles.find(_TARGET_DATES):
         table.keep(~_is_blank(table, name))
     table.kinds.clear()
@@ -181,39 +186,39 @@ def _read_oracle(draft: Draft) -> None:
     table.keep(pl.Series(forecast_numbers(table, kept) == np.arange(len(table))))
 
 
-def _dates(draft: Draft, role: str) -> pl.Series | None:
-    columns = draft.roles.columns(role) or draft.roles.find(names.ALIASES[role])
-    found = [name for name in columns if draft.table.kind(name) == "time"]
-    return read_times(draft.table, found[:1])[0][0].cast(pl.Date) if found else None
+def _dates(assignment: RoleAssignment, role: str) -> pl.Series | None:
+    columns = assignment.roles.columns(role) or assignment.roles.find(names.ALIASES[role])
+    found = [name for name in columns if assignment.table.kind(name) == "time"]
+    return read_times(assignment.table, found[:1])[0][0].cast(pl.Date) if found else None
 
 
-def _let_oracles_decide(oracles: list[Draft], series: list[Draft]) -> None:
-    """The oracle is the last word on each outcome. The time series says what was known before."""
-    stamps = [dates for draft in oracles if (dates := _dates(draft, "vintage")) is not None]
+def _let_oracles_decide(oracles: list[RoleAssignment], series: list[RoleAssignment]) -> None:
+    """Make the oracle's values the final actuals, and the time series their earlier releases."""
+    stamps = [dates for assignment in oracles if (dates := _dates(assignment, "vintage")) is not None]
     if stamps and pl.concat(stamps).n_unique() == 1:
-        for draft in oracles:
-            draft.roles.ignore(draft.roles.find(["as_of"]))
-    releases = [dates for draft in series if (dates := _dates(draft, "vintage")) is not None]
+        for assignment in oracles:
+            assignment.roles.ignore(assignment.roles.find(["as_of"]))
+    releases = [dates for assignment in series if (dates := _dates(assignment, "vintage")) is not None]
     if not releases:
-        for draft in series:
+        for assignment in series:
             for oracle in oracles:
-                _leave_to_oracle(draft, oracle)
+                _leave_to_oracle(assignment, oracle)
         return
-    times = [dates for draft in oracles if (dates := _dates(draft, "time")) is not None]
+    times = [dates for assignment in oracles if (dates := _dates(assignment, "time")) is not None]
     final = max(date for dates in (*releases, *times) for date in dates.drop_nulls().unique()) + dt.timedelta(days=1)
-    for draft in oracles:
-        stamp = _dates(draft, "vintage")
-        draft.roles.ignore(draft.roles.find(["as_of"]))
+    for assignment in oracles:
+        stamp = _dates(assignment, "vintage")
+        assignment.roles.ignore(assignment.roles.find(["as_of"]))
         if stamp is not None:
-            draft.table.keep(stamp == pl.concat(stamps).max())
-        draft.add("vintage", "final release", pl.repeat(final, len(draft.table), eager=True))
+            assignment.table.keep(stamp == pl.concat(stamps).max())
+        assignment.add("vintage", "final release", pl.repeat(final, len(assignment.table), eager=True))
 
 
-def _leave_to_oracle(series: Draft, oracle: Draft) -> None:
+def _leave_to_oracle(series: RoleAssignment, oracle: RoleAssignment) -> None:
     """Blank the values of a time series with no releases, where the oracle has its own."""
     keys = [*oracle.roles.many["series"], *oracle.labels]
     shared = [(own, key) for key in keys if (own := match(key, series.table.columns))]
-    ours, theirs = (_dates(draft, "time") for draft in (series, oracle))
+    ours, theirs = (_dates(assignment, "time") for assignment in (series, oracle))
     if ours is None or theirs is None:
         return
     left = pl.DataFrame({"": ours} | {other: series.table.text(own) for own, other in shared})

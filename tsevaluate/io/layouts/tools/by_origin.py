@@ -6,39 +6,40 @@ from dataclasses import replace
 import polars as pl
 
 from tsevaluate.errors import InputError
-from tsevaluate.io.layouts.across import split_date
-from tsevaluate.io.layouts.declared import Layout
-from tsevaluate.io.layouts.draft import Draft
-from tsevaluate.io.layouts.melting import melt
-from tsevaluate.io.layouts.roles import MADE
+from tsevaluate.io.layouts.assignment import Layout, RoleAssignment
+from tsevaluate.io.layouts.roles import ORIGIN_ROLES
+from tsevaluate.io.layouts.tools.by_period import split_date
+from tsevaluate.io.layouts.tools.melting import melt
 from tsevaluate.io.readers.dates import read_times
 from tsevaluate.io.readers.table import Table
 
-BY_ORIGIN = Layout("a column for each origin")
+BY_ORIGIN = Layout("a column for each origin", unnamed_model=True)
 
 
-def stack_origins(draft: Draft) -> Draft:
+def stack_origins(assignment: RoleAssignment) -> RoleAssignment:
     """The same table with a row for each forecast, if each column is headed by a time and filled only after it."""
-    table, roles = draft.table, draft.roles
-    if draft.history or roles.has(*MADE, "model", "forecast", "models"):
-        return draft
-    headed = {column: split for column in roles.free if (split := _heading(column)) and column not in draft.known}
+    table, roles = assignment.table, assignment.roles
+    if assignment.history or roles.has(*ORIGIN_ROLES, "model", "forecast", "models"):
+        return assignment
+    headed = {column: split for column in roles.free if (split := _heading(column)) and column not in assignment.known}
     kept = [column for column in table.columns if column not in headed]
     times = roles.columns("time") or [column for column in kept if table.kind(column) == "time"] or kept[:1]
     if len({origin for _, origin in headed.values()}) < 2 or len(times) != 1 or table.kind(times[0]) == "text":
-        return draft
+        return assignment
     variables, origins = zip(*headed.values(), strict=True)
     heads = Table(f"{table.name}, header", {"origin": pl.Series(origins)}, table.options)
     try:
         ((origin,), period), ((time,), _) = read_times(heads, ["origin"]), read_times(replace(table, notes=[]), times)
     except InputError:
-        return draft  # the other layouts say what is wrong
+        return assignment  # the other layouts say what is wrong
     if origin.dtype.is_temporal() != time.dtype.is_temporal():
-        return draft
+        return assignment
     melted, which, values = melt(replace(table, columns=table.columns | {times[0]: time}), kept, list(headed))
     if not _follow_their_origins(origin.gather(which), melted.columns[times[0]]):
-        return draft
-    long = Draft(melted, replace(roles, free=[column for column in roles.free if column in kept]), layout=BY_ORIGIN)
+        return assignment
+    long = RoleAssignment(
+        melted, replace(roles, free=[column for column in roles.free if column in kept]), layout=BY_ORIGIN
+    )
     long.roles.give("time", times[0])
     made = long.add("origin", "origin", origin.gather(which))
     if period:

@@ -1,4 +1,4 @@
-"""Find the column that says when each value is for, or put one together."""
+"""Which column says when each value is for. Where none does, one is worked out or asked for."""
 
 import re
 
@@ -8,17 +8,16 @@ from tsevaluate.data.calendar import FISCAL_LETTERS
 from tsevaluate.data.frequency import infer_calendar
 from tsevaluate.errors import InputError
 from tsevaluate.io.layouts import names
-from tsevaluate.io.layouts.draft import Draft
-from tsevaluate.io.layouts.period_columns import (
+from tsevaluate.io.layouts.assignment import RoleAssignment
+from tsevaluate.io.layouts.columns.records import without_time
+from tsevaluate.io.layouts.columns.time_parts import (
     is_part_of_year,
     is_year,
     joined_periods,
     time_from_parts,
     time_from_range,
 )
-from tsevaluate.io.layouts.records import without_time
-from tsevaluate.io.layouts.roles import ask, take
-from tsevaluate.io.layouts.row_order import ask_for_time
+from tsevaluate.io.layouts.roles import ask, flag, match, requested, take
 from tsevaluate.io.layouts.totals import drop_summaries
 from tsevaluate.io.readers.dates import LENGTHS, read_times
 from tsevaluate.io.readers.numbers import read_numbers
@@ -27,79 +26,80 @@ from tsevaluate.io.readers.table import Table, sample
 _NAMES = tuple(name for name in names.ALIASES["time"] if name != "target")  # numbers called target are actuals
 _RANGE_END = r" ?[-–] ?\d\d?(:\d\d)?$"  # of an hour written as 08:00 - 09:00
 _SAVED_INDEX = ("column_1", "column_2", "unnamed_0", "index")
+ROW = "row"
 
 
-def find_time(draft: Draft) -> None:
-    roles, stated = draft.roles, "time" in (draft.table.options.columns or {})
+def find_time(assignment: RoleAssignment) -> None:
+    roles, stated = assignment.roles, "time" in (assignment.table.options.columns or {})
     if not stated and is_year(roles.one.get("time", "")) and any(map(is_part_of_year, roles.free)):
         roles.free.append(roles.one.pop("time"))  # a year such as FY24 is only half of the time
-    time_from_range(draft)
-    if not draft.roles.has("time"):
-        _choose_time(draft)
-    draft.rule_out(column for column in roles.free if is_year(column) or is_part_of_year(column))
-    drop_summaries(draft.table, draft.roles.one["time"])
-    _add_clock(draft)
+    time_from_range(assignment)
+    if not assignment.roles.has("time"):
+        _choose_time(assignment)
+    assignment.rule_out(column for column in roles.free if is_year(column) or is_part_of_year(column))
+    drop_summaries(assignment.table, assignment.roles.one["time"])
+    _add_clock(assignment)
 
 
-def _choose_time(draft: Draft) -> None:
-    """Each way is tried only while there is no time yet."""
-    table, roles = draft.table, draft.roles
+def _choose_time(assignment: RoleAssignment) -> None:
+    """Try the ways of finding the time, the surest first, until one succeeds."""
+    table, roles = assignment.table, assignment.roles
     dated = [column for column in roles.free if table.kind(column) == "time"]
     if any(map(is_part_of_year, roles.free)) and all(map(is_year, dated)):
-        time_from_parts(draft)
+        time_from_parts(assignment)
         if roles.has("time"):
             return None
     if len(dated) > 1:  # beside dates or periods, a year such as FY24 is a segment
         dated = [column for column in dated if not is_year(column)] or dated
     if len(dated) == 1 and not roles.find(["t", "time", "ds"]):
         return roles.give("time", dated[0])
-    time_from_parts(draft)
+    time_from_parts(assignment)
     take(table, roles, "time", _NAMES, ("number",))
     if not roles.has("time") and not dated:
-        take(table, roles, "time", joined_periods(draft), ("number",))
+        take(table, roles, "time", joined_periods(assignment), ("number",))
     if not roles.has("time") and not dated:
-        _from_origin(draft)
+        _from_origin(assignment)
         take(table, roles, "time", _SAVED_INDEX, ("number",))
         take(table, roles, "time", _NAMES, ("text", "empty", "other"))  # to be refused with the cell that is no time
         if not roles.has("time"):
-            without_time(draft)
+            without_time(assignment)
     if not roles.has("time"):
-        raise ask(table, "time", "the time that each value is for", dated) if dated else ask_for_time(draft)
+        raise ask(table, "time", "the time that each value is for", dated) if dated else ask_for_time(assignment)
 
 
-def _from_origin(draft: Draft) -> None:
-    table, roles = draft.table, draft.roles
+def _from_origin(assignment: RoleAssignment) -> None:
+    table, roles = assignment.table, assignment.roles
     made = roles.columns("origin", "issued", "vintage")
     if made and roles.has("horizon"):
-        _add_steps(draft, made[0])
+        _add_steps(assignment, made[0])
     elif roles.has("issued") and len(made) == 1 and "issued" not in (table.options.columns or {}):
         roles.move("issued", "time")  # a lone "forecast date" is the date that was forecast
     elif names.plain(roles.one.get("horizon", "")) == "step":
         roles.move("horizon", "time")
 
 
-def _add_steps(draft: Draft, made: str) -> None:
-    table = draft.table
+def _add_steps(assignment: RoleAssignment, made: str) -> None:
+    table = assignment.table
     (start,), period = read_times(table, [made])
-    steps = whole_steps(table, draft.roles.one["horizon"])
+    steps = whole_steps(table, assignment.roles.one["horizon"])
     if start.dtype.is_integer():
-        draft.add("time", "time", start + steps)
+        assignment.add("time", "time", start + steps)
         return
     steps = steps.clip(-10_000, 10_000)  # dates overflow far beyond this
     if period and period in FISCAL_LETTERS and not (start.has_nulls() or steps.has_nulls()):
         calendar = infer_calendar(start, period=period)
         times = calendar.times(calendar.steps(start) + steps.to_numpy())
-        table.periods[draft.add("time", "time", times)] = period
+        table.periods[assignment.add("time", "time", times)] = period
     elif period:
-        time = draft.add("time", "time", start.dt.offset_by(steps.cast(pl.String) + LENGTHS[period]))
+        time = assignment.add("time", "time", start.dt.offset_by(steps.cast(pl.String) + LENGTHS[period]))
         table.periods[time] = period
     else:
-        draft.add("time", "time", _by_origin_steps(draft, start, steps))
+        assignment.add("time", "time", _by_origin_steps(assignment, start, steps))
 
 
-def _by_origin_steps(draft: Draft, start: pl.Series, steps: pl.Series) -> pl.Series:
-    """A step may be shorter than the gap between origins. It is not, if overlapping forecasts then share actuals."""
-    table, one = draft.table, draft.roles.one
+def _by_origin_steps(assignment: RoleAssignment, start: pl.Series, steps: pl.Series) -> pl.Series:
+    """The times if a step is the gap between origins. Overlapping forecasts must then agree on their actuals."""
+    table, one = assignment.table, assignment.roles.one
     if "origin" in one and "actual" in one and not (start.has_nulls() or steps.has_nulls()):
         calendar = infer_calendar(start)
         times = calendar.times(calendar.steps(start) + steps.to_numpy())
@@ -125,9 +125,9 @@ def whole_steps(table: Table, name: str) -> pl.Series:
     return values.cast(pl.Int64)
 
 
-def _add_clock(draft: Draft) -> None:
+def _add_clock(assignment: RoleAssignment) -> None:
     """A date in one column, and the hour or the time of day in another."""
-    table, roles = draft.table, draft.roles
+    table, roles = assignment.table, assignment.roles
     time = roles.one["time"]
     clock = next(iter(roles.find(["time", "hour", "hour_ending"])), None)
     if clock is None or table.kind(time) != "time" or table.kind(clock) == "time":
@@ -142,4 +142,37 @@ def _add_clock(draft: Draft) -> None:
     days = dates.cast(pl.String)
     if all(re.fullmatch(pattern, cell) for cell in sample(hours)) and not any(":" in cell for cell in sample(days)):
         roles.ignore([clock])
-        draft.add("time", f"{time} and {clock}", days + " " + hours)
+        assignment.add("time", f"{time} and {clock}", days + " " + hours)
+
+
+def is_timed_by_row(table: Table) -> bool:
+    """Whether the user said that the order of the rows is their time."""
+    return ("time", ROW) in requested(table.options, table.columns) and not match(ROW, table.columns)
+
+
+def count_rows(assignment: RoleAssignment) -> None:
+    """Number each series' rows from 1. Counted across series, every row would pass for an origin of its own."""
+    table, roles = assignment.table, assignment.roles
+    for column in () if roles.has("series") else assignment.labels:
+        if 1 < table.columns[column].n_unique() < len(table):
+            raise InputError(
+                f'{table.name}: rows are counted within each series, and column "{column}" may tell series apart. '
+                f"Add {flag('series', column)}, {flag('model', column)} or {flag('ignore', column)}."
+            )
+    keys = pl.DataFrame({column: table.columns[column] for column in roles.columns("series", "model", "level")})
+    counts = pl.int_range(1, len(table) + 1, eager=True)
+    if keys.width:
+        counts = keys.select(pl.int_range(1, pl.len() + 1).over(pl.all())).to_series()
+    assignment.add("time", ROW, counts)
+
+
+def ask_for_time(assignment: RoleAssignment) -> InputError:
+    """The error for a table with no dates. Fractions count no periods, so they are not offered."""
+    table, numbers = assignment.table, set(assignment.numbers)
+    choices = [
+        c for c in assignment.roles.free if c not in numbers or (assignment.values(c).fill_nan(None) % 1 == 0).all()
+    ]
+    problem = f"{table.name} has no column with the time that each value is for. Add one."
+    if choices:
+        problem = str(ask(table, "time", "the time that each value is for", choices))
+    return InputError(f"{problem} If this is the only table and its rows are in time order, add {flag('time', ROW)}.")

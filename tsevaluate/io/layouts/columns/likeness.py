@@ -1,8 +1,8 @@
-"""What a column of numbers is like, beside the actuals. Arrays are aligned by row, and NaN is a missing value."""
+"""Tests of how a column of numbers relates to another. Arrays are aligned by row, and NaN is a missing value."""
 
 import numpy as np
 
-from tsevaluate.io.layouts.excerpt import Excerpt
+from tsevaluate.io.layouts.columns.excerpt import Excerpt
 
 FEWEST_ROWS = 8  # for a likeness that chance could give
 FEWEST_FOR_A_FORMULA = 3

@@ -1,20 +1,36 @@
-"""A table on its way to being a sheet."""
+"""A table with the roles that its columns have been given so far. Each step of `steps` adds to it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from tsevaluate.io.layouts import names
-from tsevaluate.io.layouts.declared import PLAIN, Layout
-from tsevaluate.io.layouts.roles import Roles
+from tsevaluate.io.layouts.roles import Roles, requested
 from tsevaluate.io.readers.numbers import read_numbers
 from tsevaluate.io.readers.table import Table
 
 
+@dataclass(frozen=True)
+class Layout:
+    """How a tool arranges its tables. The name is for display."""
+
+    name: str
+    signature: tuple[str, ...] = ()  # a table that has all these columns is in this layout
+    roles: Mapping[str, str] = field(default_factory=dict)
+    one_origin: bool = False  # with no origins and no actuals, the table is one forecast of each series
+    nowcasts: bool = False  # rows for periods that were already over are part of the format
+    unnamed_model: bool = False  # the forecast column is made by reshaping, so the file names the model
+    may_hold_fit: bool = False  # fitted values may stand among the forecasts
+    prepare: Callable[[Table, Roles], None] | None = None
+
+
+PLAIN = Layout("a row for each time")
+
+
 @dataclass(eq=False)
-class Draft:
-    """Some choices need all the tables at once: which hold actuals, what a series is, what each model is called."""
+class RoleAssignment:
+    """One table and its roles so far. It stays open because some roles depend on the other tables."""
 
     table: Table
     roles: Roles
@@ -24,10 +40,10 @@ class Draft:
     quantiles: dict[str, dict[float, str]] = field(default_factory=dict)  # a model named "" is the table's own
     one_origin: bool = False
     nowcasts: bool = False
-    echo: bool = False  # the forecast column bears the name of what it forecasts
+    named_as_actuals: bool = False  # the forecast column bears the name of what it forecasts
     season: int | None = None
     scale_from_first_sale: bool = False
-    empty: set[str] = field(default_factory=set)  # columns that only the table's other pieces have numbers in
+    empty_here: set[str] = field(default_factory=set)  # columns that only the table's other pieces have numbers in
     _values: dict[str, pl.Series] = field(default_factory=dict, init=False)
 
     @property
@@ -71,6 +87,17 @@ class Draft:
         model = names.model_of_run(column)
         as_run = model in self.known and model not in self.table.columns
         return column in self.known or f"{label} {column}" in self.known or by_file or as_run
+
+    def guessed(self, role: str) -> str | None:
+        """The column that has this role, unless the user gave it the role."""
+        column = self.roles.one.get(role)
+        return None if column is None or self.is_stated(column) else column
+
+    def is_stated(self, column: str) -> bool:
+        """Whether the user said what this column is, by a role or by using it in a setting."""
+        options = self.table.options
+        said = [*options.not_models, *(name for _, name in requested(options, self.table.columns))]
+        return names.plain(column) in map(names.plain, said)
 
     def drop_model(self, column: str) -> None:
         """Make a model's column one of the table's other numbers."""

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from tsevaluate.errors import InputError, listing
+from tsevaluate.io.layouts.assignment import RoleAssignment
 from tsevaluate.io.layouts.names import plain
 
 _OWNER, _NUMBER = r"(?:(?P<owner>.*?)[-_ .]+)??", r"(?P<number>\d+(?:[.,]\d+)?(?:e-\d+)?)"
@@ -17,6 +19,35 @@ _PATTERNS = (
     r"(?:(?P<owner>.*) )?(?P<number>0[.,]\d+)",  # 0.1
     r"(?P<owner>.*)-(?P<mark>median)",
 )
+
+
+def find_quantile_columns(assignment: RoleAssignment) -> None:
+    table, roles, coverage = assignment.table, assignment.roles, assignment.table.options.interval_width
+    free = dict.fromkeys(column for column in assignment.numbers if column not in assignment.known)
+    stated = [*roles.many["models"], *assignment.known, *roles.columns("forecast")]
+    quantiles, unclear = find_quantiles([*stated, *free], coverage)
+    for owner, levels in quantiles.items():
+        levels = {level: column for level, column in levels.items() if column in free}
+        roles.ignore(levels.values())
+        if levels and (not roles.has("models") or owner in ("", *stated)):
+            assignment.quantiles[owner] = levels
+    if unclear := [column for column in unclear if column in free]:
+        roles.ignore(unclear)
+        unclear = [column for column in unclear if column.startswith(tuple(stated))] or unclear
+        table.notes.append(
+            f"Left out {listing(unclear, 4)}: an interval needs its level, as with --interval-width 0.8."
+        )
+
+
+def refuse_unused_width(assignments: list[RoleAssignment]) -> None:
+    if not assignments or assignments[0].table.options.interval_width is None:
+        return
+    if not any(lacks_level(column) for assignment in assignments for column in assignment.quantile_columns):
+        files = listing((assignment.table.name for assignment in assignments), 3)
+        raise InputError(
+            f"Nothing in {files} has a use for --interval-width, which is "
+            "for columns such as yhat_lower and yhat_upper. Leave it out."
+        )
 
 
 def find_quantiles(columns: Sequence[str], coverage: float | None) -> tuple[dict[str, dict[float, str]], list[str]]:
@@ -36,17 +67,20 @@ def find_quantiles(columns: Sequence[str], coverage: float | None) -> tuple[dict
         owner = parts.get("owner", "")
         owner = points.get(plain(owner), owner)
         if "side" in parts and "number" not in parts and coverage is None:
-            unclear += [column] * (owner in columns or not owner)
+            if owner in columns or not owner:
+                unclear.append(column)
         elif "side" in parts and "number" not in parts and owner and owner not in columns:
             continue  # speed_high is no end of an interval
         elif (level := _level(parts, coverage)) and level not in found.get(owner, ()):
             found.setdefault(owner, {})[level] = column
             if "side" not in parts and not re.search(r"(?i)(q|ql|quantile)[-_ ]?\d+[.,e]|-median$", column):
                 doubtful.add(owner)
-    return {o: levels for o, levels in found.items() if o not in doubtful or _convincing(o, levels, columns)}, unclear
+    return {
+        o: levels for o, levels in found.items() if o not in doubtful or _are_quantiles(o, levels, columns)
+    }, unclear
 
 
-def _convincing(owner: str, levels: dict[float, str], columns: Sequence[str]) -> bool:
+def _are_quantiles(owner: str, levels: dict[float, str], columns: Sequence[str]) -> bool:
     """Models may be called "ar_p2" and "ses 0.3". Quantiles reach to both sides of the median, or have a model."""
     first = levels[min(levels)]
     if min(levels) < 0.5 < max(levels):

@@ -1,0 +1,1 @@
+"""Other tools' layouts, each reshaped to a row for each time."""
