@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 import tsevaluate as tse
 from tests.panels import day, outcome, panel
 from tsevaluate.api.policies import write_policy
-from tsevaluate.decision.planning.fingerprint import policy_fingerprint
-from tsevaluate.decision.rules.lock import lock_policy
+from tsevaluate.decision.rules.lock import lock_policy, policy_fingerprint
 from tsevaluate.decision.rules.policy import Constraint, Objective, Policy
 from tsevaluate.decision.rules.reading import read_policy
 

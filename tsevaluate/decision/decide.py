@@ -15,12 +15,11 @@ from tsevaluate.decision.estimates.origin_sums import OriginSums, sum_by_origin
 from tsevaluate.decision.judging.advice import advise
 from tsevaluate.decision.judging.gate import apply_gate, breaks_a_constraint
 from tsevaluate.decision.judging.task import EvaluationTask, Findings, GateResult
-from tsevaluate.decision.planning.fingerprint import policy_fingerprint
 from tsevaluate.decision.planning.plan import Plan, make_plan
 from tsevaluate.decision.planning.sizes import SIZE
 from tsevaluate.decision.results.record import Protocol, Provenance, Record, RowCounts
 from tsevaluate.decision.results.wording import info, joined, known
-from tsevaluate.decision.rules.lock import Locked
+from tsevaluate.decision.rules.lock import Locked, policy_fingerprint
 from tsevaluate.decision.rules.periods import last_step
 from tsevaluate.decision.rules.policy import Policy, When, stored
 from tsevaluate.decision.rules.selecting import refuse_unknown_values
@@ -149,7 +148,6 @@ def _contenders(gate_result: GateResult, plan: Plan) -> list[str]:
 def _protocol(estimator: Estimator, task: EvaluationTask, lead: Estimate) -> Protocol:
     plan, calendar, subset = estimator.plan, task.parts.head.table.calendar, estimator.subset([], None)
     origins = plan.coverage.origins if plan.unit or subset is None else subset.units.to_numpy()
-    drawn = "bootstrap" in lead.method
     return Protocol(
         series=plan.coverage.series,
         origins=len(origins),
@@ -163,6 +161,6 @@ def _protocol(estimator: Estimator, task: EvaluationTask, lead: Estimate) -> Pro
         alpha=plan.policy.alpha,
         simultaneous=plan.n_comparisons,
         standing=plan.policy.review is not None,
-        n_boot=plan.policy.n_boot if drawn else None,
-        seed=plan.policy.seed if drawn else None,
+        n_boot=plan.policy.n_boot if lead.resampled else None,
+        seed=plan.policy.seed if lead.resampled else None,
     )

@@ -1,25 +1,17 @@
-"""Short names for a policy and for data, that change when their content does."""
+"""A short name for a table's content, that changes when the content does."""
 
-import hashlib
 import zlib
 
-import msgspec
 import numpy as np
 import polars as pl
 
 from tsevaluate.data.codes import text_hashes
 from tsevaluate.data.run_length import Fold, runs_of
-from tsevaluate.decision.rules.policy import Policy, stored
 from tsevaluate.scoring.context import ScoringContext
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _MINUS_ZERO = -(2**63)  # as an integer
 _CHUNK = 131_072
-
-
-def policy_fingerprint(policy: Policy) -> str:
-    """Comments, spacing and the order of keys do not count."""
-    return hashlib.sha256(msgspec.json.encode(stored(policy), order="sorted")).hexdigest()
 
 
 def data_fingerprint(context: ScoringContext) -> int:

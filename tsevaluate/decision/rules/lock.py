@@ -1,19 +1,24 @@
 """Pre-registration: a policy's fingerprint and the date, kept in a small file beside it."""
 
 import datetime
+import hashlib
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
 import msgspec
 
-from tsevaluate.decision.planning.fingerprint import policy_fingerprint
 from tsevaluate.decision.results.record import Lock
-from tsevaluate.decision.rules.policy import Policy
+from tsevaluate.decision.rules.policy import Policy, stored
 from tsevaluate.decision.rules.reading import MOST_BYTES, read_policy
 from tsevaluate.errors import InputError
 from tsevaluate.io.readers.text import read_text
 from tsevaluate.io.writing import PathLike, write_whole
+
+
+def policy_fingerprint(policy: Policy) -> str:
+    """Comments, spacing and the order of keys do not count."""
+    return hashlib.sha256(msgspec.json.encode(stored(policy), order="sorted")).hexdigest()
 
 
 class Seal(msgspec.Struct, frozen=True):
