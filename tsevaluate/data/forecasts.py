@@ -42,6 +42,7 @@ class Forecasts:
     holds_totals: bool = False  # some series add up others, and were kept on request
     dropped: Mapping[str, int] = field(default_factory=dict)  # rows left out so far, by reason
     notes: tuple[str, ...] = ()
+    empty_columns: tuple[str, ...] = ()  # of the sources: left out, as they have no values
     facts: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # by model, such as a backtest's fit times
     failures: tuple[Any, ...] = ()  # a backtest's failed fits
     files: tuple[str, ...] = ()  # that it was read from, which no output may overwrite

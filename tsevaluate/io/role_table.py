@@ -49,6 +49,7 @@ class RoleTable:
     lines: pl.Series | int = 1  # each row's number in the source, or the first row's where they run on
     dropped: dict[str, int] = field(default_factory=dict)  # rows that reading left out, by reason
     notes: tuple[str, ...] = ()  # sentences on choices that reading made and the user should see
+    empty_columns: tuple[str, ...] = ()  # left out, as no source gives them a value
     layout: str = ""  # these two say how the source was understood
     roles: dict[str, list[str]] = field(default_factory=dict)
 

@@ -164,3 +164,26 @@ def test_dropping_zero_rows_never_reverses_a_verdict_or_makes_an_accept(seed, se
     for source, past in [*shapes(history, table).values(), (table.filter(SOLD), history.filter(SOLD))]:
         with suppress(tse.InputError):
             assert tse.compare(source, "v1", ["v2"], history=past).verdict in allowed
+
+
+@pytest.mark.parametrize("price", [1, 2.49])
+@pytest.mark.parametrize(("returns", "zeros_kept"), [(0.08, 0), (0.25, 0), (0, 0.04), (0.1, 0.15)])
+def test_an_export_with_returns_or_some_zeros_is_asked_about(price, returns, zeros_kept):
+    sign, sold, kept = np.random.default_rng(0).random((3, 12, 84))
+    units = (np.random.default_rng(1).poisson(5, (12, 84)) + 1) * (sold < 0.3) * np.where(sign < returns, -1, 1)
+    history = history_of(price * units)
+    export = history.filter(((units != 0) | (kept < zeros_kept)).ravel())
+    with pytest.raises(tse.InputError, match=ASKS):
+        tse.load(forecasts_of(history).drop("actual"), export)
+
+
+@pytest.mark.parametrize("share", [0.09, 0.2, 0.3])
+@pytest.mark.parametrize("kind", ["amounts", "large counts", "skewed", "temperatures"])
+def test_rows_lost_at_random_need_no_answer_where_a_zero_is_not_plausible(kind, share):
+    rng = np.random.default_rng(2)
+    values = {"amounts": rng.normal(100, 20, (12, 84)), "large counts": rng.poisson(100, (12, 84))}
+    values |= {"skewed": rng.gamma(9, 3, (12, 84)), "temperatures": rng.normal(6, 6, (12, 84))}
+    history = history_of(values[kind]).filter(rng.random(12 * 84) > share)
+    assert len(load_history(history)) == len(history)
+    table = forecasts_of(history, pl.col("actual") + 3, pl.col("actual") - 0.5)
+    assert len(tse.load(table)) == len(table)

@@ -109,3 +109,28 @@ def test_tags_name_the_levels(tmp_path):
 def test_a_backtest_leaves_totals_out():
     history = with_sums(stores(), []).drop("v1")
     assert tse.backtest(history, ["naive"], tse.RollingOrigin(h=1, n_origins=2)).n_series == 12
+
+
+def stores_under(name, stores, absent):
+    """Simulated stores and their sum, without the first few stores."""
+    sales = np.random.default_rng(0).normal(100, 20, (stores, 60))
+    values = np.vstack([sales.sum(axis=0), sales[absent:]])
+    series = np.repeat([name, *(f"s{i}" for i in range(absent, stores))], 60)
+    return pl.DataFrame(
+        {"series": series, "time": np.tile(np.arange(60), len(values)), "actual": values.ravel(), "m": 1.0}
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "stores", "absent"), [("Total", 6, 1), ("Total", 9, 6), ("All stores", 6, 2), ("US", 30, 1)]
+)
+def test_a_total_is_found_though_some_members_are_absent(name, stores, absent):
+    table = tse.load(stores_under(name, stores, absent))
+    assert table.n_series == stores - absent
+    assert name not in table.series_names
+
+
+def test_a_large_series_that_does_not_follow_the_others_is_no_total():
+    table = stores_under("flagship", 8, 1)
+    own = pl.Series(np.random.default_rng(1).normal(1000, 40, len(table)))
+    assert tse.load(table.with_columns(actual=pl.when(series="flagship").then(own).otherwise("actual"))).n_series == 8

@@ -108,6 +108,7 @@ def join(sheets: Sequence[RoleTable], options: JoinOptions, whole: Extent | None
         scale_from_first_sale=any(sheet.scale_from_first_sale for sheet in sheets),
         dropped=dict(dropped),
         notes=tuple(dict.fromkeys(notes)),
+        empty_columns=tuple(dict.fromkeys(column for sheet in sheets for column in sheet.empty_columns)),
     )
     refuse_crossing(table)
     longest = int(table.horizon.max()) if h is not None and all(with_origins) else None

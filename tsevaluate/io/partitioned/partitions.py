@@ -31,7 +31,7 @@ from tsevaluate.io.role_table import RoleTable
 T = TypeVar("T")
 
 _FEWEST_PARTS = 4
-_SHARED = ("name", "notes", "facts", "scale_from_first_sale", "variances", "pandas")  # by all parts
+_SHARED = ("name", "notes", "empty_columns", "facts", "scale_from_first_sale", "variances", "pandas")  # by all parts
 
 
 @dataclass(frozen=True)
