@@ -37,6 +37,7 @@ class Forecasts:
     extras: Mapping[str, pl.Series] = field(default_factory=dict)
     past: History | None = None  # the history that the user gave
     stated_origins: bool = True  # false where origins were taken to lie `h` steps before their times
+    horizon_assumed: bool = False  # the table has no origins or horizons, and the user gave no `h`
     scale_from_first_sale: bool = False
     variances: bool = False  # the actuals are squared returns, and the models forecast their mean
     holds_totals: bool = False  # some series add up others, and were kept on request

@@ -13,7 +13,7 @@ import polars as pl
 from tsevaluate.errors import InputError, listing
 from tsevaluate.io.layouts.names import ALIASES, plain
 from tsevaluate.io.layouts.roles import holds_labels
-from tsevaluate.io.layouts.sheets import to_sheets
+from tsevaluate.io.layouts.steps import to_role_tables
 from tsevaluate.io.layouts.totals import drop_summaries
 from tsevaluate.io.readers.dates import read_times
 from tsevaluate.io.readers.formats import read_bytes, read_file
@@ -35,12 +35,12 @@ def read_all(source: Any, history: Any, options: ReadOptions) -> list[RoleTable]
     """Forecasts and their history, read together: some layouts can only be told from the two side by side."""
     forecasts, histories = read_tables(source, options), read_tables(history, options)
     refuse_unused_options([*forecasts, *histories])
-    return to_sheets(forecasts, histories, complete=True)
+    return to_role_tables(forecasts, histories, complete=True)
 
 
 def read_history(source: Any, options: ReadOptions | None = None) -> list[RoleTable]:
     """The actuals in a source. Other numeric columns become extras. A mapped name that it lacks is passed over."""
-    return to_sheets([], read_tables(source, options or ReadOptions()), complete=False)
+    return to_role_tables([], read_tables(source, options or ReadOptions()), complete=False)
 
 
 def read_table(source: Any, options: ReadOptions | None = None) -> pl.DataFrame:

@@ -102,9 +102,11 @@ def join(sheets: Sequence[RoleTable], options: JoinOptions, whole: Extent | None
     with_origins = [part.sheet.origin is not None or part.sheet.horizon is not None for part in parts]
     models, quantiles = _models(wide, options.sort_quantiles)
     limits.MODELS.check(len(models), name)
+    stated_origins = any(with_origins) or any(part.sheet.one_origin for part in parts)
     table = Forecasts(
         *(name, calendar, keys, wide.series, wide.origin, wide.time, wide.actual, models, quantiles, wide.extras, past),
-        stated_origins=any(with_origins) or any(part.sheet.one_origin for part in parts),
+        stated_origins=stated_origins,
+        horizon_assumed=h is None and not stated_origins,
         scale_from_first_sale=any(sheet.scale_from_first_sale for sheet in sheets),
         dropped=dict(dropped),
         notes=tuple(dict.fromkeys(notes)),

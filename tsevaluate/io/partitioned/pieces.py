@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from tsevaluate.io.layouts.sheets import refuse_empty
+from tsevaluate.io.layouts.steps import refuse_empty
 from tsevaluate.io.readers.columnar import parquet_shape, read_parquet_rows
 from tsevaluate.io.readers.formats import read_file
 from tsevaluate.io.readers.options import ReadOptions

@@ -11,7 +11,7 @@ import polars as pl
 from tsevaluate.errors import InputError, listing
 from tsevaluate.io.layouts.names import ALIASES, plain
 from tsevaluate.io.layouts.samples import may_hold_samples
-from tsevaluate.io.layouts.sheets import to_sheets
+from tsevaluate.io.layouts.steps import to_role_tables
 from tsevaluate.io.partitioned.pieces import FILE, Inventory, Piece, Rows, Stack, stacked
 from tsevaluate.io.partitioned.workers import Workers
 from tsevaluate.io.readers.table import Table
@@ -61,7 +61,7 @@ def understand(inventory: Inventory, workers: Workers) -> InferredSchema | None:
     labels = [*ALIASES["model"], *([plain(stated)] if isinstance(stated, str) else [])]
     job = partial(_sample, min(1, SAMPLE_CELLS / inventory.cells), labels)
     sample = stacked(workers.map(job, [[piece] for piece in inventory.pieces]))
-    if any(may_hold_samples(frame.columns) for frame in sample.values()):
+    if any(may_hold_samples(frame.columns, options) for frame in sample.values()):
         return None
     sheets = _read(sample, dict(enumerate(inventory.stacks)), inventory.names, lambda sheets: sheets)
     by_name: dict[str, list[RoleTable]] = {}
@@ -130,7 +130,7 @@ def _read(rows: Rows, stacks: dict[int, Stack], files: Sequence[str], use: Calla
         found: tuple[list[Table], list[Table]] = [], []
         for at, frame in rows.items():
             found[stacks[at].history].extend(tables_of(stacks[at], frame))
-        return use(to_sheets(*found, complete=True))
+        return use(to_role_tables(*found, complete=True))
 
     try:
         return attempt(lambda stack, frame: [stack.table(frame)])
