@@ -99,20 +99,28 @@ def origin_test(
     critical = long_run.reference.critical(level)
     scaled = values / np.where(spread > 0, spread, 1)
     skew = skew and not (shortness and n < fitted.FEWEST_FOR_SKEW and costly is None)
-    lean = np.einsum("i...,i...,i...->...", scaled, scaled, scaled) / (6 * n**1.5) if skew else 0.0
-    lean *= min(1, (Student().critical(level) + 1) / critical)  # the expansion does not hold far past the normal value
-    lean_low, lean_high = np.maximum(0, -lean), np.maximum(0, lean)
+    skew_correction = np.einsum("i...,i...,i...->...", scaled, scaled, scaled) / (6 * n**1.5) if skew else 0.0
+    skew_correction *= min(
+        1, (Student().critical(level) + 1) / critical
+    )  # the expansion does not hold far past the normal value
+    skew_correction_low, skew_correction_high = np.maximum(0, -skew_correction), np.maximum(0, skew_correction)
     if costly is not None:
-        lean_low = np.maximum(lean_low, _lean_of_unseen_tail(costly[0], costly[1], starts, overlap, error))
-        lean_high = np.maximum(lean_high, _lean_of_unseen_tail(costly[1], costly[0], starts, overlap, error))
+        skew_correction_low = np.maximum(
+            skew_correction_low, _skew_correction_for_unseen_tail(costly[0], costly[1], starts, overlap, error)
+        )
+        skew_correction_high = np.maximum(
+            skew_correction_high, _skew_correction_for_unseen_tail(costly[1], costly[0], starts, overlap, error)
+        )
 
     statistic = studentize(estimate, error)
-    pvalue = long_run.reference.tail(_lower_for_skew(np.abs(statistic), np.where(estimate > 0, lean_low, lean_high)))
+    pvalue = long_run.reference.tail(
+        _lower_for_skew(np.abs(statistic), np.where(estimate > 0, skew_correction_low, skew_correction_high))
+    )
     method = long_run.method + (f"; {origins:,} uneven origins merged into {n:,} groups" if n < origins else "")
     result = OriginTest(
         estimate=figure(estimate),
-        low=figure(estimate - error * _raise_for_skew(critical, lean_low)),
-        high=figure(estimate + error * _raise_for_skew(critical, lean_high)),
+        low=figure(estimate - error * _raise_for_skew(critical, skew_correction_low)),
+        high=figure(estimate + error * _raise_for_skew(critical, skew_correction_high)),
         pvalue=figure(anytime_pvalue(pvalue, n / overlap) if standing else pvalue),
         standard_error=figure(error),
         n=n,
@@ -178,7 +186,9 @@ def _with_drift(
     unsteady = np.divide(swing, fitted.UNSTEADY_SWING * loss, out=np.ones(np.shape(swing)), where=loss > 0)
     fit_weight = 1 - shortness * np.maximum(0, 1 - unsteady**2)
     margin = fitted.PERSISTENCE_MARGIN_OF_GAINS if fewest_terms and can_fit_persistence(len(values), overlap) else 0.0
-    long_run = ewc(values, overlap, level, wary=margin, fewest_terms=fewest_terms, fit_weight=fit_weight)
+    long_run = ewc(
+        values, overlap, level, wary=margin, fewest_terms=fewest_terms, fit_weight=fit_weight
+    )
     # The allowance is not estimated from the gains, so it owes nothing for their few degrees of freedom. Dividing by
     # the usual critical value gives it the same width in a 95% interval, however many there are.
     drift = overlap**fitted.DRIFT_PER_OVERLAP * (
@@ -208,7 +218,7 @@ def _without_size_trend(values: np.ndarray, estimate: np.ndarray, excess: np.nda
     return values - np.multiply.outer(excess, slope, out=np.empty_like(values)) if slope.any() else values
 
 
-def _lean_of_unseen_tail(
+def _skew_correction_for_unseen_tail(
     own: np.ndarray, other: np.ndarray, starts: np.ndarray, overlap: float, error: np.ndarray
 ) -> np.ndarray:
     """A sample that has missed the costly tail shows neither its cost nor its skew, and flatters the bolder model.
@@ -225,12 +235,12 @@ def _lean_of_unseen_tail(
     return allowance * exposed * relative / (2 * np.where(error > 0, error, np.inf))
 
 
-def _raise_for_skew(critical: float, lean: Any) -> np.ndarray:
+def _raise_for_skew(critical: float, skew_correction: Any) -> np.ndarray:
     """The first Edgeworth term of a studentized mean (Hall, 1992), for the bound that the skew works against."""
-    return critical + lean * (2 * critical**2 + 1)
+    return critical + skew_correction * (2 * critical**2 + 1)
 
 
-def _lower_for_skew(statistic: np.ndarray, lean: Any) -> np.ndarray:
+def _lower_for_skew(statistic: np.ndarray, skew_correction: Any) -> np.ndarray:
     """The inverse of `_raise_for_skew`."""
-    excess = np.minimum(np.maximum(statistic - lean, 0), 1e300)
-    return np.where(np.isinf(statistic), np.inf, 2 * excess / (1 + np.sqrt(1 + 8 * lean * excess)))
+    excess = np.minimum(np.maximum(statistic - skew_correction, 0), 1e300)
+    return np.where(np.isinf(statistic), np.inf, 2 * excess / (1 + np.sqrt(1 + 8 * skew_correction * excess)))

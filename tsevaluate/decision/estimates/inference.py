@@ -42,6 +42,7 @@ class Estimate:
     method: str = ""
     test: OriginTest | None = None  # by the cosine variance, whatever gave the interval: planning needs it
     methods: Sequence[str] = ()  # by column, where they may differ from `method`
+    resampled: bool = False  # a bootstrap gave the interval
 
     @classmethod
     def unknown(cls) -> "Estimate":
@@ -58,7 +59,8 @@ class Estimate:
         """The reference's improvement on the model."""
         ends = 0.0 - self.estimate, 0.0 - self.high, 0.0 - self.low
         scores = self.reference, self.value
-        return Estimate(*ends, self.pvalue, *scores, self.rows, method=self.method, methods=self.methods)
+        how: dict[str, Any] = {"method": self.method, "methods": self.methods, "resampled": self.resampled}
+        return Estimate(*ends, self.pvalue, *scores, self.rows, **how)
 
     def column(self, position: int) -> "Estimate":
         return self.columns([position])[0]
@@ -67,7 +69,9 @@ class Estimate:
         """From figures that are arrays, an estimate for each position."""
         figures = np.array([getattr(self, name)[positions] for name in _FIGURES], float)
         methods = np.array(self.methods, object)[positions] if self.methods else [self.method] * figures.shape[1]
-        named: list[dict[str, Any]] = [{"method": method, "test": self.test} for method in methods]
+        named: list[dict[str, Any]] = [
+            {"method": method, "test": self.test, "resampled": self.resampled} for method in methods
+        ]
         return [Estimate(*own, **rest) for own, rest in zip(figures.T.tolist(), named, strict=True)]
 
 
@@ -115,7 +119,9 @@ class Inference:
             # A signal for h periods also persists for about h. Blocks sized for h alone promoted the best of 100
             # equal signals 5% of the time at h = 21.
             bounds = bootstrap_bounds(metric, linearised, own, other, self.plan.policy, 2 * test.overlap - 1, among)
-            return replace(result, low=bounds.low, high=bounds.high, pvalue=bounds.pvalue, methods=bounds.methods)
+            return replace(
+                result, low=bounds.low, high=bounds.high, pvalue=bounds.pvalue, methods=bounds.methods, resampled=True
+            )
         if other is None:
             return _with_room_for_unseen(result, own, test.alpha) if metric.unit == "share" else result
         # Given weights are those of a breakdown, which decides nothing and may have a column for every series.
@@ -232,7 +238,8 @@ class Inference:
         assert test is not None
         low, high, pvalue = np.full((3, own.shape[2]), np.nan)
         method = "too few origins for a path statistic"
-        if test.n >= max(_FEWEST_FOR_BOOTSTRAP, 3 * test.overlap, metric.shortest_path):
+        resampled = test.n >= max(_FEWEST_FOR_BOOTSTRAP, 3 * test.overlap, metric.shortest_path)
+        if resampled:
             alpha = level_of_look(test.alpha, n / test.overlap, test.standing)
             # A percentile interval takes its spread as known. Widen it by as much as Student's t is wider than normal.
             normal, student = Student(), Student(test.dof)
@@ -252,7 +259,7 @@ class Inference:
                 drawn = bootstrap_paths(samples, statistic, stretch=stretch, **draws)
                 low[column], high[column], method = drawn.low, drawn.high, drawn.method
                 pvalue[column] = min(1, student.tail(normal.critical(drawn.pvalue)) * self.plan.policy.alpha / alpha)
-        return replace(result, low=low, high=high, pvalue=pvalue, method=method, test=None)
+        return replace(result, low=low, high=high, pvalue=pvalue, method=method, test=None, resampled=resampled)
 
 
 def _finite(influence: np.ndarray) -> np.ndarray:

@@ -50,7 +50,7 @@ class Pair:
         costly = self.costly and (self.costly[1], self.costly[0])
         return replace(self, own=self.other, other=self.own, costly=costly)
 
-    def only(self, chosen: np.ndarray) -> "Pair":
+    def only(self, chosen: np.ndarray | np.bool) -> "Pair":
         costly = self.costly and (self.costly[0][..., chosen], self.costly[1][..., chosen])
         own, other, columns = self.own[..., chosen], self.other[..., chosen], self.columns[chosen]
         return replace(self, own=own, other=other, costly=costly, columns=columns)
