@@ -8,9 +8,9 @@ import numpy as np
 
 from tsevaluate.stats import fitted
 from tsevaluate.stats.inputs import without_noise
+from tsevaluate.stats.multiple_testing import anytime_pvalue, level_of_look
 from tsevaluate.stats.reference import Student, studentize, with_sign_bound
 from tsevaluate.stats.results import Figure, figure
-from tsevaluate.stats.sequence import anytime_pvalue, level_of_look
 from tsevaluate.stats.variance import USUAL_LEVEL, LongRun, can_fit_persistence, ewc, has_few_origins
 
 
@@ -186,9 +186,7 @@ def _with_drift(
     unsteady = np.divide(swing, fitted.UNSTEADY_SWING * loss, out=np.ones(np.shape(swing)), where=loss > 0)
     fit_weight = 1 - shortness * np.maximum(0, 1 - unsteady**2)
     margin = fitted.PERSISTENCE_MARGIN_OF_GAINS if fewest_terms and can_fit_persistence(len(values), overlap) else 0.0
-    long_run = ewc(
-        values, overlap, level, wary=margin, fewest_terms=fewest_terms, fit_weight=fit_weight
-    )
+    long_run = ewc(values, overlap, level, wary=margin, fewest_terms=fewest_terms, fit_weight=fit_weight)
     # The allowance is not estimated from the gains, so it owes nothing for their few degrees of freedom. Dividing by
     # the usual critical value gives it the same width in a 95% interval, however many there are.
     drift = overlap**fitted.DRIFT_PER_OVERLAP * (

@@ -74,7 +74,7 @@ def _size(plan: Plan, found: Estimate, difference: float) -> str:
 
 
 def _comes_from_a_backtest(plan: Plan, task: EvaluationTask) -> bool:
-    return task.kind == "forecasts" and plan.unit is None
+    return task.has_series and plan.unit is None
 
 
 def _backtest_call(plan: Plan, origins: int, spaced_as_now: bool = True) -> str:

@@ -14,10 +14,9 @@ from tsevaluate.decision.planning.plan import Plan
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.stats.influence import Linearised
 from tsevaluate.stats.intervals import bootstrap_paths
+from tsevaluate.stats.multiple_testing import level_of_look
 from tsevaluate.stats.origins import OriginTest, origin_test
-from tsevaluate.stats.reference import Student
-from tsevaluate.stats.sequence import level_of_look
-from tsevaluate.stats.shares import wilson
+from tsevaluate.stats.reference import Student, wilson
 
 ROUNDING = 1e-6  # of a score: errors are small differences of large numbers, often stored in single precision
 _FEWEST_FOR_BOOTSTRAP = 24  # origins, and at least three holding periods

@@ -7,9 +7,9 @@ from itertools import product
 import numpy as np
 
 from tsevaluate.scoring.metric import Metric
+from tsevaluate.stats.multiple_testing import level_of_look
 from tsevaluate.stats.origins import OriginTest
 from tsevaluate.stats.outliers import broken_origins, capped_gains, growth_trend, sure_share
-from tsevaluate.stats.sequence import level_of_look
 
 Costly = tuple[np.ndarray, np.ndarray] | None  # the sums of `Plan.costly_extra`: the models', and the reference's
 
