@@ -67,7 +67,6 @@ CELLS = [
 OPTIONS = [
     *({"decimal": ","}, {"decimal": "."}, {"dates": "dmy"}, {"dates": "ymd"}, {"dates": "excel"}, {"dates": "%Y%m"}),
     *({"timezone": "Europe/Berlin"}, {"h": 3}, {"vintage": 1}, {"separator": ";"}, {"encoding": "utf-16"}),
-    {"known_models": ["v1", "time", "a"]},
 ]
 ROLES = ("series", "time", "origin", "issued", "horizon", "actual", "model", "forecast", "level", "vintage", "models")
 

@@ -3,17 +3,20 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import date
 from functools import partial
-from typing import Any
+from numbers import Real
+from typing import Any, Literal, Unpack
 
 from tsevaluate.api.decision import Decision
 from tsevaluate.api.hints import column_hints
-from tsevaluate.api.loading import refuse_unknown_keywords
+from tsevaluate.api.loading import ColumnRoles, refuse_unknown_keywords
 from tsevaluate.api.parts import context_parts, opened
-from tsevaluate.api.reproducing import DATA, MARKETS
+from tsevaluate.api.reproducing import MARKETS
+from tsevaluate.api.settings import DATA, MAY_BE_TABLES
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.decision.decide import decide
-from tsevaluate.decision.planning.task import EvaluationTask
+from tsevaluate.decision.judging.task import EvaluationTask
 from tsevaluate.decision.results.record import Record
 from tsevaluate.decision.rules.lock import Locked, check_lock
 from tsevaluate.decision.rules.periods import now
@@ -21,6 +24,7 @@ from tsevaluate.decision.rules.policy import Policy, When
 from tsevaluate.decision.rules.reading import KEYWORDS, read_policy
 from tsevaluate.domains.demand.task import demand_task, prepare_part, settings_of
 from tsevaluate.domains.events.task import are_events, event_columns, event_task, names_events
+from tsevaluate.keywords import CompareKeywords
 from tsevaluate.scoring.catalogue import OF_TRADING, MetricLike, find_metric
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.metric import Metric
@@ -33,19 +37,62 @@ def compare(
     candidates: str | Sequence[str] | None = None,
     metric: MetricLike | None = None,
     *,
-    policy: Any = None,
+    policy: str | os.PathLike[str] | Mapping[str, Any] | Policy | None = None,
+    history: Any = None,
+    columns: ColumnRoles | None = None,
+    h: int | None = None,
+    shortage_cost: float | str | None = None,
+    excess_cost: float | str | None = None,
+    forecasts_are: Literal["orders", "means"] | None = None,
+    min_improvement: float | None = None,
     metrics: Sequence[Metric] = (),
-    as_of: When | None = None,
+    as_of: When | date | None = None,
     cluster: Any = None,
-    **options: Any,
+    **options: Unpack[CompareKeywords],
 ) -> Decision:
     """Should a candidate replace the incumbent? Accept, reject or inconclusive, with the evidence.
 
-    `forecasts` is a `Forecasts`, or anything that `load` takes. `policy` is a TOML file or a mapping. `options` are
-    `load`'s keywords, and any key of a policy or its objective, such as `shortage_cost` or `min_improvement`.
-    `metrics` holds your own metrics, for a policy to name. `as_of` stands in for today in `max_staleness`.
-    Large Parquet is reduced a part at a time: here, or on `cluster`, a Dask client or a scheduler's address.
+    Parameters
+    ----------
+    forecasts : Forecasts, or anything that `load` takes
+        The models' forecasts, and the actuals.
+    incumbent : str, optional
+        The model in use, or a baseline. Without one, candidates are judged against the baselines.
+    candidates : str or sequence of str, optional
+        By default, every other model.
+    metric : str, Metric or function, optional
+        What to judge on. By default cost if costs are given, or an error that suits the data.
+    policy : path or mapping, optional
+        The rule that was agreed beforehand, as in docs/policy.md. Keywords override its keys.
+    history : path, frame or list of them, optional
+        Earlier actuals, for baselines and scales.
+    columns : mapping, optional
+        A column's name by its role, such as ``{"actual": "Sales"}``. Other roles are worked out.
+    h : int, optional
+        How many steps ahead a table with no origins was forecast.
+    shortage_cost, excess_cost : float or str, optional
+        The cost of a unit short and of a unit over: a number, or a column's name.
+    forecasts_are : {"orders", "means"}, optional
+        Orders are costed as given, and means get a safety stock. It is needed where the two costs differ.
+    min_improvement : float, optional
+        The least gain worth a change, as a share of the incumbent's loss: 0.02 is 2%.
+    metrics : sequence of Metric
+        Your own metrics, for a policy to name.
+    as_of : date, str or int, optional
+        Stands in for today in `max_staleness`.
+    cluster : Dask client or str, optional
+        Where large Parquet is reduced, a part at a time. By default, on this machine.
+    **options
+        The other keywords of `load`, and any key of a policy or of its [objective], [events] or [trading], such as
+        `alpha`, `baselines`, `since` or `constraints`.
 
+    Returns
+    -------
+    Decision
+        Its `verdict` is "accept", "reject" or "inconclusive". Print it, or `save` it as a report.
+
+    Examples
+    --------
     >>> import numpy as np, polars as pl, tsevaluate as tse
     >>> actual, old, new = np.random.default_rng(0).normal(size=(3, 200)) * [[9], [2], [1]]
     >>> table = pl.DataFrame({"time": range(200), "actual": actual, "v1": actual + old, "v2": actual + new})
@@ -53,7 +100,16 @@ def compare(
     >>> decision.verdict, decision.selected
     ('accept', 'v2')
     """
-    keywords, loading, custom = sort_keywords(metric, metrics, options)
+    named = {
+        "history": history,
+        "columns": columns,
+        "h": h,
+        "shortage_cost": shortage_cost,
+        "excess_cost": excess_cost,
+        "forecasts_are": forecasts_are,
+        "min_improvement": min_improvement,
+    }
+    keywords, loading, custom = sort_keywords(metric, metrics, {**named, **options})
     applied, locked = applied_policy(policy, incumbent=incumbent, candidates=candidates, **keywords)
     record = judge(forecasts, applied, loading, custom, locked, now() if as_of is None else as_of, cluster)
     return Decision.of(record, forecasts, loading, policy)
@@ -68,8 +124,9 @@ def sort_keywords(
     if metric is not None and not isinstance(metric, str):
         own = find_metric(metric)
         custom[own.name], metric = own, own.name
-    keywords = {key: value for key, value in options.items() if key in KEYWORDS}
-    loading = {key: value for key, value in options.items() if key not in KEYWORDS and value is not None}
+    tables = [key for key in MAY_BE_TABLES if not isinstance(options.get(key), Real | None)]
+    keywords = {key: value for key, value in options.items() if key in KEYWORDS and key not in tables}
+    loading = {key: value for key, value in options.items() if key not in keywords and value is not None}
     return {"metric": metric, **keywords}, loading, custom
 
 
@@ -84,7 +141,7 @@ def judge(
     loading: Mapping[str, Any],
     custom: Mapping[str, Metric],
     locked: Locked | None,
-    as_of: When | None,
+    as_of: Any,
     cluster: Any = None,
 ) -> Record:
     with task_of(source, policy, loading, custom, cluster) as task:

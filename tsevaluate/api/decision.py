@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tsevaluate.api.loading import is_pandas
-from tsevaluate.api.reproducing import DATA, note_inputs
+from tsevaluate.api.reproducing import note_inputs
+from tsevaluate.api.settings import DATA
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.decision.results.record import Record, Verdict, from_json, to_json
 from tsevaluate.errors import InputError, unknown

@@ -1,13 +1,13 @@
 """`inspect`: how files and frames were understood."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Unpack
 
-from tsevaluate.api.loading import ColumnRoles, read, read_options
+from tsevaluate.api.loading import ColumnRoles, join_options, read, read_options
 from tsevaluate.errors import InputError
 from tsevaluate.io.joining.assemble import assemble_history
-from tsevaluate.io.joining.options import AbsentActuals, JoinOptions, Totals, Vintage
 from tsevaluate.io.outline import SourceOutline, TableOutline, outline_sources, outline_table
+from tsevaluate.keywords import ReadingKeywords
 from tsevaluate.report.inspection import inspection_text
 from tsevaluate.report.text import printable
 
@@ -34,25 +34,40 @@ def inspect(
     history: Any = None,
     columns: ColumnRoles | None = None,
     h: int | None = None,
-    *,
-    vintage: Vintage = "latest",
-    sort_quantiles: bool = False,
-    absent_actuals: AbsentActuals | None = None,
-    totals: Totals | None = None,
-    tags: Any = None,
-    **reading: Any,
+    **reading: Unpack[ReadingKeywords],
 ) -> Inspection:
     """Show what `load` makes of the same arguments: roles, models, calendar, origins, horizons, gaps, dropped rows.
 
+    Parameters
+    ----------
+    source : path, frame, or a list or mapping of them
+        Forecasts and actuals, or a history alone.
+    history : path, frame or list of them, optional
+        Earlier actuals, for baselines and scales.
+    columns : mapping, optional
+        A column's name by its role, such as ``{"actual": "Sales"}``. Other roles are worked out.
+    h : int, optional
+        How many steps ahead a table with no origins was forecast.
+    **reading
+        The other keywords of `load`.
+
+    Returns
+    -------
+    Inspection
+        Print it, or read `sources`, `table` and `notes`. Where the sources make no table, `problem` says why.
+
+    Examples
+    --------
     >>> import polars as pl, tsevaluate as tse
     >>> seen = tse.inspect(pl.DataFrame({"ds": ["2024-10", "2024-11"], "y": [5, 7], "v1": [4, 9]}))
     >>> seen.sources[0].roles, seen.table.step
     ({'time': ['ds'], 'actual': ['y'], 'models': ['v1']}, 'month')
     """
-    found = read(source, history, read_options(columns, reading))
+    loading = {"columns": columns, "h": h, **reading}
+    found = read(source, history, read_options(loading))
     sheets = found.sheets
     try:
-        options = JoinOptions(h, vintage, sort_quantiles, absent_actuals, totals, tags)
+        options = join_options(loading)
         if all(sheet.is_history for sheet in sheets):
             table = assemble_history(sheets, options, newest=True)
         else:

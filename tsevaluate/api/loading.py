@@ -3,18 +3,19 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Any, Unpack
 
+from tsevaluate.api.settings import OF_HISTORY, OF_LOAD
 from tsevaluate.backtesting import saved
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.errors import InputError, listing, unknown
 from tsevaluate.io.joining.assemble import assemble, assemble_history
-from tsevaluate.io.joining.options import AbsentActuals, JoinOptions, Totals, Vintage
+from tsevaluate.io.joining.options import JoinOptions
 from tsevaluate.io.role_table import RoleTable
 from tsevaluate.io.sources import ReadOptions, files_in, read_all
+from tsevaluate.keywords import HistoryKeywords, ReadingKeywords
 
 ColumnRoles = Mapping[str, str | Sequence[str]]
-_OWN_KEYWORDS = ("history", "columns", *(field.name for field in fields(JoinOptions)))
 
 
 def load(
@@ -22,29 +23,44 @@ def load(
     history: Any = None,
     columns: ColumnRoles | None = None,
     h: int | None = None,
-    *,
-    vintage: Vintage = "latest",
-    sort_quantiles: bool = False,
-    absent_actuals: AbsentActuals | None = None,
-    totals: Totals | None = None,
-    tags: Any = None,
-    **reading: Any,
+    **reading: Unpack[ReadingKeywords],
 ) -> Forecasts:
     """Read forecasts and their actuals from files or frames, and check them once.
 
-    `history` holds earlier actuals, for baselines and scales. `columns` maps a role to a column's name. A table with
-    no origins was forecast `h` steps ahead. `reading` settles how text is read: see docs/input.md.
+    Parameters
+    ----------
+    source : path, frame, or a list or mapping of them
+        Forecasts and actuals, in any layout of docs/input.md. A path may be a folder or a pattern.
+    history : path, frame or list of them, optional
+        Earlier actuals, for baselines and scales.
+    columns : mapping, optional
+        A column's name by its role, such as ``{"actual": "Sales"}``. Other roles are worked out.
+    h : int, optional
+        How many steps ahead a table with no origins was forecast.
+    **reading
+        `absent_actuals` says whether a time with no actual is "zero" or "unknown", where the values allow both.
+        Series that total other series are left out, unless `totals` is "keep" or "only". They are found from their
+        actuals, or from `tags`, the ids at each level of a hierarchy. `vintage` chooses among revised actuals, and
+        `sort_quantiles` sorts quantiles that cross. `sheet`, `separator`, `decimal`, `dates`, `timezone`, `encoding`
+        and `interval_width` say what a file leaves open. See docs/input.md and docs/actuals.md.
 
-    `absent_actuals` says whether a time with no actual is "zero" or "unknown", where the values allow both. Series
-    that total other series are left out, unless `totals` is "keep" or "only". They are found from their actuals, or
-    from `tags`, the ids at each level as hierarchicalforecast gives them. See docs/actuals.md.
+    Returns
+    -------
+    Forecasts
+        The checked table. Its `notes` say what was chosen in reading it.
 
+    Examples
+    --------
     >>> import polars as pl, tsevaluate as tse
     >>> tse.load(pl.DataFrame({"time": ["2024-10", "2024-11"], "actual": [5, 7], "v1": [4, 9]}))
     Forecasts(2 rows, 1 series, 2 origins, step: month, models: ['v1'])
     """
-    options = JoinOptions(h, vintage, sort_quantiles, absent_actuals, totals, tags)
-    return read(source, history, read_options(columns, reading)).join(options)
+    return _load(source, {"history": history, "columns": columns, "h": h, **reading})
+
+
+def _load(source: Any, loading: Mapping[str, Any], **hints: Any) -> Forecasts:
+    joining = join_options(loading)
+    return read(source, loading.get("history"), read_options(loading, **hints)).join(joining)
 
 
 @dataclass(frozen=True)
@@ -76,40 +92,42 @@ def read(source: Any, history: Any, options: ReadOptions) -> Reading:
     return Reading(sheets, backtests, tuple(map(os.path.abspath, files_in([source, history]))), is_pandas(source))
 
 
-def load_history(
-    source: Any,
-    columns: ColumnRoles | None = None,
-    *,
-    absent_actuals: AbsentActuals | None = None,
-    totals: Totals | None = None,
-    tags: Any = None,
-    **reading: Any,
-) -> Forecasts:
+def load_history(source: Any, columns: ColumnRoles | None = None, **reading: Unpack[HistoryKeywords]) -> Forecasts:
     """A history alone, as a table with no models."""
-    if unusable := [name for name in reading if name in _OWN_KEYWORDS]:
-        raise InputError(f"{listing(unusable)} cannot apply to a history alone. Remove it.")
-    options = JoinOptions(absent_actuals=absent_actuals, totals=totals, tags=tags)
-    table = assemble_history(read_all(None, source, read_options(columns, reading)), options)
+    if unusable := [f"{name}=" for name in reading if name in OF_LOAD and name not in OF_HISTORY]:
+        raise InputError(f"{' and '.join(unusable)} cannot apply to a history alone. Remove it.")
+    joining = join_options(reading)
+    table = assemble_history(read_all(None, source, read_options({"columns": columns, **reading})), joining)
     return replace(table, pandas=is_pandas(source))
 
 
-def as_forecasts(source: Any, loading: Mapping[str, Any], **hints: Sequence[str]) -> Forecasts:
+def as_forecasts(source: Any, loading: Mapping[str, Any], **hints: Any) -> Forecasts:
     """A table as it is, or loaded with these keywords. `hints` names columns that are known to be models, or not."""
     if not isinstance(source, Forecasts):
-        return load(source, **{**hints, **loading})
+        return _load(source, loading, **hints)
     if given := [name for name, value in loading.items() if value is not None]:
         raise InputError(f"{listing(given)} cannot apply to a table that is already loaded. Give it to load().")
     return source
 
 
-def read_options(columns: ColumnRoles | None, reading: Mapping[str, Any]) -> ReadOptions:
-    refuse_unknown_keywords(reading)
-    return ReadOptions(columns=columns or {}, **reading)
+def read_options(loading: Mapping[str, Any], **hints: Any) -> ReadOptions:
+    """Of the keywords of `load`, those for reading one file."""
+    refuse_unknown_keywords(loading)
+    return ReadOptions(**{"columns": {}, **hints, **fields_given(ReadOptions, loading)})
+
+
+def join_options(loading: Mapping[str, Any]) -> JoinOptions:
+    return JoinOptions(**fields_given(JoinOptions, loading))
+
+
+def fields_given(options: type, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords that are fields of this dataclass. None stands for the default."""
+    return {own.name: keywords[own.name] for own in fields(options) if keywords.get(own.name) is not None}
 
 
 def refuse_unknown_keywords(given: Iterable[str], others: Iterable[str] = ()) -> None:
     """`others` are the keywords that the caller takes beside those of `load`."""
-    known = dict.fromkeys([*others, *_OWN_KEYWORDS, *(field.name for field in fields(ReadOptions))])
+    known = dict.fromkeys([*others, *OF_LOAD])
     for name in given:
         if name not in known:
             raise unknown("keyword", name, known)

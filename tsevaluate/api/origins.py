@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
@@ -19,16 +19,36 @@ from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.grouped_sums import SumsSubset
 from tsevaluate.decision.rules.reading import read_policy
 from tsevaluate.errors import InputError, LeftOutWarning
+from tsevaluate.keywords import ChainKeywords
 from tsevaluate.scoring.catalogue import MetricLike, find_metric
 
 
-def value_added(forecasts: Any, chain: Sequence[str], metric: MetricLike | None = None, **options: Any) -> Any:
+def value_added(
+    forecasts: Any, chain: Sequence[str], metric: MetricLike | None = None, **options: Unpack[ChainKeywords]
+) -> Any:
     """Forecast value added: what each step of a process gains on the step before it, such as a planner's override.
 
-    `chain` names models or baselines in order. All are scored on the rows that they share, so the gains add up, and
-    their intervals hold together. Where a step is blank, it leaves the forecast of the model before it as it was.
-    `options` are `compare`'s.
+    All steps are scored on the rows that they share, so the gains add up, and their intervals hold together. Where a
+    step is blank, it leaves the forecast of the model before it as it was.
 
+    Parameters
+    ----------
+    forecasts : Forecasts, or anything that `load` takes
+        The forecasts of each step, and the actuals.
+    chain : sequence of str
+        Two or more models or baselines, in the order of the process.
+    metric : str, Metric or function, optional
+        By default, the one that `compare` would choose.
+    **options
+        The keywords of `load`, and a policy's keys as `compare` takes them.
+
+    Returns
+    -------
+    DataFrame
+        A row for each step: its score, its gain over the step before, that gain's interval and its p-value.
+
+    Examples
+    --------
     >>> import tsevaluate as tse
     >>> steps = tse.value_added(tse.simulated_demand()[0], ["naive", "v1", "v2"], "mae")
     >>> steps.columns
@@ -64,7 +84,7 @@ def _carried_on(chain: Sequence[str], table: Forecasts) -> Forecasts:
 
 
 def losses_by_origin(
-    table: Forecasts, benchmark: str | None, metric: MetricLike | None = None, models: Any = None, **options: Any
+    table: Forecasts, benchmark: str | None, metric: MetricLike | None, models: Any, options: Mapping[str, Any]
 ) -> tuple[dict[str, np.ndarray], int]:
     """A series for each model whose mean is its pooled loss, to first order, and how many of its entries overlap."""
     others = [model for model in as_list(models) if model != benchmark]
@@ -73,7 +93,7 @@ def losses_by_origin(
 
 
 def losses_by_series(
-    table: Forecasts, metric: MetricLike = "mae", models: Any = None, **options: Any
+    table: Forecasts, metric: MetricLike, models: Any, options: Mapping[str, Any]
 ) -> dict[str, np.ndarray]:
     chosen = find_metric(metric)
     _, frame, notes = score_with_notes(table, [chosen], ["series"], models, options)

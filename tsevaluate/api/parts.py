@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
-from tsevaluate.api.loading import as_backtested, as_forecasts, is_pandas, read_options
+from tsevaluate.api.loading import as_backtested, as_forecasts, is_pandas, join_options, read_options
 from tsevaluate.backtesting import saved
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.errors import InputError
-from tsevaluate.io.joining.options import JoinOptions
 from tsevaluate.io.partitioned.partitions import Partitions, partition
 from tsevaluate.io.partitioned.pieces import take_inventory
 from tsevaluate.io.partitioned.sampling import understand
@@ -44,25 +43,27 @@ def opened(
     if cells > (MEMORY_CELLS if cluster is None else 0):
         if not (obstacle := needs_all_rows(None)):
             with workers_on(cluster) as workers:
-                parts = _partitioned(source, {**hints, **loading}, workers)
+                parts = _partitioned(source, loading, hints, workers)
                 obstacle = needs_all_rows(parts.part(0)) if parts else "A table with no series column"
                 if parts and not obstacle:
                     yield parts
                     return
         if cells > MOST_CELLS_AT_ONCE:
+            rest = " with the rest" if len(files) > 1 else ""
             raise InputError(
-                f"{obstacle} needs all rows in memory at once, and {files[0]}{' with the rest' * (len(files) > 1)} has "
+                f"{obstacle} needs all rows in memory at once, and {files[0]}{rest} has "
                 f"{cells:,} cells, past the limit of {MOST_CELLS_AT_ONCE:,}. Give fewer dates or columns, or where "
                 "there is the memory for it, read the table with tse.load() first."
             )
     yield as_forecasts(source, loading, **hints)
 
 
-def _partitioned(source: Any, keywords: dict[str, Any], workers: Workers) -> Partitions | None:
+def _partitioned(
+    source: Any, loading: Mapping[str, Any], hints: Mapping[str, Any], workers: Workers
+) -> Partitions | None:
     """What `load` does, a part at a time."""
-    joining = JoinOptions(**{own.name: keywords.pop(own.name) for own in fields(JoinOptions) if own.name in keywords})
-    backtests, history = saved.saved_in(source), keywords.pop("history", None)
-    options = saved.with_roles(read_options(keywords.pop("columns", None), keywords), backtests)
+    joining, backtests, history = join_options(loading), saved.saved_in(source), loading.get("history")
+    options = saved.with_roles(read_options(loading, **hints), backtests)
     inventory = take_inventory(source, saved.histories(backtests) if history is None else history, options, PART_CELLS)
     if not (understood := understand(inventory, workers)):
         return None

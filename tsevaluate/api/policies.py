@@ -2,17 +2,23 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from tsevaluate.api.loading import as_forecasts
 from tsevaluate.domains.policy_template import models_of, policy_text
 from tsevaluate.errors import InputError
 from tsevaluate.io.version_order import in_order
 from tsevaluate.io.writing import PathLike, write_whole
+from tsevaluate.keywords import LoadKeywords
 
 
 def write_policy(
-    forecasts: Any, path: PathLike, *, incumbent: str | None = None, scheduled: bool = False, **loading: Any
+    forecasts: Any,
+    path: PathLike,
+    *,
+    incumbent: str | None = None,
+    scheduled: bool = False,
+    **loading: Unpack[LoadKeywords],
 ) -> Path:
     """Write a commented policy that suits a table. One for a `scheduled` job has a standing review on."""
     if os.path.lexists(path):

@@ -5,28 +5,13 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from tsevaluate.api.settings import DATA, OF_COMPARE, OF_POLICY
 from tsevaluate.decision.results.record import Record
-from tsevaluate.decision.rules.policy import Policy, stored
-from tsevaluate.decision.rules.reading import HOMES, read_policy
+from tsevaluate.decision.rules.policy import KEYWORD_SECTIONS, Policy, stored
+from tsevaluate.decision.rules.reading import read_policy
 from tsevaluate.decision.rules.selecting import texts
 
 MARKETS = ("prices", "returns", "log_returns")
-# The keywords for loading that name data, not a way to read it.
-DATA = ("history", "tags", *MARKETS, "cost_bps", "spread_bps", "slippage_bps", "borrow_bps_per_year")
-_FLAGS = {
-    "h": "horizon",
-    "candidates": "candidate",
-    "baselines": "baseline",
-    "cost_ratios": "cost-ratio",
-    "horizons": "at-horizon",
-    "columns": "column",
-}
-# The keys of a policy that `tsevaluate compare` has a flag for, beside those of [trading].
-_WITH_FLAGS = frozenset(
-    "incumbent candidates trusted baselines metric shortage_cost excess_cost forecasts_are min_improvement max_worse "  # noqa: SIM905
-    "alpha trials season weight lead_time since until settle max_staleness independent_series group "
-    "miss_cost false_alarm_cost threshold prevalence development_until calibration cost_ratios horizons where".split()
-)
 
 
 def _paths(source: Any) -> list[str] | None:
@@ -56,17 +41,18 @@ def note_inputs(record: Record, source: Any, loading: Mapping[str, Any], policy:
 
 
 def _flat(policy: Policy) -> dict[str, Any]:
+    """A policy's keys and those of its sections, side by side as keywords are."""
     keys = stored(policy)
-    return keys | keys.get("objective", {}) | keys.get("events", {}) | keys.get("trading", {})
+    for section in reversed(KEYWORD_SECTIONS):
+        keys |= keys.get(section, {})
+    return keys
 
 
 def _has_flag(key: str, value: Any) -> bool:
     """No flag gives an empty list, or a value for each model or asset."""
-    return (
-        (key in _WITH_FLAGS or HOMES[key] == "trading")
-        and value != []
-        and (key == "where" or not isinstance(value, dict))
-    )
+    if key == "h":  # [trading] shares the flag of `load`
+        return not isinstance(value, dict)
+    return key in OF_POLICY and value != [] and (OF_POLICY[key].takes_pairs or not isinstance(value, dict))
 
 
 def _shown(path: str) -> str:
@@ -84,13 +70,13 @@ def _is_plain(value: Any) -> bool:
 def as_flags(options: Mapping[str, Any]) -> Iterator[str]:
     """Keywords as the command line spells them."""
     for key, value in options.items():
-        flag = "--" + _FLAGS.get(key, key).replace("_", "-")
+        flag = OF_COMPARE[key].name if key in OF_COMPARE else "--" + key.replace("_", "-")
         if isinstance(value, Mapping):
             for own, items in value.items():
                 for item in texts(list(items) if isinstance(items, tuple) else items):
                     yield from (flag, f"{own}={item}")
         elif value is None or isinstance(value, bool):
-            yield from [flag] * bool(value)
+            yield from [flag] if value else []
         else:
             for item in value if isinstance(value, list | tuple) else [value]:
                 yield from (flag, str(item))

@@ -1,16 +1,16 @@
 """`score`: a table of metrics by model."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
 
 from tsevaluate.api.hints import column_hints
-from tsevaluate.api.loading import refuse_unknown_keywords
+from tsevaluate.api.loading import ColumnRoles, fields_given, refuse_unknown_keywords
 from tsevaluate.api.parts import context_parts, opened
 from tsevaluate.data.codes import any_of
 from tsevaluate.data.forecasts import Forecasts
@@ -20,6 +20,7 @@ from tsevaluate.decision.rules.policy import Criterion, Policy
 from tsevaluate.decision.rules.reading import read_policy
 from tsevaluate.decision.rules.selecting import merged, offered, outside, refuse_unknown_values
 from tsevaluate.errors import InputError, LeftOutWarning, listing
+from tsevaluate.keywords import ScoreKeywords
 from tsevaluate.scoring.catalogue import MetricLike, find_metric
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.derived import RULES
@@ -33,6 +34,7 @@ from tsevaluate.scoring.totals import prepare
 
 DEFAULT_METRICS = ("mae", "rmse", "bias", "wape")
 _CHOOSING_ROWS = ("where", "horizons", "since", "until", "settle")
+SCORE_KEYWORDS = (*(own.name for own in fields(Settings) if own.name != "blank_totals"), *_CHOOSING_ROWS)
 COST_METRICS = ("cost", "shortage_cost", "excess_cost", "bias", "mae")
 
 
@@ -42,40 +44,68 @@ def score(
     by: str | Sequence[str] | None = None,
     *,
     models: str | Sequence[str] | None = None,
+    history: Any = None,
+    columns: ColumnRoles | None = None,
+    h: int | None = None,
     cluster: Any = None,
-    **options: Any,
+    **options: Unpack[ScoreKeywords],
 ) -> Any:
-    """How accurate, or how costly, is each model? A frame of the `by` columns, `model`, and a column a metric.
+    """How accurate, or how costly, is each model?
 
-    `by` takes "series", "horizon", "origin", "time" and any key or segment column. `models` may also name baselines.
-    `options` are those of `load`, and the settings in docs/metrics.md, such as `season` and `shortage_cost`.
-    `where`, `horizons`, `since`, `until` and `settle` choose rows, as they do in `compare`.
     Models are scored on the same rows, and a `LeftOutWarning` says what that left out.
-    Large Parquet is reduced a part at a time: here, or on `cluster`, a Dask client or a scheduler's address.
 
+    Parameters
+    ----------
+    forecasts : Forecasts, or anything that `load` takes
+        The models' forecasts, and the actuals.
+    metrics : str, Metric, function, or a sequence of them, optional
+        Any of docs/metrics.md. By default, a few that suit the forecasts.
+    by : str or sequence of str, optional
+        "series", "horizon", "origin", "time", or any key or segment column.
+    models : str or sequence of str, optional
+        Models or baselines. By default, every model.
+    history : path, frame or list of them, optional
+        Earlier actuals, for baselines and scales.
+    columns : mapping, optional
+        A column's name by its role, such as ``{"actual": "Sales"}``. Other roles are worked out.
+    h : int, optional
+        How many steps ahead a table with no origins was forecast.
+    cluster : Dask client or str, optional
+        Where large Parquet is reduced, a part at a time. By default, on this machine.
+    **options
+        The other keywords of `load`, and the settings of docs/metrics.md, such as `season` and `shortage_cost`.
+        `where`, `horizons`, `since`, `until` and `settle` choose rows, as they do in `compare`.
+
+    Returns
+    -------
+    DataFrame
+        The `by` columns, `model`, and a column for each metric. It is pandas if pandas went in, and otherwise polars.
+
+    Examples
+    --------
     >>> import polars as pl, tsevaluate as tse
     >>> table = pl.DataFrame({"time": [1, 2], "actual": [10, 20], "v1": [12, 16], "v2": [11, 21]})
     >>> tse.score(table, ["mae", "bias"]).rows()
     [('v1', 3.0, -1.0), ('v2', 1.0, 1.0)]
     """
-    table, frame, notes = score_with_notes(forecasts, metrics, by, models, options, cluster)
+    keywords = {"history": history, "columns": columns, "h": h, **options}
+    table, frame, notes = score_with_notes(forecasts, metrics, by, models, keywords, cluster)
     for note in notes:
         warnings.warn(note, LeftOutWarning, stacklevel=2)
     return table.like_input(frame)
 
 
 def score_with_notes(
-    forecasts: Any, metrics: Any, by: Any, models: Any, options: dict[str, Any], cluster: Any = None
+    forecasts: Any, metrics: Any, by: Any, models: Any, options: Mapping[str, Any], cluster: Any = None
 ) -> tuple[Forecasts, pl.DataFrame, list[str]]:
     """The table (of a large one, some rows), its scores, and sentences on what was left out."""
     named, models = [find_metric(metric) for metric in as_list(metrics)], as_list(models)
     if len({metric.name for metric in named}) < len({id(metric) for metric in named}):
         raise InputError("Two metrics have the same name. Declare each as a tse.Metric with a name of its own.")
-    names = {field.name for field in fields(Settings)} - {"blank_totals"}
-    refuse_unknown_keywords(options, [*names, *_CHOOSING_ROWS])
+    refuse_unknown_keywords(options, SCORE_KEYWORDS)
     choice = read_policy(**{name: value for name, value in options.items() if name in _CHOOSING_ROWS})
-    settings = Settings(**{name: value for name, value in options.items() if name in names})
-    loading = {name: value for name, value in options.items() if name not in (*names, *_CHOOSING_ROWS)}
+    settings = Settings(**fields_given(Settings, options))
+    loading = {name: value for name, value in options.items() if name not in SCORE_KEYWORDS}
     ready = partial(_ready, models=models, settings=settings)
 
     def needs_all_rows(some: Forecasts | None) -> str | None:

@@ -3,8 +3,9 @@
 import datetime
 import json
 import math
+import os
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 from tsevaluate.api.comparing import judge
 from tsevaluate.api.decision import Decision
@@ -12,18 +13,42 @@ from tsevaluate.decision.results.record import to_json
 from tsevaluate.decision.rules.lock import Locked, Seal
 from tsevaluate.decision.rules.reading import read_policy
 from tsevaluate.errors import InputError
+from tsevaluate.keywords import VerifyKeywords
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.version import __version__
 
 _FIRST = ("provenance", "verdict", "selected", "reason")
 
 
-def verify(record: Any, forecasts: Any, *, metrics: Sequence[Metric] = (), **loading: Any) -> list[str]:
-    """Work a decision out again, with the policy that it holds. Returns the differences: none, if it is verified.
+def verify(
+    record: Decision | str | os.PathLike[str],
+    forecasts: Any,
+    *,
+    metrics: Sequence[Metric] = (),
+    **loading: Unpack[VerifyKeywords],
+) -> list[str]:
+    """Work a decision out again, with the policy that it holds.
 
-    `record` is a `Decision` or the path of one saved as JSON. Files are read as the record says they were, unless
-    `loading` says otherwise. A lock's date and fingerprint are taken from the record, and are not checked.
+    A lock's date and fingerprint are taken from the record, and are not checked.
 
+    Parameters
+    ----------
+    record : Decision or path
+        The decision, or the JSON file that it was saved as.
+    forecasts : Forecasts, or anything that `load` takes
+        The data that it was made from.
+    metrics : sequence of Metric
+        Your own metrics, if its policy names any.
+    **loading
+        The keywords of `load`, and for trading the market's tables. By default, files are read as the record says.
+
+    Returns
+    -------
+    list of str
+        The differences. It is empty if the decision is verified.
+
+    Examples
+    --------
     >>> import tsevaluate as tse
     >>> forecasts = tse.simulated_demand()[0]
     >>> tse.verify(tse.compare(forecasts, incumbent="v1"), forecasts)
@@ -39,8 +64,8 @@ def verify(record: Any, forecasts: Any, *, metrics: Sequence[Metric] = (), **loa
                 f'The record\'s lock has "{lock.date}" for a date. Give the record as it was saved.'
             ) from None
         locked = Locked.of(seal, policy)
-    loading = {**provenance.loading, **loading}
-    again = judge(forecasts, policy, loading, {metric.name: metric for metric in metrics}, locked, None)
+    reading = {**provenance.loading, **loading}
+    again = judge(forecasts, policy, reading, {metric.name: metric for metric in metrics}, locked, None)
     before, after = saved.to_dict(), json.loads(to_json(again))
     for side in (before, after):  # where and by which release a record was made is not part of the result
         for key in ("version", "loading", "command"):

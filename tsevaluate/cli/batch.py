@@ -4,9 +4,8 @@ from typing import Annotated
 
 import typer
 
-from tsevaluate.cli.options import Json, Judging, Scoring, grouped
+from tsevaluate.cli.options import Json, Judging, Loading, Scoring, grouped
 from tsevaluate.cli.output import say
-from tsevaluate.cli.reading import Loading
 from tsevaluate.cli.status import BAD_INPUT, CRASH, FailOn
 from tsevaluate.errors import InputError, listing
 
@@ -31,7 +30,7 @@ def batch(
     """Judge many versions and datasets, and write an index page."""
     from tsevaluate.batches import run
 
-    options = judging.keywords() | scoring.keywords() | loading.keywords()
+    options = judging | scoring | loading
     result = run.batch(source, output, formats=formats or ["html"], n_jobs=jobs, **options)
     typer.echo(result.to_json().encode().rstrip() if as_json else repr(result))
     say(f"Wrote {result.index}", err=as_json)

@@ -2,11 +2,21 @@
 
 import typer
 
-from tsevaluate.cli.options import Cluster, Failing, Files, Json, Judging, Reports, Scoring, grouped
+from tsevaluate.cli.options import (
+    Cluster,
+    Failing,
+    Files,
+    Json,
+    Judging,
+    Loading,
+    Market,
+    Reports,
+    Scoring,
+    Strategy,
+    grouped,
+)
 from tsevaluate.cli.output import deliver
-from tsevaluate.cli.reading import Loading
 from tsevaluate.cli.status import FailOn
-from tsevaluate.cli.trading import Market, Trading
 from tsevaluate.errors import InputError
 
 
@@ -22,11 +32,11 @@ def compare(
     loading: Loading,
     cluster: Cluster = None,
     market: Market,
-    trading: Trading,
+    strategy: Strategy,
 ) -> None:
     """Say whether a candidate should replace the incumbent."""
-    keywords = {**judging.keywords(), **scoring.keywords(), **loading.keywords()}
-    if traded := market.keywords() | trading.keywords():
+    keywords = {**judging, **scoring, **loading}
+    if traded := market | strategy:
         from tsevaluate.api.trading_gate import compare_signals
 
         if cluster:

@@ -4,8 +4,7 @@ import json
 
 import typer
 
-from tsevaluate.cli.options import Files, Json, grouped
-from tsevaluate.cli.reading import Loading
+from tsevaluate.cli.options import Files, Json, Loading, grouped
 from tsevaluate.errors import InputError
 
 
@@ -15,7 +14,7 @@ def inspect(*, files: Files, as_json: Json = False, loading: Loading) -> None:
     from tsevaluate.api import inspecting
     from tsevaluate.report.inspection import inspection_text
 
-    seen = inspecting.inspect(files, **loading.keywords())
+    seen = inspecting.inspect(files, **loading)
     typer.echo(json.dumps(seen.to_dict()) if as_json else inspection_text(seen.sources, seen.table, seen.notes))
     if seen.problem:
         raise InputError(seen.problem)

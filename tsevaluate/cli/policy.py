@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from tsevaluate.cli.options import Files, grouped
+from tsevaluate.cli.options import Files, Loading, grouped
 from tsevaluate.cli.output import say
-from tsevaluate.cli.reading import Loading
 
 app = typer.Typer(no_args_is_help=True, help="Write a policy before you see results, and lock it.")
 
@@ -25,7 +24,7 @@ def init(
     """Write a commented policy that suits these files. It looks at no scores."""
     from tsevaluate.api.policies import write_policy
 
-    write_policy(files, output, incumbent=incumbent, scheduled=scheduled, **loading.keywords())
+    write_policy(files, output, incumbent=incumbent, scheduled=scheduled, **loading)
     say(f"Wrote {output}. Edit it, then run: {shlex.join(['tsevaluate', 'policy', 'lock', output])}")
 
 

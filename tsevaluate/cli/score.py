@@ -4,9 +4,8 @@ from typing import Annotated
 
 import typer
 
-from tsevaluate.cli.options import Cluster, Files, Json, Scoring, grouped
+from tsevaluate.cli.options import Cluster, Files, Json, Loading, Scoring, grouped
 from tsevaluate.cli.output import say
-from tsevaluate.cli.reading import Loading
 
 
 @grouped
@@ -29,7 +28,7 @@ def score(
     from tsevaluate.api.scoring import score_with_notes
     from tsevaluate.report.terminal import show_scores
 
-    _, frame, notes = score_with_notes(files, metrics, by, models, scoring.keywords() | loading.keywords(), cluster)
+    _, frame, notes = score_with_notes(files, metrics, by, models, scoring | loading, cluster)
     if not as_json:
         return show_scores(frame, notes)
     typer.echo(frame.write_json().encode())

@@ -4,11 +4,9 @@ from typing import Annotated
 
 import typer
 
-from tsevaluate.cli.options import Files, grouped
+from tsevaluate.cli.options import Files, Loading, Market, grouped
 from tsevaluate.cli.output import say
-from tsevaluate.cli.reading import Loading
 from tsevaluate.cli.status import REJECT
-from tsevaluate.cli.trading import Market
 
 _MOST_SHOWN = 25
 
@@ -27,7 +25,7 @@ def verify(
 
     saved = Decision.load(record)
     made = saved.record.provenance
-    if differences := verifying.verify(saved, files, **loading.keywords(), **market.keywords()):
+    if differences := verifying.verify(saved, files, **loading, **market):
         say("NOT VERIFIED: the record differs from what these data give.")
         say(*(f"  {difference}" for difference in differences[:_MOST_SHOWN]))
         if len(differences) > _MOST_SHOWN:

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tsevaluate as tse
+from tsevaluate.api.loading import as_forecasts
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -68,7 +69,7 @@ BAD_FORECASTS = {
 @pytest.mark.parametrize("kind", NO_FORECASTS)
 @pytest.mark.parametrize("known", [[], ["v1"]])
 def test_a_column_that_is_no_forecast_is_known_by_its_values(kind, known):
-    table = tse.load(panel().assign(kolumn=NO_FORECASTS[kind]), known_models=known)
+    table = as_forecasts(panel().assign(kolumn=NO_FORECASTS[kind]), {}, known_models=known)
     assert list(table.models) == ["v1", "v2"]
     assert "kolumn" in table.extras and "kolumn" in " ".join(table.notes)
 
@@ -81,7 +82,7 @@ def test_it_is_known_where_the_actuals_are_in_another_table(kind):
 
 @pytest.mark.parametrize("kind", NO_FORECASTS)
 def test_a_named_column_is_a_model_whatever_it_holds(kind):
-    assert "kolumn" in tse.load(panel().assign(kolumn=NO_FORECASTS[kind]), known_models=["kolumn"]).models
+    assert "kolumn" in as_forecasts(panel().assign(kolumn=NO_FORECASTS[kind]), {}, known_models=["kolumn"]).models
 
 
 @pytest.mark.parametrize("kind", BAD_FORECASTS)
@@ -99,12 +100,12 @@ def test_a_column_that_is_named_like_a_model_is_judged(name, kind):
 @pytest.mark.parametrize("kind", ["revenue", "rounded actual", "capacity"])
 def test_the_only_candidate_stays(kind):
     table = panel().assign(kolumn=NO_FORECASTS[kind]).drop(columns="v2")
-    assert list(tse.load(table, known_models=["v1"]).models) == ["v1", "kolumn"]
+    assert list(as_forecasts(table, {}, known_models=["v1"]).models) == ["v1", "kolumn"]
 
 
 def test_once_all_models_are_named_no_other_column_is_one():
     table = panel().assign(**{"v3": 100.0, "v3-lo-80": 90.0, "v3-hi-80": 110.0})
-    loaded = tse.load(table, known_models=["v1", "v2"], only_known_models=True)
+    loaded = as_forecasts(table, {}, known_models=["v1", "v2"], only_known_models=True)
     assert (list(loaded.models), loaded.quantiles) == (["v1", "v2"], {})
 
 
@@ -256,7 +257,7 @@ def test_renaming_and_reordering_never_reverse_a_verdict_or_make_an_accept(v2, s
 def test_signals_need_not_be_on_the_scale_of_returns():
     table = panel()
     returns = table.assign(actual=(table.actual - 100) / 2000, v1=noise(table, 0, 0.01), v2=noise(table, 0, 0.01)[::-1])
-    assert "momentum" in tse.load(returns.assign(momentum=noise(table, 0, 1)), known_models=["v1"]).models
+    assert "momentum" in as_forecasts(returns.assign(momentum=noise(table, 0, 1)), {}, known_models=["v1"]).models
 
 
 def test_a_file_of_actuals_with_features_gives_no_model():
@@ -268,7 +269,7 @@ def test_a_file_of_actuals_with_features_gives_no_model():
 def test_a_damaged_column_does_not_matter_once_the_models_are_named():
     table = panel()
     table["kolumn"] = ["1.5"] * (len(table) - 1) + ["see note"]
-    assert list(tse.load(table, known_models=["v1", "v2"], only_known_models=True).models) == ["v1", "v2"]
+    assert list(as_forecasts(table, {}, known_models=["v1", "v2"], only_known_models=True).models) == ["v1", "v2"]
     assert verdict(table, columns={"models": "v1,v2"}) == "accept"
 
 

@@ -1,9 +1,15 @@
-"""The rule that a team agrees on before it sees results. docs/policy.md describes each key."""
+"""The rule that a team agrees on before it sees results. docs/policy.md describes each key.
+
+Each field is a key of the policy file and a keyword of `compare`. With a `Flag` it is also a flag, and a part of the
+command that reproduces a report. After a change here, run `python scripts/write_keywords.py`.
+"""
 
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field, json
+
+from tsevaluate.flags import Flag, Topic
 
 Share = Annotated[float, Meta(ge=0, lt=1)]
 Proper = Annotated[float, Meta(gt=0, lt=1)]
@@ -12,7 +18,10 @@ Number = Annotated[float, Meta(ge=-1e100, le=1e100)]
 Steps = Annotated[int, Meta(ge=1, le=10**9)]
 When = str | int  # a date, a period such as 2024Q3, or a time on an integer calendar
 Fact = bool | Number | str
-TradingCost = Amount | dict[str, Amount] | Literal["table"] | None
+TradingCost = Annotated[
+    Amount | dict[str, Amount] | Literal["table"] | None,
+    Flag(Topic.MARKET, "Trading: basis points, or a table of them by date.", "BPS|FILE"),
+]
 
 MOST_CRITERIA = 200
 
@@ -24,13 +33,27 @@ class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omi
 class Criterion(Section, frozen=True, kw_only=True):
     """A metric, the rows that it is measured on, its bar, and how doubt counts."""
 
-    metric: str | None = None
-    where: dict[str, str | int | bool | list[str | int | bool]] = {}
-    horizons: tuple[Steps, ...] = ()
+    metric: Annotated[
+        str | None,
+        Flag(
+            Topic.RULE, "What to judge on. By default cost if costs are given, or an error that suits the data.", "NAME"
+        ),
+    ] = None
+    where: Annotated[
+        dict[str, str | int | bool | list[str | int | bool]],
+        Flag(Topic.SCORING, "Score only rows with this value.", "COLUMN=VALUE"),
+    ] = {}
+    horizons: Annotated[
+        tuple[Steps, ...], Flag(Topic.SCORING, "Score only this horizon.", "STEPS", name="--at-horizon")
+    ] = ()
     since: When | None = None
     until: When | None = None
-    min_improvement: Amount | None = None  # a share of the reference's value
-    max_worse: Amount | None = None
+    min_improvement: Annotated[
+        Amount | None, Flag(Topic.RULE, "The least gain worth a change, such as 0.02.", "SHARE")
+    ] = None
+    max_worse: Annotated[
+        Amount | None, Flag(Topic.RULE, "Accept what is surely no more than this much worse.", "SHARE")
+    ] = None
     uncertainty: Literal["bound", "estimate"] = "bound"
     near_miss: Literal["inconclusive", "reject", "accept"] = "inconclusive"
     reason: str = ""
@@ -42,11 +65,15 @@ class Criterion(Section, frozen=True, kw_only=True):
 
 
 class Objective(Criterion, frozen=True, kw_only=True):
-    shortage_cost: Amount | str | None = None
-    excess_cost: Amount | str | None = None
-    weight: str | None = None
+    shortage_cost: Annotated[
+        Amount | str | None, Flag(Topic.SCORING, "The cost of a unit short: a number or a column.", "X")
+    ] = None
+    excess_cost: Annotated[
+        Amount | str | None, Flag(Topic.SCORING, "The cost of a unit over: a number or a column.", "Y")
+    ] = None
+    weight: Annotated[str | None, Flag(Topic.SCORING, "Weigh rows by a column, or by recent volume.", "COLUMN")] = None
     price: str | None = None
-    lead_time: Steps | None = None
+    lead_time: Annotated[Steps | None, Flag(Topic.SCORING, "Score totals over this many steps.", "STEPS")] = None
     hierarchy: tuple[str | tuple[str, ...], ...] | None = None
     benchmark: str | None = None
     risk_aversion: Amount | None = None  # add this many standard deviations of the loss to its mean
@@ -78,13 +105,26 @@ class Review(Section, frozen=True, kw_only=True):
 
 
 class Events(Section, frozen=True, kw_only=True):
-    miss_cost: Amount | str | None = None  # a number, or a column
-    false_alarm_cost: Amount | str | None = None
-    prevalence: Proper | None = None  # the share of events in use, where the table's differs
-    development_until: When | None = None  # the last time whose outcomes may be fitted on
-    threshold: Number | dict[str, Number] | None = None  # fixed, for every model or for some; the rest are fitted
-    calibration: Literal["sigmoid", "isotonic"] | None = None
-    cost_ratios: Annotated[tuple[Amount, ...], Meta(max_length=MOST_CRITERIA)] | None = None
+    miss_cost: Annotated[
+        Amount | str | None, Flag(Topic.SCORING, "The cost of a missed event: a number or a column.", "X")
+    ] = None
+    false_alarm_cost: Annotated[
+        Amount | str | None, Flag(Topic.SCORING, "The cost of a false alarm: a number or a column.", "Y")
+    ] = None
+    prevalence: Annotated[
+        Proper | None, Flag(Topic.SCORING, "The share of events in use, if not the table's.", "SHARE")
+    ] = None
+    development_until: Annotated[
+        When | None, Flag(Topic.RULE, "Fit thresholds and calibration on events up to this time.", "DATE", takes=str)
+    ] = None
+    threshold: Annotated[
+        Number | dict[str, Number] | None, Flag(Topic.SCORING, "Flag an event from this probability up.")
+    ] = None
+    calibration: Annotated[Literal["sigmoid", "isotonic"] | None, Flag(Topic.RULE, "Calibrate event forecasts.")] = None
+    cost_ratios: Annotated[
+        Annotated[tuple[Amount, ...], Meta(max_length=MOST_CRITERIA)] | None,
+        Flag(Topic.RULE, "A ratio of costs for the sensitivity table.", "X", name="--cost-ratio"),
+    ] = None
     seeds: dict[str, Annotated[tuple[str, ...], Meta(min_length=1)]] = {}  # by model, the columns of its training runs
     source: str = ""
     owner: str = ""
@@ -93,24 +133,58 @@ class Events(Section, frozen=True, kw_only=True):
 class Trading(Section, frozen=True, kw_only=True):
     """docs/trading.md describes each key. A cost is one number, one for each asset, or "table" where it is data."""
 
-    rule: str | None = None
-    h: Steps | None = None
-    lag: Annotated[int, Meta(ge=0)] | None = None
-    band: Amount | None = None
-    scale: Amount | None = None
-    volatility_per_year: Amount | None = None
-    window: Steps | None = None
-    share: Proper | None = None
+    rule: Annotated[
+        str | dict[str, str] | None, Flag(Topic.STRATEGY, "From forecast to position. sign by default.", "NAME")
+    ] = None
+    h: Steps | dict[str, Steps] | None = None
+    lag: Annotated[
+        Annotated[int, Meta(ge=0)] | None, Flag(Topic.STRATEGY, "Periods from a forecast to its trade.", "STEPS")
+    ] = None
+    band: Annotated[Amount | None, Flag(Topic.STRATEGY, "For dead_band: stay flat up to this forecast.")] = None
+    scale: Annotated[Amount | None, Flag(Topic.STRATEGY, "For proportional: the forecast of a full position.")] = None
+    volatility_per_year: Annotated[Amount | None, Flag(Topic.STRATEGY, "For volatility_target, such as 0.1.")] = None
+    window: Annotated[
+        Steps | None, Flag(Topic.STRATEGY, "For volatility_target: the periods that it is measured on.")
+    ] = None
+    share: Annotated[Proper | None, Flag(Topic.STRATEGY, "For long_short: the share of assets on each side.")] = None
     cost_bps: TradingCost = None
     spread_bps: TradingCost = None
     slippage_bps: TradingCost = None
     borrow_bps_per_year: TradingCost = None
-    risk_free_per_year: Number | None = None
-    periods_per_year: Amount | None = None
-    returns_in: Literal["shares", "percent"] | None = None
-    promotion: Literal["three-step"] | None = None
-    signals_are: Literal["forecasts", "returns", "levels"] = "forecasts"
-    actuals_are: Literal["returns", "log_returns"] | None = None
+    risk_free_per_year: Annotated[
+        Number | Literal["table"] | None,
+        Flag(Topic.MARKET, "What cash earns, such as 0.04, or a table of that by date.", "SHARE|FILE"),
+    ] = None
+    periods_per_year: Annotated[
+        Amount | None, Flag(Topic.STRATEGY, "The periods in a year, where the dates do not say.")
+    ] = None
+    returns_in: Annotated[
+        Literal["shares", "percent"] | None, Flag(Topic.STRATEGY, "percent: a return of 2 is 2%.")
+    ] = None
+    promotion: Annotated[Literal["three-step"] | None, Flag(Topic.STRATEGY, "Also require better direction.")] = None
+    signals_are: Annotated[
+        Literal["forecasts", "returns", "levels", "pnl"],
+        Flag(Topic.STRATEGY, "What the input holds: forecasts, strategies' net returns, equity curves, or profits."),
+    ] = "forecasts"
+    actuals_are: Annotated[
+        Literal["returns", "log_returns"] | None,
+        Flag(Topic.STRATEGY, "To trade a table of one-step forecasts and actuals."),
+    ] = None
+    rebalance: Annotated[
+        Steps | Literal["week", "month", "quarter"] | None,
+        Flag(Topic.STRATEGY, "Trade only this often.", "STEPS|week|month|quarter"),
+    ] = None
+    max_leverage: Annotated[
+        Amount | None, Flag(Topic.STRATEGY, "For volatility_target: the most gross exposure. 4 by default.")
+    ] = None
+    capital: Annotated[
+        Amount | None, Flag(Topic.STRATEGY, "The money at the start: for market impact, or for profits in money.")
+    ] = None
+    impact: Annotated[
+        Amount | None,
+        Flag(Topic.STRATEGY, "Trading one period's volume moves the price by this many volatilities. 1 by default."),
+    ] = None
+    volume_in: Annotated[Literal["shares", "money"] | None, Flag(Topic.STRATEGY, "What the volume counts.")] = None
 
 
 class Policy(Section, frozen=True, kw_only=True):
@@ -118,23 +192,43 @@ class Policy(Section, frozen=True, kw_only=True):
 
     format: Literal[1] = 1
     name: str = ""
-    incumbent: str | None = None
-    candidates: tuple[str, ...] = ()
-    trusted: tuple[str, ...] = ()  # models that the user says are real, though they look like look-ahead
-    baselines: tuple[str, ...] | None = None
-    forecasts_are: Literal["orders", "means"] | None = None
+    incumbent: Annotated[str | None, Flag(Topic.RULE, "The model in use.", "MODEL")] = None
+    candidates: Annotated[
+        tuple[str, ...],
+        Flag(Topic.RULE, "A model to judge. By default, every other model.", "MODEL", name="--candidate"),
+    ] = ()
+    trusted: Annotated[
+        tuple[str, ...], Flag(Topic.RULE, "A model that is real, though it looks like look-ahead.", "MODEL")
+    ] = ()
+    baselines: Annotated[
+        tuple[str, ...] | None, Flag(Topic.RULE, "A baseline, in place of the usual ones.", "NAME", name="--baseline")
+    ] = None
+    forecasts_are: Annotated[
+        Literal["orders", "means"] | None, Flag(Topic.SCORING, "Means get a safety stock; orders do not.")
+    ] = None
     absent_actuals: Literal["zero", "unknown"] | None = None
-    season: Steps | str | None = None
-    alpha: Annotated[float, Meta(ge=1e-6, le=0.5)] = 0.05
-    trials: Steps | None = None  # comparisons to allow for, where more were tried than are in the table
+    season: Annotated[
+        Steps | str | None, Flag(Topic.SCORING, "The length of a season, if not the calendar's.", "STEPS")
+    ] = None
+    alpha: Annotated[float, Meta(ge=1e-6, le=0.5), Flag(Topic.RULE, "The two-sided error rate. 0.05 by default.")] = (
+        0.05
+    )
+    trials: Annotated[Steps | None, Flag(Topic.RULE, "How many candidates were tried, if more than are here.")] = None
     n_boot: Annotated[int, Meta(ge=99, le=1_000_000)] = 9999
     seed: Annotated[int, Meta(ge=0)] = 0
-    independent_series: bool = False
-    group: str | None = None  # the column whose values, not origins, are the independent units
-    since: When | None = None
-    until: When | None = None
-    settle: Annotated[int, Meta(ge=0, le=10**9)] = 0
-    max_staleness: Annotated[int, Meta(ge=0, le=10**9)] | None = None
+    independent_series: Annotated[bool, Flag(Topic.RULE, "Count each series as a separate draw.")] = False
+    group: Annotated[str | None, Flag(Topic.RULE, "Count each value of this column as a separate draw.", "COLUMN")] = (
+        None
+    )
+    since: Annotated[When | None, Flag(Topic.SCORING, "The first target time to score.", "DATE", takes=str)] = None
+    until: Annotated[When | None, Flag(Topic.SCORING, "The last target time to score.", "DATE", takes=str)] = None
+    settle: Annotated[
+        int, Meta(ge=0, le=10**9), Flag(Topic.SCORING, "Ignore this many of the newest periods.", "STEPS")
+    ] = 0
+    max_staleness: Annotated[
+        Annotated[int, Meta(ge=0, le=10**9)] | None,
+        Flag(Topic.RULE, "Refuse data whose newest outcome is older.", "STEPS"),
+    ] = None
     objective: Objective = field(default_factory=Objective)
     constraints: Annotated[tuple[Constraint, ...], Meta(max_length=MOST_CRITERIA)] = ()
     tie_breakers: Annotated[tuple[TieBreaker, ...], Meta(max_length=MOST_CRITERIA)] = ()
@@ -156,6 +250,10 @@ class Policy(Section, frozen=True, kw_only=True):
     def criteria(self) -> list[Criterion]:
         """What is measured from the table: the objective first."""
         return [self.objective, *(constraint for constraint in self.constraints if constraint.metric)]
+
+
+# The sections whose keys are keywords too, by name. "" is the top. Where several have a key, the last one takes it.
+KEYWORD_SECTIONS: dict[str, type[Section]] = {"trading": Trading, "events": Events, "objective": Objective, "": Policy}
 
 
 def stored(policy: Policy) -> dict[str, Any]:

@@ -11,18 +11,14 @@ from typing import Any, get_args
 import msgspec
 import numpy as np
 
-from tsevaluate.decision.rules.policy import Constraint, Events, Objective, Policy, Section, Trading, stored
+from tsevaluate.decision.rules.policy import KEYWORD_SECTIONS, Constraint, Policy, Section, stored
 from tsevaluate.errors import InputError, unknown
+from tsevaluate.flags import alternatives
 from tsevaluate.io.readers.text import read_text
 from tsevaluate.scoring.catalogue import METRICS
 
 MOST_BYTES, MOST_NESTING = 1_000_000, 8
-# The section that each key belongs under, or "" for the top. Where several have a key, the last one here takes it.
-HOMES = {
-    key: home
-    for home, section in (("trading", Trading), ("events", Events), ("objective", Objective), ("", Policy))
-    for key in section.__struct_fields__
-}
+HOMES = {key: home for home, section in KEYWORD_SECTIONS.items() for key in section.__struct_fields__}
 # `h` and `absent_actuals` are keywords of `load`, and a rule or a cost may be data, which `compare_signals` tells.
 KEYWORDS = tuple(key for key in HOMES if key not in ("h", "rule", "absent_actuals") and "_bps" not in key)
 _TYPE_WORDS = {"str": "text", "int": "a whole number", "float": "a number", "bool": "true or false", "array": "a list"}
@@ -142,7 +138,7 @@ def _choices(path: str) -> list[Any]:
     annotation: Any = Policy
     for key in re.sub(r"\[.*?\]", "", path).split("."):
         annotation = _types(next(_sections(annotation)))[key]
-    options = [option for argument in get_args(annotation) for option in get_args(argument) or [argument]]
+    options = [option for kind in alternatives(annotation) for option in get_args(kind)]
     return [option for option in options if isinstance(option, str | int)]
 
 
