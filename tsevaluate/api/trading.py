@@ -10,8 +10,7 @@ import numpy as np
 from tsevaluate.errors import InputError
 from tsevaluate.stats.influence import sharpe_ratio
 from tsevaluate.stats.inputs import check_alpha, check_choice, check_count
-from tsevaluate.stats.intervals import bootstrap_t
-from tsevaluate.stats.settings import checked_settings
+from tsevaluate.stats.intervals import bootstrap_t, checked_settings
 from tsevaluate.trading.accuracy import direction_terms, fit_terms
 from tsevaluate.trading.grids import read_grid
 from tsevaluate.trading.market import KINDS, market_of, read_market, stated_kind

@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 
 from tsevaluate.api.loading import as_forecasts
 from tsevaluate.data.forecasts import Forecasts
-from tsevaluate.decision.planning.task import EvaluationTask
+from tsevaluate.decision.judging.task import EvaluationTask
 from tsevaluate.decision.rules.policy import Policy, Trading
 from tsevaluate.domains.trading.task import named_models, signal_task
 from tsevaluate.errors import InputError, listing

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tsevaluate.scoring.metric import Metric, Rows
-from tsevaluate.stats.moments import deviation, sharpe_of_moments
+from tsevaluate.stats.influence import deviation, sharpe_of_moments
 from tsevaluate.trading.paths import path_figures
 
 OF_FIT = ("information_coefficient", "rank_ic", "r_squared")

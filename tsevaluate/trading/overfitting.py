@@ -11,8 +11,8 @@ from scipy.special import ndtr, ndtri
 
 from tsevaluate.errors import InputError
 from tsevaluate.stats import annual
+from tsevaluate.stats.influence import sharpe_of_moments
 from tsevaluate.stats.inputs import check_count, check_share, read
-from tsevaluate.stats.moments import sharpe_of_moments
 from tsevaluate.stats.resampling import slices
 from tsevaluate.stats.results import Figure, Sentence, figure
 from tsevaluate.stats.returns import check_returns

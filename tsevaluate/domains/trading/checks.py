@@ -11,7 +11,7 @@ from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.inference import Estimate
 from tsevaluate.decision.judging.criteria import Phrases, against
 from tsevaluate.decision.results.record import Check, Status
-from tsevaluate.decision.results.wording import number, plural
+from tsevaluate.decision.results.wording import joined, number, plural
 from tsevaluate.decision.rules.periods import Span
 from tsevaluate.decision.rules.policy import Criterion
 from tsevaluate.stats.mcnemar import mcnemar
@@ -23,7 +23,6 @@ from tsevaluate.trading.look_ahead import LaterReturns, Leak
 from tsevaluate.trading.metrics import trading_metrics
 from tsevaluate.trading.strategies import StrategySet
 
-STEP = "step {}: "
 _WORSE_THAN_SEEN = 2  # a blank period may hide a gap this many times the widest one on record
 
 
@@ -69,8 +68,24 @@ def signal_checks(
         for candidate, found in estimator.estimates(metric, candidates, plan.incumbent).items():
             first = against(Criterion(), Phrases(metric, plan.policy.alpha), found, plan.incumbent, "constraint")
             second = _mcnemar(strategies, rows, candidate, plan.incumbent, plan.policy.alpha, plan.n_comparisons)
-            checks[candidate] += [replace(first, name=STEP.format(1) + first.name), second]
+            checks[candidate] += [_as_step(first, 1), _as_step(second, 2)]
     return checks
+
+
+def _as_step(check: Check, step: int) -> Check:
+    return replace(check, name=f"step {step}: {check.name}", step=step)
+
+
+def with_third_step(checks: list[Check]) -> list[Check]:
+    """The objective is the third step of the promotion gate."""
+    return [_as_step(check, 3) if check.kind == "objective" else check for check in checks]
+
+
+def promotion_remark(checks: Sequence[Check]) -> str:
+    missed = sorted(str(check.step) for check in checks if check.step and check.status in ("fail", "unsure"))
+    if not missed:
+        return "it passes all three steps of the promotion gate"
+    return f"it does not pass {'steps' if len(missed) > 1 else 'step'} {joined(missed)} of the promotion gate"
 
 
 def _mcnemar(
@@ -93,7 +108,7 @@ def _mcnemar(
         status = "unsure" if not pvalue < alpha else "pass" if wins > losses else "fail"
         finding = f"alone is right {wins:,} times, and {incumbent} alone {losses:,} times ({p_text(pvalue)})"
     return Check(
-        name=f"{STEP.format(2)}McNemar's p under {alpha:g}",
+        name=f"McNemar's p under {alpha:g}",
         kind="constraint",
         status=status,
         finding=finding,

@@ -1,4 +1,4 @@
-"""Add to a trading record what only it has: equity, drawdowns, the effect of costs, luck, and the promotion steps."""
+"""What only a trading record has: equity, drawdowns, the effect of costs, overfitting, and the promotion steps."""
 
 import math
 from dataclasses import dataclass
@@ -8,10 +8,11 @@ from numpy.polynomial import Polynomial
 
 from tsevaluate.data.calendar import Calendar
 from tsevaluate.decision.estimates.estimator import Estimator
-from tsevaluate.decision.results.record import Record
+from tsevaluate.decision.judging.task import Findings, GateResult
+from tsevaluate.decision.results.record import Outcome
 from tsevaluate.decision.results.trading import OverfittingDiagnostics, Step, Strategy, TradingEvidence
-from tsevaluate.decision.results.wording import joined, known, number, percent
-from tsevaluate.domains.trading.checks import STEP, judged_rows
+from tsevaluate.decision.results.wording import known, number, percent
+from tsevaluate.domains.trading.checks import judged_rows
 from tsevaluate.trading.costs import BASIS_POINTS
 from tsevaluate.trading.metrics import sharpe_or_flat
 from tsevaluate.trading.overfitting import (
@@ -28,12 +29,12 @@ _OVERFITTING_GROUPS, _FEWEST_TRIALS = 10, 4
 MOST_BPS = BASIS_POINTS  # a trade that costs all that it trades
 
 
-def with_evidence(
-    strategies: StrategySet, calendar: Calendar, steps: np.ndarray, record: Record, estimator: Estimator
-) -> None:
-    plan, rows, focus = estimator.plan, judged_rows(estimator, steps), record.focus
+def trading_findings(
+    strategies: StrategySet, calendar: Calendar, steps: np.ndarray, estimator: Estimator, result: GateResult
+) -> Findings:
+    plan, rows, focus = estimator.plan, judged_rows(estimator, steps), result.focus.candidate
     rows = rows[strategies.scored(focus)[rows]] if strategies.scored(focus)[rows].any() else rows
-    ranked = [line.model for line in record.leaderboard]
+    ranked = result.ranking
     shown = list(dict.fromkeys([focus, *filter(None, [plan.incumbent]), *plan.baselines, *ranked]))[:MOST_STRATEGIES]
     pnls = {model: strategies.pnls[model].rows(rows) for model in shown}
     reference = plan.incumbent or next((model for model in ranked if model in plan.baselines and model in pnls), None)
@@ -41,16 +42,14 @@ def with_evidence(
     if strategies.simulator:
         charged, sentences = pnls[focus].per_unit_traded(pnls[focus].trading_cost), [_break_even(focus, pnls[focus])]
         if reference and known(charged):
-            lead_ends, sentence = _lead(focus, reference, pnls, charged, record.metric == "sharpe")
+            lead_ends, sentence = _lead(focus, reference, pnls, charged, plan.objective.name == "sharpe")
             sentences.append(sentence)
         reach = np.nanmax([5, 1.6 * charged, min(pnls[focus].break_even_bps, 200)])
         reach = lead_ends if lead_ends and reach < lead_ends < 3 * reach else reach  # further out, both only lose
         costs = np.linspace(0, math.ceil(1.25 * reach), COST_POINTS)
     edges = np.unique(np.linspace(0, len(rows), min(len(rows), MOST_POINTS) + 1).round().astype(int))
     root = math.sqrt(strategies.market.periods_per_year or 1)
-    # The gate's own fingerprint is of net returns, which hide a rescaled signal and round differently by machine.
-    record.provenance.data_fingerprint = strategies.fingerprint()
-    record.trading = TradingEvidence(
+    evidence = TradingEvidence(
         periods_per_year=strategies.market.periods_per_year,
         times=calendar.labels(np.append(steps[rows[0]] - 1, steps[rows[edges[1:] - 1]])),
         cost_bps=costs.tolist(),
@@ -58,11 +57,12 @@ def with_evidence(
         strategies=[_strategy(model, pnl, edges, costs, root) for model, pnl in pnls.items()],
         lead_ends_bps=lead_ends,
         cost_sentences=sentences,
-        steps=_steps(record) if plan.policy.trading and plan.policy.trading.promotion else [],
+        steps=_steps(result.focus),
         luck=_overfitting_diagnostics(
             focus, {model: strategies.pnls[model].net[rows] for model in plan.candidates}, plan.n_comparisons
         ),
     )
+    return Findings(trading=evidence)
 
 
 @dataclass(frozen=True)
@@ -138,30 +138,18 @@ def _lead(
     return end, f"{focus}'s {lead} ends at a one-way cost of {number(end)} bps."
 
 
-def _steps(record: Record) -> list[Step]:
-    """The objective is the third step. Name it so, and say in each reason which steps were not passed."""
-    steps = []
-    for outcome in record.outcomes:
-        third = next(check for check in outcome.checks if check.kind == "objective")
-        binding, third.name = outcome.binding == third.name, STEP.format(3) + third.name
-        outcome.binding = third.name if binding else outcome.binding
-        own = [
-            Step(
-                number=n,
-                name=check.name.removeprefix(STEP.format(n)),
-                status=check.status,
-                finding=f"{outcome.candidate} {check.finding}.",
-            )
-            for n in (1, 2, 3)
-            for check in outcome.checks
-            if check.name.startswith(STEP.format(n))
-        ]
-        missed = [str(step.number) for step in own if step.status in ("fail", "unsure")]
-        clause = f"does not pass step{'s' * (len(missed) > 1)} {joined(missed)}" if missed else "passes all three steps"
-        outcome.reason = f"{outcome.reason.removesuffix('.')}; it {clause} of the promotion gate."
-        if outcome.candidate == record.focus:
-            steps, record.reason = own, f"{record.reason.removesuffix('.')}; it {clause} of the promotion gate."
-    return steps
+def _steps(outcome: Outcome) -> list[Step]:
+    steps = [
+        Step(
+            number=check.step,
+            name=check.name.partition(": ")[2],  # the number is shown beside it
+            status=check.status,
+            finding=f"{outcome.candidate} {check.finding}.",
+        )
+        for check in outcome.checks
+        if check.step
+    ]
+    return sorted(steps, key=lambda step: step.number)
 
 
 def _chance(share: float) -> str:

@@ -10,12 +10,12 @@ import polars as pl
 from tsevaluate.data.calendar import Calendar, ticks
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.frequency import infer_calendar
-from tsevaluate.decision.planning.task import EvaluationTask
+from tsevaluate.decision.judging.task import EvaluationTask
 from tsevaluate.decision.results.record import Costs
 from tsevaluate.decision.results.wording import percent, plural
 from tsevaluate.decision.rules.policy import Objective, Policy, Trading
-from tsevaluate.domains.trading.checks import signal_checks, signal_doubts
-from tsevaluate.domains.trading.evidence import with_evidence
+from tsevaluate.domains.trading.checks import promotion_remark, signal_checks, signal_doubts, with_third_step
+from tsevaluate.domains.trading.evidence import trading_findings
 from tsevaluate.errors import InputError
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.metric import Metric
@@ -66,7 +66,12 @@ def signal_task(
         breakdown=False,
         doubts=partial(signal_doubts, strategies, calendar, steps),
         more_checks=partial(signal_checks, strategies, calendar, steps),
-        finish=partial(with_evidence, strategies, calendar, steps),
+        revise_checks=with_third_step if trading.promotion else None,
+        remark=promotion_remark if trading.promotion else None,
+        findings=partial(trading_findings, strategies, calendar, steps),
+        # Net returns would hide a rescaled signal, and round differently by machine.
+        fingerprint=strategies.fingerprint(),
+        has_series=False,
         notes=[*notes, *_notes(strategies, trading)],
         risks=list(_risks(strategies, policy)),
     )
@@ -107,13 +112,13 @@ def _scoring_context(
     strategies: StrategySet, policy: Policy, calendar: Calendar, steps: np.ndarray, with_fit: bool
 ) -> ScoringContext:
     market, rows, simulator = strategies.market, strategies.window.rows, strategies.simulator
-    made: dict[tuple[str | float, str | None], Any] = {}
+    supplied: dict[tuple[str | float, str | None], Any] = {}
     for model, pnl in strategies.pnls.items():
         columns = {"gross": pnl.gross, "turnover": pnl.turnover}
         if simulator:
             pair = strategies.against_outcomes(model)
             columns |= direction_terms(*pair) | (fit_terms(*pair) if with_fit else {})
-        made |= {(name, model): values[rows] for name, values in columns.items()}
+        supplied |= {(name, model): values[rows] for name, values in columns.items()}
     time = steps[rows]
     table = Forecasts(
         name="The table of signals",
@@ -133,7 +138,7 @@ def _scoring_context(
     baselines |= {name: name for name in wanted if name not in BASELINES}
     signals = policy.candidates or [name for name in strategies.pnls if name not in (*strategies.baselines, *baselines)]
     models = policy.with_incumbent(signals)
-    return ScoringContext(table, models, baselines=baselines, made=made)
+    return ScoringContext(table, models, baselines=baselines, supplied=supplied)
 
 
 def _costs(strategies: StrategySet, trading: Trading, objective: Objective) -> Costs | None:
