@@ -17,12 +17,16 @@ _SINGLE_PRECISION = 2e-7
 _SAME_OUTCOMES = 0.5  # the share of the shorter table's outcomes that the other must forecast too
 
 
+def columns_of(path: str, options: ReadOptions) -> set[str]:
+    try:
+        return {column for table in read_tables(path, options) for column in table.columns}
+    except InputError:  # it fails by name when it is loaded
+        return set()
+
+
 def holds_forecasts(path: str) -> bool:
     """Actuals have no origin and no column of forecasts."""
-    try:
-        columns = {names.plain(column) for table in read_tables(path, ReadOptions()) for column in table.columns}
-    except InputError:  # it fails by name when it is read as actuals
-        return False
+    columns = set(map(names.plain, columns_of(path, ReadOptions())))
     return not columns.isdisjoint([*names.PLAINLY_FORECAST, *names.ALIASES["origin"]])
 
 
@@ -42,10 +46,46 @@ def repeats_actuals(table: Forecasts, model: str) -> bool:
 def outcomes_of(source: Any, loading: Mapping[str, Any]) -> pl.Series:
     """A hash of each series, time and actual that a source forecasts."""
     table = as_forecasts(source, loading)
-    series = table.keys.cast(pl.String).hash_rows().gather(table.series) if table.keys.width else 0
-    return pl.DataFrame({"time": table.time, "actual": table.actual, "series": series}).hash_rows().unique()
+    return (
+        pl.DataFrame({"time": table.time, "actual": table.actual, "series": _series_hashes(table)}).hash_rows().unique()
+    )
 
 
 def are_rivals(one: pl.Series, other: pl.Series) -> bool:
     """Whether two results of `outcomes_of` are largely the same."""
     return one.is_in(other.implode()).sum() > _SAME_OUTCOMES * min(len(one), len(other))
+
+
+def differing_column(version: Forecasts, champion: Forecasts, columns: Sequence[str]) -> str | None:
+    """The first of a version's extra columns that says something other than the champion's does."""
+
+    def rows(table: Forecasts, column: str) -> pl.DataFrame:
+        value = table.extras[column]
+        value = (
+            value.cast(pl.Float64).fill_nan(None)
+            if value.dtype.is_numeric() or value.dtype == pl.Boolean
+            else value.cast(pl.String)
+        )
+        return pl.DataFrame({"origin": table.origin, "time": table.time, "series": _series_hashes(table), "own": value})
+
+    for column in columns:
+        own = rows(version, column).drop_nulls()
+        if column in champion.extras:
+            both = own.join(rows(champion, column).rename({"own": "other"}), ["series", "origin", "time"])
+            if both["own"].dtype == both["other"].dtype == pl.Float64:
+                agrees = np.allclose(both["own"].to_numpy(), both["other"].to_numpy(), _SINGLE_PRECISION, 0)
+            else:
+                agrees = both["own"].equals(both["other"])
+        elif column == "censored":
+            agrees = version.censored is None
+        else:  # equal weights change nothing
+            agrees = (
+                column == "weight" and len(own) == len(version) and own["own"].n_unique() == 1 and own["own"][0] > 0
+            )
+        if not agrees:
+            return column
+    return None
+
+
+def _series_hashes(table: Forecasts) -> pl.Series | int:
+    return table.keys.cast(pl.String).hash_rows().gather(table.series) if table.keys.width else 0

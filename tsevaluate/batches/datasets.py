@@ -14,7 +14,15 @@ from tsevaluate.api.comparing import sort_keywords
 from tsevaluate.api.reproducing import DATA, MARKETS
 from tsevaluate.batches.cache import digest
 from tsevaluate.batches.contents import outcomes_of
-from tsevaluate.batches.folders import Folder, is_actuals, list_folder, merge_version_folders, version_name
+from tsevaluate.batches.folders import (
+    Folder,
+    gather_dated_versions,
+    gather_rival_versions,
+    is_actuals,
+    list_folder,
+    merge_version_folders,
+    version_name,
+)
 from tsevaluate.decision.rules.reading import read_toml
 from tsevaluate.errors import InputError
 from tsevaluate.io.sources import files_in
@@ -73,9 +81,11 @@ def find_datasets(source: Path, output: Path, options: Mapping[str, Any]) -> tup
     return datasets, others
 
 
-def _named(paths: Sequence[Path]) -> dict[str, Path]:
+def _named(paths: Sequence[Path], given: Mapping[Path, str]) -> dict[str, Path]:
     """Each by the shortest of its names that no other has."""
-    spellings = [(version_name(path), path.name, path.parent.name, os.fspath(path)) for path in paths]
+    spellings = [
+        (given.get(path) or version_name(path), path.name, path.parent.name, os.fspath(path)) for path in paths
+    ]
     counts = [Counter(own) for own in zip(*spellings, strict=True)]
     return {
         next((name for name, count in zip(own, counts, strict=True) if count[name] == 1), own[-1]): path
@@ -101,12 +111,18 @@ def _in_folder(root: Path, output: Path, options: Mapping[str, Any]) -> tuple[li
         if folder.versions:
             found = {"history": _history(actuals, folder.versions), "policy": policy and os.fspath(policy)}
             name = root.resolve().name if folder.path == root else folder.path.relative_to(root).as_posix()
-            yield Dataset(name, _named(folder.versions), options={k: v for k, v in found.items() if v} | dict(options))
+            yield Dataset(
+                name,
+                _named(folder.versions, folder.names),
+                options={k: v for k, v in found.items() if v} | dict(options),
+            )
         for inner in folder.folders:
             yield from datasets_in(inner, actuals, policy)
 
     top = list_folder(root, output)
+    gather_dated_versions(top)
     merge_version_folders(top, outcomes)
+    gather_rival_versions(top, outcomes)
     datasets = list(datasets_in(top, [], None))
     return datasets, list(_other_entries(top, datasets))
 
@@ -118,7 +134,7 @@ def _other_entries(top: Folder, datasets: Sequence[Dataset]) -> Iterator[OtherEn
     for folder in top.walk():
         roles = dict.fromkeys(folder.actuals, "Actuals") | ({folder.policy: "A policy"} if folder.policy else {})
         reasons = {path: f"{role}." if path in used else f"{role} for no dataset." for path, role in roles.items()}
-        if not (folder.versions or folder.folders):
+        if not (folder.versions or folder.folders or folder.gave_versions):
             reasons[folder.path] = "A folder with no forecasts."
         for path, reason in (reasons | folder.skipped).items():
             yield OtherEntry(path.relative_to(top.path).as_posix(), "used" if path in used else "skipped", reason)
@@ -148,7 +164,7 @@ def _in_manifest(manifest: Path, output: Path, options: Mapping[str, Any]) -> tu
             for path in _matches(pattern, output, skipped):
                 if path not in actuals:
                     places.setdefault(path, place)
-        versions = _named(list(places))
+        versions = _named(list(places), {})
         entry |= {key: paths(entry, key)[0] for key in ("policy", *MARKETS) if isinstance(entry.get(key), str)}
         fault = None if bool(files) != bool(versions) else f'{manifest}: "{name}" needs either files or versions.'
         history = history or _history([], list(places))

@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import combinations
 from pathlib import Path
 
 import polars as pl
@@ -11,7 +13,7 @@ import polars as pl
 from tsevaluate.batches.contents import are_rivals, holds_forecasts
 from tsevaluate.errors import InputError
 from tsevaluate.io.layouts import names
-from tsevaluate.io.version_order import alphabetical, is_numbered
+from tsevaluate.io.version_order import alphabetical, is_date, is_numbered
 
 POLICY = "policy.toml"
 _TABLE = re.compile(r"(\.snappy)?\.(csv|tsv|tab|parquet|pq|xlsx|xlsm|jsonl|ndjson|arrow|feather|ipc)(\.gz)?$", re.I)
@@ -30,6 +32,8 @@ class Folder:
     folders: list["Folder"] = field(default_factory=list)
     skipped: dict[Path, str] = field(default_factory=dict)  # with the reason
     policy: Path | None = None
+    names: dict[Path, str] = field(default_factory=dict)  # of the versions that lie in folders below it
+    gave_versions: bool = False  # to a folder above it
 
     @property
     def holds_several_versions(self) -> bool:
@@ -183,3 +187,86 @@ def _with_rivals(
         for inner in unsure
         if any(are_rivals(seen[inner.path], other) for path, other in seen.items() if path != inner.path)
     ]
+
+
+def gather_dated_versions(home: Folder) -> None:
+    """A date names a version and never a dataset, so what lies under 2024/03/01/ moves up."""
+
+    def below(folder: Folder) -> Iterator[Folder]:
+        for inner in folder.folders:
+            if not inner.policy:
+                yield from (inner, *below(inner))
+
+    for folder in below(home):
+        if folder.versions and _are_dated(folder, home):
+            _move_versions(folder, home, whole=bool(folder.actuals) or _is_version(folder))
+    for inner in home.folders:
+        gather_dated_versions(inner)
+
+
+def gather_rival_versions(top: Folder, outcomes: Callable[[Path, list[Path]], pl.Series]) -> None:
+    """Folders are one dataset if they share their actuals and policy, and forecast the same outcomes.
+
+    Those that repeat a version's name, as daily/{v1,v2} and weekly/{v1,v2} do, stay apart.
+    """
+    folders = {folder.path: folder for folder in top.walk()}
+
+    def above(folder: Folder) -> list[Folder]:
+        return [folders[path] for path in (folder.path, *folder.path.parents) if path in folders]
+
+    actuals = {path: next((own.actuals for own in above(folders[path]) if own.actuals), []) for path in folders}
+    policies = {path: next((own.policy for own in above(folders[path]) if own.policy), None) for path in folders}
+
+    @cache
+    def outcomes_in(version: Path, folder: Path) -> pl.Series:
+        try:
+            return outcomes(version, actuals[folder])
+        except InputError:  # it fails by name later, and the run with it
+            return pl.Series(dtype=pl.UInt64)
+
+    def belong_together(one: Folder, other: Folder) -> bool:
+        return (
+            (actuals[one.path], policies[one.path]) == (actuals[other.path], policies[other.path])
+            and _names_in(one).isdisjoint(_names_in(other))
+            and are_rivals(outcomes_in(one.versions[0], one.path), outcomes_in(other.versions[0], other.path))
+        )
+
+    def next_pair() -> tuple[Folder, Folder] | None:
+        pairs = combinations([folder for folder in folders.values() if folder.versions], 2)
+        return next((pair for pair in pairs if belong_together(*pair)), None)
+
+    while pair := next_pair():
+        home = next(own for own in above(pair[0]) if pair[1].path.is_relative_to(own.path))
+        for folder in pair:
+            if folder is not home:
+                _move_versions(folder, home)
+
+
+def _are_dated(folder: Folder, home: Folder) -> bool:
+    """Whether the way from `home` to each version is a date, as 2024/03/01/forecast.csv and 2024/03/01.csv are."""
+    way = "-".join(folder.path.relative_to(home.path).parts)
+    if (len(folder.versions) == 1 or _is_version(folder)) and is_date(way) and not folder.folders:
+        return True
+    return not folder.actuals and all(is_date(f"{way}-{version_name(path)}") for path in folder.versions)
+
+
+def _names_in(folder: Folder) -> set[str]:
+    """A lone table goes by its folder, unless it is numbered."""
+    names = {folder.names.get(path) or version_name(path) for path in folder.versions}
+    return names if len(names) > 1 or is_numbered(min(names)) else set()
+
+
+def _move_versions(folder: Folder, home: Folder, whole: bool = False) -> None:
+    """Each is named by the way to it, unless it is numbered. With `whole`, the folder becomes one version."""
+    way = "-".join(folder.path.relative_to(home.path).parts)
+    if whole:  # of several parts, or with its own copy of the actuals
+        home.versions.append(folder.path)
+        home.names[folder.path], folder.versions, folder.actuals = way, [], []
+    for path in folder.versions:
+        name = folder.names.get(path) or version_name(path)
+        if not is_numbered(name) or name in (home.names.get(own) or version_name(own) for own in home.versions):
+            is_lone = len(folder.versions) == 1 and not is_numbered(name) and not is_date(f"{way}-{name}")
+            name = way if is_lone else f"{way}-{name}"
+        home.versions.append(path)
+        home.names[path] = name
+    folder.versions, folder.gave_versions = [], True

@@ -3,33 +3,41 @@
 import os
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from tsevaluate.api.comparing import compare
 from tsevaluate.api.loading import as_forecasts
 from tsevaluate.api.reproducing import as_flags, note_inputs
+from tsevaluate.api.scoring import as_list
 from tsevaluate.backtesting.fingerprint import fingerprint
 from tsevaluate.batches.cache import VersionCache, digest
-from tsevaluate.batches.contents import outcomes_of, own_model, repeats_actuals
+from tsevaluate.batches.contents import columns_of, differing_column, outcomes_of, own_model, repeats_actuals
 from tsevaluate.batches.datasets import Dataset, forecasts_in, split_options
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.decision.results.record import Record
+from tsevaluate.decision.rules.lock import check_lock
 from tsevaluate.decision.rules.periods import now
 from tsevaluate.decision.rules.policy import Policy
 from tsevaluate.decision.rules.reading import read_policy
 from tsevaluate.domains.demand.task import settings_of
 from tsevaluate.errors import InputError, listing
+from tsevaluate.io.layouts.names import EXTRA_ROLES
+from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.io.readers.paths import labels_of
 from tsevaluate.io.readers.unused import options_for
 from tsevaluate.io.sources import files_in
 from tsevaluate.io.version_order import is_numbered
 from tsevaluate.report.batch_lines import Line
 from tsevaluate.version import __version__
+
+_FEW_ORIGINS = 0.5  # as a share of the champion's
+_LARGE_LOSS = 0.1  # as a share of the champion's score
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,8 @@ class Judge:
     batch_command: str | None  # for the records that no `compare` command gives
     caches: dict[str, VersionCache] = field(default_factory=dict)  # by version
     digests: dict[str, str] = field(default_factory=dict)  # by path
+    columns: dict[str, set[str]] = field(default_factory=dict)  # by path
+    without_terms: set[str] = field(default_factory=set)  # versions seen to hold no weights, costs or censoring
 
     @cached_property
     def policy(self) -> Policy:
@@ -57,6 +67,8 @@ class Judge:
                     f"{self.dataset.versions[name]} only repeats the actuals. If it holds actuals, put the word "
                     '"actuals" in its name. If it is a real forecast, name it with --trusted.'
                 )
+            if not self._terms_in(table):
+                self.without_terms.add(name)
             cache.keep_models(self._key(source), models)
         return models
 
@@ -81,29 +93,78 @@ class Judge:
     def alone(self, name: str) -> Line:
         """A file of several models, or a manifest's `files`, as `compare` would judge it."""
         source = list(self.dataset.files) or self._source(name)
-        return self._line(name, self._key(source), lambda: compare(source, **self._options(source)).record)
+        return self._line(name, self._key(source), lambda: compare(source, **self._options(source)).record)[0]
 
     def challenge(self, name: str, champion: str, trials: int, may_skip_rows: bool) -> Line:
-        """Skipping rows makes a verdict inconclusive, which would pass a gate that stops only on a rejection."""
-        pair = {own: self._source(own) for own in (champion, name)}
+        """A version that seems to know the future, sets its own terms or skips rows fails as not judged."""
+        pair, path = {own: self._source(own) for own in (champion, name)}, self.dataset.versions[name]
 
         def decide() -> Record:
+            self._refuse_own_terms(name, champion)
             record = self._compare(pair, trials)
-            skips = [check.finding for check in record.outcomes[0].checks if check.doubt == "skipped rows"]
-            if skips and record.verdict == "inconclusive" and not may_skip_rows:
+            self._check_lock_as_written(record)
+            doubts = {check.doubt: check.finding for check in record.outcomes[0].checks}
+            if "look-ahead" in doubts:
+                raise InputError(f"Not judged: {path} {doubts['look-ahead']}.")
+            if "skipped rows" in doubts and record.verdict == "inconclusive" and not may_skip_rows:
                 raise InputError(
-                    f'Not judged: {self.dataset.versions[name]} {skips[0]}, beside "{champion}". Check that it '
+                    f'Not judged: {path} {doubts["skipped rows"]}, beside "{champion}". Check that it '
                     "is complete, or end the test earlier with --until."
                 )
             return record
 
-        return self._line(name, self._key(pair, champion, name, trials), decide)
+        line, record = self._line(name, self._key(pair, champion, name, trials), decide)
+        return replace(line, unsettled=self._too_few_origins(record, champion))
+
+    def _refuse_own_terms(self, name: str, champion: str) -> None:
+        """Weights, costs and censoring say how every model is scored, so a challenger cannot bring its own."""
+        if name in self.without_terms:
+            return
+        own = self._load(self._source(name))
+        columns = self._terms_in(own)
+        if columns and (column := differing_column(own, self._load(self._source(champion)), columns)):
+            raise InputError(
+                f'Not judged: column "{column}" of {self.dataset.versions[name]} would change how both models '
+                f'are scored, and "{champion}" lacks it or has other values. Move it to the actuals, or add '
+                "--column ignore=NAME."
+            )
+
+    def _terms_in(self, table: Forecasts) -> list[str]:
+        terms = (*EXTRA_ROLES, *settings_of(self.policy).columns, self.policy.group)
+        return [column for column in table.extras if column in terms]
+
+    def _check_lock_as_written(self, record: Record) -> None:
+        """That another version has become champion is no change to the policy."""
+        if (lock := record.provenance.lock) and (locked := check_lock(self.dataset.options["policy"], self.policy)):
+            record.provenance.lock = locked.record(lock.outcomes_after, record.rows.used)
+
+    def _too_few_origins(self, record: Record, champion: str) -> str | None:
+        """Starting late is fine, once there are origins enough to rule out a large loss."""
+        if record.verdict != "inconclusive" or record.rows.used >= _FEW_ORIGINS * record.rows.read:
+            return None
+        found = next((own for own in record.comparisons if own.reference == record.incumbent), None)
+        if found and found.low is not None and found.low >= -_LARGE_LOSS * abs(found.reference_value or 0):
+            return None
+        table = self._load(self._source(champion))
+        due = len(np.unique(table.origin[~np.isnan(table.actual)]))
+        if record.protocol.origins >= _FEW_ORIGINS * due:
+            return None
+        return (
+            f"It covers {record.protocol.origins:,} of the champion's {due:,} origins, too few to show that it is not "
+            "much worse. Backtest it on the earlier origins, or wait for more."
+        )
 
     def _compare(self, pair: dict[str, list[str]], trials: int) -> Record:
         """Models go by the names of their versions, unless a file holds several or has a column that names them."""
 
         def record_for(incumbent: str, candidate: str) -> Record:
             roles = {"incumbent": incumbent, "candidates": (candidate,), "trials": trials}
+            if self.policy.trusted:  # other versions are not in this comparison
+                roles["trusted"] = [
+                    model
+                    for model, name in zip((incumbent, candidate), pair, strict=True)
+                    if {model, name} & set(self.policy.trusted)
+                ]
             record = compare(pair, **{**self._options(pair), **roles}).record
             record.provenance.command = self.batch_command
             return record
@@ -125,13 +186,13 @@ class Judge:
                 record.provenance.command = f"{command} {shlex.join(as_flags({'as_of': as_of}))}"
         return record
 
-    def _line(self, name: str, key: str | None, decide: Callable[[], Record]) -> Line:
+    def _line(self, name: str, key: str | None, decide: Callable[[], Record]) -> tuple[Line, Record]:
         cache = self.cache(name)
         kept = cache.record(key)
         record = kept or decide()
         if not kept:
             cache.keep_record(key, record)
-        return Line.of(self.dataset.name, name, record, cache.link, unchanged=kept is not None)
+        return Line.of(self.dataset.name, name, record, cache.link, unchanged=kept is not None), record
 
     def _source(self, name: str) -> list[str]:
         if name not in self.dataset.versions:
@@ -142,12 +203,26 @@ class Judge:
         return as_forecasts(source, self._loading(source), not_models=settings_of(self.policy).columns)
 
     def _options(self, source: Any) -> dict[str, Any]:
-        """Versions may differ in format, and --sheet is then for the workbooks among them."""
+        """Versions may differ in format and columns: --sheet and ignored columns are for those that have them."""
         history = self.dataset.options.get("history")
         everything = [*map(os.fspath, self.dataset.versions.values()), *self.dataset.files, *files_in(history)]
         unused = self.dataset.options.keys() - options_for(everything, self.dataset.options).keys()
         own = options_for(files_in([source, history]), self.dataset.options)
+        if ignored := as_list((own.get("columns") or {}).get("ignore", [])):
+            here, anywhere = self._columns_in([source, history]), self._columns_in(everything)
+            own["columns"] = {
+                **own["columns"],
+                "ignore": [name for name in ignored if name in here or name not in anywhere],
+            }
         return own | {key: self.dataset.options[key] for key in unused}  # which reading refuses by name
+
+    def _columns_in(self, source: Any) -> set[str]:
+        paths = files_in(source)
+        for path in set(paths) - self.columns.keys():
+            own = options_for([path], self.dataset.options)
+            reading = {option.name: own[option.name] for option in fields(ReadOptions) if option.name in own}
+            self.columns[path] = columns_of(path, ReadOptions(**reading))
+        return {column for path in paths for column in self.columns[path]}
 
     def _loading(self, source: Any) -> dict[str, Any]:
         return split_options(self._options(source))[1]

@@ -21,7 +21,7 @@ from tsevaluate.batches.updating import publish, updating
 from tsevaluate.errors import InputError
 from tsevaluate.io.writing import PathLike
 from tsevaluate.parallel.jobs import check_n_jobs, in_processes
-from tsevaluate.report.batch_lines import Line, OtherEntry, champions
+from tsevaluate.report.batch_lines import Line, OtherEntry, champions, recommendations
 from tsevaluate.report.index import index_page, index_text
 from tsevaluate.stats.inputs import check_choice
 
@@ -45,6 +45,16 @@ class Batch:
         return champions(self.lines)
 
     @property
+    def recommended(self) -> dict[str, str]:
+        """The model to use instead, such as a baseline, for the datasets whose champion is clearly beaten."""
+        return recommendations(self.lines)
+
+    @property
+    def unsettled(self) -> list[Line]:
+        """The new versions whose verdict rests on too few origins, or on a guess at their order."""
+        return [line for line in self.lines if line.new and line.unsettled]
+
+    @property
     def failures(self) -> list[Line]:
         return [line for line in self.lines if line.error]
 
@@ -52,6 +62,7 @@ class Batch:
         return {
             "format": 1,
             "champions": self.champions,
+            "recommended": self.recommended,
             "versions": [asdict(line) for line in self.lines],
             "other_entries": [asdict(entry) for entry in self.other_entries],
         }

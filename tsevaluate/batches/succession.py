@@ -8,8 +8,13 @@ from itertools import combinations, groupby
 from tsevaluate.batches.contents import are_rivals, own_model
 from tsevaluate.batches.judging import Judge
 from tsevaluate.errors import InputError, listing, unknown
-from tsevaluate.io.version_order import alphabetical, in_order, is_numbered
+from tsevaluate.io.version_order import alphabetical, in_order, is_guessed, is_numbered
 from tsevaluate.report.batch_lines import Line
+
+_GUESSED = (
+    'Its name may not mean that it came after "{first}". Name the version in use with --incumbent, or list the '
+    "versions in a manifest."
+)
 
 
 @dataclass(frozen=True)
@@ -111,7 +116,8 @@ class Succession:
 
         position = next(at for at, tied in enumerate(rounds) if first in tied)
         has_successor = position < len(rounds) - 1 or len(rounds[position]) > 1
-        older = {name for tied in rounds[:position] for name in tied if has_successor}
+        guessed = self._in_guessed_order(first, names)
+        older = {name for tied in rounds[:position] for name in tied if has_successor} - guessed
         champion, tried = first, 0
         for tied in filter(None, ([name for name in own if name != first] for own in (*rounds, unreadable))):
             # The k-th to face one champion gets 1 / (k (k + 1)) of the error rate. Those shares add up to one, so any
@@ -130,10 +136,19 @@ class Succession:
             if line.removed and line.version == champion:
                 gone = "The champion's file is gone. Restore it, or name the version in use with --incumbent."
                 line = replace(line, error=gone)
+            if line.version in guessed and line.verdict == "accept" and not self.judge.policy.incumbent:
+                line = replace(line, unsettled=_GUESSED.format(first=first))
             yield line
         for name in self.judge.policy.candidates:
             if name not in names:
                 yield self._unjudged(name, unknown("version", name, names), champion)
+
+    def _in_guessed_order(self, first: str, names: Sequence[str]) -> set[str]:
+        """The versions that came with the first champion, if only doubtful numbers in their names set their order."""
+        listed = self.judge.dataset.listed
+        ranks = {name: (listed.get(name), self._earlier(name).arrived) for name in names}
+        together = {name for name in names if ranks[name] == ranks[first]}
+        return together if is_guessed(together) else set()
 
     def _no_incumbent(self, name: str, names: Sequence[str]) -> Line:
         self.judge.models_in(name)  # a fault of the file's own comes first

@@ -5,7 +5,7 @@ import datetime
 import re
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from natsort import natsorted, ns
 
@@ -63,12 +63,25 @@ _DATES = [
 ]
 _YEAR_LAST = re.compile(rf"(?<![a-z])((?:q|h|w|wk|week){_GAP}?\d\d?){_GAP}({_YEAR})(?!\d)")
 _CLOCK = re.compile(r"^[-_ t](\d\d)[-:.]?(\d\d)(?:[-:.]?(\d\d))?(?![\da-f])")
+_TWELVE_HOUR = re.compile(r"\d[-_ ]?[ap]m(?![a-z])", re.IGNORECASE)
 _TIMESTAMP = re.compile(rf"(?<!\d)({_YEAR}[01]\d[0-3]\d)(\d{{4}}|\d{{6}})(?!\d)")
 
 
 def is_numbered(name: str) -> bool:
     """Whether a name plainly is a version's, as v2 and model_version_3 are."""
     return re.fullmatch(r"(.*[-_ ])?(v|ver|version)[-_. ]?\d.*", name, re.IGNORECASE) is not None
+
+
+def is_date(name: str) -> bool:
+    """Whether a name is a month or a day of a stated year, and nothing else but a time."""
+    text = _TIMESTAMP.sub(r"\1-\2", name.casefold())
+    if re.fullmatch(rf"{_YEAR}{_GAP}(0?[1-9]|1[0-2])", text):
+        return True
+    if not (found := _find_date(text)):
+        return False
+    match, readings = found
+    is_whole = match.start() == 0 and re.fullmatch(r"[-_.: tz\d]*", text[match.end() :]) is not None
+    return is_whole and any("y" in fields and _date(match, fields) for fields in readings)
 
 
 def alphabetical(names: Iterable[str]) -> list[str]:
@@ -87,6 +100,29 @@ def in_order(names: Iterable[str]) -> list[list[str]]:
     names = alphabetical(names)
     orders = [_sorted(reading, 0) for reading in _readings(names)]
     return orders[0] if all(order == orders[0] for order in orders) else [names]
+
+
+def is_guessed(names: Iterable[str]) -> bool:
+    """Whether their order rests on a number that need not count versions: an hour, a week of no year, a setting.
+
+    >>> is_guessed(["w52", "w01"]), is_guessed(["run_9am", "run_1pm"]), is_guessed(["lgbm_100", "lgbm_500"])
+    (True, True, True)
+    >>> is_guessed(["v1", "v10"]), is_guessed(["run_1", "run_2"]), is_guessed(["build_101", "build_117"])
+    (False, False, False)
+    """
+    rounds = in_order(names)
+    parts = _readings([name for tied in rounds for name in tied])[0]
+    for (earlier, *_), (later, *_) in pairwise(rounds):
+        for at, (one, other) in enumerate(zip(parts[earlier], parts[later], strict=False)):
+            if one == other:
+                continue
+            if one[0] == other[0] == _Kind.NUMBER:
+                is_marked = is_numbered(later) or any(kind != _Kind.WORD for kind, _, _ in parts[later][:at])
+                counts_up = other[1] == one[1] + 1 or other[1] < 2 * one[1]
+                if _TWELVE_HOUR.search(earlier + " " + later) or not (is_marked or counts_up):
+                    return True
+            break
+    return False
 
 
 def _readings(names: list[str]) -> list[dict[str, list[_Part]]]:

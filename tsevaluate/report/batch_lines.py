@@ -28,6 +28,9 @@ class Line:
     champion: str | None = None  # after this version
     verdict: str | None = None
     reason: str = ""
+    doubt: str | None = None  # what other than chance left the verdict inconclusive, as `Check.doubt` names it
+    unsettled: str | None = None  # why the verdict is not enough to pass --fail-on, and what would settle it
+    recommended: str | None = None  # the model that its record advises, where that is not the champion
     incumbent: str | None = None
     metric: str = ""
     unit: str = ""
@@ -47,12 +50,16 @@ class Line:
     def of(cls, dataset: str, version: str, record: Record, link: str, unchanged: bool) -> "Line":
         scores = {line.model: line.value for line in record.leaderboard}
         gains = {(own.candidate, own.reference): own.improvement for own in reversed(record.comparisons)}
+        champion = record.selected or record.incumbent
+        open_cases = (outcome for outcome in record.outcomes if outcome.verdict == record.verdict == "inconclusive")
         return cls(
             dataset=dataset,
             version=version,
-            champion=record.selected or record.incumbent,
+            champion=champion,
             verdict=record.verdict,
             reason=record.reason,
+            doubt=next((check.doubt for outcome in open_cases for check in outcome.checks if check.doubt), None),
+            recommended=None if record.recommended == champion else record.recommended,
             incumbent=record.incumbent,
             metric=record.metrics[record.metric].label,
             unit=record.metrics[record.metric].unit,
@@ -86,7 +93,8 @@ class Line:
             return "It cannot be judged again, since the champion that it faced cannot be read."
         if self.assumed:
             return "The champion to begin with, by the alphabet: the names state no order. Name one with --incumbent."
-        return self.reason or "The champion to begin with."
+        advice = f"Recommended: {self.recommended}." if self.recommended else None
+        return " ".join(filter(None, [self.reason, advice, self.unsettled])) or "The champion to begin with."
 
     def shown(self, score: Value) -> str:
         return f"{self.metric} {figure(score, self.unit, 4)}" if score is not None else ""
@@ -110,3 +118,13 @@ def champions(lines: Sequence[Line]) -> dict[str, str | None]:
         lost = (line.group, line.version if whole_file else line.champion) in unusable
         found[line.group] = None if lost else line.champion
     return {line.group: found[line.group] for line in lines}
+
+
+def recommendations(lines: Sequence[Line]) -> dict[str, str]:
+    """The model to use where that is not the champion, by the last such advice since that champion came."""
+    standing = champions(lines)
+    return {
+        line.group: line.recommended
+        for line in sorted(lines, key=lambda line: line.turn)
+        if line.recommended and not line.out_of_date and line.champion == standing[line.group] != line.recommended
+    }

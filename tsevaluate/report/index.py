@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from tsevaluate.decision.results.wording import plural
-from tsevaluate.report.batch_lines import Line, OtherEntry, champions
+from tsevaluate.report.batch_lines import Line, OtherEntry, champions, recommendations
 from tsevaluate.report.text import printable
 
 
@@ -17,6 +17,7 @@ def index_text(lines: Sequence[Line], others: Sequence[OtherEntry]) -> str:
     rows = [f"{line.status.upper():<13}{line.dataset}/{line.version}: {line.finding}" for line in lines]
     rows += [f"{'SKIPPED':<13}{entry.path}: {entry.reason}" for entry in others if entry.status == "skipped"]
     rows += ["", *(f"Champion of {group}: {model or 'none'}" for group, model in champions(lines).items())]
+    rows += [f"Recommended for {group}: {model}" for group, model in recommendations(lines).items()]
     return "\n".join(map(printable, [*rows, _summary(lines)]))
 
 
@@ -35,6 +36,7 @@ def index_page(lines: Sequence[Line], others: Sequence[OtherEntry]) -> str:
         .render(
             datasets=datasets,
             champions=champions(lines),
+            recommended=recommendations(lines),
             first_of=first_of,
             versions=Counter(line.group for line in lines),
             failed=Counter(line.group for line in lines if line.error),
