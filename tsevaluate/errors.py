@@ -5,11 +5,55 @@ from collections.abc import Iterable
 
 
 class InputError(ValueError):
-    """The input cannot be used. The message says where, what, and what to do."""
+    """The input cannot be used. The message says where, what, and what to do.
+
+    Parameters
+    ----------
+    message : str
+        It may name a setting by its flag. The error's text then names the keyword.
+
+    Attributes
+    ----------
+    as_written : str
+        The message as it was given, from which the command line makes its own.
+
+    Examples
+    --------
+    >>> print(InputError("sales.csv has no rows for some weeks. If nothing sold, add --absent-actuals zero."))
+    sales.csv has no rows for some weeks. If nothing sold, add absent_actuals="zero".
+    """
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(_for_python(message))
+        self.as_written = str(message)
 
 
 class LeftOutWarning(UserWarning):
-    """A score was worked out on fewer rows than were given. The message says which, and why."""
+    """A score was worked out on fewer rows than were given. The message says which, and why.
+
+    Parameters
+    ----------
+    message : str
+        It may name a setting by its flag. The warning's text then names the keyword.
+
+    Examples
+    --------
+    To make it an error:
+
+    >>> import warnings, tsevaluate as tse
+    >>> with warnings.catch_warnings(action="error", category=tse.LeftOutWarning):
+    ...     tse.score(tse.simulated_demand()[0], "mae").columns
+    ['model', 'mae']
+    """
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(_for_python(message))
+
+
+def _for_python(message: object) -> str:
+    from tsevaluate.spelling import with_keywords  # its patterns take a few milliseconds to compile
+
+    return with_keywords(str(message))
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:

@@ -46,7 +46,9 @@ def run(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, prog_name="tsevaluate")
     except InputError as error:
-        say(f"Error: {error}", err=True)
+        from tsevaluate.spelling import with_flags
+
+        say(f"Error: {with_flags(error.as_written, sys.argv[1:] if arguments is None else arguments)}", err=True)
         sys.exit(BAD_INPUT)
     except OSError as error:  # such as a full disk under temporary files
         if error.errno not in _UNWRITABLE:

@@ -10,7 +10,10 @@ class FailOn(StrEnum):
     WORSE = "worse"
     NEVER = "never"
 
-    def status(self, verdict: str) -> int:
-        if verdict == "reject" and self != FailOn.NEVER:
+    def status(self, verdict: str, in_doubt: bool = False) -> int:
+        """`in_doubt` is for a verdict that something other than chance left open, such as a recent break."""
+        if self == FailOn.NEVER or verdict == "accept":
+            return 0
+        if verdict == "reject":
             return REJECT
-        return INCONCLUSIVE if verdict == "inconclusive" and self == FailOn.NOT_ACCEPT else 0
+        return INCONCLUSIVE if in_doubt or self == FailOn.NOT_ACCEPT else 0

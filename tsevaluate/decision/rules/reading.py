@@ -46,10 +46,18 @@ def read_policy(source: Any = None, /, **keywords: Any) -> Policy:
         policy = msgspec.convert(data, Policy)
     except msgspec.ValidationError as error:
         fault = next(_unknown_keys(data, Policy, ""), None) or _reworded(str(error))
-        raise InputError(f"{name}: {fault}") from None
+        raise _refusal(fault, name, keywords) from None
     for fault in _contradictions(policy):
-        raise InputError(f"{name}: {fault}")
+        raise _refusal(fault, name, keywords)
     return policy
+
+
+def _refusal(fault: str, name: str, keywords: Mapping[str, Any]) -> InputError:
+    """A fault starts with its key. One that a keyword brought is the keyword's fault, and not the policy's."""
+    for key, home in HOMES.items():
+        if keywords.get(key) is not None and re.match(rf"({home}\.)?{key}\b(?![.\[])", fault):
+            return InputError(fault.removeprefix(f"{home}."))
+    return InputError(f"{name}: {fault}")
 
 
 def _contents(source: Any) -> Any:
