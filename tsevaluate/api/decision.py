@@ -32,11 +32,28 @@ _MOST_BYTES = 200_000_000
 
 @dataclass(frozen=True, repr=False)
 class Decision:
-    """What `compare` found. `record` holds all of it: see docs/record.md."""
+    """What `compare` found: a verdict with its evidence. `Decision.load` opens one that was saved as JSON.
+
+    Parameters
+    ----------
+    record : Record
+        All that was found: see docs/record.md.
+    inputs : tuple of str
+        The files that it was made from, which `save` will not overwrite.
+    pandas : bool
+        Whether its tables are pandas frames. Otherwise they are polars.
+
+    Examples
+    --------
+    >>> import tsevaluate as tse
+    >>> decision = tse.compare(tse.simulated_demand()[0], incumbent="v1")
+    >>> decision.verdict, decision.recommended
+    ('accept', 'v2')
+    """
 
     record: Record
-    inputs: tuple[str, ...] = ()  # files that `save` must not overwrite
-    pandas: bool = field(default=False, compare=False)  # whether tables go back as pandas
+    inputs: tuple[str, ...] = ()
+    pandas: bool = field(default=False, compare=False)
 
     @classmethod
     def of(cls, record: Record, source: Any, loading: Mapping[str, Any], policy: Any) -> "Decision":
@@ -54,6 +71,7 @@ class Decision:
 
     @property
     def verdict(self) -> Verdict:
+        """One of "accept", "reject" and "inconclusive"."""
         return self.record.verdict
 
     @property
@@ -68,6 +86,7 @@ class Decision:
 
     @property
     def reason(self) -> str:
+        """Why, in a sentence or two."""
         return self.record.reason
 
     def to_json(self) -> str:

@@ -1,5 +1,6 @@
 """`tsevaluate batch`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -29,9 +30,13 @@ def batch(
 ) -> None:
     """Judge many versions and datasets, and write an index page."""
     from tsevaluate.batches import run
+    from tsevaluate.spelling import with_flags
 
     options = judging | scoring | loading
     result = run.batch(source, output, formats=formats or ["html"], n_jobs=jobs, **options)
+    result = replace(
+        result, lines=[replace(line, error=line.error and with_flags(line.error)) for line in result.lines]
+    )
     typer.echo(result.to_json().encode().rstrip() if as_json else repr(result))
     say(f"Wrote {result.index}", err=as_json)
     if result.failures:

@@ -113,7 +113,7 @@ def _flag(context: ScoringInputs, model: str) -> np.ndarray:
     if threshold is None:
         raise InputError(
             f'{context.table.name}: "{model}" gives probabilities, and the metric judges decisions. Give --threshold, '
-            "or --miss-cost and --false-alarm-cost (threshold=, miss_cost= and false_alarm_cost= in Python)."
+            "or --miss-cost and --false-alarm-cost."
         )
     return _mean([np.where(np.isnan(values), np.nan, values >= threshold) for values in own])
 
@@ -161,8 +161,8 @@ def _cost(own: str, in_units: str, context: ScoringInputs) -> Any:
     """A miss is a unit short, and a false alarm a unit over."""
     if not (context.has(own) or context.has(in_units)):
         raise InputError(
-            "The cost of decisions needs both --miss-cost and --false-alarm-cost (miss_cost= and false_alarm_cost= in "
-            f"Python, or under [events] in a policy), each a number or a column. {own} is missing."
+            "The cost of decisions needs both --miss-cost and --false-alarm-cost (or the same "
+            f"under [events] in a policy), each a number or a column. {own} is missing."
         )
     return context.cost(own if context.has(own) else in_units)
 

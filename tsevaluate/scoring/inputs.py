@@ -158,8 +158,8 @@ class ScoringInputs(ABC):
     def cost(self, name: str) -> Any:
         if not self.has(name):
             raise InputError(
-                "Scoring in money needs both costs: give --shortage-cost and --excess-cost "
-                f"(shortage_cost= and excess_cost= in Python), each a number or a column. {name} is missing."
+                "Scoring in money needs both costs: give --shortage-cost and --excess-cost, "
+                f"each a number or a column. {name} is missing."
             )
         value = getattr(self.settings, name)
         return self._not_negative(value or name) if value is None or isinstance(value, str) else float(value)
