@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 from tsevaluate.decision.results.record import Record
 from tsevaluate.report.blocks import Exhibit, Row, fewer
@@ -56,17 +56,23 @@ def show_decision(record: Record) -> None:
 
 
 def show_scores(scores: "pl.DataFrame", notes: Sequence[str]) -> None:
-    """Every row, and one line each, so that the output can be searched and sorted."""
+    """Every row, and one line each, so that the output can be searched and sorted.
+
+    A rich table takes a third of a millisecond a row, too slow for a large panel, so here rich only sizes the cells.
+    """
     keys = scores.columns[: scores.columns.index("model") + 1]
 
     def column(name: str) -> list[str]:
         if name not in keys:
-            return _padded([_safe(name), *(score(value, "data", 5) for value in scores[name])], right=True)
+            heading, figures = _safe(name), [score(value, "data", 5) for value in scores[name]]
+            widest = max([cell_len(heading), *map(len, figures)])
+            return [" " * (widest - cell_len(heading)) + heading, *(figure.rjust(widest) for figure in figures)]
         label = cache(lambda value: "" if value is None else _safe(str(value)))
-        return _padded([_safe(name), *map(label, scores[name])])
+        return _left_aligned([_safe(name), *map(label, scores[name])])
 
     lines = map("  ".join, zip(*map(column, scores.columns), strict=True))
-    _write([*lines, *[""] * bool(notes), *(line for note in notes for line in _wrapped(note, _width()))])
+    below = [line for note in notes for line in _wrapped(note, _width())]
+    _write([*lines, "", *below] if below else list(lines))
 
 
 def _width() -> int:
@@ -140,33 +146,50 @@ def _exhibit(exhibit: Exhibit, width: int) -> Iterator[str]:
     else:
         cells = [list(row.shown.values()) for row in rows]
         cells = [["-", *row] for row in cells] if exhibit.form == "list" else cells
-        for label, (_, first, *more) in zip(_padded([_safe(row[0]) for row in cells]), cells, strict=True):
+        for label, (_, first, *more) in zip(_left_aligned([_safe(row[0]) for row in cells]), cells, strict=True):
             start = _INDENT + label + (" " if exhibit.form == "list" else "  ")
-            yield from _wrapped(" ".join(filter(None, [first + ":" * bool(more), *more])), width, start)
+            yield from _wrapped(" ".join(filter(None, [f"{first}:" if more else first, *more])), width, start)
     yield from _wrapped(f"{rest} {exhibit.caption}".strip(), width, _INDENT)
 
 
-def _padded(cells: Sequence[str], right: bool = False) -> list[str]:
-    widths = [len(cell) if cell.isascii() else cell_len(cell) for cell in cells]
-    widest = max(widths)
-    pads = (" " * (widest - width) for width in widths)
-    return [pad + cell if right else cell + pad for cell, pad in zip(cells, pads, strict=True)]
+def _left_aligned(cells: Sequence[str]) -> list[str]:
+    distinct = set(cells)
+    widest = max(map(cell_len, distinct))
+    padded = {cell: set_cell_size(cell, widest) for cell in distinct}
+    return [padded[cell] for cell in cells]
 
 
 def _table(exhibit: Exhibit, rows: Sequence[Row], width: int) -> Iterator[str]:
     """Columns that do not fit go in a further table. A name too long for its column gets a line of its own."""
-    names, *others = ([_safe(h), *(_safe(row.shown[h]) for row in rows)] for h in exhibit.headings)
-    aligned = [_padded(column, exhibit.is_numeric(h)) for h, column in zip(exhibit.headings[1:], others, strict=True)]
-    spare = width - len(_INDENT) - min(max(map(cell_len, names)), _LONG_NAME)
-    panels = [[""] * len(names)]
-    for column in aligned:
-        if panels[-1][0] and cell_len(panels[-1][0] + _INDENT + column[0]) > spare:
-            panels.append([""] * len(names))
-        panels[-1] = [line + _INDENT + cell for line, cell in zip(panels[-1], column, strict=True)]
-    for figures in panels:
-        room = max(width - len(_INDENT) - cell_len(figures[0]), cell_len(names[0]))
-        fitted = _padded([name if cell_len(name) <= room else "" for name in names])
-        for name, cell, line in zip(names, fitted, figures, strict=True):
+    cells = {heading: [_safe(heading), *(_safe(row.shown[heading]) for row in rows)] for heading in exhibit.headings}
+    widths = {heading: len(_INDENT) + max(map(cell_len, own)) for heading, own in cells.items()}
+    first, *others = exhibit.headings
+    spare = width - min(widths[first], len(_INDENT) + _LONG_NAME)
+    tables: list[list[str]] = [[]]
+    for heading in others:
+        if tables[-1] and sum(widths[own] for own in (*tables[-1], heading)) > spare:
+            tables.append([])
+        tables[-1].append(heading)
+    names = cells[first]
+    for headings in tables:
+        room = max(width - len(_INDENT) - sum(widths[own] for own in headings), cell_len(names[0]))
+        columns = [[name if cell_len(name) <= room else "" for name in names], *(cells[own] for own in headings)]
+        lines = _drawn(columns, numeric=[False, *map(exhibit.is_numeric, headings)])
+        for name, line in zip(names, lines, strict=True):
             if cell_len(name) > room:
                 yield _INDENT + name
-            yield f"{_INDENT}{cell}{line}".rstrip()
+            yield line
+
+
+def _drawn(columns: Sequence[Sequence[str]], numeric: Sequence[bool]) -> list[str]:
+    """One line a row, as wide as it needs to be. As `Text`, no cell is read as markup."""
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    layout = (Column(justify="right" if right else "left", no_wrap=True) for right in numeric)
+    table = Table(*layout, box=None, show_header=False, padding=(0, 0, 0, len(_INDENT)))
+    for row in zip(*columns, strict=True):
+        table.add_row(*map(Text, row))
+    lines = Console(width=sys.maxsize, height=1, legacy_windows=False).render_lines(table, pad=False)
+    return ["".join(segment.text for segment in line).rstrip() for line in lines]
