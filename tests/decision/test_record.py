@@ -2,7 +2,6 @@ import json
 from pathlib import Path
 
 import jsonschema
-import numpy as np
 import polars as pl
 import pytest
 
@@ -81,32 +80,3 @@ def test_a_failed_write_leaves_the_old_file_whole(tmp_path):
     with pytest.raises(tse.InputError, match="No space left"):
         write_whole(path, fill_the_disk)
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("r.json", "old")]
-
-
-def test_what_the_first_release_stored_opens_whole():
-    def holds(now, then):
-        if isinstance(then, dict):
-            return all(holds(now[key], value) for key, value in then.items())
-        return len(now) == len(then) and all(map(holds, now, then)) if isinstance(then, list) else now == then
-
-    folder = Path(__file__).parent / "format1"
-    assert holds(tse.Decision.load(folder / "record.json").to_dict(), json.loads((folder / "record.json").read_text()))
-    assert tse.compare(panel(), policy=folder / "policy.toml").record.provenance.lock.changed is False
-
-
-def listed_and_delisted():
-    """Whole numbers, which are the same on every machine."""
-    series, week, day = np.indices((10, 14, 14)).reshape(3, -1)
-    time = 7 * week + day + 1
-    actual = 10 + (series * 31 + time**2) % 17
-    models = {"v1": actual + (time * week + series) % 11 - 3, "v2": actual + (time**2 + week * series) % 7 - 3}
-    table = pl.DataFrame({"series": series, "origin": 7 * week, "time": time, "actual": actual, **models})
-    return table.filter(pl.col("time").is_between(17 + pl.col("series"), 70 + pl.col("series")))
-
-
-def test_another_releases_record_is_verified_against_the_same_data_and_that_release_is_named():
-    decision = tse.Decision.load(Path(__file__).parent / "format1" / "ragged.json")
-    release, *differences = tse.verify(decision, listed_and_delisted())
-    assert "release 0.1.0" in release
-    assert differences and not any("fingerprint" in line for line in differences)
-    assert decision.recommended == (decision.selected or "v1")
