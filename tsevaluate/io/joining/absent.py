@@ -22,6 +22,8 @@ _STRAY_ZEROS = 0.25  # for each hole: an export with no zero rows keeps some, as
 _FEW_NEGATIVES = 0.05  # of the values: too few to show that the quantity has two signs
 _MOST_RETURNS = 1 / 3  # of the values
 _JUST_BELOW_ZERO = 0.1  # of a series' mean size. A temperature or a price passes through there, and returns seldom do
+_SMALL_COUNT = 20  # whole numbers up to this size could not pass zero without ever being zero
+_SCATTERED = 0.1  # of the steps: as many as a failing meter or feed may lose
 _FAR_COUNTS = 2.5  # mean over mean change. Poisson counts pass this near a mean of 8, with one zero in 3,000
 _FAR_AMOUNTS = 2.0  # likewise for values with fractions, whose mean is then 2.3 standard deviations above zero
 _OFTEN = 0.05  # gaps for each value, past which even large steady values may be orders that come in lumps
@@ -41,7 +43,8 @@ class Holes:
     values: float = 0
     zeros: float = 0
     negatives: float = 0
-    just_below_zero: float = 0  # negatives that are small fractions
+    negative_amounts: float = 0  # negatives that are no small counts
+    just_below_zero: float = 0  # of those
     holes: float = 0  # steps with no value, inside a series
     holes_near_zero: float = 0  # in series whose values come near zero
     values_far_from_zero: float = 0
@@ -69,8 +72,11 @@ class Holes:
     @property
     def _has_two_signs(self) -> bool:
         """Whether the negatives belong to a quantity such as a temperature, and are no returns among sales."""
+        too_many_for_returns = self.negatives > _MOST_RETURNS * self.values
         passes_through_zero = self.just_below_zero > _FEW_NEGATIVES * self.negatives and self.holes < self.values
-        return self.negatives > (_FEW_NEGATIVES if passes_through_zero else _MOST_RETURNS) * self.values
+        if passes_through_zero or self.holes < _SCATTERED * (self.holes + self.values):
+            return self.negative_amounts > _FEW_NEGATIVES * self.values or too_many_for_returns
+        return too_many_for_returns
 
     @property
     def finding(self) -> str:
@@ -168,8 +174,8 @@ def _count(table: Forecasts, observed: History, missing: np.ndarray, blank: np.n
     far = _far_from_zero(observed, fractional)
     lumpy = far & _may_come_in_lumps(table, observed, far, fractional, missing)
     mean_size = np.bincount(observed.track, np.abs(observed.value), len(size)) / np.maximum(size, 1)
-    negative = observed.value < 0
-    small = -observed.value[negative] < _JUST_BELOW_ZERO * mean_size[observed.track[negative]]
+    amounts = (observed.value < 0) & (fractional | (observed.value < -_SMALL_COUNT))
+    just_below = -observed.value[amounts] < _JUST_BELOW_ZERO * mean_size[observed.track[amounts]]
     series, time = table.series[blank], table.time[blank]
     before = observed.upto(series, time)
     outside = (before == observed.bounds[series]) | (before == observed.bounds[series + 1])
@@ -186,8 +192,9 @@ def _count(table: Forecasts, observed: History, missing: np.ndarray, blank: np.n
     return Holes(
         values=len(observed),
         zeros=zeros,
-        negatives=negative.sum(),
-        just_below_zero=(small & fractional[negative]).sum(),
+        negatives=(observed.value < 0).sum(),
+        negative_amounts=amounts.sum(),
+        just_below_zero=just_below.sum(),
         holes=missing.sum() + outside.sum(),
         holes_near_zero=missing[~far[later]].sum(),
         values_far_from_zero=size[far].sum(),
