@@ -15,7 +15,7 @@ def cost(table, model, shortage=4):
 
 
 def test_an_uneven_cost_needs_to_know_what_the_forecasts_are():
-    with pytest.raises(tse.InputError, match="--forecasts-are"):
+    with pytest.raises(tse.InputError, match="forecasts_are="):
         tse.compare(panel(), "v1", **COSTS)
     assert tse.compare(panel(), "v1", shortage_cost=2, excess_cost=2).record.metric == "cost"
 

@@ -290,8 +290,8 @@ def test_a_lead_must_survive_the_misses_that_few_events_could_hide():
 @pytest.mark.parametrize(
     ("options", "remedy"),
     [
-        ({"development_until": 2, **COSTS}, "later --development-until"),
-        ({"development_until": 5000, **COSTS}, "earlier --development-until"),
+        ({"development_until": 2, **COSTS}, "later development_until="),
+        ({"development_until": 5000, **COSTS}, "earlier development_until="),
         ({"metric": "recall"}, "nothing to fit a threshold"),
         ({"miss_cost": 3}, "false_alarm_cost is missing"),
         ({"shortage_cost": 3, **COSTS}, "the same cost"),

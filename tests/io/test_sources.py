@@ -115,7 +115,7 @@ def test_a_workbook_is_read_from_its_only_table_or_from_the_sheet_named(tmp_path
             for sheet in sheets:
                 CLEAN.write_excel(book, sheet, position="B4", column_totals=True)
     assert same(tmp_path / "one.xlsx") and same(tmp_path / "two.xlsx", sheet="old")
-    with pytest.raises(tse.InputError, match=r'"Data", "Old".*--sheet'):
+    with pytest.raises(tse.InputError, match=r'"Data", "Old".*sheet='):
         tse.load(tmp_path / "two.xlsx")
 
 

@@ -89,7 +89,7 @@ def test_a_table_of_events_gets_event_metrics_by_default():
     [
         ({"actual": pl.col("actual") * 2}, "brier", {}, "Recode the outcomes"),
         ({"v1": pl.col("v1") * 100}, "brier", {}, "Divide percentages by 100"),
-        ({}, "recall", {}, "--threshold"),
+        ({}, "recall", {}, "threshold="),
         ({}, "cost", {"miss_cost": 3}, "false_alarm_cost is missing"),
         ({}, "brier", {"prevalence": 2}, "between 0 and 1"),
     ],

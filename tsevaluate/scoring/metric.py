@@ -77,8 +77,25 @@ def _itself(mean: Any) -> Any:
 class Metric:
     """A score, declared once. Leaderboards, breakdowns, intervals and the gate all follow from the declaration.
 
-    Each term gives one number a row. `finish` takes the terms' means, in order, and is a smooth function of them.
+    Parameters
+    ----------
+    name : str
+        What policies and tables of scores call it.
+    terms : sequence of functions
+        Each takes the rows and gives one number a row.
+    finish : function, optional
+        Takes the terms' means, in order, and is a smooth function of them. By default, the one term's mean.
+    higher_is_better : bool, default False
+        Whether it is a gain, and not a loss.
+    best : float, optional
+        The value to be closest to, from either side, as 0 is for a bias.
+    label : str, optional
+        What a report calls it.
+    unit : {"data", "percent", "share", "ratio", "money"}, default "data"
+        How a report shows it. docs/metrics.md has more on your own metrics.
 
+    Examples
+    --------
     >>> import numpy as np, polars as pl, tsevaluate as tse
     >>> cubic = tse.Metric("cubic", [lambda rows: rows.abs_error**3], finish=np.cbrt)
     >>> table = pl.DataFrame({"time": [1, 2], "actual": [5.0, 5.0], "v1": [7.0, 3.0]})

@@ -39,14 +39,38 @@ def paired_bootstrap_diff_ci(
 ) -> Difference:
     """Is the mean of a different from the mean of b? Give one value a period, such as a hit, a loss or a profit.
 
-    `method="stationary"` is the studentized stationary bootstrap (Politis and Romano, 1994), which allows for values
-    that overlap for `h` periods and for other dependence. `"subsample"` tests every h-th row, from each starting row.
-    `"iid"` is the plain percentile bootstrap, which is valid only for independent rows.
+    Parameters
+    ----------
+    metric_a, metric_b : array-like
+        One value a period, in time order. With 2-D input every column is tested, on the same draws.
+    n_boot : int, default 9999
+        The number of bootstrap replicates.
+    alpha : float, default 0.05
+        The error rate. An interval covers 1 - `alpha`.
+    seed : int, default 0
+        Fixes the random draws.
+    h : int, default 1
+        The periods for which values overlap.
+    method : {"stationary", "subsample", "iid"}, default "stationary"
+        "stationary" is the studentized stationary bootstrap (Politis and Romano, 1994), which allows for overlap and
+        for other dependence. "subsample" tests every h-th row, from each starting row. "iid" is the plain percentile
+        bootstrap, which is valid only for independent rows.
+    block_length : float, optional
+        The mean length of the stationary bootstrap's blocks. By default it is chosen from the data.
+    groups : array-like, optional
+        A label for each row. Rows that share one are resampled together, and `h` and `block_length` then count groups,
+        in order of first appearance.
+    statistic : function, optional
+        Your own function of one series, in place of the mean. It gets a percentile interval, widened where blocks are
+        few.
 
-    `groups` gives each row a label, and rows that share one are resampled together; `h` and `block_length` then count
-    groups, in order of first appearance. `statistic` replaces the mean with your own function of one series, and gets
-    a percentile interval, widened where blocks are few. With 2-D input every column is tested, on the same draws.
+    Returns
+    -------
+    Difference
+        In `estimate`, a's mean minus b's, with its interval (`low`, `high`) and `pvalue`.
 
+    Examples
+    --------
     >>> rng = np.random.default_rng(1)
     >>> new, old = rng.random(500) < 0.65, rng.random(500) < 0.5
     >>> result = paired_bootstrap_diff_ci(new, old)
@@ -80,9 +104,40 @@ def sharpe_diff_bootstrap_ci(
 ) -> Difference:
     """Is the Sharpe ratio of a different from that of b? Give returns in excess of the risk-free rate.
 
-    The ratio is per period, unless `periods_per_year` is given or a time index states it. It is then multiplied by
-    the square root of that number. The other settings are those of `paired_bootstrap_diff_ci`. Ledoit and Wolf (2008).
+    Ledoit and Wolf (2008).
 
+    Parameters
+    ----------
+    returns_a, returns_b : array-like
+        Returns in excess of the risk-free rate, one a period, in time order.
+    n_boot : int, default 9999
+        The number of bootstrap replicates.
+    alpha : float, default 0.05
+        The error rate. An interval covers 1 - `alpha`.
+    seed : int, default 0
+        Fixes the random draws.
+    h : int, default 1
+        The periods for which values overlap.
+    method : {"stationary", "subsample", "iid"}, default "stationary"
+        "stationary" is the studentized stationary bootstrap (Politis and Romano, 1994), which allows for overlap and
+        for other dependence. "subsample" tests every h-th row, from each starting row. "iid" is the plain percentile
+        bootstrap, which is valid only for independent rows.
+    block_length : float, optional
+        The mean length of the stationary bootstrap's blocks. By default it is chosen from the data.
+    periods_per_year : float, optional
+        The ratio is multiplied by its square root. By default it comes from a time index; without one, the ratio is per
+        period.
+    groups : array-like, optional
+        A label for each row. Rows that share one are resampled together, and `h` and `block_length` then count groups,
+        in order of first appearance.
+
+    Returns
+    -------
+    Difference
+        In `estimate`, a's Sharpe ratio minus b's, with its interval (`low`, `high`) and `pvalue`.
+
+    Examples
+    --------
     >>> rng = np.random.default_rng(1)
     >>> old = rng.normal(0.0002, 0.01, 2520)
     >>> new = old + rng.normal(0.0004, 0.004, 2520)

@@ -50,11 +50,29 @@ def giacomini_white(
 ) -> ConditionalTest:
     """Does anything known at the origin predict the loss difference? Giacomini and White (2006).
 
-    The instruments are a constant and the difference `h` rows earlier, or a constant and your own: each row of
-    `instruments` must have been known when that row's forecasts were made. The earlier difference is softened to
-    within one standard deviation, except in the paper's chi-squared form, `variance="newey-west"`. `loss` is as in
-    `diebold_mariano`.
+    Parameters
+    ----------
+    err_a, err_b : array-like
+        The errors of two forecasts of the same targets, one a period, in time order.
+    h : int, default 1
+        The forecast horizon. Rows fewer than `h` apart overlap, and the test allows for that.
+    instruments : array-like, optional
+        What might predict it, beside a constant. Each row must have been known when that row's forecasts were made. By
+        default, the loss difference `h` rows earlier, softened to within one standard deviation.
+    loss : {"squared", "absolute", "precomputed"} or function, default "squared"
+        A function gets an array of errors. With "precomputed", the inputs are losses already.
+    variance : {"ewc", "newey-west"}, default "ewc"
+        "newey-west" is the paper's chi-squared form, which does not soften the earlier difference.
+    alpha : float, default 0.05
+        The error rate.
 
+    Returns
+    -------
+    ConditionalTest
+        The `pvalue`, and in `share_a` the share of periods in which a is predicted to have the lower loss.
+
+    Examples
+    --------
     >>> rng = np.random.default_rng(0)
     >>> storm = rng.random(400) < 0.5
     >>> a, b = rng.normal(size=400) * np.where(storm, 2, 1), rng.normal(size=400) * np.where(storm, 1, 2)

@@ -27,11 +27,30 @@ def diebold_mariano(
 ) -> Difference:
     """Do two forecasts, each made `h` steps ahead, differ in mean loss? Diebold and Mariano (1995).
 
-    The estimate is a's mean loss minus b's, so `alternative="less"` asks whether a is the better. 2-D errors are
-    tested column by column. `loss` is "squared", "absolute", a function of an array of errors, or "precomputed" when
-    the inputs are already losses. `variance` is "ewc", which holds its error rate in short samples; a classic
-    choice: "newey-west", "hln" (R's `dm.test`), "hln-bartlett", "quadratic-spectral" or "parzen"; or "subsample".
+    Parameters
+    ----------
+    err_a, err_b : array-like
+        The errors of two forecasts of the same targets, one a period, in time order. 2-D errors are tested column by
+        column.
+    h : int, default 1
+        The forecast horizon. Rows fewer than `h` apart overlap, and the test allows for that.
+    loss : {"squared", "absolute", "precomputed"} or function, default "squared"
+        A function gets an array of errors. With "precomputed", the inputs are losses already.
+    variance : str, default "ewc"
+        "ewc" holds its error rate in short samples. The classic choices are "newey-west", "hln" (R's `dm.test`), "hln-
+        bartlett", "quadratic-spectral" and "parzen". "subsample" tests every h-th row.
+    alternative : {"two-sided", "less", "greater"}, default "two-sided"
+        "less" asks whether a is the better.
+    alpha : float, default 0.05
+        The error rate. An interval covers 1 - `alpha`.
 
+    Returns
+    -------
+    Difference
+        In `estimate`, a's mean loss minus b's, with its interval (`low`, `high`) and `pvalue`.
+
+    Examples
+    --------
     >>> rng = np.random.default_rng(0)
     >>> result = diebold_mariano(rng.normal(size=200), 1.5 * rng.normal(size=200))
     >>> result.high < 0, result.method
@@ -74,8 +93,27 @@ def clark_west(err_small: Any, err_large: Any, h: int = 1, *, variance: str = "e
 
     Fitting useless parameters adds noise to the larger model, and Clark and West (2007) take that noise out of its
     squared error. So a small p-value says that the extra inputs matter, not that the larger model as fitted forecasts
-    better: for that, use `diebold_mariano`. `variance` is as there.
+    better: for that, use `diebold_mariano`.
 
+    Parameters
+    ----------
+    err_small, err_large : array-like
+        The errors of the smaller model, and of the larger one that contains it, in time order.
+    h : int, default 1
+        The forecast horizon. Rows fewer than `h` apart overlap, and the test allows for that.
+    variance : str, default "ewc"
+        As in `diebold_mariano`.
+    alpha : float, default 0.05
+        The error rate.
+
+    Returns
+    -------
+    Difference
+        In `estimate`, the smaller model's mean squared error minus the larger's adjusted one, with a one-sided
+        `pvalue`.
+
+    Examples
+    --------
     >>> import numpy as np
     >>> signal, noise = np.random.default_rng(0).normal(size=(2, 200))
     >>> clark_west(signal + noise, noise).pvalue < 0.001

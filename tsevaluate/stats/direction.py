@@ -39,9 +39,25 @@ def pesaran_timmermann(
 ) -> DirectionTest:
     """Does the sign of a forecast change predict the sign of the actual change? Pesaran and Timmermann (1992).
 
-    A zero on either side is a miss. The default variance allows for overlap and for signs that come in runs;
-    `variance="independent"` is the paper's, for h=1, and "subsample" tests every h-th row.
+    Parameters
+    ----------
+    forecast, actual : array-like
+        Changes, not levels, in time order. A zero on either side is a miss.
+    h : int, default 1
+        The forecast horizon. Rows fewer than `h` apart overlap, and the test allows for that.
+    variance : {"ewc", "independent", "subsample"}, default "ewc"
+        "ewc" allows for overlap and for signs that come in runs. "independent" is the paper's, for h=1. "subsample"
+        tests every h-th row.
+    alpha : float, default 0.05
+        The error rate.
 
+    Returns
+    -------
+    DirectionTest
+        The `hit_rate`, the rate `expected` of the same calls at random times, and a one-sided `pvalue`.
+
+    Examples
+    --------
     >>> signal, noise = np.random.default_rng(0).normal(size=(2, 200))
     >>> pesaran_timmermann(signal, signal + noise).pvalue < 0.001
     True

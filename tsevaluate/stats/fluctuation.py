@@ -67,9 +67,35 @@ def fluctuation_test(
 ) -> Fluctuation:
     """When, if ever, was one forecast ahead? Giacomini and Rossi (2010).
 
-    Rolls a Diebold-Mariano statistic over `window` rows (by default 30% of them), and holds the whole path against
-    one critical value, found from `n_boot` simulated paths. `variance="newey-west"` is the paper's form.
+    Rolls a Diebold-Mariano statistic over the sample, and holds the whole path against one critical value.
 
+    Parameters
+    ----------
+    err_a, err_b : array-like
+        The errors of two forecasts of the same targets, one a period, in time order.
+    h : int, default 1
+        The forecast horizon. Rows fewer than `h` apart overlap, and the test allows for that.
+    window : int, optional
+        The rows in each window. By default, 30% of them.
+    loss : {"squared", "absolute", "precomputed"} or function, default "squared"
+        A function gets an array of errors. With "precomputed", the inputs are losses already.
+    variance : {"ewc", "newey-west"}, default "ewc"
+        "newey-west" is the paper's form.
+    alpha : float, default 0.05
+        The error rate, over the whole path.
+    n_boot : int, default 9999
+        The number of paths simulated to find the critical value.
+    seed : int, default 0
+        Fixes the random draws.
+
+    Returns
+    -------
+    Fluctuation
+        The rolling `path`, the `critical` value and the `pvalue`. Where the path is below minus `critical`, a was
+        ahead.
+
+    Examples
+    --------
     >>> rng = np.random.default_rng(0)
     >>> a, b = rng.normal(size=(2, 400))
     >>> a[200:] *= 2; b[:200] *= 2

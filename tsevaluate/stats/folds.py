@@ -39,12 +39,31 @@ def paired_fold_test(
 ) -> FoldDifference:
     """Do two models differ in mean score over the same folds? One row a fold, and one column a training seed.
 
-    Folds share training data, so their scores are correlated. Nadeau and Bengio (2003) allow for it with
-    `test_ratio`, test rows over training rows. It comes from the folds, if given as `(train, test)` row numbers, and
-    is otherwise 1/(k-1), as in k-fold. There k counts distinct row labels, and is at most 10, since more rows are
-    likely to be repeats. Folds that differ between the models are refused. Seeds are averaged, never counted.
-    `method="paired-t"` does not correct.
+    Folds share training data, so their scores are correlated. Nadeau and Bengio (2003) allow for that.
 
+    Parameters
+    ----------
+    scores_a, scores_b : array-like
+        The two models' scores. Seeds are averaged, never counted.
+    folds_a, folds_b : sequence, optional
+        Each fold's `(train, test)` row numbers. Folds that differ between the models are refused.
+    test_ratio : float, optional
+        Test rows over training rows. It comes from the folds, if they are given, and is otherwise 1/(k-1), as in
+        k-fold. There k counts distinct row labels, and is at most 10, since more rows are likely to be repeats.
+    method : {"nadeau-bengio", "paired-t"}, default "nadeau-bengio"
+        "paired-t" does not allow for the correlation.
+    alternative : {"two-sided", "less", "greater"}, default "two-sided"
+        "less" asks whether a has the lower score.
+    alpha : float, default 0.05
+        The error rate. An interval covers 1 - `alpha`.
+
+    Returns
+    -------
+    FoldDifference
+        A `Difference` of a's mean score minus b's, which also holds the `test_ratio` that was used.
+
+    Examples
+    --------
     >>> result = paired_fold_test([0.82, 0.85, 0.79, 0.84, 0.81], [0.80, 0.81, 0.79, 0.81, 0.80])
     >>> round(result.estimate, 3), round(result.pvalue, 3), result.test_ratio
     (0.02, 0.132, 0.25)

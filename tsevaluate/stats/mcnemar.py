@@ -23,8 +23,22 @@ _EXPANSION_FROM = 10**7  # the incomplete beta function loses digits as counts g
 def mcnemar_exact_p(b01: int, b10: int, *, alternative: str = "two-sided") -> float:
     """The exact p-value from the two counts of cases on which only one forecaster was right. McNemar (1947).
 
-    The cases must be independent; for a time series use `mcnemar`. "less" asks whether `b01` is the rarer.
+    The cases must be independent; for a time series use `mcnemar`.
 
+    Parameters
+    ----------
+    b01, b10 : int
+        The cases that only the one got right, and those that only the other did.
+    alternative : {"two-sided", "less", "greater"}, default "two-sided"
+        "less" asks whether `b01` is the rarer.
+
+    Returns
+    -------
+    float
+        The p-value.
+
+    Examples
+    --------
     >>> round(mcnemar_exact_p(1, 9), 6)
     0.021484
     """
@@ -37,9 +51,26 @@ def mcnemar_exact_p(b01: int, b10: int, *, alternative: str = "two-sided") -> fl
 def mcnemar(hits_a: Any, hits_b: Any, h: int = 1, *, method: str = "robust", alpha: float = 0.05) -> Difference:
     """Do two series of hits (1 or True) and misses differ in hit rate? The estimate is a's rate minus b's.
 
-    "robust" uses the EWC variance, which holds when hits come in runs; with under 50 disagreements it is never bolder
-    than McNemar's exact test. "subsample" is the exact test on every h-th row, from each offset: at h=1, the classic.
+    Parameters
+    ----------
+    hits_a, hits_b : array-like
+        1 or True for a hit, and 0 or False for a miss, in time order.
+    h : int, default 1
+        The forecast horizon. Rows fewer than `h` apart overlap, and the test allows for that.
+    method : {"robust", "subsample"}, default "robust"
+        "robust" uses the EWC variance, which holds when hits come in runs; with under 50 disagreements it is never
+        bolder than McNemar's exact test. "subsample" is the exact test on every h-th row, from each offset: at h=1, the
+        classic.
+    alpha : float, default 0.05
+        The error rate. An interval covers 1 - `alpha`.
 
+    Returns
+    -------
+    Difference
+        In `estimate`, a's hit rate minus b's, with its interval (`low`, `high`) and `pvalue`.
+
+    Examples
+    --------
     >>> a, b = [1, 1, 1, 0] * 10, [1, 0, 0, 0] * 10
     >>> result = mcnemar(a, b)
     >>> result.estimate, result.low > 0

@@ -42,9 +42,28 @@ def plan_test(
 ) -> Plan:
     """From the losses so far: the smallest difference in mean loss they can show, and the origins that one needs.
 
-    `difference` is the gain worth finding, and by default the one observed. The test planned for is the default
-    `diebold_mariano`. A short pilot gives a rough variance, and so a rough plan.
+    The test planned for is the default `diebold_mariano`. A short pilot gives a rough variance, and so a rough plan.
 
+    Parameters
+    ----------
+    loss_a, loss_b : array-like
+        The losses of two forecasts, one an origin, in time order.
+    h : int, default 1
+        The forecast horizon. Rows fewer than `h` apart overlap, and the test allows for that.
+    difference : float, optional
+        The gain worth finding. By default, the one observed.
+    alpha : float, default 0.05
+        The test's two-sided error rate.
+    power : float, default 0.8
+        The chance that the test is to have of finding the gain.
+
+    Returns
+    -------
+    Plan
+        The difference that is `detectable` now, and the `origins_needed` in all to show `difference`.
+
+    Examples
+    --------
     >>> import numpy as np
     >>> a, b = np.random.default_rng(0).exponential(size=(2, 100))
     >>> plan = plan_test(a, b, difference=0.1)

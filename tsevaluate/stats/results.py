@@ -30,7 +30,31 @@ class Sentence:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Difference(Sentence):
-    """How far a is from b, and how sure we can be. With many columns, the figures are arrays."""
+    """How far a is from b, and how sure we can be. With many columns, the figures are arrays.
+
+    The tests of two forecasts return one. Print it for a sentence.
+
+    Attributes
+    ----------
+    estimate : float or array
+        a minus b.
+    low, high : float or array
+        The interval, which covers 1 - `alpha`.
+    pvalue, statistic, standard_error : float or array
+        The test. A figure that is undefined is NaN, and `note` says why.
+    method : str
+        What was really used. `dof`, `bandwidth` and `block_length` hold its automatic choices.
+    n : int
+        The number of observations.
+
+    Examples
+    --------
+    >>> import tsevaluate as tse
+    >>> a, b = np.random.default_rng(0).normal(size=(2, 200))
+    >>> result = tse.diebold_mariano(a, 2 * b)
+    >>> result.low < result.estimate < result.high < 0
+    True
+    """
 
     estimate: Figure  # a minus b
     low: Figure

@@ -27,9 +27,31 @@ def sharpe_diff_hac(
 ) -> Difference:
     """a's Sharpe ratio minus b's, with a delta-method interval that allows for autocorrelation and fat tails.
 
-    Ledoit and Wolf (2008). `variance="quadratic-spectral"` gives the paper's HAC figures, and "parzen" those of its
-    authors' code. The ratio is per period, unless `periods_per_year` is given or a time index states it.
+    Ledoit and Wolf (2008).
 
+    Parameters
+    ----------
+    returns_a, returns_b : array-like
+        Returns in excess of the risk-free rate, one a period, in time order.
+    h : int, default 1
+        The periods for which returns overlap.
+    variance : {"ewc", "quadratic-spectral", "parzen"}, default "ewc"
+        "quadratic-spectral" gives the paper's HAC figures, and "parzen" those of its authors' code.
+    alternative : {"two-sided", "less", "greater"}, default "two-sided"
+        "less" asks whether a has the lower ratio.
+    alpha : float, default 0.05
+        The error rate. An interval covers 1 - `alpha`.
+    periods_per_year : float, optional
+        The ratio is multiplied by its square root. By default it comes from a time index; without one, the ratio is per
+        period.
+
+    Returns
+    -------
+    Difference
+        In `estimate`, a's Sharpe ratio minus b's, with its interval (`low`, `high`) and `pvalue`.
+
+    Examples
+    --------
     >>> market, own = np.random.default_rng(0).normal(size=(2, 500))
     >>> sharpe_diff_hac(market + 0.2 * own + 0.1, market).low > 0
     True

@@ -71,7 +71,7 @@ def test_levels_lose_their_rounding_noise():
     ("columns", "message"),
     [
         ({"time": [1, 2], "v1": [1, float("inf")]}, 'row 2: column "v1" holds an infinite value'),
-        ({"time": [1, 2], "origin": [0, 2], "v1": 1}, "row 2.*at or before its origin.*issued=origin"),
+        ({"time": [1, 2], "origin": [0, 2], "v1": 1}, "row 2.*at or before its origin.*issued.: .origin"),
         ({"time": [1, None, 3], "v1": 1}, "row 2: the time"),
         ({"time": [1, 2], "series": ["a", None], "v1": 1}, "row 2: the series"),
         ({"time": [dt.date(2024, 1, 2)], "origin": [1], "v1": 1}, "Write all times in one way"),
