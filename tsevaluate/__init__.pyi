@@ -3,6 +3,7 @@ from .api.comparing import compare as compare
 from .api.decision import Decision as Decision
 from .api.examples import simulated_demand as simulated_demand
 from .api.inspecting import inspect as inspect
+from .api.inventory import simulate_inventory as simulate_inventory
 from .api.loading import load as load
 from .api.many import friedman as friedman
 from .api.many import model_confidence_set as model_confidence_set
@@ -25,6 +26,7 @@ from .batches.run import batch as batch
 from .data.forecasts import Forecasts as Forecasts
 from .errors import InputError as InputError
 from .errors import LeftOutWarning as LeftOutWarning
+from .inventory.rule import Inventory as Inventory
 from .scoring.metric import Metric as Metric
 from .stats.bootstrap import paired_bootstrap_diff_ci as paired_bootstrap_diff_ci
 from .stats.bootstrap import sharpe_diff_bootstrap_ci as sharpe_diff_bootstrap_ci

@@ -1,0 +1,1 @@
+"""Orders, the stock that they lead to, and its cost."""

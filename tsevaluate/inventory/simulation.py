@@ -1,0 +1,170 @@
+"""Order up to each model's targets, period by period, for all series at once."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tsevaluate.data.codes import order_of, stack
+from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.inventory.rule import Inventory
+from tsevaluate.inventory.schedule import Schedule, filled_forward, schedules
+from tsevaluate.inventory.targets import Targets, has_spread
+from tsevaluate.parallel.threads import cached_property
+from tsevaluate.scoring.context import ScoringContext
+
+_ROUNDING = 1e-9  # of an amount: less than this is neither an order nor a shortage
+
+
+@dataclass(frozen=True)
+class Stock:
+    """One model's run, with a value for each of a simulation's periods."""
+
+    available: np.ndarray  # on the shelf after the period's delivery, less any backorders
+    ordered: np.ndarray  # just before the period
+    blank: np.ndarray | None  # the periods whose order had no forecast behind it, if there are any
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """The periods that count, by series and time, and any model's or baseline's stock in them."""
+
+    context: ScoringContext
+    rule: Inventory
+
+    @property
+    def table(self) -> Forecasts:
+        return self.context.table
+
+    @cached_property
+    def targets(self) -> list[Targets]:
+        """One for each schedule."""
+        known, result = self.context.known, []
+        for schedule in schedules(self.table, self.rule):
+            origin = schedule.origins.ravel()
+            track = known.history.tracks(np.tile(schedule.series, len(schedule.origins)), origin)
+            result.append(Targets(schedule, replace(known, track=track, origin=origin, time=origin + 1)))
+        return result
+
+    @property
+    def uses_errors(self) -> bool:
+        """Whether some model's safety stock comes from its errors."""
+        models = (model for model in self.context.models if model not in self.context.baselines)
+        from_quantiles = all(has_spread(self.table.quantiles.get(model, {})) for model in models)
+        return self.rule.safety_periods is None and not from_quantiles
+
+    def warming_up(self, targets: Targets) -> np.ndarray:
+        """By order and series: those that are not placed, because no safety stock can be set yet."""
+        if self.uses_errors and self.rule.start is None:
+            return targets.too_early
+        return np.zeros(targets.schedule.origins.shape, bool)
+
+    @cached_property
+    def _cells(self) -> list[np.ndarray]:
+        """For each schedule, where the periods that count lie in an array by period and series."""
+        cells = []
+        for targets in self.targets:
+            schedule = targets.schedule
+            counts = (schedule.complete & ~self.warming_up(targets))[schedule.order_of_period]
+            counts[: schedule.lead] &= self.rule.start is not None
+            series, period = np.nonzero(counts.T)
+            cells.append(period * len(schedule.series) + series)
+        return cells
+
+    def _in_periods(self, grids: Iterable[np.ndarray]) -> np.ndarray:
+        """From an array by period and series for each schedule, a value for each period that counts."""
+        values = stack([grid.take(cells) for grid, cells in zip(grids, self._cells, strict=True)])
+        return values if self._series_order is None else values.take(self._series_order)
+
+    @cached_property
+    def _series_order(self) -> np.ndarray | None:
+        members = [targets.schedule.series for targets in self.targets]
+        series = stack([own[cells % len(own)] for own, cells in zip(members, self._cells, strict=True)])
+        return order_of(series) if len(members) > 1 and len(series) else None
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """For each period, the row of the table that forecast it for the order that serves it."""
+        return self._in_periods(targets.schedule.period_rows for targets in self.targets)
+
+    def setting(self, name: str) -> np.ndarray | float:
+        """One of the rule's numbers: for all periods, or for each."""
+        if not isinstance(value := getattr(self.rule, name), str):
+            return float(value)
+        by_series = np.zeros(self.table.n_series)
+        for targets in self.targets:
+            by_series[targets.schedule.series] = targets.schedule.settings[name]
+        return by_series.take(self.table.series.take(self.rows))
+
+    def run(self, model: str) -> Stock:
+        levels = [self._levels(targets, model) for targets in self.targets]
+        runs = [order_up_to(targets.schedule, own) for targets, own in zip(self.targets, levels, strict=True)]
+        available, ordered = (self._in_periods(grids) for grids in zip(*runs, strict=True))
+        blank = None
+        if any(np.isnan(own.max()) for own in levels):
+            orders = (targets.schedule.order_of_period for targets in self.targets)
+            blank = self._in_periods(np.isnan(own)[order] for own, order in zip(levels, orders, strict=True))
+        return Stock(available, ordered, blank if blank is not None and blank.any() else None)
+
+    def with_more_safety_stock(self, model: str, deviations: Sequence[float]) -> Iterable[np.ndarray]:
+        """The stock available, had the model's targets been higher by each of these many deviations of its errors."""
+        forecast, levels = self.context.column("forecast", model), []
+        for targets in self.targets:
+            total = targets.schedule.by_step(forecast)[: targets.schedule.cover].sum(axis=0)
+            levels.append((targets.schedule, self._levels(targets, model), targets.spread(total)))
+        for more in deviations:
+            yield self._in_periods(order_up_to(schedule, own + more * spread)[0] for schedule, own, spread in levels)
+
+    def _levels(self, targets: Targets, model: str) -> np.ndarray:
+        schedule = targets.schedule
+        quantiles = self.table.quantiles.get(model, {}) if self.rule.safety_periods is None else {}
+        forecast = schedule.by_step(self.context.column("forecast", model))
+        levels = targets.of(forecast, {level: schedule.by_step(own) for level, own in quantiles.items()})
+        if self.context.baselines.get(model) == "order_nothing":
+            levels *= 0
+        levels[self.warming_up(targets)] = np.nan
+        return levels
+
+
+def order_up_to(schedule: Schedule, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The stock available in each period and the order placed before it, from targets by order and series.
+
+    Where a target is NaN, the one before it stands. Without a starting stock, deliveries match demand until a series'
+    first order arrives. That leaves the shelf as the same rule would have left it, had it been in use all along.
+    """
+    demand, lead, review = schedule.demand, schedule.lead, schedule.review
+    targets = np.maximum(filled_forward(targets), 0)
+    idle = np.isnan(targets)
+    first_order = idle.sum(axis=0)
+    targets[idle] = -np.inf
+    targets[np.arange(len(targets))[:, None] >= schedule.n_orders] = -np.inf
+
+    deliveries, early = np.zeros_like(demand), lead + review * first_order
+    span = slice(early.max())
+    deliveries[span] = np.where(np.arange(len(demand))[span, None] < early, demand[span], 0)
+    stock, position = np.zeros(len(early)), deliveries[span].sum(axis=0)  # the position counts what is on order too
+    if schedule.start is not None:
+        on_time = first_order == 0
+        deliveries[span] *= ~on_time
+        stock, position = schedule.start[0] * on_time, np.where(on_time, sum(schedule.start.values()), position)
+        for due, amount in schedule.start.items():
+            if 1 <= due <= len(demand):
+                deliveries[due - 1] += amount * on_time
+
+    pack, waits = schedule.settings.get("pack_size"), np.where(schedule.settings["backorder"], np.inf, 0)
+    available, ordered = np.empty_like(demand), np.zeros_like(demand)
+    for period, wanted in enumerate(demand):
+        if period % review == 0 and period // review < len(targets):
+            target = targets[period // review]
+            order = np.maximum(target - position, 0)
+            order = np.round(order / pack) * pack if pack is not None else order * (order > _ROUNDING * target)
+            ordered[period] = order
+            deliveries[period + lead] += order
+            position += order
+        stock += deliveries[period]
+        np.copyto(stock, wanted, where=np.abs(stock - wanted) < _ROUNDING * wanted)
+        available[period] = stock
+        taken = np.minimum(wanted, stock + waits)
+        stock -= taken
+        position -= taken
+    return available, ordered
