@@ -22,13 +22,14 @@ WRITTEN_BY = "Written by scripts/write_keywords.py from the declared settings. D
 
 # A TypedDict may not repeat a keyword that its function names, so those are kept apart.
 NAMED_BY_LOAD = ("history", "columns", "h")
-NAMED_BY_COMPARE = ("shortage_cost", "excess_cost", "forecasts_are", "min_improvement")
+NAMED_BY_COMPARE = ("shortage_cost", "excess_cost", "forecasts_are", "min_improvement", "inventory")
 NAMED_BY_TESTS = ("alpha", "n_boot", "seed")
 ARGUMENTS_OF_TESTS = ("benchmark", "models")  # keys of a policy too, with another meaning
 THE_QUESTION = ("incumbent", "candidates", "metric")
 
 # Where a keyword takes more than its policy key does, or is no declared field.
 OWN_TYPES = {
+    "inventory": "Any",
     "metrics": "Sequence[Any]",
     "rule": "str | Mapping[str, str] | Callable[..., Any]",
     "vintage": 'Literal["first", "latest"] | int',

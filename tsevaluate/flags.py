@@ -13,6 +13,7 @@ class Topic(StrEnum):
 
     RULE = "The rule"
     SCORING = "Costs, scoring and rows"
+    STOCK = "Demand: the stock that forecasts would have held"
     READING = "Reading files"
     MARKET = "Trading: the market"
     STRATEGY = "Trading: the strategy"

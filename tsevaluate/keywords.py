@@ -64,12 +64,15 @@ class ScoringKeywords(TypedDict, total=False):
     """The cost of a unit over: a number or a column."""
     forecasts_are: Literal["orders", "means"] | None
     """Means get a safety stock; orders do not."""
-    service_level: float | None
+    service_level: float | str | None
+    """The chance of no stockout. By default the costs set it."""
     weight: str | None
     """Weigh rows by a column, or by recent volume."""
     price: str | None
     lead_time: int | None
-    """Score totals over this many steps."""
+    """Score totals over this many steps. For stock, the lead time."""
+    total_by: Literal["week", "month", "quarter", "year"] | None
+    """Score totals by calendar period."""
     hierarchy: Sequence[str | Sequence[str]] | None
     benchmark: str | None
     miss_cost: float | str | None
@@ -99,6 +102,28 @@ class ScoreKeywords(ReadingKeywords, ScoringKeywords, total=False):
 class PolicyKeywords(TypedDict, total=False):
     """The keys of a policy, its [objective] and its [events] that no function names: see docs/policy.md."""
 
+    lead_time: int | None
+    """Score totals over this many steps. For stock, the lead time."""
+    holding_cost: float | str | None
+    """The cost of a unit left at a period's end. It turns stock on."""
+    service_level: float | str | None
+    """The chance of no stockout. By default the costs set it."""
+    safety_periods: float | str | None
+    """Or safety stock as this many periods of the forecast."""
+    unmet: Literal["lost", "backorder"] | None
+    """Demand that finds no stock."""
+    pack_size: float | str | None
+    """Round orders to a multiple of this."""
+    order_cost: float | str | None
+    """The cost of placing an order."""
+    start: str | Mapping[str, Sequence[str | float]] | None
+    """The series' key, on_hand, due_1, due_2... at the first origin."""
+    review_period: int | str | None
+    """Steps between orders, if not those between origins."""
+    in_stock: str | None
+    """False where a stockout cut sales short."""
+    backorder_where: str | None
+    """True for series whose demand waits."""
     miss_cost: float | str | None
     """The cost of a missed event: a number or a column."""
     false_alarm_cost: float | str | None
@@ -132,8 +157,8 @@ class PolicyKeywords(TypedDict, total=False):
     weight: str | None
     """Weigh rows by a column, or by recent volume."""
     price: str | None
-    lead_time: int | None
-    """Score totals over this many steps."""
+    total_by: Literal["week", "month", "quarter", "year"] | None
+    """Score totals by calendar period."""
     hierarchy: Sequence[str | Sequence[str]] | None
     risk_aversion: float | None
     tail: float | None
@@ -173,6 +198,7 @@ class ManyModelKeywords(PolicyKeywords, total=False):
     """Means get a safety stock; orders do not."""
     min_improvement: float | None
     """The least gain worth a change, such as 0.02."""
+    inventory: Any | None
 
 
 class InferenceKeywords(TypedDict, total=False):

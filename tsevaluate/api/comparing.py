@@ -22,10 +22,13 @@ from tsevaluate.decision.rules.lock import Locked, check_lock
 from tsevaluate.decision.rules.periods import now
 from tsevaluate.decision.rules.policy import Policy, When
 from tsevaluate.decision.rules.reading import KEYWORDS, read_policy
+from tsevaluate.domains.demand.stock import rule_of, stock_task
 from tsevaluate.domains.demand.task import demand_task, prepare_part, settings_of
 from tsevaluate.domains.events.task import are_events, event_columns, event_task, names_events
+from tsevaluate.inventory.rule import Inventory
 from tsevaluate.keywords import CompareKeywords
 from tsevaluate.scoring.catalogue import OF_TRADING, MetricLike, find_metric
+from tsevaluate.scoring.classes import CLASSES, with_classes
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.parts import split
@@ -45,6 +48,7 @@ def compare(
     excess_cost: float | str | None = None,
     forecasts_are: Literal["orders", "means"] | None = None,
     min_improvement: float | None = None,
+    inventory: Inventory | Mapping[str, Any] | None = None,
     metrics: Sequence[Metric] = (),
     as_of: When | date | None = None,
     cluster: Any = None,
@@ -76,6 +80,8 @@ def compare(
         Orders are costed as given, and means get a safety stock. It is needed where the two costs differ.
     min_improvement : float, optional
         The least gain worth a change, as a share of the incumbent's loss: 0.02 is 2%.
+    inventory : Inventory, optional
+        Judge by the stock that each model would have held under this rule, as in docs/stock.md.
     metrics : sequence of Metric
         Your own metrics, for a policy to name.
     as_of : date, str or int, optional
@@ -108,6 +114,7 @@ def compare(
         "excess_cost": excess_cost,
         "forecasts_are": forecasts_are,
         "min_improvement": min_improvement,
+        "inventory": inventory,
     }
     keywords, loading, custom = sort_keywords(metric, metrics, {**named, **options})
     applied, locked = applied_policy(policy, incumbent=incumbent, candidates=candidates, **keywords)
@@ -156,8 +163,9 @@ def task_of(
     custom: Mapping[str, Metric],
     cluster: Any = None,
     completed: Callable[[Forecasts], Forecasts] | None = None,
+    by: Sequence[str] = (),
 ) -> Iterator[EvaluationTask]:
-    """`completed` may fill in a table, or each part of it, before it is scored."""
+    """`completed` may fill in a table, or each part of it, before it is scored. The caller will group it `by` these."""
     if policy.trading or policy.objective.metric in set(OF_TRADING) - custom.keys() or loading.keys() & set(MARKETS):
         from tsevaluate.api.trading_subject import trading_subject
 
@@ -167,29 +175,32 @@ def task_of(
         loading = {"absent_actuals": policy.absent_actuals, **loading}
     references = [policy.objective.benchmark, *(constraint.relative_to for constraint in policy.constraints)]
     named = policy.with_incumbent([*policy.candidates, *policy.trusted, *filter(None, references)])
-    others = [*settings_of(policy).columns, *filter(None, [policy.group])]
+    stock = rule_of(policy)
+    others = [*settings_of(policy).columns, *filter(None, [policy.group]), *(stock.columns if stock else ()), *by]
     others += [column for criterion in policy.criteria for column in criterion.where]
     others += [constraint.each for constraint in policy.constraints if constraint.each]
     runs, costs = event_columns(policy)
 
     def needs_all_rows(some: Forecasts | None) -> str | None:
-        if are_events(some, policy, custom) if some is not None else names_events(policy, custom):
+        if not stock and (are_events(some, policy, custom) if some is not None else names_events(policy, custom)):
             return "Judging events (AUC, fitted thresholds, the base rate)"
+        if set(others) & set(CLASSES):
+            return "Classing series"
         return "A hierarchy" if policy.objective.hierarchy else None
 
     metrics = [str(criterion.metric).lower() for criterion in policy.criteria]
     hints = column_hints([*named, *runs], [*others, *costs], complete=bool(policy.candidates), metrics=metrics)
     with opened(source, loading, cluster, needs_all_rows, **hints) as table:
         ready = partial(prepare_part, policy=policy, settings=settings_of(policy, len(table)))
-        if not isinstance(table, Forecasts):
-            each = partial(_completed_and_ready, completed, ready) if completed else ready
-            yield demand_task(context_parts(table, each), policy, custom)
-            return
-        table = completed(table) if completed else table
-        if are_events(table, policy, custom):
-            yield event_task(table, policy, custom)
+        if isinstance(table, Forecasts):
+            table = with_classes(completed(table) if completed else table, others, policy.objective.price)
+            if not stock and are_events(table, policy, custom):
+                yield event_task(table, policy, custom)
+                return
+            parts = split(ready(table))
         else:
-            yield demand_task(split(ready(table)), policy, custom)
+            parts = context_parts(table, partial(_completed_and_ready, completed, ready) if completed else ready)
+        yield stock_task(parts, stock, policy, custom) if stock else demand_task(parts, policy, custom)
 
 
 def _completed_and_ready(

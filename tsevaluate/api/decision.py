@@ -60,7 +60,8 @@ class Decision:
         """The record passes through JSON here, so that a decision is the same before and after it is saved."""
         note_inputs(record, source, loading, policy)
         read = list(filter(os.path.exists, source.files)) if isinstance(source, Forecasts) else source
-        inputs = files_in([read, *map(loading.get, DATA), policy if isinstance(policy, str | os.PathLike) else None])
+        named = (policy, record.policy.get("inventory", {}).get("start"))
+        inputs = files_in([read, *map(loading.get, DATA), *(p for p in named if isinstance(p, str | os.PathLike))])
         pandas = source.pandas if isinstance(source, Forecasts) else is_pandas(source)
         return cls(from_json(to_json(record)), tuple(os.path.abspath(path) for path in inputs), pandas)
 

@@ -1,7 +1,8 @@
 """Questions other than the gate's that a table's sums by origin answer."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -16,15 +17,29 @@ from tsevaluate.data.codes import missing_in
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.decision.decide import make_estimator
 from tsevaluate.decision.estimates.estimator import Estimator
-from tsevaluate.decision.estimates.grouped_sums import SumsSubset
+from tsevaluate.decision.estimates.grouped_sums import GroupedSums, SumsSubset
+from tsevaluate.decision.estimates.origin_sums import rows_left_out, units
+from tsevaluate.decision.planning.plan import Plan
 from tsevaluate.decision.rules.reading import read_policy
 from tsevaluate.errors import InputError, LeftOutWarning
 from tsevaluate.keywords import ChainKeywords
 from tsevaluate.scoring.catalogue import MetricLike, find_metric
+from tsevaluate.scoring.context import ScoringContext
+from tsevaluate.scoring.groups import Groups
+from tsevaluate.scoring.parts import Parts
+from tsevaluate.scoring.sums import Sums, reduce
+
+_GAINS = ("value_added", "low", "high", "pvalue")
+_GROUP = "group as text"
 
 
 def value_added(
-    forecasts: Any, chain: Sequence[str], metric: MetricLike | None = None, **options: Unpack[ChainKeywords]
+    forecasts: Any,
+    chain: Sequence[str],
+    metric: MetricLike | None = None,
+    *,
+    by: str | Sequence[str] | None = None,
+    **options: Unpack[ChainKeywords],
 ) -> Any:
     """Forecast value added: what each step of a process gains on the step before it, such as a planner's override.
 
@@ -39,6 +54,8 @@ def value_added(
         Two or more models or baselines, in the order of the process.
     metric : str, Metric or function, optional
         By default, the one that `compare` would choose.
+    by : str or sequence of str, optional
+        Columns to group by, as in `score`. The intervals hold together within each group.
     **options
         The keywords of `load`, and a policy's keys as `compare` takes them.
 
@@ -57,16 +74,41 @@ def value_added(
     chain = as_list(chain)
     if len(set(chain)) < max(2, len(chain)):
         raise InputError('A chain needs two or more different steps, such as ["naive", "statistical", "final"].')
-    estimator, subset, table = _shared_rows(
-        forecasts, chain[0], chain[1:], metric, options, partial(_carried_on, chain)
-    )
-    objective = estimator.plan.objective
+    groups = list(dict.fromkeys(as_list(by)))
+    with _shared_rows(forecasts, chain[0], chain[1:], metric, options, partial(_carried_on, chain), groups) as opened:
+        estimator, subset, parts = opened
+        objective = estimator.plan.objective
+        if groups:
+            return parts.head.table.like_input(_added_by_group(estimator, parts, chain, groups))
     rows: list[tuple[Any, ...]] = [(chain[0], None, objective.pooled(subset.of(chain[0], objective))[0], *[None] * 4)]
     for before, model in pairwise(chain):
         found = estimator.test(subset, objective, [model], [before], len(chain) - 1).column(0)
         rows.append((model, before, found.value, found.estimate, found.low, found.high, found.pvalue))
-    columns = ["model", "over", objective.name, "value_added", "low", "high", "pvalue"]
-    return table.like_input(pl.DataFrame(rows, columns, orient="row"))
+    return parts.head.table.like_input(pl.DataFrame(rows, ["model", "over", objective.name, *_GAINS], orient="row"))
+
+
+def _added_by_group(estimator: Estimator, parts: Parts, chain: Sequence[str], by: Sequence[str]) -> pl.DataFrame:
+    objective, frames = estimator.plan.objective, []
+    keys, sums = zip(*parts.map(partial(_sums_by_group, plan=estimator.plan, by=by)), strict=True)
+    alone = replace(estimator, grouped_by={"segment": GroupedSums(Sums.merge(sums))})
+    for before, model in zip([None, *chain], chain, strict=False):
+        labels, found = alone.by_segment(objective, model, before, each="segment", criterion=None, among=len(chain) - 1)
+        frame = pl.DataFrame({_GROUP: labels, "model": model, "over": before, objective.name: found.value})
+        gains = dict(zip(_GAINS, (found.estimate, found.low, found.high, found.pvalue), strict=True))
+        frames.append(frame.with_columns(**gains) if before else frame)
+    steps, groups = pl.concat(frames, how="diagonal_relaxed"), pl.concat(keys).unique().sort(by)
+    return groups.join(steps, _GROUP, maintain_order="left_right").drop(_GROUP)
+
+
+def _sums_by_group(context: ScoringContext, plan: Plan, by: Sequence[str]) -> tuple[pl.DataFrame, Sums]:
+    """The groups' keys, each with a text that stands for it in every part, and the sums by that text and by origin."""
+    groups, left_out = Groups.by(context.table, by), rows_left_out(context, plan, plan.models)
+    texts = pl.Series("segment", [repr(key) for key in groups.keys.iter_rows()])
+    metrics = [plan.objective, *filter(None, [plan.costly_extra(plan.objective)])]
+    wanted = [("", plan.sizes(context)), *((model, metric) for model in plan.models for metric in metrics)]
+    by_origin = Groups.of([(texts, groups.by_row), units(context, plan)], len(context.table)).without(left_out)
+    sums = reduce(context.within(metrics, left_out, groups.by_row), wanted, [by_origin])[0]
+    return groups.keys.with_columns(texts.alias(_GROUP)), sums
 
 
 def _carried_on(chain: Sequence[str], table: Forecasts) -> Forecasts:
@@ -88,7 +130,8 @@ def losses_by_origin(
 ) -> tuple[dict[str, np.ndarray], int]:
     """A series for each model whose mean is its pooled loss, to first order, and how many of its entries overlap."""
     others = [model for model in as_list(models) if model != benchmark]
-    estimator, subset, _ = _shared_rows(table, benchmark, others, metric, {"trusted": list(table.models), **options})
+    with _shared_rows(table, benchmark, others, metric, {"trusted": list(table.models), **options}) as opened:
+        estimator, subset, _ = opened
     return estimator.loss_series(subset)
 
 
@@ -107,6 +150,7 @@ def losses_by_series(
     return dict(zip(names, losses[complete].T, strict=True))
 
 
+@contextmanager
 def _shared_rows(
     source: Any,
     first: str | None,
@@ -114,12 +158,12 @@ def _shared_rows(
     metric: MetricLike | None,
     options: Mapping[str, Any],
     completed: Callable[[Forecasts], Forecasts] | None = None,
-) -> tuple[Estimator, SumsSubset, Forecasts]:
+    by: Sequence[str] = (),
+) -> Iterator[tuple[Estimator, SumsSubset, Parts]]:
     keywords, loading, custom = sort_keywords(metric, (), options)
     policy = read_policy(incumbent=first, candidates=others, **{"baselines": (), **keywords})
-    with task_of(source, policy, loading, custom, completed=completed) as task:
-        estimator, table = make_estimator(task, policy)[0], task.parts.head.table
-    subset = estimator.subset(estimator.plan.models)
-    if subset is None:
-        raise InputError(f"{table.name}: the models have no shared rows. Name models that forecast the same targets.")
-    return estimator, subset, table
+    with task_of(source, policy, loading, custom, completed=completed, by=by) as task:
+        estimator, name = make_estimator(task, policy)[0], task.parts.head.table.name
+        if (subset := estimator.subset(estimator.plan.models)) is None:
+            raise InputError(f"{name}: the models have no shared rows. Name models that forecast the same targets.")
+        yield estimator, subset, task.parts

@@ -1,5 +1,6 @@
 """`score`: a table of metrics by model."""
 
+import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
@@ -20,8 +21,10 @@ from tsevaluate.decision.rules.policy import Criterion, Policy
 from tsevaluate.decision.rules.reading import read_policy
 from tsevaluate.decision.rules.selecting import merged, offered, outside, refuse_unknown_values
 from tsevaluate.errors import InputError, LeftOutWarning, listing
+from tsevaluate.io.sources import files_in
 from tsevaluate.keywords import ScoreKeywords
 from tsevaluate.scoring.catalogue import MetricLike, find_metric
+from tsevaluate.scoring.classes import CLASSES, with_classes
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.derived import RULES
 from tsevaluate.scoring.event_columns import EVENT_BASELINES
@@ -47,6 +50,7 @@ def score(
     history: Any = None,
     columns: ColumnRoles | None = None,
     h: int | None = None,
+    output: str | os.PathLike[str] | None = None,
     cluster: Any = None,
     **options: Unpack[ScoreKeywords],
 ) -> Any:
@@ -70,6 +74,8 @@ def score(
         A column's name by its role, such as ``{"actual": "Sales"}``. Other roles are worked out.
     h : int, optional
         How many steps ahead a table with no origins was forecast.
+    output : path, optional
+        Also write the table to this .csv, .xlsx, .parquet or .json file.
     cluster : Dask client or str, optional
         Where large Parquet is reduced, a part at a time. By default, on this machine.
     **options
@@ -89,14 +95,20 @@ def score(
     [('v1', 3.0, -1.0), ('v2', 1.0, 1.0)]
     """
     keywords = {"history": history, "columns": columns, "h": h, **options}
-    table, frame, notes = score_with_notes(forecasts, metrics, by, models, keywords, cluster)
+    table, frame, notes = score_with_notes(forecasts, metrics, by, models, keywords, cluster, output)
     for note in notes:
         warnings.warn(note, LeftOutWarning, stacklevel=2)
     return table.like_input(frame)
 
 
 def score_with_notes(
-    forecasts: Any, metrics: Any, by: Any, models: Any, options: Mapping[str, Any], cluster: Any = None
+    forecasts: Any,
+    metrics: Any,
+    by: Any,
+    models: Any,
+    options: Mapping[str, Any],
+    cluster: Any = None,
+    output: Any = None,
 ) -> tuple[Forecasts, pl.DataFrame, list[str]]:
     """The table (of a large one, some rows), its scores, and sentences on what was left out."""
     named, models = [find_metric(metric) for metric in as_list(metrics)], as_list(models)
@@ -107,8 +119,11 @@ def score_with_notes(
     settings = Settings(**fields_given(Settings, options))
     loading = {name: value for name, value in options.items() if name not in SCORE_KEYWORDS}
     ready = partial(_ready, models=models, settings=settings)
+    segments = [*choice.objective.where, *as_list(by)]
 
     def needs_all_rows(some: Forecasts | None) -> str | None:
+        if set(segments) & set(CLASSES):
+            return "Classing series"
         chosen = [for_events(metric, settings) for metric in named] if some is None else _chosen(named, ready(some))
         pooled = [m.name for m in chosen if m.of_events] + [model for model in models if model in EVENT_BASELINES]
         return f"Scoring events ({listing(pooled, 4)})" if pooled else "A hierarchy" if settings.hierarchy else None
@@ -116,14 +131,23 @@ def score_with_notes(
     own = [model for model in models if model not in RULES]
     hints = column_hints(
         [*own, *filter(None, [settings.benchmark])],
-        [*settings.columns, *choice.objective.where, *as_list(by)],
+        [*settings.columns, *segments],
         complete=bool(own) and len(own) == len(models),  # a baseline's name may be a column's too
         metrics=[metric.name for metric in named],
     )
     with opened(forecasts, loading, cluster, needs_all_rows, **hints) as table:
-        parts = Whole(ready(table)) if isinstance(table, Forecasts) else context_parts(table, ready)
+        if isinstance(table, Forecasts):
+            parts: Parts = Whole(ready(with_classes(table, segments, settings.price)))
+        else:
+            parts = context_parts(table, ready)
         groups = [name for name in dict.fromkeys(as_list(by)) if name != "model"]
-        return parts.head.table, *scores_by(parts, _chosen(named, parts.head), groups, _unwanted(parts, choice))
+        frame, notes = scores_by(parts, _chosen(named, parts.head), groups, _unwanted(parts, choice))
+    if output is not None:
+        from tsevaluate.report.spreadsheet import write_table
+
+        read = list(filter(os.path.exists, forecasts.files)) if isinstance(forecasts, Forecasts) else forecasts
+        write_table(frame, "scores", output, files_in([read, loading.get("history")]))
+    return parts.head.table, frame, notes
 
 
 def _unwanted(parts: Parts, choice: Policy) -> Unwanted | None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tsevaluate.cli.options import Json, Judging, Loading, Scoring, grouped
+from tsevaluate.cli.options import Json, Judging, Loading, Scoring, Stocking, grouped
 from tsevaluate.cli.output import say
 from tsevaluate.cli.status import BAD_INPUT, CRASH, FailOn
 from tsevaluate.errors import InputError, listing
@@ -26,13 +26,14 @@ def batch(
     fail_on: Annotated[FailOn, typer.Option(help="Applies to each dataset's new versions.")] = FailOn.NEVER,
     judging: Judging,
     scoring: Scoring,
+    stocking: Stocking,
     loading: Loading,
 ) -> None:
     """Judge many versions and datasets, and write an index page."""
     from tsevaluate.batches import run
     from tsevaluate.spelling import with_flags
 
-    options = judging | scoring | loading
+    options = judging | scoring | stocking | loading
     result = run.batch(source, output, formats=formats or ["html"], n_jobs=jobs, **options)
     result = replace(
         result, lines=[replace(line, error=line.error and with_flags(line.error)) for line in result.lines]

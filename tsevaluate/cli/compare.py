@@ -12,6 +12,7 @@ from tsevaluate.cli.options import (
     Market,
     Reports,
     Scoring,
+    Stocking,
     Strategy,
     grouped,
 )
@@ -29,13 +30,14 @@ def compare(
     as_json: Json = False,
     fail_on: Failing = FailOn.NOT_ACCEPT,
     scoring: Scoring,
+    stocking: Stocking,
     loading: Loading,
     cluster: Cluster = None,
     market: Market,
     strategy: Strategy,
 ) -> None:
     """Say whether a candidate should replace the incumbent."""
-    keywords = {**judging, **scoring, **loading}
+    keywords = {**judging, **scoring, **stocking, **loading}
     if traded := market | strategy:
         from tsevaluate.api.trading_gate import compare_signals
 
@@ -47,4 +49,6 @@ def compare(
 
         decision = comparing.compare(files, cluster=cluster, **keywords)
     deliver(decision, reports or (), as_json)
-    raise typer.Exit(fail_on.status(decision.verdict))
+    undecided = [outcome for outcome in decision.record.outcomes if outcome.verdict == "inconclusive"]
+    in_doubt = any(check.doubt for outcome in undecided for check in outcome.checks)
+    raise typer.Exit(fail_on.status(decision.verdict, in_doubt))

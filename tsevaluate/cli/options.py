@@ -33,6 +33,7 @@ class Group:
 
 Judging = Annotated[dict[str, Any], Group(about(Topic.RULE, OF_COMPARE))]
 Scoring = Annotated[dict[str, Any], Group(about(Topic.SCORING, OF_COMPARE))]
+Stocking = Annotated[dict[str, Any], Group(about(Topic.STOCK, OF_COMPARE))]
 Loading = Annotated[dict[str, Any], Group(OF_LOAD)]
 HistoryLoading = Annotated[dict[str, Any], Group(OF_HISTORY | {"vintage": OF_LOAD["vintage"]})]
 Market = Annotated[dict[str, Any], Group(about(Topic.MARKET, OF_COMPARE))]

@@ -73,6 +73,7 @@ def decide(task: EvaluationTask, policy: Policy, locked: Locked | None = None, a
         breakdown=breakdown,
         events=findings.events,
         trading=findings.trading,
+        stock=findings.stock,
         policy=stored(policy),
         provenance=Provenance(
             version=__version__,

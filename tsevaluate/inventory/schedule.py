@@ -176,8 +176,8 @@ def _spacing(table: Forecasts, series: np.ndarray, origin: np.ndarray) -> np.nda
         at, label = uneven[0], table.calendar.label
         raise InputError(
             f"{table.name}: the origins of {_named(table, np.unique(own[uneven]))} are irregular: "
-            f"{label(origin[follows[at] + 1])} is {gaps[at]:,} steps after {label(origin[follows[at]])}, and others are "
-            f"{spacing[own[at]]:,} apart. Give evenly spaced origins, or say how often orders are placed with "
+            f"{label(origin[follows[at] + 1])} is {gaps[at]:,} steps after {label(origin[follows[at]])}, and others "
+            f"are {spacing[own[at]]:,} apart. Give evenly spaced origins, or say how often orders are placed with "
             f"--review-period {spacing[own[at]]}."
         )
     return np.where(spacing == _NEVER, gaps.min() if len(gaps) else 1, spacing)

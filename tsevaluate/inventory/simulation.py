@@ -87,6 +87,12 @@ class Simulation:
         """For each period, the row of the table that forecast it for the order that serves it."""
         return self._in_periods(targets.schedule.period_rows for targets in self.targets)
 
+    @cached_property
+    def before_delivery(self) -> np.ndarray:
+        """The periods that only the starting stock serves, which no forecast can change."""
+        laid_out = [targets.schedule for targets in self.targets]
+        return self._in_periods(np.indices(own.period_rows.shape)[0] < own.lead for own in laid_out)
+
     def setting(self, name: str) -> np.ndarray | float:
         """One of the rule's numbers: for all periods, or for each."""
         if not isinstance(value := getattr(self.rule, name), str):

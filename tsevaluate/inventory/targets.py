@@ -137,7 +137,7 @@ def _recent_sums(values: np.ndarray, wait: int, window: int) -> np.ndarray:
 
 
 def _degrees_of_freedom(most: int, overlap: float) -> np.ndarray:
-    """For 0 to `most` consecutive errors, what to divide their sum of squares by. Those that share periods are alike."""
+    """For 0 to `most` consecutive errors, what to divide their sum of squares by. Overlapping ones are alike."""
     count, lag = np.arange(1, most + 1)[:, None], np.arange(1, math.ceil(overlap))
     alike = 2 * (np.maximum(1 - lag / count, 0) * (1 - lag / overlap)).sum(axis=1)
     return np.append(0, count[:, 0] - 1 - alike)

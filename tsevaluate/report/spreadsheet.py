@@ -2,19 +2,22 @@
 
 import datetime
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from tsevaluate.decision.results.record import Record
+from tsevaluate.errors import InputError, unknown
+from tsevaluate.io.writing import PathLike, write_whole
 from tsevaluate.report.blocks import facts
 from tsevaluate.report.content.outline import outline
 from tsevaluate.report.text import printable
 
 Rows = Sequence[Mapping[str, Any]]
 _LONGEST_CELL, _WIDEST_COLUMN = 32_767, 90
+_MOST_SHEET_ROWS = 1_048_576
 
 
 def tables(record: Record) -> dict[str, list[Mapping[str, Any]]]:
@@ -51,6 +54,22 @@ def write_csv(rows: Rows, path: Path) -> None:
     """Text is always quoted, so that no separator inside a name starts a cell. The BOM tells Excel of UTF-8."""
     safe = frame([{_inert(name): _inert(value) for name, value in row.items()} for row in rows])
     safe.write_csv(path, include_bom=True, quote_style="non_numeric")
+
+
+def write_table(table: pl.DataFrame, name: str, path: PathLike, inputs: Sequence[PathLike]) -> Path:
+    """A frame, in the format that the path ends with."""
+    as_text = table.with_columns(pl.selectors.temporal().cast(pl.String)).fill_nan(None)
+    writers: dict[str, Callable[[Path], object]] = {
+        ".csv": lambda file: write_csv(as_text.to_dicts(), file),
+        ".xlsx": lambda file: write_workbook({name: as_text.to_dicts()}, file),
+        ".parquet": table.write_parquet,
+        ".json": table.write_json,
+    }
+    if (suffix := Path(path).suffix.lower()) not in writers:
+        raise InputError(f"{path}: {unknown('format of table', suffix, writers)}")
+    if suffix == ".xlsx" and table.height >= _MOST_SHEET_ROWS:
+        raise InputError(f"{path}: {table.height:,} rows do not fit on a sheet. Write .csv or .parquet.")
+    return write_whole(path, writers[suffix], inputs)
 
 
 def write_workbook(found: Mapping[str, Rows], path: Path) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tsevaluate.data.codes import combine, order_of
 from tsevaluate.errors import InputError
 from tsevaluate.scoring import event_columns, scales
 from tsevaluate.scoring.baselines import BASELINES, FLAT, seasonal_by_run
@@ -24,6 +25,7 @@ WHY_UNDEFINED = {
     "m5_scale": _NO_CHANGE,
     "owa_rows": _NO_SCALE,
     "benchmark": "the benchmark has no forecast",
+    "earlier_row": "no earlier origin forecast that time",
 }
 
 
@@ -70,6 +72,21 @@ def _window_mse(context: ScoringInputs, model: str) -> np.ndarray:
         return (np.bincount(cells, np.nan_to_num(squares)) / np.bincount(cells, ~np.isnan(squares)))[cells]
 
 
+def _earlier_row(context: ScoringInputs) -> np.ndarray:
+    """For each row, the one that forecast the same series and time from the origin before, or NaN."""
+    table = context.table
+    order = order_of(combine([table.series, table.time, table.origin]))
+    same = (np.diff(table.series[order]) == 0) & (np.diff(table.time[order]) == 0)
+    earlier = np.full(len(table), np.nan)
+    earlier[order[1:][same]] = order[:-1][same]
+    return earlier
+
+
+def _earlier_forecast(context: ScoringInputs, model: str) -> np.ndarray:
+    rows = np.nan_to_num(context.shared("earlier_row"), nan=-1).astype(np.int64)
+    return np.where(rows < 0, np.nan, context.column("forecast", model).take(rows))
+
+
 def _scale(context: ScoringInputs, power: int) -> np.ndarray:
     as_in_m5 = context.table.scale_from_first_sale and context.settings.season is None
     known = context.since_first_sale if as_in_m5 else context.at_origins
@@ -107,6 +124,7 @@ OWN: dict[str, Callable[[ScoringInputs, str], np.ndarray]] = {
     "order": _order,
     "variance": _variance,
     "window_mse": _window_mse,
+    "earlier_forecast": _earlier_forecast,
     **event_columns.OWN,
 }
 SHARED: dict[str, Callable[[ScoringInputs], Any]] = {
@@ -118,6 +136,7 @@ SHARED: dict[str, Callable[[ScoringInputs], Any]] = {
     "step_squared_scale": lambda p: _step_scale(p, 2),
     "m5_scale": _m5_scale,
     "m5_weight": _m5_weight,
+    "earlier_row": _earlier_row,
     "weight": lambda p: p.weight(p.settings.weight or (p.settings.price and "volume")),
     "order_level": attrgetter("order_level"),
     "one": lambda _: None,

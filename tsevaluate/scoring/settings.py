@@ -23,6 +23,7 @@ class Settings:
     weight: str | None = None  # a column, or "volume"
     price: str | None = None  # turns volume into value
     lead_time: int | None = None
+    total_by: Literal["week", "month", "quarter", "year"] | None = None
     hierarchy: Sequence[Level] | None = None
     blank_totals: bool = False  # a member that one model lacks blanks its totals, and is not left out for all
     benchmark: str | None = None  # the model or baseline that relative MAE and OWA divide by
@@ -49,6 +50,10 @@ class Settings:
                 raise InputError(f"threshold must be a number, or a number for each model, not {value!r}.")
         if self.prevalence is not None and not 0 < self.prevalence < 1:
             raise InputError(f"prevalence is a share between 0 and 1, such as 0.002, not {self.prevalence!r}.")
+        if self.total_by not in (None, "week", "month", "quarter", "year"):
+            raise InputError(f'total_by must be "week", "month", "quarter" or "year", not {self.total_by!r}.')
+        if self.total_by and self.lead_time:
+            raise InputError("lead_time and total_by each say what to add up. Keep one.")
         if self.forecasts_are not in (None, "orders", "means"):
             raise InputError(f'forecasts_are must be "orders" or "means", not {self.forecasts_are!r}.')
         if self.service_level is not None and not 0 < self.service_level < 1:

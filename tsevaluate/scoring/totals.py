@@ -1,4 +1,4 @@
-"""Tables of totals: over a lead time, and over the levels of a hierarchy."""
+"""Tables of totals: over a lead time, by calendar period, and over the levels of a hierarchy."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -6,14 +6,17 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import combine, factorize, group
+from tsevaluate.data.codes import combine, factorize, group, order_of
 from tsevaluate.data.forecasts import Forecasts, series_names
 from tsevaluate.data.history import History
+from tsevaluate.data.run_length import Runs
 from tsevaluate.errors import InputError, listing
 from tsevaluate.scoring.context import ScoringContext, with_baselines
 from tsevaluate.scoring.groups import Groups
 from tsevaluate.scoring.settings import Level, Settings
 
+_PERIODS = {"week": "1w", "month": "1mo", "quarter": "1q", "year": "1y"}  # as polars spells them
+PART_OF_A_PERIOD = "a total for only part of a calendar period"
 _NOT_SUMMED = "no actual or no forecast to add to the totals"
 
 
@@ -21,13 +24,17 @@ def prepare(
     table: Forecasts, models: Sequence[str], settings: Settings, baselines: Iterable[str] = ()
 ) -> ScoringContext:
     """Get a table ready to score, summed as the settings ask. A model that is no column may be a baseline's name."""
-    if settings.hierarchy or settings.lead_time:  # the totals are fingerprinted, so their last digits matter
+    if (
+        settings.hierarchy or settings.lead_time or settings.total_by
+    ):  # the totals are fingerprinted, so their last digits matter
         table = table.in_key_order()
     context = ScoringContext(table, tuple(models), settings, with_baselines(table, baselines))
     if settings.hierarchy:
         context = _by_level(context, settings.hierarchy)
     if settings.lead_time:
         context = _over_lead_time(context, settings.lead_time)
+    if settings.total_by:
+        context = _by_calendar_period(context, settings.total_by)
     return context
 
 
@@ -69,6 +76,48 @@ def _over_lead_time(context: ScoringContext, steps: int) -> ScoringContext:
     note = f"Each row is a total over a lead time of {steps} steps."
     summed = replace(summed, dropped=dropped if not whole.all() else table.dropped, notes=(*table.notes, note))
     return replace(context, table=summed)
+
+
+def _by_calendar_period(context: ScoringContext, unit: str) -> ScoringContext:
+    """Totals of whole periods: from each origin, or where horizons are too short, from each time's latest forecast."""
+    table = context.table
+    period, lengths = _calendar_periods(table, unit)
+    if table.horizon.max() >= lengths.max():
+        rows, columns = np.arange(len(table)), [table.series, table.origin, period]
+        note = f"Each row is a {unit}'s total, as forecast from one origin."
+    else:
+        order = order_of(combine([table.series, table.time, table.horizon]))
+        rows, columns = order[Runs.of([table.series[order], table.time[order]]).firsts], [table.series, period]
+        note = f"Each row is a {unit}'s total of the latest forecast for each step."
+    runs = Runs.of([column[rows] for column in columns])
+    sizes = np.diff(runs.firsts, append=len(rows))
+    if not (whole := sizes == lengths[rows[runs.firsts]]).any():
+        raise InputError(f"{table.name}: no {unit} has a forecast for each of its steps. Total by a shorter period.")
+    codes = np.full(len(table), np.count_nonzero(whole))
+    codes[rows] = runs.spread(np.where(whole, np.cumsum(whole) - 1, np.count_nonzero(whole)))
+    first, last = rows[runs.firsts[whole]], rows[(runs.firsts + sizes - 1)[whole]]
+    summed = replace(_summed(table, _forecasts(context), last, codes), origin=table.origin[first])
+    dropped = {**table.dropped, PART_OF_A_PERIOD: int(np.count_nonzero(~whole))} if not whole.all() else table.dropped
+    return replace(context, table=replace(summed, dropped=dropped, notes=(*table.notes, note)))
+
+
+def _calendar_periods(table: Forecasts, unit: str) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, a number for the period that its date lies in, and how many steps that period has."""
+    calendar = table.calendar
+    if not calendar.is_dated:
+        raise InputError(f"{table.name}: totals by {unit} need dates, and its times have none. Use --lead-time STEPS.")
+    first, last = int(table.time.min()), int(table.time.max())
+    margin = 1
+    while True:  # until the steps reach past the periods at both ends
+        starts = calendar.times(np.arange(first - margin, last + margin + 1)).dt.truncate(_PERIODS[unit])
+        if starts[0] != starts[margin] and starts[-1] != starts[-1 - margin]:
+            break
+        margin *= 4
+    period = starts.rle_id().to_numpy().astype(np.int64)
+    own = period[table.time - first + margin]
+    if (lengths := np.bincount(period)[own]).max() == 1:
+        raise InputError(f"{table.name}: a step ({calendar.name}) is no shorter than a {unit}. Remove --total-by.")
+    return own, lengths
 
 
 def _by_level(context: ScoringContext, levels: Sequence[Level]) -> ScoringContext:

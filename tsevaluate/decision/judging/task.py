@@ -11,6 +11,7 @@ from tsevaluate.decision.estimates.inference import Estimate
 from tsevaluate.decision.planning.inputs import TaskInputs
 from tsevaluate.decision.results.events import EventEvidence
 from tsevaluate.decision.results.record import Check, CostRatio, Costs, Outcome, Verdict
+from tsevaluate.decision.results.stock import StockEvidence
 from tsevaluate.decision.results.trading import TradingEvidence
 from tsevaluate.scoring.context import ScoringContext
 
@@ -45,6 +46,7 @@ class Findings:
     cost_ratios: Sequence[CostRatio] = ()
     events: EventEvidence | None = None
     trading: TradingEvidence | None = None
+    stock: StockEvidence | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from tsevaluate.decision.results.events import EventEvidence
+from tsevaluate.decision.results.stock import StockEvidence
 from tsevaluate.decision.results.trading import TradingEvidence
 from tsevaluate.errors import InputError
 
@@ -242,6 +243,7 @@ class Record(Entry, kw_only=True):
     selection: Selection | None = None
     events: EventEvidence | None = None
     trading: TradingEvidence | None = None
+    stock: StockEvidence | None = None
 
 
 def _builtin(value: Any) -> Any:

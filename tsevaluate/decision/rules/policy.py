@@ -73,7 +73,13 @@ class Objective(Criterion, frozen=True, kw_only=True):
     ] = None
     weight: Annotated[str | None, Flag(Topic.SCORING, "Weigh rows by a column, or by recent volume.", "COLUMN")] = None
     price: str | None = None
-    lead_time: Annotated[Steps | None, Flag(Topic.SCORING, "Score totals over this many steps.", "STEPS")] = None
+    lead_time: Annotated[
+        Steps | None,
+        Flag(Topic.SCORING, "Score totals over this many steps. For stock, the lead time.", "STEPS", takes=int | str),
+    ] = None
+    total_by: Annotated[
+        Literal["week", "month", "quarter", "year"] | None, Flag(Topic.SCORING, "Score totals by calendar period.")
+    ] = None
     hierarchy: tuple[str | tuple[str, ...], ...] | None = None
     benchmark: str | None = None
     risk_aversion: Amount | None = None  # add this many standard deviations of the loss to its mean
@@ -128,6 +134,34 @@ class Events(Section, frozen=True, kw_only=True):
     seeds: dict[str, Annotated[tuple[str, ...], Meta(min_length=1)]] = {}  # by model, the columns of its training runs
     source: str = ""
     owner: str = ""
+
+
+class Stock(Section, frozen=True, kw_only=True):
+    """The keys of `Inventory`, which checks their values. --lead-time and --shortage-cost are the objective's flags."""
+
+    lead_time: int | str | None = None
+    holding_cost: Annotated[
+        float | str | None, Flag(Topic.STOCK, "The cost of a unit left at a period's end. It turns stock on.", "X")
+    ] = None
+    shortage_cost: float | str | None = None
+    service_level: Annotated[
+        float | str | None, Flag(Topic.STOCK, "The chance of no stockout. By default the costs set it.", "SHARE")
+    ] = None
+    safety_periods: Annotated[
+        float | str | None, Flag(Topic.STOCK, "Or safety stock as this many periods of the forecast.", "X")
+    ] = None
+    unmet: Annotated[Literal["lost", "backorder"], Flag(Topic.STOCK, "Demand that finds no stock.")] = "lost"
+    pack_size: Annotated[float | str | None, Flag(Topic.STOCK, "Round orders to a multiple of this.", "X")] = None
+    order_cost: Annotated[float | str, Flag(Topic.STOCK, "The cost of placing an order.", "X")] = 0.0
+    start: Annotated[
+        str | dict[str, list[str | float | None]] | None,
+        Flag(Topic.STOCK, "The series' key, on_hand, due_1, due_2... at the first origin.", "FILE", takes=str),
+    ] = None
+    review_period: Annotated[
+        int | str | None, Flag(Topic.STOCK, "Steps between orders, if not those between origins.", "STEPS")
+    ] = None
+    in_stock: Annotated[str | None, Flag(Topic.STOCK, "False where a stockout cut sales short.", "COLUMN")] = None
+    backorder_where: Annotated[str | None, Flag(Topic.STOCK, "True for series whose demand waits.", "COLUMN")] = None
 
 
 class Trading(Section, frozen=True, kw_only=True):
@@ -236,6 +270,7 @@ class Policy(Section, frozen=True, kw_only=True):
     review: Review | None = None
     events: Events | None = None
     trading: Trading | None = None
+    inventory: Stock | None = None
 
     def with_incumbent(self, models: Iterable[str]) -> tuple[str, ...]:
         """The incumbent, if there is one, then these models, each once."""
@@ -253,7 +288,13 @@ class Policy(Section, frozen=True, kw_only=True):
 
 
 # The sections whose keys are keywords too, by name. "" is the top. Where several have a key, the last one takes it.
-KEYWORD_SECTIONS: dict[str, type[Section]] = {"trading": Trading, "events": Events, "objective": Objective, "": Policy}
+KEYWORD_SECTIONS: dict[str, type[Section]] = {
+    "inventory": Stock,
+    "trading": Trading,
+    "events": Events,
+    "objective": Objective,
+    "": Policy,
+}
 
 
 def stored(policy: Policy) -> dict[str, Any]:

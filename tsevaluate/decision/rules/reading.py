@@ -11,9 +11,10 @@ from typing import Any, get_args
 import msgspec
 import numpy as np
 
-from tsevaluate.decision.rules.policy import KEYWORD_SECTIONS, Constraint, Policy, Section, stored
+from tsevaluate.decision.rules.policy import KEYWORD_SECTIONS, Constraint, Policy, Section, Stock, stored
 from tsevaluate.errors import InputError, unknown
 from tsevaluate.flags import alternatives
+from tsevaluate.inventory.rule import Inventory, read_start
 from tsevaluate.io.readers.text import read_text
 from tsevaluate.scoring.catalogue import METRICS
 
@@ -30,8 +31,11 @@ def read_policy(source: Any = None, /, **keywords: Any) -> Policy:
     data = _plain(_contents(source), name, 0)
     if not isinstance(data, dict):
         raise InputError(f"A policy is a TOML file's path or a mapping, not {type(source).__name__}.")
-    for key, value in _plain(keywords, name, 0).items():
-        section = data.setdefault(HOMES[key], {}) if HOMES.get(key) else data
+    keywords = _plain(keywords, name, 0)
+    stocked = "inventory" in {*data, *keywords, *map(HOMES.get, keywords)}
+    for key, value in sorted(keywords.items(), key=lambda item: item[0] != "inventory"):  # single keys win
+        home = "inventory" if stocked and key in Stock.__struct_fields__ else HOMES.get(key)
+        section = data.setdefault(home, {}) if home else data
         if isinstance(section, dict):
             merged = isinstance(value, dict) and isinstance(section.get(key), dict)
             section[key] = section[key] | value if merged else value
@@ -88,6 +92,11 @@ def _plain(value: Any, name: str, depth: int) -> Any:
     """A copy in the types of JSON, without keys that are None."""
     if depth > MOST_NESTING:
         raise InputError(f"{name} nests more than {MOST_NESTING} deep, which no policy needs.")
+    if isinstance(value, Inventory):
+        start = value.start
+        if start is not None:  # a frame has no name to be found by again, so the policy holds its contents
+            start = os.fspath(start) if isinstance(start, str | os.PathLike) else read_start(start)
+        value = {**vars(value), "start": start}
     if isinstance(value, Mapping):
         return {str(key): _plain(item, name, depth + 1) for key, item in value.items() if item is not None}
     if isinstance(value, datetime.date):
@@ -165,6 +174,10 @@ def _contradictions(policy: Policy) -> Iterator[str]:
             yield f"events.{own} and objective.{same} are the same cost. Keep one."
     if policy.events and policy.events.prevalence and (objective.risk_aversion or objective.tail):
         yield "events.prevalence reweights a mean, so it cannot go with risk_aversion or tail. Keep one."
+    if policy.inventory:
+        yield from _stock_faults(policy.inventory, policy)
+    if objective.lead_time and objective.total_by:
+        yield "lead_time and total_by each say what to add up. Keep one."
     if policy.events and policy.trading:
         yield "[events] and [trading] describe different kinds of forecast. Keep one."
     if policy.group and policy.independent_series:
@@ -180,6 +193,21 @@ def _contradictions(policy: Policy) -> Iterator[str]:
     for position, breaker in enumerate(policy.tie_breakers):
         if (breaker.metric is None) == (breaker.fact is None):
             yield f"tie_breakers[{position}] needs either a metric or a fact."
+
+
+def _stock_faults(stock: Stock, policy: Policy) -> Iterator[str]:
+    for key in ("lead_time", "holding_cost", "shortage_cost"):
+        if getattr(stock, key) is None:
+            yield f"Simulating stock needs a lead time and both costs. Add --{key.replace('_', '-')}."
+    if policy.events or policy.trading:
+        yield "[inventory] is for demand, so it cannot go with [events] or [trading]. Keep one."
+    for key in ("shortage_cost", "excess_cost", "lead_time", "total_by", "hierarchy", "price"):
+        if getattr(policy.objective, key) is not None:
+            yield f"objective.{key} has no part where stock is simulated, as [inventory] sets the costs. Remove it."
+    if policy.objective.weight == "volume":
+        yield "The cost of stock grows with volume already. Remove weight."
+    if policy.forecasts_are == "orders":
+        yield 'Where stock is simulated, orders follow from the forecasts. Remove forecasts_are = "orders".'
 
 
 def _constraint_faults(constraint: Constraint, policy: Policy) -> Iterator[str]:

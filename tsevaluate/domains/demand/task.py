@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from msgspec import structs
 
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.decision.judging.blanks import guess_quantities
@@ -25,7 +26,7 @@ from tsevaluate.scoring.metrics.quantiles import beyond_quantile, pinball_extra
 from tsevaluate.scoring.metrics.risk import with_spread
 from tsevaluate.scoring.parts import Parts
 from tsevaluate.scoring.settings import Settings
-from tsevaluate.scoring.totals import prepare
+from tsevaluate.scoring.totals import PART_OF_A_PERIOD, prepare
 
 _BASELINES = ("naive", "seasonal_naive", "weekly_seasonal_naive", "mean", "zero", "order_nothing")
 _ACCURACY = ("mae", "rmse", "bias")
@@ -35,7 +36,7 @@ _MOST_COVERAGES = 12
 
 
 def settings_of(policy: Policy, rows: int = 1) -> Settings:
-    keys = ("shortage_cost", "excess_cost", "weight", "price", "lead_time", "hierarchy", "benchmark")
+    keys = ("shortage_cost", "excess_cost", "weight", "price", "lead_time", "total_by", "hierarchy", "benchmark")
     allowed = _stockouts_allowed(policy)
     return Settings(
         season=policy.season,
@@ -68,12 +69,14 @@ def prepare_part(table: Forecasts, policy: Policy, settings: Settings) -> Scorin
     named = [name for name in dict.fromkeys(references) if name]
     built = [name for name in named if name in BASELINES and name not in table.models]
     table.require(name for name in named if name not in built)
-    models = policy.with_incumbent([*(policy.candidates or table.models), *(n for n in named if n not in built)])
+    named_by_rule = structs.astuple(policy.inventory) if policy.inventory else ()  # a column of lead times is no model
+    given = [name for name in table.models if name not in named_by_rule]
+    models = policy.with_incumbent([*(policy.candidates or given), *(n for n in named if n not in built)])
     plain = ScoringContext(table, models, settings)
     rules = policy.baselines
     if rules is None:
         # A safety stock lifts the zero baseline, and an all-zero order must still have something to tie with.
-        nothing = plain.uneven_cost and settings.service_level is None
+        nothing = bool(policy.inventory) or (plain.uneven_cost and settings.service_level is None)
         seasonal = bool(np.max(plain.season) > 1) or isinstance(settings.season, str)
         weekly = table.calendar.weekly_season not in (None, settings.season, table.calendar.season)
         suits = {"seasonal_naive": seasonal, "weekly_seasonal_naive": weekly, "order_nothing": nothing}
@@ -117,6 +120,7 @@ def demand_task(parts: Parts, policy: Policy, custom: Mapping[str, Metric]) -> E
         unshown=[*filter(None, [costly_errors]), *service],
         look_ahead=partial(look_ahead, parts, policy.incumbent),
         guess_blanks=guess_quantities,
+        held_back=[PART_OF_A_PERIOD],
         more_evidence=partial(costly_error_checks, costly_errors) if costly_errors else None,
         findings=partial(demand_findings, parts),
         stocked=[n for n, rule in head.baselines.items() if rule != "order_nothing" and head.order_level is not None],

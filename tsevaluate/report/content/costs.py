@@ -13,11 +13,17 @@ from tsevaluate.report.content.standings import is_pinned, tag_of
 
 def costs(record: Record) -> Iterator[Exhibit]:
     yield from parts(record, "cost_split", "Shortage against excess", {"shortage_cost": "bad", "excess_cost": "muted"})
+    if record.stock:
+        tones: dict[str, Tone] = {"shortage_cost": "bad", "holding_cost": "muted"}
+        tones |= {"order_cost": "reference"} if "order_cost" in record.metrics else {}
+        yield from parts(record, "stock_costs", "What each model pays for", tones, "Average for one series and period")
     if record.breakdown and record.breakdown.cost_ratios:
         yield _ratios(record, record.breakdown.cost_ratios, record.breakdown.reference)
 
 
-def parts(record: Record, key: str, title: str, tones: dict[str, Tone]) -> Iterator[Exhibit]:
+def parts(
+    record: Record, key: str, title: str, tones: dict[str, Tone], axis: str = "Average for one forecast"
+) -> Iterator[Exhibit]:
     """Scores that add up to a whole, stacked for each model."""
     if not tones.keys() <= record.metrics.keys():
         return
@@ -28,7 +34,7 @@ def parts(record: Record, key: str, title: str, tones: dict[str, Tone]) -> Itera
         rows.append(Row({"Model": line.model, **shown}, {"model": line.model, **values}, pinned=pinned))
         heights = [value or 0 for value in values.values()]
         stacks.append(Stack(line.model, heights, " + ".join(shown.values()), tag_of(record, line), pinned))
-    chart = Bars("Average for one forecast", dict(zip(labels, tones.values(), strict=True)), stacks)
+    chart = Bars(axis, dict(zip(labels, tones.values(), strict=True)), stacks)
     yield Exhibit(key, title, rows, chart=chart)
 
 

@@ -11,6 +11,7 @@ from tsevaluate.report.content.events import events
 from tsevaluate.report.content.evidence import evidence
 from tsevaluate.report.content.reliability import reliability
 from tsevaluate.report.content.standings import improvements, standings
+from tsevaluate.report.content.stock import stock
 from tsevaluate.report.content.summary import summary
 from tsevaluate.report.content.trading import trading
 
@@ -18,6 +19,7 @@ _SECTIONS: dict[str, Callable[[Record], Iterator[Exhibit]]] = {
     "Criteria": criteria,
     "Leaderboard": standings,
     "Improvement": improvements,
+    "Stock": stock,
     "Events": events,
     "Trading": trading,
     "Over time": over_time,

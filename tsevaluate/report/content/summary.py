@@ -4,6 +4,7 @@ from tsevaluate.decision.results.record import Comparison, Outcome, Record
 from tsevaluate.decision.results.wording import confidence, gap, joined, known, number, plural
 from tsevaluate.report.blocks import Answer, Intervals, Summary, sentences
 from tsevaluate.report.content.phrases import Gain, called, capital, digits, is_error, lead, meaning, objective, score
+from tsevaluate.report.content.stock import for_a_year, how_costed
 
 _TITLES = {"forecasts": "Forecast review", "events": "Event forecast review", "trading": "Trading signal review"}
 # By the kind of check: where it rejects, and where it is in doubt.
@@ -27,7 +28,7 @@ def summary(record: Record) -> Summary:
         verdict=record.verdict,
         headline=record.headline,
         reason=f"{record.advice} {record.reason}".strip(),
-        scope=_scope(record),
+        scope=f"{_scope(record)} {how_costed(record)}".strip(),
         answers=[*((_how_much(record, found), _how_sure(record, found)) if found else ()), _why(record)],
         gauge=_gauge(record, found) if found and known(found.low, found.high) else None,
         money=_money(record, found),
@@ -50,7 +51,7 @@ def bar_marks(record: Record, found: Comparison, gain: Gain) -> dict[str, float]
 def _scope(record: Record) -> str:
     protocol = record.protocol
     noun = {"forecasts": "forecast", "events": "record", "trading": "period"}[record.kind]
-    what = plural(record.rows.used, noun)
+    what = plural(record.rows.used, "costed forecast" if record.stock else noun)
     what += f" of {protocol.series:,} series" if record.kind == "forecasts" and protocol.series > 1 else ""
     if protocol.origins == 1 or (record.kind == "events" and protocol.unit != "origin"):
         return f"{what}, all from one starting point (origin)." if record.kind == "forecasts" else f"{what}."
@@ -69,7 +70,7 @@ def _money(record: Record, found: Comparison | None) -> str:
         return ""
     result = f"{'saved' if found.total > 0 else 'lost'} {number(abs(found.total))}"
     ours, theirs = called(record, found.candidate), called(record, found.reference)
-    return f"Over the whole test, {ours} would have {result} against {theirs}."
+    return f"Over the whole test, {ours} would have {result} against {theirs}. {for_a_year(record)}".strip()
 
 
 def _how_much(record: Record, found: Comparison) -> Answer:
@@ -80,7 +81,7 @@ def _how_much(record: Record, found: Comparison) -> Answer:
         verb = "save" if better else "lose"
         doubt = gain.tone == "plain" or _lacks_evidence(record)
         verb = f"May {verb}" if doubt else f"{capital(verb)}s" if record.selected else f"Would {verb}"
-        share = f" That is {size} of the {metric.label}." * bool(gain.base)
+        share = f" That is {size} of the {metric.label}." if gain.base else ""
         return Answer(question, f"{verb} {number(abs(found.total))}", _money(record, found) + share + corrected)
     if not found.improvement or metric.best is not None:
         short = capital(gain.worded(found.improvement))

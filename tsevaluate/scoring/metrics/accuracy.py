@@ -26,6 +26,14 @@ def _smape(rows: Rows) -> np.ndarray:
     return _symmetric(rows.abs_error, rows.forecast, rows.actual)
 
 
+def _volume(rows: Rows) -> np.ndarray:
+    return np.abs(rows.actual)
+
+
+def _revision(rows: Rows) -> np.ndarray:
+    return np.nan_to_num(np.abs(rows.forecast - rows.derived("earlier_forecast")))
+
+
 def _mase(rows: Rows) -> np.ndarray:
     return rows.abs_error / rows.derived("abs_scale")
 
@@ -75,10 +83,33 @@ METRICS = [
     Metric("smape", [_smape], lambda mean: 200 * mean, label="sMAPE", unit="percent"),
     Metric(
         "wape",
-        [absolute, lambda rows: np.abs(rows.actual)],
+        [absolute, _volume],
         lambda error, volume: 100 * error / volume,
         label="WAPE",
         unit="percent",
+    ),
+    Metric(
+        "forecast_accuracy",
+        [absolute, _volume],
+        lambda error, volume: 100 - 100 * error / volume,
+        higher_is_better=True,
+        label="forecast accuracy",
+        unit="percent",
+    ),
+    Metric(
+        "bias_percent",
+        [lambda rows: rows.error, _volume],
+        lambda error, volume: 100 * error / volume,
+        best=0.0,
+        label="bias in percent",
+        unit="percent",
+    ),
+    Metric(
+        "revision",
+        [_revision, lambda rows: np.nan_to_num(np.abs(rows.derived("earlier_forecast")))],
+        lambda change, earlier: 100 * change / earlier,
+        unit="percent",
+        defined_where="earlier_row",
     ),
     *_scaled("", "", ""),
     *_scaled("step_", "_1", " (one-step scale)"),

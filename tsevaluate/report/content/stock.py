@@ -1,0 +1,94 @@
+"""What simulated stock cost: the saving and its parts, and the service that each model gives for its stock."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import asdict
+
+from tsevaluate.decision.results.record import Record, Value
+from tsevaluate.decision.results.stock import StockEvidence
+from tsevaluate.decision.results.wording import known, number, percent, plural
+from tsevaluate.report.blocks import Exhibit, Line, Number, Plot, Plots, Row
+from tsevaluate.report.content.phrases import called, capital, drawn_models, interval_heading, score
+
+
+def stock(record: Record) -> Iterator[Exhibit]:
+    if (found := record.stock) is None:
+        return
+    yield _savings(record, found)
+    yield _curves(record, found)
+
+
+def how_costed(record: Record) -> str:
+    """Which of the two ways of costing demand was used, and when each is right."""
+    if record.stock:
+        return "Stock is carried from period to period, which is right for goods that keep."
+    if "excess_cost" not in record.metrics or record.kind != "forecasts":
+        return ""
+    return (
+        "Each forecast is costed alone, which is right for goods that perish. For goods that keep, simulate the stock "
+        "(--holding-cost)."
+    )
+
+
+def for_a_year(record: Record) -> str:
+    """A sentence on the total saving at the same rate for a year, where times are dates."""
+    found = record.stock
+    if not (found and found.periods_per_year and (total := found.savings[0]).saving):
+        return ""
+    sign = 1 if total.saving > 0 else -1
+    size, *ends = (_yearly(found, value and sign * value) for value in (total.saving, total.low, total.high))
+    interval = f" ({interval_heading(record)} {_range(*ends[::sign])})" if known(*ends) else ""
+    return f"At that rate, the {'saving' if sign > 0 else 'loss'} is {_amount(size)} a year{interval}."
+
+
+def _yearly(found: StockEvidence, value: Value) -> Value:
+    return None if value is None or not found.periods_per_year else value * found.periods_per_year / found.periods
+
+
+def _amount(value: Value) -> Number:
+    return Number(number(value) if value is not None and known(value) else "")
+
+
+def _range(low: Value, high: Value) -> Number:
+    return Number(f"{_amount(low)} to {_amount(high)}" if known(low, high) else "")
+
+
+def _savings(record: Record, found: StockEvidence) -> Exhibit:
+    rows, interval = [], interval_heading(record)
+    for own in (*found.savings[1:], found.savings[0]):
+        year = {f"{name}_a_year": _yearly(found, getattr(own, name)) for name in ("saving", "low", "high")}
+        saving, low, high = year.values()
+        shown = {
+            "Cost of": capital(own.part),
+            f"With {called(record, found.reference)}": _amount(own.reference),
+            f"With {called(record, record.focus)}": _amount(own.candidate),
+            "Saving": _amount(own.saving),
+            interval: _range(own.low, own.high),
+            "Saving a year": _amount(saving),
+            f"{interval}, a year": _range(low, high),
+        }
+        rows.append(Row(shown, {**asdict(own), **year}, "focus" if own.part == "total" else "plain"))
+    caption = f"Over the {plural(found.periods, 'period')} of the test. A saving below zero is a loss."
+    return Exhibit("stock_savings", "Where the saving comes from", rows, caption=caption)
+
+
+def _curves(record: Record, found: StockEvidence) -> Exhibit:
+    curves, rows, lines = {curve.model: curve for curve in found.curves}, [], []
+    for model, look in drawn_models(record, curves).items():
+        curve = curves[model]
+        lines.append(Line(model, curve.average_stock, [fill and 100 * fill for fill in curve.fill_rate], *look))
+        for more, held, fill in zip(found.deviations, curve.average_stock, curve.fill_rate, strict=True):
+            shown = {"Model": model, "Safety stock": f"{more:+g} deviations" if more else "as run"}
+            shown |= {"Average stock": score(held, "data"), "Fill rate": score(fill, "share")}
+            rows.append(Row(shown, {"model": model, "deviations": more, "average_stock": held, "fill_rate": fill}))
+    as_run = found.deviations.index(0)
+    fill = curves[found.reference].fill_rate[as_run]
+    marks = {called(record, own.model): held for own in found.curves[:2] if (held := own.average_stock[as_run])}
+    plot = Plot("Fill rate", lines, x_axis="Average stock of a series", suffixes=("", "%"), marks=marks)
+    ours, theirs = called(record, record.focus), called(record, found.reference)
+    caption = f"The safety stocks that were tried do not tell what {ours} needs for the fill rate of {theirs}."
+    if found.stock_saved is not None and fill is not None:
+        change = f"{percent(abs(found.stock_saved))} {'less' if found.stock_saved >= 0 else 'more'}"
+        caption = f"At the fill rate of {theirs}, {percent(fill)}, {ours} needs about {change} stock."
+    legend = "Each line is one model with less and more safety stock. The upright lines mark the stock held as run."
+    return Exhibit("service", "Fill rate against stock", rows, caption=caption, legend=legend, chart=Plots([plot]))
