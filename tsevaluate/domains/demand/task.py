@@ -76,7 +76,10 @@ def prepare_part(table: Forecasts, policy: Policy, settings: Settings) -> Scorin
     rules = policy.baselines
     if rules is None:
         # A safety stock lifts the zero baseline, and an all-zero order must still have something to tie with.
-        nothing = bool(policy.inventory) or (plain.uneven_cost and settings.service_level is None)
+        if policy.inventory:
+            nothing = policy.inventory.safety_periods is None
+        else:
+            nothing = plain.uneven_cost and settings.service_level is None
         seasonal = bool(np.max(plain.season) > 1) or isinstance(settings.season, str)
         weekly = table.calendar.weekly_season not in (None, settings.season, table.calendar.season)
         suits = {"seasonal_naive": seasonal, "weekly_seasonal_naive": weekly, "order_nothing": nothing}
