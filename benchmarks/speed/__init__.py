@@ -18,6 +18,7 @@ class Case:
     goals: dict[str, float] = field(default_factory=dict)  # the least peer time over our time, by peer
     memory: Callable[[], float] | None = None  # peak megabytes, usually from `peak_megabytes`
     once: bool = False  # time a single run: for long jobs with nothing to warm up
+    remark: Callable[[], str] | None = None  # asked for once the jobs have run, such as for their errors
 
 
 def seconds(job: Callable[[], object], once: bool = False) -> float:

@@ -21,11 +21,13 @@ def measure(case: speed.Case) -> Iterator[tuple[str, ...]]:
     ours = speed.seconds(case.ours, case.once)
     shown = duration(ours) + (f", {case.memory():,.0f} MB" if case.memory else "")
     if not case.peers:
-        yield case.feature, case.data, shown, "", "", "", ""
+        yield case.feature, case.data, shown, "", "", "", case.remark() if case.remark else ""
     for name, job in case.peers.items():
         theirs = speed.seconds(job, case.once)
         goal = case.goals.get(name)
         outcome = "" if goal is None else f"{goal:g}x" + ("" if theirs / ours >= goal else " **missed**")
+        if case.remark:
+            outcome = f"{outcome}; {case.remark()}"
         yield case.feature, case.data, shown, name, duration(theirs), f"{theirs / ours:,.2f}x", outcome
 
 

@@ -163,8 +163,9 @@ def fitted_models() -> Iterator[Case]:
         peers = {"mlforecast": partial(cross_validated, frame)}
         yield Case("Panel, around mlforecast's ridge", shape(series), partial(ours, frame, panel), peers, once=True)
 
-    ets, alone = partial(ours, history(40, 365), "ets"), "one process"
-    yield Case("ETS on two workers", "40 series, 12 origins", partial(ets, n_jobs=2), {alone: ets}, {alone: 1.7})
+    for series, goal in (40, 0.9), (600, 1.5):  # the small job starts no process
+        ets, alone = partial(ours, history(series, 365), "ets"), "one process"
+        yield Case("ETS on two workers", shape(series), partial(ets, n_jobs=2), {alone: ets}, {alone: goal}, once=True)
 
 
 def splitters() -> Iterator[Case]:

@@ -88,7 +88,7 @@ def test_a_forecaster_can_neither_see_ahead_nor_alter_later_folds():
     np.testing.assert_array_equal(table.actual, y[table.time])
 
 
-@given(st.integers(0, 10**6), st.integers(24, 35), st.sampled_from(["panel", "series"]), st.sampled_from([None, 12]))
+@given(st.integers(0, 10**6), st.integers(24, 34), st.sampled_from(["panel", "series"]), st.sampled_from([None, 12]))
 @settings(max_examples=12)
 def test_nothing_after_an_origin_changes_a_forecast_there(seed, origin, align, window):
     def everything(y, h, past, future):

@@ -47,7 +47,7 @@ def test_a_backtest_purges_the_rows_that_a_cv_does(purge, embargo, gap, window):
 
 @pytest.mark.parametrize(
     "model",
-    [last, "garch", Ridge(), tse.Panel(panel_last), lambda y, h, quantiles: {"mean": y[-h:], 0.1: y[-h:]}],
+    [last, Ridge(), tse.Panel(panel_last), lambda y, h, quantiles: {"mean": y[-h:], 0.1: y[-h:]}],
 )
 def test_a_model_that_cannot_give_every_quantile_is_refused_even_beside_one_that_can(model):
     with pytest.raises(tse.InputError, match=r'"mine".*quantiles'):

@@ -16,7 +16,8 @@ from tsevaluate.scoring.settings import Settings
 from tsevaluate.scoring.totals import prepare
 
 pytestmark = pytest.mark.filterwarnings("ignore::tsevaluate.LeftOutWarning")
-RULES = [rule for rule in BASELINES if rule != "weekly_seasonal_naive"]  # which needs hours, not whole numbers
+# The weekly baseline needs hours, and the fitted ones have tests of their own.
+RULES = [rule for rule in BASELINES if rule not in ("weekly_seasonal_naive", "ses", "theta", "naive2")]
 NAN = float("nan")
 OTHER_SETTINGS = [{}, {"lead_time": 2}, {"service_level": 0.95}]
 seeds = st.integers(0, 10**6)

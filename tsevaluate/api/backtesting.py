@@ -7,24 +7,29 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import numpy as np
 import polars as pl
 
-from tsevaluate.api.loading import ColumnRoles, load_history
+from tsevaluate.api.loading import ColumnRoles, is_pandas, join_options, read_options
 from tsevaluate.api.scoring import as_list
 from tsevaluate.backtesting.baseline import Baseline
-from tsevaluate.backtesting.grid import Fill, blank_covariate_notes
+from tsevaluate.backtesting.grid import Fill, blank_covariate_notes, is_text
 from tsevaluate.backtesting.models import Given, covariate_notes, refuse_unused, resolve
 from tsevaluate.backtesting.plan import make_plan
+from tsevaluate.backtesting.revisions import history_with_releases
 from tsevaluate.backtesting.runner import Runner
 from tsevaluate.backtesting.saved import SQUARED_NOTE
 from tsevaluate.backtesting.splits import RollingOrigin
 from tsevaluate.backtesting.store import open_store
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.errors import InputError, LeftOutWarning, listing, unknown
+from tsevaluate.io.joining.actuals import Outcomes
+from tsevaluate.io.joining.options import Vintage
 from tsevaluate.io.layouts import names
+from tsevaluate.io.sources import read_all
+from tsevaluate.keywords import HistoryKeywords
 from tsevaluate.parallel.jobs import check_n_jobs, open_processes
 from tsevaluate.stats.inputs import check_choice, check_share
 
@@ -44,19 +49,65 @@ def backtest(
     keep: Sequence[str] = (),
     fill: Fill = "last",
     target: Literal["value", "variance"] | None = None,
+    vintage: Vintage = "latest",
     cluster: Any = None,
     timeout: float | None = None,
     resume: str | os.PathLike[str] | None = None,
     progress: bool | None = None,
     columns: ColumnRoles | None = None,
-    **reading: Any,
+    **reading: Unpack[HistoryKeywords],
 ) -> Forecasts:
     """How would these models have done? Forecast from each origin with only what was known there.
 
-    `models` maps a name to a baseline's or a statistical model's name, a function `(y, h)`, an object with `fit(y)`
-    and `predict(h)`, a scikit-learn regressor, or a `Panel`. A fit that fails, or takes over `timeout` seconds, is
-    listed in `.failures`, with a `LeftOutWarning`, and the run goes on. docs/backtesting.md has every setting.
+    A fit that fails is listed in the result's `failures`, with a `LeftOutWarning`, and the run goes on.
 
+    Parameters
+    ----------
+    history : path, frame or array
+        Anything that `load` reads, or the bare values of one series.
+    models : dict, list or one model
+        By name: a baseline's name, "ets", "arima" or "garch"; a function `(y, h)`; an object with `fit(y)` and
+        `predict(h)`; a scikit-learn regressor; or a `Baseline`, `Lags` or `Panel`.
+    splits : RollingOrigin
+        Where the origins lie, and how far to forecast.
+    n_jobs : int, default 1
+        Processes to fit in, or -1 for one a core.
+    quantiles : sequence of float, optional
+        Levels that every model must forecast too.
+    season : int or str, optional
+        Steps in a season, or a column of them. The default is the calendar's.
+    known_covariates : sequence of str, optional
+        Columns that are known in advance, such as planned prices or a category.
+    past_covariates : sequence of str, optional
+        Columns that are known only up to the origin.
+    keep : sequence of str, optional
+        Further columns to carry into the result.
+    fill : {"last", "nan"}, default "last"
+        What your own models see at a step with no value.
+    target : {"value", "variance"}, optional
+        With "variance", the history holds returns, and their squares are forecast.
+    vintage : {"latest", "first"} or int, default "latest"
+        Which release of revised actuals to score against. Each origin sees only what had been published.
+    cluster : str or distributed.Client, optional
+        A Dask scheduler to fit on.
+    timeout : float, optional
+        Seconds after which a fit fails.
+    resume : path, optional
+        A file that keeps finished work, so that a later run does only the rest.
+    progress : bool, optional
+        Whether to show progress bars. The default is to do so on a terminal.
+    columns : dict, optional
+        The column that has each role, such as `{"actual": "sales"}`.
+    **reading
+        How the history is read, as for `load`: `absent_actuals`, `totals`, `dates` and so on.
+
+    Returns
+    -------
+    Forecasts
+        A row for each series, origin and target, which `score` and `compare` take.
+
+    Examples
+    --------
     >>> import numpy as np, polars as pl, tsevaluate as tse
     >>> history = pl.DataFrame({"time": range(1, 9), "actual": [3, 5, 4, 6, 5, 7, 6, 8]})
     >>> models = {"naive": "naive", "median": lambda y, h: np.full(h, np.median(y))}
@@ -73,18 +124,24 @@ def backtest(
     models, known, past = _by_name(models), tuple(as_list(known_covariates)), tuple(as_list(past_covariates))
     if both := set(known) & set(past):
         raise InputError(f"{listing(sorted(both))} cannot be both a known and a past covariate. Choose one.")
-    source = load_history(_as_table(history), columns, **reading)
-    given = declared = Given(season, _levels(quantiles), known, past, fill)
-    if _forecasts_variance(source, models, target):
-        source, given = _squared(source), replace(declared, past=tuple(dict.fromkeys([*past, "returns"])))
+    source, releases = _read(history, {"columns": columns, "vintage": vintage, **reading})
+    _refuse_unknown_columns(source, [*known, *past], [*source.extras, *source.keys.columns])
+    _refuse_unknown_columns(source, as_list(keep), list(source.extras))
+    text, levels = tuple(name for name in (*known, *past) if is_text(source, name)), _levels(quantiles)
+    garch_gets_returns = any(map(_is_garch, models.values())) and bool((source.actual < 0).any())
+    if _target(source, models, target, levels, garch_gets_returns) == "variance":
+        declared = Given(season, levels, known, past, fill, text)
+        given = replace(declared, past=tuple(dict.fromkeys([*past, "returns"])))
+        source, releases = _squared(source, releases)
+    else:
+        given = declared = Given(season, levels, known, past, fill, text, garch_gets_returns)
     resolved = {name: resolve(name, model, given) for name, model in models.items()}
-    _refuse_strangers(source, [*known, *past, *as_list(keep)])
     refuse_unused(resolved, declared, splits.refit)
-    notes = [*covariate_notes(resolved, known, past), *blank_covariate_notes(source, [*known, *past], fill)]
+    notes = [*covariate_notes(resolved, declared), *blank_covariate_notes(source, [*known, *past], fill)]
     carried = _carried(source, as_list(keep))
     if taken := set(models) & {"series", "origin", "time", "actual", "h", "horizon", *source.keys.columns, *carried}:
         raise InputError(f"{listing(sorted(taken))} is a column of the table already. Give the model another name.")
-    plan = make_plan(source, splits, carried)
+    plan = make_plan(source, releases, splits, carried)
     shown = sys.stderr.isatty() if progress is None else progress
     with ExitStack() as stack:
         in_this_process = n_jobs == 1 and cluster is None and timeout is None
@@ -122,6 +179,14 @@ def _own_name(model: Any) -> str:
     return name.strip("<>")
 
 
+def _read(history: Any, loading: Mapping[str, Any]) -> tuple[Forecasts, Outcomes | None]:
+    if unusable := [f"{name}=" for name in ("h", "sort_quantiles") if name in loading]:
+        raise InputError(f"{' and '.join(unusable)} cannot apply to a history alone. Remove it.")
+    joining = join_options(loading)
+    source, releases = history_with_releases(read_all(None, _as_table(history), read_options(loading)), joining)
+    return replace(source, pandas=is_pandas(history)), releases
+
+
 def _as_table(history: Any) -> Any:
     """Bare numbers are one series, at times 1, 2, 3 and so on."""
     listed = isinstance(history, list | tuple) and all(isinstance(value, Real) for value in history)
@@ -136,10 +201,10 @@ def _levels(quantiles: Any) -> tuple[float, ...]:
     return tuple(sorted({round(float(level), 9) for level in as_list(quantiles)}))
 
 
-def _refuse_strangers(source: Forecasts, wanted: Sequence[str]) -> None:
+def _refuse_unknown_columns(source: Forecasts, wanted: Sequence[str], present: Sequence[str]) -> None:
     for name in wanted:
-        if name not in source.extras:
-            raise InputError(f"{source.name}: {unknown('further column', name, source.extras)}")
+        if name not in present:
+            raise InputError(f"{source.name}: {unknown('further column', name, present)}")
 
 
 def _carried(source: Forecasts, keep: Sequence[str]) -> list[str]:
@@ -151,25 +216,32 @@ def _carried(source: Forecasts, keep: Sequence[str]) -> list[str]:
     ]
 
 
-def _forecasts_variance(source: Forecasts, models: Mapping[str, Any], target: str | None) -> bool:
-    """GARCH forecasts a variance, which must never be scored against the returns themselves."""
+def _is_garch(model: Any) -> bool:
+    return isinstance(model, str) and model.strip().lower() == "garch"
+
+
+def _target(
+    source: Forecasts, models: Mapping[str, Any], target: str | None, levels: Sequence[float], garch_gets_returns: bool
+) -> str:
+    """Of returns, GARCH forecasts quantiles. Without those it forecasts a variance, and the actuals must be squares."""
     if target is not None:
         check_choice("target", target, ("value", "variance"))
-    garch = any(isinstance(model, str) and model.strip().lower() == "garch" for model in models.values())
-    if target == "variance" or not (garch and (source.actual < 0).any()):
-        return target == "variance"
+    if target == "variance" or not garch_gets_returns or levels:
+        return target or "value"
     if target is None and all(isinstance(model, str | Baseline) for model in models.values()):
-        return True
+        return "variance"
     raise InputError(
-        f'"garch" forecasts variance, and {source.name} holds returns. Add --target variance (target="variance"): '
-        "every model then gets squared returns, and is scored on them."
+        f'"garch" forecasts variance, and {source.name} holds returns. Add --target variance: every model then gets '
+        "squared returns, and is scored on them. For quantiles of the returns, add --quantile LEVEL."
     )
 
 
-def _squared(source: Forecasts) -> Forecasts:
-    extras = {**source.extras, "returns": pl.Series("returns", source.actual)}
-    notes = (*source.notes, SQUARED_NOTE)
-    return replace(source, actual=np.square(source.actual), extras=extras, notes=notes, variances=True)
+def _squared(source: Forecasts, releases: Outcomes | None) -> tuple[Forecasts, Outcomes | None]:
+    if releases is not None:
+        extras = {**releases.extras, "returns": pl.Series("returns", releases.value)}
+        releases = replace(releases, value=np.square(releases.value), extras=extras)
+    extras, notes = {**source.extras, "returns": pl.Series("returns", source.actual)}, (*source.notes, SQUARED_NOTE)
+    return replace(source, actual=np.square(source.actual), extras=extras, notes=notes, variances=True), releases
 
 
 @contextmanager

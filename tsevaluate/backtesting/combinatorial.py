@@ -19,10 +19,24 @@ MOST_GROUPS, MOST_SPLITS = 1000, 100_000
 class CombinatorialPurgedCV:
     """Cut time into `n_groups` runs, and hold out every choice of `n_test` of them (López de Prado, 2018).
 
-    `purge` is the steps that a row's label looks ahead: rows whose labels overlap a test run's are not trained on.
-    `embargo` keeps out further steps after each test run. It is a scikit-learn `cv`. It trains on the future, so use
-    it to see how results vary, and `RollingOrigin` for a verdict.
+    It is a scikit-learn `cv`. It trains on the future, so use it to see how results vary, and `RollingOrigin` for a
+    verdict.
 
+    Parameters
+    ----------
+    n_groups : int, default 6
+        The runs of consecutive times.
+    n_test : int, default 2
+        The runs that each split holds out.
+    purge : int
+        The steps that a row's label looks ahead. Rows whose labels overlap a test run's are not trained on.
+    embargo : int, default 0
+        Further steps after each test run to keep out of training.
+    dates : str or array, optional
+        Each row's time, or the name of its column.
+
+    Examples
+    --------
     >>> cv = CombinatorialPurgedCV(6, 2, purge=1)
     >>> cv.get_n_splits(), cv.n_paths
     (15, 5)
@@ -35,7 +49,7 @@ class CombinatorialPurgedCV:
     _: KW_ONLY
     purge: int
     embargo: int = 0
-    dates: Any = field(default=None, repr=False, compare=False)  # each row's time, or the name of its column
+    dates: Any = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "n_groups", check_count("n_groups", self.n_groups, 2, MOST_GROUPS))

@@ -18,6 +18,7 @@ class Abilities:
 
     known: bool = False  # covariates that are known in advance
     past: bool = False  # covariates that are cut at the origin
+    text: bool = False  # covariates of either kind that hold text
     quantiles: bool = False
     season: bool = False
 

@@ -17,9 +17,18 @@ Covariates = Mapping[str, np.ndarray]
 class Lags:
     """Regress each value on earlier ones, and forecast a step at a time, feeding the forecasts back.
 
-    `lags` is a list, or a count. The default is one season, and at least 3. A known covariate enters at the target's
-    own time. Any other enters lagged by the whole horizon, so that it is never needed past the origin.
+    A known covariate enters at the target's own time. Any other enters lagged by the whole horizon, so that it is
+    never needed past the origin.
 
+    Parameters
+    ----------
+    regressor : object
+        With `fit(X, y)` and `predict(X)`, as in scikit-learn. Any earlier fit is discarded.
+    lags : int or sequence of int, optional
+        How many lags, or which. The default is one season, and at least 3.
+
+    Examples
+    --------
     >>> from sklearn.linear_model import LinearRegression
     >>> import polars as pl, tsevaluate as tse
     >>> line = pl.DataFrame({"time": range(20), "actual": range(0, 40, 2)})

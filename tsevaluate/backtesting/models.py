@@ -1,18 +1,19 @@
 """From whatever the user gave as a model to one that runs, and whether the models can use the settings."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 from tsevaluate.backtesting.baseline import Baseline
-from tsevaluate.backtesting.forecasters import Abilities, Estimator, Function, adapt, wanted
+from tsevaluate.backtesting.batch_models import BATCH_MODELS, BatchModel
+from tsevaluate.backtesting.forecasters import Abilities, Estimator, Function, adapt
+from tsevaluate.backtesting.garch import Garch
 from tsevaluate.backtesting.grid import Fill
 from tsevaluate.backtesting.lags import Lags, is_regressor
 from tsevaluate.backtesting.libraries import from_library
 from tsevaluate.backtesting.model_files import FromFile, ModelFile
-from tsevaluate.backtesting.named import NAMED, Garch
-from tsevaluate.backtesting.panel import PANEL_OFFERED, Panel
+from tsevaluate.backtesting.panel import Panel, PanelModel
 from tsevaluate.errors import InputError, listing, unknown
 from tsevaluate.scoring.baselines import BASELINES
 
@@ -26,6 +27,8 @@ class Given:
     known: tuple[str, ...] = ()
     past: tuple[str, ...] = ()
     fill: Fill = "last"
+    text: tuple[str, ...] = ()  # the covariates that hold text
+    returns: bool = False  # whether GARCH gets returns, and not their squares
 
     @property
     def stated(self) -> set[str]:
@@ -35,9 +38,21 @@ class Given:
 
 @dataclass(frozen=True)
 class Model:
-    forecaster: Baseline | Panel | Function | Estimator
+    forecaster: Baseline | BatchModel | PanelModel | Function | Estimator
     abilities: Abilities
     file: ModelFile | None = None
+
+    @property
+    def keeps_a_fit(self) -> bool:
+        return not isinstance(self.forecaster, Baseline | Function)
+
+    @property
+    def is_ours(self) -> bool:
+        """Our own models neither crash nor hang, so they need no process of their own."""
+        forecaster = self.forecaster
+        return isinstance(forecaster, Baseline | BatchModel) or (
+            isinstance(forecaster, Estimator) and isinstance(forecaster.template, Garch)
+        )
 
     def imported(self) -> AbstractContextManager[None]:
         return self.file.imported() if self.file else nullcontext()
@@ -50,14 +65,17 @@ def resolve(name: str, model: Any, given: Given) -> Model:
         return Model(inner.forecaster, inner.abilities, model.file)
     if isinstance(model, str):
         rule = model.strip().lower()
-        if rule not in BASELINES and rule not in NAMED:
-            raise unknown("model", model, [*BASELINES, *NAMED])
-        model = Baseline(rule) if rule in BASELINES else NAMED[rule]()
+        if rule in BATCH_MODELS:
+            return Model(BATCH_MODELS[rule], Abilities(quantiles=True, season=True))
+        if rule not in BASELINES and rule != "garch":
+            raise unknown("model", model, [*BASELINES, *BATCH_MODELS, "garch"])
+        model = Baseline(rule) if rule in BASELINES else Garch(given.returns)
     if isinstance(model, Baseline):
         return Model(model, Abilities(quantiles=True, season=True))
     if isinstance(model, Panel):
-        season = "season" in panel_keywords(name, model, given)
-        return Model(model, Abilities(known=True, past=True, quantiles=True, season=season))
+        panel = PanelModel.of(name, model, given.stated)
+        season = "season" in panel.forecaster.wants
+        return Model(panel, Abilities(known=True, past=True, text=True, quantiles=True, season=season))
     if adapter := from_library(model):
         return Model(adapt(name, adapter, given.stated), adapter.abilities)
     model = Lags(model) if is_regressor(model) else model
@@ -67,14 +85,10 @@ def resolve(name: str, model: Any, given: Given) -> Model:
     abilities = Abilities(
         known="future" in wants or "past" in wants,
         past="past" in wants,
-        quantiles=not isinstance(model, Lags | Garch),
+        quantiles=not isinstance(model, Lags),
         season="season" in wants,
     )
     return Model(forecaster, abilities)
-
-
-def panel_keywords(name: str, panel: Panel, given: Given) -> tuple[str, ...]:
-    return wanted(f'Model "{name}"', panel.function, ("frame", "h"), PANEL_OFFERED, given.stated & set(PANEL_OFFERED))
 
 
 def refuse_unused(models: Mapping[str, Model], given: Given, refit: int) -> None:
@@ -83,6 +97,11 @@ def refuse_unused(models: Mapping[str, Model], given: Given, refit: int) -> None
     if given.levels and (unable := [name for name, model in models.items() if not model.abilities.quantiles]):
         raise InputError(f"{listing(unable)} cannot give quantiles. Leave out --quantile, or backtest it apart.")
     nobody = f"No model ({listing(models)})"
+    if given.text and not any(able.text for able in every):
+        raise InputError(
+            f"{nobody} takes the text in {listing(given.text)}: only a Panel does. Turn it into numbers, or leave it "
+            "out of the covariates."
+        )
     if given.known and not any(able.known for able in every):
         raise InputError(
             f"{nobody} takes the known covariates {listing(given.known)}. Leave out --known, or add a model that "
@@ -98,15 +117,18 @@ def refuse_unused(models: Mapping[str, Model], given: Given, refit: int) -> None
             f"{nobody} takes a season. Leave out --season and set it in the model, or give the model a parameter "
             '"season".'
         )
-    if refit > 1 and not any(isinstance(model.forecaster, Estimator) for model in models.values()):
+    if refit > 1 and not any(model.keeps_a_fit for model in models.values()):
         raise InputError(f"{nobody} has a fit to keep between origins, so each runs at every one. Leave out --refit.")
 
 
-def covariate_notes(models: Mapping[str, Model], known: Collection[str], past: Collection[str]) -> Sequence[str]:
+def covariate_notes(models: Mapping[str, Model], given: Given) -> Sequence[str]:
     """Which models ran without a covariate that others had. Baselines never take any."""
     notes = []
     for name, model in models.items():
-        unseen = [*(() if model.abilities.known else known), *(() if model.abilities.past else past)]
+        able = model.abilities
+        taken = {*(given.known if able.known else ()), *(given.past if able.past else ())}
+        taken -= set() if able.text else set(given.text)
+        unseen = [covariate for covariate in (*given.known, *given.past) if covariate not in taken]
         if unseen and not isinstance(model.forecaster, Baseline):
             notes.append(f'"{name}" ran without {listing(unseen)}: it takes no such covariates.')
     return notes

@@ -1,6 +1,7 @@
-"""Run a forecaster of the whole panel, such as a global model, once at each origin."""
+"""Run a forecaster of the whole panel, such as a global model, from each origin."""
 
-from collections.abc import Callable, Iterator
+import copy
+from collections.abc import Collection, Iterator
 from dataclasses import KW_ONLY, dataclass
 from time import perf_counter
 from typing import Any
@@ -8,23 +9,37 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tsevaluate.backtesting.forecasters import Estimator, Function, wanted
 from tsevaluate.backtesting.grid import Grid
 from tsevaluate.backtesting.outcomes import Outcome, describe
-from tsevaluate.backtesting.plan import Plan, ranges
+from tsevaluate.backtesting.plan import Plan, has_values, ranges
 from tsevaluate.data.calendar import Calendar
 from tsevaluate.data.codes import dense
 from tsevaluate.errors import InputError, listing
 
-PANEL_OFFERED = ("future", "quantiles", "season")
+_OFFERED = ("future", "quantiles", "season")
+_NEW_FRAME = ("frame", "new_df")  # how `predict` asks for the latest values: our name, and mlforecast's
 
 
 @dataclass(frozen=True)
 class Panel:
-    """A function `(frame, h)` that forecasts all series at once, from a frame that ends at the origin.
+    """A model that forecasts all series at once, from a frame that ends at the origin.
 
-    The frame has `series`, `time`, `actual` and any covariates, or `unique_id`, `ds` and `y` with `nixtla=True`. The
-    function returns a frame with the first two and a column of forecasts; `column` picks one of several.
+    The frame has `series`, `time`, `actual` and any covariates. The model returns a frame with the first two and a
+    column of forecasts.
 
+    Parameters
+    ----------
+    function : callable or object
+        A function `(frame, h)`, or an object with `fit(frame)` and `predict(h)`. Between refits, a `predict` with a
+        parameter `frame` or `new_df` gets the latest values. Any other model forecasts further from its last fit.
+    nixtla : bool, default False
+        Name the columns `unique_id`, `ds` and `y`.
+    column : str, optional
+        The returned column that holds the forecast, where there are several.
+
+    Examples
+    --------
     >>> import polars as pl, tsevaluate as tse
     >>> def shared_mean(frame, h, future):
     ...     return future.with_columns(forecast=frame["actual"].mean())
@@ -33,88 +48,134 @@ class Panel:
     {'pooled': array([2., 2.])}
     """
 
-    function: Callable[..., Any]
+    function: Any
     _: KW_ONLY
     nixtla: bool = False
     column: str | None = None
 
     def __post_init__(self) -> None:
-        if not callable(self.function):
-            raise InputError(f"Panel takes a function (frame, h), not a {type(self.function).__name__}.")
+        if isinstance(self.function, type) or not (callable(self.function) or _has_fit(self.function)):
+            raise InputError(
+                f"Panel takes a function (frame, h), or an object with fit and predict, not {self.function!r}."
+            )
+
+
+def _has_fit(model: Any) -> bool:
+    return hasattr(model, "fit") and hasattr(model, "predict")
+
+
+@dataclass(frozen=True)
+class PanelModel:
+    """A `Panel`, with how to call it."""
+
+    forecaster: Function | Estimator
+    names: tuple[str, str, str]  # of the series, the time and the actual
+    column: str | None
+
+    @classmethod
+    def of(cls, name: str, panel: Panel, stated: Collection[str]) -> "PanelModel":
+        model, stated = panel.function, [keyword for keyword in _OFFERED if keyword in stated]
+        forecaster: Function | Estimator
+        if _has_fit(model):
+            fit = wanted(f'fit of "{name}"', model.fit, ("frame",), _OFFERED, stated)
+            offered, given = (*_OFFERED, *_NEW_FRAME), (*stated, *_NEW_FRAME)
+            forecaster = Estimator(
+                model, fit, wanted(f'predict of "{name}"', model.predict, ("h",), offered, given), False
+            )
+        else:
+            forecaster = Function(model, wanted(f'Model "{name}"', model, ("frame", "h"), _OFFERED, stated))
+        return cls(forecaster, ("unique_id", "ds", "y") if panel.nixtla else ("series", "time", "actual"), panel.column)
 
     @property
-    def names(self) -> tuple[str, str, str]:
-        return ("unique_id", "ds", "y") if self.nixtla else ("series", "time", "actual")
+    def takes_new_values(self) -> bool:
+        return any(name in self.forecaster.wants for name in _NEW_FRAME)
+
+
+@dataclass(frozen=True, eq=False)
+class _Call:
+    """One forecast of the panel. It holds nothing from after its origin but the covariates known in advance."""
+
+    frame: Any  # in the user's kind of frame
+    keywords: dict[str, Any]
+    origin: int
+    steps: int
+    names: pl.Series  # of the series that it serves, as text
+    series: np.ndarray  # each cell's position in `names`
+    skipped: np.ndarray  # the steps before each cell's first target
+    needed: np.ndarray  # the cells' targets that have an actual
 
 
 @dataclass(frozen=True, eq=False)
 class PanelTask:
-    """One origin. It holds nothing from after that origin but the covariates that are known in advance."""
+    """One fit, at the first of its calls."""
 
-    panel: Panel
-    frame: pl.DataFrame
-    keywords: dict[str, Any]
-    pandas: bool
+    model: PanelModel
+    calls: list[_Call]
+    covariates: tuple[str, ...]
     calendar: Calendar
-    series: pl.Series  # of the cells
-    needed: np.ndarray  # the cells' steps that have an actual
-    origin: int
-    reach: int
     levels: tuple[float, ...]
 
     @property
-    def n_fits(self) -> int:
-        return 1
-
-    def fit_by_fit(self, first: int) -> Iterator[Outcome | None]:
-        if self.pandas:
-            self._given(self.frame.head(1))  # loads pandas before a time limit starts
-        yield None
-        yield self.run()
-
-    def blank_fit(self) -> Outcome:
-        return Outcome.blank(len(self.levels), *self.needed.shape)
+    def cells_by_fit(self) -> list[int]:
+        return [len(call.series) for call in self.calls]
 
     def run(self) -> Outcome:
-        outcome = self.blank_fit()
-        frame, keywords = self._given(self.frame), {name: self._given(value) for name, value in self.keywords.items()}
-        try:
-            began = perf_counter()
-            made = self.panel.function(frame, self.reach, **keywords)
-            outcome.total_seconds = perf_counter() - began
-            outcome.fit_seconds = outcome.predict_seconds = [outcome.total_seconds]
-            self._record(made, outcome.forecasts)
-        except (Exception, SystemExit) as error:
-            outcome.errors = dict.fromkeys(range(len(self.series)), describe(error))
-        return outcome.checked(self.needed)
+        return Outcome.joined(list(self._outcomes(0)))
 
-    def _given(self, value: Any) -> Any:
-        return value.to_pandas() if self.pandas and isinstance(value, pl.DataFrame) else value
+    def fit_by_fit(self, first: int) -> Iterator[Outcome | None]:
+        yield None
+        yield from self._outcomes(first)
 
-    def _record(self, made: Any, into: np.ndarray) -> None:
-        key, time, _ = self.panel.names
+    def _outcomes(self, first: int) -> Iterator[Outcome]:
+        forecaster, fitted = self.model.forecaster, None
+        for call in self.calls[first:]:
+            outcome = Outcome.blank(len(self.levels), *call.needed.shape)
+            try:
+                if isinstance(forecaster, Estimator) and fitted is None:
+                    frame = copy.copy(call.frame)  # `predict` may get it too
+                    began = perf_counter()
+                    fitted = forecaster.fit(frame, call.keywords)
+                    outcome.fit_seconds = [perf_counter() - began]
+                began = perf_counter()
+                if isinstance(forecaster, Estimator):
+                    made = forecaster.predict(fitted, call.steps, call.keywords | dict.fromkeys(_NEW_FRAME, call.frame))
+                else:
+                    made = forecaster.function(call.frame, call.steps, **call.keywords)
+                outcome.predict_seconds = [perf_counter() - began]
+                outcome.total_seconds = sum(outcome.fit_seconds + outcome.predict_seconds)
+                if isinstance(forecaster, Function):  # one call does both, so it bounds each
+                    outcome.fit_seconds = outcome.predict_seconds
+                outcome.forecasts = self._read(made, call)
+            except (Exception, SystemExit) as error:
+                outcome.errors = dict.fromkeys(range(len(call.series)), describe(error))
+            yield outcome.checked(call.needed)
+
+    def _read(self, made: Any, call: _Call) -> np.ndarray:
+        """From the frame that the model returned, its forecasts by kind, cell and step."""
+        key, time, _ = self.model.names
         if hasattr(made, "reset_index"):
-            made = pl.from_pandas(made.reset_index(drop=made.index.names == [None]))
+            made = pl.from_pandas(made if made.index.names == [None] else made.reset_index())
         if not isinstance(made, pl.DataFrame) or not {key, time} <= set(made.columns):
             raise InputError(f'a panel forecaster must return a frame with columns "{key}", "{time}" and the forecast')
-        point = self._point_column(made)
-        ids, cells = self.series.cast(pl.String), range(len(self.series))
-        cell = made[key].cast(pl.String).replace_strict(ids, cells, default=-1, return_dtype=pl.Int64).to_numpy()
-        h = into.shape[2]
-        step = self.calendar.steps(made[time]) - self.origin - (self.reach - h) - 1
-        rows = np.flatnonzero((cell >= 0) & (step >= 0) & (step < h))
-        if len(dense(cell[rows] * h + step[rows])[0]) < len(rows):
+        point, ids = self._point_column(made), made[key].cast(pl.String)
+        series = ids.replace_strict(call.names, np.arange(len(call.names)), default=-1).to_numpy()
+        step = self.calendar.steps(made[time]) - call.origin - 1
+        rows = np.flatnonzero((series >= 0) & (step >= 0) & (step < call.steps))
+        places = series[rows] * call.steps + step[rows]
+        if np.bincount(places).max(initial=0) > 1:
             raise InputError("the returned frame has two forecasts for one series and time")
+        forecasts = np.full((1 + len(self.levels), len(call.names) * call.steps), np.nan)
         for kind, names in enumerate([[point], *(_quantile_names(point, level) for level in self.levels)]):
             if name := next((name for name in names if name in made.columns), None):
-                into[kind, cell[rows], step[rows]] = made[name].cast(pl.Float64).to_numpy()[rows]
+                forecasts[kind, places] = made[name].cast(pl.Float64).to_numpy()[rows]
+        return forecasts[:, (call.series * call.steps + call.skipped)[:, None] + np.arange(call.needed.shape[1])]
 
     def _point_column(self, made: pl.DataFrame) -> str:
-        given = {*self.panel.names[:2], *self.frame.columns[3:]}
+        given = {*self.model.names[:2], *self.covariates}
         free = [name for name in made.columns if name not in given]
         points = [name for name in free if not any(name.startswith(f"{other}-") for other in free)]
-        if self.panel.column in free or (self.panel.column is None and len(points) == 1):
-            return self.panel.column or points[0]
+        if self.model.column in free or (self.model.column is None and len(points) == 1):
+            return self.model.column or points[0]
         raise InputError(f"say which column holds the forecast, with Panel(column=...): there are {listing(free)}")
 
 
@@ -124,31 +185,79 @@ def _quantile_names(point: str, level: float) -> list[str]:
 
 
 def panel_tasks(
-    panel: Panel, wants: tuple[str, ...], plan: Plan, grid: Grid, season: int, levels: tuple[float, ...]
+    model: PanelModel, plan: Plan, grid: Grid, season: int, levels: tuple[float, ...]
 ) -> Iterator[tuple[np.ndarray, PanelTask]]:
-    source, splits, observed = plan.source, plan.splits, plan.observed
-    key, time, actual = panel.names
+    """A task for each fit, with its cells."""
+    frames, fit_origin = _Frames(model.names, plan, grid), _fit_origins(plan, model.takes_new_values)
+    call_origin = plan.origin if model.takes_new_values else fit_origin
 
-    def keyed(series: np.ndarray, steps: np.ndarray, columns: dict[str, np.ndarray]) -> pl.DataFrame:
-        distinct, codes = dense(steps)
-        times = source.calendar.times(distinct).gather(codes)
-        return pl.DataFrame({key: source.series_names.gather(series), time: times, **columns})
+    def call(origin: int, cells: np.ndarray) -> _Call:
+        later = plan.origin[cells] - origin
+        steps, (distinct, series) = int(later.max()) + plan.splits.reach, dense(plan.series[cells])
+        offered: dict[str, Any] = {"quantiles": levels, "season": season}
+        if "future" in model.forecaster.wants:
+            offered["future"] = frames.future(origin, steps)
+        keywords = {name: value for name, value in offered.items() if name in model.forecaster.wants}
+        names, skipped = plan.source.series_names.gather(distinct).cast(pl.String), later + plan.splits.gap
+        return _Call(frames.up_to(origin), keywords, origin, steps, names, series, skipped, plan.scored[cells])
 
-    for origin in np.unique(plan.origin).tolist():
-        # Every series with a value so far, whether or not it has a future: that is not yet known.
-        end = observed.upto(np.arange(source.n_series), np.full(source.n_series, origin))
-        series = np.flatnonzero(end > observed.bounds[:-1])
-        start = grid.window(series, np.full(len(series), origin), splits.window)[0]
-        count = np.maximum(grid.shift[series] + observed.time[end[series] - 1] + 1 - start, 0)
-        owner, position = ranges(series, start, count)
-        columns = {name: values[position] for name, values in {actual: grid.values, **grid.covariates}.items()}
-        frame = keyed(owner, position - grid.shift[owner], columns)
-        keywords: dict[str, Any] = {"quantiles": levels, "season": season}
-        if "future" in wants:
-            ahead = np.repeat(series[count > 0], splits.reach)
-            steps = origin + 1 + np.arange(len(ahead)) % splits.reach
-            keywords["future"] = keyed(ahead, steps, {name: grid.ahead(name, ahead, steps) for name in grid.known})
-        cells = np.flatnonzero(plan.origin == origin)
-        given = (frame, {name: keywords[name] for name in wants}, source.pandas, source.calendar)
-        names = source.series_names.gather(plan.series[cells])
-        yield cells, PanelTask(panel, *given, names, plan.scored[cells], origin, splits.reach, levels)
+    for fitted_at in np.unique(fit_origin).tolist():
+        served = np.flatnonzero(fit_origin == fitted_at)
+        cells = {origin: served[call_origin[served] == origin] for origin in np.unique(call_origin[served]).tolist()}
+        calls = [call(origin, own) for origin, own in cells.items()]
+        task = PanelTask(model, calls, tuple(grid.covariates), plan.source.calendar, levels)
+        yield np.concatenate(list(cells.values())), task
+
+
+def _fit_origins(plan: Plan, takes_new_values: bool) -> np.ndarray:
+    """The origin of each cell's fit. A series that began after the last refit needs a fit that has seen it."""
+    own = plan.origin[plan.fit_cell]
+    if plan.splits.align == "series":
+        return own
+    block = plan.fold // plan.splits.refit
+    first = np.full(block.max() + 1, own.max())
+    np.minimum.at(first, block, own)
+    shared = first[block]
+    was_seen = has_values(plan.seen, plan.seen.tracks(plan.series, shared), shared, plan.splits.window)
+    return np.where(was_seen | takes_new_values, shared, own)
+
+
+class _Frames:
+    """What a panel forecaster gets. The whole grid becomes a frame once, and each origin gets a copy of its rows."""
+
+    def __init__(self, names: tuple[str, str, str], plan: Plan, grid: Grid) -> None:
+        self._names, self._plan, self._grid = names, plan, grid
+        track, step = ranges(np.arange(len(grid.first)), grid.first, grid.lengths)
+        covariates = [grid.column(name, slice(None)) for name in grid.covariates]
+        self._whole = self._frame(track, step, [pl.Series(names[2], grid.values), *covariates])
+
+    def up_to(self, origin: int) -> Any:
+        """Each series up to its last value, whether or not it has a future: that is not yet known."""
+        track, seen = self._tracks(origin), self._plan.seen
+        start, _ = self._grid.window(track, np.full(len(track), origin), self._plan.splits.window)
+        end = self._grid.shift[track] + seen.time[seen.upto(track, np.full(len(track), origin)) - 1] + 1
+        _, rows = ranges(track, start, end - start)
+        if not self._plan.source.pandas:
+            return self._whole[rows]
+        frame = self._whole.take(rows)
+        frame.index = range(len(rows))
+        return frame.copy(deep=False)  # or pandas 2 would warn a model that adds a column
+
+    def future(self, origin: int, steps: int) -> Any:
+        tracks = self._tracks(origin)
+        track, step = ranges(tracks, np.full(len(tracks), origin + 1), np.full(len(tracks), steps))
+        positions = self._grid.positions(track, step)
+        return self._frame(track, step, [self._grid.column(name, positions) for name in self._grid.known])
+
+    def _tracks(self, origin: int) -> np.ndarray:
+        """Those with a value in the window."""
+        series, seen = np.arange(self._plan.source.n_series), self._plan.seen
+        origins = np.full(len(series), origin)
+        track = seen.tracks(series, origins)
+        return track[has_values(seen, track, origins, self._plan.splits.window)]
+
+    def _frame(self, track: np.ndarray, step: np.ndarray, columns: list[pl.Series]) -> Any:
+        source, (distinct, codes) = self._plan.source, dense(step)
+        series = track // (self._plan.seen.n_tracks // source.n_series)
+        keys = [source.series_names.gather(series), source.calendar.times(distinct).gather(codes)]
+        return source.like_input(pl.DataFrame([*map(pl.Series.alias, keys, self._names), *columns]))

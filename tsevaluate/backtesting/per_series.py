@@ -1,7 +1,7 @@
 """Run a forecaster of single series over its cells, in pieces that can go to any worker."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from itertools import pairwise
 from time import perf_counter
@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from tsevaluate.backtesting.forecasters import Estimator, Function
+from tsevaluate.backtesting.garch import Garch, ready_for_garch
 from tsevaluate.backtesting.grid import Grid
-from tsevaluate.backtesting.named import made_ready
 from tsevaluate.backtesting.outcomes import Outcome, describe
 from tsevaluate.backtesting.plan import Plan
 from tsevaluate.errors import InputError
@@ -23,7 +23,9 @@ _PIECES, _MOST_CELLS = 128, 2000
 @dataclass
 class _LastFit:
     model: Any = None
-    end: int = 0  # of the values that it saw
+    start: int = 0  # of the values that it saw
+    end: int = 0
+    origin: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +36,7 @@ class SeriesTask:
     values: np.ndarray
     covariates: Mapping[str, np.ndarray]
     known: tuple[str, ...]
-    cells: np.ndarray  # rows of start, end, whether to refit, and season
+    cells: np.ndarray  # rows of start, end, origin, whether to refit, and season
     names: list[Any]
     h: int
     reach: int
@@ -42,31 +44,28 @@ class SeriesTask:
     levels: tuple[float, ...]
 
     @property
-    def n_fits(self) -> int:
-        return len(self.cells)
+    def cells_by_fit(self) -> list[int]:
+        return [1] * len(self.cells)
 
     def run(self) -> Outcome:
         with self._ready():
-            return self._run(0, self.n_fits, _LastFit())
+            return self._run(0, len(self.cells), _LastFit())
 
     def fit_by_fit(self, first: int) -> Iterator[Outcome | None]:
         with self._ready():
             yield None
             last = _LastFit()
-            for cell in range(first, self.n_fits):
+            for cell in range(first, len(self.cells)):
                 yield self._run(cell, cell + 1, last)
 
-    def blank_fit(self) -> Outcome:
-        return Outcome.blank(len(self.levels), 1, self.h)
-
     def _ready(self) -> AbstractContextManager[object]:
-        forecaster = self.forecaster
-        return made_ready(forecaster.function if isinstance(forecaster, Function) else forecaster.template)
+        is_garch = isinstance(self.forecaster, Estimator) and isinstance(self.forecaster.template, Garch)
+        return ready_for_garch() if is_garch else nullcontext()
 
     def _run(self, first: int, stop: int, last: _LastFit) -> Outcome:
         forecaster, outcome = self.forecaster, Outcome.blank(len(self.levels), stop - first, self.h)
         wants, points, h = forecaster.wants, outcome.forecasts[0], self.h
-        for row, (start, end, refit, season) in enumerate(self.cells[first:stop].tolist()):
+        for row, (start, end, origin, refit, season) in enumerate(self.cells[first:stop].tolist()):
             cell = first + row
             y = self.values[start:end].copy()  # a view would reach the future through `.base`, and could alter it
             steps = self.reach
@@ -78,14 +77,14 @@ class SeriesTask:
                     outcome.predict_seconds.append(perf_counter() - began)
                 else:
                     if refit or last.model is None:
-                        last.model, last.end = None, end
+                        last.model, last.start, last.end, last.origin = None, start, end, origin
                         context = self._context(forecaster.fit_wants, cell, start, end, steps, season)
                         began = perf_counter()
                         last.model = forecaster.fit(y, context)
                         outcome.fit_seconds.append(perf_counter() - began)
-                    seen = end if "y" in wants else last.end  # one that takes no news forecasts on from its fit
-                    steps += end - seen
-                    context = self._context(forecaster.predict_wants, cell, min(start, seen), seen, steps, season)
+                    if "y" not in wants:  # it takes no new values, and so forecasts further from its fit
+                        start, end, steps = last.start, last.end, steps + origin - last.origin
+                    context = self._context(forecaster.predict_wants, cell, start, end, steps, season)
                     began = perf_counter()
                     made = forecaster.predict(last.model, steps, context)
                     outcome.predict_seconds.append(perf_counter() - began)
@@ -140,17 +139,19 @@ def series_tasks(
 ) -> Iterator[tuple[np.ndarray, SeriesTask]]:
     """Each piece with its cells. They do not depend on the number of workers, so any run can resume any other."""
     splits, count = plan.splits, len(plan.series)
-    start, end = grid.window(plan.series, plan.origin, splits.window)
+    start, end = grid.window(plan.track, plan.origin, splits.window)
     refits = plan.refits if isinstance(forecaster, Estimator) else np.ones(count, bool)
-    cells = np.column_stack([start, end, refits, seasons[plan.series]])
+    cells = np.column_stack([start, end, plan.origin, refits, seasons[plan.series]])
     names = plan.source.series_names.gather(plan.series).to_list() if "series" in forecaster.wants else [None] * count
     fresh = np.append(np.flatnonzero(refits), count)
     last_served = np.repeat(plan.origin[fresh[1:] - 1], np.diff(fresh))
     longest = splits.reach + int((last_served - plan.origin).max())
+    numeric = {name: values for name, values in grid.covariates.items() if name not in grid.labels}
+    known = tuple(name for name in grid.known if name in numeric)
     marks = np.append(np.arange(0, count, min(-(-count // _PIECES), _MOST_CELLS)), count)
     for first, stop in pairwise(np.unique(fresh[np.searchsorted(fresh, marks)]).tolist()):
         low, high = start[first], end[stop - 1]
-        covariates = {name: values[low : high + splits.reach] for name, values in grid.covariates.items()}
-        own = cells[first:stop] - [low, low, 0, 0]
-        data = (grid.values[low:high], covariates, grid.known, own, names[first:stop])
+        covariates = {name: values[low : high + splits.reach] for name, values in numeric.items()}
+        own = cells[first:stop] - [low, low, 0, 0, 0]
+        data = (grid.values[low:high], covariates, known, own, names[first:stop])
         yield np.arange(first, stop), SeriesTask(forecaster, *data, splits.h, splits.reach, longest, levels)

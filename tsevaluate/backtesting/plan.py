@@ -10,6 +10,7 @@ from tsevaluate.backtesting.splits import RollingOrigin
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
 from tsevaluate.errors import InputError, listing
+from tsevaluate.io.joining.actuals import Outcomes
 
 MOST_ROWS = 200_000_000
 
@@ -20,12 +21,19 @@ class Plan:
 
     source: Forecasts
     splits: RollingOrigin
-    observed: History  # censored values too, which `source.history` leaves out
+    releases: Outcomes | None  # of a history that was revised
+    observed: History  # the actuals: censored ones too, which `source.history` leaves out
+    seen: History  # what models get: the same, or where it was revised, a track for each series and origin
     series: np.ndarray
     origin: np.ndarray
     fold: np.ndarray  # the origin's number, from 0
     count: np.ndarray  # of rows
     table: Forecasts
+
+    @cached_property
+    def track(self) -> np.ndarray:
+        """Each cell's track of `seen`."""
+        return self.seen.tracks(self.series, self.origin)
 
     @cached_property
     def cell(self) -> np.ndarray:
@@ -44,12 +52,22 @@ class Plan:
         """The cells at which a model is fitted afresh."""
         return np.append(True, (np.diff(self.series) != 0) | (np.diff(self.fold // self.splits.refit) != 0))
 
+    @cached_property
+    def fit_cell(self) -> np.ndarray:
+        """For each cell, the one whose fit it uses."""
+        return np.flatnonzero(self.refits)[np.cumsum(self.refits) - 1]
+
+    def as_published(self, values: np.ndarray) -> History:
+        """A value for each row of `releases`, on the tracks of `seen`."""
+        assert self.releases is not None and self.seen.revisions is not None
+        return replace(self.releases, value=values, extras={}).past(self.seen.revisions, self.source.n_series)
+
     def rows(self, forecasts: np.ndarray) -> np.ndarray:
         """From `h` forecasts for each cell to one for each row."""
         return forecasts.ravel() if forecasts.size == len(self.table) else forecasts[self.scored]
 
 
-def make_plan(source: Forecasts, splits: RollingOrigin, columns: Sequence[str]) -> Plan:
+def make_plan(source: Forecasts, releases: Outcomes | None, splits: RollingOrigin, columns: Sequence[str]) -> Plan:
     """`columns` of the history go along with the targets' rows."""
     observed = source.history
     if source.censored is not None:
@@ -58,9 +76,15 @@ def make_plan(source: Forecasts, splits: RollingOrigin, columns: Sequence[str]) 
         raise InputError(f"{source.name} holds no values. Name their column with --column actual=NAME.")
     series, origin, fold = _cells(source, observed, splits)
     start, end = (observed.upto(series, origin + ahead) for ahead in (splits.gap, splits.reach))
-    useful = end > start
+    useful, seen, past, notes = end > start, observed, source.history, list(source.notes)
+    if releases is not None and useful.any():
+        _refuse_too_many(len(np.unique(origin)) * len(observed))
+        seen, past = (own.past(origin, source.n_series) for own in (replace(releases, extras={}), releases))
+        published = has_values(seen, seen.tracks(series, origin), origin, None)
+        notes += _unpublished_notes(source, origin[useful], published[useful])
+        useful &= published
     if splits.window:
-        useful &= observed.upto(series, origin) > observed.upto(series, origin - splits.window)
+        useful &= has_values(seen, seen.tracks(series, origin), origin, splits.window)
     if not useful.any():
         raise InputError(
             f"{_subject(source, int(observed.track[0]))} is too short, and so is any other: none has "
@@ -80,10 +104,36 @@ def make_plan(source: Forecasts, splits: RollingOrigin, columns: Sequence[str]) 
         time=time,
         actual=observed.value[position],
         extras=extras,
-        past=source.history,
-        notes=(*source.notes, *_notes(source, observed, splits, series, origin)),
+        past=past,
+        notes=(*notes, *_notes(source, observed, splits, series, origin)),
     )
-    return Plan(source, splits, observed, series, origin, fold, count, table)
+    return Plan(source, splits, releases, observed, seen, series, origin, fold, count, table)
+
+
+def has_values(history: History, track: np.ndarray, origin: np.ndarray, window: int | None) -> np.ndarray:
+    """Whether each track has a value in the window that ends at its origin."""
+    return history.upto(track, origin) > (history.upto(track, origin - window) if window else history.bounds[track])
+
+
+def _unpublished_notes(source: Forecasts, origin: np.ndarray, published: np.ndarray) -> Iterator[str]:
+    if not published.any():
+        raise InputError(
+            f"{source.name}: nothing had been published by any origin up to {source.calendar.label(origin.max())}. "
+            "Choose later origins. If the dates of release are only those of an export, add --column ignore=NAME."
+        )
+    if not published.all():
+        yield (
+            f"{(~published).sum():,} of {len(origin):,} pairs of series and origin were left out, as nothing of the "
+            f"series had been published, the last at {source.calendar.label(origin[~published].max())}."
+        )
+
+
+def _refuse_too_many(rows: int) -> None:
+    if rows > MOST_ROWS:
+        raise InputError(
+            f"This backtest needs {rows:,} rows, and the limit is {MOST_ROWS:,}. Ask for fewer origins, run the "
+            "series in parts, or look for a mistyped date."
+        )
 
 
 def ranges(labels: np.ndarray, start: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -92,11 +142,7 @@ def ranges(labels: np.ndarray, start: np.ndarray, count: np.ndarray) -> tuple[np
     >>> ranges(np.array([0, 1]), np.array([5, 20]), np.array([2, 3]))
     (array([0, 0, 1, 1, 1]), array([ 5,  6, 20, 21, 22]))
     """
-    if (total := int(count.sum())) > MOST_ROWS:
-        raise InputError(
-            f"This backtest needs {total:,} rows, and the limit is {MOST_ROWS:,}. Ask for fewer origins, run the "
-            "series in parts, or look for a mistyped date."
-        )
+    _refuse_too_many(total := int(count.sum()))
     values = np.repeat(start - np.cumsum(count) + count, count)
     values += np.arange(total)
     return np.repeat(labels, count), values

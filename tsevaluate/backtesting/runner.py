@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from time import perf_counter
 
 import numpy as np
 
 from tsevaluate.backtesting.baseline import Baseline
+from tsevaluate.backtesting.batch_models import BatchModel, batch_tasks
 from tsevaluate.backtesting.fingerprint import fingerprint
 from tsevaluate.backtesting.forecasters import Estimator, Function
 from tsevaluate.backtesting.grid import STAND_INS, Grid, make_grid
-from tsevaluate.backtesting.model_files import ModelFile
-from tsevaluate.backtesting.models import Given, Model, panel_keywords
+from tsevaluate.backtesting.models import Given, Model
 from tsevaluate.backtesting.outcomes import Failure, Outcome
-from tsevaluate.backtesting.panel import Panel, panel_tasks
+from tsevaluate.backtesting.panel import PanelModel, panel_tasks
 from tsevaluate.backtesting.per_series import series_tasks
 from tsevaluate.backtesting.plan import Plan
 from tsevaluate.backtesting.store import Store
@@ -26,6 +26,8 @@ from tsevaluate.scoring.baselines import HistoryAtOrigin
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.settings import Settings
 from tsevaluate.version import __version__
+
+_SECONDS_WORTH_WORKERS = 2.0  # less work than this is done before new processes would have started
 
 
 @dataclass
@@ -51,7 +53,8 @@ class Runner:
     def run(self, models: Mapping[str, Model]) -> Forecasts:
         columns = {name: self._column(name, model) for name, model in models.items()}
         notes = [note for column in columns.values() for note in column.notes]
-        if not all(isinstance(model.forecaster, Baseline) for model in models.values()) and self._grid.gaps:
+        on_grid = not all(isinstance(model.forecaster, Baseline | BatchModel) for model in models.values())
+        if on_grid and self._grid.gaps:
             filled = STAND_INS[self.given.fill]
             notes.append(f"Models saw {filled} at each step that a series lacks ({self._grid.gaps:,} in all).")
         return replace(
@@ -69,10 +72,8 @@ class Runner:
 
     @cached_property
     def _known(self) -> HistoryAtOrigin:
-        table, history = self.plan.table, self.plan.source.history
-        return HistoryAtOrigin(
-            history, table.calendar, table.series, table.origin, table.time, self._season, self.plan.splits.window
-        )
+        table = self.plan.table
+        return HistoryAtOrigin.of(table, self._season, self.plan.splits.window, table.past)
 
     @cached_property
     def _grid(self) -> Grid:
@@ -83,14 +84,14 @@ class Runner:
         """A digest of everything but the model that a forecast depends on."""
         plan, source = self.plan, self.plan.source
         layout = (repr(plan.splits), repr(source.calendar), source.series_names.to_list(), source.pandas)
-        cells = (plan.series, plan.origin, plan.observed.time)
+        cells = (plan.series, plan.origin, plan.observed.time, plan.seen.time)
         return fingerprint(__version__, self.given, self._season, self._grid, layout, cells)
 
     def _column(self, name: str, model: Model) -> _Column:
         if isinstance(model.forecaster, Baseline):
             return self._baseline(name, model.forecaster)
         with model.imported():
-            return self._fitted(name, model.forecaster, model.file)
+            return self._fitted(name, model, self._tasks(name, model.forecaster))
 
     def _baseline(self, name: str, baseline: Baseline) -> _Column:
         began, table, cells = perf_counter(), self.plan.table, len(self.plan.series)
@@ -105,15 +106,15 @@ class Runner:
         self.advance(name, cells)
         return column
 
-    def _fitted(self, name: str, model: Panel | Function | Estimator, file: ModelFile | None) -> _Column:
+    def _fitted(self, name: str, model: Model, tasks: Iterator[tuple[np.ndarray, Task]]) -> _Column:
         plan, notes = self.plan, []
         whole = Outcome.blank(len(self.given.levels), len(plan.series), plan.splits.h)
-        key = self.store and self._data and fingerprint(self._data, model)
+        key = self.store and self._data and fingerprint(self._data, model.forecaster)
         if self.store and not key:
             notes.append(
                 f'"{name}" cannot be pickled, so a change to it would go unseen. Its work is not kept to resume.'
             )
-        for cells, outcome in self._outcomes(name, self._tasks(name, model), file, key or None):
+        for cells, outcome in self._outcomes(name, model, tasks, key or None):
             whole.include(cells, outcome)
         failures = self._failures(name, whole.errors)
         if len(failures) == len(plan.series):
@@ -125,20 +126,23 @@ class Runner:
         facts = _facts(whole.fit_seconds, whole.predict_seconds, whole.total_seconds, len(failures))
         return _Column(point, quantiles, facts, failures, [note.rstrip(".") + "." for note in notes])
 
-    def _tasks(self, name: str, model: Panel | Function | Estimator) -> Iterator[tuple[np.ndarray, Task]]:
+    def _tasks(
+        self, name: str, model: BatchModel | PanelModel | Function | Estimator
+    ) -> Iterator[tuple[np.ndarray, Task]]:
         seasons = np.broadcast_to(self._season, self.plan.source.n_series)
-        if not isinstance(model, Panel):
+        if isinstance(model, BatchModel):
+            return batch_tasks(model, self.plan, seasons, self.given.levels)
+        if not isinstance(model, PanelModel):
             return series_tasks(model, self.plan, self._grid, seasons, self.given.levels)
-        wants = panel_keywords(name, model, self.given)
-        if "season" in wants and np.ptp(seasons):
+        if "season" in model.forecaster.wants and np.ptp(seasons):
             raise InputError(
                 f'"{name}" takes one season for all series, and theirs differ. Give a number with --season, or hand '
                 "it the column with --known."
             )
-        return panel_tasks(model, wants, self.plan, self._grid, int(seasons.max()), self.given.levels)
+        return panel_tasks(model, self.plan, self._grid, int(seasons.max()), self.given.levels)
 
     def _outcomes(
-        self, name: str, tasks: Iterator[tuple[np.ndarray, Task]], file: ModelFile | None, key: str | None
+        self, name: str, model: Model, tasks: Iterator[tuple[np.ndarray, Task]], key: str | None
     ) -> Iterator[tuple[np.ndarray, Outcome]]:
         """Each piece's cells and outcome: those that have to be run, and then those that were kept."""
         stored = self.store.get(key) if self.store and key else {}
@@ -153,13 +157,9 @@ class Runner:
                     started.append(number)
                     yield task
 
-        self.advance(name, sum(outcome.forecasts.shape[1] for outcome in kept.values()))
-        finished: Iterator[tuple[int, Outcome]]
-        if self.processes:
-            finished = self.processes.as_completed(Job.of(name, task, file, self.timeout) for task in remaining())
-        else:
-            finished = enumerate(task.run() for task in remaining())
-        for position, outcome in finished:
+        done = sum(outcome.forecasts.shape[1] for outcome in kept.values())
+        self.advance(name, done)
+        for position, outcome in self._finished(name, model, remaining(), len(self.plan.series) - done):
             number = started[position]
             may_work_next_time = outcome.was_cut_short or len(outcome.errors) == len(cells[number])
             if self.store and key and not may_work_next_time:
@@ -167,6 +167,25 @@ class Runner:
             self.advance(name, len(cells[number]))
             yield cells[number], outcome
         yield from ((cells[number], outcome) for number, outcome in kept.items())
+
+    def _finished(self, name: str, model: Model, tasks: Iterator[Task], cells: int) -> Iterator[tuple[int, Outcome]]:
+        """Each task's position and outcome. Our own models start here, and move to workers if much is left to do."""
+        if self.processes is None:
+            yield from enumerate(task.run() for task in tasks)
+            return
+        timeout = None if isinstance(model.forecaster, BatchModel) else self.timeout  # a batch is many fits
+        ran_here, cells_here, seconds = 0, 0, 0.0
+        if model.is_ours and timeout is None:
+            for task in tasks:
+                outcome = task.run()
+                yield ran_here, outcome
+                ran_here, cells_here = ran_here + 1, cells_here + sum(task.cells_by_fit)
+                seconds += outcome.total_seconds
+                if seconds / cells_here * (cells - cells_here) > _SECONDS_WORTH_WORKERS:
+                    break
+        blank = partial(Outcome.blank, len(self.given.levels), h=self.plan.splits.h)
+        jobs = (Job.of(name, task, model.file, blank, timeout) for task in tasks)
+        yield from ((ran_here + position, outcome) for position, outcome in self.processes.as_completed(jobs))
 
     def _was_in_time(self, outcome: Outcome) -> bool:
         return self.timeout is None or max([0.0, *outcome.fit_seconds, *outcome.predict_seconds]) <= self.timeout

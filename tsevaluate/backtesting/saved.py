@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from tsevaluate.data.forecasts import Forecasts
@@ -46,9 +47,8 @@ def save(table: Forecasts, path: str, inputs: Iterable[str] = ()) -> bool:
     if Path(path).suffix.lower() == ".csv":
         write_whole(path, frame.write_csv, inputs)
         return False
-    past, packed = table.history, io.BytesIO()
-    rows = replace(table, series=past.track, origin=past.time, time=past.time, actual=past.value)
-    replace(rows, models={}, quantiles={}, extras={}).to_polars().drop("origin").write_parquet(packed)
+    packed = io.BytesIO()
+    _history_frame(table).write_parquet(packed)
     history = packed.getvalue() if packed.tell() <= _MOST_HISTORY_BYTES else None
     facts = {model: dict(own) for model, own in table.facts.items()}
     keys = table.keys.columns if table.keys.width > 1 else []  # one alone is written as "series"
@@ -64,6 +64,19 @@ def save(table: Forecasts, path: str, inputs: Iterable[str] = ()) -> bool:
 
     write_whole(path, write, inputs)
     return history is not None
+
+
+def _history_frame(table: Forecasts) -> pl.DataFrame:
+    """Where values were revised, each has a `vintage`: the step after the first origin that saw it."""
+    past, bare = table.history, replace(table, models={}, quantiles={}, extras={})
+    if past.revisions is None:
+        rows = replace(bare, series=past.track, origin=past.time, time=past.time, actual=past.value)
+        return rows.to_polars().drop("origin")
+    series, version = np.divmod(past.track, len(past.revisions))
+    new = (version == 0) | (past.at(past.track - (version > 0), past.time) != past.value)
+    released = past.revisions[version[new]] + 1
+    rows = replace(bare, series=series[new], origin=released, time=past.time[new], actual=past.value[new])
+    return rows.to_polars().rename({"origin": "vintage"})
 
 
 def saved_in(source: object) -> list[Saved]:

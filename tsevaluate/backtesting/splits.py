@@ -23,10 +23,37 @@ _MOST = 10**8
 class RollingOrigin:
     """Forecast `h` steps from each of several origins, `step` apart and counted back from the end (Tashman, 2000).
 
-    Lengths count steps of the history's calendar. `step` is `h` unless given, and may be a period such as "month".
-    `window` slides where the default expands, and `gap` steps lie between an origin and its first target.
-    It is also a scikit-learn `cv`. docs/backtesting.md has every setting.
+    Lengths count steps of the history's calendar. It is also a scikit-learn `cv`.
 
+    Parameters
+    ----------
+    h : int
+        Steps to forecast.
+    step : int or {"day", "week", "month", "quarter", "year"}, optional
+        Steps between origins, or a period whose last step is an origin. The default is `h`.
+    n_origins : int, optional
+        The default is up to 12 in the later half of the history, or all that fit given `window` or `min_history`.
+    window : int, optional
+        Steps of history that a model sees. The default is all.
+    gap : int, default 0
+        Steps between an origin and its first target.
+    min_history : int, optional
+        Steps that a series needs up to an origin. The default is `window`, or 1.
+    origins : sequence of dates, optional
+        In place of `step` and `n_origins`.
+    refit : int, default 1
+        Fit at every this-many origins.
+    align : {"panel", "series"}, default "panel"
+        Whether all series share their origins, or each counts back from its own end.
+    purge : int, default 0
+        The steps that a row's label looks ahead, which are kept out of training.
+    embargo : int, default 0
+        Further steps to keep out of training.
+    dates : str or array, optional
+        As a `cv`: each row's time, or the name of its column.
+
+    Examples
+    --------
     >>> for train, test in RollingOrigin(h=2, step=2, min_history=4).split(range(10)):
     ...     print(train, test)
     [0 1 2 3] [4 5]
@@ -40,19 +67,20 @@ class RollingOrigin:
     window: int | None = None
     gap: int = 0
     _: KW_ONLY
-    min_history: int | None = None  # steps from a series' first value to its first origin, both counted
-    origins: Sequence[Any] | None = None  # dates, in place of `step` and `n_origins`
-    refit: int = 1  # fit at every this-many origins
+    min_history: int | None = None
+    origins: Sequence[Any] | None = None
+    refit: int = 1
     align: Literal["panel", "series"] = "panel"
-    purge: int = 0  # the steps that a row's label looks ahead
-    embargo: int = 0  # further steps to keep out of training
-    dates: Any = field(default=None, repr=False, compare=False)  # as a `cv`: each row's time, or the name of its column
+    purge: int = 0
+    embargo: int = 0
+    dates: Any = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         for name, least in {"h": 1, "gap": 0, "refit": 1, "purge": 0, "embargo": 0}.items():
             object.__setattr__(self, name, check_count(name, getattr(self, name), least, _MOST))
-        for name in ("n_origins", "window", "min_history", *["step"] * (not isinstance(self.step, str))):
-            if getattr(self, name) is not None:
+        for name in ("n_origins", "window", "min_history", "step"):
+            is_period = name == "step" and isinstance(self.step, str)
+            if getattr(self, name) is not None and not is_period:
                 object.__setattr__(self, name, check_count(name, getattr(self, name), 1, _MOST))
         if isinstance(self.step, str):
             check_choice("period to step by", self.step, _PERIODS)
@@ -144,9 +172,7 @@ class RollingOrigin:
 
     def plot(self, history: Any) -> Any:
         """Draw the windows over a history, or over that many steps. Returns a matplotlib figure."""
-        from tsevaluate.backtesting.drawing import draw
-
-        return draw(self.for_history(), history)
+        return _draw(self.for_history(), history)
 
 
 def _period_ends(earliest: int, latest: int, calendar: Calendar, period: str) -> np.ndarray:
@@ -156,3 +182,30 @@ def _period_ends(earliest: int, latest: int, calendar: Calendar, period: str) ->
     local = pl.Series(calendar.ticks(steps)).cast(pl.Datetime("us")) if calendar.zone else calendar.times(steps)
     periods = local.dt.truncate(_PERIODS[period]).to_physical().to_numpy()
     return steps[:-1][periods[1:] != periods[:-1]]
+
+
+def _draw(splits: RollingOrigin, history: Any) -> Any:
+    """A bar for each origin: what the forecaster sees, and what it is scored on."""
+    from matplotlib.figure import Figure
+
+    from tsevaluate.io.joining.assemble import assemble_history
+    from tsevaluate.io.sources import read_history
+
+    if isinstance(history, int | np.integer):
+        calendar, first, last = ROW_NUMBERS, 1, int(history)
+    else:
+        table = assemble_history(read_history(history), newest=True)
+        calendar, first, last = table.calendar, int(table.history.time.min()), int(table.history.time.max())
+    origins = splits.steps(first, last, calendar, "The history")
+    starts = np.maximum(origins - splits.window + 1, first) if splits.window else first
+    figure = Figure(figsize=(8, min(1.6 + 0.25 * len(origins), 8)), layout="constrained")
+    axes, rows = figure.subplots(), np.arange(len(origins))
+    axes.barh(rows, origins - starts + 1, left=starts - 0.5, color="#9db4cc", label="seen")
+    axes.barh(rows, splits.h, left=origins + splits.gap + 0.5, color="#d9730d", label="forecast")
+    ticks, named = np.unique(np.linspace(first, last, 6).round().astype(int)), rows[:: len(rows) // 25 + 1]
+    axes.set_xticks(ticks, calendar.labels(ticks))
+    axes.set_yticks(named, calendar.labels(origins[named]))
+    axes.set(ylabel="origin", ylim=(len(rows) - 0.4, -0.6))
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside upper right", ncols=2, frameon=False)
+    return figure

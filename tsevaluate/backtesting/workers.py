@@ -1,7 +1,7 @@
 """Run a piece of a backtest in a worker process, so that a fit that crashes or hangs fails alone."""
 
 import pickle
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Protocol
@@ -14,15 +14,13 @@ from tsevaluate.parallel.process import ProcessEnded, WorkerProcess
 
 class Task(Protocol):
     @property
-    def n_fits(self) -> int: ...
+    def cells_by_fit(self) -> list[int]:
+        """How many cells each fit forecasts."""
 
     def run(self) -> Outcome: ...
 
     def fit_by_fit(self, first: int) -> Iterator[Outcome | None]:
         """None once its libraries are loaded, and then the outcome of each fit from the `first` on."""
-
-    def blank_fit(self) -> Outcome:
-        """The outcome of one fit, with no forecasts."""
 
 
 @dataclass(frozen=True)
@@ -31,16 +29,18 @@ class Job:
 
     packed: bytes
     file: ModelFile | None
-    n_fits: int
-    blank_fit: Outcome
+    cells_by_fit: list[int]
+    blank: Callable[[int], Outcome]  # the outcome of so many cells, with no forecasts
     timeout: float | None
 
     @classmethod
-    def of(cls, name: str, task: Task, file: ModelFile | None, timeout: float | None) -> "Job":
+    def of(
+        cls, name: str, task: Task, file: ModelFile | None, blank: Callable[[int], Outcome], timeout: float | None
+    ) -> "Job":
         import cloudpickle
 
         try:
-            return cls(cloudpickle.dumps(task), file, task.n_fits, task.blank_fit(), timeout)
+            return cls(cloudpickle.dumps(task), file, task.cells_by_fit, blank, timeout)
         except Exception as error:  # pickling runs the objects' own code, which may raise anything
             raise InputError(
                 f'Model "{name}" cannot be sent to other processes: {error}. '
@@ -52,7 +52,7 @@ class Job:
             with suppress(ProcessEnded):  # run it again, fit by fit, to find the one at fault
                 return process.call(_run_whole, self.packed, self.file)
         done: list[Outcome] = []
-        while len(done) < self.n_fits:
+        while len(done) < len(self.cells_by_fit):
             outcomes = process.stream(_run_fit_by_fit, self.packed, self.file, len(done), timeout=self.timeout)
             try:
                 next(outcomes)
@@ -62,8 +62,9 @@ class Job:
                 for outcome in filter(None, outcomes):
                     done.append(outcome)
             except ProcessEnded as ending:
-                done.append(self.blank_fit.cut_short(str(ending)))
-        return Outcome.joined(done[: self.n_fits])
+                if len(done) < len(self.cells_by_fit):
+                    done.append(self.blank(self.cells_by_fit[len(done)]).cut_short(str(ending)))
+        return Outcome.joined(done)
 
 
 @contextmanager

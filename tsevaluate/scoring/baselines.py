@@ -1,9 +1,11 @@
-"""Naive forecasts for all series and origins at once, from what was known at each origin."""
+"""Simple forecasts for all series and origins at once, from what was known at each origin."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tsevaluate.data.calendar import Calendar
 from tsevaluate.data.codes import group
@@ -11,10 +13,14 @@ from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
 from tsevaluate.data.run_length import Apart, Runs, runs_of
 from tsevaluate.errors import InputError
-from tsevaluate.parallel.threads import cached_property
+from tsevaluate.parallel.threads import cached_property, in_threads
+from tsevaluate.stats.forecasting.theta import SMOOTHERS, Smoother
+from tsevaluate.stats.forecasting.windows import Windows
 
 SMOOTHING = 0.1  # Croston's, SBA's and TSB's
 _SEASONS_TRIED = 4  # past a gap or a holiday, seasonal naive looks this many seasons back
+_LONGEST_WINDOW = 10_000  # steps that SES, Theta and Naive2 look back
+_VALUES_A_BATCH = 100_000  # few enough for the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +36,11 @@ class HistoryAtOrigin:
     window: int | None = None  # the steps that a sliding window holds
 
     @classmethod
-    def of(cls, table: Forecasts, season: int | np.ndarray, window: int | None = None) -> "HistoryAtOrigin":
+    def of(
+        cls, table: Forecasts, season: int | np.ndarray, window: int | None = None, history: History | None = None
+    ) -> "HistoryAtOrigin":
         """The targets of a table. `season` is one number, or one for each series."""
-        history = table.history
+        history = table.history if history is None else history
         if isinstance(season, np.ndarray):
             season = np.repeat(season, history.n_tracks // len(season))
         tracks = history.tracks(table.series, table.origin)
@@ -75,6 +83,37 @@ class HistoryAtOrigin:
             counts = counts - np.searchsorted(holes, self.end) + np.searchsorted(holes, start)
         with np.errstate(invalid="ignore", divide="ignore"):
             return np.where(counts > 0, sums / counts, np.nan)
+
+    def latest(self, steps: int | np.ndarray) -> np.ndarray:
+        """`start`, moved up to where the last `steps` with anything known begin."""
+        return np.maximum(self.start, self.history.upto(self.track, self.history.time[self.last] - steps))
+
+    def windows(self, start: np.ndarray, end: np.ndarray, season: int) -> Windows:
+        """These stretches of the history, none of them empty, with a place for every step."""
+        history, count = self.history, end - start
+        first, last = (self._season_steps(history.time[position], season) for position in (start, end - 1))
+        length = last - first + 1
+        width = int(length.max())
+        if (length == count).all() and start.max() + width <= len(history):
+            return Windows.of(sliding_window_view(history.value, width)[start], length, season)
+        values, (row, position) = np.full((len(start), width), np.nan), _spread(start, count)
+        values[row, self._season_steps(history.time[position], season) - first[row]] = history.value[position]
+        return Windows.of(values, length, season)
+
+    def steps_after(self, position: np.ndarray, time: np.ndarray, season: int) -> np.ndarray:
+        """How far each time lies after a position of the history, counted as in `windows`."""
+        return self._season_steps(time, season) - self._season_steps(self.history.time[position], season)
+
+    def _season_steps(self, steps: np.ndarray, season: int) -> np.ndarray:
+        """Under the calendar's season a holiday is a gap, so that the days after it keep their places."""
+        follows_calendar = season > 1 and season % self.calendar.season == 0
+        return self.calendar.counting_holidays(steps) if follows_calendar else steps
+
+
+def _spread(start: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For runs of consecutive integers laid end to end: the number of each one's run, and the integers."""
+    run = np.repeat(np.arange(len(start)), count)
+    return run, np.arange(len(run)) + (start - np.cumsum(count) + count)[run]
 
 
 def naive(known: HistoryAtOrigin) -> np.ndarray:
@@ -165,7 +204,7 @@ def zero(known: HistoryAtOrigin) -> np.ndarray:
     return np.zeros(len(known.time))
 
 
-def _smoothed(known: HistoryAtOrigin, smoothing: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _demand_states(known: HistoryAtOrigin, smoothing: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The smoothed demand size, interval between demands, and chance of a demand, at each target's origin.
 
     All stretches advance together, a position at a time, and those with the same start share one pass.
@@ -198,7 +237,7 @@ def _smoothed(known: HistoryAtOrigin, smoothing: float) -> tuple[np.ndarray, np.
 
 def croston(known: HistoryAtOrigin, smoothing: float = SMOOTHING) -> np.ndarray:
     """Croston (1972)."""
-    size, interval, _ = _smoothed(known, smoothing)
+    size, interval, _ = _demand_states(known, smoothing)
     return size / np.maximum(interval, 1)
 
 
@@ -209,11 +248,52 @@ def sba(known: HistoryAtOrigin, smoothing: float = SMOOTHING) -> np.ndarray:
 
 def tsb(known: HistoryAtOrigin, smoothing: float = SMOOTHING) -> np.ndarray:
     """Teunter, Syntetos and Babai (2011)."""
-    size, _, chance = _smoothed(known, smoothing)
+    size, _, chance = _demand_states(known, smoothing)
     return size * chance
 
 
-SMOOTHED: dict[str, Callable[..., np.ndarray]] = {"croston": croston, "sba": sba, "tsb": tsb}
+def smoothed_forecasts(smoother: Smoother, known: HistoryAtOrigin, levels: np.ndarray) -> np.ndarray:
+    """A row of forecasts, fitted once for each series and origin, and then a row of quantiles for each level.
+
+    `levels` has a row for each level, and one column or one a target.
+    """
+    made = np.full((1 + len(levels), len(known.time)), np.nan)
+    if not len(known.history):
+        return made
+    example, cell = group([known.track, known.origin])
+    cells, by_cell, count = known.at(example), np.argsort(cell, kind="stable"), np.bincount(cell)
+    start, end, first_target = cells.latest(_LONGEST_WINDOW), cells.end, np.cumsum(count) - count
+    seasons = np.broadcast_to(cells.seasons(cells.track), len(example))
+
+    def forecast(batch: np.ndarray) -> None:
+        row, position = _spread(first_target[batch], count[batch])
+        targets, season = by_cell[position], int(seasons[batch[0]])
+        ahead = known.steps_after(end[batch][row] - 1, known.time[targets], season)
+        prediction = smoother.predict(known.windows(start[batch], end[batch], season), row, ahead)
+        made[:, targets] = prediction.with_quantiles(levels if levels.shape[1] == 1 else levels[:, targets])
+
+    times = known.history.time
+    spans = np.where(end > start, times[end - 1] - times.take(start, mode="clip") + 1, 0)
+    in_threads(forecast, _batches(spans, seasons))
+    return made
+
+
+def _batches(spans: np.ndarray, seasons: np.ndarray) -> Iterator[np.ndarray]:
+    """The windows that are not empty, in groups of one season and of similar spans, which need little padding."""
+    for season in np.unique(seasons).tolist():
+        left = np.flatnonzero((seasons == season) & (spans > 0))
+        left = left[np.argsort(-spans[left], kind="stable")]
+        while len(left):
+            size = max(_VALUES_A_BATCH // spans[left[0]], 1)
+            yield left[:size]
+            left = left[size:]
+
+
+def _smoothed_point(smoother: Smoother, known: HistoryAtOrigin) -> np.ndarray:
+    return smoothed_forecasts(smoother, known, np.empty((0, 1)))[0]
+
+
+INTERMITTENT: dict[str, Callable[..., np.ndarray]] = {"croston": croston, "sba": sba, "tsb": tsb}
 SEASONAL = {"seasonal_naive": seasonal_naive, "weekly_seasonal_naive": weekly_seasonal_naive}
 BASELINES: dict[str, Callable[[HistoryAtOrigin], np.ndarray]] = {
     "naive": naive,
@@ -223,6 +303,7 @@ BASELINES: dict[str, Callable[[HistoryAtOrigin], np.ndarray]] = {
     "order_nothing": zero,  # gets no safety stock
     "drift": drift,
     "moving_average": moving_average,
-    **SMOOTHED,
+    **INTERMITTENT,
+    **{name: partial(_smoothed_point, smoother) for name, smoother in SMOOTHERS.items()},
 }
-FLAT = BASELINES.keys() - {*SEASONAL, "drift"}  # one forecast an origin, whatever the horizon
+FLAT = BASELINES.keys() - {*SEASONAL, *SMOOTHERS, "drift"}  # one forecast an origin, whatever the horizon

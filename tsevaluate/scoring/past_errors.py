@@ -11,7 +11,8 @@ from tsevaluate.data.codes import dense, group, split_by
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
 from tsevaluate.data.run_length import Runs
-from tsevaluate.scoring.baselines import BASELINES, FLAT, HistoryAtOrigin, repeats_after
+from tsevaluate.scoring.baselines import BASELINES, FLAT, HistoryAtOrigin, repeats_after, smoothed_forecasts
+from tsevaluate.stats.forecasting.theta import SMOOTHERS
 
 FEWEST, MOST = 3, 100  # errors that a quantile needs, and the most recent ones that it uses
 _ENOUGH_AT_ONE_HORIZON = 20
@@ -24,8 +25,12 @@ def baseline_margins(known: HistoryAtOrigin, name: str, levels: np.ndarray, rule
     """What to add to a baseline to reach each level, from its errors at the same horizon over the history.
 
     `levels` has a row for each level, and one column or one a target. So has the result, with one a target.
-    `rule` stands in for the named baseline's own, where that has other settings.
+    `rule` stands in for the named baseline's own, where that has other settings. SES, Theta and Naive2 use their
+    own limits, as their past errors would take a hundred more fits for each origin.
     """
+    if name in SMOOTHERS:
+        made = smoothed_forecasts(SMOOTHERS[name], known, levels)
+        return made[1:] - made[0]
     history, rule = known.history, rule or BASELINES[name]
     horizons = _alike(known, name)
     example, cell = _distinct([horizons, known.start, known.end], levels)

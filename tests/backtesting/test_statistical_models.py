@@ -1,0 +1,176 @@
+import numpy as np
+import polars as pl
+import pytest
+from arch import arch_model
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import tsevaluate as tse
+from tsevaluate.backtesting import batch_models, runner
+from tsevaluate.parallel.process import WorkerProcess
+
+pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.filterwarnings("ignore::tsevaluate.LeftOutWarning")]
+NAMES = ["naive2", "ses", "theta", "ets", "arima"]
+
+
+def seasonal(n=90, seed=0):
+    """A simulated trend and season of 6, with noise of deviation 1."""
+    steps = np.arange(n)
+    return 100 + 0.2 * steps + 15 * np.sin(steps * np.pi / 3) + np.random.default_rng(seed).normal(size=n)
+
+
+def frame_of(series):
+    parts = [pl.DataFrame({"series": str(k), "time": range(len(y)), "actual": y}) for k, y in enumerate(series)]
+    return pl.concat(parts).drop_nans()
+
+
+def competition(data, name, period, models, season):
+    """Our forecasts of a competition's test values, beside the official ones."""
+    official = pl.read_parquet(data / f"{name}_forecasts.parquet").filter(period=period)
+    train = pl.read_parquet(data / f"{name}_history.parquet").join(official, on="series", how="semi")
+    whole = pl.concat([train, official.select("series", "t", y="actual")], how="vertical_relaxed")
+    splits = tse.RollingOrigin(official["h"].max(), n_origins=1, align="series")
+    ours = tse.backtest(whole.rename({"t": "time"}), models, splits, season=season, totals="keep").to_frame()
+    return official.join(ours.select("series", *models, t="time"), on=["series", "t"])
+
+
+def smape(table, model):
+    errors = 200 * (pl.col(model) - pl.col("actual")).abs() / (pl.col(model).abs() + pl.col("actual").abs())
+    return table.select(errors.mean()).item()
+
+
+@pytest.mark.parametrize(("period", "season"), [("HOURLY", 24), ("WEEKLY", 1)])
+def test_naive2_and_ses_are_the_m4_competitions(data, period, season):
+    table = competition(data, "m4_hourly_weekly", period, ["naive2", "ses"], season)
+    np.testing.assert_allclose(table["naive2"], table["Naive2"], rtol=1e-6)
+    assert smape(table, "ses") == pytest.approx(smape(table, "SES"), rel=0.005)
+    assert (table["ses"] / table["SES"] - 1).abs().quantile(0.9) < 0.005  # R's optimiser can stop at a local minimum
+
+
+def test_theta_is_within_a_tenth_of_its_m3_smape(data):
+    seasons = {"YEARLY": 1, "QUARTERLY": 4, "MONTHLY": 12, "OTHER": 1}
+    table = pl.concat(competition(data, "m3", period, ["theta"], season) for period, season in seasons.items())
+    assert len(table) == 37_014
+    assert smape(table, "theta") == pytest.approx(smape(table, "THETA"), abs=0.1)
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("missing", [0, 0.15])
+def test_a_named_model_learns_the_season_and_its_ranges_cover(name, missing):
+    rng, steps = np.random.default_rng(0), np.arange(90)
+    series = 200 + rng.normal(size=(150, 90)).cumsum(axis=1) + 15 * np.sin(steps * np.pi / 3)
+    series[rng.random(series.shape) < missing] = np.nan
+    options = {"season": 6, "quantiles": [0.1, 0.9], "absent_actuals": "unknown", "totals": "keep"}
+    table = tse.backtest(frame_of(series), name, tse.RollingOrigin(4, 4, 2), **options)
+    _, mae, coverage = tse.score(table, ["mae", "coverage_80"]).row(0)
+    assert not table.failures
+    assert mae < 1.7  # the random walk alone gives 1.25, and ignoring the season about 15
+    assert coverage == pytest.approx(0.8, abs=0.06)
+
+
+@pytest.mark.parametrize("value", [0.0, 5.1, -3.0])
+def test_a_constant_history_is_forecast_as_that_constant(value):
+    table = tse.backtest(np.full(30, value), NAMES, tse.RollingOrigin(3, 13, 3), season=4, quantiles=[0.1, 0.9])
+    for name in NAMES:
+        np.testing.assert_allclose(table.models[name][3:], value, atol=1e-9)
+        np.testing.assert_allclose(table.quantiles[name][0.9][3:], value, atol=1e-9)
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 10**6), st.sampled_from([1, 2, 4]), st.sampled_from([1, 3]), st.sampled_from([None, 5]))
+def test_short_series_with_gaps_and_zeros_get_forecasts_that_no_later_value_changes(seed, season, refit, window):
+    rng = np.random.default_rng(seed)
+    series = rng.poisson([[0.3], [3], [50]], (3, 18)).astype(float)
+    series[:, 1:-1][rng.random((3, 16)) < 0.2] = np.nan
+    splits = tse.RollingOrigin(2, 1, window=window, min_history=1, refit=refit)
+    changed = np.where(np.arange(18) > 11, series * 3 - 7, series)
+    options = {"season": season, "absent_actuals": "unknown", "totals": "keep"}
+    table, other = (tse.backtest(frame_of(y), NAMES, splits, **options) for y in (series, changed))
+    early = table.to_frame()["origin"].to_numpy() <= 11
+    for name in NAMES:
+        assert (table.models[name] >= 0).all(), name
+        np.testing.assert_allclose(table.models[name][early], other.models[name][early], rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e12])
+def test_no_model_depends_on_the_units_or_on_the_other_series(unit):
+    splits = tse.RollingOrigin(4, n_origins=2, align="series")
+    alone = tse.backtest(seasonal(), NAMES, splits, season=6)
+    beside = tse.backtest(frame_of([seasonal() * unit, seasonal(140, 1)]), NAMES, splits, season=6)
+    for name in NAMES:
+        np.testing.assert_allclose(beside.models[name][:8] / unit, alone.models[name], rtol=1e-5)
+
+
+def test_a_holiday_does_not_shift_the_weekdays():
+    days = pl.date_range(pl.date(2024, 1, 1), pl.date(2024, 7, 12), eager=True)
+    days = days.filter((days.dt.weekday() < 6) & ~days.cast(str).is_in(["2024-03-29", "2024-05-27", "2024-07-04"]))
+    history = pl.DataFrame({"time": days, "actual": 10.0 * days.dt.weekday()})
+    table = tse.backtest(history, NAMES, tse.RollingOrigin(5, n_origins=3), absent_actuals="unknown")
+    for name in NAMES:
+        np.testing.assert_allclose(table.models[name], table.actual, rtol=0.05, err_msg=name)
+
+
+@pytest.mark.parametrize("name", ["ets", "arima"])
+def test_between_refits_a_model_keeps_its_parameters_and_takes_the_new_values(name, monkeypatch):
+    fitted, fit = [], batch_models.BATCH_MODELS[name].fit
+    counted = batch_models.BatchModel(lambda windows: fitted.extend(windows.length.tolist()) or fit(windows))
+    monkeypatch.setitem(batch_models.BATCH_MODELS, name, counted)
+    y = np.random.default_rng(0).normal(size=60).cumsum() + np.where(np.arange(60) > 55, 200, 100)
+    table = tse.backtest(y, name, tse.RollingOrigin(1, 1, 6, refit=6))
+    assert fitted == [54]
+    assert table.models[name][-1] == pytest.approx(y[-2], rel=0.1)
+
+
+def test_a_policy_names_them_as_baselines():
+    table = tse.backtest(seasonal(), ["naive", "mean", "theta"], tse.RollingOrigin(3, n_origins=12), season=6)
+    made = table.to_frame()
+    history = pl.DataFrame({"time": range(1, 91), "actual": seasonal()})
+    options = {"history": history, "season": 6}
+    decision = tse.compare(made.drop("theta"), "naive", baselines=["theta", "ses", "naive2"], **options)
+    assert decision.verdict != "accept"
+    scored = tse.score(made.drop("theta"), "mae", models=["theta"], **options)
+    assert scored["mae"].item() == pytest.approx((made["theta"] - made["actual"]).abs().mean())
+
+
+def test_a_small_job_starts_no_process_and_a_large_one_gives_the_same_table(monkeypatch):
+    history, splits = frame_of([seasonal(30, seed) for seed in range(3)]), tse.RollingOrigin(2, n_origins=4)
+    started, start = [], WorkerProcess._started
+    monkeypatch.setattr(WorkerProcess, "_started", lambda self: started.append(self) or start(self))
+    monkeypatch.setattr(batch_models, "_CELLS_A_BATCH", 6)
+    here = tse.backtest(history, "arima", splits, n_jobs=2)
+    assert not started
+    monkeypatch.setattr(runner, "_SECONDS_WORTH_WORKERS", 0)
+    np.testing.assert_allclose(tse.backtest(history, "arima", splits, n_jobs=2).models["arima"], here.models["arima"])
+    assert started
+
+
+@pytest.fixture(scope="module")
+def returns(data):
+    prices = pl.read_parquet(data / "sp500_nasdaq_daily.parquet")["sp500_close"].to_numpy()[:800]
+    return np.diff(prices) / prices[:-1]
+
+
+def test_garch_is_archs_own_and_is_scored_on_squared_returns(returns):
+    table = tse.backtest(returns, ["garch", "mean"], tse.RollingOrigin(5, n_origins=1))
+    expected = arch_model(100 * returns[:-5], mean="Zero").fit(disp="off").forecast(horizon=5).variance.iloc[-1] / 1e4
+    np.testing.assert_allclose(table.models["garch"], expected, rtol=1e-3)
+    np.testing.assert_allclose(table.actual, returns[-5:] ** 2)
+    np.testing.assert_allclose(table.models["mean"], np.mean(returns[:-5] ** 2))
+
+
+@pytest.mark.parametrize(("target", "power"), [(None, 1), ("value", 1), ("variance", 2)])
+def test_garch_gives_quantiles_of_what_is_scored(returns, target, power):
+    table = tse.backtest(returns, "garch", tse.RollingOrigin(1, n_origins=1), quantiles=[0.05, 0.99], target=target)
+    fit = arch_model(100 * returns[:-1], mean="Zero").fit(disp="off")
+    shocks = fit.std_resid * np.sqrt(fit.forecast().variance.iloc[-1, 0]) / 100
+    assert table.actual[0] == returns[-1] ** power
+    for level, values in table.quantiles["garch"].items():
+        assert values[0] == pytest.approx(np.quantile(shocks**power, level, method="weibull"), rel=1e-3)
+
+
+def test_a_users_model_beside_garch_must_be_declared_a_forecast_of_variance():
+    returns, splits = np.random.default_rng(0).normal(size=80), tse.RollingOrigin(1, n_origins=2)
+    models = {"garch": "garch", "mine": lambda y, h, past: np.full(h, past["returns"].var())}
+    with pytest.raises(tse.InputError, match=r"target.*variance"):
+        tse.backtest(returns, models, splits)
+    assert tse.backtest(returns, models, splits, target="variance").models["mine"][-1] == returns[:-1].var()

@@ -1,0 +1,183 @@
+"""What the models take and give: a matrix of training windows with its seasonality, and forecasts with their spread."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.special import stdtrit
+
+_CRITICAL_Z = 1.645  # two-sided, at 10%
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """A row for each training window, oldest value first. A row begins and ends with an observed value.
+
+    Gaps hold a straight line between their neighbours, and rows are padded with zeros to one width.
+    """
+
+    values: np.ndarray
+    observed: np.ndarray  # false in gaps and in the padding
+    length: np.ndarray
+    season: int
+
+    @classmethod
+    def of(cls, values: np.ndarray, length: np.ndarray, season: int) -> Self:
+        """From rows with NaN in their gaps. What lies past a row's length is ignored."""
+        inside = np.arange(values.shape[1]) < length[:, None]
+        season = season if season < values.shape[1] else 1
+        return cls(values, inside & ~np.isnan(values), length, season).holding(values)
+
+    def __len__(self) -> int:
+        return len(self.length)
+
+    def at(self, rows: np.ndarray) -> Self:
+        return replace(self, values=self.values[rows], observed=self.observed[rows], length=self.length[rows])
+
+    def padded(self, steps: int) -> Self:
+        values, observed = (np.pad(matrix, ((0, 0), (0, steps))) for matrix in (self.values, self.observed))
+        return replace(self, values=values, observed=observed)
+
+    def holding(self, values: np.ndarray) -> Self:
+        """The same windows with other observed values."""
+        values = np.where(self.observed, values, 0.0)
+        if (self.count < self.length).any():
+            gaps, known = np.flatnonzero(self.inside & ~self.observed), np.flatnonzero(self.observed)
+            values.put(gaps, np.interp(gaps, known, values.take(known)))
+        return replace(self, values=values)
+
+    @property
+    def width(self) -> int:
+        return self.values.shape[1]
+
+    @cached_property
+    def inside(self) -> np.ndarray:
+        """False in the padding."""
+        return np.arange(self.width) < self.length[:, None]
+
+    @cached_property
+    def count(self) -> np.ndarray:
+        """How many values each window has, without its gaps."""
+        return np.count_nonzero(self.observed, axis=1)
+
+    @property
+    def last(self) -> np.ndarray:
+        return self.values[np.arange(len(self)), self.length - 1]
+
+    @property
+    def positive(self) -> np.ndarray:
+        return np.count_nonzero(self.values > 0, axis=1) == self.length
+
+    @property
+    def floor(self) -> np.ndarray:
+        """The least that may be forecast: zero, for a window that was never negative."""
+        return np.where(self.values.min(axis=1) < 0, -np.inf, 0.0)
+
+    def usual_change(self) -> np.ndarray:
+        """The mean absolute change from step to step, or 1 where there is none. It serves as a window's unit."""
+        change = np.vecdot(np.abs(np.diff(self.values)), self.inside[:, 1:]) / self.length
+        return np.where(change > 0, change, 1)
+
+    def line(self) -> tuple[np.ndarray, np.ndarray]:
+        """The least-squares line through each window: its value at the first step, and its slope."""
+        n = self.length.astype(float)
+        mean, middle = self.values.sum(axis=1) / n, (n - 1) / 2
+        slope = (self.values @ np.arange(float(self.width)) - n * middle * mean) / np.maximum(n * (n * n - 1) / 12, 0.5)
+        return mean - slope * middle, slope
+
+
+def is_seasonal(windows: Windows, least_seasons: int) -> np.ndarray:
+    """The M4 competition's test: is the autocorrelation at one season significant at 10%?"""
+    season, n = windows.season, windows.length
+    long_enough = (windows.count >= least_seasons * season) & (season > 1)
+    if not long_enough.any():
+        return long_enough
+    shifted = windows.values - windows.values[:, :1]  # so that a constant leaves no rounding error to correlate
+    shifted *= windows.inside
+    centred = (shifted - (shifted.sum(axis=1) / n)[:, None]) * windows.inside
+    products = np.array([np.vecdot(centred[:, lag:], centred[:, : windows.width - lag]) for lag in range(season + 1)])
+    acf = products[1:] / np.where(products[0] > 0, products[0], 1)
+    return long_enough & (np.abs(acf[-1]) > _CRITICAL_Z * np.sqrt((1 + 2 * np.square(acf[:-1]).sum(axis=0)) / n))
+
+
+def seasonal_indices(windows: Windows, multiplicative: bool) -> np.ndarray:
+    """By classical decomposition: the mean ratio to a centred moving average, or difference from it, at each position.
+
+    Positions count from the start of the window.
+    """
+    season, half, width = windows.season, windows.season // 2, windows.width
+    sums = np.zeros((len(windows), width + 1))
+    np.cumsum(windows.values, axis=1, out=sums[:, 1:])
+    trend = (sums[:, season:] - sums[:, :-season]) / season
+    if season % 2 == 0:
+        trend = (trend[:, 1:] + trend[:, :-1]) / 2
+    middle = slice(half, width - half)
+    usable = np.zeros((len(windows), -(-width // season) * season), bool)
+    usable[:, middle] = windows.observed[:, middle] & windows.inside[:, 2 * half :]
+    detrended, remove = np.zeros(usable.shape), np.divide if multiplicative else np.subtract
+    remove(windows.values[:, middle], trend, out=detrended[:, middle], where=usable[:, middle])
+    totals, counts = (
+        np.einsum("ijk->ik", terms.reshape(len(windows), -1, season), dtype=float) for terms in (detrended, usable)
+    )
+    indices = np.divide(totals, counts, out=np.full(totals.shape, float(multiplicative)), where=counts > 0)
+    return remove(indices, indices.mean(axis=1, keepdims=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Seasonality:
+    """A value is its seasonally adjusted value times `factor` plus `offset`, by window and position in the season."""
+
+    found: np.ndarray
+    factor: np.ndarray
+    offset: np.ndarray
+
+    @classmethod
+    def of(cls, windows: Windows, least_seasons: int) -> Self:
+        """None unless the test finds it. It is multiplicative where all values are positive, and otherwise additive."""
+        found, positive = is_seasonal(windows, least_seasons), windows.positive
+        factor, offset = np.ones((len(windows), windows.season)), np.zeros((len(windows), windows.season))
+        for indices, rows, multiplicative in (factor, found & positive, True), (offset, found & ~positive, False):
+            if rows.any():
+                indices[rows] = seasonal_indices(windows.at(rows), multiplicative)
+        return cls(found, factor, offset)
+
+    def removed_from(self, windows: Windows) -> Windows:
+        if not self.found.any():
+            return windows
+        offset, factor = (repeated(indices, windows.width) for indices in (self.offset, self.factor))
+        return windows.holding((windows.values - offset) / factor)
+
+
+def repeated(indices: np.ndarray, width: int) -> np.ndarray:
+    """Seasonal indices, one for each step."""
+    return np.tile(indices, -(-width // indices.shape[1]))[:, :width]
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """Forecasts whose errors follow Student's t. Each belongs to the window that `row` names."""
+
+    windows: Windows
+    row: np.ndarray
+    mean: np.ndarray
+    variance: np.ndarray
+    freedom: np.ndarray  # of each window's variance
+
+    @classmethod
+    def by_window(cls, windows: Windows, mean: np.ndarray, variance: np.ndarray, freedom: np.ndarray) -> Self:
+        """From matrices with a row for each window."""
+        return cls(windows, np.repeat(np.arange(len(windows)), mean.shape[1]), mean.ravel(), variance.ravel(), freedom)
+
+    def with_quantiles(self, levels: np.ndarray) -> np.ndarray:
+        """A row of forecasts, and then a row for each level. One value alone shows no spread, so its are NaN.
+
+        `levels` has a row for each level, and one column or one a forecast.
+        """
+        made = self.mean[None]
+        if len(levels):
+            freedom = np.where(self.windows.count > 1, self.freedom, np.nan)
+            shared = levels.shape[1] == 1
+            student = stdtrit(freedom, levels)[:, self.row] if shared else stdtrit(freedom[self.row], levels)
+            made = np.vstack([made, self.mean + student * np.sqrt(self.variance)])
+        return np.maximum(made, self.windows.floor[self.row])
