@@ -6,32 +6,32 @@ from hypothesis import strategies as st
 
 import tsevaluate as tse
 from benchmarks.simulated import panel
-from tsevaluate.data.run_length import Apart, Cycle, Runs, fold_of
+from tsevaluate.data.run_length import Cycle, Runs, Unencoded, encode
 from tsevaluate.scoring import sums
 
 ROWS = 6000
 PATTERNS = {
     Runs: [np.arange(ROWS) // 30, np.repeat(np.arange(400) % 7, [10, 20] * 200)],
     Cycle: [np.arange(ROWS) % 40, np.arange(ROWS) // 10 % 6, np.arange(ROWS) % 5],
-    Apart: [np.random.default_rng(0).integers(0, 9, ROWS), np.append(np.arange(ROWS - 1) % 40, 7)],
+    Unencoded: [np.random.default_rng(0).integers(0, 9, ROWS), np.append(np.arange(ROWS - 1) % 40, 7)],
 }
 
 
 @pytest.mark.parametrize(("kind", "keys"), [(kind, keys) for kind, found in PATTERNS.items() for keys in found])
-def test_a_fold_gives_the_sums_of_a_plain_count(kind, keys):
-    fold, values = fold_of([keys]), np.random.default_rng(1).normal(size=ROWS)
-    assert isinstance(fold, kind)
-    assert (fold.spread(fold.heads(keys)) == keys).all()
-    assert np.bincount(fold.heads(keys), fold.join(np.add, values)) == pytest.approx(np.bincount(keys, values))
+def test_an_encoding_gives_the_sums_of_a_plain_count(kind, keys):
+    encoding, values = encode([keys]), np.random.default_rng(1).normal(size=ROWS)
+    assert isinstance(encoding, kind)
+    assert (encoding.spread(encoding.heads(keys)) == keys).all()
+    assert np.bincount(encoding.heads(keys), encoding.join(np.add, values)) == pytest.approx(np.bincount(keys, values))
 
 
 @given(st.integers(0, ROWS - 1), st.sampled_from([*PATTERNS[Runs], *PATTERNS[Cycle]]))
-def test_one_odd_row_is_never_folded_away(row, keys):
+def test_one_odd_row_is_never_lost(row, keys):
     other = np.zeros(ROWS, bool)
     other[row] = True
-    fold = fold_of([keys, other])
-    assert (fold.spread(fold.heads(other)) == other).all()
-    assert (fold.spread(fold.heads(keys)) == keys).all()
+    encoding = encode([keys, other])
+    assert (encoding.spread(encoding.heads(other)) == other).all()
+    assert (encoding.spread(encoding.heads(keys)) == keys).all()
 
 
 @pytest.mark.filterwarnings("ignore::tsevaluate.LeftOutWarning")

@@ -3,19 +3,20 @@
 import functools
 import zlib
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.run_length import PROBE, Apart, Runs, fold_of
+from tsevaluate.data.run_length import PROBE, Encoding, Runs, Unencoded, encode
 from tsevaluate.parallel.threads import in_threads
 
 _CHUNK = 131_072
 
 
 def as_array(column: pl.Series) -> np.ndarray:
-    """A column's values. NumPy joins its chunks in huge pages, which the system hands out much faster."""
+    """A column's values. Joining its chunks in NumPy, not in polars, saves a tenth of a verdict on a Parquet file."""
     if not 1 < column.n_chunks() < len(column) // PROBE:
         return column.to_numpy()
     chunks = [chunk.to_numpy() for chunk in column.get_chunks()]
@@ -38,9 +39,9 @@ def dense(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     if not len(values):
         return np.empty(0, np.int64), np.empty(0, np.int64)
-    if not isinstance(fold := fold_of([values]), Apart):
-        distinct, codes = dense(fold.heads(values))
-        return distinct, fold.spread(codes)
+    if not isinstance(encoding := encode([values]), Unencoded):
+        distinct, codes = dense(encoding.heads(values))
+        return distinct, encoding.spread(codes)
     low, high = int(values.min()), int(values.max())
     room, stride = 8 * len(values) + 4096, 1
     if room < high - low < 2**62:  # timestamps lie far apart, but on a grid
@@ -60,6 +61,24 @@ def dense(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     new = np.append(True, ordered[1:] != ordered[:-1])
     codes[order] = np.arange(len(values)) if new.all() else new.cumsum() - 1
     return ordered[new].astype(np.int64), codes
+
+
+@dataclass(frozen=True)
+class Distinct:
+    """The distinct integers of a column, for work that need be done only once for each."""
+
+    values: np.ndarray  # in rising order
+    codes: np.ndarray  # the position among them of each head of `encoding`
+    encoding: Encoding
+
+    @classmethod
+    def of(cls, column: np.ndarray) -> "Distinct":
+        encoding = encode([column])
+        return cls(*dense(encoding.heads(column)), encoding)
+
+    def spread(self, results: np.ndarray) -> np.ndarray:
+        """From a result for each of `values`, one for each row."""
+        return self.encoding.spread(results.take(self.codes))
 
 
 def order_of(values: np.ndarray) -> np.ndarray:
@@ -83,7 +102,7 @@ def least(values: np.ndarray, count: int) -> np.ndarray:
 
 def distinct_of(values: np.ndarray) -> np.ndarray:
     """The distinct integers in rising order. `np.unique` takes a hundred times as long on a million of them."""
-    values = fold_of([values]).heads(values)
+    values = encode([values]).heads(values)
     return values if in_order([values]) else dense(values)[0]
 
 
@@ -133,9 +152,9 @@ def combine(columns: Sequence[np.ndarray]) -> np.ndarray:
 
 def group(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """One row from each distinct combination, in rising order, and each row's group."""
-    if not isinstance(fold := fold_of(columns), Apart):
-        example, codes = group([fold.heads(column) for column in columns])
-        return fold.firsts[example], fold.spread(codes)
+    if not isinstance(encoding := encode(columns), Unencoded):
+        example, codes = group([encoding.heads(column) for column in columns])
+        return encoding.firsts[example], encoding.spread(codes)
     distinct, codes = dense(combine(columns))
     example = np.empty(len(distinct), np.int64)
     example[codes[::-1]] = np.arange(len(codes) - 1, -1, -1)
@@ -147,34 +166,34 @@ def factorize(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
     if isinstance(column.dtype, pl.Categorical | pl.Enum):
         physical = column.to_physical()
         numbers = as_array(physical.cast(pl.Int64).fill_null(-1) if column.has_nulls() else physical)
-        fold = fold_of([numbers])
-        example, codes = group([fold.heads(numbers)])
-        labels, order = factorize(column.gather(fold.firsts[example]).cast(pl.String))
-        return labels, fold.spread(order.take(codes))
+        encoding = encode([numbers])
+        example, codes = group([encoding.heads(numbers)])
+        labels, order = factorize(column.gather(encoding.firsts[example]).cast(pl.String))
+        return labels, encoding.spread(order.take(codes))
     if (column.dtype.is_signed_integer() or column.dtype == pl.Boolean) and not column.has_nulls():
         distinct, codes = dense(as_array(column))
         return pl.Series(column.name, distinct).cast(column.dtype), codes
-    values, fold = _runs_of_labels(column)
-    if isinstance(fold, Runs) and not values.has_nulls() and (values.head(-1) < values.tail(-1)).all():
-        return values, fold.spread(np.arange(len(values)))
+    values, encoding = _runs_of_labels(column)
+    if isinstance(encoding, Runs) and not values.has_nulls() and (values.head(-1) < values.tail(-1)).all():
+        return values, encoding.spread(np.arange(len(values)))
     if values.dtype == pl.String and len(values) > 2 * _CHUNK:
         # Shuffled rows tend to show all their ids early on.
         early = values.head(_CHUNK // 2).drop_nulls().unique().sort()
         ranks = values.cast(pl.Enum(early), strict=False).to_physical() if 24 * len(early) < _CHUNK else None
         if ranks is not None and not ranks.has_nulls():
-            return early, fold.spread(ranks.to_numpy().astype(np.int64))
+            return early, encoding.spread(ranks.to_numpy().astype(np.int64))
     labels = values.unique().sort(nulls_last=True)
     known = labels.drop_nulls()
     ranks = values.cast(pl.Enum(known)).to_physical() if values.dtype == pl.String else values.rank("dense") - 1
     codes = ranks.cast(pl.Int64).fill_null(len(known)).to_numpy()
-    return labels, fold.spread(codes)
+    return labels, encoding.spread(codes)
 
 
-def _runs_of_labels(column: pl.Series) -> tuple[pl.Series, Apart | Runs]:
+def _runs_of_labels(column: pl.Series) -> tuple[pl.Series, Unencoded | Runs]:
     """One label for each run, where rows of one key stand together."""
     early = column.head(PROBE).rle()
     if 3 * len(early) >= min(PROBE, len(column)):
-        return column, Apart(len(column))
+        return column, Unencoded(len(column))
     lengths, labels = (column.rle() if len(column) > PROBE else early).struct.unnest()
     ends = lengths.to_numpy().cumsum(dtype=np.int64)
     return labels.alias(column.name), Runs(len(column), np.append(0, ends[:-1]))
@@ -200,9 +219,8 @@ def any_of(masks: Iterable[np.ndarray | None]) -> np.ndarray | None:
 
 def split_by(codes: np.ndarray, size: int) -> list[np.ndarray]:
     """The rows that have each code below `size`, in their order."""
-    small = codes.astype(np.min_scalar_type(size), copy=False)  # up to two bytes, the sort takes one pass
-    order = np.argsort(small, kind="stable")
-    return np.split(order, np.searchsorted(small[order], np.arange(1, size, dtype=small.dtype)))
+    order = order_of(codes) if len(codes) else np.empty(0, np.int64)
+    return np.split(order, np.bincount(codes, minlength=size).cumsum()[: size - 1])
 
 
 def text_hashes(labels: pl.Series) -> np.ndarray:
@@ -213,12 +231,8 @@ def text_hashes(labels: pl.Series) -> np.ndarray:
 
 def repeats(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """The rows that an earlier row equals, and those earlier rows."""
-    if in_order(columns) or in_order([_sorted(key := combine(columns))]):
+    if in_order(columns) or in_order([np.sort(key := combine(columns))]):
         return np.empty(0, np.int64), np.empty(0, np.int64)
     example, codes = group([key])
     again = np.flatnonzero(example[codes] != np.arange(len(key)))
     return again, example[codes[again]]
-
-
-def _sorted(key: np.ndarray) -> np.ndarray:
-    return np.sort(key.astype(np.uint32) if key.max() < 2**32 else key)  # half the bytes, half the time

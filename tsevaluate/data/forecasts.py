@@ -10,7 +10,7 @@ import polars as pl
 from tsevaluate.data.calendar import Calendar
 from tsevaluate.data.codes import combine, dense, distinct_of, factorize, group, in_order, missing_in, order_of
 from tsevaluate.data.history import History
-from tsevaluate.data.run_length import Apart, Runs, runs_of
+from tsevaluate.data.run_length import Runs, Unencoded, runs_of
 from tsevaluate.errors import InputError, unknown
 from tsevaluate.parallel.threads import cached_property, in_threads
 
@@ -72,7 +72,7 @@ class Forecasts:
         return distinct_of(self.origin)
 
     @cached_property
-    def runs(self) -> Apart | Runs:
+    def runs(self) -> Unencoded | Runs:
         """Rows of one series and origin that stand together."""
         return runs_of([self.series, self.origin])
 

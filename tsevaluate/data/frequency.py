@@ -18,7 +18,6 @@ from tsevaluate.data.calendar import (
     ticks,
 )
 from tsevaluate.data.codes import distinct_of
-from tsevaluate.data.local_time import steadier_zone
 from tsevaluate.data.uneven_periods import fiscal_periods, month_parts, retail_periods
 from tsevaluate.data.working_time import MONDAY_TO_FRIDAY, opening_hours, weekdays_of, working_days
 
@@ -26,6 +25,15 @@ _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _SHORTEST_DAY = DAY - DAY // 24  # when the clocks go forward
 _NEARLY_FULL = 0.98  # of a grid; closing for one hour a day leaves less
 _IRREGULAR = 50  # times whose usual gap holds more steps of their common grid keep to no grid
+_HOUR = DAY // 24
+_SAMPLE = 1000
+# One zone for each pair of an offset and a rule for changing the clocks, and UTC for times that never change.
+_ZONES = (
+    *("UTC", "Europe/London", "Europe/Berlin", "Europe/Athens", "Europe/Moscow", "Atlantic/Azores"),
+    *("America/New_York", "America/Chicago", "America/Denver", "America/Los_Angeles", "America/Anchorage"),
+    *("America/Halifax", "America/St_Johns", "America/Mexico_City", "America/Santiago", "America/Sao_Paulo"),
+    *("Australia/Sydney", "Australia/Adelaide", "Pacific/Auckland", "Asia/Jerusalem", "Africa/Cairo"),
+)
 
 
 def infer_calendar(times: pl.Series, origins: pl.Series | None = None, period: Period | None = None) -> Calendar:
@@ -78,7 +86,7 @@ def _fit(times: pl.Series, period: Period | None, may_close: bool = True) -> Cal
     if times.dtype.is_integer():
         return Calendar("integer", _stride(values, 1), int(values[0]), pl.Int64())
     stride = _stride(values, DAY)
-    if stride % DAY and values[1] - values[0] >= _SHORTEST_DAY and (zone := steadier_zone(times.unique().sort())):
+    if stride % DAY and values[1] - values[0] >= _SHORTEST_DAY and (zone := _steadier_zone(times.unique().sort())):
         values = distinct_of(ticks(times, True, zone))
         stride = _stride(values, DAY)
     if stride % DAY:
@@ -122,7 +130,7 @@ def _opening_hours(instants: np.ndarray, hours: Calendar, usual_gap: int) -> Cal
     times = pl.Series(instants).cast(pl.Datetime("us"))
     if stored := getattr(hours.dtype, "time_zone", None):
         times = times.dt.replace_time_zone("UTC").dt.convert_time_zone(stored)
-    zone = steadier_zone(times[1:].filter(np.diff(instants) > usual_gap))
+    zone = _steadier_zone(times[1:].filter(np.diff(instants) > usual_gap))
     values = ticks(times, True, zone)
     if (np.diff(values) <= 0).any():  # open through the hour that repeats when the clocks go back
         return None
@@ -171,3 +179,21 @@ def _wandering_weeks(values: np.ndarray, days: Calendar) -> Calendar | None:
     if len(values) < 5 or not np.diff(weeks).all() or np.mean(np.diff(values) == 7 * DAY) < 0.6:
         return None
     return replace(days, stride=7 * DAY, start=int(weeks[0] * 7 - 3) * DAY, dates=tuple(values.tolist()))
+
+
+def _steadier_zone(openings: pl.Series) -> str | None:
+    """A zone in which these sorted times, each the start of a day or a session, fall on fewer times of day.
+
+    Of several, the one in which they are midnights.
+    """
+    openings = openings.gather_every(len(openings) // _SAMPLE | 1)
+
+    def clocks(zone: str | None) -> np.ndarray:
+        return np.unique(ticks(openings, True, zone) % DAY)
+
+    own = clocks(None)
+    if not np.isin((own + _HOUR) % DAY, own).any():
+        return None
+    found = {zone: clocks(zone) for zone in _ZONES}
+    best = min(found, key=lambda zone: (len(found[zone]), found[zone].any()))
+    return best if len(found[best]) < len(own) else None

@@ -14,7 +14,7 @@ class RoleTable:
     """Typed columns of equal length, each under its role. Keys are not yet checked, joined or put on a calendar.
 
     Times are integers, `Date` or `Datetime`. Numbers are `Float64`, where null and NaN both mean missing.
-    A sheet with no forecasts is a history: it gives the other sheets their actuals and their past.
+    One with no forecasts is a history: it gives the others their actuals and their past.
     """
 
     name: str  # the file, as messages should name it

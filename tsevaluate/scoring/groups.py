@@ -1,15 +1,15 @@
 """Which group each row is summed into."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import dense, group, pick
+from tsevaluate.data.codes import dense, group
 from tsevaluate.data.forecasts import STEPS, Forecasts
-from tsevaluate.data.run_length import Apart, Fold, Runs, fold_of
+from tsevaluate.data.run_length import Encoding, Runs, Unencoded, encode
 from tsevaluate.parallel.threads import cached_property
 
 # A column's distinct values and each row's position among them; or its name, and integers that are its values.
@@ -18,12 +18,12 @@ Column = tuple[pl.Series | str, np.ndarray]
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """A row of `keys` for each group, and the group of each head of `fold`. Rows to leave out are in one more."""
+    """A row of `keys` for each group, and the group of each head of `encoding`. Rows to leave out are in one more."""
 
     keys: pl.DataFrame
     codes: np.ndarray
     size: int
-    fold: Fold
+    encoding: Encoding
 
     @classmethod
     def of(cls, columns: Sequence[Column], rows: int, marks: Mapping[str, np.ndarray | None] | None = None) -> "Groups":
@@ -32,23 +32,23 @@ class Groups:
         masks = {name: mask for name, mask in marks.items() if mask is not None}
         if not columns:
             return cls(pl.DataFrame(), np.zeros(1, np.int64), 1, Runs(rows, np.zeros(1, np.int64)))
-        fold = fold_of([*(values for _, values in columns), *masks.values()])
-        coded = [_coded(labels, fold.heads(values)) for labels, values in columns]
+        encoding = encode([*(values for _, values in columns), *masks.values()])
+        coded = [_coded(labels, encoding.heads(values)) for labels, values in columns]
         shape = [len(labels) for labels, _ in coded]
         if len(coded) == 1 and not marks:
-            return cls(coded[0][0].to_frame(), coded[0][1], shape[0], fold)
+            return cls(coded[0][0].to_frame(), coded[0][1], shape[0], encoding)
         codes = coded[0][1]
         if not marks and math.prod(shape) <= len(codes):  # few enough to list every combination, with rows or without
             for labels, own in coded[1:]:
                 codes = codes * len(labels)
                 codes += own
             positions = np.indices(shape).reshape(len(shape), -1)
-            return cls(_keys(coded, [*positions]), codes, positions.shape[1], fold)
-        marked = {name: fold.heads(mask) for name, mask in masks.items()}
-        example, codes = group([*(own for _, own in coded), *_packed([*marked.values()])])
+            return cls(_keys(coded, [*positions]), codes, positions.shape[1], encoding)
+        marked = {name: encoding.heads(mask) for name, mask in masks.items()}
+        example, codes = group([*(own for _, own in coded), *marked.values()])
         flags = {name: marked[name][example] if name in marked else np.zeros(len(example), bool) for name in marks}
         keys = _keys(coded, [own[example] for _, own in coded])
-        return cls(keys.hstack([pl.Series(*flag) for flag in flags.items()]), codes, len(example), fold)
+        return cls(keys.hstack([pl.Series(*flag) for flag in flags.items()]), codes, len(example), encoding)
 
     @classmethod
     def by(cls, table: Forecasts, names: Sequence[str]) -> "Groups":
@@ -59,15 +59,42 @@ class Groups:
 
     @cached_property
     def by_row(self) -> np.ndarray:
-        return self.fold.spread(self.codes)
+        return self.encoding.spread(self.codes)
+
+    @property
+    def fold(self) -> Encoding:
+        return self.encoding
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """From a value for each group, one for each row."""
+        return self.encoding.spread(values.take(self.codes))
+
+    def holding(self, rows: np.ndarray) -> np.ndarray:
+        """Which groups hold any of the marked rows."""
+        return np.bincount(self.codes, self.encoding.join(np.logical_or, rows), self.size) > 0
+
+    @property
+    def chunk_multiple(self) -> int:
+        """The spans given to `adder` must start at multiples of this."""
+        return self.encoding.width
+
+    def adder(self, span: slice) -> Callable[[np.ndarray, np.ndarray | None], None]:
+        """A function that adds the values of a span of rows to their groups' totals. With None, it counts the rows."""
+        encoding, heads = self.encoding.within(span)
+        codes = self.codes[heads]
+
+        def add(totals: np.ndarray, values: np.ndarray | None) -> None:
+            np.add.at(totals, codes, np.add(encoding.lengths, 0.0) if values is None else encoding.join(np.add, values))
+
+        return add
 
     def without(self, rows: np.ndarray | None) -> "Groups":
         if rows is None:
             return self
-        if isinstance(self.fold, Apart) or (self.fold.spread(self.fold.heads(rows)) == rows).all():
-            return replace(self, codes=np.where(self.fold.heads(rows), self.size, self.codes))
-        fold = fold_of([self.by_row, rows])
-        return replace(self, codes=fold.heads(self.by_row), fold=fold).without(rows)
+        if isinstance(self.encoding, Unencoded) or (self.encoding.spread(self.encoding.heads(rows)) == rows).all():
+            return replace(self, codes=np.where(self.encoding.heads(rows), self.size, self.codes))
+        encoding = encode([self.by_row, rows])
+        return replace(self, codes=encoding.heads(self.by_row), encoding=encoding).without(rows)
 
 
 def _coded(labels: pl.Series | str, values: np.ndarray) -> tuple[pl.Series, np.ndarray]:
@@ -78,16 +105,4 @@ def _coded(labels: pl.Series | str, values: np.ndarray) -> tuple[pl.Series, np.n
 
 
 def _keys(coded: Sequence[tuple[pl.Series, np.ndarray]], positions: Sequence[np.ndarray]) -> pl.DataFrame:
-    return pl.DataFrame([pick(labels, own) for (labels, _), own in zip(coded, positions, strict=True)])
-
-
-def _packed(marks: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """Eight marks to a byte, which makes grouping by many of them about as quick as by one."""
-    packed = []
-    for first in range(0, len(marks), 8):
-        byte = np.zeros(len(marks[0]), np.uint8)
-        for mark in marks[first : first + 8]:
-            byte += byte
-            byte += mark
-        packed.append(byte)
-    return packed
+    return pl.DataFrame([labels.gather(own) for (labels, _), own in zip(coded, positions, strict=True)])

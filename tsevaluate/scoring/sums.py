@@ -1,14 +1,14 @@
 """The one reduction: from rows to sums by group. Scores, tests and breakdowns all start from its result."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import factorize, in_order, missing_in
+from tsevaluate.data.codes import factorize, missing_in
 from tsevaluate.parallel.threads import in_threads
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.groups import Groups
@@ -54,10 +54,10 @@ def reduce(context: ScoringContext, wanted: Iterable[tuple[str, Metric]], groupi
         layout[model, metric.name] = [slots.setdefault(key, len(slots)) for key in keys]
     totals = [np.zeros((len(slots), groups.size + 1)) for groups in groupings]
     length = len(context.table)
-    whole = math.lcm(*(groups.fold.width for groups in groupings))
+    whole = math.lcm(*(groups.chunk_multiple for groups in groupings))
     step = max(1, _CHUNK // whole) * whole
     chunks = [slice(start, min(start + step, length)) for start in range(0, length, step)]
-    adders = [[_adder(groups, span) for groups in groupings] for span in chunks]
+    adders = [[groups.adder(span) for groups in groupings] for span in chunks]
     undefined = {name: missing_in(context.shared(name)) for name in {key[2] for key in slots} if name}
     by_model: dict[str, list[tuple[Any, ...]]] = {}
     for (model, *rest), slot in slots.items():
@@ -78,35 +78,12 @@ def reduce(context: ScoringContext, wanted: Iterable[tuple[str, Metric]], groupi
                         add(total[slot], values)
 
     in_threads(add_model, sorted(by_model, reverse=True), length)
-    return [
-        Sums(groups.keys, {name: _rows(total, own) for name, own in layout.items()})
+    return [  # without the last group, which holds the rows that were left out
+        Sums(groups.keys, {name: total[own, :-1] for name, own in layout.items()})
         for groups, total in zip(groupings, totals, strict=True)
     ]
-
-
-def _adder(groups: Groups, span: slice) -> Callable[[np.ndarray, np.ndarray | None], None]:
-    """How to add the values of a span of rows to their groups' totals."""
-    fold, heads = groups.fold.within(span)
-    codes = groups.codes[heads]
-    one_each = codes[-1] - codes[0] == len(codes) - 1 and in_order([codes])
-
-    def add(total: np.ndarray, values: np.ndarray | None) -> None:
-        sums = np.add(fold.lengths, 0.0) if values is None else fold.join(np.add, values)
-        if one_each:
-            total[codes[0] : codes[-1] + 1] += sums
-        else:
-            np.add.at(total, codes, sums)
-
-    return add
 
 
 def _each_row(values: Any, span: slice) -> np.ndarray:
     values = np.asarray(values, float)
     return values if values.ndim else np.full(span.stop - span.start, values)
-
-
-def _rows(total: np.ndarray, slots: list[int]) -> np.ndarray:
-    """The slots of one metric, without the group of rows left out. A count and one term need no copy."""
-    if len(slots) == 2 and slots[0] < slots[1]:
-        return total[slots[0] : slots[1] + 1 : slots[1] - slots[0], :-1]
-    return total[slots, :-1]

@@ -171,5 +171,5 @@ def refuse_crossing(table: Forecasts) -> None:
                 raise InputError(
                     f'{table.name}: the quantiles of "{model}" cross for {table.describe(rows[0])}: level {low:g} is '
                     f"{lower[rows[0]]:g} and level {high:g} is {upper[rows[0]]:g} ({len(rows):,} in all). "
-                    "Fix the model, or have them sorted with --sort-quantiles (sort_quantiles=True)."
+                    "Fix the model, or have them sorted with --sort-quantiles."
                 )

@@ -7,11 +7,11 @@ import numpy as np
 
 from tsevaluate.data.calendar import Calendar
 from tsevaluate.data.forecasts import Forecasts
-from tsevaluate.data.run_length import PROBE
 from tsevaluate.errors import InputError
 from tsevaluate.io.joining.absent import Holes, Unsold, refuse_dropped_zeros, refuse_open_question
 from tsevaluate.io.joining.options import JoinOptions
 
+_GLIMPSED_ROWS = 2048  # to tell whether a table is sorted by series
 _CHECKED_ROWS = 200_000  # of a larger table, some whole series stand for the rest
 
 
@@ -59,7 +59,7 @@ def some_series(table: Forecasts) -> Forecasts:
     if len(table) <= _CHECKED_ROWS or table.n_series == 1:
         return table
     stride = min(1 << (2 * len(table) // _CHECKED_ROWS).bit_length(), 256)  # a power of two: the low bits choose
-    glimpse = table.series[:: len(table) // PROBE]
+    glimpse = table.series[:: len(table) // _GLIMPSED_ROWS]
     if (np.diff(glimpse) >= 0).all():  # sorted, so each series can be looked up
         chosen = np.arange(glimpse[0], table.n_series, stride)
         starts, stops = np.searchsorted(table.series, [chosen, chosen + 1])

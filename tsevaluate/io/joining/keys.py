@@ -10,9 +10,8 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.calendar import DAY, FISCAL_LETTERS, HELD_AS, MONTH_END, WEEKS, Calendar, ticks
-from tsevaluate.data.codes import as_array, dense, factorize, group
+from tsevaluate.data.codes import Distinct, as_array, factorize, group
 from tsevaluate.data.frequency import infer_calendar
-from tsevaluate.data.run_length import Fold, fold_of
 from tsevaluate.errors import InputError, listing
 from tsevaluate.io.joining.daily_runs import split_runs
 from tsevaluate.io.readers.date_weeks import epiweek
@@ -42,11 +41,10 @@ class _Times:
     """A column of times, held as its few distinct values so that calendar work does not grow with the rows."""
 
     distinct: pl.Series
-    codes: np.ndarray  # of the rows that stand for the others
-    fold: Fold
+    rows: Distinct
 
     def steps(self, calendar: Calendar, issued: bool = False) -> np.ndarray:
-        return self.fold.spread(calendar.steps(self.distinct, issued).take(self.codes))
+        return self.rows.spread(calendar.steps(self.distinct, issued))
 
 
 def put_on_keys(
@@ -195,12 +193,10 @@ def _times(sheet: RoleTable, column: pl.Series, role: str, dtype: pl.DataType) -
     if sheet.model is not None and column.has_nulls() and role == "origin":  # rows with only an actual need none
         column = column.zip_with(sheet.model.is_not_null(), column.drop_nulls().head(1))
     _refuse_blanks(sheet, column, role)
-    values = as_array(column.to_physical())
-    fold = fold_of([values])
-    distinct, codes = dense(fold.heads(values))
-    times = pl.Series(distinct).cast(column.dtype)
-    _refuse_far_times(sheet, column, distinct)
-    return _Times(times.cast(pl.Int64 if dtype.is_integer() else dtype), codes, fold)
+    rows = Distinct.of(as_array(column.to_physical()))
+    times = pl.Series(rows.values).cast(column.dtype)
+    _refuse_far_times(sheet, column, rows.values)
+    return _Times(times.cast(pl.Int64 if dtype.is_integer() else dtype), rows)
 
 
 def _refuse_far_times(sheet: RoleTable, column: pl.Series, distinct: np.ndarray) -> None:

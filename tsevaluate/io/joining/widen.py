@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.codes import factorize, group, order_of, repeats, split_by, stack
-from tsevaluate.data.run_length import Apart, runs_of
+from tsevaluate.data.run_length import Unencoded, runs_of
 from tsevaluate.errors import InputError
 from tsevaluate.io import limits
 from tsevaluate.io.joining.checks import Checker, numbers
@@ -106,7 +106,7 @@ def _end_to_end(parts: Sequence[Keyed]) -> Wide | None:
 def _places_by_series(parts: Sequence[Keyed]) -> list[np.ndarray] | None:
     """Files of one origin each are copied anyway, so their rows may as well go where each series stands together."""
     runs = [runs_of([part.series]) for part in parts] if len(parts) > 1 else []
-    if not runs or any(isinstance(own, Apart) for own in runs):
+    if not runs or any(isinstance(own, Unencoded) for own in runs):
         return None
     series = np.concatenate([own.heads(part.series) for own, part in zip(runs, parts, strict=True)])
     if (series[1:] >= series[:-1]).all():

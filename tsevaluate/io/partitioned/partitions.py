@@ -1,7 +1,7 @@
-"""Deal the rows of a source that is too large for memory into parts of whole series, and check each as a table.
+"""Split the rows of a source that is too large for memory into parts of whole series, and check each as a table.
 
-Roles are worked out on a sample. A series goes to the part that its id's hash names, so every part is the whole in
-miniature, however the files were cut, and duplicates meet.
+Roles are worked out on a sample. A hash of its id picks each series' bucket, so all its rows meet there, however the
+files were cut. One bucket or a few make a part.
 """
 
 from collections import Counter
@@ -53,24 +53,24 @@ class Partitions:
         return replace(self, kept=[self.kept[position]]).map(lambda table: table)[0]
 
 
-def partition(inventory: Inventory, understood: InferredSchema, workers: Workers, options: JoinOptions) -> Partitions:
+def partition(inventory: Inventory, schema: InferredSchema, workers: Workers, options: JoinOptions) -> Partitions:
     count = max(_FEWEST_PARTS, len(inventory.pieces))
-    dealt = workers.keep(partial(_deal, understood, count), [[piece] for piece in inventory.pieces], count)
-    hands = _hands(dealt, understood)
-    digests = [sheet for own in workers.map(partial(_digests, understood), hands) for sheet in own]
-    extent, n_series, unmatched = _survey(digests, options, understood.name)
-    made = workers.keep(partial(_join, understood, options, extent), hands, 1)
+    split = workers.keep(partial(_hash_partition, schema, count), [[piece] for piece in inventory.pieces], count)
+    by_part = _group_buckets(split, schema)
+    key_rows = [sheet for own in workers.map(partial(_key_rows_of_each, schema), by_part) for sheet in own]
+    extent, n_series, unmatched = _whole_extent(key_rows, options, schema.name)
+    made = workers.keep(partial(_join, schema, options, extent), by_part, 1)
     outlines, sizes, findings = zip(*(summary for summary, _ in made), strict=True)
     everywhere = [note for note in outlines[0].notes if all(note in other.notes for other in outlines)]
-    notes = tuple(dict.fromkeys([*understood.notes, *everywhere, *unmatched]))
-    blank = replace(_every_column(outlines, understood.models), name=understood.name, notes=notes)
+    notes = tuple(dict.fromkeys([*schema.notes, *everywhere, *unmatched]))
+    blank = replace(_every_column(outlines, schema.models), name=schema.name, notes=notes)
     parts = Partitions(workers, [kept for _, kept in made], blank, sum(sizes))
     if span := extent.actuals or extent.history:
         first, last = probed_times(*span, n_series)
         section = CrossSection.stacked(parts.map(partial(CrossSection.of, first=first, last=last)))
-        if hierarchy := hierarchy_of(section, options, understood.name):
+        if hierarchy := hierarchy_of(section, options, schema.name):
             parts = _with_hierarchy(parts, hierarchy)
-    Findings.total(findings).settle(options, understood.name)
+    Findings.total(findings).settle(options, schema.name)
     return parts
 
 
@@ -79,7 +79,7 @@ def _with_hierarchy(parts: Partitions, hierarchy: Hierarchy) -> Partitions:
     outline, total = made[0][0][0], sum(rows for (_, rows), _ in made)
     kept = [part for (_, rows), part in made if rows]
     emptied = sum((Counter(own.dropped) for (own, rows), _ in made if not rows), Counter[str]())
-    if emptied:  # the first part that is left answers for their rows
+    if emptied:  # their dropped rows are counted in the first part that is left
         inputs = [[part, Counter() if at else emptied] for at, part in enumerate(kept)]
         kept = [part for _, part in parts.workers.keep(_add_dropped, inputs, 1)]
     blank = replace(
@@ -100,39 +100,42 @@ def _apply(hierarchy: Hierarchy, table: Forecasts) -> list[Any]:
     return [(_outline(table), len(table)), table]
 
 
-def _deal(understood: InferredSchema, count: int, piece: Piece) -> list[Any]:
-    """The stacks that each hand has rows of, then the hands."""
-    hands: list[Rows] = [{} for _ in range(count)]
-    for stack, frame in piece.read(understood.into).items():
-        table, hashes = understood.stacks[stack].table(frame), np.zeros(len(frame), np.int64)
-        for key in understood.keys[stack]:  # a sum, as another file may have the columns in another order
+def _hash_partition(schema: InferredSchema, count: int, piece: Piece) -> list[Any]:
+    """Split rows into buckets by a hash of their series.
+
+    The first result lists the stacks that each bucket has rows of. The buckets follow.
+    """
+    buckets: list[Rows] = [{} for _ in range(count)]
+    for stack, frame in piece.read(schema.into).items():
+        table, hashes = schema.stacks[stack].table(frame), np.zeros(len(frame), np.int64)
+        for key in schema.keys[stack]:  # a sum, as another file may have the columns in another order
             labels, codes = factorize(table.labels(key))
             hashes += (text_hashes(labels) * 40_503 >> 8)[codes]  # a checksum's bits alone follow those of the text
-        for hand, rows in zip(hands, split_by(hashes % count, count), strict=True):
+        for bucket, rows in zip(buckets, split_by(hashes % count, count), strict=True):
             if len(rows):
-                hand[stack] = frame[rows]
-    return [[set(hand) for hand in hands], *hands]
+                bucket[stack] = frame[rows]
+    return [[set(bucket) for bucket in buckets], *buckets]
 
 
-def _hands(dealt: Sequence[Sequence[Any]], understood: InferredSchema) -> list[list[Kept]]:
-    """What makes up each part. A hand that lacks forecasts, or the actuals for them, joins its neighbour."""
+def _group_buckets(split: Sequence[Sequence[Any]], schema: InferredSchema) -> list[list[Kept]]:
+    """The buckets of each part. One that lacks forecasts, or the actuals for them, joins its neighbour."""
     parts, waiting, kinds = list[list[Kept]](), list[Kept](), set[bool]()
-    for at in range(len(dealt[0][0])):
-        for stacks, *hands in dealt:
-            waiting += [hands[at]] if stacks[at] else []
-            kinds |= {understood.is_history[stack] for stack in stacks[at]}
-        if False in kinds and (True in kinds or understood.has_actuals):
+    for at in range(len(split[0][0])):
+        for stacks, *buckets in split:
+            waiting += [buckets[at]] if stacks[at] else []
+            kinds |= {schema.is_history[stack] for stack in stacks[at]}
+        if False in kinds and (True in kinds or schema.has_actuals):
             parts.append(waiting)
             waiting, kinds = [], set()
     parts[-1] += waiting
     return parts
 
 
-def _digests(understood: InferredSchema, *hands: Rows) -> list[RoleTable]:
-    return understood.read(stacked(hands), lambda sheets: [_digest(sheet) for sheet in sheets])
+def _key_rows_of_each(schema: InferredSchema, *buckets: Rows) -> list[RoleTable]:
+    return schema.read(stacked(buckets), lambda sheets: [_key_rows(sheet) for sheet in sheets])
 
 
-def _digest(sheet: RoleTable) -> RoleTable:
+def _key_rows(sheet: RoleTable) -> RoleTable:
     """Enough rows of a sheet to hold each of its series, times and origins."""
     dates = [own for own in (sheet.time, sheet.origin, sheet.vintage) if own is not None]
     keys = [[column.to_physical().cast(pl.Int64).fill_null(0).to_numpy()] for column in dates]
@@ -149,9 +152,11 @@ def _digest(sheet: RoleTable) -> RoleTable:
     return replace(sheet, **cut(vars(replace(sheet, extras={}))))
 
 
-def _survey(digests: Sequence[RoleTable], options: JoinOptions, name: str) -> tuple[Extent, int, tuple[str, ...]]:
+def _whole_extent(
+    key_rows: Sequence[RoleTable], options: JoinOptions, name: str
+) -> tuple[Extent, int, tuple[str, ...]]:
     """What no part can tell alone: the table's extent, its number of series, and which of them the history lacks."""
-    sheets = sorted(map(with_blank_keys_named, digests), key=lambda sheet: sheet.is_history)
+    sheets = sorted(map(with_blank_keys_named, key_rows), key=lambda sheet: sheet.is_history)
     keys, calendar, keyed = put_on_keys(sheets, options.h)
     checker = Checker(keys, calendar)
     checker.spacing(keyed, allow_strays=options.absent_actuals == "unknown")
@@ -168,8 +173,8 @@ def _span(parts: Sequence[Keyed]) -> tuple[int, int] | None:
     return times_with_actuals(*map(np.concatenate, zip(*pairs, strict=True))) if pairs else None
 
 
-def _join(understood: InferredSchema, options: JoinOptions, extent: Extent, *hands: Rows) -> list[Any]:
-    table, findings = understood.read(stacked(hands), partial(join, options=options, whole=extent))
+def _join(schema: InferredSchema, options: JoinOptions, extent: Extent, *buckets: Rows) -> list[Any]:
+    table, findings = schema.read(stacked(buckets), partial(join, options=options, whole=extent))
     return [(_outline(table), len(table), findings), table]
 
 

@@ -1,4 +1,4 @@
-"""Sources too large to read at once, as pieces: ranges of rows that are read, and dealt out, one at a time."""
+"""Sources too large to read at once, as pieces: ranges of rows that are read, and split by series, one at a time."""
 
 import os
 from collections import Counter

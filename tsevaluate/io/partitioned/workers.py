@@ -1,14 +1,25 @@
 """Where jobs on large data run, and where what they make is kept: this machine and its disk, or a Dask cluster."""
 
+import os
+import pickle
+import tempfile
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any, Protocol, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar, cast
 
-from tsevaluate.io.partitioned.spilling import OnDisk
+import numpy as np
+
+from tsevaluate.errors import InputError
 from tsevaluate.parallel.cluster import OnDask, connected
+from tsevaluate.parallel.threads import in_threads
 
 T = TypeVar("T")
 Kept = Any  # stands for something that a job left with the workers: a place in a file, or a future
+
+_LARGE = 10**6  # rows: a job here is always worth a thread
+_ALIGNMENT = 64  # bytes: NumPy is slow on an array that starts just anywhere
 
 
 class Workers(Protocol):
@@ -28,3 +39,66 @@ def workers_on(cluster: Any) -> Iterator[Workers]:
     else:
         with connected(cluster) as client:
             yield OnDask(client)
+
+
+@dataclass(frozen=True)
+class _Place:
+    """A pickle, then the NumPy arrays that it refers to. These go to the file and back without a copy."""
+
+    file: Any
+    start: int
+    sizes: np.ndarray
+
+
+@dataclass(frozen=True)
+class OnDisk:
+    """What is kept goes to a file with no name, which the system removes even if this process is killed."""
+
+    files: ExitStack
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def map(self, job: Callable[..., T], inputs: Sequence[Sequence[Any]]) -> list[T]:
+        return in_threads(lambda items: _detached(job(*map(self._load, items))), inputs, _LARGE)
+
+    def keep(self, job: Callable[..., Sequence[Any]], inputs: Sequence[Sequence[Any]], count: int) -> list[list[Any]]:
+        def run(items: Sequence[Any]) -> list[Any]:
+            first, *rest = job(*map(self._load, items))
+            return [_detached(first), *(self._save(file, value) for value in rest)]
+
+        with self.files.pop_all():  # the file of the inputs
+            try:
+                file = self.files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+                return in_threads(run, inputs, _LARGE)
+            except OSError as error:
+                raise InputError(
+                    f"The table is too large for memory, and {tempfile.gettempdir()} cannot hold its parts "
+                    f"({error.strerror}). Set TMPDIR to a folder with 20 bytes free for each cell."
+                ) from None
+
+    def _save(self, file: Any, value: Any) -> _Place:
+        arrays: list[pickle.PickleBuffer] = []
+        packed = pickle.dumps(value, protocol=5, buffer_callback=arrays.append)
+        chunks = [memoryview(packed), *(array.raw() for array in arrays)]
+        with self.lock:
+            start = file.seek(0, os.SEEK_END)
+            for chunk in chunks:
+                file.write(chunk)
+                file.write(bytes(-len(chunk) % _ALIGNMENT))
+            file.flush()
+        return _Place(file, start, np.array([len(chunk) for chunk in chunks]))
+
+    def _load(self, item: Any) -> Any:
+        if not isinstance(item, _Place):
+            return item
+        padded = item.sizes + -item.sizes % _ALIGNMENT
+        whole = np.empty(padded.sum(), np.uint8).data  # NumPy asks for huge pages, which are much quicker to get
+        with self.lock:
+            item.file.seek(item.start)
+            item.file.readinto(whole)
+        packed, *arrays = (whole[at : at + size] for at, size in zip(padded.cumsum() - padded, item.sizes, strict=True))
+        return pickle.loads(packed, buffers=arrays)
+
+
+def _detached(result: T) -> T:
+    """A copy that holds on to nothing: a few ids taken from a column of text keep all its text in memory."""
+    return cast(T, pickle.loads(pickle.dumps(result, pickle.HIGHEST_PROTOCOL)))

@@ -17,7 +17,6 @@ from tsevaluate.io.readers.numbered_dates import dated_integers, decimal_periods
 from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.io.readers.spellings import SPLIT_YEAR, WEEK_WORD, Spelling, range_pattern, spelling_of
 from tsevaluate.io.readers.table import Table, sample, tidy_column
-from tsevaluate.io.readers.zones import localise
 from tsevaluate.parallel.threads import in_threads
 
 # As polars writes an offset. A fiscal label is held as one day.
@@ -68,9 +67,9 @@ def read_times(
             clock = clock.dt.offset_by(f"1{LENGTHS[read.period]}").dt.offset_by("-1d")
         times.append(read.rows(clock))
     keys = [table.columns[name] for name in within]
-    others = [localise(table, column, keys) for column in times[1:]]
+    others = [_localise(table, column, keys) for column in times[1:]]
     origins = next((column for column in others if column.name == origin), None)
-    return [localise(table, times[0], [*keys, *others], origins), *others], reads[0].period
+    return [_localise(table, times[0], [*keys, *others], origins), *others], reads[0].period
 
 
 def read_time(text: str, name: str, like: Period | None = None) -> tuple[pl.Series, Period | None]:
@@ -297,3 +296,33 @@ def _refuse_strays(table: Table, read: _Read, stray: pl.Series, what: str) -> No
     if stray.any():
         rows = read.rows(stray).arg_true()
         raise table.fault(read.name, rows[0], f"which is not {what} ({len(rows):,} in all). Correct it.")
+
+
+def _localise(table: Table, times: pl.Series, keys: Sequence[pl.Series], origins: pl.Series | None = None) -> pl.Series:
+    """`keys` set rows of one time apart. `origins` are the rows' own, already localised."""
+    zone = table.options.timezone
+    if zone is None or not isinstance(times.dtype, pl.Datetime):
+        return times
+    if times.dtype.time_zone:
+        return times.dt.convert_time_zone(zone)
+    early = times.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+    if early.null_count() > times.null_count():
+        row = (early.is_null() & times.is_not_null()).arg_true()[0]
+        raise table.fault(times.name, row, f"which the clocks skipped in {zone}. Check the time zone.")
+    late = times.dt.replace_time_zone(zone, ambiguous="latest", non_existent="null")
+    if not (repeated := early != late).any():
+        return early
+    second = _second_round(times, keys, repeated)
+    if origins is not None and origins.dtype == pl.Datetime:  # or only the later hour gives a horizon that others have
+        short, long = (own.dt.epoch() - origins.dt.epoch() for own in (early, late))
+        usual = short.filter(~repeated).drop_nulls().unique().to_list()
+        second |= (long.is_in(usual) & ~short.is_in(usual)).fill_null(False)
+    return late.zip_with(second, early)
+
+
+def _second_round(times: pl.Series, keys: Sequence[pl.Series], repeated: pl.Series) -> pl.Series:
+    """Rows beyond the number that any other time has: one for a target, and one a horizon for an origin."""
+    rows = pl.DataFrame({str(at): column for at, column in enumerate([times, *keys])})
+    filled = times.drop_nulls()
+    turn = rows.select(pl.col("0").cum_count(reverse=filled[0] > filled[-1]).over(rows.columns)).to_series()
+    return turn > (turn.filter(~repeated).max() or 1)

@@ -51,7 +51,8 @@ def read_delimited(data: bytes | mmap, name: str, options: ReadOptions, is_label
         source = data if isinstance(data, bytes) else Path(name).absolute()
         read = partial(_read, source, separator, ends[header.start], mark, _missing_token(first_rows))
         body = read(types)
-        # Reading numbers as text first would need no second read, and makes every clean file 20 to 95% slower to load.
+        # A clean file takes this one call, with types from its first rows. Reading all as text would spare other
+        # files the second, but took 20 to 97% more CPU time on 3 million clean rows, and streaming 27 to 67% more.
         if body is None or (mark == "," and _has_points_in_numbers(data, rows[: header.start], body)):
             body = read([pl.String()] * len(types))
     if body is None:

@@ -1,6 +1,7 @@
 """Frames in memory: polars, pandas, and anything that speaks Arrow. Numbers and times are not copied."""
 
 import sys
+import uuid
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +10,6 @@ import polars as pl
 
 from tsevaluate.data.calendar import Period
 from tsevaluate.errors import InputError
-from tsevaluate.io.readers.binary_keys import as_plain_type
 from tsevaluate.io.readers.grid import named_columns
 from tsevaluate.io.readers.header import join_levels
 from tsevaluate.io.readers.options import ReadOptions
@@ -17,6 +17,7 @@ from tsevaluate.io.readers.table import Table
 
 _PERIODS: dict[str, Period] = {"W": "week", "M": "month", "Q": "quarter", "Y": "year", "A": "year"}
 _PROBE = 1024
+_UUID_BYTES = 16
 
 
 def read_frame(source: Any, name: str, options: ReadOptions) -> Table:
@@ -34,7 +35,7 @@ def read_frame(source: Any, name: str, options: ReadOptions) -> Table:
         frame = frame if isinstance(frame, pl.DataFrame) else pl.DataFrame(frame, strict=False)
     except (pl.exceptions.PolarsError, TypeError, ValueError) as error:
         raise InputError(f"{name} cannot be read: {error}") from None
-    return Table(name, named_columns(frame.columns, list(map(as_plain_type, frame)), name), options)
+    return Table(name, named_columns(frame.columns, list(map(_as_plain_type, frame)), name), options)
 
 
 def _speaks_arrow(source: object) -> bool:
@@ -57,7 +58,7 @@ def _from_pandas(source: Any, name: str, options: ReadOptions) -> Table:
             if (label := "" if index.names[level] is None else _label(index.names[level])) not in names or not label:
                 names.insert(0, label)
                 arrays.insert(0, index.get_level_values(level).to_series(index=None))
-    table = Table(name, named_columns(names, [as_plain_type(_column(own)) for own in arrays], name), options)
+    table = Table(name, named_columns(names, [_as_plain_type(_column(own)) for own in arrays], name), options)
     for column, values in zip(table.columns, arrays, strict=True):
         if str(values.dtype).startswith("period") and (
             period := _PERIODS.get(str(values.dtype)[7:].split("-")[0].strip("]"))
@@ -114,3 +115,27 @@ def _converted(values: Any) -> pl.Series:
 def _is_plain(values: Any) -> bool:
     dtype = getattr(values.dtype, "categories", values).dtype
     return not str(dtype).startswith(("interval", "period", "complex"))
+
+
+def _as_plain_type(column: pl.Series) -> pl.Series:
+    """Ids stored as bytes or UUIDs, as a CSV file would have them. Any other column comes back as it is.
+
+    >>> _as_plain_type(pl.Series([b"A7", bytes(range(16)), b"\\x00\\xff"])).to_list()
+    ['A7', '00010203-0405-0607-0809-0a0b0c0d0e0f', '00ff']
+    """
+    if column.dtype.base_type().__name__ == "Extension":  # a class that only newer releases of polars have
+        column = column.ext.storage()
+    if column.dtype == pl.Binary:
+        distinct = column.unique().drop_nulls()
+        texts = pl.Series([_text(cell) for cell in distinct], dtype=pl.String)
+        return column.replace_strict(distinct, texts, default=None, return_dtype=pl.String)
+    if column.dtype == pl.Object and all(isinstance(cell, uuid.UUID | None) for cell in column):
+        return pl.Series(column.name, [cell and str(cell) for cell in column], pl.String)
+    return column
+
+
+def _text(cell: bytes) -> str:
+    text = cell.decode(errors="replace")
+    if text.isprintable() and "\ufffd" not in text and (text.isascii() or len(cell) != _UUID_BYTES):
+        return text
+    return str(uuid.UUID(bytes=cell)) if len(cell) == _UUID_BYTES else cell.hex()

@@ -31,7 +31,9 @@ _EXPONENT = "(?:e[+-]?[0-9]+)?"
 def numeral(mark: str) -> str:
     """Unsigned digits with this decimal mark, grouped in thousands or in the Indian way, or not at all."""
     thousands = "|".join(f"(?:[{signs}][0-9]{{3}})+" for signs in ("," if mark == "." else ".", " ", "'’"))
-    grouped = f"[1-9][0-9]{{0,2}}(?:{thousands})" + "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" * (mark == ".")
+    grouped = f"[1-9][0-9]{{0,2}}(?:{thousands})"
+    if mark == ".":
+        grouped += "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
     return f"(?:(?:{grouped}|[0-9]+)(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}"
 
 
