@@ -10,7 +10,6 @@ import polars as pl
 
 from tsevaluate.data.codes import missing_in
 from tsevaluate.errors import InputError, listing
-from tsevaluate.io.sheet import LEFT_EMPTY
 from tsevaluate.parallel.threads import side_by_side
 from tsevaluate.scoring.context import ScoringContext, pools_rows
 from tsevaluate.scoring.derived import WHY_UNDEFINED
@@ -75,7 +74,8 @@ def scores_by(
         for model, gap in missing.items()
         if gap.lacking
     ]
-    notes += [note for note in parts.head.table.notes if LEFT_EMPTY in note]
+    if empty := parts.head.table.empty_columns:
+        notes.append(f"{name}: left out as empty: {listing(empty, 8)}.")
     notes += filter(None, [parts.head.weighting])
     if censored := sum(part.censored for part in found):
         notes.append(f"{censored:,} actuals were cut short by a stockout and are scored as demand. Group by censored.")

@@ -44,6 +44,8 @@ class RoleAssignment:
     season: int | None = None
     scale_from_first_sale: bool = False
     empty_here: set[str] = field(default_factory=set)  # columns that only the table's other pieces have numbers in
+    empty_columns: list[str] = field(default_factory=list)  # columns that no table has values in
+    outcomes: list[str] = field(default_factory=list)  # columns such as `sales`, set aside for their names alone
     _values: dict[str, pl.Series] = field(default_factory=dict, init=False)
 
     @property

@@ -41,6 +41,7 @@ def _keyed(assignment: RoleAssignment) -> RoleTable:
         extras=_extras(assignment),
         scale_from_first_sale=assignment.scale_from_first_sale,
         season=assignment.season,
+        empty_columns=tuple(assignment.empty_columns),
         lines=table.lines,
         layout=assignment.layout.name,
         roles=_roles(assignment),

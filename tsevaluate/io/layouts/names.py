@@ -7,7 +7,7 @@ from functools import lru_cache
 EXTRA_ROLES = ("weight", "censored", "shortage_cost", "excess_cost", "group")
 LIST_ROLES = ("series", "segment", "ignore", "models")
 SINGLE_ROLES = ("time", "origin", "issued", "horizon", "actual", "model", "forecast", "level", "vintage", *EXTRA_ROLES)
-ROLES = (*SINGLE_ROLES, *LIST_ROLES)
+ROLES = (*SINGLE_ROLES, "sample", *LIST_ROLES)
 
 
 def _split(text: str) -> tuple[str, ...]:
@@ -74,6 +74,8 @@ _OUTCOME_WORDS = frozenset((*OUTCOMES, "actual", "actuals", "y", "observed", "or
 _ACTUAL_WORDS = frozenset(_split("actual actuals observed realized realised outturn"))
 _PREDICTED_WORDS = frozenset(_split("forecast forecasts forecasted fcst fc predicted prediction pred"))
 _ISSUE_WORDS = frozenset(_split("issue issued made run created creation generated"))
+_AHEAD_WORDS = frozenset(_split("lag horizon ahead steps"))
+_PERIOD_WORDS = frozenset(_split("year quarter month week period season fy"))
 _ERROR_WORDS = frozenset(_split("error err residual bias accuracy variance gap diff difference delta vs minus"))
 _DERIVED_WORDS = frozenset(_split("lag lagged shift shifted prev previous prior ly py clean cleaned cleansed rounded"))
 _TARGET_WORDS = frozenset(_split("target budget quota goal aop"))
@@ -151,6 +153,16 @@ def has_unit(name: str) -> bool:
 def says_issued(name: str) -> bool:
     """Whether a column of dates is named for the making of the forecast, and not of an order or a product."""
     return bool(_letter_words(name) & _ISSUE_WORDS and _letter_words(name) & _PREDICTED_WORDS)
+
+
+def says_ahead(name: str) -> bool:
+    """Whether a name speaks of how far ahead a forecast is. `sales_lag_7` and `lag_7` are features."""
+    return bool(words(name) & _AHEAD_WORDS) and not (says_outcome(name) or re.search(r"\d", name))
+
+
+def says_period_start(name: str) -> bool:
+    own = _letter_words(name)
+    return bool(own & _PERIOD_WORDS and own & {"start", "begin", "first"}) and not own & _PREDICTED_WORDS
 
 
 def variable_of(name: str) -> frozenset[str]:

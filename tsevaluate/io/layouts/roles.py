@@ -29,6 +29,7 @@ class Roles:
     free: list[str]
     one: dict[str, str] = field(default_factory=dict)
     many: dict[str, list[str]] = field(default_factory=lambda: {role: [] for role in names.LIST_ROLES})
+    time_parts: list[str] = field(default_factory=list)  # the columns that the user listed as the time
 
     def give(self, role: str, column: str) -> None:
         if role in self.many:
@@ -78,9 +79,9 @@ def requested(options: ReadOptions, columns: Iterable[str]) -> list[tuple[str, s
         if role not in names.ROLES:
             raise unknown("column role", role, names.ROLES)
         wanted = [str(name) for name in given] if isinstance(given, list | tuple) else [str(given)]
-        if role in names.LIST_ROLES:
+        if role in (*names.LIST_ROLES, "time"):
             wanted = [part.strip() for name in wanted for part in ([name] if match(name, columns) else name.split(","))]
-        elif len(wanted) != 1:
+        if role not in names.LIST_ROLES and (not wanted or (len(wanted) > 1 and role != "time")):
             raise InputError(f'The role "{role}" takes one column, not {listing(wanted) or "none"}.')
         pairs += [(role, name) for name in wanted]
     return pairs
@@ -89,7 +90,13 @@ def requested(options: ReadOptions, columns: Iterable[str]) -> list[tuple[str, s
 def stated_roles(table: Table) -> Roles:
     """The roles that the user gave, as far as this table has those columns."""
     roles = Roles(list(table.columns))
-    for role, name in requested(table.options, table.columns):
+    pairs = requested(table.options, table.columns)
+    times = [match(name, table.columns) for role, name in pairs if role == "time"]
+    if len(times) > 1:
+        pairs = [(role, name) for role, name in pairs if role != "time"]
+        roles.time_parts = [column for column in times if column] if all(times) else []
+        roles.ignore(roles.time_parts)
+    for role, name in pairs:
         if column := match(name, table.columns):
             if column not in roles.free and role in _ONE_USE and (other := _use_of(roles, column)):
                 raise InputError(f'Column "{column}" cannot be both {other} and {role}. Give it one role.')
@@ -140,6 +147,6 @@ def ask(table: Table, role: str, meaning: str, choices: list[str]) -> InputError
     """The error for a role that no column clearly has."""
     remedy = flag(role, choices[0] if len(choices) == 1 else "NAME")
     return InputError(
-        f"{table.name}: which column holds {meaning}? Add {remedy} "
-        f'(in Python, columns={{"{role}": ...}}). The choices are {listing(choices or table.columns, 30)}.'
+        f"{table.name}: which column holds {meaning}? Add {remedy}. "
+        f"The choices are {listing(choices or table.columns, 30)}."
     )

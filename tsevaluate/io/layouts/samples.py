@@ -7,7 +7,7 @@ import polars as pl
 
 from tsevaluate.errors import InputError
 from tsevaluate.io.layouts import names
-from tsevaluate.io.layouts.roles import Roles
+from tsevaluate.io.layouts.roles import Roles, ask
 from tsevaluate.io.readers.numbers import read_numbers
 from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.io.readers.table import Table
@@ -38,17 +38,19 @@ def forecast_numbers(table: Table, keys: Sequence[str]) -> np.ndarray:
 
 def summarise_samples(table: Table, roles: Roles) -> None:
     """scoringutils' form, where the rows of one forecast differ only in their draw's number and value."""
-    draws, values = roles.find(_DRAW), roles.columns("forecast") or roles.find(names.FORECAST)
-    timed = roles.has("time", "origin") or roles.find(name for name in names.ALIASES["time"] if name != "target")
-    if not (draws and values and (timed or any(table.kind(column) == "time" for column in roles.free))):
+    stated = [roles.one.pop("sample")] if roles.has("sample") else []
+    draws, values = stated or roles.find(_DRAW), roles.columns("forecast") or roles.find(names.FORECAST)
+    if stated and not values:
+        raise ask(table, "forecast", "the samples' values", [c for c in roles.free if table.kind(c) == "number"])
+    if not (draws and values and (stated or _has_time(table, roles))):
         return
     draw, value = draws[0], values[0]
-    apart = {draw, value, *roles.many["ignore"]}
+    apart = {draw, value, *roles.many["ignore"]}.difference(roles.time_parts)
     keys = [column for column in table.columns if column not in apart and not names.is_row_number(column)]
     forecast, drawn = forecast_numbers(table, keys), table.text(draw).is_not_null().to_numpy()
     sizes = np.unique(forecast[drawn], return_counts=True)[1]
     if not len(sizes) or np.median(sizes) < 2:
-        if len(sizes) and names.plain(draw) == "sample_id" and table.text(draw).drop_nulls().n_unique() > 1:
+        if stated or (names.plain(draw) == "sample_id" and table.text(draw).drop_nulls().n_unique() > 1):
             raise InputError(
                 f'{table.name}: rows that differ in "{draw}" differ in other columns too, so they are no draws of one '
                 f"forecast. Leave such columns out with --column ignore=NAME, or add --column series={draw}."
@@ -56,11 +58,17 @@ def summarise_samples(table: Table, roles: Roles) -> None:
         return
     levels = reduce_draws(table, forecast, drawn, draw, value)
     del table.columns[draw]
-    roles.free.remove(draw)
+    roles.free = [column for column in roles.free if column != draw]
     name = "level of the samples"
     table.columns[name] = levels.alias(name)
     roles.give("level", name)
     roles.give("forecast", value)
+
+
+def _has_time(table: Table, roles: Roles) -> bool:
+    named = roles.find(name for name in names.ALIASES["time"] if name != "target")
+    dated = any(table.kind(column) == "time" for column in roles.free)
+    return bool(roles.has("time", "origin") or roles.time_parts or named or dated)
 
 
 def reduce_draws(table: Table, forecast: np.ndarray, drawn: np.ndarray, draw: str, value: str) -> pl.Series:

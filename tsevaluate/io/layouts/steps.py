@@ -13,15 +13,14 @@ from tsevaluate.io.layouts.columns.ambiguous_names import (
 )
 from tsevaluate.io.layouts.columns.long_form import find_long_form
 from tsevaluate.io.layouts.columns.model_names import name_models
-from tsevaluate.io.layouts.columns.origins import find_issue_dates, refuse_unused_origins
+from tsevaluate.io.layouts.columns.origins import find_issue_dates, read_stated_origins, refuse_unused_origins
 from tsevaluate.io.layouts.columns.quantiles import find_quantile_columns, refuse_unused_width
 from tsevaluate.io.layouts.columns.records import number_records
 from tsevaluate.io.layouts.columns.screening import screen_models
 from tsevaluate.io.layouts.columns.series import find_series
 from tsevaluate.io.layouts.columns.time import ROW, count_rows, find_time, is_timed_by_row
-from tsevaluate.io.layouts.conversion import (
-    role_tables_of,
-)
+from tsevaluate.io.layouts.columns.time_parts import refuse_half_a_time
+from tsevaluate.io.layouts.conversion import role_tables_of
 from tsevaluate.io.layouts.roles import match, recognise, requested, stated_roles
 from tsevaluate.io.layouts.samples import summarise_samples
 from tsevaluate.io.layouts.tools.by_origin import stack_origins
@@ -47,21 +46,22 @@ def to_role_tables(forecasts: Sequence[Table], histories: Sequence[Table], compl
     if by_row:
         count_rows(assignments[0])
     _fill_in_kinds([assignment for assignment in assignments if not assignment.history])
-    assignments = [
-        part for assignment in read_competitions(read_hubs(assignments)) for part in _assign_within_table(assignment)
-    ]
+    reshaped = read_competitions(read_hubs(assignments))
+    assignments = [part for assignment in reshaped for part in _assign_within_table(assignment)]
     refuse_unused_width(assignments if complete else [])
+
+    # The remaining roles depend on all the tables at once.
     assignments = find_actuals_and_models(assignments)
-    refuse_empty(
-        [assignment.table for assignment in assignments]
-    )  # stacking its columns leaves out a table's empty cells
+    refuse_empty([assignment.table for assignment in assignments])  # reshaping leaves out empty cells
     find_series(assignments)
     _check_against_values(assignments)
+    screen_models(assignments)
     number_records(assignments)
     name_models(assignments)
-    made = [(assignment, role_table) for assignment in assignments for role_table in role_tables_of(assignment)]
-    pasts = [role_table for _, role_table in made if role_table.is_history]
-    role_tables = [flag_fitted_values(assignment, role_table, pasts) for assignment, role_table in made]
+
+    made = [(assignment, table) for assignment in assignments for table in role_tables_of(assignment)]
+    pasts = [table for _, table in made if table.is_history]
+    role_tables = [flag_fitted_values(assignment, table, pasts) for assignment, table in made]
     refuse_weeks_beside_days(role_tables)
     return role_tables
 
@@ -105,24 +105,26 @@ def _assign_within_table(assignment: RoleAssignment) -> list[RoleAssignment]:
         assignment.layout = apply_layout(assignment.table, assignment.roles)
         if not assignment.history:
             summarise_samples(assignment.table, assignment.roles)
-        assignment = stack_periods(stack_origins(assignment))
+        if not assignment.roles.time_parts:
+            assignment = stack_periods(stack_origins(assignment))
     recognise(assignment.table, assignment.roles)
     find_issue_dates(assignment)
     find_time(assignment)
     if assignment.history:
         return [assignment]
+    read_stated_origins(assignment)
     find_quantile_columns(assignment)
     find_long_form(assignment)
     return split_versions(assignment)
 
 
 def _check_against_values(assignments: list[RoleAssignment]) -> None:
+    """Ask where the values leave a guessed role in doubt. Files with the same columns and roles are checked once."""
     alike: dict[tuple[object, ...], list[RoleAssignment]] = {}
     for assignment in assignments:
         if not assignment.table.options.models_settled:
-            alike.setdefault((assignment.history, *assignment.table.columns, *assignment.roles.one.items()), []).append(
-                assignment
-            )
+            shape = (assignment.history, *assignment.table.columns, *assignment.roles.one.items())
+            alike.setdefault(shape, []).append(assignment)
     for pieces in alike.values():
         longest = max(pieces, key=lambda piece: len(piece.table))
         check_actuals(longest)
@@ -130,4 +132,4 @@ def _check_against_values(assignments: list[RoleAssignment]) -> None:
         check_censored(longest)
         check_attributes(longest)
         refuse_unused_origins(longest)
-    screen_models(assignments)
+        refuse_half_a_time(longest)

@@ -1,12 +1,13 @@
 """Which tables hold actuals and which hold forecasts, and which column is the actuals."""
 
 import numpy as np
+import polars as pl
 
 from tsevaluate.errors import InputError, listing
 from tsevaluate.io.layouts import names
 from tsevaluate.io.layouts.assignment import RoleAssignment
 from tsevaluate.io.layouts.columns import likeness
-from tsevaluate.io.layouts.columns.excerpt import excerpt_of
+from tsevaluate.io.layouts.columns.excerpt import Excerpt, excerpt_of, is_fixed_within
 from tsevaluate.io.layouts.columns.models import choose_models
 from tsevaluate.io.layouts.columns.series import find_number_keys
 from tsevaluate.io.layouts.names import plain
@@ -14,6 +15,8 @@ from tsevaluate.io.layouts.roles import ask, flag
 from tsevaluate.io.layouts.tools.by_series import stack_if_by_series, stack_series
 
 _FAR_FROM_ACTUALS = 5  # times the size of the actuals, or that part of it
+_RELATED = 0.5  # a correlation
+_MATERIAL = 0.1  # a change in the log ratio of two forecasts' errors
 _FAR = 3  # times the size of the actuals, or that part of it
 
 
@@ -175,6 +178,8 @@ def check_actuals(assignment: RoleAssignment) -> None:
         return
     unnamed = [own for own in [*assignment.numbers, *assignment.models] if not assignment.is_named(own)]
     rivals = [own for own in unnamed if names.says_outcome(own) and not names.says_derived(own)]
+    if plain(column) == "target":
+        _refuse_plan_target(assignment, column, [own for own in unnamed if own not in rivals])
     if not rivals:
         return
     forecasts = [own for own in [*assignment.models, *assignment.roles.columns("forecast")] if own not in rivals]
@@ -189,7 +194,65 @@ def check_actuals(assignment: RoleAssignment) -> None:
             for actual in (excerpt.actual, values)
         )
         if rival_fits and (plain(column) == "target" or not taken_fits):
-            raise InputError(
-                f'{assignment.table.name}: either "{column}" or "{rival}" may hold the actual values. '
-                f"Add {flag('actual', rival)} or {flag('actual', column)}."
-            )
+            raise _ask_which_actuals(assignment, column, rival)
+
+
+def _ask_which_actuals(assignment: RoleAssignment, column: str, rival: str) -> InputError:
+    return InputError(
+        f'{assignment.table.name}: either "{column}" or "{rival}" may hold the actual values. '
+        f"Add {flag('actual', rival)} or {flag('actual', column)}."
+    )
+
+
+def _refuse_plan_target(assignment: RoleAssignment, target: str, unnamed: list[str]) -> None:
+    """Ask if the values of a column under any name suggest that it is the actuals, and `target` a plan."""
+    rivals = [own for own in unnamed if not (names.says_forecast(own) or names.is_no_forecast(own))]
+    forecasts = [own for own in [*assignment.models, *assignment.roles.columns("forecast")] if own not in rivals]
+    if not (rivals and forecasts):
+        return
+    excerpt = excerpt_of([assignment], [*rivals, *forecasts])
+    predicted = [excerpt.values[own] for own in forecasts]
+    for rival in rivals:
+        values = excerpt.values[rival]
+        if _could_be_actuals(values, predicted, excerpt) and (
+            assignment.roles.has("model") or _looks_planned(excerpt, values, predicted)
+        ):
+            raise _ask_which_actuals(assignment, target, rival)
+
+
+def _could_be_actuals(values: np.ndarray, forecasts: list[np.ndarray], excerpt: Excerpt) -> bool:
+    """Whether it has one value for each series and time, and a forecast follows it in size and movement."""
+    values_by_cell = pl.DataFrame({"series": excerpt.series, "time": excerpt.time, "value": values}).drop_nans()
+    if (
+        values_by_cell.n_unique() > values_by_cell.n_unique(["series", "time"])
+        or len(values_by_cell) < likeness.FEWEST_ROWS
+    ):
+        return False
+    if likeness.is_part_of(values, excerpt.actual) or likeness.is_shifted_actual(values, excerpt):
+        return False
+    return any(
+        likeness.correlation(own, values) > _RELATED and not likeness.is_off_level(own, values, _FAR)
+        for own in forecasts
+    )
+
+
+def _looks_planned(excerpt: Excerpt, rival: np.ndarray, forecasts: list[np.ndarray]) -> bool:
+    """Whether the target is flat, or has fractions where only the rival counts units, or would reverse a ranking."""
+    target = excerpt.actual
+    if is_fixed_within(excerpt.series, target):
+        return True
+    if _are_multiples(rival, 1) and not any(_are_multiples(own, 1) for own in [target, *forecasts]):
+        return True
+    by_target, by_rival = (
+        np.array([likeness.mean_error(own, actual) for own in forecasts]) for actual in (target, rival)
+    )
+    # A plan lies near the forecast that it was made from, or is in round numbers.
+    if not ((by_target < by_rival).any() or (_are_multiples(target, 10) and not _are_multiples(rival, 10))):
+        return False
+    with np.errstate(all="ignore"):
+        gains, other_gains = (np.log(errors[:, None] / errors) for errors in (by_target, by_rival))
+        return bool(((gains * other_gains < 0) & (np.abs(gains - other_gains) > _MATERIAL)).any())
+
+
+def _are_multiples(values: np.ndarray, unit: int) -> bool:
+    return bool((values[~np.isnan(values)] % unit == 0).all())

@@ -9,6 +9,8 @@ from tsevaluate.io.layouts.columns.excerpt import excerpt_of, is_fixed_within, r
 from tsevaluate.io.layouts.names import plain
 from tsevaluate.io.layouts.roles import flag
 
+_MOSTLY = 0.5  # a share of the variance, or a correlation
+_FEWEST_ROWS = 20  # for a correlation to mean something
 # Names that products and suppliers have as well as forecasts, with what the role would make of the column.
 _ALSO_ATTRIBUTES = {
     "horizon": (("lead", "step"), "how many steps ahead each forecast is"),
@@ -25,20 +27,27 @@ def _ask_role_or_ignore(assignment: RoleAssignment, role: str, column: str, doub
 
 
 def check_weight(pieces: list[RoleAssignment]) -> None:
-    """A product's weight is fixed, and a shipment's is that times the units. Shares that add up to 1 are neither."""
+    """Ask about a weight that follows the series, as a product's does, or the actuals, as a shipment's does."""
     if not (column := pieces[0].guessed("weight")):
         return
     excerpt = excerpt_of(pieces, [column])
-    weight, series = excerpt.values[column], excerpt.series
-    if is_fixed_within(series, weight):
-        if _are_shares(pieces, column):
-            return
-        doubt = "never changes within a series, like the weight of a product."
-    elif likeness.is_multiple(weight, excerpt.actual, series):
-        doubt = "is a multiple of the actuals, like the weight of what was sold."
+    weight, series, actual = excerpt.values[column], excerpt.series, excerpt.actual
+    is_fixed = is_fixed_within(series, weight)
+    if is_fixed and _are_shares(pieces, column):
+        return
+    is_event = np.isin(actual[~np.isnan(actual)], (0, 1)).all()  # sampled events are weighted by their outcome
+    if is_fixed or likeness.share_between_groups(weight, series) > _MOSTLY:
+        doubt = "depends mostly on the series, like the weight of a product."
+    elif likeness.is_multiple(weight, actual, series) or (not is_event and _rises_with(weight, actual)):
+        doubt = "rises with the actuals, like the weight of what was sold."
     else:
         return
     raise _ask_role_or_ignore(pieces[0], "weight", column, f"{doubt} It may still say how much each row counts.")
+
+
+def _rises_with(weight: np.ndarray, actual: np.ndarray) -> bool:
+    weight, actual = likeness.filled(weight, actual)
+    return len(weight) >= _FEWEST_ROWS and likeness.correlation(weight, actual) > _MOSTLY
 
 
 def _are_shares(pieces: list[RoleAssignment], column: str) -> bool:
@@ -63,7 +72,7 @@ def check_censored(assignment: RoleAssignment) -> None:
 
 
 def check_attributes(assignment: RoleAssignment) -> None:
-    """A supplier's lead time, a level of a hierarchy and a release date are fixed for each series."""
+    """Ask about a horizon, level or issue date that is fixed for each series, as a supplier's lead time is."""
     if assignment.history:
         return
     for role, (spellings, meaning) in _ALSO_ATTRIBUTES.items():

@@ -6,6 +6,8 @@ from tsevaluate.io.layouts.columns.excerpt import Excerpt
 
 FEWEST_ROWS = 8  # for a likeness that chance could give
 FEWEST_FOR_A_FORMULA = 3
+_FEWEST_TURNS = 30  # rows or changes of direction, for an exact rule not to hold by chance
+_FEWEST_VALUES = 5
 _FORMULA_ROWS = 64
 _MOST = 0.8  # of the rows
 _ROUNDING = 0.501  # the most that rounding to a whole number changes
@@ -77,6 +79,46 @@ def is_multiple(values: np.ndarray, other: np.ndarray, series: np.ndarray) -> bo
 def factors_differ(values: np.ndarray, other: np.ndarray) -> bool:
     values, other = filled(values, np.where(other == 0, np.nan, other))
     return not np.allclose(values / other, np.median(values / other), rtol=0.05)
+
+
+def share_between_groups(values: np.ndarray, groups: np.ndarray) -> float:
+    """The share of its variance that the groups explain, beyond what as many random groups would."""
+    values, groups = filled(values, groups)
+    _, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    if len(values) - len(sizes) < FEWEST_ROWS or not values.std():
+        return 0.0
+    within = ((values - (np.bincount(codes, values) / sizes)[codes]) ** 2).sum() / (len(values) - len(sizes))
+    return float(1 - within / values.var(ddof=1))
+
+
+def is_function_of(values: np.ndarray, actual: np.ndarray) -> bool:
+    """Whether it rises with the actuals without exception, as a multiple or a rounding of them does.
+
+    Any forecast of a steady trend would too, so the actuals must often change direction.
+    """
+    values, actual = filled(values, actual)
+    turns = np.count_nonzero(np.diff(np.sign(np.diff(actual))))
+    if turns < _FEWEST_TURNS or len(np.unique(values)) < _FEWEST_VALUES:
+        return False
+    order = np.lexsort((-values, actual))
+    return bool((np.diff(values[order]) >= 0).all())
+
+
+def is_best_in_hindsight(values: np.ndarray, rivals: list[np.ndarray], actual: np.ndarray) -> bool:
+    """Whether on each row it is whichever of the rivals came closest, and that is not always the same one."""
+    values, actual, *rivals = filled(values, actual, *rivals)
+    if len(rivals) < 2 or len(values) < _FEWEST_TURNS or any(np.array_equal(values, rival) for rival in rivals):
+        return False
+    return np.array_equal(np.abs(values - actual), np.abs(np.array(rivals) - actual).min(axis=0))
+
+
+def is_smoothed_actual(values: np.ndarray, actual: np.ndarray) -> bool:
+    """Whether most rows move one fixed share of the way from the row before to their own actual."""
+    moved, gap = filled(np.diff(values), actual[1:] - values[:-1])
+    shares = moved[gap != 0] / gap[gap != 0]
+    if len(shares) < _FEWEST_TURNS or not 0 < (usual := np.median(shares)) < 1:
+        return False
+    return bool(np.isclose(shares, usual, rtol=1e-3).mean() >= _MOST)
 
 
 def is_counter(values: np.ndarray) -> bool:

@@ -8,7 +8,6 @@ from tsevaluate.io.layouts import names
 from tsevaluate.io.layouts.assignment import RoleAssignment
 from tsevaluate.io.layouts.names import plain
 from tsevaluate.io.layouts.tools.by_series import BY_SERIES
-from tsevaluate.io.role_table import LEFT_EMPTY
 
 _GLANCE = 500  # rows
 _FEWEST_ROWS = 8  # to judge a column by its values
@@ -48,6 +47,8 @@ def _set_outcomes_aside(assignment: RoleAssignment, measured: set[str]) -> None:
     outcomes = [column for column in outcomes if plain(column) not in names.FORECAST]
     if not roles.has("actual") and (same := [column for column in outcomes if plain(column) in measured]):
         roles.give("actual", same[0])
+    asked_for = set(map(plain, assignment.table.options.not_models))
+    assignment.outcomes = [c for c in outcomes if c in roles.free and plain(c) not in (*measured, *asked_for)]
     assignment.rule_out(outcomes)
     if outcomes := [column for column in outcomes if column in roles.free]:
         assignment.table.notes.append(
@@ -132,7 +133,8 @@ def _note_the_rest(assignment: RoleAssignment, filled: set[str]) -> None:
         remedy = "" if roles.has("model") else " To choose the models yourself, add --column models=A,B."
         table.notes.append(f"Not taken as forecasts: {listing(others, 8)}.{remedy}")
     if empty := [column for column in roles.free if table.kind(column) == "empty" and column not in filled]:
-        table.notes.append(f"{table.name}: {LEFT_EMPTY}: {listing(empty, 8)}.")
+        assignment.empty_columns = empty
+        table.notes.append(f"{table.name}: left out as empty: {listing(empty, 8)}.")
 
 
 def set_other_variables_aside(assignment: RoleAssignment) -> None:

@@ -31,7 +31,7 @@ class Doubt(Enum):
     """Why a column may be no forecast."""
 
     ERROR_MEASURE = "measures the error of another column"
-    COPY = "equals the actuals, or nearly"
+    COPY = "equals the actuals, or is made from them"
     SHIFTED = "repeats the actuals of another period"
     CONVERTED = "is another column in other units"
     OPPOSITE = "is the opposite of the outcome"
@@ -199,11 +199,20 @@ class _Screen:
         if column in self.plain or not np.nanstd(actual):
             return equal == 1 and bool(np.nanstd(actual))
         by_chance = share_equal(np.roll(actual, 1), actual)  # small counts, and rates that seldom change
-        if equal > (1 + by_chance) / 2:
+        if equal > (1 + by_chance) / 2 or self._is_made_from_actuals(column):
             return True
         errors = [likeness.mean_error(self.excerpt.values[other], actual) for other in self.plain]
         usual = min([*errors, likeness.mean_error(np.roll(actual, 1), actual)])
         return self.tracks_the_actuals(column) and likeness.mean_error(values, actual) < _TOO_CLOSE * usual
+
+    def _is_made_from_actuals(self, column: str) -> bool:
+        values, actual = self.excerpt.values[column], self.actual
+        rivals = [self.excerpt.values[other] for other in self.plain]
+        return (
+            likeness.is_function_of(values, actual)
+            or likeness.is_smoothed_actual(values, actual)
+            or likeness.is_best_in_hindsight(values, rivals, actual)
+        ) and not is_off_level(values, actual, _FAR)
 
     def _is_feature(self, column: str) -> bool:
         """Whether it does not move with the actuals and shows one more sign. Noise alone may be a bad model."""
@@ -263,12 +272,20 @@ def screen_models(assignments: list[RoleAssignment]) -> None:
 
 
 def _passed_over(assignment: RoleAssignment) -> list[str]:
-    """Columns that only their names kept from being candidates. Those named as outcomes are meant to be close."""
-    unwanted = {*map(names.plain, assignment.table.options.not_models)}
-    columns = (
-        [column for column in assignment.numbers if names.plain(column) not in unwanted] if assignment.known else []
-    )
-    return [c for c in columns if names.is_no_forecast(c) and not (names.says_outcome(c) or names.is_row_number(c))]
+    """Columns that only their names kept from being candidates, such as `stock` or `sales`."""
+    if not assignment.known:
+        return []
+    unwanted = set(map(names.plain, assignment.table.options.not_models))
+    return [
+        column
+        for column in assignment.numbers
+        if column in assignment.outcomes
+        or (
+            names.plain(column) not in unwanted
+            and names.is_no_forecast(column)
+            and not (names.says_outcome(column) or names.is_row_number(column))
+        )
+    ]
 
 
 def _adds_a_model(assignment: RoleAssignment, models: tuple[str, ...]) -> bool:
@@ -295,7 +312,9 @@ def _settle(screen: _Screen, column: str, doubt: Doubt, sound: list[str], has_ri
     elif doubt is Doubt.COPY:
         leave_out = has_rival and (deciding or column not in screen.plain)
     else:
-        if doubt is not Doubt.FAR and not (doubt is Doubt.SHIFTED and has_rival):  # the baselines repeat actuals too
+        is_lag = doubt is Doubt.SHIFTED and has_rival  # the baselines repeat actuals too
+        is_only_plan = doubt is Doubt.TARGET and not has_rival and not names.says_target(column)
+        if not (doubt is Doubt.FAR or is_lag or is_only_plan):
             _ask_if_best(screen, column, doubt, sound)
         leave_out = has_rival or not deciding
     holds_actuals = doubt is not Doubt.COPY and all(map(_may_be_history, screen.pieces))

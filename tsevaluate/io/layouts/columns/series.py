@@ -5,17 +5,19 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
-from tsevaluate.errors import listing
+from tsevaluate.errors import InputError, listing
 from tsevaluate.io.layouts import names
 from tsevaluate.io.layouts.assignment import RoleAssignment
 from tsevaluate.io.layouts.columns.excerpt import row_hashes
 from tsevaluate.io.layouts.columns.origins import counts_origins
 from tsevaluate.io.layouts.names import plain
+from tsevaluate.io.layouts.roles import flag
 
 ROW_ROLES = ("time", "origin", "issued", "horizon", "model", "level", "vintage")
 _FIRST_ROWS = 200  # rows
 _ROWS = 100_000  # of a longer table, only the rows of a few times are looked at
 _TIMES = 4
+_FEWEST_DRAWS = 5  # of a forecast; fewer are likelier to be duplicates
 _MOST_COLUMNS, _MOST_KEYS = 8, 3
 _FULL = 0.75  # of all pairs of series and time
 
@@ -114,7 +116,7 @@ def find_number_keys(assignments: list[RoleAssignment]) -> None:
 
 def _keys_of(assignment: RoleAssignment) -> tuple[str, ...]:
     """Of the sets of columns that make rows unique, the one that makes the fewest series."""
-    whole = [column for column in assignment.numbers if _may_be_key(assignment, column)]
+    whole = [column for column in assignment.numbers if _holds_whole_numbers(assignment, column)]
     if not whole or not assignment.roles.has("time"):
         return ()
     rows = _rows_of_some_times(assignment)
@@ -124,8 +126,12 @@ def _keys_of(assignment: RoleAssignment) -> tuple[str, ...]:
     )
     base = _combined(when, labels)
     n_repeats = len(rows) - base.n_unique()
-    if n_repeats < len(rows) / 10 or _share_their_actuals(assignment, base, rows):
+    if n_repeats < len(rows) / 10:
         return ()
+    if _share_their_actuals(assignment, base, rows):
+        _refuse_unnamed_draws(assignment, whole, base, rows)
+        return ()
+    whole = [column for column in whole if not names.says_repeat(column)]
     cells = {
         column: row_hashes(assignment, [column], rows) for column in whole if not counts_origins(assignment, column)
     }
@@ -142,9 +148,22 @@ def _keys_of(assignment: RoleAssignment) -> tuple[str, ...]:
     return ()
 
 
-def _may_be_key(assignment: RoleAssignment, column: str) -> bool:
+def _refuse_unnamed_draws(assignment: RoleAssignment, whole: list[str], base: pl.Series, rows: np.ndarray) -> None:
+    """Many rows with the same keys and actual, which one column numbers, may be draws of one forecast."""
+    if assignment.history or len(rows) < _FEWEST_DRAWS * base.n_unique():
+        return
+    for column in whole:
+        if _combined(base, row_hashes(assignment, [column], rows)).n_unique() == len(rows):
+            raise InputError(
+                f'{assignment.table.name}: many rows have the same keys and actual, and differ in "{column}". '
+                f"If it numbers the draws of a forecast, add {flag('sample', column)}. If not, give it the role "
+                "model, origin or horizon."
+            )
+
+
+def _holds_whole_numbers(assignment: RoleAssignment, column: str) -> bool:
     cells = assignment.table.columns[column]
-    if column in assignment.known or cells.dtype == pl.Boolean or names.says_repeat(column):
+    if column in assignment.known or cells.dtype == pl.Boolean:
         return False
     head = cells.head(_FIRST_ROWS)
     head = head if head.dtype.is_numeric() else head.cast(pl.String).str.strip_chars()

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
 from tsevaluate.data.calendar import FISCAL_LETTERS
@@ -9,11 +10,16 @@ from tsevaluate.data.frequency import infer_calendar
 from tsevaluate.errors import InputError
 from tsevaluate.io.layouts import names
 from tsevaluate.io.layouts.assignment import RoleAssignment
+from tsevaluate.io.layouts.columns.excerpt import row_hashes
 from tsevaluate.io.layouts.columns.records import without_time
 from tsevaluate.io.layouts.columns.time_parts import (
     is_part_of_year,
     is_year,
+    join_clock,
+    join_period_of_day,
     joined_periods,
+    refuse_half_a_time,
+    time_from_listed_columns,
     time_from_parts,
     time_from_range,
 )
@@ -21,16 +27,19 @@ from tsevaluate.io.layouts.roles import ask, flag, match, requested, take
 from tsevaluate.io.layouts.totals import drop_summaries
 from tsevaluate.io.readers.dates import LENGTHS, read_times
 from tsevaluate.io.readers.numbers import read_numbers
-from tsevaluate.io.readers.table import Table, sample
+from tsevaluate.io.readers.table import Table
 
 _NAMES = tuple(name for name in names.ALIASES["time"] if name != "target")  # numbers called target are actuals
-_RANGE_END = r" ?[-–] ?\d\d?(:\d\d)?$"  # of an hour written as 08:00 - 09:00
+_PERIOD_OF_DAY = r"(?:(?:settlement|settle|trading|delivery)_?)?(?:period|interval)(?:_id|_no)?|half_hour|sp|hh"
+_FIRST_ROWS = 5000
 _SAVED_INDEX = ("column_1", "column_2", "unnamed_0", "index")
 ROW = "row"
 
 
 def find_time(assignment: RoleAssignment) -> None:
     roles, stated = assignment.roles, "time" in (assignment.table.options.columns or {})
+    if roles.time_parts:
+        time_from_listed_columns(assignment)
     if not stated and is_year(roles.one.get("time", "")) and any(map(is_part_of_year, roles.free)):
         roles.free.append(roles.one.pop("time"))  # a year such as FY24 is only half of the time
     time_from_range(assignment)
@@ -38,7 +47,7 @@ def find_time(assignment: RoleAssignment) -> None:
         _choose_time(assignment)
     assignment.rule_out(column for column in roles.free if is_year(column) or is_part_of_year(column))
     drop_summaries(assignment.table, assignment.roles.one["time"])
-    _add_clock(assignment)
+    _add_time_of_day(assignment)
 
 
 def _choose_time(assignment: RoleAssignment) -> None:
@@ -64,6 +73,7 @@ def _choose_time(assignment: RoleAssignment) -> None:
         if not roles.has("time"):
             without_time(assignment)
     if not roles.has("time"):
+        refuse_half_a_time(assignment)
         raise ask(table, "time", "the time that each value is for", dated) if dated else ask_for_time(assignment)
 
 
@@ -125,24 +135,35 @@ def whole_steps(table: Table, name: str) -> pl.Series:
     return values.cast(pl.Int64)
 
 
-def _add_clock(assignment: RoleAssignment) -> None:
-    """A date in one column, and the hour or the time of day in another."""
+def _add_time_of_day(assignment: RoleAssignment) -> None:
+    """A date in one column, and the hour, the time of day or the settlement period in another."""
     table, roles = assignment.table, assignment.roles
-    time = roles.one["time"]
-    clock = next(iter(roles.find(["time", "hour", "hour_ending"])), None)
-    if clock is None or table.kind(time) != "time" or table.kind(clock) == "time":
+    date = roles.one["time"]
+    if table.kind(date) != "time":
         return
-    dates = table.columns[time]
-    if dates.dtype == pl.Datetime and (dates.dt.time().to_physical() == 0).all():
-        dates = dates.dt.date()
-    hours = table.columns[clock].cast(pl.String) if table.columns[clock].dtype == pl.Time else table.text(clock)
-    if any(re.search(_RANGE_END, cell) for cell in sample(hours)):
-        hours = hours.str.replace(_RANGE_END, "")
-    pattern = r"\d\d?(:\d\d){1,2}( ?[ap]m)?" if names.plain(clock) == "time" else r"\d\d?(:\d\d){0,2}"
-    days = dates.cast(pl.String)
-    if all(re.fullmatch(pattern, cell) for cell in sample(hours)) and not any(":" in cell for cell in sample(days)):
-        roles.ignore([clock])
-        assignment.add("time", f"{time} and {clock}", days + " " + hours)
+    for clock in roles.find(["time", "hour", "hour_ending"])[:1]:
+        if table.kind(clock) != "time" and not _describes_the_day(assignment, clock):
+            join_clock(assignment, date, clock)
+    for period in [column for column in roles.free if re.fullmatch(_PERIOD_OF_DAY, names.plain(column))][:1]:
+        if roles.one["time"] == date and table.kind(period) == "number" and _repeats_days(assignment, period):
+            join_period_of_day(assignment, date, period)
+
+
+def _describes_the_day(assignment: RoleAssignment, hour: str) -> bool:
+    """Whether hours differ between rows that are one a day, as the hour of each day's peak does."""
+    table = assignment.table
+    varies = table.kind(hour) == "number" and table.columns[hour].head(_FIRST_ROWS).n_unique() > 1
+    return varies and not _repeats_days(assignment, hour)
+
+
+def _repeats_days(assignment: RoleAssignment, within_day: str) -> bool:
+    """Whether some of the first rows have the same date and keys, and differ in this column."""
+    table, rows = assignment.table, np.arange(min(len(assignment.table), _FIRST_ROWS))
+    labels = [
+        c for c in assignment.labels if c != within_day and 2 * table.columns[c].gather(rows).n_unique() <= len(rows)
+    ]
+    keys = [*assignment.roles.columns("time", "series", "model", "origin", "issued"), *labels]
+    return row_hashes(assignment, keys, rows).n_unique() < row_hashes(assignment, [*keys, within_day], rows).n_unique()
 
 
 def is_timed_by_row(table: Table) -> bool:

@@ -1,12 +1,16 @@
-"""A time that is spread over columns: a year and a part of it, or the start and the end of a range."""
+"""A time that is spread over columns: a year and its part, a date and a time of day, or the ends of a range."""
 
 import re
+from dataclasses import replace
+from itertools import permutations
 
+import numpy as np
 import polars as pl
 
-from tsevaluate.errors import InputError
+from tsevaluate.errors import InputError, listing
 from tsevaluate.io.layouts import names
 from tsevaluate.io.layouts.assignment import RoleAssignment
+from tsevaluate.io.layouts.roles import flag
 from tsevaluate.io.readers.dates import read_times
 from tsevaluate.io.readers.spellings import FISCAL_WORD, months
 from tsevaluate.io.readers.table import Table, sample, tidy_column
@@ -19,6 +23,13 @@ _JOINED = f"{_CALENDAR}(?:year_?)?(?:{'|'.join(_PARTS.values())})"  # one column
 _LETTER = "^(?:f?[pqw]|ew|wk|week|period|qtr|quarter) ?"
 _MOST_PERIODS, _MOST_WEEKS = 13, 53
 _RANGE_WORDS = {"from": "to", "start": "end", "begin": "end", "starting": "ending", "von": "bis", "debut": "fin"}
+_RANGE_END = r" ?[-–] ?\d\d?(:\d\d)?$"  # of an hour written as 08:00 - 09:00
+_YEARS = (1900, 2100)
+_PARTS_BY_COUNT = {4: "quarter", 12: "month", 13: "period", 52: "week", 53: "week"}
+_PERIODS_A_DAY = (24, 48, 96, 144, 288)
+_MINUTES_A_DAY = 1440
+_FIRST_ROWS = 200  # enough to turn most columns away without reading them whole
+_MOST_COLUMNS = 12  # that are tried in pairs
 _USUALLY = 0.9  # of ranges; those that hold a clock change may look odd
 
 
@@ -142,3 +153,134 @@ def _never_overlap(table: Table, start: str, end: str) -> bool:
     ranges = pl.DataFrame({"start": times[0].dt.epoch(), "end": times[1].dt.epoch()}).unique().sort("start", "end")
     apart = pl.col("end").is_between(pl.col("start"), pl.col("start").shift(-1).fill_null(pl.col("end")))
     return bool(ranges.select(apart.mean() >= _USUALLY).item())
+
+
+def time_from_listed_columns(assignment: RoleAssignment) -> None:
+    """Join the columns that the user listed as the time. Their values say which is which."""
+    table, parts = assignment.table, assignment.roles.time_parts
+    years = [column for column in parts if is_year(column) or _holds_years(table, column)]
+    dates = [column for column in parts if column not in years and table.kind(column) == "time"]
+    rest = [column for column in parts if column not in (*years, *dates)]
+    if len(years) == 1 and len(rest) == len(parts) - 1 == 1:
+        label = _label(table, years[0], rest[0], _part_of_year(table, rest[0]))
+        assignment.add("time", " and ".join(parts), label)
+    elif len(years) == 1 and len(rest) == len(parts) - 1 == 2:
+        month, day = rest[::-1] if parts[-1] == years[0] else rest
+        label = table.text(years[0]) + "-" + table.text(month) + "-" + table.text(day)
+        assignment.add("time", " and ".join(parts), label)
+    elif len(dates) == 1 and len(rest) == len(parts) - 1 == 1:
+        join_period_of_day(assignment, dates[0], rest[0])
+        if not assignment.roles.has("time"):
+            join_clock(assignment, dates[0], rest[0])
+    if not assignment.roles.has("time"):
+        raise InputError(
+            f"{table.name}: {listing(parts)} do not make a time. List a year with a quarter, month or week; a year, "
+            "month and day; or a date with an hour, a time of day or a period of the day."
+        )
+
+
+def _whole_numbers(table: Table, column: str, most: int) -> np.ndarray:
+    """A column's distinct values in order, if all are whole numbers up to `most`. Otherwise none."""
+    if table.kind(column) not in ("number", "text"):
+        return np.arange(0)
+    for cells in (table.columns[column].head(_FIRST_ROWS), table.columns[column]):
+        values = cells.unique().drop_nulls().cast(pl.String).str.strip_chars().cast(pl.Float64, strict=False).to_numpy()
+        if not ((values == values.round()) & (values >= 0) & (values <= most)).all():
+            return np.arange(0)
+    return np.unique(values).astype(np.int64)
+
+
+def _holds_years(table: Table, column: str) -> bool:
+    years = _whole_numbers(table, column, _YEARS[1])
+    return len(years) > 0 and years[0] >= _YEARS[0] and bool((np.diff(years) == 1).all())
+
+
+def _part_by_values(table: Table, column: str) -> str | None:
+    """The part of a year that a column holds, if it has month names or every number of one year."""
+    cells = sample(table.columns[column]) if table.kind(column) == "text" else []
+    if len(set(cells)) > 1 and all(cell in months() for cell in cells):
+        return "month"
+    numbers = _whole_numbers(table, column, _MOST_WEEKS)
+    return _PARTS_BY_COUNT.get(len(numbers)) if len(numbers) and numbers[-1] == len(numbers) and numbers[0] else None
+
+
+def _part_of_year(table: Table, column: str) -> str:
+    """By its name, or else by its highest number, which must be the last of a year unless only weeks run so high."""
+    for part, word in _PARTS.items():
+        if re.fullmatch(_CALENDAR + word + _NUMBER, names.plain(column)):
+            return part
+    highest = int(_whole_numbers(table, column, _MOST_WEEKS).max(initial=0))
+    found = _part_by_values(table, column) or ("week" if highest > _MOST_PERIODS else _PARTS_BY_COUNT.get(highest))
+    if found is None:
+        raise InputError(
+            f'{table.name}: column "{column}" never reaches the end of a year, so it may count quarters, months or '
+            "weeks. Call it quarter, month or week."
+        )
+    return found
+
+
+def refuse_half_a_time(assignment: RoleAssignment) -> None:
+    """Ask where a column that would become a series key may be part of the time, as a month beside a year."""
+    table, roles = assignment.table, assignment.roles
+    time, keys = roles.one.get("time"), roles.many["series"]
+    others = [c for c in (keys if time else roles.free) if not (names.is_id(c) or assignment.is_stated(c))]
+    pairs = [pair for other in others for pair in ((time, other), (other, time))] if time else None
+    for first, second in pairs if pairs is not None else permutations(others[:_MOST_COLUMNS], 2):
+        if table.kind(first) == "time":
+            numbers = _whole_numbers(table, second, max(_PERIODS_A_DAY))
+            fits = len(numbers) in _PERIODS_A_DAY and numbers[-1] <= len(numbers) and _are_days(table, first)
+        else:
+            fits = _holds_years(table, first) and _part_by_values(table, second) is not None
+        if fits:
+            alone, other = (second, first) if time == second else (first, second)
+            raise InputError(
+                f'{table.name}: columns "{first}" and "{second}" may together be the time. If so, add '
+                f"{flag('time', f'{first},{second}')}. If not, add {flag('time', alone)} {flag('series', other)}."
+            )
+
+
+def _are_days(table: Table, column: str) -> bool:
+    """Whether a column holds dates with no time of day, some of them neighbours."""
+    (times,), period = read_times(replace(table, columns={column: table.columns[column].unique()}, notes=[]), [column])
+    if period or not times.dtype.is_temporal():
+        return False
+    days = times.drop_nulls().dt.epoch("s").sort().to_numpy() / (60 * _MINUTES_A_DAY)
+    return bool(len(days) == 1 or np.diff(days).min(initial=2) == 1)
+
+
+def join_clock(assignment: RoleAssignment, date: str, clock: str) -> None:
+    """Make the time from a date and an hour or a time of day, if the columns hold those."""
+    table = assignment.table
+    dates = table.columns[date]
+    if dates.dtype == pl.Datetime and (dates.dt.time().to_physical() == 0).all():
+        dates = dates.dt.date()
+    hours = table.columns[clock].cast(pl.String) if table.columns[clock].dtype == pl.Time else table.text(clock)
+    if any(re.search(_RANGE_END, cell) for cell in sample(hours)):
+        hours = hours.str.replace(_RANGE_END, "")
+    bare_hours = "" if names.plain(clock) == "time" and not assignment.roles.time_parts else r"|\d\d?"
+    pattern, days = r"\d\d?(:\d\d){1,2}( ?[ap]m)?" + bare_hours, dates.cast(pl.String)
+    if all(re.fullmatch(pattern, cell) for cell in sample(hours)) and not any(":" in cell for cell in sample(days)):
+        assignment.roles.ignore([clock])
+        assignment.add("time", f"{date} and {clock}", days + " " + hours)
+
+
+def join_period_of_day(assignment: RoleAssignment, date: str, period: str) -> None:
+    """Make the time from a date and a settlement period, if the periods fill a day. Each is labelled by its start."""
+    table, zone = assignment.table, assignment.table.options.timezone
+    numbers = _whole_numbers(table, period, 2 * max(_PERIODS_A_DAY))
+    count = int(numbers[-1] - numbers[0] + 1) if len(numbers) and numbers[0] <= 1 else 0
+    per_day = next((n for n in _PERIODS_A_DAY if count in (n, n + n // 24)), None)  # a day may have 25 hours
+    is_hour = per_day == 24 and assignment.roles.time_parts and "period" not in names.words(period)
+    if per_day is None or is_hour or not _are_days(table, date):
+        return
+    if count > per_day and zone is None:
+        raise InputError(
+            f'{table.name}: column "{period}" counts {count} periods on a day when the clocks went back. '
+            "Add their zone, as with --timezone Europe/London."
+        )
+    (days,), _ = read_times(table, [date])
+    midnights = days.dt.date().cast(pl.Datetime("us")).dt.replace_time_zone(zone)
+    minutes = (assignment.values(period).cast(pl.Int64, strict=False) - numbers[0]) * (_MINUTES_A_DAY // per_day)
+    assignment.roles.ignore([period])
+    assignment.add("time", f"{date} and {period}", midnights + (minutes * 60_000_000).cast(pl.Duration("us")))
+    table.notes.append(f'"{period}" was read as periods of {_MINUTES_A_DAY // per_day} minutes from midnight.')
