@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 import tsevaluate as tse
+from tsevaluate.api.loading import as_forecasts
 from tsevaluate.io.layouts.columns.quantiles import find_quantiles
 from tsevaluate.io.sources import ReadOptions, read_history, read_table
 
@@ -35,7 +36,7 @@ def test_a_column_that_is_far_from_the_actuals_is_left_out_aloud():
 
 def test_the_user_has_the_last_word_on_what_is_a_model():
     wide = frame(price=[50] * 10, v2=[52] * 10)
-    assert list(tse.load(wide, known_models=["price"]).models) == ["v1", "price", "v2"]
+    assert list(as_forecasts(wide, {}, known_models=["price"]).models) == ["v1", "price", "v2"]
     assert list(tse.load(wide, not_models=["v2"]).models) == ["v1"]
     assert list(tse.load(wide, columns={"models": "price, v2"}).models) == ["price", "v2"]
     assert list(tse.load(wide, columns={"ignore": ["v1"]}).models) == ["v2"]
@@ -213,13 +214,13 @@ def test_a_second_column_of_outcomes_is_a_candidate_only_when_named(name):
     table = tse.load(wide)
     assert list(table.models) == ["v1"]
     assert f'"{name}"' in table.notes[0]
-    assert list(tse.load(wide, known_models=[name]).models) == ["v1", name]
+    assert list(as_forecasts(wide, {}, known_models=[name]).models) == ["v1", name]
 
 
 def test_a_copy_of_the_actuals_is_pointed_out_and_does_not_join_the_candidates():
     wide = frame(v2=[55.0] * 10, riders=np.arange(50.0, 60))
     assert '"riders" equals the actuals' in tse.load(wide).notes[0]
-    assert list(tse.load(wide, known_models=["v1"]).models) == ["v1", "v2"]
+    assert list(as_forecasts(wide, {}, known_models=["v1"]).models) == ["v1", "v2"]
 
 
 def test_a_switch_is_no_model_beside_decimal_commas(write):
