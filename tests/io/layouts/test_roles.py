@@ -37,7 +37,7 @@ def test_a_column_that_is_far_from_the_actuals_is_left_out_aloud():
 def test_the_user_has_the_last_word_on_what_is_a_model():
     wide = frame(price=[50] * 10, v2=[52] * 10)
     assert list(as_forecasts(wide, {}, known_models=["price"]).models) == ["v1", "price", "v2"]
-    assert list(tse.load(wide, not_models=["v2"]).models) == ["v1"]
+    assert list(as_forecasts(wide, {}, not_models=["v2"]).models) == ["v1"]
     assert list(tse.load(wide, columns={"models": "price, v2"}).models) == ["price", "v2"]
     assert list(tse.load(wide, columns={"ignore": ["v1"]}).models) == ["v2"]
 
@@ -115,13 +115,13 @@ def test_the_time_may_be_spread_over_columns_or_go_by_any_name(write, text, last
 @pytest.mark.parametrize(
     ("text", "remedy"),
     [
-        ("one,other,y,v1\n2024-01-01,2024-01-02,1,2\n", "--column time=NAME"),
-        ("date,Real price,v1\n2024-01-01,1,2\n", "--column actual=NAME"),
+        ("one,other,y,v1\n2024-01-01,2024-01-02,1,2\n", "columns=..time.: .NAME"),
+        ("date,Real price,v1\n2024-01-01,1,2\n", "columns=..actual.: .NAME"),
         ("date,model,y,a,b\n2024-01-01,m,1,2,3\n", None),
     ],
 )
 def test_an_unclear_role_gets_the_flag_to_add(write, text, remedy):
-    with pytest.raises(tse.InputError, match=remedy or "--column forecast=NAME"):
+    with pytest.raises(tse.InputError, match=remedy or "columns=..forecast.: .NAME"):
         tse.load(write(text), columns=None if remedy else {"model": "model"})
 
 
@@ -191,7 +191,7 @@ def test_a_table_of_prices_comes_back_typed(write):
 def test_a_pandas_time_index_is_the_time_and_row_numbers_are_not():
     values = {"actual": [1.0, 2], "v1": [2.0, 3]}
     assert tse.load(pd.DataFrame(values, pd.date_range("2024-01-31", periods=2, freq="ME"))).calendar.name == "month"
-    with pytest.raises(tse.InputError, match="--column time="):
+    with pytest.raises(tse.InputError, match="columns=..time"):
         tse.load(pd.DataFrame({"actual": [1.5, 2], "v1": [2.0, 3]}, [7, 3]))
 
 
@@ -229,7 +229,7 @@ def test_a_switch_is_no_model_beside_decimal_commas(write):
 
 
 def test_trading_volume_is_not_the_actual_of_prices(write):
-    with pytest.raises(tse.InputError, match="--column actual=NAME"):
+    with pytest.raises(tse.InputError, match="columns=..actual.: .NAME"):
         tse.load(write("Date,Open,Close,Volume\n2024-01-02,1,2,900\n"))
 
 

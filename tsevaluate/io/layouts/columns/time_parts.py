@@ -24,7 +24,7 @@ _LETTER = "^(?:f?[pqw]|ew|wk|week|period|qtr|quarter) ?"
 _MOST_PERIODS, _MOST_WEEKS = 13, 53
 _RANGE_WORDS = {"from": "to", "start": "end", "begin": "end", "starting": "ending", "von": "bis", "debut": "fin"}
 _RANGE_END = r" ?[-–] ?\d\d?(:\d\d)?$"  # of an hour written as 08:00 - 09:00
-_YEARS = (1900, 2100)
+_FIRST_YEAR, _LAST_YEAR = 1900, 2100
 _PARTS_BY_COUNT = {4: "quarter", 12: "month", 13: "period", 52: "week", 53: "week"}
 _PERIODS_A_DAY = (24, 48, 96, 144, 288)
 _MINUTES_A_DAY = 1440
@@ -179,20 +179,20 @@ def time_from_listed_columns(assignment: RoleAssignment) -> None:
         )
 
 
-def _whole_numbers(table: Table, column: str, most: int) -> np.ndarray:
-    """A column's distinct values in order, if all are whole numbers up to `most`. Otherwise none."""
+def _whole_numbers(table: Table, column: str, most: int, least: int = 0) -> np.ndarray:
+    """A column's distinct values in order, if all are whole numbers from `least` to `most`. Otherwise none."""
     if table.kind(column) not in ("number", "text"):
         return np.arange(0)
     for cells in (table.columns[column].head(_FIRST_ROWS), table.columns[column]):
         values = cells.unique().drop_nulls().cast(pl.String).str.strip_chars().cast(pl.Float64, strict=False).to_numpy()
-        if not ((values == values.round()) & (values >= 0) & (values <= most)).all():
+        if not ((values == values.round()) & (values >= least) & (values <= most)).all():
             return np.arange(0)
     return np.unique(values).astype(np.int64)
 
 
 def _holds_years(table: Table, column: str) -> bool:
-    years = _whole_numbers(table, column, _YEARS[1])
-    return len(years) > 0 and years[0] >= _YEARS[0] and bool((np.diff(years) == 1).all())
+    years = _whole_numbers(table, column, _LAST_YEAR, _FIRST_YEAR)
+    return len(years) > 0 and bool((np.diff(years) == 1).all())
 
 
 def _part_by_values(table: Table, column: str) -> str | None:
