@@ -23,6 +23,23 @@ class Forecasts:
 
     Get one from `load` or `backtest`. `origin` and `time` are steps on `calendar`, `series` is a row of `keys`, and
     a missing number is NaN.
+
+    Attributes
+    ----------
+    models : mapping of str to array
+        Each model's forecasts, one a row.
+    actual : array
+        The outcome of each row.
+    notes : tuple of str
+        What was chosen in reading the table.
+    failures : tuple
+        A backtest's failed fits.
+
+    Examples
+    --------
+    >>> import tsevaluate as tse
+    >>> list(tse.load(tse.simulated_demand()[0]).models)
+    ['v1', 'v2']
     """
 
     name: str

@@ -52,7 +52,7 @@ def test_a_thousands_point_far_down_a_file_with_decimal_commas_is_no_fraction(wr
 
 @pytest.mark.parametrize(("cells", "usual"), [(["1.234", "12.345"], None), (["1,234", "12,345"], ".")])
 def test_a_number_that_reads_two_ways_is_refused_until_the_mark_is_given(cells, usual):
-    with pytest.raises(tse.InputError, match=r"row 2.*--decimal"):
+    with pytest.raises(tse.InputError, match=r"row 2.*decimal="):
         read_numbers(table(cells, usual=usual), "x")
     assert {read_numbers(table(cells, decimal=mark), "x")[0] for mark in ".,"} == {1.234, 1234}
 
@@ -93,7 +93,7 @@ def test_times_are_read_as_people_write_them(period, first_day, cells):
 
 def test_monthly_dates_that_could_be_consecutive_days_are_refused_until_the_order_is_given():
     cells = ["01/02/2024", "01/03/2024"]
-    with pytest.raises(tse.InputError, match=r"2024-02-01 or 2024-01-02.*--dates dmy"):
+    with pytest.raises(tse.InputError, match=r"2024-02-01 or 2024-01-02.*dates=.dmy"):
         read_times(table(cells), ["x"])
     assert read_times(table(cells, dates="dmy"), ["x"])[0][0][1] == dt.date(2024, 3, 1)
     assert read_times(table(cells, dates="%m/%d/%Y"), ["x"])[0][0][1] == dt.datetime(2024, 1, 3)
@@ -154,7 +154,7 @@ def test_the_day_that_clocks_go_back_has_25_hours(write, form, options):
 
 
 def test_the_repeated_hour_with_no_offset_is_refused(write):
-    with pytest.raises(tse.InputError, match=r"2024-10-27 02:00.*--timezone"):
+    with pytest.raises(tse.InputError, match=r"2024-10-27 02:00.*timezone="):
         tse.load(write(long_night("%F %R")))
 
 

@@ -54,7 +54,8 @@ def _is_text(column: pl.Series) -> bool:
 
 def _may_tell_the_hour(table: Table, name: str) -> bool:
     column = table.columns[name]
-    if column.dtype in (pl.Datetime, pl.Time) or re.search(r"(?i)hour|\d:\d\d", name):
+    named = re.search(r"(?i)hour|\d:\d\d|period|interval|^(sp|hh)$", name) or "time" in (table.options.columns or {})
+    if column.dtype in (pl.Datetime, pl.Time) or named:
         return True
     cells = sample(column) if _is_text(column) or column.dtype.is_numeric() else []
     return any(re.search(rf"\d:\d\d|\dt\d|\d ?[ap]m|^({_UNIX_TIME}|{_SPREADSHEET_TIME})$", cell) for cell in cells)
