@@ -11,7 +11,8 @@ from typing import Any
 import polars as pl
 
 from tsevaluate.api.comparing import sort_keywords
-from tsevaluate.api.reproducing import DATA, MARKETS
+from tsevaluate.api.reproducing import MARKETS
+from tsevaluate.api.settings import DATA
 from tsevaluate.batches.cache import digest
 from tsevaluate.batches.contents import outcomes_of
 from tsevaluate.batches.folders import (

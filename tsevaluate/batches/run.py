@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, Unpack
 
 import msgspec
 
@@ -20,9 +20,11 @@ from tsevaluate.batches.succession import Succession, retired
 from tsevaluate.batches.updating import publish, updating
 from tsevaluate.errors import InputError
 from tsevaluate.io.writing import PathLike
+from tsevaluate.keywords import BatchKeywords
 from tsevaluate.parallel.jobs import check_n_jobs, in_processes
 from tsevaluate.report.batch_lines import Line, OtherEntry, champions, recommendations
 from tsevaluate.report.index import index_page, index_text
+from tsevaluate.spelling import with_keywords
 from tsevaluate.stats.inputs import check_choice
 
 T = TypeVar("T")
@@ -92,13 +94,41 @@ class _Judged:
 
 
 def batch(
-    source: PathLike, output: PathLike, *, formats: Sequence[str] = ("html",), n_jobs: int = -1, **options: Any
+    source: PathLike,
+    output: PathLike,
+    *,
+    incumbent: str | None = None,
+    policy: PathLike | Mapping[str, Any] | None = None,
+    formats: Sequence[str] = ("html",),
+    n_jobs: int = -1,
+    **keywords: Unpack[BatchKeywords],
 ) -> Batch:
     """Judge every version in a folder or a manifest, and write the results and `index.html` under `output`.
 
-    A JSON record is always written, and a report in each of `formats`. `options` are `compare`'s. A bad file fails
-    alone: see `failures`. `output` carries on from its last run. docs/batch.md describes folders and manifests.
+    Parameters
+    ----------
+    source : path
+        A folder of forecast versions, or a TOML manifest that lists them. docs/batch.md describes both.
+    output : path
+        The folder for records and reports. A run carries on from the last one into the same folder.
+    incumbent : str, optional
+        The version in use. By default the first, which later runs remember.
+    policy : path or mapping, optional
+        For every dataset, in place of a `policy.toml` in the folders.
+    formats : sequence of str
+        The reports to write beside each JSON record: "html", "md", "xlsx" or "csv", or "json" for none.
+    n_jobs : int
+        Processes to use; -1 for all cores.
+    **keywords
+        Those of `compare`, for every dataset.
 
+    Returns
+    -------
+    Batch
+        A line for each version, and each dataset's champion. A bad file fails alone: see `failures`.
+
+    Examples
+    --------
     >>> import tempfile, tsevaluate as tse
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     (units := Path(folder, "units")).mkdir()
@@ -107,7 +137,11 @@ def batch(
     {'units/sales': 'v2'}
     """
     source, output, n_jobs = Path(source), Path(output), check_n_jobs(n_jobs)
-    formats = [check_choice("report format", ending, FORMATS) for ending in as_list(formats)]
+    options: dict[str, Any] = {
+        key: value for key, value in {"incumbent": incumbent, "policy": policy}.items() if value is not None
+    }
+    options |= keywords
+    endings = [check_choice("report format", ending, FORMATS) for ending in as_list(formats)]
     if os.path.isfile(output):
         raise InputError(f"{output} is a file. Name a folder for the output.")
     _refuse_inputs_in(output, [source])
@@ -120,7 +154,7 @@ def batch(
         earlier = _read_index(output / "index.json")
         run = 1 + max((max(line.arrived, line.decided) for line in earlier), default=0)
         command = _command(source, output, options)
-        job = partial(_judge, output=output, formats=formats, earlier=earlier, run=run, command=command)
+        job = partial(_judge, output=output, formats=endings, earlier=earlier, run=run, command=command)
         named = {dataset.name for dataset in datasets}
         gone = dict.fromkeys(line.dataset for line in earlier if line.dataset not in named)
         judged = _each(job, [*datasets, *map(Dataset, gone)], n_jobs if size > _WORTH_A_PROCESS else 1)
@@ -137,7 +171,9 @@ def batch(
         draw = partial(_draw, drafts=drafts, output=output)
         _each(draw, reports, n_jobs if len(reports) >= _REPORTS_WORTH_A_PROCESS else 1)
         publish(drafts, output, [name for name, content in changes.items() if content is None])
-    return result
+    return replace(
+        result, lines=[replace(line, error=line.error and with_keywords(line.error)) for line in result.lines]
+    )
 
 
 def _refuse_inputs_in(output: Path, inputs: Sequence[Path]) -> None:

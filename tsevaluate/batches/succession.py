@@ -10,6 +10,7 @@ from tsevaluate.batches.judging import Judge
 from tsevaluate.errors import InputError, listing, unknown
 from tsevaluate.io.version_order import alphabetical, in_order, is_guessed, is_numbered
 from tsevaluate.report.batch_lines import Line
+from tsevaluate.spelling import with_flags
 
 _GUESSED = (
     'Its name may not mean that it came after "{first}". Name the version in use with --incumbent, or list the '
@@ -212,7 +213,7 @@ class Succession:
             out_of_date=earlier.link is not None,
             unchanged=False,
             removed=False,
-            error=f"tsevaluate crashed: {error!r}" if crashed else str(error) if error else None,
+            error=_cause(error) if error else None,
             crashed=crashed,
         )
 
@@ -233,6 +234,11 @@ class Succession:
             return line.alone or line is last or line.decided >= max(latest, 1)
 
         return [replace(line, new=is_new(line)) for line in lines]
+
+
+def _cause(error: Exception) -> str:
+    """The index names flags, as every report does."""
+    return with_flags(error.as_written) if isinstance(error, InputError) else f"tsevaluate crashed: {error!r}"
 
 
 def retired(line: Line) -> Line:
