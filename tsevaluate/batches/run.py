@@ -93,7 +93,7 @@ class _Judged:
     reports: list[_Report]  # that have yet to be written
 
 
-def batch(
+def batch(  # type: ignore[misc]  # the policy's key `source` can be set only in a policy here
     source: PathLike,
     output: PathLike,
     *,
