@@ -51,6 +51,6 @@ def test_garch_is_archs_own_and_is_scored_on_squared_returns(data):
 def test_a_users_model_beside_garch_must_be_declared_a_forecast_of_variance():
     returns, splits = np.random.default_rng(0).normal(size=80), tse.RollingOrigin(1, n_origins=2)
     models = {"garch": "garch", "mine": lambda y, h, past: np.full(h, past["returns"].var())}
-    with pytest.raises(tse.InputError, match="target=.variance"):
+    with pytest.raises(tse.InputError, match=r"target=.variance"):
         tse.backtest(returns, models, splits)
     assert tse.backtest(returns, models, splits, target="variance").models["mine"][-1] == returns[:-1].var()
