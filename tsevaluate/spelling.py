@@ -112,10 +112,10 @@ def with_flags(message: str, arguments: Iterable[str] = ()) -> str:
     given = {FORMS[flag].keyword for flag in (argument.partition("=")[0] for argument in arguments) if flag in FORMS}
     for keyword in given:
         # One word, such as "season" or "window", is ordinary English unless the message is about it.
-        bare = rf"{_NOT_IN_A_PATH}{keyword}(?![\w/\\=-]|\.\w)"
+        bare = rf"{_NOT_IN_A_PATH}(?P<keyword>{keyword})(?![\w/\\=-]|\.\w)"
         if "_" not in keyword:
-            bare = rf"^{keyword}(?=: | must | is )"
-        message = re.sub(rf"{_AS_WRITTEN}|(?P<keyword>{bare})", _flag_alone, message)
+            bare = rf"^(?P<keyword>{keyword})(?:\[\d+\])?(?=: | must | is )"
+        message = re.sub(rf"{_AS_WRITTEN}|{bare}", _flag_alone, message)
     return message
 
 

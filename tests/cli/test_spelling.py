@@ -131,7 +131,7 @@ def test_an_error_keeps_both_spellings_on_its_way_from_a_worker():
 @pytest.mark.parametrize(
     ("flags", "keywords"),
     [
-        ("Add --column 'actual=Sales (EUR)'.".replace("'", '"'), 'Add columns={"actual": "Sales (EUR)"}.'),
+        ('Add --column "actual=Sales (EUR)".', 'Add columns={"actual": "Sales (EUR)"}.'),
         ("(see --column actual=Sales(EUR))", '(see columns={"actual": "Sales(EUR)"})'),
         ("Add --column series=a --column series=b, or not.", 'Add columns={"series": ["a", "b"]}, or not.'),
         ("Give --tags a JSON file.", "Give tags= a JSON file."),

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from tsevaluate.api.loading import as_backtested, as_forecasts, is_pandas, join_options, read_options
+from tsevaluate.api.settings import OF_COMPARE, OF_LOAD
 from tsevaluate.backtesting import saved
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.errors import InputError
@@ -38,6 +39,10 @@ def opened(
     **hints: Sequence[str],
 ) -> Iterator[Forecasts | Partitions]:
     """`needs_all_rows` names work that cannot be done series by series. It is asked before any row is read too."""
+    if of_trading := [OF_COMPARE[key].name for key in loading if key in OF_COMPARE and key not in OF_LOAD]:
+        raise InputError(
+            f"{of_trading[0]} is for trading signals, and no market was given. Add --prices, or leave it out."
+        )
     files = [] if isinstance(source, Forecasts) else files_in([source, loading.get("history")])
     cells = sum(rows * columns for rows, columns in in_threads(parquet_shape, files))
     if cells > (MEMORY_CELLS if cluster is None else 0):

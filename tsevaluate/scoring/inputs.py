@@ -133,7 +133,7 @@ class ScoringInputs(ABC):
         Safety stock on a mean covers the spread of its errors. It leaves the bias, which is the model's to answer for.
         """
         means = self.settings.forecasts_are == "means"
-        if model in self.baselines and not means and not self.settings.lead_time:
+        if model in self.baselines and not (means or self.settings.lead_time or self.settings.total_by):
             return baseline_margins(self.known, self.baselines[model], levels)
         cautious, forecast = bool(self.settings.service_level), self.column("forecast", model)
         return table_margins(self.table, forecast, levels, cautious=cautious, keep_bias=means and as_safety_stock)

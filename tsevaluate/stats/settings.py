@@ -1,3 +1,0 @@
-"""Moved to intervals.py."""
-
-from tsevaluate.stats.intervals import checked_settings as checked_settings

@@ -1,3 +1,0 @@
-"""Moved to reference.py."""
-
-from tsevaluate.stats.reference import wilson as wilson
