@@ -14,7 +14,7 @@ import tsevaluate as tse
 from benchmarks.calibration.command import main
 from benchmarks.publish import table
 from tsevaluate.decision.decide import make_estimator
-from tsevaluate.decision.judging.gate import rule
+from tsevaluate.decision.judging.gate import apply_gate
 from tsevaluate.decision.rules.reading import read_policy
 from tsevaluate.domains.events.task import event_task
 
@@ -53,7 +53,7 @@ def _outcome(actual: np.ndarray, old: np.ndarray, new: np.ndarray, **keys: objec
     forecasts = replace(_blank(len(actual)), actual=actual, models={"old": old, "new": new})
     policy = read_policy(incumbent="old", **keys)
     subject = event_task(forecasts, policy, {})
-    return rule(make_estimator(subject, policy)[0], subject, {}).focus
+    return apply_gate(make_estimator(subject, policy)[0], subject, {}).focus
 
 
 def probabilities(world: World, gain: float, keys: dict, rng: np.random.Generator) -> bool:

@@ -13,7 +13,7 @@ from benchmarks.calibration.command import main
 from benchmarks.publish import table
 from tsevaluate.api.comparing import task_of
 from tsevaluate.decision.decide import make_estimator
-from tsevaluate.decision.judging.gate import rule
+from tsevaluate.decision.judging.gate import apply_gate
 from tsevaluate.decision.rules.reading import read_policy
 from tsevaluate.stats.influence import sharpe_ratio
 
@@ -77,7 +77,7 @@ def promoted(cell: Cell, h: int, skill: float, seed: int) -> tuple[bool, bool]:
         estimator, net = make_estimator(subject, policy)[0], subject.parts.head.table.models
         # None is accepted without clearing the incumbent, and most runs can stop there.
         leads = estimator.estimates(estimator.plan.objective, estimator.plan.candidates, "0")
-        gate_result = rule(estimator, subject, {}) if any(found.low > 0 for found in leads.values()) else None
+        gate_result = apply_gate(estimator, subject, {}) if any(found.low > 0 for found in leads.values()) else None
     best = max(leads, key=lambda name: leads[name].estimate)
     gap = sharpe_ratio(net[best][:, None]) - sharpe_ratio(net["0"][:, None])
     plain = gap.estimate[0] > 1.96 * gap.influence.std() / math.sqrt(len(gap.influence))
