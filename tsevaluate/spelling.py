@@ -21,7 +21,7 @@ _AS_WRITTEN = "|".join(
         r"(?<!\w)'[^'\n]*'(?!\w)",
         r"`[^`\n]*`",
         r"\btsevaluate (?:compare|score|backtest|batch|inspect|verify|policy|demo) .*?(?=\. [A-Z]|\n|$)",
-        r"""^(?!--)(?:(?!\. )[^"\n:,])*?\.[a-z]{2,7}(?=[,:]| has | is | cannot )""",  # the file that a message is about
+        r"""^(?!--)(?:(?!\. )[^"\n:,])*?\.[a-z]{2,7}(?=[,:]| (?:has|holds|is|cannot) )""",  # the file at the start
     ]
 )
 _NOT_IN_A_PATH = r"(?<![\w./\\=-])"
