@@ -105,7 +105,9 @@ class Judge:
             self._check_lock_as_written(record)
             doubts = {check.doubt: check.finding for check in record.outcomes[0].checks}
             if "look-ahead" in doubts:
-                raise InputError(f"Not judged: {path} {doubts['look-ahead']}.")
+                raise InputError(
+                    f"Not judged: {path} {doubts['look-ahead']}. A batch takes it for real only with --trusted NAME."
+                )
             if "skipped rows" in doubts and record.verdict == "inconclusive" and not may_skip_rows:
                 raise InputError(
                     f'Not judged: {path} {doubts["skipped rows"]}, beside "{champion}". Check that it '
