@@ -83,3 +83,15 @@ def test_a_range_that_holds_far_less_than_it_claims_is_a_risk():
     table = with_quantiles([0.1, 0.5, 0.9])
     risks = {model: " ".join(tse.compare(table, None, model).record.risks) for model in ("v1", "v2")}
     assert "The 80% range of v1 held 3" in risks["v1"] and "range" not in risks["v2"]
+
+
+def test_a_guess_at_the_horizon_does_not_reject_an_hourly_forecast():
+    rng, hours = np.random.default_rng(0), 24 * 60
+    actual = 500 + rng.normal(size=hours).cumsum()
+    start = datetime.datetime(2024, 1, 1)
+    time = pl.datetime_range(start, start + datetime.timedelta(hours=hours - 1), "1h", eager=True)
+    columns = {"v1": actual + rng.normal(0, 3, hours), "v2": actual + rng.normal(0, 2, hours)}
+    table = pl.DataFrame({"time": time, "actual": actual, **columns})
+    guessed = tse.compare(table, "v1")
+    assert (guessed.verdict, guessed.recommended) == ("inconclusive", "v2") and "--horizon" in guessed.reason
+    assert [tse.compare(table, "v1", h=h).verdict for h in (1, 24)] == ["reject", "accept"]

@@ -25,7 +25,6 @@ class ScoringContext(ScoringInputs):
     """The inputs, with each derived column kept once it is made. A copy by `replace` starts with none kept."""
 
     supplied: Mapping[ColumnKey, Any] = field(default_factory=dict)  # columns that are given, and so not derived
-    made: Any = None
 
     def column(self, name: str | float, model: str) -> Any:
         if (name, model) in self._columns:
@@ -42,7 +41,7 @@ class ScoringContext(ScoringInputs):
 
     @cached_property
     def _columns(self) -> dict[ColumnKey, Any]:
-        return dict(self.made or self.supplied)
+        return dict(self.supplied)
 
     def _quantiles(self, level: float, model: str) -> Mapping[float, np.ndarray]:
         """All of a model's, once one is asked for. A baseline's come from its earlier errors."""

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import least, pick
+from tsevaluate.data.codes import least
 from tsevaluate.decision.diagnostics.drivers import Contender, contenders, largest_drivers, worth_of_term
 from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.grouped_sums import GroupedSums
@@ -143,7 +143,7 @@ def _segments(column: str, labels: pl.Series, found: Estimate, alpha: float) -> 
     worse = adjusted < alpha
     few = np.union1d(*(least(np.where(some, found.estimate, np.nan), MOST_SLICES) for some in (worse, True)))
     few = few if len(few) >= MOST_SLICES else np.arange(len(labels))
-    names = pick(labels, few).rank("ordinal").fill_null(0).to_numpy()
+    names = labels.gather(few).rank("ordinal").fill_null(0).to_numpy()
     order = few[np.lexsort([names, found.estimate[few], ~worse[few]])[:MOST_SLICES]]
     slices = _slices(labels, replace(found, pvalue=adjusted), order)
     return Segments(column=column, tested=len(labels), worse=int(worse.sum()), slices=slices)

@@ -34,8 +34,8 @@ def risks(
         yield f"Each {plan.unit} counts as independent evidence. Shared shocks would make the interval too narrow."
     elif test and test.n > 1 and test.few_origins:
         yield (
-            f"There are few origins ({test.origins:,}), so the interval assumes that windows which do not overlap are "
-            "independent."
+            f"There are few origins ({test.origins:,}), so a spell that outlasts them would look like a lasting "
+            "difference."
         )
     if rows.censored:
         yield (

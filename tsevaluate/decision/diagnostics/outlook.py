@@ -7,8 +7,8 @@ import numpy as np
 from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.inference import Estimate
 from tsevaluate.decision.judging.criteria import bar, is_relative
+from tsevaluate.decision.judging.task import EvaluationTask
 from tsevaluate.decision.planning.plan import Plan
-from tsevaluate.decision.planning.task import EvaluationTask
 from tsevaluate.decision.results.record import Outlook
 from tsevaluate.decision.results.wording import gap, known, percent, plural
 from tsevaluate.stats.fitted import LONG_RECORD

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import pick
 from tsevaluate.decision.estimates.exclusions import Censored, Exclusion, Lacks, Outside
 from tsevaluate.decision.estimates.grouped_sums import GroupedSums, SumsSubset
 from tsevaluate.decision.estimates.inference import ROUNDING, Estimate, Inference, unit_weights
@@ -141,7 +140,7 @@ class Estimator:
         subsets = self.grouped_by[each].subsets(self._exclusions([model, reference], criterion, each))
         results = [self.test(subset, metric, [model], [reference] if reference else [], among) for subset in subsets]
         positions = np.concatenate([np.empty(0, np.int64), *(subset.segments for subset in subsets)])
-        return pick(self.grouped_by[each].segments[0], positions), Estimate.joined(results)
+        return self.grouped_by[each].segments[0].gather(positions), Estimate.joined(results)
 
     def loss_series(self, subset: SumsSubset) -> tuple[dict[str, np.ndarray], int]:
         """For each model, a series whose mean is its pooled loss, with uneven origins merged; and their overlap."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import dense, factorize, group, in_order, pick, split_by
+from tsevaluate.data.codes import dense, factorize, group, in_order, split_by
 from tsevaluate.data.run_length import Runs
 from tsevaluate.decision.estimates.exclusions import Exclusion
 from tsevaluate.decision.planning.plan import Plan
@@ -73,7 +73,7 @@ class GroupedSums:
         # A cell is one unit of one segment. `cell` says which each group belongs to.
         cells, cell = dense(segment * len(units) + unit)
         if len(segments) == 1 and not self.apart:
-            return [SumsSubset(self.sums, groups, cell, pick(units, cells), np.zeros(1, np.int64))]
+            return [SumsSubset(self.sums, groups, cell(units, cells), np.zeros(1, np.int64))]
         every_segment_has_every_unit = len(cells) == len(units) * len(segments)
         if every_segment_has_every_unit and not (self.apart and np.ptp(rows)):
             weights = np.ones(len(units)) if self.apart else None
@@ -108,7 +108,7 @@ class GroupedSums:
         subsets = []
         for example, own, part in zip(examples, members, groups_by_pattern, strict=True):
             span = slice(segments.firsts[example], segments.firsts[example] + segments.lengths[example])
-            own_units, own_segments = pick(units, unit_of_cell[span]), segment_of_cell[segments.firsts[own]]
+            own_units, own_segments = units.gather(unit_of_cell[span]), segment_of_cell[segments.firsts[own]]
             own_weights = None if weights is None else weights[span]
             subsets.append(SumsSubset(self.sums, groups[part], slot[part], own_units, own_segments, own_weights))
         return subsets

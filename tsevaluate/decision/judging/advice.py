@@ -9,7 +9,6 @@ from tsevaluate.decision.judging.criteria import Phrases, against
 from tsevaluate.decision.judging.ranking import rows_of
 from tsevaluate.decision.judging.recent_break import recent_break
 from tsevaluate.decision.judging.task import EvaluationTask, GateResult
-from tsevaluate.decision.results.wording import plural
 
 
 @dataclass(frozen=True)
@@ -38,9 +37,8 @@ def advise(estimator: Estimator, task: EvaluationTask, gate_result: GateResult, 
     finding = Phrases(plan.objective, plan.policy.alpha).difference(better[best], incumbent)
     subject_of_sentence = f"The {best} baseline" if best in plan.baselines else best
     sentence, table = f"{subject_of_sentence} {finding}.", task.parts.head.table
-    if best in plan.baselines and task.has_series and not table.stated_origins:
-        steps = plural(plan.coverage.horizons[1], "step")
-        sentence += f" That holds if the forecasts were made {steps} ({table.calendar.name}) ahead: see --horizon."
+    if best in plan.baselines and table.horizon_assumed:
+        sentence += f" That holds if the forecasts were made one step ({table.calendar.name}) ahead: see --horizon."
     return Advice(best, f"Switch from {incumbent} to {best}", sentence)
 
 
@@ -59,7 +57,8 @@ def _better_candidates(gate_result: GateResult, incumbent: str) -> dict[str, Est
 def _better_baselines(estimator: Estimator, task: EvaluationTask, incumbent: str, facts: Facts) -> dict[str, Estimate]:
     """Those that clear the bar and the constraints as a candidate must, allowing for the number of both."""
     plan = estimator.plan
-    ahead = [name for name in plan.baselines if estimator.improvement(name, incumbent) > 0]
+    fair = [name for name in plan.baselines if name not in plan.doubtful_baselines]
+    ahead = [name for name in fair if estimator.improvement(name, incumbent) > 0]
     ahead = [name for name in ahead if 2 * rows_of(estimator, name) >= rows_of(estimator, incumbent)]
     if not ahead:
         return {}

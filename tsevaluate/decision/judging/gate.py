@@ -101,6 +101,8 @@ def _checks(
                 own.append(against(objective, phrases, estimates[candidate], reference, kind))
             elif estimates[candidate].rows:
                 own.append(_beats_baseline(phrases, estimates[candidate], reference, reference in task.stocked))
+            if reference in plan.doubtful_baselines and reference != plan.incumbent and estimates[candidate].rows:
+                own[-1] = _if_made_a_step_ahead(own[-1])
         own += [*missing_evidence(estimator, candidate, bool(found)), *further.get(candidate, ())]
         own += look_ahead_checks(plan, candidate)
         for reference, estimates in found.items():
@@ -132,6 +134,14 @@ def _beats_baseline(phrases: Phrases, found: Estimate, baseline: str, stocked: b
     finding = phrases.difference(found, f"{baseline} plus safety stock" if with_stock else baseline)
     why = "The estimate must beat each naive baseline. Being significantly worse than one rejects."
     return measured(name, "baseline", status, finding, phrases.metric, found, 0.0, why)
+
+
+def _if_made_a_step_ahead(check: Check) -> Check:
+    """A guess at the horizon rejects nothing."""
+    if check.status == "pass":
+        return check
+    finding = f"{check.finding}, if the forecasts were made one step ahead: say how far ahead with --horizon"
+    return replace(check, status="unsure", finding=finding)
 
 
 def _with_and_without(checks: list[Check], uncensored: list[Check]) -> list[Check]:

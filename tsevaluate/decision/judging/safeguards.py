@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.planning.plan import Plan
-from tsevaluate.decision.results.record import Check
+from tsevaluate.decision.results.record import Check, Status
 from tsevaluate.decision.results.wording import percent
 
 
@@ -27,11 +27,16 @@ def missing_evidence(estimator: Estimator, candidate: str, any_reference: bool) 
 
 
 def look_ahead_checks(plan: Plan, candidate: str) -> list[Check]:
-    """Naming a candidate says that it is real."""
-    if candidate not in plan.look_ahead or plan.policy.candidates:
+    """Naming a candidate says that it is real. The check then passes, and still says what was seen."""
+    if candidate not in plan.look_ahead:
         return []
-    finding = f"{plan.look_ahead[candidate]}, which suggests look-ahead: if it is real, name it as a candidate"
-    return [Check(name="is not look-ahead", kind="evidence", status="unsure", finding=finding, doubt="look-ahead")]
+    status: Status = "pass" if plan.policy.candidates else "unsure"
+    finding = f"{plan.look_ahead[candidate]}, which suggests look-ahead"
+    if not plan.policy.candidates:
+        finding += ": if it is real, name it as a candidate"
+    why = "It was named as a candidate, so it is taken as real." if plan.policy.candidates else ""
+    name = "is not look-ahead"
+    return [Check(name=name, kind="evidence", status=status, finding=finding, derivation=why, doubt="look-ahead")]
 
 
 def worse_where_unscored(estimator: Estimator, candidate: str) -> str:

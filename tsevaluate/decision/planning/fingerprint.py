@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.codes import text_hashes
-from tsevaluate.data.run_length import Fold, runs_of
+from tsevaluate.data.run_length import Encoding, runs_of
 from tsevaluate.scoring.context import ScoringContext
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
@@ -39,13 +39,13 @@ def data_fingerprint(context: ScoringContext) -> int:
     return total % 2**64
 
 
-def _row_sum(salt: int, runs: Fold, keys: list[np.ndarray], columns: list[np.ndarray]) -> int:
+def _row_sum(salt: int, runs: Encoding, keys: list[np.ndarray], columns: list[np.ndarray]) -> int:
     """`keys` have a value for each of `runs`, and `columns` one for each row."""
     heads, total = _mixed(np.full(len(keys[0]), salt, np.uint64), keys), 0
     for start in range(0, runs.rows, _CHUNK):
         span = slice(start, min(start + _CHUNK, runs.rows))
-        fold, own = runs.within(span)
-        state = _mixed(fold.spread(heads[own]), [column[span] for column in columns])
+        encoding, own = runs.within(span)
+        state = _mixed(encoding.spread(heads[own]), [column[span] for column in columns])
         state ^= state >> np.uint64(29)
         total += int(state.sum())
     return total

@@ -40,6 +40,7 @@ class Plan:
     period: Span
     settled: Span
     has_series: bool
+    doubtful_baselines: tuple[str, ...]  # those that may have seen more than the models did
     skipped: Mapping[str, Skipped]  # the candidates that skip too much
     unit: str | None  # the column of independent units; None for origins
     one_draw: bool
@@ -122,6 +123,7 @@ def make_plan(task: TaskInputs, policy: Policy, as_of: When | None) -> Plan:
     # Competitions number each series' times from its own start, so their origins differ but are not later or earlier.
     own_clocks = calendar.unit == "integer" and found.windows == found.series > 1 and found.horizons[1] > 1
     unit = "series" if policy.independent_series else policy.group or task.unit
+    unclear_horizon = head.table.horizon_assumed and calendar.weekly_season is not None
     unscored = unscored_error(objective) if objective.defined_where else None
     return Plan(
         policy=policy,
@@ -145,6 +147,8 @@ def make_plan(task: TaskInputs, policy: Policy, as_of: When | None) -> Plan:
         period=period,
         settled=settled,
         has_series=task.has_series,
+        # Hourly forecasts are seldom made an hour ahead, and the last value is hard to beat only if they were.
+        doubtful_baselines=tuple(name for name, rule in head.baselines.items() if rule == "naive" and unclear_horizon),
         skipped={} if task.skips_allowed else skipped(task, found, span, incumbent, reads),
         look_ahead=too_good,
         unit=unit,

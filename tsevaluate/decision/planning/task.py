@@ -1,3 +1,0 @@
-from tsevaluate.decision.judging.task import EvaluationTask
-
-__all__ = ["EvaluationTask"]
