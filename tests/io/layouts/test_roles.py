@@ -191,7 +191,7 @@ def test_a_table_of_prices_comes_back_typed(write):
 def test_a_pandas_time_index_is_the_time_and_row_numbers_are_not():
     values = {"actual": [1.0, 2], "v1": [2.0, 3]}
     assert tse.load(pd.DataFrame(values, pd.date_range("2024-01-31", periods=2, freq="ME"))).calendar.name == "month"
-    with pytest.raises(tse.InputError, match="columns=..time"):
+    with pytest.raises(tse.InputError, match=r"columns=..time"):
         tse.load(pd.DataFrame({"actual": [1.5, 2], "v1": [2.0, 3]}, [7, 3]))
 
 
@@ -229,7 +229,7 @@ def test_a_switch_is_no_model_beside_decimal_commas(write):
 
 
 def test_trading_volume_is_not_the_actual_of_prices(write):
-    with pytest.raises(tse.InputError, match="columns=..actual.: .NAME"):
+    with pytest.raises(tse.InputError, match=r"columns=..actual.: .NAME"):
         tse.load(write("Date,Open,Close,Volume\n2024-01-02,1,2,900\n"))
 
 

@@ -14,10 +14,8 @@ from tsevaluate.io.layouts.names import plain
 from tsevaluate.io.layouts.roles import ask, flag
 from tsevaluate.io.layouts.tools.by_series import stack_if_by_series, stack_series
 
-_FAR_FROM_ACTUALS = 5  # times the size of the actuals, or that part of it
-_RELATED = 0.5  # a correlation
 _MATERIAL = 0.1  # a change in the log ratio of two forecasts' errors
-_FAR = 3  # times the size of the actuals, or that part of it
+_OFF = 3  # times the size of the actuals, or that part of it
 
 
 def find_actuals_and_models(assignments: list[RoleAssignment]) -> list[RoleAssignment]:
@@ -166,7 +164,7 @@ def named_actuals(assignment: RoleAssignment) -> str | None:
     fullest = max(said, key=lambda column: len(likeness.filled(values[column])[0]))
     if not all(likeness.is_part_of(values[column], values[fullest]) for column in outcomes):
         return None
-    if any(likeness.is_off_level(values[column], values[fullest], _FAR_FROM_ACTUALS) for column in forecasts):
+    if any(likeness.is_off_level(values[column], values[fullest], likeness.FAR) for column in forecasts):
         return None
     return fullest if names.says_outcome(fullest) or not names.says_forecast(fullest) else None
 
@@ -190,7 +188,7 @@ def check_actuals(assignment: RoleAssignment) -> None:
         if np.array_equal(values, excerpt.actual, equal_nan=True):
             continue
         taken_fits, rival_fits = (
-            not any(likeness.is_off_level(excerpt.values[own], actual, _FAR) for own in forecasts)
+            not any(likeness.is_off_level(excerpt.values[own], actual, _OFF) for own in forecasts)
             for actual in (excerpt.actual, values)
         )
         if rival_fits and (plain(column) == "target" or not taken_fits):
@@ -231,7 +229,7 @@ def _could_be_actuals(values: np.ndarray, forecasts: list[np.ndarray], excerpt: 
     if likeness.is_part_of(values, excerpt.actual) or likeness.is_shifted_actual(values, excerpt):
         return False
     return any(
-        likeness.correlation(own, values) > _RELATED and not likeness.is_off_level(own, values, _FAR)
+        likeness.correlation(own, values) > likeness.RELATED and not likeness.is_off_level(own, values, _OFF)
         for own in forecasts
     )
 

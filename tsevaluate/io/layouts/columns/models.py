@@ -6,11 +6,11 @@ import polars as pl
 from tsevaluate.errors import InputError, listing
 from tsevaluate.io.layouts import names
 from tsevaluate.io.layouts.assignment import RoleAssignment
+from tsevaluate.io.layouts.columns.likeness import FEWEST_ROWS
 from tsevaluate.io.layouts.names import plain
 from tsevaluate.io.layouts.tools.by_series import BY_SERIES
 
 _GLANCE = 500  # rows
-_FEWEST_ROWS = 8  # to judge a column by its values
 _HUGE = 1e150  # sums of smaller values are finite
 
 
@@ -93,7 +93,7 @@ def _likely_models(assignment: RoleAssignment) -> list[str]:
     table, models = assignment.table, assignment.plausible
     unnamed = [column for column in models if column not in assignment.known]
     settled = table.options.models_settled or (table.options.only_known_models and len(unnamed) < len(models))
-    if settled or not unnamed or not assignment.roles.has("actual") or len(table) < _FEWEST_ROWS:
+    if settled or not unnamed or not assignment.roles.has("actual") or len(table) < FEWEST_ROWS:
         return models
     actual, *glances = (_glance(assignment.values(column)) for column in [assignment.roles.one["actual"], *models])
     seen = dict(zip(models, glances, strict=True))

@@ -15,10 +15,9 @@ from tsevaluate.io.layouts.columns.excerpt import Excerpt, excerpt_of, is_fixed_
 from tsevaluate.io.layouts.columns.likeness import FEWEST_ROWS, correlation, is_closer, is_off_level, share_equal
 from tsevaluate.io.layouts.roles import ORIGIN_ROLES, flag
 
-_FAR = 5  # times the actuals' size, or that part of it
-_OFF = 2  # the same, for a column that does not move with them either
+_OFF = 2  # times the actuals' size, or that part of it, for a column that does not move with them
 _OTHER_UNITS = 1.5  # the same, for a multiple of a forecast
-_UNRELATED, _RELATED = 0.3, 0.5  # correlations with the actuals
+_UNRELATED = 0.3  # a correlation with the actuals
 _TOO_CLOSE = 0.1  # of the best plain model's error, and of the actuals' change from row to row
 _MOST_REFERENCES = 4  # forecasts whose errors a column might measure
 _ROWS_TO_SHOW_NOISE = 50
@@ -92,7 +91,7 @@ class _Screen:
             return Doubt.OPPOSITE
         if plain or self._holds_signals:
             return None
-        if is_off_level(values, self.actual, _FAR):
+        if is_off_level(values, self.actual, likeness.FAR):
             return Doubt.FAR
         if self._is_converted(column):
             return Doubt.CONVERTED
@@ -123,7 +122,8 @@ class _Screen:
     def tracks_the_actuals(self, column: str) -> bool:
         values = self.excerpt.values[column]
         return (
-            len(likeness.filled(values, self.actual)[0]) >= FEWEST_ROWS and correlation(values, self.actual) > _RELATED
+            len(likeness.filled(values, self.actual)[0]) >= FEWEST_ROWS
+            and correlation(values, self.actual) > likeness.RELATED
         )
 
     @cached_property
@@ -138,7 +138,7 @@ class _Screen:
         if any(map(self.tracks_the_actuals, self.references)):
             return False
         return bool(changes_sign) or any(
-            is_off_level(self.excerpt.values[own], self.actual, _FAR) for own in self.known
+            is_off_level(self.excerpt.values[own], self.actual, likeness.FAR) for own in self.known
         )
 
     @cached_property
@@ -168,7 +168,7 @@ class _Screen:
         """Of two columns that are a forecast and its error, whether `column` is the forecast."""
         if (column in self.plain) != (other in self.plain):
             named = column if column in self.plain else other
-            if not (names.says_error(named) or is_off_level(self.excerpt.values[named], self.actual, _FAR)):
+            if not (names.says_error(named) or is_off_level(self.excerpt.values[named], self.actual, likeness.FAR)):
                 return named == column
         return self.beats(column, [other])
 
@@ -212,7 +212,7 @@ class _Screen:
             likeness.is_function_of(values, actual)
             or likeness.is_smoothed_actual(values, actual)
             or likeness.is_best_in_hindsight(values, rivals, actual)
-        ) and not is_off_level(values, actual, _FAR)
+        ) and not is_off_level(values, actual, likeness.FAR)
 
     def _is_feature(self, column: str) -> bool:
         """Whether it does not move with the actuals and shows one more sign. Noise alone may be a bad model."""
