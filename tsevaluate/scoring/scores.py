@@ -121,8 +121,8 @@ def _score(
             )
             present = np.isin(np.arange(groups.size), positions[""].to_numpy())
         else:
-            present = _holding(groups, ~lacks & ~pending)
-        shared = lacks & groups.fold.spread(present.take(groups.codes))
+            present = groups.holding(~lacks & ~pending)
+        shared = lacks & groups.spread(present)
         left_out |= shared
         missing[model] = Gap(int(np.count_nonzero(lacks)), rows, table.first(lacks))
         costly |= {model} if shared.any() else set()
@@ -163,17 +163,12 @@ def _groups_forecast(
     groups, known, found = Groups.by(context.table, by), ~_not_scored(context, unwanted), {}
     for model in models:
         lacks = context.missing(model, [metric.reads for metric in metrics])
-        found[model] = _keys(groups).filter(_holding(groups, known if lacks is None else known & ~lacks))
+        found[model] = _keys(groups).filter(groups.holding(known if lacks is None else known & ~lacks))
     return found
 
 
 def _keys(groups: Groups) -> pl.DataFrame:
     return groups.keys if groups.keys.width else pl.DataFrame({"all": [True]})
-
-
-def _holding(groups: Groups, rows: np.ndarray) -> np.ndarray:
-    """The groups that hold any of these rows."""
-    return np.bincount(groups.codes, groups.fold.join(np.logical_or, rows), groups.size) > 0
 
 
 def _missing_note(model: str, gap: Gap, costly: bool, derived: bool) -> str:

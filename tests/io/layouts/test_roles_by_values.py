@@ -193,7 +193,7 @@ def test_periods_of_the_day_are_times(per_day):
 
 def test_settlement_periods_follow_the_clock_change():
     counts = [48, 50, 48]
-    dates = pd.date_range("2024-10-26", periods=3).repeat(counts)
+    dates = np.repeat(["2024-10-26", "2024-10-27", "2024-10-28"], counts)
     table = rising(date=dates, period=np.concatenate([np.arange(n) + 1 for n in counts]))
     with pytest.raises(tse.InputError, match="timezone"):
         tse.load(table)

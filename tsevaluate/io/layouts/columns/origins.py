@@ -110,11 +110,11 @@ def refuse_unused_origins(assignment: RoleAssignment) -> None:
     table, roles = assignment.table, assignment.roles
     if assignment.history or roles.has(*ORIGIN_ROLES):
         return
-    keys = [key for key in roles.many["series"] if not (assignment.is_stated(key) or names.is_id(key))]
+    keys = [key for key in roles.many["series"] if not names.is_id(key)]
     models = [
         column for column in assignment.models if not (assignment.is_named(column) or names.says_forecast(column))
     ]
-    columns = [column for column in [*roles.free, *keys, *models] if table.kind(column) != "empty"]
+    columns = [c for c in [*roles.free, *keys, *models] if table.kind(c) != "empty" and not assignment.is_stated(c)]
     rows = some_rows(assignment) if columns else np.arange(0)
     for column in columns:
         other_keys = [key for key in roles.many["series"] if key != column]
