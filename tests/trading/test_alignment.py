@@ -44,9 +44,9 @@ def test_forecasts_from_before_the_first_return_are_held(index, h, lag):
 
 
 def test_an_earlier_forecast_is_held_only_as_long_as_its_tranche():
-    weekly, returns = pd.Series(1.0, DAYS[[5, 10, 15]]), RETURNS[7:]
-    assert tse.simulate_trading(weekly, returns, h=3).positions[:4].tolist() == pytest.approx([1 / 3, 1 / 3, 0, 0])
-    assert tse.simulate_trading(weekly, returns).positions[:5].tolist() == [0, 0, 0, 0, 1]
+    irregular, returns = pd.Series(1.0, DAYS[[5, 10, 35]]), RETURNS[7:]
+    assert tse.simulate_trading(irregular, returns, h=3).positions[:4].tolist() == pytest.approx([1 / 3, 1 / 3, 0, 0])
+    assert tse.simulate_trading(irregular, returns).positions[:5].tolist() == [0, 0, 0, 0, 1]
     old = pd.concat([pd.Series(1.0, pd.to_datetime(["2020-01-01"])), FORECAST])
     assert tse.simulate_trading(old, RETURNS).positions.iloc[0] == 0
 
@@ -95,7 +95,7 @@ def test_an_early_forecast_pairs_with_a_polars_market_of_dates():
 
 def test_returns_in_percent_are_taken_when_the_caller_says_so():
     percent = 100 * RETURNS
-    with pytest.raises(tse.InputError, match='returns_in="percent"'):
+    with pytest.raises(tse.InputError, match=r"returns.in.{1,2}percent"):
         tse.performance(returns=percent)
     total = tse.performance(returns=percent, returns_in="percent")["total_return"]
     assert total == pytest.approx((1 + RETURNS).prod() - 1)

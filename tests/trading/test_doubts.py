@@ -82,3 +82,14 @@ def test_numbered_rows_are_sorted_by_a_named_index_and_otherwise_refused():
         tse.diebold_mariano(shuffled, 0 * shuffled + 0.005, 3)
     named = shuffled.rename_axis("week")
     assert tse.diebold_mariano(named, 0 * named, 3).statistic == tse.diebold_mariano(errors, 0 * errors, 3).statistic
+
+
+@pytest.mark.parametrize("options", [{}, {"h": 5}, {"rule": "long_only"}])
+def test_a_faint_leak_in_many_assets_is_called_out_and_a_broad_weak_signal_is_not(options):
+    def verdict(assets, correlation):
+        returns, noise, old = np.random.default_rng(1).normal(0, 0.02, (3, 750, assets))
+        signals = {"old": old, "new": correlation * np.roll(returns, -1, axis=0) + noise}
+        return traded(signals, prices=None, returns=returns, periods_per_year=252, **options)
+
+    assert "look-ahead" in verdict(10, 0.25).reason
+    assert verdict(200, 0.05).verdict == "accept"

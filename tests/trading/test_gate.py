@@ -151,7 +151,7 @@ def test_a_table_is_traded_only_if_it_says_what_its_dates_and_actuals_are():
     with pytest.raises(tse.InputError, match="compare_signals"):
         tse.score(table, "sharpe")
     table = table.assign(origin=DAYS[:-1])
-    with pytest.raises(tse.InputError, match="actuals_are"):
+    with pytest.raises(tse.InputError, match=r"actuals.are"):
         tse.compare(table, metric="sharpe")
     expected = judge({name: own["a"] for name, own in SIGNALS.items()}, prices=PRICES["a"]).record.scores["new"]
     for source, market in ((table, {"prices": None, "actuals_are": "returns"}), (table, {}), (tse.load(table), {})):
@@ -166,7 +166,7 @@ def test_a_table_is_traded_only_if_it_says_what_its_dates_and_actuals_are():
         ({"incumbent": "odl"}, 'Did you mean "old"'),
         ({"incumbent": None, "policy": "three-step"}, "name an incumbent"),
         ({"shortage_cost": 4}, "no meaning"),
-        ({"prices": None}, "prices="),
+        ({"prices": None}, "one of (--)?prices"),
         ({"prices": PRICES[["a", "b"]]}, 'no asset "c"'),
     ],
 )

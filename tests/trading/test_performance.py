@@ -16,7 +16,7 @@ def test_the_risk_free_rate_is_by_the_year_and_needs_one():
     returns = [0.02, -0.01, 0.03, 0]
     found = tse.performance(returns=pd.Series(returns, MONTH_ENDS[:4]), risk_free_per_year=0.06)
     assert found["sharpe"] == pytest.approx(0.974, abs=5e-4)
-    with pytest.raises(tse.InputError, match="periods_per_year"):
+    with pytest.raises(tse.InputError, match=r"periods.per.year"):
         tse.performance(returns=returns, risk_free_per_year=0.06)
     unknown = tse.performance(returns=returns)
     assert unknown["sharpe"] == pytest.approx(0.01 / np.std(returns, ddof=1))

@@ -47,7 +47,9 @@ def wanted_by_loop(rule, forecast, returns, t, a, h, cost, borrow):
         return max(-1, min(1, f / (2 * sum(sizes) / len(sizes))))
     if rule == "volatility_target":
         past = returns[max(0, t - 4) : t + 1, a]
-        return 0 if len(past) < 5 or np.isnan(past).any() else sign(f) * min(1, 0.1 / past.std(ddof=1) / 252**0.5)
+        if len(past) < 5 or np.isnan(past).any():
+            return 0
+        return sign(f) * min(1, 0.1 / past.std(ddof=1) / 252**0.5)
     if rule == "long_short":
         priced = ~np.isnan(returns[t : t + 2]).all(axis=0)  # a first return implies a price before it
         open_ = [b for b in np.flatnonzero(priced) if not math.isnan(forecast[t, b])]
@@ -68,11 +70,19 @@ def test_each_rule_earns_what_a_plain_loop_does(settings, h, lag):
         for a in np.flatnonzero(live):
             made = [t - 1 - lag - k for k in range(h) if t - 1 - lag - k >= 0]
             now[a] = sum(wanted_by_loop(rule, forecast, returns, s, a, h, cost, borrow) for s in made) / h
-        now /= (
-            1 if rule in ("long_short", "positions") else np.sum(~np.isnan(returns[max(0, t - 1) : t + 1]).all(axis=0))
-        )
-        net.append(now[live] @ returns[t, live] - cost * np.abs(now - before).sum() + borrow * now[now < 0].sum())
-        held.append(before := now)
+        if rule == "volatility_target" and t - lag >= 5:
+            ended = [a for a in np.flatnonzero(~live) if a == 1]  # not yet known when the decision was made
+            planned = now.copy()
+            for a in ended:
+                planned[a] = sum(wanted_by_loop(rule, forecast, returns, s, a, h, cost, borrow) for s in made) / h
+            volatility = np.std(np.nan_to_num(returns[t - lag - 5 : t - lag]) @ planned, ddof=1) * 252**0.5
+            now *= min(0.1 / volatility, 4 / np.abs(planned).sum()) if planned.any() else 0
+        elif rule not in ("long_short", "positions") and not callable(rule):
+            now /= np.sum(~np.isnan(returns[max(0, t - 1) : t + 1]).all(axis=0))
+        earned = np.nan_to_num(returns[t])
+        net.append(now @ earned - cost * np.abs(now - before).sum() + borrow * now[now < 0].sum())
+        held.append(now)
+        before = now * (1 + earned) / (1 + now @ earned)
     costs = {"cost_bps": 10, "spread_bps": 8, "slippage_bps": 3, "borrow_bps_per_year": 5000}
     found = tse.simulate_trading(forecast, returns, h=h, lag=lag, periods_per_year=252, **costs, **settings)
     assert np.abs(held).sum() > 0
@@ -91,7 +101,6 @@ def test_no_position_depends_on_a_later_return_or_forecast(seed, settings, h, la
         other_forecast, 5 * other_returns - 4 * returns * (np.arange(40) < t)[:, None], **options
     )
     np.testing.assert_allclose(first[: t + 1], second.positions[: t + 1], atol=1e-12)
-    assert np.abs(first).sum(axis=1).max() <= 1 + 1e-9
 
 
 @given(
@@ -107,7 +116,6 @@ def test_cutting_off_later_rows_changes_no_position_through_gaps_and_delistings(
     market[3:][rng.random((21, 4)) < 0.25] = np.nan
     options = {"h": h, "lag": lag, "cost_bps": 20, "periods_per_year": 252, **settings}
     whole = tse.simulate_trading(forecast, **{kind: market}, **options)
-    assert np.abs(whole.positions).sum(axis=1).max() <= 1 + 1e-9
     for end in range(3, 24):
         part = tse.simulate_trading(forecast[:end], **{kind: market[:end]}, **options)
         np.testing.assert_allclose(part.positions, whole.positions[: len(part.net)], atol=1e-12)
@@ -127,7 +135,7 @@ def test_small_prices_are_prices_because_the_caller_says_so():
     np.testing.assert_allclose(traded.net, [0.05, -0.05])
     assert tse.performance(prices=[0.80, 0.84, 0.798])["total_return"] == pytest.approx(-0.0025)
     for call in (lambda: tse.performance([0.8, 0.84]), lambda: tse.simulate_trading([1, 1], [0, 0], prices=[1, 2])):
-        with pytest.raises(tse.InputError, match="exactly one of prices="):
+        with pytest.raises(tse.InputError, match=r"exactly one of (--)?prices"):
             call()
 
 
@@ -161,7 +169,8 @@ def test_a_delisted_asset_closes_at_its_last_price_and_pays():
     prices = np.array([[100, 100], [110, 100], [np.nan, 100], [np.nan, 100]])
     traded = tse.simulate_trading(np.ones((4, 2)), prices=prices, cost_bps=10)
     assert traded.positions.tolist() == [[0.5, 0.5], [0, 0.5], [0, 1]]
-    np.testing.assert_allclose(traded.net, [0.049, -0.0005, -0.0005])
+    np.testing.assert_allclose(traded.turnover, [1, 55 / 105 + (0.5 - 50 / 105), 0.5])
+    np.testing.assert_allclose(traded.net, [0.05, 0, 0] - traded.turnover / 1000)
 
 
 def test_a_halt_cannot_be_traded_out_of():
@@ -209,8 +218,8 @@ def test_dates_that_do_not_line_up_are_refused_not_moved():
     ends, starts = (pd.Series(0.01, pd.date_range("2024-01-01", periods=6, freq=freq)) for freq in ("ME", "MS"))
     with pytest.raises(tse.InputError, match=r"0 that match.*2024-01-31.*2024-02-01"):
         tse.simulate_trading(ends, starts)
-    with pytest.raises(tse.InputError, match="2024-01-06"):
-        tse.simulate_trading(pd.Series(1.0, pd.date_range("2024-01-01", periods=9)), pd.Series(0.01, DAYS))
+    with pytest.raises(tse.InputError, match="16:00"):
+        tse.simulate_trading(pd.Series(1.0, DAYS + pd.Timedelta(hours=16)), pd.Series(0.01, DAYS))
 
 
 def test_a_cost_by_date_is_the_one_on_the_day_of_the_trade():
@@ -248,7 +257,7 @@ def test_tied_forecasts_are_not_ranked_by_column_order():
         ({"lag": -1}, "lag must be"),
         ({"cost_bps": -1}, "basis points"),
         ({"cost_bps": math.nan}, "basis points"),
-        ({"borrow_bps_per_year": 50}, "periods_per_year"),
+        ({"borrow_bps_per_year": 50}, "periods.per.year"),
         ({"risk_free_per_year": 4}, "0.04 for 4%"),
         ({"spread": 4}, 'Did you mean "spread_bps"'),
     ],

@@ -1,7 +1,9 @@
 """From signals, a market and a policy to the task that the gate judges."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,25 +11,33 @@ import polars as pl
 from msgspec.structs import asdict
 
 from tsevaluate.api.loading import as_forecasts
+from tsevaluate.api.settings import MAY_BE_TABLES
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.decision.judging.task import EvaluationTask
 from tsevaluate.decision.rules.policy import Policy, Trading
 from tsevaluate.domains.trading.task import named_models, signal_task
-from tsevaluate.errors import InputError, listing
+from tsevaluate.errors import InputError
 from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.stats.inputs import check_choice
 from tsevaluate.stats.returns import is_cash_rate
-from tsevaluate.trading.costs import COSTS, TABLE
-from tsevaluate.trading.grids import Grid
+from tsevaluate.trading.costs import TABLE, check_capital, risk_free_rate
+from tsevaluate.trading.grids import Grid, SeveralHorizonsError
 from tsevaluate.trading.market import KINDS, Market, market_of, read_market
 from tsevaluate.trading.plausibility import refuse_unlike_equity
 from tsevaluate.trading.rules import OWN_FUNCTION
-from tsevaluate.trading.signals import of_table, read_signals, read_streams, signals_on
-from tsevaluate.trading.simulation import SETTINGS, make_simulator
+from tsevaluate.trading.signals import (
+    of_table,
+    profits_as_returns,
+    read_signals,
+    read_streams,
+    signals_on,
+    weights_among,
+)
+from tsevaluate.trading.simulation import BY_SIGNAL, SETTINGS, for_signal, make_simulators
 from tsevaluate.trading.strategies import BASELINES, StrategySet, from_returns, trade_signals
 
-_FOR_READY_RETURNS = ("h", "risk_free_per_year", "periods_per_year", "returns_in")
+_FOR_READY_RETURNS = ("h", "risk_free_per_year", "periods_per_year", "returns_in", "capital")
 _ROLES = ("actual", "origin", "time", "series")
 _OTHER_UNIT = 30  # times another strategy's volatility
 
@@ -38,10 +48,12 @@ def trading_subject(
     """`loading` holds what a policy cannot: the market, tables of costs, a rule's function, and how to read files."""
     trading = policy.trading or Trading()
     settings = {key: value for key, value in asdict(trading).items() if key in SETTINGS and value is not None}
-    given = {key: _one(loading[key]) for key in (*KINDS, *COSTS, "rule") if key in loading}
+    given = {key: _one(loading[key]) for key in (*KINDS, *MAY_BE_TABLES, "volume", "rule") if key in loading}
     reading = {key: value for key, value in loading.items() if key not in given}
     markets = {kind: given.pop(kind) for kind in KINDS if kind in given}
-    for key, marker in {"rule": OWN_FUNCTION, **dict.fromkeys(COSTS, TABLE)}.items():
+    for key, marker in {"rule": OWN_FUNCTION, **dict.fromkeys(MAY_BE_TABLES, TABLE)}.items():
+        if isinstance(settings.get(key), dict) and marker in settings[key].values():
+            settings[key] = marker  # some signal's rule is a function, so all the rules come as data
         if settings.get(key) == marker and key not in given:
             raise InputError(f"The policy says that {key} is a {marker}, which it cannot hold. Give it as {key}=.")
         if key in given and settings.get(key) != marker:
@@ -60,10 +72,9 @@ def _refuse_without_market(settings: Sequence[str]) -> None:
     if settings:
         flags = ", ".join("--horizon" if key == "h" else f"--{key.replace('_', '-')}" for key in settings)
         raise InputError(
-            f"Only trading signals take {listing(settings)} ({flags}), and no market was given. To judge forecasts "
-            "against their actuals, leave that out. To trade them, give one of prices=, returns= and log_returns= "
-            "(--prices, --returns, --log-returns), or say that the actuals are returns with actuals_are "
-            "(--actuals-are)."
+            f"Only trading signals take {flags}, and no market was given. To judge forecasts against their actuals, "
+            "leave that out. To trade them, give one of --prices, --returns and --log-returns, or say that the "
+            "actuals are returns with --actuals-are."
         )
 
 
@@ -76,9 +87,11 @@ def _references(policy: Policy) -> list[str]:
     return [name for name in named_models(policy) if name not in policy.candidates]
 
 
-def _check_names(policy: Policy, found: Collection[str], every_name: Callable[[], Collection[str]]) -> None:
+def _check_names(
+    policy: Policy, found: Collection[str], every_name: Callable[[], Collection[str]], more: Sequence[str] = ()
+) -> None:
     """Only a name that is not among the judged makes it worth reading the others, to suggest one."""
-    for name in (*named_models(policy), *policy.trusted):
+    for name in (*named_models(policy), *policy.trusted, *more):
         if name not in found and name not in BASELINES:
             check_choice("signal", name, [*every_name(), *BASELINES])
 
@@ -109,6 +122,12 @@ def _ready(
     options = _options(reading)
     grid = read_streams(source, name, options, _judged(policy), levels=levels)
     _check_names(policy, grid.positions, lambda: read_streams(source, name, options, levels=levels).positions)
+    if "capital" in settings:
+        if "returns_in" in settings:
+            raise InputError("With capital the values are money, which has no --returns-in. Leave one of them out.")
+        grid = profits_as_returns(grid, check_capital(settings["capital"]), cumulative=levels)
+    elif policy.trading and policy.trading.signals_are == "pnl":
+        raise InputError("Profits in money need the money that the account began with. Give --capital.")
     streams = market_of(_without_empty_rows(grid), kind, settings)
     if cash := _cash_columns(streams, policy):
         strategies = grid.take([at for column, at in grid.positions.items() if column not in cash])
@@ -118,7 +137,9 @@ def _ready(
     elif policy.objective.metric not in (None, "sharpe") and settings.get("returns_in") != "shares":
         _refuse_mixed_units(streams)
     notes = [f"{column} moves like the return on cash, so it is neither judged nor subtracted." for column in cash]
-    return from_returns(streams, streams.risk_free(settings.get("risk_free_per_year", 0)), _references(policy)), notes
+    return from_returns(
+        streams, risk_free_rate(settings.get("risk_free_per_year"), streams, options), _references(policy)
+    ), notes
 
 
 def _without_empty_rows(grid: Grid) -> Grid:
@@ -155,19 +176,27 @@ def _traded(
     source: Any, policy: Policy, markets: dict[str, Any], settings: dict[str, Any], reading: dict[str, Any]
 ) -> StrategySet:
     options = _options(reading) if markets else None
-    if markets and not isinstance(source, Forecasts):
-        whole = read_market(markets, settings, options)
-        market, signals = read_signals(source, whole, options, _judged(policy))
-        _check_names(policy, signals, lambda: read_signals(source, whole, options)[1])
-    else:
-        table = _table(source, policy, reading if not markets else {})
-        grids, actuals = of_table(table)
-        _check_names(policy, grids, grids.keys)
-        grids = {name: grid for name, grid in grids.items() if name in _judged(policy)} or grids
-        market = read_market(markets, settings, options) if markets else _own_market(table, actuals, policy, settings)
-        market, signals = signals_on(grids, market)
-        settings.setdefault("h", max(1, int(table.horizon[0])))
-    return trade_signals(make_simulator(market, settings, options), signals, _references(policy))
+    every_name: Callable[[], Collection[str]]
+    market, signals = None, dict[str, np.ndarray]()
+    whole, weights = read_market(markets, settings, options) if markets else None, weights_among(settings.get("rule"))
+    if whole and not isinstance(source, Forecasts):
+        with suppress(SeveralHorizonsError):
+            market, signals = read_signals(source, whole, options, _judged(policy), weights)
+            every_name = partial(_signal_names, source, whole, options)
+    if market is None:
+        table = _table(source, policy, {} if isinstance(source, Forecasts) and markets else reading)
+        names = [name for name in table.models if name in _judged(policy)] or list(table.models)
+        every_name = partial(list, table.models)
+        grids, actuals = of_table(table, {name: for_signal(settings, "h", name) for name in names})
+        market, signals = signals_on(grids, whole or _own_market(table, actuals, policy, settings), weights)
+        settings.setdefault("h", max(1, int(table.horizon.max())))
+    by_signal = [name for key in BY_SIGNAL if isinstance(settings.get(key), Mapping) for name in settings[key]]
+    _check_names(policy, signals, every_name, by_signal)
+    return trade_signals(make_simulators(market, settings, signals, options), signals, _references(policy))
+
+
+def _signal_names(source: Any, market: Market, options: ReadOptions | None) -> list[str]:
+    return list(read_signals(source, market, options)[1])
 
 
 def _table(source: Any, policy: Policy, reading: dict[str, Any]) -> Forecasts:
@@ -175,8 +204,8 @@ def _table(source: Any, policy: Policy, reading: dict[str, Any]) -> Forecasts:
         return as_forecasts(source, reading, known_models=named_models(policy))
     except InputError as error:
         raise InputError(
-            "Trading needs the market: give one of prices=, returns= and log_returns= (--prices, --returns, "
-            f"--log-returns). Read as a table of forecasts and actuals instead: {error}"
+            "Trading needs the market: give one of --prices, --returns and --log-returns. "
+            f"Read as a table of forecasts and actuals instead: {error}"
         ) from None
 
 
@@ -184,13 +213,12 @@ def _own_market(table: Forecasts, actuals: Grid, policy: Policy, settings: Mappi
     kind = policy.trading and policy.trading.actuals_are
     if not kind:
         raise InputError(
-            f'Say what the actuals of {table.name} are: compare_signals(table, actuals_are="returns") or "log_returns" '
-            "(--actuals-are), each over one period. If they are anything else, give prices= (--prices) beside "
-            "forecasts of returns."
+            f"Say what the actuals of {table.name} are, each over one period: --actuals-are returns, or --actuals-are "
+            "log_returns. If they are anything else, give --prices beside forecasts of returns."
         )
-    if table.horizon[0] != 1 or (np.diff(table.origins) > 1).any():
+    if table.horizon.min() != 1 or (np.diff(np.union1d(table.origins, table.time)) > 1).any():
         raise InputError(
             f"{table.name} does not hold a one-period return for every period, and returns that overlap or skip "
-            "periods cannot be compounded. Give one-period prices= or returns= (--prices, --returns) beside it."
+            "periods cannot be compounded. Give one-period --prices or --returns beside it."
         )
     return market_of(actuals, kind, settings)

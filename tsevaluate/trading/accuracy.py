@@ -2,16 +2,11 @@
 
 import numpy as np
 
+FEWEST_RANKED = 3  # assets
 
-def direction_terms(forecast: np.ndarray, outcome: np.ndarray) -> dict[str, np.ndarray]:
-    """A forecast of zero makes no call. A call is right only if the price moves its way."""
-    called, right = calls(forecast, outcome)
+
+def direction_terms(called: np.ndarray, right: np.ndarray) -> dict[str, np.ndarray]:
     return {"calls": called.sum(axis=1, dtype=float), "hits": right.sum(axis=1, dtype=float)}
-
-
-def calls(forecast: np.ndarray, outcome: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    product = np.sign(forecast) * np.sign(outcome)
-    return ~np.isnan(product) & (forecast != 0), product > 0
 
 
 def fit_terms(forecast: np.ndarray, outcome: np.ndarray) -> dict[str, np.ndarray]:
@@ -21,7 +16,7 @@ def fit_terms(forecast: np.ndarray, outcome: np.ndarray) -> dict[str, np.ndarray
     sums = {name: values.sum(axis=1, dtype=float) for name, values in terms.items()}
     a, b = (_centred_ranks(values, paired) for values in (forecast, outcome))
     spread = np.sqrt(np.vecdot(a, a) * np.vecdot(b, b))
-    ranked = (spread > 0) & (sums["pairs"] >= 3)
+    ranked = (spread > 0) & (sums["pairs"] >= FEWEST_RANKED)
     return sums | {"ranked": 1.0 * ranked, "rank_correlation": ranked * np.vecdot(a, b) / np.where(ranked, spread, 1)}
 
 

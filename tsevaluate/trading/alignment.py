@@ -13,6 +13,7 @@ from tsevaluate.data.frequency import infer_calendar
 from tsevaluate.errors import InputError
 from tsevaluate.trading.grids import Grid, zone_of
 
+LONGEST_CLOSURE = 10 * DAY  # the longest that exchanges close for a holiday
 _LONG_WEEKEND = 4 * DAY
 _MOST_STEPS_BACK = 1000
 
@@ -165,9 +166,32 @@ def on_dates(grid: Grid, on: Grid) -> np.ndarray:
         raise InputError(
             f"{grid.name} has {stray.sum():,} dates that {on.name} lacks, and {same.sum():,} that match. It has "
             f"{grid.label(first)}, where {on.name} has {on.label(near)}. Date each forecast by the day of the "
-            "decision, on the market's own dates: none is moved, because moving one can look ahead."
+            "decision, on the market's own dates."
         )
     return np.where(same[:, None], grid.values[rows], np.nan)
+
+
+def on_open_dates(grid: Grid, on: Grid) -> np.ndarray:
+    """`on_dates` for decisions. One made while a daily market is closed waits for its next row, unless that has one."""
+    if grid.times is None or on.times is None or grid.times is on.times or len(on.times) < 2:
+        return on_dates(grid, on)
+    grid = _by_period(grid, on)
+    own, wanted = _on_one_clock(grid, on)
+    if not on.times.dtype.is_temporal() or np.array_equal(own, wanted):
+        return on_dates(grid, on)
+    gaps, following = np.diff(wanted), np.clip(np.searchsorted(wanted, own), 1, len(wanted) - 1)
+    between = (own > wanted[following - 1]) & (own < wanted[following])
+    usual = np.median(gaps)
+    waiting = between & (gaps[following - 1] > 1.5 * usual) & (usual <= DAY)
+    made = ~np.isnan(grid.values).all(axis=1)
+    if not (waiting & made).any() or (between & made & ~waiting).any():
+        return on_dates(grid, on)
+    rows, same = rows_of(grid, on)
+    values = np.where(same[:, None], grid.values[rows], np.nan)
+    for row in np.flatnonzero(waiting & made)[::-1]:  # the latest decision counts
+        if np.isnan(values[following[row]]).all():
+            values[following[row]] = grid.values[row]
+    return values
 
 
 def on_assets(grid: Grid, values: np.ndarray, on: Grid) -> np.ndarray:

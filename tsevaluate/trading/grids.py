@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.errors import InputError, listing
-from tsevaluate.io.layouts.names import ALIASES, plain
+from tsevaluate.io.layouts.names import ALIASES, is_id, plain
 from tsevaluate.io.limits import Limit
 from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.stats.labels import row_labels, unclear_order
@@ -20,6 +20,10 @@ LARGEST = 1e100
 _MOST_BAD_BARS = 0.01  # the share whose high may be below their low, as vendors' errors
 PANEL = Limit(200_000_000, "dates times assets", "Check that the assets share their dates, or trade fewer at once.")
 _OUTCOMES = ("actual", "actuals", "y_true", "observed", "outcome", "realized", "realised", "target")
+
+
+class SeveralHorizonsError(InputError):
+    """A table has several forecasts for each date and asset, so it has to be read as a table of forecasts."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,24 +129,76 @@ def read_grids(
     if isinstance(source, np.ndarray | list | tuple | pl.Series):
         return {"": _checked(_bare(source, name))}
     times, rest = (_decisions if signal else _values)(_table(source, name, options), name, roles)
-    grids = _from_table(times, _kept(times, rest, keep), name)
-    for key, grid in grids.items():
+    levels = [str(level) for level in source.index.names] if pandas else []
+    key = _asset_column(times, rest, name, roles.get("series"), levels, keep)
+    grids = _from_table(times, _kept(rest, key, keep, None if signal else roles.get("actual")), name)
+    for column, grid in grids.items():
         index = sys.modules["pandas"].Index(grid.times.to_pandas()) if pandas and grid.times is not None else None
-        single = not key and grid.values.shape[1] == 1 and not (pandas and source.ndim == 2)
-        grids[key] = _checked(replace(grid, index=index, single=single))
+        single = not column and grid.values.shape[1] == 1 and not (pandas and source.ndim == 2)
+        header = rest[key].unique().sort() if key and pandas and rest[key].dtype.is_numeric() else None
+        grid = replace(grid, index=index, single=single)
+        grids[column] = _checked(grid if header is None else _numbered(grid, header.cast(pl.Int64).to_list()))
     return grids
 
 
-def _kept(times: pl.Series | None, rest: pl.DataFrame, keep: Collection[str]) -> pl.DataFrame:
-    """The named columns, and where dates repeat, the column of assets that tells their rows apart."""
-    named = [column for column in rest.columns if column in keep]
-    if not named:
-        return rest
+def _numbered(grid: Grid, numbers: list[int]) -> Grid:
+    """Assets that came as numbers go back to pandas as numbers, in their order."""
+    ordered = grid.take([grid.positions[str(number)] for number in numbers])
+    return replace(ordered, header=sys.modules["pandas"].Index(numbers))
+
+
+def _is_number(column: pl.Series) -> bool:
+    return column.dtype.is_numeric() or column.dtype == pl.Boolean
+
+
+def _is_whole(column: pl.Series) -> bool:
+    return column.dtype.is_integer() or (column.dtype.is_float() and bool((column % 1 == 0).all()))
+
+
+def _asset_column(
+    times: pl.Series | None, rest: pl.DataFrame, name: str, stated: Any, levels: Collection[str], keep: Collection[str]
+) -> str | None:
+    """Where dates repeat, the column that tells their rows apart: text, or else whole numbers that recur."""
+    if stated:
+        stated = stated if isinstance(stated, str) else stated[0]
+    if stated in rest.columns:
+        return str(stated)
+    texts = [column for column in rest if not _is_number(column)]
     if times is None or not times.is_duplicated().any():
-        return rest.select(named)
-    texts = [column for column, kind in rest.schema.items() if not (kind.is_numeric() or kind == pl.Boolean)]
-    keys = [key for key in texts if not pl.DataFrame({"time": times, "key": rest[key]}).is_duplicated().any()]
-    return rest.select(*(key for key in keys or texts if key not in named), *named)
+        return texts[0].name if times is not None and texts and not set(keep) & set(rest.columns) else None
+
+    def tells_apart(column: pl.Series) -> bool:
+        return not pl.DataFrame({"time": times, "key": column}).is_duplicated().any()
+
+    if found := next((column.name for column in texts if tells_apart(column)), None):
+        return found
+    whole = [own for own in rest if own.name not in keep and _is_whole(own) and 2 * own.n_unique() <= len(own)]
+    keys = [column.name for column in whole if tells_apart(column)] if rest.width - len(texts) > 1 else []
+    keys = [key for key in keys if key in levels] or [key for key in keys if is_id(key)] or keys
+    if len(keys) > 1 and rest.select(keys).n_unique() > rest[keys[0]].n_unique():
+        raise InputError(f"Any of {listing(keys)} could name the assets of {name}. Say which: --column series=NAME.")
+    if keys or not texts:
+        return next(iter(keys), None)
+    return max(texts, key=pl.Series.n_unique).name  # its repeats are refused, by name
+
+
+def _kept(rest: pl.DataFrame, key: str | None, keep: Collection[str], actual: Any) -> pl.DataFrame:
+    """The column of assets, as text, and the numbers that are wanted. Labels such as a sector hold no values."""
+    named = [column for column in rest.columns if column != key and column in keep]
+    named = [actual] if actual in rest.columns else named
+    if key is None:
+        return rest.select(named or rest.columns)
+    assets = rest[key].cast(pl.Int64) if _is_whole(rest[key]) else rest[key]
+    numbers = [column for column in rest if column.name != key and _is_number(column)]
+    values = [column.name for column in numbers if not _is_code(column, assets)] or [own.name for own in numbers]
+    return rest.select(assets.cast(pl.String), *(named or values))
+
+
+def _is_code(column: pl.Series, assets: pl.Series) -> bool:
+    """Whether numbers label the assets, as a sector's code does: whole, never changing, and no plain position."""
+    if not _is_whole(column) or column.cast(pl.Float64).abs().le(1).all() or assets.is_unique().all():
+        return False
+    return pl.DataFrame({"asset": assets, "code": column}).n_unique() == assets.n_unique()
 
 
 def _table(source: Any, name: str, options: ReadOptions | None) -> pl.DataFrame:
@@ -171,6 +227,8 @@ def _from_pandas(source: Any, name: str) -> Grid | None:
     index, single = source.index, source.ndim == 1
     stamps = index.to_timestamp() if hasattr(index, "to_timestamp") else index
     if index.nlevels > 1 or stamps.dtype.kind not in "Miu" or 0 in source.shape:
+        return None
+    if not single and not index.is_unique:  # a long table
         return None
     if stamps.dtype.kind != "M" and not single and _counts_time(source.columns[0], source.dtypes.iloc[0].kind in "iu"):
         return None
@@ -208,20 +266,20 @@ def _decisions(table: pl.DataFrame, name: str, roles: Mapping[str, Any]) -> tupl
             f"{name} has {listing([*dated, *outcomes])}, and does not say which date is the day of the decision. "
             'Trading on the date that a forecast is for would look ahead. Name that day\'s column "origin".'
         )
+    ahead = [c for c in table.columns if origin and c != origin and (c in dated or c in ("h", "horizon"))]
+    if ahead and origin and table.select(origin, *ahead).n_unique() > table[origin].n_unique():
+        raise SeveralHorizonsError(f"{name} has several horizons. Give it to compare_signals, or keep one of them.")
     others = [c for c in table.columns if origin and (c in ("h", "horizon", "y") or c == roles.get("actual"))]
     when = origin or next(iter(dated), None)
     return table[when] if when else None, table.drop(*{*dated, *outcomes, *others})
 
 
 def _values(table: pl.DataFrame, name: str, roles: Mapping[str, Any]) -> tuple[pl.Series | None, pl.DataFrame]:
-    """The dates of prices or costs, and their other columns. The role "actual" picks one, such as the close."""
+    """The dates of prices or costs, and their other columns."""
     dated = _dated(table)
     if len(dated) > 1:
         raise InputError(f"{name} has several columns of dates: {listing(dated)}. Keep the one that ends each period.")
-    rest = table.drop(dated)
-    if roles.get("actual") in rest.columns:
-        rest = rest.select(c for c in rest if c.name == roles["actual"] or not c.dtype.is_numeric())
-    return table[dated[0]] if dated else None, rest
+    return table[dated[0]] if dated else None, table.drop(dated)
 
 
 def _from_table(times: pl.Series | None, rest: pl.DataFrame, name: str) -> dict[str, Grid]:

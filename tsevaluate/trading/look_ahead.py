@@ -14,8 +14,9 @@ from tsevaluate.trading.rules import forecast_rows
 # benchmarks/calibration/trading.py. A signal has to be clearly beyond one of them.
 CORRELATION_WITH_ONE_RETURN = 1 / 3
 CORRELATION_WITH_LONG_RETURN = 0.55
-SHARPE_OF_READY_RETURNS = 7.0  # annual
-SHARPE_OF_A_SIGNAL = 12.0  # higher, because a signal's correlations are examined too
+SHARPE_OF_READY_RETURNS = 7.0  # annual; also that of a signal with a high correlation
+HIGH_CORRELATION = 0.1  # with the next return, on average over the assets
+SHARPE_OF_A_SIGNAL = 12.0  # higher, because a weak signal can earn it across hundreds of assets
 SHARPE_A_PERIOD = 0.9  # perfect timing of one asset gives about 1.3
 _ERRORS_BEYOND_LIMIT, _ERRORS_BEYOND_ZERO = 2.5, 5.5  # the second allows for the many leads and spans that are tried
 _SPANS = (1, 2, 3, 5, 10, 15, 21, 42, 63, 126, 252)
@@ -43,6 +44,7 @@ class LaterReturns:
     returns: np.ndarray
     known: np.ndarray
     h: int
+    periods_per_year: float | None = None
 
     def leak(self, forecast: np.ndarray) -> Leak | None:
         """Row t of the forecast is traded at the end of period t."""
@@ -53,6 +55,7 @@ class LaterReturns:
         for span in sorted({*_SPANS, self.h}):
             yield from self._of_span(forecast, dated, span)
         yield from self._of_single_periods(forecast)
+        yield from self._of_all_assets(forecast, dated)
         if len(dated) >= _PARTS * _FEWEST_IN_A_PART:  # such as the part that a model was fitted on
             for part in np.array_split(dated, _PARTS):
                 yield from self._of_span(forecast, part, 1, _PARTS)
@@ -91,6 +94,22 @@ class LaterReturns:
         found = np.maximum(np.abs(by_size), np.abs(by_sign))
         for correlation, _, asset in self._beyond(found[None], limit, count, tries):
             yield Leak(correlation, 1, span, asset)
+
+    def _of_all_assets(self, forecast: np.ndarray, dated: np.ndarray) -> Iterator[Leak]:
+        """A correlation that one asset could have, but in so many that its sign alone earns more than anyone does.
+
+        It takes no account of the rule, the holding period or the costs, any of which could hide the gain.
+        """
+        rows = dated[dated + 1 < len(forecast)]
+        used = ~np.isnan(forecast[rows]) & self.known[rows + 1]
+        if len(rows) < _FEWEST_PERIODS or not used.any():
+            return
+        signal, outcome = _unit(np.where(used, forecast[rows], 0.0), used), self.returns[rows + 1]
+        by_asset = _dot(_unit(_clipped(signal, used), used), _unit(_clipped(outcome, used), used))
+        correlation = float(np.average(by_asset, weights=used.sum(axis=0)))
+        earned = np.sign(correlation) * np.vecdot(np.sign(signal), outcome) / np.maximum(used.sum(axis=1), 1)
+        if abs(correlation) > HIGH_CORRELATION and too_steady(earned, self.periods_per_year, SHARPE_OF_READY_RETURNS):
+            yield Leak(abs(correlation), 1, 1, None)
 
     def _of_single_periods(self, forecast: np.ndarray) -> Iterator[Leak]:
         """What the signal's last three values say of each later return, beyond what the last two returns do.

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from tsevaluate.data.calendar import ticks
 from tsevaluate.errors import InputError, listing, unknown
 from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.stats import annual
 from tsevaluate.stats.inputs import check_choice
-from tsevaluate.trading.alignment import led_by
+from tsevaluate.trading.alignment import LONGEST_CLOSURE, led_by
 from tsevaluate.trading.grids import Grid, read_grid, read_prices, zone_of
 from tsevaluate.trading.plausibility import refuse_unlike_prices, refuse_unlike_returns
 
@@ -34,7 +35,7 @@ class Market:
 
     @cached_property
     def quoted(self) -> np.ndarray:
-        return ~np.isnan(self.grid.values)
+        return ~np.isnan(self.grid.values, order="C")
 
     @cached_property
     def complete(self) -> bool:
@@ -43,14 +44,17 @@ class Market:
     @cached_property
     def returns(self) -> np.ndarray:
         """Simple returns. A day with no price earns nothing, and its move comes with the next price."""
-        values = self.grid.values
+        values = np.ascontiguousarray(self.grid.values)
         with np.errstate(all="ignore"):
             if self.kind == "prices":
                 prices = values if self.complete else carried_forward(values)
-                values = np.vstack([np.zeros_like(prices[:1]), prices[1:] / prices[:-1] - 1])
+                values = np.zeros(prices.shape)
+                np.divide(prices[1:], prices[:-1], out=values[1:])
+                values[1:] -= 1
             elif self.kind == "log_returns":
                 values = np.expm1(values)
-        return values if self.complete and self.kind != "prices" else np.where(np.isnan(values), 0.0, values)
+        missing = np.isnan(values)
+        return np.where(missing, 0.0, values) if missing.any() else values
 
     @cached_property
     def live(self) -> np.ndarray:
@@ -71,7 +75,7 @@ class Market:
     def priced(self) -> np.ndarray:
         """Whether an asset has a price to trade at when a period ends. A first return implies one before it."""
         if self.kind == "prices":
-            return self.grid.values > 0
+            return np.greater(self.grid.values, 0, order="C")
         priced = self.quoted.copy()
         priced[:-1] |= self.live[1:] & ~self.live[:-1]
         return priced
@@ -82,11 +86,42 @@ class Market:
         return self.live & self.quoted
 
     @cached_property
+    def unpriced(self) -> np.ndarray:
+        """Whether an asset that has had a price has none when a period ends."""
+        if self.complete:
+            return np.zeros_like(self.quoted)
+        return np.logical_or.accumulate(self.priced, axis=0) & ~self.priced & ~self.quoted
+
+    @cached_property
+    def closed(self) -> np.ndarray:
+        """Whether an asset is unpriced for no longer than exchanges close, or than it has come back from before."""
+        if not self.unpriced.any():
+            return self.unpriced
+        last = last_row_where(~self.unpriced)
+        missed = np.arange(len(last))[:, None] - last
+        came_back = np.zeros_like(missed)
+        came_back[1:] = missed[:-1] * self.priced[1:]
+        usual = missed <= np.maximum.accumulate(came_back, axis=0)
+        if self.grid.times is not None and self.grid.times.dtype.is_temporal():
+            times = ticks(self.grid.times, wall_clock=True)
+            usual |= times[:, None] - times[last] <= LONGEST_CLOSURE
+        return np.asarray(self.unpriced & usual)
+
+    @cached_property
+    def listed(self) -> np.ndarray:
+        """Whether an asset counts as part of the market when a period ends."""
+        return self.priced | self.closed
+
+    @cached_property
     def open(self) -> np.ndarray:
-        """Whether an asset has a claim on capital in a period: it had a price at the start, or is back from a gap."""
+        """Whether an asset has a claim on capital in a period: it was listed at the start, or is back from a gap."""
         claims = self.earning.copy()
-        claims[1:] |= self.priced[:-1]
+        claims[1:] |= self.listed[:-1]
         return claims
+
+    @cached_property
+    def first_open(self) -> int:
+        return int(self.open.any(axis=1).argmax())
 
     @cached_property
     def shares(self) -> np.ndarray:
@@ -97,7 +132,7 @@ class Market:
     def stuck(self) -> np.ndarray:
         """Periods that start with no price, so that the position cannot change."""
         stuck = np.zeros_like(self.live)
-        stuck[1:] = self.live[1:] & self.live[:-1] & ~self.quoted[:-1]
+        stuck[1:] = self.unpriced[:-1]
         return stuck
 
     def per_period(self, yearly: float, name: str) -> float:
@@ -105,15 +140,9 @@ class Market:
         if self.periods_per_year is None and yearly:
             raise InputError(
                 f"{name} is stated by the year, and the dates of {self.grid.name} do not say how many periods make "
-                "one. Give periods_per_year (--periods-per-year), such as 252 for trading days or 12 for months."
+                "one. Give --periods-per-year, such as 252 for trading days or 12 for months."
             )
         return self.periods_per_year or 1.0
-
-    def risk_free(self, per_year: Any) -> float:
-        """A yearly rate, as the rate a period that compounds to it."""
-        if not isinstance(per_year, int | float | np.number) or not -0.5 < per_year < 1:
-            raise InputError(f"risk_free_per_year is a share, such as 0.04 for 4% a year, not {per_year!r}.")
-        return float(np.expm1(np.log1p(per_year) / self.per_period(float(per_year), "risk_free_per_year")))
 
     def reaching_back_to(self, signals: Sequence[Grid]) -> "Market":
         """Forecasts from before the first row are still held in the first periods."""
@@ -139,8 +168,21 @@ class Market:
 
 def carried_forward(values: np.ndarray) -> np.ndarray:
     """Each missing value replaced by the last one before it."""
-    rows = np.where(np.isnan(values), 0, np.arange(len(values))[:, None])
-    return np.take_along_axis(values, np.maximum.accumulate(rows, axis=0), axis=0)
+    return np.take_along_axis(values, last_row_where(~np.isnan(values)), axis=0)
+
+
+def last_row_where(mask: np.ndarray) -> np.ndarray:
+    """For each cell, the latest row up to its own at which its column is true. It is 0 where there is none."""
+    return np.maximum.accumulate(np.where(mask, np.arange(len(mask))[:, None], 0), axis=0)
+
+
+def trailing_sums(values: np.ndarray, count: int) -> np.ndarray:
+    """Each row plus the `count - 1` before it."""
+    sums = np.cumsum(values, axis=0)
+    trailing = np.empty_like(sums)
+    trailing[:count] = sums[:count]
+    np.subtract(sums[count:], sums[:-count], out=trailing[count:])
+    return trailing
 
 
 def stated_kind(given: Mapping[str, Any]) -> str:
@@ -148,7 +190,7 @@ def stated_kind(given: Mapping[str, Any]) -> str:
     kinds = [kind for kind in KINDS if given.get(kind) is not None]
     if len(kinds) != 1:
         raise InputError(
-            f"Give exactly one of prices=, returns= and log_returns= (--prices, --returns, --log-returns), with one "
+            f"Give exactly one of --prices, --returns and --log-returns, with one "
             f"row a period{f', not {listing(kinds)}' if kinds else ''}. The values alone cannot say which they are."
         )
     return kinds[0]
@@ -181,7 +223,7 @@ def market_of(grid: Grid, kind: str, settings: Mapping[str, Any], spans: int = 1
                 "as returns; if they are cumulative returns, add 1.",
             )
     if kind == "returns" and lowest < -1:
-        remedy = 'Give returns as shares, 0.02 for 2%, or say returns_in="percent" (--returns-in percent).'
+        remedy = "Give returns as shares, 0.02 for 2%, or say --returns-in percent."
         raise grid.fault(values < -1, f"Nothing loses more than 100%. {remedy}")
     if kind == "prices":
         refuse_unlike_prices(grid)

@@ -1,4 +1,4 @@
-"""Trading metrics, declared once for the gate and the performance table. A row's forecast is its net return."""
+"""Trading metrics, declared once for the gate and the performance table. A row's forecast is its total return."""
 
 import math
 from collections.abc import Callable
@@ -34,7 +34,18 @@ def _correlation(pairs: Any, f: Any, y: Any, ff: Any, yy: Any, fy: Any) -> Any:
     return (fy / pairs - f * y / pairs**2) / spread
 
 
-_NET, _GROSS = ([_column(name), partial(_squared, name)] for name in ("forecast", "gross"))
+_NET, _EXCESS, _GROSS = ([_column(name), partial(_squared, name)] for name in ("forecast", "excess", "gross_excess"))
+
+
+def _declared(
+    periods_per_year: float | None, name: str, label: str, terms: Any, finish: Callable[..., Any], **more: Any
+) -> Metric:
+    """A label has {} where "annual " goes."""
+    if "{}" in label:
+        label = label.format("annual ") if periods_per_year else f"{label.format('')} per period"
+    terms = [_column(term) if isinstance(term, str) else term for term in terms]
+    settings: dict[str, Any] = {"higher_is_better": True, "unit": "ratio", "relative": False, **more}
+    return Metric(name, terms, finish, label=label, weighted_by="one", **settings)
 
 
 @lru_cache(maxsize=16)
@@ -43,16 +54,7 @@ def trading_metrics(periods_per_year: float | None) -> dict[str, Metric]:
     periods = periods_per_year or 1.0
     root = math.sqrt(periods)
 
-    def declare(name: str, label: str, terms: Any, finish: Callable[..., Any], **more: Any) -> Metric:
-        annual, by_period = (
-            label.replace("{}", "annual "),
-            label.replace("{}", "") + " per period" if "{}" in label else label,
-        )
-        terms = [_column(term) if isinstance(term, str) else term for term in terms]
-        settings: dict[str, Any] = {"higher_is_better": True, "unit": "ratio", "relative": False, **more}
-        return Metric(
-            name, terms, finish, label=annual if periods_per_year else by_period, weighted_by="one", **settings
-        )
+    declare = partial(_declared, periods_per_year)
 
     def of_path(name: str, label: str, **more: Any) -> Metric:
         return declare(name, label, ["forecast"], np.asarray, path=lambda net: path_figures(net, periods)[name], **more)
@@ -64,10 +66,10 @@ def trading_metrics(periods_per_year: float | None) -> dict[str, Metric]:
         return root * sharpe_or_flat(n, mean, square)
 
     lower: dict[str, Any] = {"higher_is_better": False, "relative": True}
-    downside = [_NET[0], lambda rows: np.square(np.minimum(rows.forecast, 0))]
+    downside = [_EXCESS[0], lambda rows: np.square(np.minimum(rows.derived("excess"), 0))]
     log_growth = [lambda rows: np.log(np.maximum(1 + rows.forecast, _RUIN))]
     metrics = [
-        declare("sharpe", "net {}Sharpe ratio", _NET, sharpe, takes_count=True),
+        declare("sharpe", "net {}Sharpe ratio", _EXCESS, sharpe, takes_count=True),
         declare("pnl", "net {}return", ["forecast"], lambda mean: periods * mean, unit="share"),
         declare("growth", "compound {}growth", log_growth, lambda mean: np.expm1(periods * mean), unit="share"),
         declare("gross_sharpe", "gross {}Sharpe ratio", _GROSS, sharpe, takes_count=True),
@@ -85,5 +87,38 @@ def trading_metrics(periods_per_year: float | None) -> dict[str, Metric]:
         declare(
             "r_squared", "R² out of sample", ["ff", "yy", "fy"], lambda ff, yy, fy: (2 * fy - ff) / yy, unit="share"
         ),
+    ]
+    return {metric.name: metric for metric in metrics}
+
+
+@lru_cache(maxsize=16)
+def benchmark_metrics(periods_per_year: float | None) -> dict[str, Metric]:
+    """The figures against a benchmark. They read its return in excess of cash, and whether it has one in the period."""
+    periods = periods_per_year or 1.0
+
+    def product(*names: str) -> Callable[[Rows], np.ndarray]:
+        return lambda rows: np.prod([rows.derived(name) for name in ("paired", *names)], axis=0)
+
+    def beta(paired: Any, x: Any, y: Any, xx: Any, xy: Any) -> Any:
+        return (xy * paired - x * y) / (xx * paired - x * x)
+
+    def alpha(paired: Any, x: Any, y: Any, xx: Any, xy: Any) -> Any:
+        return periods * (y - beta(paired, x, y, xx, xy) * x) / paired
+
+    def tracking_error(n: Any, paired: Any, active: Any, square: Any) -> Any:
+        return math.sqrt(periods) * deviation(n * paired, active / paired, square / paired)
+
+    def information_ratio(n: Any, paired: Any, active: Any, square: Any) -> Any:
+        return math.sqrt(periods) * sharpe_of_moments(n * paired, active / paired, square / paired)
+
+    x, y = "benchmark", "excess"
+    line = [product(), product(x), product(y), product(x, x), product(x, y)]
+    gap = [product(), product("active"), product("active", "active")]
+    declare = partial(_declared, periods_per_year)
+    metrics = [
+        declare("alpha", "{}alpha", line, alpha, unit="share"),
+        declare("beta", "beta to the benchmark", line, beta),
+        declare("tracking_error", "{}tracking error", gap, tracking_error, takes_count=True, unit="share"),
+        declare("information_ratio", "{}information ratio", gap, information_ratio, takes_count=True),
     ]
     return {metric.name: metric for metric in metrics}

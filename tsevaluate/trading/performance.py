@@ -8,25 +8,26 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tsevaluate.errors import unknown
+from tsevaluate.errors import InputError, unknown
 from tsevaluate.scoring.metric import Metric, Rows, Term
 from tsevaluate.stats.origins import origin_test
 from tsevaluate.stats.resampling import slices
 from tsevaluate.stats.results import Figure, Sentence
 from tsevaluate.stats.variance import autocovariances
-from tsevaluate.trading.metrics import trading_metrics
+from tsevaluate.trading.metrics import benchmark_metrics, trading_metrics
 from tsevaluate.trading.overfitting import lo_factor
 from tsevaluate.trading.paths import path_figures
 
 OF_RETURNS = ("total_return", "growth", "pnl", "volatility", "sharpe", "sharpe_lo", "sortino", "max_drawdown", "calmar")
 OF_TRADES = ("gross_return", "gross_sharpe", "turnover", "hit_rate", "information_coefficient", "rank_ic", "r_squared")
 FEWEST_FOR_INTERVAL = 12
-_IN_EXCESS = ("sharpe", "sharpe_lo", "sortino")
+OF_BENCHMARK = ("alpha", "beta", "tracking_error", "information_ratio")
 _OF_PATH = {"total_return", "growth", "max_drawdown", "calmar"}
 _LABELS = {"total_return": "total return", "sharpe_lo": "Sharpe ratio with Lo's correction"}
 _RANGES = {
     "growth": (-1, np.inf),
     "volatility": (0, np.inf),
+    "tracking_error": (0, np.inf),
     "turnover": (0, np.inf),
     "hit_rate": (0, 1),
     "information_coefficient": (-1, 1),
@@ -34,6 +35,10 @@ _RANGES = {
     "r_squared": (-np.inf, 1),
 }
 _BATCH = 2**16  # values; a batch's temporaries stay in the processor's cache
+
+
+def _figures(periods_per_year: float | None) -> dict[str, Metric]:
+    return trading_metrics(periods_per_year) | benchmark_metrics(periods_per_year)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,54 +73,60 @@ class _Batch:
 
 @dataclass(frozen=True, eq=False)
 class Streams:
-    """Net returns under "forecast", and whatever else the metrics read, as (streams, periods)."""
+    """Returns under "forecast", those in excess of cash under "excess", and whatever else the metrics read.
+
+    Each is (streams, periods).
+    """
 
     columns: Mapping[str, np.ndarray]
     periods_per_year: float | None
     live: np.ndarray | None = None  # where streams start or end on different dates
-    risk_free: float = 0.0  # a period
     h: int = 1
+    times: pl.Series | None = None
 
     def __len__(self) -> int:
         return len(self.columns["forecast"])
 
-    def batches(self) -> Iterator[tuple[Any, _Batch, _Batch]]:
-        """Which streams, their returns, and their returns in excess of cash."""
-        n = self.columns["forecast"].shape[1]
-        spans: dict[tuple[int, int], Any] = {(0, n): np.arange(len(self))}
+    def batches(self) -> Iterator[tuple[Any, _Batch]]:
+        """Which streams, and their columns on the periods that they share."""
+        groups: list[tuple[Any, Any]] = [(slice(None), np.arange(len(self)))]
         if self.live is not None:
-            spans = {}
-            for stream, span in enumerate(zip(self.live.argmax(axis=1), self.live.sum(axis=1), strict=True)):
-                spans.setdefault(span, []).append(stream)
-        for (first, count), members in spans.items():
+            alike: dict[bytes, list[int]] = {}
+            for stream, live in enumerate(self.live):
+                alike.setdefault(live.tobytes(), []).append(stream)
+            groups = [(self.live[members[0]], members) for members in alike.values()]
+        for periods, members in groups:
+            count = len(self.columns["forecast"][0, periods])
             for part in slices(len(members), max(1, _BATCH // count)) if count else ():
                 rows = part if self.live is None else members[part]  # a slice needs no copy
-                own = {
-                    name: np.ascontiguousarray(values[rows, first : first + count])
-                    for name, values in self.columns.items()
-                }
-                batch = _Batch(own)
-                excess = _Batch({**own, "forecast": own["forecast"] - self.risk_free}) if self.risk_free else batch
-                yield rows, batch, excess
+                copies: dict[int, np.ndarray] = {}  # with no interest, two names hold one array
+                for values in self.columns.values():
+                    if id(values) not in copies:
+                        copies[id(values)] = np.ascontiguousarray(values[rows][:, periods])
+                yield rows, _Batch({name: copies[id(values)] for name, values in self.columns.items()})
+
+    def during(self, periods: np.ndarray) -> "Streams":
+        columns = {name: values[:, periods] for name, values in self.columns.items()}
+        return Streams(columns, self.periods_per_year, None if self.live is None else self.live[:, periods], self.h)
 
     def values(self, names: Sequence[str]) -> dict[str, np.ndarray]:
-        metrics = trading_metrics(self.periods_per_year)
+        metrics = _figures(self.periods_per_year)
         table, needs_path = np.full((len(names), len(self)), np.nan), not _OF_PATH.isdisjoint(names)
-        for members, batch, excess in self.batches():
+        for members, batch in self.batches():
             of_path = path_figures(batch.columns["forecast"], self.periods_per_year or 1) if needs_path else {}
             for row, name in enumerate(names):
                 if name in of_path:
                     table[row, members] = of_path[name]
                 elif name == "sharpe_lo":
-                    table[row, members] = self._corrected_sharpe(excess)
+                    table[row, members] = self._corrected_sharpe(batch)
                 else:
-                    table[row, members] = (excess if name in _IN_EXCESS else batch).value(metrics[name])
+                    table[row, members] = batch.value(metrics[name])
         table[np.isinf(table)] = np.nan
         return dict(zip(names, table, strict=True))
 
     def _corrected_sharpe(self, batch: _Batch) -> np.ndarray:
         """Far lags are mostly noise, so those past the root of n count as zero."""
-        returns, metric = batch.columns["forecast"], trading_metrics(None)["sharpe"]
+        returns, metric = batch.columns["excess"], trading_metrics(None)["sharpe"]
         n, periods = returns.shape[1], round(self.periods_per_year or 0)
         if not periods or n < FEWEST_FOR_INTERVAL:
             return np.full(len(returns), np.nan)
@@ -126,14 +137,14 @@ class Streams:
 
     def bounds(self, name: str, values: np.ndarray, alpha: float) -> np.ndarray:
         """Low and high, by the delta method with the cosine variance. A figure of one path has none."""
-        metric, ends = trading_metrics(self.periods_per_year).get(name), np.full((2, len(self)), np.nan)
+        metric, ends = _figures(self.periods_per_year).get(name), np.full((2, len(self)), np.nan)
         if metric is None or metric.path:
             return ends
-        for members, batch, excess in self.batches():
-            source, n = excess if name in _IN_EXCESS else batch, batch.columns["forecast"].shape[1]
+        for members, batch in self.batches():
+            n = batch.columns["forecast"].shape[1]
             if n < max(FEWEST_FOR_INTERVAL, 3 * self.h):
                 continue
-            terms = [source.term(term) for term in metric.terms]
+            terms = [batch.term(term) for term in metric.terms]
             influence = metric.influence(np.array([np.ones_like(terms[0]), *terms]).transpose(0, 2, 1))
             usable = np.isfinite(influence).all(axis=0)
             test = origin_test(
@@ -182,10 +193,28 @@ class Performance(Sentence):
                 columns[f"{name}_low"], columns[f"{name}_high"] = ends
         return frame_of(list(self.models), self.periods_per_year, columns, self.pandas)
 
+    def by_year(self) -> Any:
+        """The figures within each calendar year, with a row for each stream and year.
+
+        `total_return` is that year's return. `periods` shows a year that is not complete.
+        """
+        times = self.streams.times
+        if times is None or not times.dtype.is_temporal():
+            raise InputError("A table by year needs dates. Give the returns or prices with their dates.")
+        years, tables = times.dt.year().to_numpy(), []
+        for year in np.unique(years).tolist():
+            own = self.streams.during(years == year)
+            periods = np.full(len(own), np.sum(years == year)) if own.live is None else own.live.sum(axis=1)
+            labels = {"model": list(self.models), "year": [year] * len(own), "periods": periods}
+            tables.append(pl.DataFrame(labels | own.values(list(self.values))))
+        order = pl.col("model").cast(pl.Enum(list(self.models)))
+        table = pl.concat(tables).filter(pl.col("periods") > 0).sort(order, "year")
+        return table.to_pandas() if self.pandas else table
+
     def __repr__(self) -> str:
         if len(self.models) > 1:
             return str(self.to_frame(intervals=False))
-        metrics, lines = trading_metrics(self.periods_per_year), []
+        metrics, lines = _figures(self.periods_per_year), []
         for name, values in self.values.items():
             share = name == "total_return" or (name in metrics and metrics[name].unit == "share")
             figures = values[0], *self.streams.bounds(name, values, self.alpha)[:, 0]

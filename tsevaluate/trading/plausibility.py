@@ -11,6 +11,9 @@ _FEWEST_ROWS = 24
 _LARGE_DAILY_MOVE, _LARGE_MONTHLY_MOVE = 0.1, 0.25
 _NEAR_ONE, _AS_ROUGH_AS_RETURNS = 0.1, 1.4
 _FIRST_STEPS, _STEPS_FROM_ZERO = 10, 3
+_SPLIT_RATIOS = np.array([1.5, 2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 40, 50, 100])
+_LEAST_SPLIT, _MOST_NAMED = 0.36, 3  # the first is in log returns: three for two, less a day's move
+_USUAL_MOVES_IN_A_SPLIT, _USUAL_MOVES_BESIDE_IT, _SPLIT_TOLERANCE = 12, 3, (0.01, 0.06)
 _LEAVE_OUT = "If it is neither a strategy nor an asset, leave it out, or name the candidates (--candidate NAME)."
 
 
@@ -21,7 +24,7 @@ def refuse_unlike_returns(grid: Grid, periods_per_year: float | None, unit: str 
         if why := why_not_returns(_present(grid, at), smooth):
             raise InputError(
                 f"{_called(grid, at)} {why}, so it is not read as one-period returns. Give prices and equity curves "
-                "as prices= (--prices), or to compare_returns with levels=True (--signals-are levels). Add 1 to "
+                "with --prices, or as strategies with --signals-are levels. Profits in money need --capital. Add 1 to "
                 f"cumulative returns first, and take 1 from gross returns. {_LEAVE_OUT} Real returns that are this "
                 "smooth, or are in percent, need their unit stated: --returns-in shares, or --returns-in percent."
             )
@@ -52,6 +55,32 @@ def refuse_unlike_equity(grid: Grid, returns: np.ndarray, periods_per_year: floa
             )
     if (wild := _moves_too_much(returns, periods_per_year)) is not None:
         raise InputError(f"{_called(grid, wild)} moves too much in most periods to be an equity curve. {_LEAVE_OUT}")
+
+
+def suspected_splits(grid: Grid, returns: np.ndarray) -> str | None:
+    """A warning about moves that are far beyond an asset's usual ones, and close to the ratio of a share split."""
+    if np.expm1(-_LEAST_SPLIT) < returns.min() and returns.max() < np.expm1(_LEAST_SPLIT):
+        return None
+    moves, found = np.abs(np.log1p(np.where(returns > -1, returns, 0))), []
+    for column in np.flatnonzero(moves.max(axis=0) > _LEAST_SPLIT):
+        own = moves[:, column]
+        usual = np.median(own[own > 0])
+        rows = np.flatnonzero(own > max(_LEAST_SPLIT, _USUAL_MOVES_IN_A_SPLIT * usual))
+        distance = np.abs(own[rows, None] - np.log(_SPLIT_RATIOS)).min(axis=1, initial=np.inf)
+        near = distance < np.clip(_USUAL_MOVES_BESIDE_IT * usual, *_SPLIT_TOLERANCE)
+        found += [(row, column) for row in rows[near]]
+    if not found:
+        return None
+    names = grid.columns or [grid.name] * returns.shape[1]
+    named = [
+        f"{names[column]} moves by {returns[row, column]:+.0%} at {grid.label(row)}"
+        for row, column in found[:_MOST_NAMED]
+    ]
+    more = f", and there are {len(found) - _MOST_NAMED:,} more such moves" if len(found) > _MOST_NAMED else ""
+    return (
+        f"{'; '.join(named)}{more}. That looks like an unadjusted split, and is counted as a real gain or loss. "
+        "If it is a split, give adjusted prices."
+    )
 
 
 def _moves_too_much(returns: np.ndarray, periods_per_year: float | None) -> int | None:

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tsevaluate.errors import InputError
 from tsevaluate.stats.inputs import check_choice, check_count
 from tsevaluate.trading.costs import CostRates, across_assets
-from tsevaluate.trading.market import Market
+from tsevaluate.trading.market import Market, trailing_sums
 
 MOST_PERIODS = 10**6
-USUAL_WINDOW, USUAL_SHARE = 63, 0.2
+USUAL_WINDOW, USUAL_SHARE, USUAL_LEVERAGE = 63, 0.2, 4.0
+CALENDAR_PERIODS = ("week", "month", "quarter")
 OWN_FUNCTION = "function"  # what a policy records in place of the user's function
 
 
@@ -28,14 +30,20 @@ class Rule:
     volatility_per_year: float | None = None
     window: int | None = None
     share: float | None = None
+    max_leverage: float | None = None
+    rebalance: int | str | None = None
 
     def __post_init__(self) -> None:
         if not callable(self.rule):
             check_choice("position rule", self.rule, RULES)
+        if isinstance(self.rebalance, str):
+            check_choice("rebalancing period", self.rebalance, CALENDAR_PERIODS)
+        elif self.rebalance is not None:
+            object.__setattr__(self, "rebalance", check_count("rebalance", self.rebalance, 1, MOST_PERIODS))
         for name, least in {"h": 1, "lag": 0, "window": 2}.items():
             if (count := getattr(self, name)) is not None:
                 object.__setattr__(self, name, check_count(name, count, least, MOST_PERIODS))
-        for name, (owner, needed, most) in _SETTINGS.items():
+        for name, (owner, needed, most) in OWN_SETTINGS.items():
             if (value := getattr(self, name)) is None:
                 if needed and self.rule == owner:
                     raise InputError(f'The rule "{owner}" needs {name}. docs/trading.md gives its units.')
@@ -49,12 +57,31 @@ class Rule:
     @property
     def gives_weights(self) -> bool:
         """Whether exposures are shares of the whole capital already, not of one asset's part."""
-        return self.rule in ("long_short", "positions")
+        return callable(self.rule) or self.rule in ("long_short", "positions", "volatility_target")
 
     def exposures(self, forecast: np.ndarray, market: Market, costs: CostRates) -> np.ndarray:
         wanted = _own(self.rule, forecast) if callable(self.rule) else RULES[self.rule](self, forecast, market, costs)
         absent = np.isnan(forecast) | np.isnan(wanted)
         return np.where(absent, 0.0, wanted) if absent.any() else wanted
+
+    def at_target_volatility(self, weights: np.ndarray, rows: np.ndarray, market: Market) -> np.ndarray:
+        """Scale the weights decided on these rows by the volatility that they would have had over the last window."""
+        window, target = _window_and_target(self, market)
+        if len(market.returns) < window:
+            return weights
+        windows = sliding_window_view(market.returns, window, axis=0)  # the first ends on row window - 1
+        past = np.zeros((len(rows), window))
+        for at in np.flatnonzero(rows >= window - 1).tolist():
+            past[at] = weights[at] @ windows[rows[at] - window + 1]
+        least = target * np.abs(weights).sum(axis=1) / (self.max_leverage or USUAL_LEVERAGE)
+        volatility = np.maximum(past.std(axis=1, ddof=1), least)
+        return np.asarray(weights * (target / np.where(volatility > 0, volatility, np.inf))[:, None])
+
+
+def _window_and_target(rule: Rule, market: Market) -> tuple[int, float]:
+    """The target is a period's."""
+    yearly = rule.volatility_per_year or 0
+    return rule.window or USUAL_WINDOW, yearly / market.per_period(yearly, "volatility_per_year") ** 0.5
 
 
 def _sign(values: np.ndarray) -> np.ndarray:
@@ -75,19 +102,18 @@ def _proportional(rule: Rule, forecast: np.ndarray, *_: Any) -> np.ndarray:
 
 
 def _volatility_target(rule: Rule, forecast: np.ndarray, market: Market, _: CostRates) -> np.ndarray:
-    """Flat until the asset has a full window of returns."""
-    window, target = rule.window or USUAL_WINDOW, rule.volatility_per_year or 0
-    wanted = target / np.sqrt(market.per_period(target, "volatility_per_year"))
-    count, total, squares = (trailing_sums(terms, window) for terms in (market.live, market.returns, market.returns**2))
+    """Sizes relative to each other: less of a more volatile asset, and none until it has a full window of returns."""
+    window, wanted = _window_and_target(rule, market)
+    count, total, squares = (trailing_sums(terms, window) for terms in (market.open, market.returns, market.returns**2))
     deviation = np.sqrt(np.maximum(squares - total**2 / window, 0) / (window - 1))
-    return np.where(count == window, _sign(forecast) * wanted / np.maximum(deviation, wanted), 0.0)
+    return np.where((count == window) & market.listed, _sign(forecast) * wanted / np.maximum(deviation, wanted), 0.0)
 
 
 def _long_short(rule: Rule, forecast: np.ndarray, market: Market, _: CostRates) -> np.ndarray:
     """Half the capital long the highest forecasts, and half short the lowest. Ties go in together."""
     if forecast.shape[1] < 2:
         raise InputError('The rule "long_short" ranks assets against each other, so it needs two or more. Use "sign".')
-    forecast = np.where(market.priced, forecast, np.nan)
+    forecast = np.where(market.listed, forecast, np.nan)
     ordered, count = np.sort(forecast, axis=1), np.sum(~np.isnan(forecast), axis=1, keepdims=True)
     side = np.maximum(1, np.floor((rule.share or USUAL_SHARE) * count + 1e-9)).astype(int)
     low, high = (np.take_along_axis(ordered, at, axis=1) for at in (side - 1, np.maximum(count - side, 0)))
@@ -115,15 +141,6 @@ def forecast_rows(forecast: np.ndarray) -> np.ndarray:
     return np.flatnonzero(across_assets(~np.isnan(forecast)))
 
 
-def trailing_sums(values: np.ndarray, count: int) -> np.ndarray:
-    """Each row plus the `count - 1` before it."""
-    sums = np.cumsum(values, axis=0)
-    trailing = np.empty_like(sums)
-    trailing[:count] = sums[:count]
-    np.subtract(sums[count:], sums[:-count], out=trailing[count:])
-    return trailing
-
-
 RULES: dict[str, Callable[[Rule, np.ndarray, Market, CostRates], np.ndarray]] = {
     "sign": lambda rule, forecast, market, costs: _sign(forecast),
     "dead_band": lambda rule, forecast, market, costs: _sign(forecast) * (np.abs(forecast) > (rule.band or 0)),
@@ -135,10 +152,11 @@ RULES: dict[str, Callable[[Rule, np.ndarray, Market, CostRates], np.ndarray]] = 
     "positions": lambda rule, forecast, market, costs: forecast,
 }
 # The rule that takes a setting, whether it needs it, and its largest value.
-_SETTINGS = {
+OWN_SETTINGS = {
     "band": ("dead_band", True, 1e100),
     "scale": ("proportional", False, 1e100),
     "volatility_per_year": ("volatility_target", True, 5),
     "window": ("volatility_target", False, MOST_PERIODS),
+    "max_leverage": ("volatility_target", False, 100),
     "share": ("long_short", False, 0.5),
 }

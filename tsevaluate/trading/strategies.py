@@ -3,14 +3,16 @@
 import hashlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from tsevaluate.data.calendar import ticks
 from tsevaluate.errors import InputError
 from tsevaluate.trading.market import Market
-from tsevaluate.trading.rules import Rule, forecast_rows, trailing_sums
-from tsevaluate.trading.simulator import Simulator, StrategyPnL
+from tsevaluate.trading.rules import Rule, forecast_rows
+from tsevaluate.trading.schedule import Schedule
+from tsevaluate.trading.simulator import Simulator, StrategyPnL, Trades
 
 BASELINES = ("flat", "always_long")
 _NEUTRAL = 0.05  # net exposure as a share of gross
@@ -27,15 +29,40 @@ class Window:
 
 
 @dataclass(frozen=True, eq=False)
+class TradedSignal:
+    """What the gate keeps of one signal's trades. Each array has the market's rows."""
+
+    simulator: Simulator
+    forecast: np.ndarray
+    in_force: np.ndarray
+    called: np.ndarray  # by asset: whether a position's holding period ends on the row
+    right: np.ndarray  # and whether it made money
+    step: int  # the usual rows between decisions
+    holding_period: int
+
+    @classmethod
+    def of(cls, simulator: Simulator, forecast: np.ndarray, trades: Trades) -> "TradedSignal":
+        schedule, rule = trades.schedule, simulator.rule
+        calls = simulator.calls(trades)
+        return cls(simulator, forecast, schedule.in_force(rule), *calls, schedule.step, schedule.holding_period(rule.h))
+
+
+@dataclass(frozen=True, eq=False)
 class StrategySet:
+    """The strategies that one verdict is about, baselines included."""
+
     market: Market
     pnls: Mapping[str, StrategyPnL]
     baselines: Mapping[str, str]  # the rule behind each baseline's name
     window: Window
-    simulator: Simulator | None = None  # None where the returns came ready-made
-    forecasts: Mapping[str, np.ndarray] = field(default_factory=dict)
+    signals: Mapping[str, TradedSignal] = field(default_factory=dict)  # empty where the returns came ready-made
     neutral: bool = False  # whether every signal's longs and shorts cancel
     spans: Mapping[str, slice] = field(default_factory=dict)  # the rows that each traded signal is judged on
+
+    @property
+    def simulator(self) -> Simulator | None:
+        """The first signal's. The market, the costs and the lag are the same for all."""
+        return next((signal.simulator for signal in self.signals.values()), None)
 
     def covered(self, model: str) -> np.ndarray:
         """The rows on which a model has a return, or a forecast that is still held."""
@@ -44,9 +71,7 @@ class StrategySet:
             return np.ones(rows, bool)
         if not self.simulator:  # the move over a gap in levels comes with the next one, so nothing is missing there
             return (market.live if market.kind == "prices" else market.quoted)[:, market.grid.positions[model]]
-        opened, due = np.zeros(rows, int), forecast_rows(self.forecasts[model]) + 1 + self.simulator.rule.lag
-        opened[due[due < rows]] = 1
-        return trailing_sums(opened, self.simulator.rule.h) > 0
+        return self.signals[model].in_force
 
     def scored(self, model: str) -> np.ndarray:
         """The rows that a model is judged on. A traded signal is flat where it has no forecast."""
@@ -67,18 +92,20 @@ class StrategySet:
 
     def against_outcomes(self, model: str) -> tuple[np.ndarray, np.ndarray]:
         """A signal's forecasts and the h-period returns that they were for, on the rows where those end."""
-        assert self.simulator is not None
-        return self.simulator.due(self.forecasts[model], self.window.start), self.simulator.outcomes
+        signal = self.signals[model]
+        return signal.simulator.against_outcomes(signal.forecast, self.window.start)
 
     def fingerprint(self) -> str:
         """It changes with any date, price, signal or table of costs, but not with the order of rows or columns."""
-        grid, signals = self.market.grid, sorted(self.forecasts.keys() - self.baselines.keys())
+        grid, signals = self.market.grid, sorted(self.signals.keys() - self.baselines.keys())
         assets = grid.columns if grid.values.shape[1] > 1 and grid.columns else ()
         digest = hashlib.sha256(repr([self.market.kind, sorted(assets), signals]).encode())
         if grid.times is not None:
             digest.update(ticks(grid.times, wall_clock=True).tobytes())
         costs = [rate for rate in vars(self.simulator.costs).values() if np.ndim(rate)] if self.simulator else []
-        for values in (grid.values, *(self.forecasts[name] for name in signals), *costs):
+        if self.simulator and np.ndim(self.simulator.risk_free):
+            costs.append(np.broadcast_to(self.simulator.risk_free[:, None], grid.values.shape))
+        for values in (grid.values, *(self.signals[name].forecast for name in signals), *costs):
             values = values[:, np.argsort(assets)] if assets else values
             digest.update(np.fmin(values + 0.0, np.inf).tobytes())  # one spelling for zero, and one for missing
         return digest.hexdigest()[:16]
@@ -91,65 +118,81 @@ def _last_to_start(starts: Mapping[str, int], references: Collection[str]) -> st
     return max([*(name for name in starts if name in references), *first], key=starts.__getitem__)
 
 
-def common_window(simulator: Simulator, signals: Mapping[str, np.ndarray], references: Collection[str] = ()) -> Window:
-    """All start flat together, once the references and one other signal have begun."""
-    market, rule = simulator.market, simulator.rule
-    active = {name: forecast_rows(forecast) for name, forecast in signals.items()}
-    live = np.flatnonzero(market.live.any(axis=1))
-    for name, dated in active.items():
-        if not len(dated) or dated[0] + rule.lag >= live[-1]:
+def common_window(
+    simulators: Mapping[str, Simulator], schedules: Mapping[str, Schedule], references: Collection[str] = ()
+) -> Window:
+    """All start flat together, once the references and one other signal have begun. It ends with the last sale."""
+    shared = next(iter(simulators.values()))
+    market, lag = shared.market, shared.rule.lag
+    live, starts, closed = np.flatnonzero(market.live.any(axis=1)), {}, 0
+    for name, schedule in schedules.items():
+        dated = forecast_rows(schedule.forecast)
+        if not len(dated) or dated[0] + lag >= live[-1]:
             raise InputError(
                 f'The signal "{name}" has no forecast that {market.grid.name} has a later return for '
-                f"(it ends at {market.grid.label(live[-1])}, and lag is {rule.lag}). Check the dates."
+                f"(it ends at {market.grid.label(live[-1])}, and lag is {lag}). Check the dates."
             )
-    latest = _last_to_start({name: int(dated[0]) for name, dated in active.items()}, references)
-    start = int(active[latest][0])
-    closed = max(dated[-1] for dated in active.values()) + rule.lag + rule.h + 1
-    rows = slice(max(start + 1 + rule.lag, live[0]), min(closed, live[-1]) + 1)
+        starts[name] = int(dated[0])
+        closed = max(closed, schedule.end(dated[-1], simulators[name].rule.h) + lag + 1)
+    latest = _last_to_start(starts, references)
+    rows = slice(max(starts[latest] + 1 + lag, live[0]), min(closed, live[-1]) + 1)
     if rows.stop <= rows.start:
         raise InputError(
             f"The signals end before {market.grid.name} begins, at {market.grid.label(live[0])}. Check the dates."
         )
-    cut = rows.start - max(min(dated[0] for dated in active.values()) + 1 + rule.lag, live[0])
-    return Window(rows, latest, int(cut), start)
+    cut = rows.start - max(min(starts.values()) + 1 + lag, live[0])
+    return Window(rows, latest, int(cut), starts[latest])
+
+
+def trade_from(start: int, simulator: Simulator, forecast: np.ndarray, schedule: Schedule) -> Trades:
+    """`schedule` is the forecast's own, which serves unless it begins earlier."""
+    return simulator.trade(schedule if schedule.rows[0] >= start else simulator.schedule(forecast, start))
 
 
 def trade_signals(
-    simulator: Simulator, signals: Mapping[str, np.ndarray], references: Collection[str] = ()
+    simulators: Mapping[str, Simulator], forecasts: Mapping[str, np.ndarray], references: Collection[str] = ()
 ) -> StrategySet:
-    market, rule, window = simulator.market, simulator.rule, common_window(simulator, signals, references)
-    pnls, neutral = {}, rule.gives_weights or callable(rule.rule)
-    for name, forecast in signals.items():
-        held = simulator.positions(forecast, window.start)
-        neutral = neutral and np.abs(held.sum(axis=1)).sum() <= _NEUTRAL * np.abs(held).sum()
-        pnls[name] = simulator.pnl(held)
-    plain, forecasts = replace(simulator, rule=Rule(h=rule.h, lag=rule.lag)), dict(signals)
-    baselines = {_own_name(name, signals): name for name in BASELINES}
+    schedules = {name: simulators[name].schedule(forecast) for name, forecast in forecasts.items()}
+    window = common_window(simulators, schedules, references)
+    pnls, signals, neutral = {}, {}, True
+    for name, forecast in forecasts.items():
+        simulator = simulators[name]
+        trades = trade_from(window.start, simulator, forecast, schedules[name])
+        neutral = neutral and _is_neutral(simulator.rule, trades.weights)
+        pnls[name], signals[name] = trades.pnl, TradedSignal.of(simulator, forecast, trades)
+    # The baselines trade as often as the signal whose start all wait for, and so pay for no more trades than it needs.
+    leader = simulators[window.latest]
+    plain, market = replace(leader, rule=Rule(h=leader.rule.h, lag=leader.rule.lag)), leader.market
+    baselines = {_own_name(name, forecasts): name for name in BASELINES}
     for name, value in zip(baselines, (0.0, 1.0), strict=True):
-        forecasts[name] = np.broadcast_to(value, market.live.shape)
-        pnls[name] = plain.pnl(plain.positions(forecasts[name], window.start))
-    neutral = bool(neutral) or rule.rule == "long_short"
-    shared = {name: signals[name] for name in references if name in signals}
+        forecast = np.broadcast_to(value, market.live.shape)
+        trades = plain.trade(replace(schedules[window.latest], forecast=forecast))
+        pnls[name], signals[name] = trades.pnl, TradedSignal.of(plain, forecast, trades)
+    shared = {name: schedules[name] for name in references if name in forecasts}
     spans = {
-        name: common_window(simulator, {**shared, name: forecast}, references).rows
-        for name, forecast in signals.items()
+        name: common_window(simulators, {**shared, name: schedule}, references).rows
+        for name, schedule in schedules.items()
         if name not in shared
     }
-    return StrategySet(market, pnls, baselines, window, simulator, forecasts, neutral, spans)
+    return StrategySet(market, pnls, baselines, window, signals, neutral, spans)
 
 
-def from_returns(streams: Market, risk_free: float, references: Collection[str] = ()) -> StrategySet:
+def _is_neutral(rule: Rule, weights: np.ndarray) -> bool:
+    if rule.rule == "long_short":
+        return True
+    return rule.gives_weights and bool(np.abs(weights.sum(axis=1)).sum() <= _NEUTRAL * np.abs(weights).sum())
+
+
+def from_returns(streams: Market, risk_free: Any, references: Collection[str] = ()) -> StrategySet:
     """Net returns that the user worked out, or their equity curves."""
     names, starts = list(streams.grid.positions), streams.live.argmax(axis=0)
     if empty := [names[at] for at in np.flatnonzero(~streams.live.any(axis=0))]:
         raise InputError(f'"{empty[0]}" has no returns on the dates of the others. Check the dates.')
-    excess, nothing = (
-        (streams.returns - risk_free) * (streams.live if streams.kind == "prices" else streams.quoted),
-        np.zeros(len(streams.returns)),
-    )
+    nothing = np.zeros(len(streams.returns))
+    interest, counted = nothing + risk_free, streams.live if streams.kind == "prices" else streams.quoted
     flat = _own_name("flat", streams.grid.positions)
-    returns = {**dict(zip(names, excess.T, strict=True)), flat: nothing}
-    pnls = {name: StrategyPnL(own, nothing, nothing, nothing) for name, own in returns.items()}
+    excess = {**dict(zip(names, (streams.returns.T - interest) * counted.T, strict=True)), flat: nothing}
+    pnls = {name: StrategyPnL(own, interest, nothing, nothing, nothing, nothing) for name, own in excess.items()}
     latest = _last_to_start(dict(zip(names, starts.tolist(), strict=True)), references)
     rows = slice(int(starts[names.index(latest)]), int(np.flatnonzero(streams.live.any(axis=1))[-1]) + 1)
     return StrategySet(streams, pnls, {flat: "flat"}, Window(rows, latest, rows.start - int(starts.min())))

@@ -1,6 +1,5 @@
 """From a list of closed trades to one return a period."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from tsevaluate.io.sources import read_table
 from tsevaluate.stats.inputs import read
 from tsevaluate.stats.labels import row_labels, row_order
 from tsevaluate.trading.alignment import one_zone_only
+from tsevaluate.trading.costs import check_capital
 from tsevaluate.trading.grids import polars_times, zone_of
 
 
@@ -25,8 +25,7 @@ def returns_from_trades(closed: Any, pnl: Any, *, capital: float, dates: Any) ->
     >>> returns_from_trades([days[0], days[2]], [100, -55], capital=1000, dates=days)["return"].round(3).to_list()
     [0.1, 0.0, -0.05]
     """
-    if not isinstance(capital, Real) or not 0 < float(capital) < np.inf:
-        raise InputError(f"capital is the money at the start, above zero, not {capital!r}.")
+    capital = check_capital(capital)
     labels = row_labels(closed), row_labels(pnl)
     if labels[0] is not None and labels[1] is not None and not labels[0].equals(labels[1]):
         pnl = pnl.iloc[row_order(*labels, ("closed", "pnl"))]
@@ -47,7 +46,7 @@ def returns_from_trades(closed: Any, pnl: Any, *, capital: float, dates: Any) ->
             f"{times[-1]}. Give every period of the record."
         )
     earned = np.bincount(np.searchsorted(ends, when), profits, len(ends))
-    before = float(capital) + np.cumsum(earned) - earned
+    before = capital + np.cumsum(earned) - earned
     if (spent := before + earned <= 0).any():
         raise InputError(f"The trades lose all of the capital by {times[int(spent.argmax())]}. Give the real capital.")
     if not type(dates).__module__.startswith("pandas"):

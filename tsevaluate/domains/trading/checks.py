@@ -18,7 +18,6 @@ from tsevaluate.stats.mcnemar import mcnemar
 from tsevaluate.stats.mean import mean_test
 from tsevaluate.stats.results import p_text
 from tsevaluate.trading import look_ahead
-from tsevaluate.trading.accuracy import calls
 from tsevaluate.trading.look_ahead import LaterReturns, Leak
 from tsevaluate.trading.metrics import trading_metrics
 from tsevaluate.trading.strategies import StrategySet
@@ -60,7 +59,7 @@ def signal_checks(
     plan, rows = estimator.plan, _rows_in_dates(strategies, calendar, steps, estimator)
     checks: dict[str, list[Check]] = {candidate: [] for candidate in candidates}
     for candidate, own in checks.items():
-        if len(ruined := rows[strategies.pnls[candidate].net[rows] <= -1]):
+        if len(ruined := rows[strategies.pnls[candidate].total[rows] <= -1]):
             finding = f"loses all of it at {strategies.market.grid.label(ruined[0])}"
             own.append(Check(name="keeps some of its capital", kind="constraint", status="fail", finding=finding))
     if plan.policy.trading and plan.policy.trading.promotion and plan.incumbent:
@@ -92,11 +91,9 @@ def _mcnemar(
     strategies: StrategySet, rows: np.ndarray, candidate: str, incumbent: str, alpha: float, among: int
 ) -> Check:
     """On the cases that both called. A date's assets move together, so each date is one cluster of cases."""
-    assert strategies.simulator is not None
-    h = strategies.simulator.rule.h
-    (called, right), (also_called, also_right) = (
-        calls(*(values[rows] for values in strategies.against_outcomes(name))) for name in (candidate, incumbent)
-    )
+    pair = strategies.signals[candidate], strategies.signals[incumbent]
+    h = max(signal.holding_period // signal.step for signal in pair)  # in decisions
+    (called, right), (also_called, also_right) = ((signal.called[rows], signal.right[rows]) for signal in pair)
     both = called & also_called
     ours, theirs = (np.sum(hits & both, axis=1, dtype=float)[both.any(axis=1)] for hits in (right, also_right))
     wins, losses = int(np.sum(both & right & ~also_right)), int(np.sum(both & also_right & ~right))
@@ -121,11 +118,8 @@ def look_ahead_checks(
 ) -> dict[str, Check]:
     """For each candidate that seems to know the future on these rows, or is set against a model that does."""
     plan, market, span = estimator.plan, strategies.market, slice(max(rows[0] - 1, 0), rows[-1] + 1)
-    later = (
-        LaterReturns(market.returns[span], market.earning[span], strategies.simulator.rule.h)
-        if strategies.simulator
-        else None
-    )
+    h = max((signal.simulator.rule.h for signal in strategies.signals.values()), default=None)
+    later = LaterReturns(market.returns[span], market.earning[span], h, market.periods_per_year) if h else None
     references = [name for name in (plan.incumbent, *plan.baselines) if name]
     signs = {
         name: _sign_of_look_ahead(strategies, name, later, span)
@@ -146,7 +140,7 @@ def look_ahead_checks(
 def _sign_of_look_ahead(strategies: StrategySet, name: str, later: LaterReturns | None, span: slice) -> str | None:
     periods, limit = strategies.market.periods_per_year, look_ahead.SHARPE_OF_READY_RETURNS
     if strategies.simulator and later:
-        if leak := later.leak(strategies.simulator.at_trade(strategies.forecasts[name])[span]):
+        if leak := later.leak(strategies.simulator.at_trade(strategies.signals[name].forecast)[span]):
             return _described(leak, strategies)
         limit = look_ahead.SHARPE_OF_A_SIGNAL
     returns = strategies.pnls[name].gross[span][strategies.scored(name)[span]]
@@ -207,8 +201,8 @@ def _could_turn(
         return False
     blank, has_own = strategies.one_sided(*pair)[rows], strategies.covered(pair[0])[rows]
     scored = (strategies.scored(pair[0]) & strategies.scored(pair[1]))[rows]
-    ours, theirs = (strategies.pnls[name].net[rows] for name in pair)
     metric, periods = estimator.plan.objective.name, strategies.market.periods_per_year or 1
+    ours, theirs = (strategies.pnls[name].net[rows] for name in pair)
     if metric not in ("sharpe", "pnl", "growth") or not (scored & ~blank).any():
         return True
     hidden = _WORSE_THAN_SEEN * np.abs(ours - theirs)[scored & ~blank].max() * (-1 if ahead else 1)

@@ -44,6 +44,8 @@ def trading_findings(
         if reference and known(charged):
             lead_ends, sentence = _lead(focus, reference, pnls, charged, plan.objective.name == "sharpe")
             sentences.append(sentence)
+        if known(capacity := pnls[focus].capacity(strategies.simulator.costs.capital)) and capacity > 0:
+            sentences.append(f"Market impact takes all of {focus}'s profit at a capital of {capacity:,.0f}.")
         reach = np.nanmax([5, 1.6 * charged, min(pnls[focus].break_even_bps, 200)])
         reach = lead_ends if lead_ends and reach < lead_ends < 3 * reach else reach  # further out, both only lose
         costs = np.linspace(0, math.ceil(1.25 * reach), COST_POINTS)
@@ -101,7 +103,7 @@ def costs_with_lead(own: CostCurve, other: CostCurve, by_sharpe: bool) -> list[t
 
 
 def _strategy(model: str, pnl: StrategyPnL, edges: np.ndarray, costs: np.ndarray, root: float) -> Strategy:
-    capital = equity(pnl.net[None])
+    capital = equity(pnl.total[None])
     return Strategy(
         model=model,
         equity=[1.0, *capital[0, edges[1:] - 1].tolist()],

@@ -21,11 +21,12 @@ from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.parts import Whole
 from tsevaluate.stats.inputs import check_choice
-from tsevaluate.trading.accuracy import direction_terms, fit_terms
+from tsevaluate.trading.accuracy import FEWEST_RANKED, direction_terms, fit_terms
 from tsevaluate.trading.costs import COSTS
 from tsevaluate.trading.metrics import OF_FIT, trading_metrics
-from tsevaluate.trading.rules import forecast_rows
-from tsevaluate.trading.strategies import BASELINES, StrategySet
+from tsevaluate.trading.plausibility import suspected_splits
+from tsevaluate.trading.rules import OWN_FUNCTION, forecast_rows
+from tsevaluate.trading.strategies import BASELINES, StrategySet, TradedSignal
 
 OBJECTIVES = ("sharpe", "pnl", "growth")
 _OF_RETURNS = (*OBJECTIVES, "volatility", "sortino", "max_drawdown", "calmar")
@@ -61,7 +62,7 @@ def signal_task(
         beside=[name for name in _BESIDE if name in metrics],
         costs=_costs(strategies, trading, policy.objective),
         bootstrap=True,
-        hold=strategies.simulator.rule.h if strategies.simulator else trading.h or 1,
+        hold=_longest_hold(strategies, trading),
         skips_allowed=True,
         breakdown=False,
         doubts=partial(signal_doubts, strategies, calendar, steps),
@@ -77,11 +78,21 @@ def signal_task(
     )
 
 
+def _longest_hold(strategies: StrategySet, trading: Trading) -> int:
+    if strategies.signals:
+        return max(signal.holding_period for signal in strategies.signals.values())
+    return max(trading.h.values()) if isinstance(trading.h, dict) else trading.h or 1
+
+
 def _refuse_misfits(strategies: StrategySet, policy: Policy, custom: Mapping[str, Metric]) -> None:
     objective, three_steps = policy.objective.metric or "sharpe", policy.trading and policy.trading.promotion
-    if objective not in (*OBJECTIVES, *custom):
+    if objective not in (*OBJECTIVES, "rank_ic", *custom):
         raise InputError(
-            f'Signals are judged on what they earn: "sharpe", "pnl" or "growth". Make {objective} a constraint.'
+            f'Signals are judged on "sharpe", "pnl", "growth" or "rank_ic". Make {objective} a constraint.'
+        )
+    if objective == "rank_ic" and strategies.market.live.shape[1] < FEWEST_RANKED:
+        raise InputError(
+            f"rank_ic ranks assets against each other, and needs {FEWEST_RANKED} or more. Use --metric sharpe."
         )
     strangers = [key for key in _FOR_DEMAND if getattr(policy.objective, key) is not None]
     strangers += [key for key in ("forecasts_are", "season", "group", "independent_series") if getattr(policy, key)]
@@ -111,13 +122,15 @@ def _calendar(strategies: StrategySet) -> tuple[Calendar, np.ndarray]:
 def _scoring_context(
     strategies: StrategySet, policy: Policy, calendar: Calendar, steps: np.ndarray, with_fit: bool
 ) -> ScoringContext:
-    market, rows, simulator = strategies.market, strategies.window.rows, strategies.simulator
+    market, rows, by_rank = strategies.market, strategies.window.rows, policy.objective.metric == "rank_ic"
     supplied: dict[tuple[str | float, str | None], Any] = {}
     for model, pnl in strategies.pnls.items():
-        columns = {"gross": pnl.gross, "turnover": pnl.turnover}
-        if simulator:
-            pair = strategies.against_outcomes(model)
-            columns |= direction_terms(*pair) | (fit_terms(*pair) if with_fit else {})
+        columns = pnl.columns()
+        if signal := strategies.signals.get(model):
+            columns |= direction_terms(signal.called, signal.right)
+            columns |= fit_terms(*strategies.against_outcomes(model)) if with_fit else {}
+        if by_rank and model in strategies.baselines:  # ranking nothing counts as no correlation
+            columns["ranked"] = np.ones(len(pnl.gross))
         supplied |= {(name, model): values[rows] for name, values in columns.items()}
     time = steps[rows]
     table = Forecasts(
@@ -129,11 +142,12 @@ def _scoring_context(
         time=time,
         actual=np.vecdot(market.returns, market.shares)[rows],
         models={
-            model: np.where(strategies.scored(model), pnl.net, np.nan)[rows] for model, pnl in strategies.pnls.items()
+            model: np.where(strategies.scored(model), pnl.total, np.nan)[rows] for model, pnl in strategies.pnls.items()
         },
         dropped={"before every signal had begun": strategies.window.cut},
     )
-    wanted = policy.baselines if policy.baselines is not None else BASELINES[: 2 - strategies.neutral]
+    usual = ("flat",) if strategies.neutral or by_rank else BASELINES
+    wanted = usual if policy.baselines is None else policy.baselines
     baselines = {name: rule for name, rule in strategies.baselines.items() if rule in wanted}
     baselines |= {name: name for name in wanted if name not in BASELINES}
     signals = policy.candidates or [name for name in strategies.pnls if name not in (*strategies.baselines, *baselines)]
@@ -146,24 +160,42 @@ def _costs(strategies: StrategySet, trading: Trading, objective: Objective) -> C
         return None
     given = {name: getattr(trading, name) for name in COSTS}
     rates = {name: "by asset" if isinstance(rate, dict) else rate for name, rate in given.items() if rate is not None}
-    rule, assets = strategies.simulator.rule, strategies.market.live.shape[1]
-    held = f"in {rule.h:,} staggered tranches of {rule.h:,} periods" if rule.h > 1 else "for one period"
-    when = f"{plural(rule.lag, 'period')} after the forecast" if rule.lag else "at the price of the forecast's date"
-    basis = (
-        f'Positions in {plural(assets, "asset")} follow the rule "{trading.rule or "sign"}", are taken {when}, and are '
-        f"held {held}. Signals and baselines each pay for their own trades."
+    lag, assets = strategies.simulator.rule.lag, strategies.market.live.shape[1]
+    when = f"{plural(lag, 'period')} after the forecast" if lag else "at the price of the forecast's date"
+    ways = {name: _how_traded(own) for name, own in strategies.signals.items() if name not in strategies.baselines}
+    alike = len(set(ways.values())) == 1
+    how = (
+        f"They {next(iter(ways.values()))}."
+        if alike
+        else " ".join(f"Those of {name} {way}." for name, way in ways.items())
     )
+    basis = (
+        f"Positions in {plural(assets, 'asset')} are taken {when}. {how} Holdings drift with prices, and signals and "
+        "baselines each pay for their own trades."
+    )
+    if capital := strategies.simulator.costs.capital:
+        basis += f" Market impact is charged for a capital of {capital:,.0f}."
     return Costs(rates=rates or {"cost_bps": 0.0}, source=objective.source, owner=objective.owner, basis=basis)
+
+
+def _how_traded(signal: TradedSignal) -> str:
+    rule = signal.simulator.rule
+    name = rule.rule if isinstance(rule.rule, str) else OWN_FUNCTION
+    often = "every period" if signal.step == 1 else f"about every {signal.step:,} periods"
+    tranches = signal.holding_period // signal.step
+    held = f"in {tranches:,} staggered tranches" if tranches > 1 else "until the next"
+    return f'follow the rule "{name}", are decided {often}, and are held {held}'
 
 
 def _notes(strategies: StrategySet, trading: Trading) -> Iterator[str]:
     market, window = strategies.market, strategies.window
     if market.periods_per_year is None:
-        yield "The dates do not say how long a year is, so figures are per period. Give periods_per_year."
+        yield "The dates do not say how long a year is, so figures are per period. Give --periods-per-year."
     else:
         yield f"Annual figures count {market.periods_per_year:g} periods a year."
-    if trading.risk_free_per_year:
-        yield f"Returns are in excess of cash at {percent(trading.risk_free_per_year)} a year."
+    if rate := trading.risk_free_per_year:
+        cash = "the rates given" if isinstance(rate, str) else f"{percent(rate)} a year"
+        yield f"Cash earns {cash}. Sharpe and Sortino ratios are of the returns in excess of it."
     if window.cut:
         yield f"Nothing is judged before {market.grid.label(window.rows.start)}, when {window.latest} begins."
     if strategies.simulator and market.kind == "prices" and market.grid.single and market.grid.columns:
@@ -183,18 +215,18 @@ def _notes(strategies: StrategySet, trading: Trading) -> Iterator[str]:
         yield f"{ended:,} of the {live.shape[1]:,} series in {market.grid.name} end early. {effect}."
 
 
-def _missing_forecast_risks(strategies: StrategySet, lag: int) -> Iterator[str]:
+def _missing_forecast_risks(strategies: StrategySet) -> Iterator[str]:
     """A signal that is missing where others are not may be an export that was cut off."""
-    dated = {name: forecast_rows(own) for name, own in strategies.forecasts.items() if name not in strategies.baselines}
-    first, stop = strategies.window.start, strategies.window.rows.stop - 1 - lag
-    dated = {name: rows[(rows >= first) & (rows < stop)] for name, rows in dated.items()}
-    total = len(np.unique(np.concatenate(list(dated.values()))))
-    short = sorted((name for name in dated if len(dated[name]) < total), key=lambda name: len(dated[name]))
+    rows, grid = strategies.window.rows, strategies.market.grid
+    held = {name: own.in_force[rows] for name, own in strategies.signals.items() if name not in strategies.baselines}
+    total = int(np.any(list(held.values()), axis=0).sum())
+    short = sorted((name for name in held if held[name].sum() < total), key=lambda name: held[name].sum())
     for name in short[:_MOST_NAMED]:
-        last = f" Its last is on {strategies.market.grid.label(dated[name][-1])}." if len(dated[name]) else ""
+        signal = strategies.signals[name]
+        effect = "keeps its last weights" if signal.simulator.rule.rule == "positions" else "opens no position"
         yield (
-            f"{name} has no forecast on {total - len(dated[name]):,} of the {total:,} dates that have one, and opens "
-            f"no position on those.{last}"
+            f"{name} has no forecast on {total - held[name].sum():,} of the {total:,} dates that have one, and "
+            f"{effect} on those. Its last is on {grid.label(forecast_rows(signal.forecast)[-1])}."
         )
     if len(short) > _MOST_NAMED:
         yield f"Forecasts are missing for {plural(len(short) - _MOST_NAMED, 'more signal')}."
@@ -202,8 +234,10 @@ def _missing_forecast_risks(strategies: StrategySet, lag: int) -> Iterator[str]:
 
 def _risks(strategies: StrategySet, policy: Policy) -> Iterator[str]:
     if simulator := strategies.simulator:
-        yield from _missing_forecast_risks(strategies, simulator.rule.lag)
-        if not np.any(simulator.costs.trade):
+        yield from _missing_forecast_risks(strategies)
+        if splits := suspected_splits(strategies.market.grid, strategies.market.returns):
+            yield splits
+        if not np.any(simulator.costs.trade) and not np.any(simulator.costs.impact):
             yield "Trading was free here, which flatters the signal that trades most. Give a cost (--cost-bps)."
         if not simulator.rule.lag:
             yield "Trades are at the price that the forecast last saw. If they cannot be, set a lag (--lag 1)."
