@@ -104,7 +104,7 @@ def read_back(seed, folder):
             table = tse.load(path, absent_actuals="unknown", **options)
             break
         except tse.InputError as error:
-            asked = re.search("no other cell settles it. Add --(dates|decimal)", str(error))
+            asked = re.search("no other cell settles it. Add (dates|decimal)=", str(error))
             assert asked and asked[1] not in options, f"seed {seed}: {error}"
             options[asked[1]] = settling[asked[1]]
     times = table.calendar.times(table.time).dt.to_string("%Y-%m-%d").to_list()
