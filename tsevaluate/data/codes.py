@@ -199,13 +199,6 @@ def _runs_of_labels(column: pl.Series) -> tuple[pl.Series, Unencoded | Runs]:
     return labels.alias(column.name), Runs(len(column), np.append(0, ends[:-1]))
 
 
-def pick(labels: pl.Series, positions: np.ndarray) -> pl.Series:
-    """The labels at these positions. For integers, NumPy spares the fixed cost of a polars query."""
-    if labels.dtype == pl.Int64 and not labels.has_nulls():
-        return pl.Series(labels.name, labels.to_numpy().take(positions))
-    return labels.gather(positions)
-
-
 def missing_in(values: np.ndarray) -> np.ndarray | None:
     """The rows that are NaN, if any are."""
     return np.isnan(values) if np.isnan(values.max(initial=0)) else None

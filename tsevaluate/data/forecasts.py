@@ -39,7 +39,7 @@ class Forecasts:
     --------
     >>> import tsevaluate as tse
     >>> list(tse.load(tse.simulated_demand()[0]).models)
-    ['v1', 'v2']
+    ['v1', 'v2', 'v3']
     """
 
     name: str

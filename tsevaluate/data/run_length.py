@@ -169,5 +169,4 @@ def _cycle_of(columns: Sequence[np.ndarray]) -> Cycle | None:
     return Cycle(rows, width) if repeats else None
 
 
-# Former names, until their importers have followed.
-Apart, Fold = Unencoded, Encoding
+Apart = Unencoded  # the former name, which scoring/baselines.py still imports

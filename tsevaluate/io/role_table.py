@@ -6,8 +6,6 @@ import polars as pl
 
 from tsevaluate.data.calendar import Period
 
-LEFT_EMPTY = "left out as empty"  # in the note on columns that have no values
-
 
 @dataclass(frozen=True)
 class RoleTable:

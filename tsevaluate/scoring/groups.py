@@ -61,10 +61,6 @@ class Groups:
     def by_row(self) -> np.ndarray:
         return self.encoding.spread(self.codes)
 
-    @property
-    def fold(self) -> Encoding:
-        return self.encoding
-
     def spread(self, values: np.ndarray) -> np.ndarray:
         """From a value for each group, one for each row."""
         return self.encoding.spread(values.take(self.codes))
