@@ -89,7 +89,7 @@ def beside_statsforecast(name: str, data: Dataset, series: int) -> Case:
     splits = tse.RollingOrigin(data.h, n_origins=data.n_origins, align="series")
 
     def ours() -> None:
-        made["ours"] = tse.backtest(frame, name, splits, season=data.season).to_frame()
+        made["ours"] = tse.backtest(frame, name, splits, season=data.season, totals="keep").to_frame()
 
     def theirs() -> None:
         forecaster = StatsForecast([peer(name, data.season)], 1, fallback_model=models.Naive())
@@ -98,7 +98,7 @@ def beside_statsforecast(name: str, data: Dataset, series: int) -> Case:
 
     def errors() -> str:
         assert len(made["ours"]) == len(made["theirs"])
-        own, other = (tse.score(made[whose], data.metric)[data.metric].item() for whose in ("ours", "theirs"))
+        own, other = (tse.score(made[whose], data.metric, totals="keep")[data.metric].item() for whose in ("ours", "theirs"))
         return f"{data.metric} {own:.4g} against {other:.4g}{missed(own <= MOST_ERROR * other)}"
 
     ours()  # imports what it needs

@@ -14,7 +14,7 @@ from tsevaluate.stats.forecasting.ets import EtsFit, fit_ets
 from tsevaluate.stats.forecasting.windows import Windows
 
 _CELLS_A_BATCH = 256
-_LONGEST_FIT, _MOST_SEASONS = 400, 10  # a fit sees this many steps or seasons, whichever is more
+_LONGEST_FIT, _MOST_SEASONS = 1000, 10  # a fit sees this many steps or seasons, whichever is more
 
 
 @dataclass(frozen=True)
