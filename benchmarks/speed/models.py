@@ -98,7 +98,9 @@ def beside_statsforecast(name: str, data: Dataset, series: int) -> Case:
 
     def errors() -> str:
         assert len(made["ours"]) == len(made["theirs"])
-        own, other = (tse.score(made[whose], data.metric, totals="keep")[data.metric].item() for whose in ("ours", "theirs"))
+        own, other = (
+            tse.score(made[whose], data.metric, totals="keep")[data.metric].item() for whose in ("ours", "theirs")
+        )
         return f"{data.metric} {own:.4g} against {other:.4g}{missed(own <= MOST_ERROR * other)}"
 
     ours()  # imports what it needs

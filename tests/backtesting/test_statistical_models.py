@@ -68,6 +68,15 @@ def test_a_named_model_learns_the_season_and_its_ranges_cover(name, missing):
     assert coverage == pytest.approx(0.8, abs=0.06)
 
 
+@pytest.mark.parametrize("name", ["ses", "ets", "arima"])
+def test_ranges_follow_skewed_errors(name):
+    series = 100 + np.random.default_rng(0).lognormal(size=(100, 200))
+    options = {"quantiles": [0.1, 0.9], "totals": "keep"}
+    table = tse.backtest(frame_of(series), name, tse.RollingOrigin(4, n_origins=2), **options)
+    for level, values in table.quantiles[name].items():  # a normal range would lie below every value
+        assert (table.actual < values).mean() == pytest.approx(level, abs=0.07)
+
+
 @pytest.mark.parametrize("value", [0.0, 5.1, -3.0])
 def test_a_constant_history_is_forecast_as_that_constant(value):
     table = tse.backtest(np.full(30, value), NAMES, tse.RollingOrigin(3, 13, 3), season=4, quantiles=[0.1, 0.9])
@@ -90,6 +99,16 @@ def test_short_series_with_gaps_and_zeros_get_forecasts_that_no_later_value_chan
     for name in NAMES:
         assert (table.models[name] >= 0).all(), name
         np.testing.assert_allclose(table.models[name][early], other.models[name][early], rtol=1e-5, atol=1e-6)
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 10**6), st.integers(3, 40))
+def test_quantiles_never_cross(seed, length):
+    y, levels = np.random.default_rng(seed).poisson(0.7, length) ** 3, [0.001, 0.05, 0.3, 0.5, 0.9, 0.97, 0.999]
+    splits = tse.RollingOrigin(1, 1, min_history=2)
+    table = tse.backtest(y * 1.0, NAMES, splits, season=3, quantiles=levels)
+    for name in NAMES:
+        assert (np.diff(list(table.quantiles[name].values()), axis=0) >= -1e-9).all(), name
 
 
 @pytest.mark.parametrize("unit", [1e-9, 1e12])

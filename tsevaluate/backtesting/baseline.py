@@ -44,7 +44,7 @@ class Baseline:
         The weight of the newest value. By default it is 0.1 for "croston", "sba" and "tsb", and fitted for "ses" and
         "theta".
     intervals : {"errors", "normal"}, optional
-        Whether quantiles come from the baseline's own past errors, or from formulas for normal errors. "ses", "theta"
+        Whether quantiles come from the baseline's own past errors, or from a formula for their variance. "ses", "theta"
         and "naive2" have only the second, and the others use the first by default.
 
     Examples

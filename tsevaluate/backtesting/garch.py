@@ -9,18 +9,18 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from tsevaluate.errors import InputError
 
 _FEWEST_VALUES = 30
+_RECENT_RETURNS = 1000  # that give the quantiles, as the weight of the tails changes over the years
 
 
 @dataclass
 class Garch:
     """Zero-mean GARCH(1,1) (Bollerslev, 1986). It forecasts squared returns, or with `of_returns` the returns.
 
-    A quantile is the forecast volatility times that quantile of the past returns, each over its own volatility
+    A quantile is the forecast volatility times that quantile of recent returns, each over its own volatility
     (filtered historical simulation). Normal quantiles would be breached too often, as returns have heavy tails.
     """
 
@@ -36,10 +36,12 @@ class Garch:
             self._parameters = self._model(y).fit(disp="off", show_warning=False).params
 
     def predict(self, h: int, y: np.ndarray, quantiles: Sequence[float]) -> dict[str | float, np.ndarray]:
+        from scipy.special import ndtri
+
         with warnings.catch_warnings(action="ignore"):
             fit = self._model(y).fix(self._parameters)
             variance = self._unit**2 * fit.forecast(horizon=h).variance.to_numpy()[-1]
-        levels, shocks = np.array(quantiles), np.asarray(fit.std_resid)
+        levels, shocks = np.array(quantiles), np.asarray(fit.std_resid)[-_RECENT_RETURNS:]
         if self.of_returns:
             mean, spread = np.zeros(h), np.outer(_quantiles(shocks, levels, ndtri(levels)), np.sqrt(variance))
         else:

@@ -65,13 +65,13 @@ class _MovingAverage:
 
     def conditional_residuals(self) -> np.ndarray:
         """The errors, if those before the first were zero."""
-        return self._solve(self._band(self.weights))
+        return self.solve(self._band(self.weights))
 
     def exact_residuals(self) -> np.ndarray:
         """Errors whose sum of squares is least where the likelihood is greatest."""
         factor = self.cholesky()
         log_deviations = np.log(factor[0]).reshape(self.values.shape)
-        return self._solve(factor) * np.exp(log_deviations.sum(axis=1) / self.inside.sum(axis=1))[:, None]
+        return self.solve(factor) * np.exp(log_deviations.sum(axis=1) / self.inside.sum(axis=1))[:, None]
 
     def autocovariances(self) -> np.ndarray:
         size = self.weights.shape[1]
@@ -94,7 +94,7 @@ class _MovingAverage:
         band[:, :, 0] += ~self.inside
         return band.reshape(-1, size).T
 
-    def _solve(self, lower: np.ndarray) -> np.ndarray:
+    def solve(self, lower: np.ndarray) -> np.ndarray:
         from scipy.linalg.lapack import dtbtrs
 
         return dtbtrs(lower, self.values.ravel(), uplo="L")[0].reshape(self.values.shape)
@@ -110,31 +110,34 @@ class ArimaFit:
     def predict(self, fit: np.ndarray, windows: Windows, ahead: np.ndarray) -> Prediction:
         """Forecast each window by the fit that `fit` names, at the steps in its row of `ahead`."""
         filled, _ = _with_seasonal_gaps(windows)
-        mean, variance = np.repeat(windows.last[:, None], ahead.shape[1], axis=1), np.zeros(ahead.shape)
-        freedom = np.ones(len(windows))
+        mean = np.repeat(windows.last[:, None], ahead.shape[1], axis=1)
+        one_step, growth = np.zeros(ahead.shape), np.ones(ahead.shape)
+        freedom, errors = np.ones(len(windows)), np.full(windows.values.shape, np.nan)
         for season in np.unique(self.season[fit]).tolist():
             order = Order(season)
             if not (rows := (self.season[fit] == season) & (windows.length > order.lost)).any():
                 continue
             own, coefficients = filled.at(rows), self.coefficients[fit[rows]]
-            path, growth, squares = _forecast(order, own, coefficients, int(ahead.max()))
+            path, variances, residuals = _forecast(order, own, coefficients, int(ahead.max()))
             estimated, count = np.count_nonzero(coefficients, axis=1), np.maximum(own.count - order.lost, 1)
             freedom[rows] = np.maximum(count - estimated, 1)
-            one_step = squares / freedom[rows] * (1 + estimated / count)
+            one_step[rows] = (np.vecdot(residuals, residuals) / freedom[rows] * (1 + estimated / count))[:, None]
             mean[rows] = np.take_along_axis(path, ahead[rows] - 1, axis=1)
-            variance[rows] = one_step[:, None] * np.take_along_axis(growth, ahead[rows] - 1, axis=1)
-        return Prediction.by_window(windows, mean, variance, freedom)
+            growth[rows] = np.take_along_axis(variances, ahead[rows] - 1, axis=1)
+            errors[rows, order.lost :] = np.where(own.observed[:, order.lost :], residuals, np.nan)
+        return Prediction.by_window(windows, mean, one_step, growth, freedom, errors)
 
 
 def _forecast(
     order: Order, windows: Windows, coefficients: np.ndarray, steps: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The forecasts, their variances over that of one step, and the sum of squared standardised errors."""
+    """The forecasts, their variances over that of one step, and the past errors, scaled to one variance."""
     from scipy.linalg import cho_solve_banded
 
     differences = order.differences(windows)
     process = _MovingAverage.of(order, differences, coefficients)
-    solved = cho_solve_banded((process.cholesky(), True), process.values.ravel()).reshape(process.values.shape)
+    factor = process.cholesky()
+    solved = cho_solve_banded((factor, True), process.values.ravel()).reshape(process.values.shape)
     rows, reach = np.arange(len(windows))[:, None], order.lost
     newest = np.pad(solved, ((0, 0), (reach, 0)))[rows, differences.length[:, None] + reach - 1 - np.arange(reach)]
     covariances, expected = process.autocovariances(), np.zeros((len(windows), max(steps, reach)))
@@ -143,7 +146,7 @@ def _forecast(
     before = windows.values[rows, windows.length[:, None] + np.arange(-reach - 1, 0)]
     path = _integrated(order, process.ar, before, expected[:, :steps])
     effects = _integrated(order, process.ar, 0 * before, np.pad(process.weights, ((0, 0), (0, steps)))[:, :steps])
-    return path, np.cumsum(effects**2, axis=1), np.vecdot(solved, process.values)
+    return path, np.cumsum(effects**2, axis=1), process.solve(factor)
 
 
 def _integrated(order: Order, ar: np.ndarray, before: np.ndarray, moving_average: np.ndarray) -> np.ndarray:

@@ -97,20 +97,21 @@ class EtsFit:
         """Forecast each window by the fit that `fit` names, at the steps in its row of `ahead`."""
         unit, season = self.unit[fit, None], self.indices.shape[1]
         scaled = windows.holding(windows.values / unit).padded(int(ahead.max()))
-        mean, variance, freedom = np.empty(ahead.shape), np.empty(ahead.shape), np.empty(len(windows))
+        mean, one_step, growth = np.empty((3, *ahead.shape))
+        freedom, errors = np.empty(len(windows)), np.empty(scaled.values.shape)
         for number in np.unique(self.form[fit]).tolist():
             form, rows = FORMS[number], self.form[fit] == number
             own, parameters = scaled.at(rows), self.parameters[fit[rows]]
             forecasts = one_step_forecasts(form, own, parameters[:, None], self.indices[fit[rows]])[:, 0]
             mean[rows] = np.take_along_axis(forecasts, own.length[:, None] - 1 + ahead[rows], axis=1)
-            errors = np.where(own.observed, (own.values - forecasts) / (forecasts if form.multiplicative else 1), 0)
+            sizes = forecasts if form.multiplicative else 1
+            errors[rows] = np.where(own.observed, (own.values - forecasts) / sizes, np.nan)
             estimated = form.n_estimated(season)
             freedom[rows] = np.maximum(own.count - estimated, 1)
-            one_step = np.vecdot(errors, errors) / freedom[rows] * (1 + estimated / own.count)
-            variance[rows] = one_step[:, None] * _growth(parameters, season, ahead[rows])
-            if form.multiplicative:
-                variance[rows] *= mean[rows] ** 2
-        return Prediction.by_window(windows, mean * unit, variance * unit**2, freedom)
+            variance = np.nansum(errors[rows] ** 2, axis=1) / freedom[rows] * (1 + estimated / own.count)
+            one_step[rows] = variance[:, None] * (mean[rows] ** 2 if form.multiplicative else 1)
+            growth[rows] = _growth(parameters, season, ahead[rows])
+        return Prediction.by_window(windows, mean * unit, one_step * unit**2, growth, freedom, errors)
 
 
 def _growth(parameters: np.ndarray, season: int, ahead: np.ndarray) -> np.ndarray:

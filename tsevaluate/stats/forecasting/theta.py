@@ -1,7 +1,7 @@
 """Simple exponential smoothing (SES), Theta and Naive2, on seasonally adjusted values as in the M4 competition."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -83,11 +83,20 @@ class Smoother:
         freedom = np.maximum(count - estimated, 1)
         one_step = fit.squares / freedom * (1 + estimated / count)
         unfollowed_trend = (1 - self.slope_share) * slope[row] * (ahead - 1)
-        variance = one_step[row] * (1 + (ahead - 1) * smoothing[row] ** 2) + unfollowed_trend**2
+        growth = 1 + (ahead - 1) * smoothing[row] ** 2
+        growth += unfollowed_trend**2 / np.where(one_step > 0, one_step, np.inf)[row]
 
         position = row, (n[row] - 1 + ahead) % windows.season
-        factor = seasonality.factor[position]
-        return Prediction(windows, row, mean * factor + seasonality.offset[position], variance * factor**2, freedom)
+        factor, errors = seasonality.factor[position], partial(_one_step_errors, adjusted, smoothing)
+        mean = mean * factor + seasonality.offset[position]
+        return Prediction(windows, row, mean, one_step[row] * factor**2, growth, freedom, errors)
+
+
+def _one_step_errors(windows: Windows, smoothing: np.ndarray) -> np.ndarray:
+    errors, decay = np.diff(windows.values, prepend=windows.values[:, :1]).T.copy(), 1 - smoothing
+    for step in range(1, windows.width):
+        errors[step] += decay * errors[step - 1]
+    return np.where(windows.observed, errors.T, np.nan)
 
 
 SMOOTHERS = {"ses": Smoother(), "theta": Smoother(slope_share=0.5), "naive2": Smoother(smoothings=(1.0,))}

@@ -1,13 +1,15 @@
 """What the models take and give: a matrix of training windows with its seasonality, and forecasts with their spread."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 _CRITICAL_Z = 1.645  # two-sided, at 10%
+_ERRORS_FOR_HALF_WEIGHT = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,28 +158,61 @@ def repeated(indices: np.ndarray, width: int) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """Forecasts whose errors follow Student's t. Each belongs to the window that `row` names."""
+    """Forecasts, each of the window that `row` names, and what is known of their errors."""
 
     windows: Windows
     row: np.ndarray
     mean: np.ndarray
-    variance: np.ndarray
+    one_step: np.ndarray  # the variance that each forecast would have, were it one step ahead
+    growth: np.ndarray  # its variance over that
     freedom: np.ndarray  # of each window's variance
+    errors: Callable[[], np.ndarray]  # each window's one-step errors in any unit, with NaN where it has none
 
     @classmethod
-    def by_window(cls, windows: Windows, mean: np.ndarray, variance: np.ndarray, freedom: np.ndarray) -> Self:
+    def by_window(
+        cls,
+        windows: Windows,
+        mean: np.ndarray,
+        one_step: np.ndarray,
+        growth: np.ndarray,
+        freedom: np.ndarray,
+        errors: np.ndarray,
+    ) -> Self:
         """From matrices with a row for each window."""
-        return cls(windows, np.repeat(np.arange(len(windows)), mean.shape[1]), mean.ravel(), variance.ravel(), freedom)
+        row = np.repeat(np.arange(len(windows)), mean.shape[1])
+        return cls(windows, row, mean.ravel(), one_step.ravel(), growth.ravel(), freedom, lambda: errors)
+
+    @property
+    def variance(self) -> np.ndarray:
+        return self.one_step * self.growth
 
     def with_quantiles(self, levels: np.ndarray) -> np.ndarray:
         """A row of forecasts, and then a row for each level. One value alone shows no spread, so its are NaN.
 
-        `levels` has a row for each level, and one column or one a forecast.
+        `levels` has a row for each level, and one column or one a forecast. Quantiles are Student's, moved towards
+        the shape of the one-step errors, which may be skewed or heavy-tailed. That shape counts for less where it
+        rests on few errors, and at horizons that add up many errors, whose sum is nearer normal.
         """
         made = self.mean[None]
         if len(levels):
-            freedom = np.where(self.windows.count > 1, self.freedom, np.nan)
-            shared = levels.shape[1] == 1
-            student = stdtrit(freedom, levels)[:, self.row] if shared else stdtrit(freedom[self.row], levels)
-            made = np.vstack([made, self.mean + student * np.sqrt(self.variance)])
+            shared, every = levels.shape[1] == 1, np.arange(len(self.windows))
+            own, spread = (every, self.row) if shared else (self.row, slice(None))
+            student = stdtrit(np.where(self.windows.count > 1, self.freedom, np.nan)[own], levels)[:, spread]
+            departure = _departure_from_normal(self.errors(), own, levels)[:, spread]
+            made = np.vstack([made, self.mean + (student + departure / self.growth) * np.sqrt(self.variance)])
         return np.maximum(made, self.windows.floor[self.row])
+
+
+def _departure_from_normal(errors: np.ndarray, rows: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Quantiles of these rows' standardised errors less the normal ones, shrunk towards zero in small samples."""
+    count = np.count_nonzero(~np.isnan(errors), axis=1)
+    centred = errors - (np.nansum(errors, axis=1) / np.maximum(count, 1))[:, None]
+    deviation = np.sqrt(np.nansum(centred**2, axis=1) / np.maximum(count, 1))
+    ordered = np.nan_to_num(np.sort(centred / np.where(deviation > 0, deviation, 1)[:, None], axis=1))
+    n, normal = count[rows], ndtri(levels)
+    position = levels * (n + 1) - 1
+    inside = np.clip(position, 0, np.maximum(n - 1, 0))
+    below, above = ordered[rows, np.floor(inside).astype(int)], ordered[rows, np.ceil(inside).astype(int)]
+    departure = below + (above - below) * (inside % 1) - normal
+    departure[departure * (position - inside) < 0] = 0  # a sample cannot show that a tail beyond it is light
+    return departure * n / (n + _ERRORS_FOR_HALF_WEIGHT)
