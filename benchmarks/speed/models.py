@@ -61,8 +61,8 @@ def competition(name: str, period: str) -> pl.DataFrame:
 
 
 def datasets() -> Iterator[Dataset]:
-    yield Dataset("M3 monthly", competition("m3", "MONTHLY"), 12, 6, 2, 80, 1000)
-    yield Dataset("M3 quarterly", competition("m3", "QUARTERLY"), 4, 4, 2, 80, 756)
+    yield Dataset("M3 monthly", competition("m3", "MONTHLY"), 12, 18, 1, 200, 1428)
+    yield Dataset("M3 quarterly", competition("m3", "QUARTERLY"), 4, 8, 1, 200, 756)
     yield Dataset("M4 weekly", competition("m4_hourly_weekly", "WEEKLY"), 1, 13, 1, 100, 100)
     yield Dataset("M4 hourly", competition("m4_hourly_weekly", "HOURLY"), 24, 48, 1, 25, 200)
     sales = pl.read_parquet(DATA / "vn2_sales.parquet").select(

@@ -11,7 +11,7 @@ from tsevaluate.data.calendar import Calendar
 from tsevaluate.data.codes import group
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
-from tsevaluate.data.run_length import Apart, Runs, runs_of
+from tsevaluate.data.run_length import Runs, Unencoded, runs_of
 from tsevaluate.errors import InputError
 from tsevaluate.parallel.threads import cached_property, in_threads
 from tsevaluate.stats.forecasting.theta import SMOOTHERS, Smoother
@@ -146,10 +146,10 @@ def repeats_after(known: HistoryAtOrigin, name: str) -> int | np.ndarray | None:
     return known.seasons(known.track) if name == "seasonal_naive" else _weekly_season(known.calendar)
 
 
-def seasonal_by_run(known: HistoryAtOrigin, runs: Apart | Runs, windows: HistoryAtOrigin) -> np.ndarray:
+def seasonal_by_run(known: HistoryAtOrigin, runs: Unencoded | Runs, windows: HistoryAtOrigin) -> np.ndarray:
     """`windows` holds a target from each of `runs`, whose rows have one track and origin."""
     history, season = known.history, known.season
-    if isinstance(runs, Apart) or isinstance(season, np.ndarray) or known.calendar.closed:
+    if isinstance(runs, Unencoded) or isinstance(season, np.ndarray) or known.calendar.closed:
         return _search_seasons(known)
     # Where the last season has no gap, its values lie side by side, and there is nothing to search for.
     before = np.maximum(history.upto(windows.track, windows.origin - season), windows.start)

@@ -215,4 +215,4 @@ def _departure_from_normal(errors: np.ndarray, rows: np.ndarray, levels: np.ndar
     below, above = ordered[rows, np.floor(inside).astype(int)], ordered[rows, np.ceil(inside).astype(int)]
     departure = below + (above - below) * (inside % 1) - normal
     departure[departure * (position - inside) < 0] = 0  # a sample cannot show that a tail beyond it is light
-    return departure * n / (n + _ERRORS_FOR_HALF_WEIGHT)
+    return departure * n**2 / (n**2 + _ERRORS_FOR_HALF_WEIGHT**2)
