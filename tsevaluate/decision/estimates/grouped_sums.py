@@ -73,7 +73,7 @@ class GroupedSums:
         # A cell is one unit of one segment. `cell` says which each group belongs to.
         cells, cell = dense(segment * len(units) + unit)
         if len(segments) == 1 and not self.apart:
-            return [SumsSubset(self.sums, groups, cell(units, cells), np.zeros(1, np.int64))]
+            return [SumsSubset(self.sums, groups, cell, units.gather(cells), np.zeros(1, np.int64))]
         every_segment_has_every_unit = len(cells) == len(units) * len(segments)
         if every_segment_has_every_unit and not (self.apart and np.ptp(rows)):
             weights = np.ones(len(units)) if self.apart else None
