@@ -167,6 +167,3 @@ def _cycle_of(columns: Sequence[np.ndarray]) -> Cycle | None:
     spans = (slice(2 * width), slice(None))
     repeats = all((column[span][width:] == column[span][:-width]).all() for span in spans for column in columns)
     return Cycle(rows, width) if repeats else None
-
-
-Apart = Unencoded  # the former name, which scoring/baselines.py still imports
