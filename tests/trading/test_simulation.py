@@ -103,6 +103,7 @@ def test_no_position_depends_on_a_later_return_or_forecast(seed, settings, h, la
     np.testing.assert_allclose(first[: t + 1], second.positions[: t + 1], atol=1e-12)
 
 
+@pytest.mark.filterwarnings("ignore:.*unadjusted split")
 @given(
     st.integers(0, 10**6),
     st.sampled_from(EVERY_RULE),

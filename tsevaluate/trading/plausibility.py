@@ -13,6 +13,7 @@ _NEAR_ONE, _AS_ROUGH_AS_RETURNS = 0.1, 1.4
 _FIRST_STEPS, _STEPS_FROM_ZERO = 10, 3
 _SPLIT_RATIOS = np.array([1.5, 2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 40, 50, 100])
 _LEAST_SPLIT, _MOST_NAMED = 0.36, 3  # the first is in log returns: three for two, less a day's move
+_LEAST_REVERSE = 0.8  # a reverse split is one for two or more
 _USUAL_MOVES_IN_A_SPLIT, _USUAL_MOVES_BESIDE_IT, _SPLIT_TOLERANCE = 12, 3, (0.01, 0.06)
 _LEAVE_OUT = "If it is neither a strategy nor an asset, leave it out, or name the candidates (--candidate NAME)."
 
@@ -68,6 +69,7 @@ def suspected_splits(grid: Grid, returns: np.ndarray) -> str | None:
         rows = np.flatnonzero(own > max(_LEAST_SPLIT, _USUAL_MOVES_IN_A_SPLIT * usual))
         distance = np.abs(own[rows, None] - np.log(_SPLIT_RATIOS)).min(axis=1, initial=np.inf)
         near = distance < np.clip(_USUAL_MOVES_BESIDE_IT * usual, *_SPLIT_TOLERANCE)
+        near &= (returns[rows, column] < 0) | (returns[rows, column] > _LEAST_REVERSE)
         found += [(row, column) for row in rows[near]]
     if not found:
         return None

@@ -13,7 +13,7 @@ from tsevaluate.trading.rules import Rule, forecast_rows
 
 _FEWEST_DATES, _REGULAR_SHARE = 3, 2 / 3  # a schedule has this many dates, and this share of its gaps are the usual one
 _FEWEST_WEEKS, _FILLED_SHARE = 3, 0.8  # the same, for a signal that is made on some days of the week only
-_FEW_ASSETS = 0.25  # of the most that an earlier and a later date have
+_FEW_ASSETS = 0.5  # of the most that an earlier and a later date have
 _TRUNCATED = {"week": "1w", "month": "1mo", "quarter": "1q"}
 
 
