@@ -12,6 +12,13 @@ from tsevaluate.api.trading_gate import compare_signals
 def index_prices() -> pl.DataFrame:
     """Daily closes of the S&P 500 and the NASDAQ Composite, 1999 to 2018, as packaged in arch by Kevin Sheppard.
 
+    Returns
+    -------
+    polars.DataFrame
+        A row for each trading day.
+
+    Examples
+    --------
     >>> index_prices().columns
     ['date', 'sp500', 'nasdaq']
     """

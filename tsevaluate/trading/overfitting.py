@@ -79,9 +79,28 @@ def probabilistic_sharpe_ratio(
 ) -> Figure:
     """How sure can we be that the true Sharpe ratio is above `benchmark`? Bailey and López de Prado (2012).
 
-    Give one-period excess returns, or a Sharpe ratio with `n`, `skew` and `kurtosis` (3 for normal returns). Sharpe
-    ratios are annual where the year is known. The returns are taken to be independent.
+    The returns are taken to be independent.
 
+    Parameters
+    ----------
+    returns : array, frame or float
+        One-period excess returns, or a Sharpe ratio.
+    benchmark : float
+        The Sharpe ratio to beat.
+    n : int, optional
+        The number of returns behind a Sharpe ratio.
+    skew, kurtosis : float, optional
+        Of the returns behind a Sharpe ratio. Normal returns have 0 and 3.
+    periods_per_year : float, optional
+        Where the dates do not say. Sharpe ratios are annual where the year is known.
+
+    Returns
+    -------
+    float or array
+        A probability for each column.
+
+    Examples
+    --------
     >>> round(probabilistic_sharpe_ratio(1.0, n=36, periods_per_year=12), 3)
     0.953
     """
@@ -104,6 +123,28 @@ def deflated_sharpe_ratio(
     `variance` is that of the trials' Sharpe ratios. A table of returns, one column a trial, gives both by itself.
     With one record and no `variance`, it is what chance alone gives independent trials.
 
+    Parameters
+    ----------
+    returns : array, frame or float
+        One-period excess returns, or a Sharpe ratio.
+    trials : int, optional
+        How many strategies were tried.
+    variance : float, optional
+        Of their Sharpe ratios.
+    n : int, optional
+        The number of returns behind a Sharpe ratio.
+    skew, kurtosis : float, optional
+        Of the returns behind a Sharpe ratio. Normal returns have 0 and 3.
+    periods_per_year : float, optional
+        Where the dates do not say. Sharpe ratios are annual where the year is known.
+
+    Returns
+    -------
+    float or array
+        A probability for each column.
+
+    Examples
+    --------
     >>> round(deflated_sharpe_ratio(2.5, 100, 0.5, n=1250, skew=-3, kurtosis=10, periods_per_year=250), 4)
     0.9004
     """
@@ -136,6 +177,26 @@ def minimum_track_record(
 
     It is infinite for a ratio that is not above the benchmark.
 
+    Parameters
+    ----------
+    returns : array, frame or float
+        One-period excess returns, or a Sharpe ratio.
+    benchmark : float
+        The Sharpe ratio to beat.
+    confidence : float
+        How sure to be.
+    skew, kurtosis : float, optional
+        Of the returns behind a Sharpe ratio. Normal returns have 0 and 3.
+    periods_per_year : float, optional
+        Where the dates do not say. Sharpe ratios are annual where the year is known.
+
+    Returns
+    -------
+    float or array
+        A number of periods for each column.
+
+    Examples
+    --------
     >>> round(minimum_track_record(2.0, 1.0, periods_per_year=250) / 250, 2)
     2.73
     """
@@ -167,6 +228,20 @@ def probability_of_backtest_overfitting(returns: Any, groups: int = 16) -> Overf
     `returns` has a column for each trial. Its rows are cut into `groups` runs, and every half of them is a split.
     Trials that are all alike give about one half.
 
+    Parameters
+    ----------
+    returns : array or frame
+        One-period returns, a column for each trial.
+    groups : int
+        An even number, at most 20.
+
+    Returns
+    -------
+    Overfitting
+        With `probability`, `probability_of_loss` and `logits`.
+
+    Examples
+    --------
     >>> trials = np.random.default_rng(0).normal(size=(800, 20)) + np.eye(20)[0] / 2
     >>> probability_of_backtest_overfitting(trials).probability
     0.0
@@ -208,6 +283,20 @@ def lo_factor(autocorrelations: Any, periods_per_year: int) -> Figure:
 
     It is the root of the periods only for uncorrelated returns. Lo (2002).
 
+    Parameters
+    ----------
+    autocorrelations : array
+        From lag 1. Those not given count as zero.
+    periods_per_year : int
+        The periods that make a year.
+
+    Returns
+    -------
+    float or array
+        The factor to multiply by.
+
+    Examples
+    --------
     >>> [round(lo_factor(rho ** np.arange(1, 12), 12), 2) for rho in (-0.2, 0, 0.2)]
     [4.17, 3.46, 2.88]
     """

@@ -19,8 +19,26 @@ def returns_from_trades(closed: Any, pnl: Any, *, capital: float, dates: Any) ->
     """One return for each of `dates`, from each trade's closing time and its net profit in money.
 
     A date with no trade earns zero, so that time out of the market counts. Open trades are not marked to market, so
-    volatility and drawdown are understated. It is a Series if `dates` is pandas, and otherwise a polars frame.
+    volatility and drawdown are understated.
 
+    Parameters
+    ----------
+    closed : dates or times
+        When each trade closed.
+    pnl : array
+        Each trade's net profit, in money.
+    capital : float
+        The money at the start.
+    dates : dates or times
+        The end of every period of the record.
+
+    Returns
+    -------
+    Series or frame
+        A Series if `dates` is pandas, and otherwise a polars frame.
+
+    Examples
+    --------
     >>> days = ["2024-01-02", "2024-01-03", "2024-01-04"]
     >>> returns_from_trades([days[0], days[2]], [100, -55], capital=1000, dates=days)["return"].round(3).to_list()
     [0.1, 0.0, -0.05]
