@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import tsevaluate as tse
-from tsevaluate.api.loading import load_history
+from tests.histories import load_history
 
 GDP = "GDP in billions of current dollars"
 

@@ -13,7 +13,7 @@ import pytest
 import xlsxwriter
 
 import tsevaluate as tse
-from tsevaluate.api.loading import load_history
+from tests.histories import load_history
 from tsevaluate.io.readers.text import read_text
 from tsevaluate.io.writing import write_whole
 

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Unpack
 
-from tsevaluate.api.settings import OF_HISTORY, OF_LOAD
+from tsevaluate.api.settings import OF_LOAD
 from tsevaluate.backtesting import saved
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.errors import InputError, listing, unknown
-from tsevaluate.io.joining.assemble import assemble, assemble_history
+from tsevaluate.io.joining.assemble import assemble
 from tsevaluate.io.joining.options import JoinOptions
 from tsevaluate.io.role_table import RoleTable
 from tsevaluate.io.sources import ReadOptions, files_in, read_all
-from tsevaluate.keywords import HistoryKeywords, ReadingKeywords
+from tsevaluate.keywords import ReadingKeywords
 
 ColumnRoles = Mapping[str, str | Sequence[str]]
 
@@ -90,15 +90,6 @@ def read(source: Any, history: Any, options: ReadOptions) -> Reading:
     history = saved.histories(backtests) if history is None else history
     sheets = read_all(source, history, saved.with_roles(options, backtests))
     return Reading(sheets, backtests, tuple(map(os.path.abspath, files_in([source, history]))), is_pandas(source))
-
-
-def load_history(source: Any, columns: ColumnRoles | None = None, **reading: Unpack[HistoryKeywords]) -> Forecasts:
-    """A history alone, as a table with no models."""
-    if unusable := [f"{name}=" for name in reading if name in OF_LOAD and name not in OF_HISTORY]:
-        raise InputError(f"{' and '.join(unusable)} cannot apply to a history alone. Remove it.")
-    joining = join_options(reading)
-    table = assemble_history(read_all(None, source, read_options({"columns": columns, **reading})), joining)
-    return replace(table, pandas=is_pandas(source))
 
 
 def as_forecasts(source: Any, loading: Mapping[str, Any], **hints: Any) -> Forecasts:

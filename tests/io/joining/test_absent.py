@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tsevaluate as tse
-from tsevaluate.api.loading import load_history
+from tests.histories import load_history
 
 SOLD = pl.col("actual") > 0
 ASKS = r"absent.actuals.*zero.*absent.actuals.*unknown"

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import tsevaluate as tse
-from tsevaluate.api.loading import load_history
+from tests.histories import load_history
 
 
 def table(**columns):
