@@ -1,5 +1,3 @@
-import os
-
 import numpy as np
 import polars as pl
 import pytest
@@ -54,18 +52,6 @@ def test_a_series_that_begins_between_refits_gets_a_fit_that_has_seen_it():
     late = HISTORY.filter((pl.col("series") == "a") | (pl.col("time") >= 6))
     made = tse.backtest(late, {"m": tse.Panel(fit_origin)}, SPLITS).to_frame()
     assert (made["m"] // 100).to_list() == [5] * 6 + [8] * 4 + [6] * 4 + [8] * 4
-
-
-def test_a_crash_between_refits_fails_its_origin_alone():
-    class Fragile:
-        def fit(self, frame):
-            pass
-
-        def predict(self, h, frame, future):
-            return os._exit(1) if frame["time"].max() == 6 else future.with_columns(forecast=1.0)
-
-    table = tse.backtest(HISTORY, {"m": tse.Panel(Fragile())}, SPLITS, n_jobs=2)
-    assert [(one.series, one.origin) for one in table.failures] == [("a", "6"), ("b", "6")]
 
 
 @pytest.mark.parametrize("kind", [pl.String, pl.Categorical])

@@ -232,10 +232,14 @@ def troubled_models():
                 os.kill(os.getpid(), signal.SIGKILL)
             return np.full(h, self.level)
 
-    def pooled(frame, h, future):
-        return os._exit(0) if frame["time"].max() == 22 else future.with_columns(forecast=1.0)
+    class Pooled:
+        def fit(self, frame):
+            pass
 
-    return {"m": Troubled(), "pooled": tse.Panel(pooled)}
+        def predict(self, h, frame, future):
+            return os._exit(0) if frame["time"].max() == 22 else future.with_columns(forecast=1.0)
+
+    return {"m": Troubled(), "pooled": tse.Panel(Pooled())}
 
 
 @pytest.mark.parametrize("where", ["processes", "cluster"])
