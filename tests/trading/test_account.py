@@ -350,3 +350,20 @@ def test_rank_ic_can_be_the_objective():
     expected = signals["new"][7:-1].corrwith(PRICES.pct_change().shift(-1), axis=1, method="spearman").mean()
     assert decision.verdict == "accept" and decision.record.scores["new"]["rank_ic"] == pytest.approx(expected)
     assert judged({"old": noise, "new": noise.shift(3)}, metric="rank_ic").verdict != "accept"
+
+
+def test_a_missing_return_is_left_out_of_the_table_as_of_the_verdict():
+    returns = PRICES.pct_change()[1:]
+    holed = returns.A.mask(np.arange(399) % 10 == 3)
+    scores = tse.compare_returns({"old": returns.B, "new": holed}, incumbent="old", n_boot=99).record.scores
+    assert tse.performance(returns=holed)["sharpe"] == pytest.approx(scores["new"]["sharpe"])
+
+
+def test_two_month_ends_are_a_schedule():
+    assert traded(MOMENTUM.loc[ENDS[2:4]]).positions[ENDS[2] : ENDS[4]][1:-2].all(axis=None)
+
+
+def test_a_monthly_benchmark_is_refused_beside_daily_returns():
+    for benchmark in (PRICES.A[ENDS], PRICES.A[ENDS].pct_change()):
+        with pytest.raises(tse.InputError, match="for each period"):
+            tse.performance(traded(MOMENTUM), benchmark=benchmark)

@@ -32,6 +32,8 @@ RuleName = Literal[
 PositionRule = RuleName | Callable[[np.ndarray], Any]
 Rebalance = int | Literal["week", "month", "quarter"] | None
 
+_LEAST_PRESENT = 0.8  # weekdays are 0.71 of all days
+
 
 class SimulationKeywords(TypedDict, total=False):
     """The settings that docs/trading.md lists, beside those that each function names."""
@@ -226,10 +228,18 @@ def _streams(market: Market, risk_free: Any, benchmark: Any, returns_in: str | N
         )
     elif benchmark is not None:
         columns |= benchmark_columns(benchmark_returns(benchmark, market, returns_in)[rows], total, interest[rows])
-    live = None if market.complete and market.live[-1].all() else market.live[rows].T
+    live = None if market.complete and market.live[-1].all() else _measured(market)[rows].T
     return Streams(
         columns, market.periods_per_year, live, h, None if market.grid.times is None else market.grid.times[rows]
     )
+
+
+def _measured(market: Market) -> np.ndarray:
+    """A missing return is left out, as in a verdict. Many are another calendar's days, on which nothing is earned."""
+    if market.kind == "prices":
+        return market.live
+    few_missing = market.earning.sum(axis=0) >= _LEAST_PRESENT * market.live.sum(axis=0)
+    return np.where(few_missing, market.earning, market.live)
 
 
 def _of_simulation(simulation: Simulation, names: Sequence[str] | None, benchmark: Any, alpha: float) -> Performance:

@@ -26,7 +26,11 @@ def benchmark_returns(source: Any, market: Market, returns_in: str | None) -> np
     if grid.times is None or market.grid.times is None:
         return _by_position(returns[own.first :, 0], market)
     if not are_prices:
-        return on_dates(replace(grid, values=returns), market.grid)[:, 0]
+        placed = on_dates(replace(grid, values=returns), market.grid)[:, 0]
+        known = np.flatnonzero(~np.isnan(placed))
+        if len(known) > 1 and np.median(np.diff(known)) > 1:
+            raise InputError(f"{grid.name} has longer periods than {market.grid.name}. Give a return for each period.")
+        return placed
     rows, same = rows_of(grid, market.grid)  # the prices may be more frequent, and have their own holidays
     inside = (rows >= 0) & (same | (rows < len(grid.values) - 1))
     if inside.sum() < 2 or 2 * len(np.unique(rows[inside])) < inside.sum():

@@ -35,26 +35,27 @@ class Market:
 
     @cached_property
     def quoted(self) -> np.ndarray:
-        return ~np.isnan(self.grid.values, order="C")
+        return np.ones(self.grid.values.shape, bool) if self.complete else ~np.isnan(self.grid.values, order="C")
 
     @cached_property
     def complete(self) -> bool:
-        return bool(self.quoted.all())
+        return not np.isnan(self.grid.values).any()
 
     @cached_property
     def returns(self) -> np.ndarray:
         """Simple returns. A day with no price earns nothing, and its move comes with the next price."""
-        values = np.ascontiguousarray(self.grid.values)
+        values = self.grid.values
         with np.errstate(all="ignore"):
             if self.kind == "prices":
                 prices = values if self.complete else carried_forward(values)
-                values = np.zeros(prices.shape)
+                values = np.zeros_like(prices)
                 np.divide(prices[1:], prices[:-1], out=values[1:])
                 values[1:] -= 1
             elif self.kind == "log_returns":
                 values = np.expm1(values)
-        missing = np.isnan(values)
-        return np.where(missing, 0.0, values) if missing.any() else values
+        if self.complete and self.kind != "prices":
+            return values
+        return np.where(np.isnan(values), 0.0, values)
 
     @cached_property
     def live(self) -> np.ndarray:
@@ -223,7 +224,7 @@ def market_of(grid: Grid, kind: str, settings: Mapping[str, Any], spans: int = 1
                 "as returns; if they are cumulative returns, add 1.",
             )
     if kind == "returns" and lowest < -1:
-        remedy = "Give returns as shares, 0.02 for 2%, or say --returns-in percent."
+        remedy = "Give returns as shares, 0.02 for 2%, or say --returns-in percent. Profits in money need --capital."
         raise grid.fault(values < -1, f"Nothing loses more than 100%. {remedy}")
     if kind == "prices":
         refuse_unlike_prices(grid)

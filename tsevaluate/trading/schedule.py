@@ -1,18 +1,19 @@
 """When a signal is traded: on every row, on its own regular dates, or as often as `rebalance` says."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from tsevaluate.data.calendar import DAY, ticks
 from tsevaluate.errors import InputError
-from tsevaluate.trading.costs import across_assets
 from tsevaluate.trading.grids import Grid
 from tsevaluate.trading.market import Market, last_row_where
 from tsevaluate.trading.rules import Rule, forecast_rows
 
 _FEWEST_DATES, _REGULAR_SHARE = 3, 2 / 3  # a schedule has this many dates, and this share of its gaps are the usual one
 _FEWEST_WEEKS, _FILLED_SHARE = 3, 0.8  # the same, for a signal that is made on some days of the week only
+_LEAST_LONE_GAP = 5  # rows between the only two dates of a signal, for them to be a schedule
 _FEW_ASSETS = 0.5  # of the most that an earlier and a later date have
 _TRUNCATED = {"week": "1w", "month": "1mo", "quarter": "1q"}
 
@@ -26,7 +27,13 @@ class Schedule:
     step: int = 1  # the usual number of rows between decisions
     regular: bool = True
 
-    @property
+    @cached_property
+    def made(self) -> np.ndarray:
+        """The rows of the decisions that are not blank."""
+        blank = np.isnan(self.forecast[self.selection])
+        return self.rows[~blank.all(axis=1)] if blank.any() else self.rows
+
+    @cached_property
     def every_row(self) -> bool:
         return len(self.rows) == 0 or len(self.rows) == len(self.forecast) - self.rows[0]
 
@@ -55,7 +62,7 @@ class Schedule:
     def in_force(self, rule: Rule) -> np.ndarray:
         """The rows in which a decision is held. Regular weights that stop are still held, but are out of date."""
         n = len(self.forecast)
-        made = across_assets(~np.isnan(self.forecast))[self.rows] > 0
+        made = np.isin(self.rows, self.made)
         until = self.held_until(rule.h)
         if rule.rule == "positions" and self.regular and len(until):
             until = np.minimum(until, self.rows[-1] + self.holding_period(rule.h) + _tolerance(self.step))
@@ -87,6 +94,8 @@ def _as_frequent(grid: Grid, market: Grid) -> bool:
 
 def make_schedule(forecast: np.ndarray, market: Market, rule: Rule, start: int = 0) -> Schedule:
     """The decisions from row `start` on. One that was made earlier, and still stands then, is taken up at `start`."""
+    if rule.rebalance is None and not np.isnan(forecast).any():  # the usual case in a large screen
+        return Schedule(np.arange(start, len(forecast)), forecast)
     dated = forecast_rows(forecast)
     if not len(dated):
         return Schedule(np.arange(start, len(forecast)), forecast)
@@ -114,7 +123,8 @@ def _own_schedule(forecast: np.ndarray, dated: np.ndarray, market: Market, rule:
         return Schedule(dated, forecast, step or 1, regular=step is not None)
     if dated[-1] - dated[0] >= len(dated):
         main = _main_dates(forecast, dated)
-        if (step := _usual_gap(main) or 1) > 1:
+        two_far_apart = len(main) == 2 and main[1] - main[0] >= _LEAST_LONE_GAP
+        if (step := int(main[1] - main[0]) if two_far_apart else _usual_gap(main) or 1) > 1:
             gathered = forecast if len(main) == len(dated) else _gathered(forecast, dated, main)
             return Schedule(_with_missed_dates(main, step, n), gathered, step)
         if (rows := _on_its_weekdays(dated, market.grid)) is not None:

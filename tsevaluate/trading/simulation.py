@@ -13,7 +13,7 @@ from tsevaluate.stats.results import Sentence
 from tsevaluate.trading.costs import COSTS, IMPACT_SETTINGS, CostRates, risk_free_rate
 from tsevaluate.trading.grids import Grid
 from tsevaluate.trading.market import Market
-from tsevaluate.trading.rules import OWN_SETTINGS, Rule, forecast_rows
+from tsevaluate.trading.rules import OWN_SETTINGS, Rule
 from tsevaluate.trading.simulator import Simulator, StrategyPnL, Trades
 
 RULE_SETTINGS = tuple(field.name for field in fields(Rule))
@@ -41,7 +41,8 @@ def make_simulators(
         )
     risk_free = risk_free_rate(settings.get("risk_free_per_year"), market, options)
     shared = Simulator(market, Rule(), CostRates.of(settings, market, options), risk_free)
-    simulators = {id(rule): replace(shared, rule=rule) for rule in rules.values()}
+    distinct = {id(rule): rule for rule in rules.values()}  # a user's function need not be hashable
+    simulators = {key: replace(shared, rule=rule) for key, rule in distinct.items()}
     return {signal: simulators[id(rule)] for signal, rule in rules.items()}
 
 
@@ -81,7 +82,7 @@ class Simulation(Sentence):
     def active(self) -> slice:
         """The market's rows from the first that a forecast is held over to the one on which the last is sold."""
         schedule, rule, market = self.trades.schedule, self.simulator.rule, self.simulator.market
-        dated, last = forecast_rows(schedule.forecast), int(np.flatnonzero(market.live.any(axis=1))[-1])
+        dated, last = schedule.made, int(np.flatnonzero(market.live.any(axis=1))[-1])
         if not len(dated):
             return slice(market.first, last + 1)
         first = min(max(dated[0] + 1 + rule.lag, int(market.live.any(axis=1).argmax())), last)

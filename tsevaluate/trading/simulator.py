@@ -35,12 +35,13 @@ class StrategyPnL:
         total = self.net + self.interest
         return np.where(total < _ROUNDING - 1, -1.0, total)
 
-    @property
+    @cached_property
     def before_trading_costs(self) -> np.ndarray:
         return self.gross - self.borrow_cost - self.impact_cost
 
     def rows(self, rows: slice | np.ndarray) -> "StrategyPnL":
-        return StrategyPnL(*(getattr(self, field.name)[rows] for field in fields(self)))
+        costs = self.trading_cost[rows], self.borrow_cost[rows], self.impact_cost[rows]
+        return StrategyPnL(self.gross[rows], self.interest[rows], self.turnover[rows], *costs)
 
     def columns(self) -> dict[str, np.ndarray]:
         """What the metrics read beside `total`."""
@@ -97,8 +98,9 @@ class Simulator:
             weights = targets if schedule.every_row else self._held_between_trades(targets, trading)
             if self.market.stuck.any():
                 weights = self._waiting_for_prices(weights.copy(), targets, trading)
-            held, traded = self._held_and_traded(weights, exact=weights is targets)
-            pnl = self._pnl(held, traded)
+            gross = across_assets(weights * self._excess)
+            held, traded = self._held_and_traded(weights, 1 + self._interest + gross, exact=weights is targets)
+            pnl = self._pnl(held, traded, gross if held is weights else across_assets(held * self._excess))
             ruined = pnl.net + pnl.interest <= _ROUNDING - 1
         if ruined.any():
             last = int(ruined.argmax())
@@ -120,7 +122,7 @@ class Simulator:
         if len(begins):
             standing = wanted[: len(begins)]
             targets[begins[0] :] = standing if schedule.every_row else standing.repeat(np.diff(begins, append=n), 0)
-            trading[begins] = True
+            trading[slice(begins[0], None) if schedule.every_row else begins] = True
         trading[market.first_open] = True  # for a decision from before the first price
         targets *= market.open if rule.gives_weights else market.shares
         return targets, trading
@@ -149,13 +151,12 @@ class Simulator:
                 row += 1
         return weights
 
-    def _held_and_traded(self, weights: np.ndarray, exact: bool) -> tuple[np.ndarray, np.ndarray]:
+    def _held_and_traded(self, weights: np.ndarray, equity: np.ndarray, exact: bool) -> tuple[np.ndarray, np.ndarray]:
         """A trade is the step from the weights that prices left to the new ones.
 
         An asset is sold at its last price. Only later rows tell that price from the start of a gap, so the sale is
         booked here, after every other weight is settled.
         """
-        equity = 1 + self._interest + across_assets(weights * self._excess)
         held = weights if self.market.complete else weights * self.market.live
         traded = np.empty_like(held)
         traded[0] = 0
@@ -167,10 +168,10 @@ class Simulator:
             traded[traded < _ROUNDING] = 0
         return held, traded
 
-    def _pnl(self, held: np.ndarray, traded: np.ndarray) -> StrategyPnL:
+    def _pnl(self, held: np.ndarray, traded: np.ndarray, gross: np.ndarray) -> StrategyPnL:
         costs, nothing = self.costs, np.zeros(len(held))
         return StrategyPnL(
-            gross=across_assets(held * self._excess),
+            gross=gross,
             interest=self._interest,
             turnover=across_assets(traded),
             trading_cost=charge(costs.trade, traded),
@@ -186,11 +187,11 @@ class Simulator:
 
     @cached_property
     def _excess(self) -> np.ndarray:
-        return self.market.returns - self._interest[:, None] if self._interest.any() else self.market.returns
+        return np.subtract(self.market.returns, self._interest[:, None], order="C")  # as the weights are
 
     @cached_property
     def _growth(self) -> np.ndarray:
-        return 1 + self.market.returns
+        return np.add(1, self.market.returns, order="C")
 
     @cached_property
     def _log_growth(self) -> np.ndarray:

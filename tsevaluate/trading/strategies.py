@@ -10,7 +10,7 @@ import numpy as np
 from tsevaluate.data.calendar import ticks
 from tsevaluate.errors import InputError
 from tsevaluate.trading.market import Market
-from tsevaluate.trading.rules import Rule, forecast_rows
+from tsevaluate.trading.rules import Rule
 from tsevaluate.trading.schedule import Schedule
 from tsevaluate.trading.simulator import Simulator, StrategyPnL, Trades
 
@@ -126,7 +126,7 @@ def common_window(
     market, lag = shared.market, shared.rule.lag
     live, starts, closed = np.flatnonzero(market.live.any(axis=1)), {}, 0
     for name, schedule in schedules.items():
-        dated = forecast_rows(schedule.forecast)
+        dated = schedule.made
         if not len(dated) or dated[0] + lag >= live[-1]:
             raise InputError(
                 f'The signal "{name}" has no forecast that {market.grid.name} has a later return for '
