@@ -167,9 +167,9 @@ def task_of(
 ) -> Iterator[EvaluationTask]:
     """`completed` may fill in a table, or each part of it, before it is scored. The caller will group it `by` these."""
     if policy.trading or policy.objective.metric in set(OF_TRADING) - custom.keys() or loading.keys() & set(MARKETS):
-        from tsevaluate.api.trading_subject import trading_subject
+        from tsevaluate.api.trading_task import trading_task
 
-        yield trading_subject(source, policy, loading, custom)
+        yield trading_task(source, policy, loading, custom)
         return
     if policy.absent_actuals and not isinstance(source, Forecasts):
         loading = {"absent_actuals": policy.absent_actuals, **loading}

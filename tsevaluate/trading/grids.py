@@ -253,7 +253,7 @@ def _dated(table: pl.DataFrame) -> list[str]:
 
 def _outcomes(columns: Sequence[str]) -> list[str]:
     """The columns that mark a table as one of forecasts beside what came of them. "y" alone may be an asset."""
-    names = {*_OUTCOMES, *["y"] * ("ds" in columns)}
+    names = (*_OUTCOMES, "y") if "ds" in columns else _OUTCOMES
     return [column for column in columns if column.lower() in names]
 
 

@@ -39,8 +39,10 @@ def _equity(record: Record, found: TradingEvidence) -> Exhibit:
     worth = _lines(record, found, x, lambda strategy: strategy.equity)
     falls = _lines(record, found, x, lambda strategy: [fall and -100 * fall for fall in strategy.drawdown])
     panels = [
-        Plot("What 1 grew to, after costs", worth, x_labels=found.times, level=1),
-        Plot("Fall from the previous peak", falls, x_labels=found.times, suffixes=("", "%"), level=0),
+        Plot("What 1 grew to, after costs", worth, x_axis="Date", x_labels=found.times, level=1),
+        Plot(
+            "Fall from the previous peak (%)", falls, x_axis="Date", x_labels=found.times, suffixes=("", "%"), level=0
+        ),
     ]
     return Exhibit("equity", "Equity and drawdown", rows, form="data", chart=Plots(panels))
 

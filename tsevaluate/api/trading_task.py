@@ -42,7 +42,7 @@ _ROLES = ("actual", "origin", "time", "series")
 _OTHER_UNIT = 30  # times another strategy's volatility
 
 
-def trading_subject(
+def trading_task(
     source: Any, policy: Policy, loading: Mapping[str, Any], custom: Mapping[str, Metric]
 ) -> EvaluationTask:
     """`loading` holds what a policy cannot: the market, tables of costs, a rule's function, and how to read files."""
