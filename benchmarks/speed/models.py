@@ -11,11 +11,14 @@ from functools import partial
 from pathlib import Path
 
 import polars as pl
+from mlforecast import MLForecast
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import Ridge
 from statsforecast import StatsForecast, models
 
 import tsevaluate as tse
 from benchmarks.speed import Case, python
-from benchmarks.speed.backtests import WEEKLY, history, mlforecast, shape
+from benchmarks.speed.backtests import WEEKLY, history, shape
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 GOALS = {"ses": 20, "theta": 20, "ets": 5, "arima": 2}
@@ -108,19 +111,22 @@ def beside_statsforecast(name: str, data: Dataset, series: int) -> Case:
     return Case(name, shown, ours, {"statsforecast": theirs}, goals, once=name != "ses", remark=errors)
 
 
-def panel_overhead(series: int) -> Case:
+def panel_overhead(name: str, regressor: object, series: int) -> Case:
     frame, shares = history(series, 365), []
-    panel = tse.Panel(lambda frame, h: mlforecast().fit(frame).predict(h), nixtla=True)
+    panel = tse.Panel(
+        lambda frame, h: MLForecast([regressor], "D", lags=range(1, 8)).fit(frame).predict(h), nixtla=True
+    )
 
     def run() -> None:
         began = time.perf_counter()
-        own = tse.backtest(frame, {"ridge": panel}, WEEKLY).facts["ridge"]["total_seconds"]
+        own = tse.backtest(frame, {name: panel}, WEEKLY).facts[name]["total_seconds"]
         shares.append((time.perf_counter() - began) / own - 1)
 
     def overhead() -> str:
         return f"adds {shares[-1]:.1%} to the model's time{missed(shares[-1] < MOST_OVERHEAD)}"
 
-    return Case("Panel, around mlforecast's ridge", shape(series), run, once=True, remark=overhead)
+    tse.backtest(history(3, 365), panel, WEEKLY)  # imports what it needs
+    return Case(f"Panel, around mlforecast's {name}", shape(series), run, once=True, remark=overhead)
 
 
 def at_scale() -> Case:
@@ -145,5 +151,6 @@ def cases() -> Iterator[Case]:
     for data in datasets():
         for name in GOALS:
             yield beside_statsforecast(name, data, data.slow_sample if name in ("ets", "arima") else data.quick_sample)
-    yield from map(panel_overhead, (100, 1000))
+    yield panel_overhead("ridge", Ridge(), 1000)
+    yield panel_overhead("gradient boosting", HistGradientBoostingRegressor(), 100)
     yield at_scale()

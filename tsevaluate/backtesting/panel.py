@@ -14,7 +14,7 @@ from tsevaluate.backtesting.grid import Grid
 from tsevaluate.backtesting.outcomes import Outcome, describe
 from tsevaluate.backtesting.plan import Plan, has_values, ranges
 from tsevaluate.data.calendar import Calendar
-from tsevaluate.data.codes import dense
+from tsevaluate.data.codes import dense, factorize
 from tsevaluate.errors import InputError, listing
 
 _OFFERED = ("future", "quantiles", "season")
@@ -153,12 +153,18 @@ class PanelTask:
     def _read(self, made: Any, call: _Call) -> np.ndarray:
         """From the frame that the model returned, its forecasts by kind, cell and step."""
         key, time, _ = self.model.names
-        if hasattr(made, "reset_index"):
-            made = pl.from_pandas(made if made.index.names == [None] else made.reset_index())
-        if not isinstance(made, pl.DataFrame) or not {key, time} <= set(made.columns):
+        is_pandas = hasattr(made, "reset_index")
+        if is_pandas and made.index.names != [None]:
+            made = made.reset_index()
+        if not (is_pandas or isinstance(made, pl.DataFrame)) or not {key, time} <= set(getattr(made, "columns", ())):
             raise InputError(f'a panel forecaster must return a frame with columns "{key}", "{time}" and the forecast')
-        point, ids = self._point_column(made), made[key].cast(pl.String)
-        series = ids.replace_strict(call.names, np.arange(len(call.names)), default=-1).to_numpy()
+        if is_pandas:  # each name is converted and looked up once, not once a row
+            codes, distinct = made[key].factorize(use_na_sentinel=False)
+            ids, made = pl.from_pandas(distinct), pl.from_pandas(made.drop(columns=key))
+        else:
+            ids, codes = factorize(made[key])
+        positions = ids.cast(pl.String).replace_strict(call.names, np.arange(len(call.names)), default=-1)
+        point, series = self._point_column(made), positions.to_numpy()[codes]
         step = self.calendar.steps(made[time]) - call.origin - 1
         rows = np.flatnonzero((series >= 0) & (step >= 0) & (step < call.steps))
         places = series[rows] * call.steps + step[rows]
@@ -259,5 +265,10 @@ class _Frames:
     def _frame(self, track: np.ndarray, step: np.ndarray, columns: list[pl.Series]) -> Any:
         source, (distinct, codes) = self._plan.source, dense(step)
         series = track // (self._plan.seen.n_tracks // source.n_series)
-        keys = [source.series_names.gather(series), source.calendar.times(distinct).gather(codes)]
-        return source.like_input(pl.DataFrame([*map(pl.Series.alias, keys, self._names), *columns]))
+        key, time, _ = self._names
+        names, times = source.series_names.alias(key), source.calendar.times(distinct).gather(codes).alias(time)
+        if not source.pandas:
+            return pl.DataFrame([names.gather(series), times, *columns])
+        frame = pl.DataFrame([times, *columns]).to_pandas()
+        frame.insert(0, key, names.to_pandas().array.take(series))  # each name is converted once, not once a row
+        return frame
