@@ -25,6 +25,7 @@ NAMED_BY_LOAD = ("history", "columns", "h")
 NAMED_BY_COMPARE = ("shortage_cost", "excess_cost", "forecasts_are", "min_improvement", "inventory")
 NAMED_BY_TESTS = ("alpha", "n_boot", "seed")
 ARGUMENTS_OF_TESTS = ("benchmark", "models")  # keys of a policy too, with another meaning
+ARGUMENTS_OF_BATCH = ("source",)
 THE_QUESTION = ("incumbent", "candidates", "metric")
 
 # Where a keyword takes more than its policy key does, or is no declared field.
@@ -47,7 +48,15 @@ OTHER_FLAGS = {"--model": "models", "--by": "by", "--format": "formats", "--outp
 def typed_dicts() -> Iterator[tuple[str, str, Sequence[str], Iterable[str]]]:
     """Each class: its name, its docstring, its bases, and its keywords beyond theirs."""
     trading = [key for key in HOMES if HOMES[key] == "trading" and key != "h"]
-    named = (*NAMED_BY_COMPARE, *NAMED_BY_TESTS, *ARGUMENTS_OF_TESTS, *THE_QUESTION, *trading, "trading")
+    named = (
+        *NAMED_BY_COMPARE,
+        *NAMED_BY_TESTS,
+        *ARGUMENTS_OF_TESTS,
+        *ARGUMENTS_OF_BATCH,
+        *THE_QUESTION,
+        *trading,
+        "trading",
+    )
     history = [key for key in OF_HISTORY if key not in NAMED_BY_LOAD]
     yield "HistoryKeywords", "How a history is read: see docs/input.md.", [], history
     yield (
@@ -73,13 +82,13 @@ def typed_dicts() -> Iterator[tuple[str, str, Sequence[str], Iterable[str]]]:
         "CompareKeywords",
         "The keywords of `compare`.",
         ["ReadingKeywords", "PolicyKeywords", "InferenceKeywords", "TradingKeywords", "MarketKeywords"],
-        [*ARGUMENTS_OF_TESTS, "trading"],
+        [*ARGUMENTS_OF_TESTS, *ARGUMENTS_OF_BATCH, "trading"],
     )
     yield (
         "GateKeywords",
         "The keywords of `compare` that `compare_signals` and `compare_returns` hand on.",
         ["ReadingKeywords", "ManyModelKeywords", "InferenceKeywords"],
-        [*ARGUMENTS_OF_TESTS, "columns", "trading", "metrics", "as_of"],
+        [*ARGUMENTS_OF_TESTS, *ARGUMENTS_OF_BATCH, "columns", "trading", "metrics", "as_of"],
     )
     yield (
         "ChainKeywords",

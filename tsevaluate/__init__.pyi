@@ -2,6 +2,7 @@ from .api.backtesting import backtest as backtest
 from .api.comparing import compare as compare
 from .api.decision import Decision as Decision
 from .api.examples import simulated_demand as simulated_demand
+from .api.examples import simulated_sales as simulated_sales
 from .api.inspecting import inspect as inspect
 from .api.inventory import simulate_inventory as simulate_inventory
 from .api.loading import load as load

@@ -139,7 +139,6 @@ class PolicyKeywords(TypedDict, total=False):
     cost_ratios: Sequence[float] | None
     """A ratio of costs for the sensitivity table."""
     seeds: Mapping[str, Sequence[str]] | None
-    source: str | None
     owner: str | None
     where: Mapping[str, Any] | None
     """Score only rows with this value."""
@@ -277,6 +276,7 @@ class CompareKeywords(ReadingKeywords, PolicyKeywords, InferenceKeywords, Tradin
 
     benchmark: str | None
     models: Mapping[str, Mapping[str, bool | float | str]] | None
+    source: str | None
     trading: Mapping[str, Any] | None
 
 
@@ -285,6 +285,7 @@ class GateKeywords(ReadingKeywords, ManyModelKeywords, InferenceKeywords, total=
 
     benchmark: str | None
     models: Mapping[str, Mapping[str, bool | float | str]] | None
+    source: str | None
     columns: Mapping[str, str | Sequence[str]] | None
     """A column's role, such as actual=Sales."""
     trading: Mapping[str, Any] | None

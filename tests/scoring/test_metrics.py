@@ -180,7 +180,6 @@ def test_a_users_metric_is_a_function_or_a_declaration(score, rows):
     [
         ("cost", {"shortage_cost": 4}, "excess_cost is missing"),
         ("pinball", {}, "gave no quantiles"),
-        ("owa", {}, "Naive2"),
         ("mae", {"hierarchy": ["stor"]}, 'Did you mean "store"'),
         ("mae", {"hierarchy": ["total", "total"]}, "names a level twice"),
         (lambda actual, forecast: (actual - forecast).mean(), {}, "one loss for each row"),

@@ -5,19 +5,34 @@ import datetime
 import numpy as np
 import polars as pl
 
+from tsevaluate.api.backtesting import backtest
 from tsevaluate.api.comparing import compare
 from tsevaluate.api.decision import Decision
+from tsevaluate.backtesting.splits import RollingOrigin
+from tsevaluate.inventory.rule import Inventory
 
 _REGIONS = ("north", "south", "east", "west")
 _ITEMS, _DAYS, _ORIGINS, _H = 24, 364, 26, 14
+_STORES, _PRODUCTS, _WEEKS = 5, 12, 156
 
 
 def simulated_demand(seed: int = 0) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Simulated daily sales of 24 items, and three versions of a 14-day forecast from 26 weekly origins.
 
-    Returns the forecasts and the history. `v1` reacts late to the level, `v2` keeps up except in the west, and `v3` is
-    `v1` with other noise.
+    `v1` reacts late to the level, `v2` keeps up except in the west, and `v3` is `v1` with other noise.
 
+    Parameters
+    ----------
+    seed : int
+        The same seed gives the same tables.
+
+    Returns
+    -------
+    tuple of DataFrame
+        The forecasts, and the history.
+
+    Examples
+    --------
     >>> forecasts, history = simulated_demand()
     >>> forecasts.columns
     ['series', 'region', 'origin', 'time', 'actual', 'v1', 'v2', 'v3']
@@ -47,7 +62,57 @@ def simulated_demand(seed: int = 0) -> tuple[pl.DataFrame, pl.DataFrame]:
     return pl.DataFrame({**forecasts, **versions}), pl.DataFrame(history)
 
 
-def demand_demo() -> Decision:
+def simulated_sales(seed: int = 0) -> pl.DataFrame:
+    """Simulated weekly sales of 12 products in 5 stores over three years: many slow sellers, and some empty shelves.
+
+    Parameters
+    ----------
+    seed : int
+        The same seed gives the same table.
+
+    Returns
+    -------
+    DataFrame
+        `in_stock` is false where the shelf ran empty, so that sales were below demand.
+
+    Examples
+    --------
+    >>> simulated_sales().columns
+    ['store', 'product', 'week', 'sales', 'in_stock']
+    """
+    rng, shape = np.random.default_rng(seed), (_STORES, _PRODUCTS, _WEEKS)
+    season = 0.3 * np.sin(2 * np.pi * (np.arange(_WEEKS) / 52 + rng.random((_PRODUCTS, 1))))
+    drift = (rng.normal(0, 0.05, shape[1:]) + rng.normal(0, 0.03, shape)).cumsum(axis=2)
+    level = rng.lognormal(0.5, 1, (*shape[:2], 1)) * np.exp(season + drift + rng.normal(0, 0.08, _WEEKS))
+    demand, in_stock = rng.poisson(level), rng.random(shape) > 0.04
+    sales = np.where(in_stock, demand, rng.binomial(demand, 0.4))
+    store, product, week = np.indices(shape).reshape(3, -1)
+    first = datetime.date(2023, 1, 2)
+    weeks = pl.date_range(first, first + datetime.timedelta(weeks=_WEEKS - 1), "1w", eager=True)
+    keys = {"store": [f"store {n + 1}" for n in store], "product": [f"product {n + 1:02d}" for n in product]}
+    return pl.DataFrame({**keys, "week": weeks[week], "sales": sales.ravel(), "in_stock": in_stock.ravel()})
+
+
+def stock_demo() -> Decision:
+    models = {"yearly average": "moving_average", "smoothing": "ses"}
+    forecasts = backtest(simulated_sales(), models, RollingOrigin(h=3, step=1, n_origins=78), keep=["in_stock"])
+    decision = compare(
+        forecasts,
+        incumbent="yearly average",
+        inventory=Inventory(lead_time=2, holding_cost=0.2, shortage_cost=1, pack_size=1, in_stock="in_stock"),
+        name="Demo: simulated weekly sales of 12 products in 5 stores",
+        source="Example figures for simulated data",
+    )
+    return _as_demo(decision, "tsevaluate demo")
+
+
+def _as_demo(decision: Decision, command: str) -> Decision:
+    decision.record.notes.append("The sales and the forecasts in this demo are simulated.")
+    decision.record.provenance.command = command
+    return decision
+
+
+def perishable_demo() -> Decision:
     forecasts, history = simulated_demand()
     decision = compare(
         forecasts,
@@ -59,6 +124,4 @@ def demand_demo() -> Decision:
         name="Demo: simulated daily sales of 24 items",
         source="Example figures for simulated data",
     )
-    decision.record.notes.append("The sales and the forecasts in this demo are simulated.")
-    decision.record.provenance.command = "tsevaluate demo"
-    return decision
+    return _as_demo(decision, "tsevaluate demo perishable")

@@ -93,7 +93,7 @@ class _Judged:
     reports: list[_Report]  # that have yet to be written
 
 
-def batch(  # type: ignore[misc]  # the policy's key `source` can be set only in a policy here
+def batch(
     source: PathLike,
     output: PathLike,
     *,

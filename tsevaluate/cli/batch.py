@@ -47,5 +47,8 @@ def batch(
             f"The names of the versions in {listing(unordered)} do not say which came first, and --fail-on depends on "
             "it. Name the version in use with --incumbent, or list the versions in a manifest."
         )
-    statuses = (fail_on.status(line.verdict) for line in result.lines if line.new and line.verdict)
-    raise typer.Exit(min(filter(None, statuses), default=0))
+    statuses = (fail_on.status(line.verdict, bool(line.doubt)) for line in result.lines if line.new and line.verdict)
+    status = min(filter(None, statuses), default=0)
+    if not status and fail_on != FailOn.NEVER and result.unsettled:
+        raise InputError(" ".join(f"{line.dataset}/{line.version}: {line.unsettled}" for line in result.unsettled))
+    raise typer.Exit(status)

@@ -11,6 +11,7 @@ from tsevaluate.cli.output import deliver
 
 class Demo(StrEnum):
     DEMAND = "demand"
+    PERISHABLE = "perishable"
     TRADING = "trading"
 
 
@@ -24,6 +25,6 @@ def demo(
         from tsevaluate.api.trading_demo import trading_demo
 
         return deliver(trading_demo(), reports or ["tsevaluate-demo-trading.html"], as_json)
-    from tsevaluate.api.examples import demand_demo
+    from tsevaluate.api.examples import perishable_demo, stock_demo
 
-    deliver(demand_demo(), reports or ["tsevaluate-demo.html"], as_json)
+    deliver(stock_demo() if kind == Demo.DEMAND else perishable_demo(), reports or ["tsevaluate-demo.html"], as_json)

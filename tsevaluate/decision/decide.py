@@ -45,7 +45,7 @@ def decide(task: EvaluationTask, policy: Policy, locked: Locked | None = None, a
     if reference and known(lead.estimate):
         breakdown = replace(break_down(estimator, task, focus, reference), cost_ratios=list(findings.cost_ratios))
     rows, leaderboard = _rows(estimator, counted), standings(estimator, gate_result, advice.model)
-    record = Record(
+    return Record(
         verdict=gate_result.verdict,
         selected=focus if gate_result.verdict == "accept" else None,
         reason=_reason(gate_result, plan),
@@ -82,9 +82,6 @@ def decide(task: EvaluationTask, policy: Policy, locked: Locked | None = None, a
             lock=locked.record(counted.after_lock if dated_lock else None, rows.used) if locked else None,
         ),
     )
-    if task.finish:
-        task.finish(record, estimator)
-    return record
 
 
 def make_estimator(

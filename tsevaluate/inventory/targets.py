@@ -117,7 +117,7 @@ class Targets:
         centre = forecast[:cover]
         if np.allclose(levels, 1 - levels[::-1]):  # means add up, and the medians of a slow seller do not
             widths = np.diff([0, *(levels[1:] + levels[:-1]) / 2, 1])
-            centre = sum(width * own for width, own in zip(widths, given.values(), strict=True))
+            centre = np.tensordot(widths, np.array(list(given.values())), axes=1)
         margins = quantile - centre
         squares = (margins * np.abs(margins)).sum(axis=0)
         return centre.sum(axis=0) + np.sign(squares) * np.sqrt(np.abs(squares))

@@ -112,11 +112,7 @@ def _m5_weight(context: ScoringInputs) -> np.ndarray:
 
 def _naive2(context: ScoringInputs) -> np.ndarray:
     name = context.settings.benchmark or next((m for m in context.table.models if m.lower() == "naive2"), None)
-    if name is None:
-        raise InputError(
-            'OWA divides by the scores of Naive2. Add a column "Naive2", or name a model as the benchmark.'
-        )
-    return _forecast(context, name)
+    return _forecast(context, name or "naive2")
 
 
 OWN: dict[str, Callable[[ScoringInputs, str], np.ndarray]] = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -66,7 +66,6 @@ class EvaluationTask(TaskInputs):
     remark: Callable[[Sequence[Check]], str] | None = None  # a clause on one candidate's checks, for its reason
 
     findings: Callable[[Estimator, GateResult], Findings] | None = None
-    finish: Any = None
     fingerprint: str | None = None  # of the data, where the table that is scored is not what the user gave
     costs: Costs | None = None
     breakdown: bool = True  # by horizon, segment and series

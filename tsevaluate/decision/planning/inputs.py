@@ -22,6 +22,7 @@ class TaskInputs:
     costly_extras: Sequence[Metric] = ()  # for each asymmetric loss that is judged: what its costly side adds
     has_series: bool = True  # false for records of events, and for a portfolio
     unit: str | None = None  # the column of independent units, where the policy names none and there are no origins
+    horizons: tuple[int, int] | None = None  # the nearest and furthest forecasts, where rows rest on several
     skips_allowed: bool = False
     # Of some candidates, those that seem to know the actuals, each with a clause on how that shows.
     look_ahead: Callable[[Sequence[str]], Mapping[str, str]] | None = None

@@ -59,7 +59,7 @@ def read_policy(source: Any = None, /, **keywords: Any) -> Policy:
 def _refusal(fault: str, name: str, keywords: Mapping[str, Any]) -> InputError:
     """A fault starts with its key. One that a keyword brought is the keyword's fault, and not the policy's."""
     for key, home in HOMES.items():
-        if keywords.get(key) is not None and re.match(rf"({home}\.)?{key}\b(?![.\[])", fault):
+        if keywords.get(key) is not None and re.match(rf"({home}\.)?{key}\b(?!\.)", fault):
             return InputError(fault.removeprefix(f"{home}."))
     return InputError(f"{name}: {fault}")
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-import numpy as np
 from msgspec.structs import asdict
 
 from tsevaluate.decision.judging.blanks import guess_quantities
@@ -20,14 +19,19 @@ from tsevaluate.errors import InputError, listing
 from tsevaluate.inventory.metrics import METRICS
 from tsevaluate.inventory.periods import NOT_COSTED, StockContext, periods_of
 from tsevaluate.inventory.rule import Inventory, read_start
+from tsevaluate.inventory.schedule import Schedule
 from tsevaluate.inventory.targets import has_spread
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.metrics.demand import COSTLY_EXTRA
+from tsevaluate.scoring.metrics.risk import with_spread
 from tsevaluate.scoring.parts import Parts, Split, Whole
 
 T = TypeVar("T")
 
+# On simulated panels, carry-over raised false accepts only in long records: the gate already allows for drift in
+# short ones. benchmarks/calibration/stock.py checks this on other draws.
+_ORIGINS_PER_CARRIED_ORDER = 16
 _BESIDE = ("cost", "holding_cost", "shortage_cost", "order_cost", "fill_rate", "stockout_rate", "average_stock", "bias")
 
 
@@ -36,7 +40,9 @@ def rule_of(policy: Policy) -> Inventory | None:
     if policy.inventory is None:
         return None
     keys = asdict(policy.inventory)
-    return Inventory(**keys | {"start": None if keys["start"] is None else read_start(keys["start"])})
+    if keys["start"] is not None:
+        keys["start"] = read_start(keys["start"])
+    return Inventory(**keys)
 
 
 @dataclass(frozen=True)
@@ -65,15 +71,25 @@ def _simulated(parts: Parts, rule: Inventory) -> Parts:
 @dataclass(frozen=True)
 class _Summary:
     fingerprint: int  # of the forecasts as they were given
+    hold: int  # steps that an order bears on
+    horizon: int  # the furthest that an order reads
     without_history: int  # first orders that nothing could set a safety stock for
+
+
+def _steps_affected(schedule: Schedule) -> int:
+    """Those that an order provides for, and more because what it leaves over spares later orders."""
+    further_orders = len(schedule.origins) // _ORIGINS_PER_CARRIED_ORDER
+    return schedule.cover + min(further_orders * schedule.review, schedule.cover + schedule.review)
 
 
 def _summarize(context: ScoringContext) -> _Summary:
     assert isinstance(context, StockContext)
     simulation = context.simulation
-    too_early = (np.count_nonzero(own.too_early & own.schedule.complete) for own in simulation.targets)
+    too_early = (int((own.too_early & own.schedule.complete).sum()) for own in simulation.targets)
     return _Summary(
         fingerprint=data_fingerprint(simulation.context),
+        hold=max(_steps_affected(own.schedule) for own in simulation.targets),
+        horizon=max(len(own.schedule.rows) for own in simulation.targets),
         without_history=sum(too_early) if simulation.uses_errors else 0,
     )
 
@@ -82,13 +98,21 @@ def stock_task(given: Parts, rule: Inventory, policy: Policy, custom: Mapping[st
     parts = _simulated(given, rule)
     summaries = parts.map(_summarize)
     notes, risks = _first_periods(given.head, rule, sum(own.without_history for own in summaries))
+    notes += [
+        f'The column "{name}" is not used, as the rule for stock does not name it.'
+        for name in ("shortage_cost", "excess_cost")
+        if name in given.head.table.extras and name not in rule.columns
+    ]
+    aversion = policy.objective.risk_aversion
     task = EvaluationTask(
         parts=parts,
         metrics={**METRICS, **custom},
         objective="cost",
         why_objective="Stock was simulated.",
         beside=[name for name in _BESIDE if name != "order_cost" or rule.order_cost],
-        costly_extras=[COSTLY_EXTRA],
+        costly_extras=[with_spread(COSTLY_EXTRA, aversion) if aversion else COSTLY_EXTRA],
+        hold=max(own.hold for own in summaries),
+        horizons=(1, max(own.horizon for own in summaries)),
         look_ahead=partial(look_ahead, parts, policy.incumbent),
         guess_blanks=guess_quantities,
         findings=partial(stock_findings, parts),
@@ -135,7 +159,7 @@ def _periods(value: float | str) -> str:
 
 def _first_periods(head: ScoringContext, rule: Inventory, without_history: int) -> tuple[list[str], list[str]]:
     """Notes and risks on what the start of the run rests on."""
-    notes, risks = [], []
+    notes, risks = list[str](), list[str]()
     if rule.start is None:
         notes.append("No starting stock was given, so deliveries match sales until each model's first order arrives.")
     notes.append("Costs count from the first delivery that a model ordered. Until then, all models fare alike.")

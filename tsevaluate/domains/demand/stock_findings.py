@@ -22,7 +22,7 @@ from tsevaluate.scoring.parts import Parts
 from tsevaluate.scoring.sums import Sums, reduce
 from tsevaluate.stats.annual import periods_per_year
 
-DEVIATIONS = (-2.0, -1.0, 0.0, 1.0, 2.5)  # of a model's errors, added to its safety stock
+DEVIATIONS = (-2.0, -1.0, -0.5, 0.0, 0.5, 1.0, 2.0)  # of a model's errors, added to its safety stock
 MOST_CURVES = 4
 _PARTS: dict[Any, str] = {
     "total": "cost",

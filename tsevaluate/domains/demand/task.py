@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 
 import numpy as np
@@ -13,7 +13,7 @@ from tsevaluate.decision.judging.blanks import guess_quantities
 from tsevaluate.decision.judging.task import EvaluationTask
 from tsevaluate.decision.results.record import Costs
 from tsevaluate.decision.results.wording import percent
-from tsevaluate.decision.rules.policy import Policy
+from tsevaluate.decision.rules.policy import Objective, Policy
 from tsevaluate.domains.demand.default_metric import default_metric
 from tsevaluate.domains.demand.findings import costly_error_checks, demand_findings
 from tsevaluate.domains.look_ahead import look_ahead
@@ -36,7 +36,7 @@ _MOST_COVERAGES = 12
 
 
 def settings_of(policy: Policy, rows: int = 1) -> Settings:
-    keys = ("shortage_cost", "excess_cost", "weight", "price", "lead_time", "total_by", "hierarchy", "benchmark")
+    keys = [own.name for own in fields(Settings) if own.name in Objective.__struct_fields__]
     allowed = _stockouts_allowed(policy)
     return Settings(
         season=policy.season,
@@ -100,8 +100,7 @@ def demand_task(parts: Parts, policy: Policy, custom: Mapping[str, Metric]) -> E
     if ordered and head.order_level is not None and policy.forecasts_are is None:
         raise InputError(
             "Under an uneven cost or a service level, say what the forecasts are: --forecasts-are orders judges them "
-            "as given, and --forecasts-are means adds the same kind of safety stock to each (forecasts_are= in Python "
-            "and in a policy)."
+            "as given, and --forecasts-are means adds the same kind of safety stock to each."
         )
     beside = list(_MONEY if costed and ordered else _ACCURACY)
     stocked = ordered and policy.forecasts_are == "means" and head.order_level is not None

@@ -35,10 +35,20 @@ def for_a_year(record: Record) -> str:
     found = record.stock
     if not (found and found.periods_per_year and (total := found.savings[0]).saving):
         return ""
-    sign = 1 if total.saving > 0 else -1
-    size, *ends = (_yearly(found, value and sign * value) for value in (total.saving, total.low, total.high))
-    interval = f" ({interval_heading(record)} {_range(*ends[::sign])})" if known(*ends) else ""
-    return f"At that rate, the {'saving' if sign > 0 else 'loss'} is {_amount(size)} a year{interval}."
+    saving, low, high = (_yearly(found, value) for value in (total.saving, total.low, total.high))
+    interval = f" ({interval_heading(record)} {_range(low, high)})" if known(low, high) else ""
+    return f"At that rate, the saving is {_amount(saving)} a year{interval}."
+
+
+def at_the_same_service(record: Record) -> str:
+    """A sentence on the stock that the candidate needs for its reference's fill rate, where that is known."""
+    found = record.stock
+    if found is None or found.stock_saved is None:
+        return ""
+    fill = percent(found.curves[1].fill_rate[found.deviations.index(0)] or 0)
+    change = f"{percent(abs(found.stock_saved))} {'less' if found.stock_saved >= 0 else 'more'}"
+    ours, theirs = called(record, record.focus), called(record, found.reference)
+    return f"At the fill rate of {theirs}, {fill}, {ours} needs about {change} stock."
 
 
 def _yearly(found: StockEvidence, value: Value) -> Value:
@@ -83,12 +93,9 @@ def _curves(record: Record, found: StockEvidence) -> Exhibit:
             rows.append(Row(shown, {"model": model, "deviations": more, "average_stock": held, "fill_rate": fill}))
     as_run = found.deviations.index(0)
     fill = curves[found.reference].fill_rate[as_run]
-    marks = {called(record, own.model): held for own in found.curves[:2] if (held := own.average_stock[as_run])}
-    plot = Plot("Fill rate", lines, x_axis="Average stock of a series", suffixes=("", "%"), marks=marks)
+    plot = Plot("Fill rate", lines, x_axis="Average stock of a series", suffixes=("", "%"), level=fill and 100 * fill)
     ours, theirs = called(record, record.focus), called(record, found.reference)
-    caption = f"The safety stocks that were tried do not tell what {ours} needs for the fill rate of {theirs}."
-    if found.stock_saved is not None and fill is not None:
-        change = f"{percent(abs(found.stock_saved))} {'less' if found.stock_saved >= 0 else 'more'}"
-        caption = f"At the fill rate of {theirs}, {percent(fill)}, {ours} needs about {change} stock."
-    legend = "Each line is one model with less and more safety stock. The upright lines mark the stock held as run."
+    untold = f"The safety stocks that were tried do not tell what {ours} needs for the fill rate of {theirs}."
+    caption = at_the_same_service(record) or untold
+    legend = f"Each line is one model with less and more safety stock. The level line is the fill rate of {theirs}."
     return Exhibit("service", "Fill rate against stock", rows, caption=caption, legend=legend, chart=Plots([plot]))

@@ -4,7 +4,7 @@ from tsevaluate.decision.results.record import Comparison, Outcome, Record
 from tsevaluate.decision.results.wording import confidence, gap, joined, known, number, plural
 from tsevaluate.report.blocks import Answer, Intervals, Summary, sentences
 from tsevaluate.report.content.phrases import Gain, called, capital, digits, is_error, lead, meaning, objective, score
-from tsevaluate.report.content.stock import for_a_year, how_costed
+from tsevaluate.report.content.stock import at_the_same_service, for_a_year, how_costed
 
 _TITLES = {"forecasts": "Forecast review", "events": "Event forecast review", "trading": "Trading signal review"}
 # By the kind of check: where it rejects, and where it is in doubt.
@@ -31,7 +31,7 @@ def summary(record: Record) -> Summary:
         scope=f"{_scope(record)} {how_costed(record)}".strip(),
         answers=[*((_how_much(record, found), _how_sure(record, found)) if found else ()), _why(record)],
         gauge=_gauge(record, found) if found and known(found.low, found.high) else None,
-        money=_money(record, found),
+        money=f"{_money(record, found)} {at_the_same_service(record)}".strip(),
         outlook=record.outlook.sentence if record.outlook else "",
         risks=sentences("risks", "Risks that remain", record.risks),
     )
