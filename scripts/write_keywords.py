@@ -26,6 +26,7 @@ NAMED_BY_COMPARE = ("shortage_cost", "excess_cost", "forecasts_are", "min_improv
 NAMED_BY_TESTS = ("alpha", "n_boot", "seed")
 ARGUMENTS_OF_TESTS = ("benchmark", "models")  # keys of a policy too, with another meaning
 ARGUMENTS_OF_BATCH = ("source",)
+FOR_A_VERDICT = ("by", "combine")  # a test of many models has no use for these
 THE_QUESTION = ("incumbent", "candidates", "metric")
 
 # Where a keyword takes more than its policy key does, or is no declared field.
@@ -54,6 +55,7 @@ def typed_dicts() -> Iterator[tuple[str, str, Sequence[str], Iterable[str]]]:
         *ARGUMENTS_OF_TESTS,
         *ARGUMENTS_OF_BATCH,
         *THE_QUESTION,
+        *FOR_A_VERDICT,
         *trading,
         "trading",
     )
@@ -82,13 +84,13 @@ def typed_dicts() -> Iterator[tuple[str, str, Sequence[str], Iterable[str]]]:
         "CompareKeywords",
         "The keywords of `compare`.",
         ["ReadingKeywords", "PolicyKeywords", "InferenceKeywords", "TradingKeywords", "MarketKeywords"],
-        [*ARGUMENTS_OF_TESTS, *ARGUMENTS_OF_BATCH, "trading"],
+        [*ARGUMENTS_OF_TESTS, *ARGUMENTS_OF_BATCH, *FOR_A_VERDICT, "trading"],
     )
     yield (
         "GateKeywords",
         "The keywords of `compare` that `compare_signals` and `compare_returns` hand on.",
         ["ReadingKeywords", "ManyModelKeywords", "InferenceKeywords"],
-        [*ARGUMENTS_OF_TESTS, *ARGUMENTS_OF_BATCH, "columns", "trading", "metrics", "as_of"],
+        [*ARGUMENTS_OF_TESTS, *ARGUMENTS_OF_BATCH, *FOR_A_VERDICT, "columns", "trading", "metrics", "as_of"],
     )
     yield (
         "ChainKeywords",
@@ -101,7 +103,7 @@ def typed_dicts() -> Iterator[tuple[str, str, Sequence[str], Iterable[str]]]:
         "BatchKeywords",
         "The keywords of `compare` that `batch` hands on, beside `incumbent` and `policy`.",
         ["ChainKeywords", "TradingKeywords", "MarketKeywords"],
-        ["candidates", "metric", "metrics", "as_of", "trading"],
+        ["candidates", "metric", "metrics", "as_of", "trading", *FOR_A_VERDICT],
     )
 
 

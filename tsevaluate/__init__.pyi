@@ -1,4 +1,5 @@
 from .api.backtesting import backtest as backtest
+from .api.combining import combine as combine
 from .api.comparing import compare as compare
 from .api.decision import Decision as Decision
 from .api.examples import simulated_demand as simulated_demand
@@ -9,6 +10,8 @@ from .api.loading import load as load
 from .api.many import friedman as friedman
 from .api.many import model_confidence_set as model_confidence_set
 from .api.many import superior_predictive_ability as superior_predictive_ability
+from .api.monitoring import Monitoring as Monitoring
+from .api.monitoring import monitor as monitor
 from .api.origins import value_added as value_added
 from .api.scoring import score as score
 from .api.trading import performance as performance

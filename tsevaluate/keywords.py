@@ -277,6 +277,10 @@ class CompareKeywords(ReadingKeywords, PolicyKeywords, InferenceKeywords, Tradin
     benchmark: str | None
     models: Mapping[str, Mapping[str, bool | float | str]] | None
     source: str | None
+    by: str | None
+    """Also give a verdict for each horizon, series or value of a column."""
+    combine: bool | None
+    """Also try the models' mean, a weighted mean and the best so far."""
     trading: Mapping[str, Any] | None
 
 
@@ -286,6 +290,10 @@ class GateKeywords(ReadingKeywords, ManyModelKeywords, InferenceKeywords, total=
     benchmark: str | None
     models: Mapping[str, Mapping[str, bool | float | str]] | None
     source: str | None
+    by: str | None
+    """Also give a verdict for each horizon, series or value of a column."""
+    combine: bool | None
+    """Also try the models' mean, a weighted mean and the best so far."""
     columns: Mapping[str, str | Sequence[str]] | None
     """A column's role, such as actual=Sales."""
     trading: Mapping[str, Any] | None
@@ -327,3 +335,7 @@ class BatchKeywords(ChainKeywords, TradingKeywords, MarketKeywords, total=False)
     as_of: str | int | date | None
     """Today's date, for the limit on staleness."""
     trading: Mapping[str, Any] | None
+    by: str | None
+    """Also give a verdict for each horizon, series or value of a column."""
+    combine: bool | None
+    """Also try the models' mean, a weighted mean and the best so far."""

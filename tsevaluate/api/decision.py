@@ -90,6 +90,16 @@ class Decision:
         """Why, in a sentence or two."""
         return self.record.reason
 
+    @property
+    def segments(self) -> Any:
+        """With `by`: a frame of each segment's verdict and the model to use in it. Otherwise None."""
+        return self.table("verdicts") if self.record.by_segment else None
+
+    @property
+    def weights(self) -> Any:
+        """With `combine`: a frame of the recommended or else the best combination's weights from now on."""
+        return self.table("weights") if self.record.combinations else None
+
     def to_json(self) -> str:
         return to_json(self.record)
 

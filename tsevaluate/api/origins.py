@@ -162,6 +162,8 @@ def _shared_rows(
 ) -> Iterator[tuple[Estimator, SumsSubset, Parts]]:
     keywords, loading, custom = sort_keywords(metric, (), options)
     policy = read_policy(incumbent=first, candidates=others, **{"baselines": (), **keywords})
+    if policy.by or policy.combine:
+        raise InputError(f"{'by' if policy.by else 'combine'}= is for the verdict of `compare`. Leave it out.")
     with task_of(source, policy, loading, custom, completed=completed, by=by) as task:
         estimator, name = make_estimator(task, policy)[0], task.parts.head.table.name
         if (subset := estimator.subset(estimator.plan.models)) is None:

@@ -36,7 +36,7 @@ class VersionCache:
 
     @cached_property
     def link(self) -> str:
-        return f"{_file_name(self.dataset)}/{_file_name(self.version)}"
+        return f"{file_name(self.dataset)}/{file_name(self.version)}"
 
     def models(self, key: str | None) -> list[str] | None:
         return self._notes.model_names.get(key or "")
@@ -111,7 +111,7 @@ def digest(path: str | Path) -> str:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from None
 
 
-def _file_name(name: str) -> str:
+def file_name(name: str) -> str:
     """A name that is safe in a path and a link. One that had to change gets a suffix, so that no two collide."""
     safe = re.sub(r"[^a-z0-9_-]+", "-", name.lower()).strip("-")[:60]
     return safe if safe == name else f"{safe}-{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:6]}"

@@ -58,7 +58,7 @@ class Judge:
         return self.caches.setdefault(name, VersionCache(self.output, self.dataset.name, name))
 
     def models_in(self, name: str) -> list[str]:
-        source, cache = self._source(name), self.cache(name)
+        source, cache = self.source(name), self.cache(name)
         if not (models := cache.models(self._key(source))):
             table = self._load(source)
             models = list(table.models)
@@ -88,16 +88,16 @@ class Judge:
         return tuple(model for model in self.models_in(name) if model != own)
 
     def outcomes(self, name: str) -> pl.Series:
-        return outcomes_of(self._source(name), self._loading(self._source(name)))
+        return outcomes_of(self.source(name), self.loading(self.source(name)))
 
     def alone(self, name: str) -> Line:
         """A file of several models, or a manifest's `files`, as `compare` would judge it."""
-        source = list(self.dataset.files) or self._source(name)
+        source = list(self.dataset.files) or self.source(name)
         return self._line(name, self._key(source), lambda: compare(source, **self._options(source)).record)[0]
 
     def challenge(self, name: str, champion: str, trials: int, may_skip_rows: bool) -> Line:
         """A version that seems to know the future, sets its own terms or skips rows fails as not judged."""
-        pair, path = {own: self._source(own) for own in (champion, name)}, self.dataset.versions[name]
+        pair, path = {own: self.source(own) for own in (champion, name)}, self.dataset.versions[name]
 
         def decide() -> Record:
             self._refuse_own_terms(name, champion)
@@ -122,9 +122,9 @@ class Judge:
         """Weights, costs and censoring say how every model is scored, so a challenger cannot bring its own."""
         if name in self.without_terms:
             return
-        own = self._load(self._source(name))
+        own = self._load(self.source(name))
         columns = self._terms_in(own)
-        if columns and (column := differing_column(own, self._load(self._source(champion)), columns)):
+        if columns and (column := differing_column(own, self._load(self.source(champion)), columns)):
             raise InputError(
                 f'Not judged: column "{column}" of {self.dataset.versions[name]} would change how both models '
                 f'are scored, and "{champion}" lacks it or has other values. Move it to the actuals, or add '
@@ -147,7 +147,7 @@ class Judge:
         found = next((own for own in record.comparisons if own.reference == record.incumbent), None)
         if found and found.low is not None and found.low >= -_LARGE_LOSS * abs(found.reference_value or 0):
             return None
-        table = self._load(self._source(champion))
+        table = self._load(self.source(champion))
         due = len(np.unique(table.origin[~np.isnan(table.actual)]))
         if record.protocol.origins >= _FEW_ORIGINS * due:
             return None
@@ -182,7 +182,7 @@ class Judge:
             return record_for(*labels)
         if set(labels_of(files_in(pair))) == set(pair):  # the command line names models after their files
             paths = [path for source in pair.values() for path in source]
-            note_inputs(record, paths, self._loading(pair), self.dataset.options.get("policy"))
+            note_inputs(record, paths, self.loading(pair), self.dataset.options.get("policy"))
             command = record.provenance.command
             if command and command.startswith("tsevaluate compare") and (as_of := self.dataset.options.get("as_of")):
                 record.provenance.command = f"{command} {shlex.join(as_flags({'as_of': as_of}))}"
@@ -196,13 +196,13 @@ class Judge:
             cache.keep_record(key, record)
         return Line.of(self.dataset.name, name, record, cache.link, unchanged=kept is not None), record
 
-    def _source(self, name: str) -> list[str]:
+    def source(self, name: str) -> list[str]:
         if name not in self.dataset.versions:
             raise InputError(f'The file of "{name}" is gone.')
         return forecasts_in(self.dataset.versions[name])
 
     def _load(self, source: Any) -> Forecasts:
-        return as_forecasts(source, self._loading(source), not_models=settings_of(self.policy).columns)
+        return as_forecasts(source, self.loading(source), not_models=settings_of(self.policy).columns)
 
     def _options(self, source: Any) -> dict[str, Any]:
         """Versions may differ in format and columns: --sheet and ignored columns are for those that have them."""
@@ -226,7 +226,7 @@ class Judge:
             self.columns[path] = columns_of(path, ReadOptions(**reading))
         return {column for path in paths for column in self.columns[path]}
 
-    def _loading(self, source: Any) -> dict[str, Any]:
+    def loading(self, source: Any) -> dict[str, Any]:
         return split_options(self._options(source))[1]
 
     @cached_property

@@ -16,6 +16,7 @@ from tsevaluate.api.scoring import as_list
 from tsevaluate.batches.cache import FORMATS, Changes, VersionCache
 from tsevaluate.batches.datasets import Dataset, find_datasets
 from tsevaluate.batches.judging import Judge
+from tsevaluate.batches.monitoring import MonitoredChampion, monitor_champions
 from tsevaluate.batches.succession import Succession, retired
 from tsevaluate.batches.updating import publish, updating
 from tsevaluate.errors import InputError
@@ -24,6 +25,7 @@ from tsevaluate.keywords import BatchKeywords
 from tsevaluate.parallel.jobs import check_n_jobs, in_processes
 from tsevaluate.report.batch_lines import Line, OtherEntry, champions, recommendations
 from tsevaluate.report.index import index_page, index_text
+from tsevaluate.report.text import printable
 from tsevaluate.spelling import with_keywords
 from tsevaluate.stats.inputs import check_choice
 
@@ -40,6 +42,7 @@ class Batch:
     lines: list[Line]
     index: Path
     other_entries: list[OtherEntry] = field(default_factory=list)
+    monitored: list[MonitoredChampion] = field(default_factory=list)  # where `monitor` was asked for
 
     @property
     def champions(self) -> dict[str, str | None]:
@@ -67,13 +70,14 @@ class Batch:
             "recommended": self.recommended,
             "versions": [asdict(line) for line in self.lines],
             "other_entries": [asdict(entry) for entry in self.other_entries],
+            "monitored": [asdict(own) for own in self.monitored],
         }
 
     def to_json(self) -> str:
         return msgspec.json.format(msgspec.json.encode(self.to_dict())).decode() + "\n"
 
     def __repr__(self) -> str:
-        return index_text(self.lines, self.other_entries)
+        return "\n".join([index_text(self.lines, self.other_entries), *(printable(str(own)) for own in self.monitored)])
 
 
 class _Index(msgspec.Struct):
@@ -91,6 +95,7 @@ class _Judged:
     lines: list[Line]
     changes: Changes
     reports: list[_Report]  # that have yet to be written
+    monitored: list[MonitoredChampion]
 
 
 def batch(
@@ -101,6 +106,7 @@ def batch(
     policy: PathLike | Mapping[str, Any] | None = None,
     formats: Sequence[str] = ("html",),
     n_jobs: int = -1,
+    monitor: bool = False,
     **keywords: Unpack[BatchKeywords],
 ) -> Batch:
     """Judge every version in a folder or a manifest, and write the results and `index.html` under `output`.
@@ -119,6 +125,8 @@ def batch(
         The reports to write beside each JSON record: "html", "md", "xlsx" or "csv", or "json" for none.
     n_jobs : int
         Processes to use; -1 for all cores.
+    monitor : bool, default False
+        Also run `monitor` on each champion. The result's `monitored` has a line for each.
     **keywords
         Those of `compare`, for every dataset.
 
@@ -154,11 +162,14 @@ def batch(
         earlier = _read_index(output / "index.json")
         run = 1 + max((max(line.arrived, line.decided) for line in earlier), default=0)
         command = _command(source, output, options)
-        job = partial(_judge, output=output, formats=endings, earlier=earlier, run=run, command=command)
+        job = partial(
+            _judge, output=output, formats=endings, earlier=earlier, run=run, command=command, monitor=monitor
+        )
         named = {dataset.name for dataset in datasets}
         gone = dict.fromkeys(line.dataset for line in earlier if line.dataset not in named)
         judged = _each(job, [*datasets, *map(Dataset, gone)], n_jobs if size > _WORTH_A_PROCESS else 1)
-        result = Batch([line for own in judged for line in own.lines], output / "index.html", others)
+        monitored = [champion for own in judged for champion in own.monitored]
+        result = Batch([line for own in judged for line in own.lines], output / "index.html", others, monitored)
 
         changes = {name: content for own in judged for name, content in own.changes.items()}
         changes["index.json"] = result.to_json().encode()
@@ -202,7 +213,13 @@ def _command(source: Path, output: Path, options: Mapping[str, Any]) -> str | No
 
 
 def _judge(
-    dataset: Dataset, output: Path, formats: list[str], earlier: list[Line], run: int, command: str | None
+    dataset: Dataset,
+    output: Path,
+    formats: list[str],
+    earlier: list[Line],
+    run: int,
+    command: str | None,
+    monitor: bool,
 ) -> _Judged:
     before = {line.version: line for line in earlier if line.dataset == dataset.name}
     judge = Judge(dataset, output, command)
@@ -217,7 +234,8 @@ def _judge(
             lines[at], lacking = _with_reports(line, before.get(line.version), cache, formats)
             reports += [_Report(line, ending) for ending in lacking]
     changes = {name: content for cache in judge.caches.values() for name, content in cache.changes.items()}
-    return _Judged(lines, changes, reports)
+    monitored, files = monitor_champions(judge, lines, formats) if monitor else ([], {})
+    return _Judged(lines, changes | files, reports, monitored)
 
 
 def _with_reports(line: Line, before: Line | None, cache: VersionCache, formats: list[str]) -> tuple[Line, list[str]]:

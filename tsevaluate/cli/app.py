@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tsevaluate.cli import backtest, batch, compare, demo, inspect, policy, score, verify
+from tsevaluate.cli import backtest, batch, compare, demo, inspect, monitor, policy, score, verify
 from tsevaluate.cli.output import say
 from tsevaluate.cli.status import BAD_INPUT
 from tsevaluate.errors import InputError
@@ -18,6 +18,7 @@ _UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCE
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="rich")
 app.command("demo")(demo.demo)
 app.command("compare")(compare.compare)
+app.command("monitor")(monitor.monitor)
 app.command("score")(score.score)
 app.command("backtest")(backtest.backtest)
 app.command("inspect")(inspect.inspect)
@@ -38,7 +39,7 @@ def _about(
 ) -> None:
     """Should this forecast replace the one we use?
 
-    Exit status: 0 accept, 2 bad input, 3 reject, 4 inconclusive. 1 is a crash, never a verdict.
+    Exit status: 0 accept, 2 bad input, 3 reject or an alert, 4 inconclusive. 1 is a crash, never a verdict.
     """
 
 

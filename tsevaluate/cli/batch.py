@@ -7,7 +7,7 @@ import typer
 
 from tsevaluate.cli.options import Json, Judging, Loading, Scoring, Stocking, grouped
 from tsevaluate.cli.output import say
-from tsevaluate.cli.status import BAD_INPUT, CRASH, FailOn
+from tsevaluate.cli.status import ALERT, BAD_INPUT, CRASH, FailOn
 from tsevaluate.errors import InputError, listing
 
 
@@ -24,6 +24,9 @@ def batch(
     jobs: Annotated[int, typer.Option(help="Processes to use; -1 for all cores.")] = -1,
     as_json: Json = False,
     fail_on: Annotated[FailOn, typer.Option(help="Applies to each dataset's new versions.")] = FailOn.NEVER,
+    monitor: Annotated[
+        bool, typer.Option("--monitor", help="Also monitor each champion. An alert gives status 3.")
+    ] = False,
     judging: Judging,
     scoring: Scoring,
     stocking: Stocking,
@@ -34,7 +37,7 @@ def batch(
     from tsevaluate.spelling import with_flags
 
     options = judging | scoring | stocking | loading
-    result = run.batch(source, output, formats=formats or ["html"], n_jobs=jobs, **options)
+    result = run.batch(source, output, formats=formats or ["html"], n_jobs=jobs, monitor=monitor, **options)
     result = replace(
         result, lines=[replace(line, error=line.error and with_flags(line.error)) for line in result.lines]
     )
@@ -51,4 +54,4 @@ def batch(
     status = min(filter(None, statuses), default=0)
     if not status and fail_on != FailOn.NEVER and result.unsettled:
         raise InputError(" ".join(f"{line.dataset}/{line.version}: {line.unsettled}" for line in result.unsettled))
-    raise typer.Exit(status)
+    raise typer.Exit(ALERT if any(own.alert for own in result.monitored) else status)

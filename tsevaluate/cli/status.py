@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 CRASH, BAD_INPUT, REJECT, INCONCLUSIVE = 1, 2, 3, 4
+ALERT = REJECT  # of `monitor`
 
 
 class FailOn(StrEnum):

@@ -34,6 +34,8 @@ class Forecasts:
         What was chosen in reading the table.
     failures : tuple
         A backtest's failed fits.
+    weights : mapping of str to frame
+        For each model that `combine` added, its weights from now on.
 
     Examples
     --------
@@ -63,6 +65,7 @@ class Forecasts:
     empty_columns: tuple[str, ...] = ()  # of the sources: left out, as they have no values
     facts: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # by model, such as a backtest's fit times
     failures: tuple[Any, ...] = ()  # a backtest's failed fits
+    weights: Mapping[str, Any] = field(default_factory=dict)
     files: tuple[str, ...] = ()  # that it was read from, which no output may overwrite
     pandas: bool = False  # whether frames go back as pandas
 

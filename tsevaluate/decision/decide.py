@@ -13,7 +13,9 @@ from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.inference import Estimate, Inference
 from tsevaluate.decision.estimates.origin_sums import OriginSums, sum_by_origin
 from tsevaluate.decision.judging.advice import advise
+from tsevaluate.decision.judging.combinations import keep_winners, with_candidates, with_one_table
 from tsevaluate.decision.judging.gate import apply_gate, breaks_a_constraint
+from tsevaluate.decision.judging.segments import segment_verdicts
 from tsevaluate.decision.judging.task import EvaluationTask, Findings, GateResult
 from tsevaluate.decision.planning.plan import Plan, make_plan
 from tsevaluate.decision.planning.sizes import SIZE
@@ -33,7 +35,10 @@ def decide(task: EvaluationTask, policy: Policy, locked: Locked | None = None, a
     table = task.parts.head.table
     dated_lock = locked is not None and table.calendar.is_dated
     lock_step = last_step(locked.seal.date.isoformat(), table.calendar, "the lock") if locked and dated_lock else None
-    estimator, counted = make_estimator(task, policy, as_of, lock_step)
+    estimator, counted = make_estimator(task, with_candidates(policy, task.combinations), as_of, lock_step)
+    if policy.combine and not task.combinations:
+        raise InputError("--combine needs forecasts or signals, and these are ready-made returns. Leave it out.")
+    estimator, combinations = keep_winners(estimator, task)
     plan = estimator.plan
     facts = {model: {**table.facts.get(model, {}), **policy.models.get(model, {})} for model in plan.models}
     gate_result = apply_gate(estimator, task, facts)
@@ -74,6 +79,8 @@ def decide(task: EvaluationTask, policy: Policy, locked: Locked | None = None, a
         events=findings.events,
         trading=findings.trading,
         stock=findings.stock,
+        by_segment=segment_verdicts(estimator, task, gate_result),
+        combinations=with_one_table(combinations, advice.model),
         policy=stored(policy),
         provenance=Provenance(
             version=__version__,

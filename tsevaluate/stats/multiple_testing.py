@@ -23,10 +23,10 @@ def level_of_look(alpha: float, windows: float, standing: bool = True) -> float:
     return max(2 * float(special.ndtr(-score)), 1e-60)
 
 
-def anytime_pvalue(pvalue: Any, windows: float) -> np.ndarray:
+def anytime_pvalue(pvalue: Any, windows: Any) -> np.ndarray:
     """The smallest `alpha` whose `level_of_look` this p-value meets."""
     information = _MIXTURE * windows
-    log_evidence = special.ndtri(pvalue / 2) ** 2 / (2 + 2 / information) - math.log1p(information) / 2
+    log_evidence = special.ndtri(pvalue / 2) ** 2 / (2 + 2 / information) - np.log1p(information) / 2
     return np.exp(-np.maximum(log_evidence, 0))
 
 

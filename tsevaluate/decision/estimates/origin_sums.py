@@ -27,7 +27,7 @@ class OriginSums:
     """The keys of the sums are `unit`, `segment` for a guardrail, and then a true-or-false column an exclusion."""
 
     exclusions: tuple[Exclusion, ...]
-    sums: dict[str | None, Sums]  # by the column of a guardrail, and None for the rest
+    sums: dict[str | None, Sums]  # by the column of a guardrail or of `by`, and None for the rest
     read: int
     dropped: dict[str, int]
     undefined: dict[str, Gap]  # by metric
@@ -56,7 +56,7 @@ def sum_by_origin(context: ScoringContext, plan: Plan, lock_step: int | None) ->
     masks = _exclusion_masks(context, plan, left_out)
     key_columns = {f"exclusion {position}": mask for position, mask in enumerate(masks.values())}
     unit, size = units(context, plan), plan.sizes(context)
-    guarded = {c.each: None for c in plan.policy.constraints if c.each}
+    guarded = dict.fromkeys(filter(None, [*(c.each for c in plan.policy.constraints), plan.policy.by]))
 
     def groups(*columns: Column) -> Groups:
         return Groups.of(columns, len(table), key_columns).without(left_out)
@@ -65,6 +65,7 @@ def sum_by_origin(context: ScoringContext, plan: Plan, lock_step: int | None) ->
     sums: dict[str | None, Sums] = {None: _summed(ranked, plan, size, groups(unit))}
     for column in guarded:
         metrics = [metric for criterion, metric in plan.criteria if getattr(criterion, "each", None) == column]
+        metrics += [plan.objective] if column == plan.policy.by else []
         labels, codes = table.segment(column)
         summed = [*metrics, *filter(None, map(plan.costly_extra, metrics))]
         wanted = [("", size), *((model, metric) for model in plan.models for metric in summed)]

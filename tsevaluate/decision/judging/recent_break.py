@@ -9,12 +9,12 @@ from tsevaluate.decision.estimates.inference import Estimate
 from tsevaluate.decision.judging.criteria import bar
 from tsevaluate.decision.judging.task import EvaluationTask
 from tsevaluate.decision.results.record import Check
+from tsevaluate.stats.shifts import shift_statistics
 
 _FEWEST_RECENT, _FEWEST_EARLIER = 3, 4  # origins
 # On a long record, a few origins can hold one storm. So the recent stretch is at least this share of it.
 _LEAST_SHARE = 0.02
 _DISASTER = 6  # standard deviations
-_ENOUGH_FOR_A_SPREAD = 20  # recent origins, from which their own spread counts where it is the larger
 
 
 def recent_break(
@@ -35,7 +35,7 @@ def recent_break(
     tested = recent[losing & (recent >= fewest)]
     broken = fewest == _FEWEST_RECENT and _two_sharp_losses(gains, deviations, allowed)
     if len(tested):
-        falls, looks = _falls(deviations, tested, overlap), max(1, (len(recent) - fewest + 1) / overlap)
+        falls, looks = shift_statistics(deviations, tested, overlap), max(1, (len(recent) - fewest + 1) / overlap)
         chances = stdtr(np.maximum(2, (n - tested) / overlap - 1), falls)
         broken = broken or chances.min() * looks < plan.policy.alpha / 2
     if not broken:
@@ -68,15 +68,3 @@ def _two_sharp_losses(gains: Gains, deviations: np.ndarray, allowed: float) -> b
     losses = gains.parts[-2:] < allowed * gains.shares[-2:]
     far = last < min(earlier.mean() - _DISASTER * earlier.std(), earlier.min())
     return len(earlier) >= 2 * _FEWEST_EARLIER and bool((losses & far).all())
-
-
-def _falls(deviations: np.ndarray, recent: np.ndarray, overlap: int) -> np.ndarray:
-    """For each number of recent origins, the t statistic of their mean against that of the earlier ones."""
-    earlier = len(deviations) - recent
-    sums, squares = deviations.cumsum(), np.square(deviations).cumsum()
-    before, after = sums[earlier - 1] / earlier, (sums[-1] - sums[earlier - 1]) / recent
-    variance = (squares[earlier - 1] - earlier * before**2) / (earlier - 1)
-    own = (squares[-1] - squares[earlier - 1] - recent * after**2) / (recent - 1)
-    own = np.where(recent >= _ENOUGH_FOR_A_SPREAD, np.maximum(own, variance), variance)
-    error = np.sqrt(np.maximum(own * np.minimum(overlap, recent) / recent + variance * overlap / earlier, 1e-300))
-    return (after - before) / error

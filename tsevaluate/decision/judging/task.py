@@ -13,6 +13,7 @@ from tsevaluate.decision.results.events import EventEvidence
 from tsevaluate.decision.results.record import Check, CostRatio, Costs, Outcome, Verdict
 from tsevaluate.decision.results.stock import StockEvidence
 from tsevaluate.decision.results.trading import TradingEvidence
+from tsevaluate.scoring.combinations import Combination
 from tsevaluate.scoring.context import ScoringContext
 
 ChecksByCandidate = Callable[[Estimator, Sequence[str]], Mapping[str, Sequence[Check]]]
@@ -67,6 +68,7 @@ class EvaluationTask(TaskInputs):
 
     findings: Callable[[Estimator, GateResult], Findings] | None = None
     fingerprint: str | None = None  # of the data, where the table that is scored is not what the user gave
+    combinations: Sequence[Combination] = ()  # the candidates that were made from the others
     costs: Costs | None = None
     breakdown: bool = True  # by horizon, segment and series
     most_segments: int = 2**62  # a column with more values than this gets no breakdown

@@ -193,6 +193,48 @@ class Breakdown(Entry, kw_only=True):
     cost_ratios: list[CostRatio] = []
 
 
+class SegmentVerdict(Entry, kw_only=True):
+    """The best candidate against the reference, in one segment."""
+
+    label: str
+    verdict: Verdict
+    recommended: str
+    candidate: str
+    improvement: Value
+    low: Value
+    high: Value
+    base: Value  # the reference's score, where the improvement makes sense as a share of it
+    rows: int
+    obstacle: str  # what kept a sure gain from being accepted, as a clause
+
+
+class SegmentVerdicts(Entry, kw_only=True):
+    column: str
+    reference: str
+    candidate: str  # the one that the next two are about
+    everywhere: Verdict  # that it is better in every segment
+    on_average: Verdict
+    segments: list[SegmentVerdict]
+
+
+class Combined(Entry, kw_only=True):
+    """A combination that was tried, against the best single model."""
+
+    name: str
+    method: str
+    members: list[str]
+    by: str | None
+    best_single: str
+    wins: bool
+    improvement: Value
+    low: Value
+    high: Value
+    base: Value
+    shown: bool = False  # it is the recommended combination, or else the best, and has its weights here
+    segments: list[str] = []
+    weights: list[list[float]] = []  # from now on: by segment, then by member
+
+
 class Lock(Entry, kw_only=True):
     date: str
     fingerprint: str
@@ -244,6 +286,8 @@ class Record(Entry, kw_only=True):
     events: EventEvidence | None = None
     trading: TradingEvidence | None = None
     stock: StockEvidence | None = None
+    by_segment: SegmentVerdicts | None = None
+    combinations: list[Combined] = []
 
 
 def _builtin(value: Any) -> Any:

@@ -248,6 +248,12 @@ class Policy(Section, frozen=True, kw_only=True):
         0.05
     )
     trials: Annotated[Steps | None, Flag(Topic.RULE, "How many candidates were tried, if more than are here.")] = None
+    by: Annotated[
+        str | None, Flag(Topic.RULE, "Also give a verdict for each horizon, series or value of a column.", "COLUMN")
+    ] = None
+    combine: Annotated[bool, Flag(Topic.RULE, "Also try the models' mean, a weighted mean and the best so far.")] = (
+        False
+    )
     n_boot: Annotated[int, Meta(ge=99, le=1_000_000)] = 9999
     seed: Annotated[int, Meta(ge=0)] = 0
     independent_series: Annotated[bool, Flag(Topic.RULE, "Count each series as a separate draw.")] = False

@@ -180,6 +180,8 @@ def _contradictions(policy: Policy) -> Iterator[str]:
         yield "lead_time and total_by each say what to add up. Keep one."
     if policy.events and policy.trading:
         yield "[events] and [trading] describe different kinds of forecast. Keep one."
+    if policy.by is not None and policy.by in ("", "origin", "time", policy.group):
+        yield f'by is "{policy.by}", but each verdict needs many origins. Name horizon, series or a column of segments.'
     if policy.group and policy.independent_series:
         yield "group and independent_series each name the unit of evidence. Keep one."
     for key, criterion in [("objective", objective), *(("constraints", c) for c in policy.constraints)]:

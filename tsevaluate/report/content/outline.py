@@ -9,6 +9,7 @@ from tsevaluate.report.content.costs import costs
 from tsevaluate.report.content.criteria import criteria
 from tsevaluate.report.content.events import events
 from tsevaluate.report.content.evidence import evidence
+from tsevaluate.report.content.next_steps import next_steps
 from tsevaluate.report.content.reliability import reliability
 from tsevaluate.report.content.standings import improvements, standings
 from tsevaluate.report.content.stock import stock
@@ -19,6 +20,7 @@ _SECTIONS: dict[str, Callable[[Record], Iterator[Exhibit]]] = {
     "Criteria": criteria,
     "Leaderboard": standings,
     "Improvement": improvements,
+    "What to do next": next_steps,
     "Stock": stock,
     "Events": events,
     "Trading": trading,

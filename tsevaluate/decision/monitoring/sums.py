@@ -1,0 +1,119 @@
+"""The sums that are watched. Each row belongs to the last origin from which its target was forecast.
+
+So every origin has the same mix of horizons, the newest too, and its sums do not change when later actuals come in.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tsevaluate.data.codes import any_of, dense
+from tsevaluate.decision.estimates.origin_sums import unused_rows
+from tsevaluate.decision.planning.plan import Plan
+from tsevaluate.scoring.context import ScoringContext
+from tsevaluate.scoring.groups import Groups
+from tsevaluate.scoring.metric import Metric, Rows
+from tsevaluate.scoring.sums import Sums, add_up, reduce
+
+
+def _volume(rows: Rows) -> np.ndarray:
+    return np.abs(rows.actual)
+
+
+def _error(rows: Rows) -> np.ndarray:
+    return rows.error
+
+
+def _absolute(rows: Rows) -> np.ndarray:
+    return rows.abs_error
+
+
+def _unshared(
+    error: np.ndarray, square: np.ndarray, size: np.ndarray, size_square: np.ndarray, product: np.ndarray
+) -> np.ndarray:
+    variance = size_square - size**2
+    explained = np.where(variance > 1e-9 * size_square, (product - error * size) ** 2 / variance, 0)
+    return np.sqrt(np.maximum(square - error**2 - explained, 0))
+
+
+VOLUME = Metric("volume", [_volume], weighted_by="one")
+LEAN = Metric("signed_share_of_error", [_error, _absolute], np.divide)  # from -1, always too low, to 1
+# The RMSE that is left once errors are regressed on their series' size. A shock that all series share drops out.
+UNSHARED = Metric("unshared_error", [_error] * 5, _unshared)
+
+
+def _unshared_error(context: ScoringContext) -> Metric:
+    """`UNSHARED` with its terms, on one part of the table."""
+    table = context.table
+    known = ~np.isnan(table.actual)
+    totals, counts = (
+        np.bincount(table.heads[0], table.runs.join(np.add, values), table.n_series)
+        for values in (np.abs(np.where(known, table.actual, 0)), known)
+    )
+    size = table.runs.spread((totals / np.maximum(counts, 1)).take(table.heads[0]))
+    terms = [
+        _error,
+        lambda rows: np.square(rows.error),
+        lambda rows: rows.pick(size),
+        lambda rows: np.square(rows.pick(size)),
+        lambda rows: rows.pick(size) * rows.error,
+    ]
+    return Metric(UNSHARED.name, terms, _unshared)
+
+
+@dataclass(frozen=True, eq=False)
+class Watched:
+    """One model, and what is measured of it."""
+
+    plan: Plan
+    model: str
+    loss: Metric
+    point_loss: Metric  # what the baselines are scored by: `loss`, unless that needs quantiles or orders
+    coverage: Metric | None
+
+    @property
+    def origins(self) -> np.ndarray:
+        return self.plan.coverage.origins
+
+    @property
+    def step(self) -> int:
+        """The usual number of periods between origins."""
+        return int(np.median(np.diff(self.origins))) if len(self.origins) > 1 else 1
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return [self.loss, self.point_loss, VOLUME, LEAN, *filter(None, [self.coverage])]
+
+    def slots(self, context: ScoringContext) -> tuple[np.ndarray, np.ndarray | None]:
+        """For each row, twice its origin's position, plus one if a newer forecast followed; and the unused rows."""
+        table, edges = context.table, np.append(self.origins, self.origins[-1] + self.step)
+        times, codes = dense(table.time)
+        position = np.maximum(np.searchsorted(edges, times - self.plan.coverage.horizons[0], "right") - 1, 0)
+        slots = (2 * position).take(codes)
+        slots += edges.take(position).take(codes) != table.origin
+        reads = [metric.reads for metric in self.metrics]
+        return slots, any_of([unused_rows(context, self.plan)[0], context.missing(self.model, reads), table.censored])
+
+
+def sum_watched(context: ScoringContext, watched: Watched) -> list[Sums]:
+    """By slot: the model's sums, and then for each baseline the sums of both on the rows that they share."""
+    slots, left_out = watched.slots(context)
+    groups, unshared = Groups.of([("slot", slots)], len(slots)), _unshared_error(context)
+    shared = [watched.point_loss, unshared]
+    own = reduce(context, [(watched.model, m) for m in (*watched.metrics, unshared)], [groups.without(left_out)])[0]
+    found = [own]
+    for baseline in watched.plan.baselines:
+        lacking = context.missing(baseline, ["forecast"])
+        models = [baseline] if lacking is None else [baseline, watched.model]
+        wanted = [(model, metric) for model in models for metric in shared]
+        sums = reduce(context, wanted, [groups.without(any_of([left_out, lacking]))])[0]
+        same_rows = {(watched.model, metric.name): own.of(watched.model, metric) for metric in shared}
+        found.append(Sums(sums.keys, {**same_rows, **sums.arrays}))
+    return found
+
+
+def at_slots(sums: Sums, model: str, metric: Metric, slots: Sequence[int] | np.ndarray) -> np.ndarray:
+    """A column of sums for each of these slots."""
+    own = sums.keys["slot"].to_numpy()
+    return add_up(sums.of(model, metric), own, max(own.max(), np.max(slots, initial=0)) + 1)[:, slots]
