@@ -1,7 +1,8 @@
 """Quantiles of a forecaster's own errors (actual minus forecast), from those known at each origin."""
 
+import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -12,11 +13,13 @@ from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
 from tsevaluate.data.run_length import Runs
 from tsevaluate.scoring.baselines import BASELINES, FLAT, HistoryAtOrigin, repeats_after, smoothed_forecasts
+from tsevaluate.scoring.running_quantiles import running_quantiles
 from tsevaluate.stats.forecasting.theta import SMOOTHERS
 
 FEWEST, MOST = 3, 100  # errors that a quantile needs, and the most recent ones that it uses
 _ENOUGH_AT_ONE_HORIZON = 20
 _CHUNK = 2048
+_FEWEST_SERIES = 200  # for which ranking errors side by side is the quicker way
 
 Rule = Callable[[HistoryAtOrigin], np.ndarray]
 
@@ -88,8 +91,13 @@ def table_margins(
     errors = table.actual - forecast
     if table.censored is not None:
         errors[table.censored] = np.nan
-    horizons, step = dense(table.horizon)
-    margins, rows, width = np.empty((len(levels), len(table))), np.arange(len(table)), len(horizons)
+    if not cautious and levels.shape[1] == 1 and (grid := _Grid.of(table)):
+        margins, rows = grid.margins(errors, levels[:, 0].tolist(), keep_bias)
+        if len(rows):
+            margins[:, rows] = _at_any_horizon(table, errors, rows, levels, quantiles)
+        return margins
+    _, step = dense(table.horizon)
+    margins, rows = np.empty((len(levels), len(table))), np.arange(len(table))
     if len(table.origins) > _ENOUGH_AT_ONE_HORIZON:
         _, track = group([table.series, step])
         log = History.of(track, table.time, errors, int(track.max()) + 1)
@@ -97,14 +105,78 @@ def table_margins(
         enough = end - start >= _ENOUGH_AT_ONE_HORIZON
         own, rows = np.flatnonzero(enough), np.flatnonzero(~enough)
         margins[:, own] = quantiles(log.value, start[own], end[own], _at(levels, own))
+    margins[:, rows] = _at_any_horizon(table, errors, rows, levels, quantiles)
+    return margins
 
+
+def _at_any_horizon(
+    table: Forecasts, errors: np.ndarray, rows: np.ndarray, levels: np.ndarray, quantiles: Callable[..., np.ndarray]
+) -> np.ndarray:
+    horizons, step = dense(table.horizon)
+    width = len(horizons)
     log = History.of(table.series, table.time * width + step, errors, table.n_series)
     varying = [dense(level[rows].view(np.int64))[1] for level in levels if len(level) > 1]
     example, cell = group([table.series[rows], table.origin[rows], *varying])
     series, first = table.series[rows[example]], rows[example]
     end = log.upto(series, table.origin[first] * width + width - 1)
-    margins[:, rows] = quantiles(log.value, log.bounds[series], end, _at(levels, first))[:, cell]
-    return margins
+    return quantiles(log.value, log.bounds[series], end, _at(levels, first))[:, cell]
+
+
+@dataclass(frozen=True)
+class _Grid:
+    """A table of many series that mostly share their origins and horizons. Their errors can be ranked side by side."""
+
+    n_series: int
+    origins: np.ndarray
+    horizons: np.ndarray
+    cells: np.ndarray | None  # each row's place by series, origin and horizon; None where the rows lie just so
+
+    @classmethod
+    def of(cls, table: Forecasts) -> "_Grid | None":
+        if table.n_series < _FEWEST_SERIES or len(table.origins) > MOST:
+            return None
+        each = len(table) // table.n_series
+        horizons = np.unique(table.time[:each] - table.origin[:each])
+        if len(table) == table.n_series * len(table.origins) * len(horizons):
+            origin, time = np.repeat(table.origins, len(horizons)), np.add.outer(table.origins, horizons).ravel()
+            in_turn = (table.series, np.arange(table.n_series)[:, None]), (table.origin, origin), (table.time, time)
+            if all((column.reshape(-1, each) == expected).all() for column, expected in in_turn):
+                return cls(table.n_series, table.origins, horizons, None)
+        horizons, step = dense(table.horizon)
+        if table.n_series * len(table.origins) * len(horizons) > 2 * len(table):
+            return None
+        windows = table.heads[0] * len(table.origins) + np.searchsorted(table.origins, table.heads[1])
+        return cls(table.n_series, table.origins, horizons, table.runs.spread(windows * len(horizons)) + step)
+
+    def margins(self, errors: np.ndarray, levels: list[float], centred: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The margins by row, and the rows that are left to do because they know too many errors to keep them all."""
+        origins, shape = self.origins, (len(self.origins), len(self.horizons), self.n_series)
+        if self.cells is not None:
+            errors, given = np.full(math.prod(shape), np.nan), errors
+            errors[self.cells] = given
+        errors = np.ascontiguousarray(errors.reshape(self.n_series, -1).T).reshape(shape)
+        margins, times = np.full((len(levels), *shape), np.nan), origins[:, None] + self.horizons
+        few = np.empty(shape, bool)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            for step in range(shape[1]):
+                known = np.searchsorted(times[:, step], origins, "right")
+                own = errors[:, step], known, levels, centred, _ENOUGH_AT_ONE_HORIZON, margins[:, :, step]
+                few[:, step] = running_quantiles(*own) < _ENOUGH_AT_ONE_HORIZON
+            order = np.lexsort([np.tile(self.horizons, len(origins)), times.ravel()])
+            known = np.searchsorted(times.ravel()[order], origins, "right")
+            early = np.count_nonzero(few.any(axis=(1, 2)) & (known <= MOST))
+            if early:
+                pooled = np.full((len(levels), early, self.n_series), np.nan)
+                in_turn = errors.reshape(-1, self.n_series)[order[: known[early - 1]]]
+                running_quantiles(in_turn, known[:early], levels, centred, FEWEST, pooled)
+                np.copyto(margins[:, :early], pooled[:, :, None], where=few[:early])
+                few[:early] = False
+        left = np.flatnonzero(self._by_row(few[None])[0]) if few.any() else np.empty(0, np.int64)
+        return self._by_row(margins), left
+
+    def _by_row(self, values: np.ndarray) -> np.ndarray:
+        values = values.reshape(len(values), -1, self.n_series).transpose(0, 2, 1).reshape(len(values), -1)
+        return values if self.cells is None else values.take(self.cells, axis=1)
 
 
 def _at(levels: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
