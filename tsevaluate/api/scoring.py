@@ -24,7 +24,7 @@ from tsevaluate.errors import InputError, LeftOutWarning, listing
 from tsevaluate.io.sources import files_in
 from tsevaluate.keywords import ScoreKeywords
 from tsevaluate.scoring.catalogue import MetricLike, find_metric
-from tsevaluate.scoring.classes import CLASSES, with_classes
+from tsevaluate.scoring.classes import classes_among, with_classes
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.derived import RULES
 from tsevaluate.scoring.event_columns import EVENT_BASELINES
@@ -122,7 +122,7 @@ def score_with_notes(
     segments = [*choice.objective.where, *as_list(by)]
 
     def needs_all_rows(some: Forecasts | None) -> str | None:
-        if set(segments) & set(CLASSES):
+        if some is not None and classes_among(some, segments):
             return "Classing series"
         chosen = [for_events(metric, settings) for metric in named] if some is None else _chosen(named, ready(some))
         pooled = [m.name for m in chosen if m.of_events] + [model for model in models if model in EVENT_BASELINES]

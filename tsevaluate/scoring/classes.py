@@ -17,10 +17,15 @@ RARE_INTERVAL, ERRATIC_SIZES = 1.32, 0.49
 _FEWEST_PERIODS = 2
 
 
-def with_classes(table: Forecasts, columns: Iterable[str], price: str | None = None) -> Forecasts:
-    """Add the classes that are among these columns. A column of the table's own by such a name stands."""
+def classes_among(table: Forecasts, columns: Iterable[str]) -> list[str]:
+    """A column of the table's own by such a name stands, and so is no class."""
     own = (*table.extras, *table.keys.columns, *table.models)
-    if not (wanted := [name for name in dict.fromkeys(columns) if name in CLASSES and name not in own]):
+    return [name for name in dict.fromkeys(columns) if name in CLASSES and name not in own]
+
+
+def with_classes(table: Forecasts, columns: Iterable[str], price: str | None = None) -> Forecasts:
+    """Add the classes that are among these columns."""
+    if not (wanted := classes_among(table, columns)):
         return table
     history, first = table.history, np.full(table.n_series, table.origin.max())
     np.minimum.at(first, *table.heads)
