@@ -28,7 +28,7 @@ from tsevaluate.domains.events.task import are_events, event_columns, event_task
 from tsevaluate.inventory.rule import Inventory
 from tsevaluate.keywords import CompareKeywords
 from tsevaluate.scoring.catalogue import OF_TRADING, MetricLike, find_metric
-from tsevaluate.scoring.classes import CLASSES, with_classes
+from tsevaluate.scoring.classes import classes_among, with_classes
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.parts import split
@@ -184,7 +184,7 @@ def task_of(
     def needs_all_rows(some: Forecasts | None) -> str | None:
         if not stock and (are_events(some, policy, custom) if some is not None else names_events(policy, custom)):
             return "Judging events (AUC, fitted thresholds, the base rate)"
-        if set(others) & set(CLASSES):
+        if some is not None and classes_among(some, others):
             return "Classing series"
         return "A hierarchy" if policy.objective.hierarchy else None
 

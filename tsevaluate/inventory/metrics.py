@@ -3,7 +3,7 @@
 import numpy as np
 
 from tsevaluate.scoring.metric import Metric, Rows
-from tsevaluate.scoring.metrics.demand import over, short
+from tsevaluate.scoring.metrics.demand import cost_of_error, over
 
 
 def _holding(rows: Rows) -> np.ndarray:
@@ -15,7 +15,7 @@ def _ordering(rows: Rows) -> np.ndarray:
 
 
 def _total(rows: Rows) -> np.ndarray:
-    return _holding(rows) + short(rows) * rows.derived("shortage_cost") + _ordering(rows)
+    return cost_of_error(rows) + _ordering(rows)
 
 
 METRICS = {

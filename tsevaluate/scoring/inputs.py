@@ -140,8 +140,9 @@ class ScoringInputs(ABC):
 
     def raised(self, model: str, levels: np.ndarray, as_safety_stock: bool = True) -> np.ndarray:
         """A forecast moved to quantile levels. One for a series that has never been negative stops at zero."""
-        values = self.column("forecast", model) + self.margins(model, levels, as_safety_stock)
-        return np.maximum(values, np.where(self.shared("never_negative"), 0, -np.inf), out=values)
+        values, never_negative = self.margins(model, levels, as_safety_stock), self.shared("never_negative")
+        values += self.column("forecast", model)
+        return np.maximum(values, 0 if never_negative.all() else np.where(never_negative, 0, -np.inf), out=values)
 
     def _not_negative(self, name: str) -> np.ndarray:
         values = self.table.number(name)

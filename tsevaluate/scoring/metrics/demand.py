@@ -27,11 +27,19 @@ def _excess_cost(rows: Rows) -> np.ndarray:
     return over(rows) * rows.derived("excess_cost")
 
 
+def cost_of_error(rows: Rows) -> np.ndarray:
+    """The cost of what is short or over. Only one of the two is above zero."""
+    gap = rows.actual - rows.derived("order")
+    excess = gap * -rows.derived("excess_cost")
+    gap *= rows.derived("shortage_cost")
+    return np.maximum(gap, excess, out=gap)
+
+
 def _costly_extra(rows: Rows) -> np.ndarray:
     """What an error on the costly side costs beyond the same error on the cheap side."""
-    return np.maximum(
-        (rows.actual - rows.derived("order")) * (rows.derived("shortage_cost") - rows.derived("excess_cost")), 0
-    )
+    extra = rows.actual - rows.derived("order")
+    extra *= rows.derived("shortage_cost") - rows.derived("excess_cost")
+    return np.maximum(extra, 0, out=extra)
 
 
 COSTLY_ERRORS = Metric("costly_errors", [lambda rows: _costly_extra(rows) > 0], reads="order", weighted_by="one")
@@ -44,7 +52,7 @@ SERVICE_SHORTFALL = Metric(
 )
 
 METRICS = [
-    Metric("cost", [lambda rows: _shortage_cost(rows) + _excess_cost(rows)], unit="money", reads="order", asymmetry=1),
+    Metric("cost", [cost_of_error], unit="money", reads="order", asymmetry=1),
     Metric("shortage_cost", [_shortage_cost], label="shortage cost", unit="money", reads="order"),
     Metric("excess_cost", [_excess_cost], label="excess cost", unit="money", reads="order"),
     Metric("safety_stock", [lambda rows: rows.derived("order") - rows.forecast], label="safety stock", reads="order"),
