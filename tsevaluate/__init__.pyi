@@ -13,7 +13,11 @@ from .api.many import superior_predictive_ability as superior_predictive_ability
 from .api.monitoring import Monitoring as Monitoring
 from .api.monitoring import monitor as monitor
 from .api.origins import value_added as value_added
+from .api.return_tests import compare_risk as compare_risk
+from .api.return_tests import spanning_test as spanning_test
+from .api.return_tests import var_backtest as var_backtest
 from .api.scoring import score as score
+from .api.signal_analysis import analyze_signal as analyze_signal
 from .api.trading import performance as performance
 from .api.trading import screen_signals as screen_signals
 from .api.trading import simulate_trading as simulate_trading
@@ -26,6 +30,7 @@ from .backtesting.combinatorial import CombinatorialPurgedCV as CombinatorialPur
 from .backtesting.lags import Lags as Lags
 from .backtesting.panel import Panel as Panel
 from .backtesting.splits import RollingOrigin as RollingOrigin
+from .backtesting.walk_forward import walk_forward as walk_forward
 from .batches.run import batch as batch
 from .data.forecasts import Forecasts as Forecasts
 from .errors import InputError as InputError

@@ -29,6 +29,8 @@ def find_metric(metric: MetricLike) -> Metric:
         return quantiles.coverage(float(match[1]))
     if match := re.fullmatch(r"coverage_below_(\d\d?(\.\d+)?)", name):
         return quantiles.coverage_below(float(match[1]))
+    if match := re.fullmatch(r"fz0_([1-4]?\d(\.\d+)?)", name):
+        return quantiles.var_and_shortfall(float(match[1]))
     if name in OF_TRADING:
         raise InputError(
             f'"{name}" scores trades, so it needs one-period prices or returns, and forecasts dated by the day of the '

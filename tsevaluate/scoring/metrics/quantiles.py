@@ -9,6 +9,7 @@ import numpy as np
 from tsevaluate.errors import InputError
 from tsevaluate.scoring.metric import Metric, Rows
 from tsevaluate.scoring.metrics.demand import above
+from tsevaluate.stats.value_at_risk import joint_loss
 
 
 def _weighted_sum(terms: Iterable[tuple[float, np.ndarray]]) -> np.ndarray:
@@ -112,6 +113,29 @@ def coverage_below(percent: float) -> Metric:
         covers="quantile",
         unit="share",
         reads="quantiles",
+    )
+
+
+def _joint_loss(rows: Rows, level: float) -> np.ndarray:
+    var, es = rows[level], rows.forecast
+    if ((es > var) | (es >= 0)).any():
+        raise InputError(
+            f"The FZ0 loss reads a model's point forecast as its expected shortfall, which is below zero and no higher "
+            f'than its {level:g} quantile. Some are not. Give the shortfall there, or use the metric "pinball".'
+        )
+    return joint_loss(rows.actual, var, es, level)
+
+
+def var_and_shortfall(percent: float) -> Metric:
+    """The joint loss of a value at risk, which is a model's quantile, and a shortfall, which is its point forecast."""
+    return Metric(
+        f"fz0_{percent:g}",
+        [partial(_joint_loss, level=round(percent / 100, 9))],
+        label=f"{percent:g}% VaR and shortfall loss",
+        unit="ratio",
+        reads="quantiles",
+        relative=False,
+        logarithmic=True,
     )
 
 
