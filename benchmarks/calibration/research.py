@@ -1,6 +1,7 @@
 """False alarms and power of `analyze_signal`, `spanning_test`, `var_backtest` and `compare_risk`, on simulated data."""
 
 import math
+import warnings
 
 import numpy as np
 from scipy import optimize, stats
@@ -136,14 +137,15 @@ def accepted(seed: int, n: int, level: float, old: float, new: float) -> bool:
 def gate(simulations: int) -> str:
     """A model that is too narrow looks the better one for as long as its breaches stay away."""
     rows, narrow = [], 0.75
-    for n, level in ((250, 0.01), (250, 0.025), (1000, 0.01), (1000, 0.025)):
+    for n, level in ((60, 0.01), (250, 0.01), (1000, 0.01), (1000, 0.025)):
         wide = equally_bad(level, narrow)
         pairs = ((wide, narrow), (narrow, wide), (wide, 1.0))
-        alarms = [[accepted(seed, n, level, *pair) for pair in pairs] for seed in range(simulations // 5)]
+        alarms = [[accepted(seed, n, level, *pair) for pair in pairs] for seed in range(simulations // 3)]
         rows.append([f"{n:,} days at {100 * level:g}%", *percent(alarms)])
     return table(["`compare_risk` accepts", "narrow over wide", "wide over narrow", "power: true over wide"], rows)
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", ".*unadjusted split")  # the simulated tails are that fat
     reports = {"signals": signals, "spanning": spanning, "risk": risk, "risk gate": gate}
     main(__doc__, reports, simulations=1000, page="research.md")

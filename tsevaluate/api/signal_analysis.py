@@ -22,7 +22,8 @@ from tsevaluate.trading.plausibility import suspected_splits
 from tsevaluate.trading.signal_analysis import Groups, SignalAnalysis, analyze
 from tsevaluate.trading.signals import signals_on
 
-_CODE = "group code"
+USUAL_HORIZONS = (1, 5, 21)
+_CODE = "group position"
 
 
 def analyze_signal(
@@ -31,7 +32,7 @@ def analyze_signal(
     prices: Any = None,
     returns: Any = None,
     log_returns: Any = None,
-    horizons: int | Sequence[int] = (1, 5, 21),
+    horizons: int | Sequence[int] = USUAL_HORIZONS,
     quantiles: int = 5,
     groups: Any = None,
     group_neutral: bool = False,

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tsevaluate.cli import backtest, batch, compare, demo, inspect, monitor, policy, score, verify
+from tsevaluate.cli import backtest, batch, compare, demo, inspect, monitor, policy, research, score, verify
 from tsevaluate.cli.output import say
 from tsevaluate.cli.status import BAD_INPUT
 from tsevaluate.errors import InputError
@@ -25,6 +25,9 @@ app.command("inspect")(inspect.inspect)
 app.command("batch")(batch.batch)
 app.add_typer(policy.app, name="policy")
 app.command("verify")(verify.verify)
+app.command("signal")(research.signal)
+app.command("spanning")(research.spanning)
+app.command("var")(research.var)
 
 
 def _show_version(asked: bool) -> None:

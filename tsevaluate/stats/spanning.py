@@ -14,6 +14,7 @@ from tsevaluate.stats.results import Sentence, p_text
 from tsevaluate.stats.variance import ewc
 
 FEWEST_PERIODS, PERIODS_PER_BENCHMARK = 9, 3
+_MOST_LEVERAGE = 0.9  # keeps the correction finite for a period that alone decides a beta
 _ROUNDING = 1e-9  # a spread this small, as a share of the returns' size, is none
 
 
@@ -83,9 +84,10 @@ def regress_on_benchmarks(
     if residuals.std() <= noise:
         residuals, estimate = np.zeros(n), estimate if abs(estimate) > noise else 0.0
 
-    # Alpha is a weighted mean of the returns. Each residual is what it would be had its period not been fitted (HC3).
+    # Alpha is a weighted mean of the returns. Each residual is what it would be had its period not been fitted (HC3),
+    # nor the periods that overlap it.
     scaled_means = np.linalg.solve(triangle.T, means)
-    leverage = np.minimum(1 / n + np.sum(basis**2, axis=1), 1 - 1 / n)
+    leverage = np.minimum(1 / n + h * np.sum(basis**2, axis=1), _MOST_LEVERAGE)
     influence = (1 - n * basis @ scaled_means) * residuals / (1 - leverage)
     long_run = ewc(influence - influence.mean(), h, wary=fitted.PERSISTENCE_MARGIN_OF_RETURNS)
     test = conclude(estimate, long_run, n, h, alpha, "two-sided")

@@ -63,7 +63,7 @@ def backtest_breaches(
     n_boot: int,
     seed: int,
 ) -> VarBacktest:
-    """Returns that overlap for `h` rows make `h` series that do not. Each is tested, and Bonferroni's bound joins them."""
+    """Returns that overlap for `h` rows make `h` series that do not, and each of those is tested."""
     breached, rng = returns < var, np.random.default_rng(seed)
     offsets = [slice(start, None, h) for start in range(h)]
     counts = [(int(breached[rows].sum()), len(breached[rows])) for rows in offsets]

@@ -61,7 +61,7 @@ def analyze(
     exposures: Sequence[np.ndarray],
     alpha: float,
 ) -> SignalAnalysis:
-    """The arrays have the market's dates and assets. The tables are polars frames, and `time` is a row of the market."""
+    """The arrays have the market's dates and assets. The tables are polars, and `time` is a row of the market."""
     value = _value_of_holding(market)
     rows = np.flatnonzero(~np.isnan(signal[: max(0, len(value) - lag - min(horizons))]).all(axis=1))
     given = ~np.isnan(signal[rows])
@@ -134,11 +134,11 @@ def _value_of_holding(market: Market) -> np.ndarray:
 def _check_size(rows: np.ndarray, counted: np.ndarray, periods: int, longest: int, quantiles: int) -> None:
     if not len(rows):
         raise InputError(
-            f"No date has a signal, a price and a later price for at least {FEWEST_RANKED} assets. Check the dates. "
-            "To judge the timing of one or two assets, use compare_signals."
+            f"No date has a signal and a price for at least {FEWEST_RANKED} assets, and a horizon left to run. Check "
+            "the dates and the horizons. To judge one or two assets, use compare_signals."
         )
     if (most := int(counted.sum(axis=1).max())) < quantiles:
-        raise InputError(f"No date has more than {most} assets, too few for {quantiles} quantiles. Give quantiles=2.")
+        raise InputError(f"No date has more than {most} assets, too few for {quantiles} quantiles. Ask for fewer.")
     if rows[0] + longest >= periods:
         raise InputError(
             f"The market ends {periods - 1 - rows[0]:,} periods after the first signal is traded, too soon for the "
