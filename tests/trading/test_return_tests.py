@@ -112,7 +112,8 @@ def test_each_fault_of_a_risk_model_is_found_and_named():
     right = [tse.var_backtest(risky(seed)[0], VAR * scale, 0.025, ES * scale, n_boot=199) for seed in range(100)]
     assert np.mean([found.pvalue < 0.05 for found in right]) <= 0.08
     assert "too often" in str(tse.var_backtest(returns, 0.7 * VAR * scale, 0.025))
-    assert "in clusters" in str(tse.var_backtest(returns, returns.quantile(0.025), 0.025))
+    crisis = returns / scale * np.where(DAYS.year == 2016, 0.03, 0.01)
+    assert "in clusters" in str(tse.var_backtest(crisis, crisis.quantile(0.025), 0.025))
     assert "times its expected shortfall" in str(tse.var_backtest(returns, VAR * scale, 0.025, VAR * scale))
 
 

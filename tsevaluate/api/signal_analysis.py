@@ -54,7 +54,7 @@ def analyze_signal(
     quantiles : int
         How many equal parts each date's assets are sorted into.
     groups : mapping, series, table or str, optional
-        Each asset's sector or other group, or the name of that column in a long `signal`.
+        Each asset's sector or other group, or a CSV file of those, or the name of that column in a long `signal`.
     group_neutral : bool
         Whether to take each group's mean out of the signal and the returns, date by date.
     exposures : frame or mapping, optional
@@ -120,13 +120,21 @@ def _by_asset(source: Any, name: str, on: Grid) -> list[Any]:
             raise InputError(f"{name} has {len(source):,} values for {on.values.shape[1]:,} assets. Give a mapping.")
         return list(source)
     else:
-        table = read_table(source)
+        table = _text_table(source) if isinstance(source, str | os.PathLike) else read_table(source)
         if table.width != 2:
             raise InputError(f"{name} has the columns {listing(table.columns)}. Give two: the asset, then its value.")
         pairs = [(str(asset), value) for asset, value in table.unique(maintain_order=True).iter_rows()]
     if len(found := dict(pairs)) < len(pairs):
         raise InputError(f"{name} lists an asset twice. Groups that change go in a column of a long signal.")
     return [found.get(asset) for asset in on.columns or map(str, range(on.values.shape[1]))]
+
+
+def _text_table(path: str | os.PathLike[str]) -> pl.DataFrame:
+    """`read_table` finds a header by the numbers below it, and a list of groups has none."""
+    try:
+        return pl.read_csv(os.fspath(path), infer_schema=False, glob=False)
+    except (OSError, pl.exceptions.PolarsError):
+        raise InputError(f"{path} cannot be read as CSV. Give a header, then an asset and its group a line.") from None
 
 
 def _groups_by_asset(source: Any, on: Grid) -> Groups:
