@@ -147,7 +147,7 @@ def test_a_policy_names_them_as_baselines():
     options = {"history": history, "season": 6}
     decision = tse.compare(made.drop("theta"), "naive", baselines=["theta", "ses", "naive2"], **options)
     assert decision.verdict != "accept"
-    scored = tse.score(made.drop("theta"), "mae", models=["theta"], **options)
+    scored = tse.score(made.drop("theta").sample(fraction=1, shuffle=True, seed=0), "mae", models=["theta"], **options)
     assert scored["mae"].item() == pytest.approx((made["theta"] - made["actual"]).abs().mean())
 
 

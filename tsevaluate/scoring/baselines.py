@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tsevaluate.data.calendar import Calendar
-from tsevaluate.data.codes import group
+from tsevaluate.data.codes import group, in_order
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
 from tsevaluate.data.run_length import Runs, Unencoded, runs_of
@@ -257,20 +257,27 @@ def smoothed_forecasts(smoother: Smoother, known: HistoryAtOrigin, levels: np.nd
 
     `levels` has a row for each level, and one column or one a target.
     """
+
+    def levels_of(targets: np.ndarray) -> np.ndarray:
+        return levels if levels.shape[1] == 1 else levels[:, targets]
+
     made = np.full((1 + len(levels), len(known.time)), np.nan)
-    if not len(known.history):
+    if not (len(known.history) and len(known.time)):
         return made
-    example, cell = group([known.track, known.origin])
-    cells, by_cell, count = known.at(example), np.argsort(cell, kind="stable"), np.bincount(cell)
-    start, end, first_target = cells.latest(_LONGEST_WINDOW), cells.end, np.cumsum(count) - count
-    seasons = np.broadcast_to(cells.seasons(cells.track), len(example))
+    if not in_order([known.track, known.origin]):
+        order = np.lexsort([known.origin, known.track])
+        made[:, order] = smoothed_forecasts(smoother, known.at(order), levels_of(order))
+        return made
+    first_target = Runs.of([known.track, known.origin]).firsts
+    cells, count = known.at(first_target), np.diff(first_target, append=len(known.time))
+    start, end = cells.latest(_LONGEST_WINDOW), cells.end
+    seasons = np.broadcast_to(cells.seasons(cells.track), len(count))
 
     def forecast(batch: np.ndarray) -> None:
-        row, position = _spread(first_target[batch], count[batch])
-        targets, season = by_cell[position], int(seasons[batch[0]])
+        (row, targets), season = _spread(first_target[batch], count[batch]), int(seasons[batch[0]])
         ahead = known.steps_after(end[batch][row] - 1, known.time[targets], season)
         prediction = smoother.predict(known.windows(start[batch], end[batch], season), row, ahead)
-        made[:, targets] = prediction.with_quantiles(levels if levels.shape[1] == 1 else levels[:, targets])
+        made[:, targets] = prediction.with_quantiles(levels_of(targets))
 
     times = known.history.time
     spans = np.where(end > start, times[end - 1] - times.take(start, mode="clip") + 1, 0)
