@@ -264,11 +264,11 @@ def smoothed_forecasts(smoother: Smoother, known: HistoryAtOrigin, levels: np.nd
     made = np.full((1 + len(levels), len(known.time)), np.nan)
     if not (len(known.history) and len(known.time)):
         return made
-    if not in_order([known.track, known.origin]):
+    first_target = Runs.of([known.track, known.origin]).firsts
+    if not in_order([known.track[first_target], known.origin[first_target]]):
         order = np.lexsort([known.origin, known.track])
         made[:, order] = smoothed_forecasts(smoother, known.at(order), levels_of(order))
         return made
-    first_target = Runs.of([known.track, known.origin]).firsts
     cells, count = known.at(first_target), np.diff(first_target, append=len(known.time))
     start, end = cells.latest(_LONGEST_WINDOW), cells.end
     seasons = np.broadcast_to(cells.seasons(cells.track), len(count))
