@@ -22,10 +22,12 @@ from tsevaluate.decision.rules.lock import Locked, check_lock
 from tsevaluate.decision.rules.periods import now
 from tsevaluate.decision.rules.policy import Policy, When
 from tsevaluate.decision.rules.reading import KEYWORDS, read_policy
+from tsevaluate.domains.combining import combined_task
 from tsevaluate.domains.demand.stock import rule_of, stock_task
 from tsevaluate.domains.demand.task import demand_task, prepare_part, settings_of
 from tsevaluate.domains.events.task import are_events, event_columns, event_task, names_events
 from tsevaluate.inventory.rule import Inventory
+from tsevaluate.io.partitioned.partitions import Partitions
 from tsevaluate.keywords import CompareKeywords
 from tsevaluate.scoring.catalogue import OF_TRADING, MetricLike, find_metric
 from tsevaluate.scoring.classes import classes_among, with_classes
@@ -176,7 +178,12 @@ def task_of(
     references = [policy.objective.benchmark, *(constraint.relative_to for constraint in policy.constraints)]
     named = policy.with_incumbent([*policy.candidates, *policy.trusted, *filter(None, references)])
     stock = rule_of(policy)
-    others = [*settings_of(policy).columns, *filter(None, [policy.group]), *(stock.columns if stock else ()), *by]
+    others = [
+        *settings_of(policy).columns,
+        *filter(None, [policy.group, policy.by]),
+        *(stock.columns if stock else ()),
+        *by,
+    ]
     others += [column for criterion in policy.criteria for column in criterion.where]
     others += [constraint.each for constraint in policy.constraints if constraint.each]
     runs, costs = event_columns(policy)
@@ -184,23 +191,31 @@ def task_of(
     def needs_all_rows(some: Forecasts | None) -> str | None:
         if not stock and (are_events(some, policy, custom) if some is not None else names_events(policy, custom)):
             return "Judging events (AUC, fitted thresholds, the base rate)"
+        if policy.combine:
+            return "Combining models"
         if some is not None and classes_among(some, others):
             return "Classing series"
         return "A hierarchy" if policy.objective.hierarchy else None
 
     metrics = [str(criterion.metric).lower() for criterion in policy.criteria]
     hints = column_hints([*named, *runs], [*others, *costs], complete=bool(policy.candidates), metrics=metrics)
-    with opened(source, loading, cluster, needs_all_rows, **hints) as table:
+
+    def task_for(table: Forecasts | Partitions, policy: Policy) -> EvaluationTask:
         ready = partial(prepare_part, policy=policy, settings=settings_of(policy, len(table)))
         if isinstance(table, Forecasts):
-            table = with_classes(completed(table) if completed else table, others, policy.objective.price)
             if not stock and are_events(table, policy, custom):
-                yield event_task(table, policy, custom)
-                return
+                return event_task(table, policy, custom)
             parts = split(ready(table))
         else:
             parts = context_parts(table, partial(_completed_and_ready, completed, ready) if completed else ready)
-        yield stock_task(parts, stock, policy, custom) if stock else demand_task(parts, policy, custom)
+        return stock_task(parts, stock, policy, custom) if stock else demand_task(parts, policy, custom)
+
+    with opened(source, loading, cluster, needs_all_rows, **hints) as table:
+        if isinstance(table, Forecasts):
+            table = with_classes(completed(table) if completed else table, others, policy.objective.price)
+            yield combined_task(table, policy, task_for)
+        else:
+            yield task_for(table, policy)
 
 
 def _completed_and_ready(

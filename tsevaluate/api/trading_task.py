@@ -13,11 +13,14 @@ from msgspec.structs import asdict
 from tsevaluate.api.loading import as_forecasts
 from tsevaluate.api.settings import MAY_BE_TABLES
 from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.decision.judging.combinations import with_candidates
 from tsevaluate.decision.judging.task import EvaluationTask
 from tsevaluate.decision.rules.policy import Policy, Trading
+from tsevaluate.domains.combining import with_mean_signal
 from tsevaluate.domains.trading.task import named_models, signal_task
 from tsevaluate.errors import InputError
 from tsevaluate.io.readers.options import ReadOptions
+from tsevaluate.scoring.combinations import Combination
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.stats.inputs import check_choice
 from tsevaluate.stats.returns import is_cash_rate
@@ -65,7 +68,8 @@ def trading_task(
         return signal_task(strategies, policy, custom, notes)
     if not (markets or trading.actuals_are):
         _refuse_without_market([*settings, *(["promotion"] if trading.promotion else [])])
-    return signal_task(_traded(source, policy, markets, settings | given, reading), policy, custom)
+    strategies, made = _traded(source, policy, markets, settings | given, reading)
+    return replace(signal_task(strategies, with_candidates(policy, made), custom), combinations=made)
 
 
 def _refuse_without_market(settings: Sequence[str]) -> None:
@@ -174,7 +178,7 @@ def _refuse_mixed_units(streams: Market) -> None:
 
 def _traded(
     source: Any, policy: Policy, markets: dict[str, Any], settings: dict[str, Any], reading: dict[str, Any]
-) -> StrategySet:
+) -> tuple[StrategySet, list[Combination]]:
     options = _options(reading) if markets else None
     every_name: Callable[[], Collection[str]]
     market, signals = None, dict[str, np.ndarray]()
@@ -192,7 +196,8 @@ def _traded(
         settings.setdefault("h", max(1, int(table.horizon.max())))
     by_signal = [name for key in BY_SIGNAL if isinstance(settings.get(key), Mapping) for name in settings[key]]
     _check_names(policy, signals, every_name, by_signal)
-    return trade_signals(make_simulators(market, settings, signals, options), signals, _references(policy))
+    signals, made = with_mean_signal(signals, policy)
+    return trade_signals(make_simulators(market, settings, signals, options), signals, _references(policy)), made
 
 
 def _signal_names(source: Any, market: Market, options: ReadOptions | None) -> list[str]:

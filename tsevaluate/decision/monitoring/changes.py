@@ -60,14 +60,17 @@ class View:
     def changes(self) -> Iterator[Change]:
         """One for each test that is made, with a p-value that does not yet allow for the others."""
         watched = self.watched
-        worse = self._rise_of_loss.size > _LEAST_RISE
+        worse, volume = self._rise_of_loss.size > _LEAST_RISE, _logarithm(VOLUME.value(self.own(VOLUME)))
         measures = [(watched.loss, watched.point_loss)]
         if watched.plan.coverage.series >= _FEWEST_SERIES:
             measures.append((UNSHARED, UNSHARED))
         for metric, paired in measures:
-            own = rises(_logarithm(metric.value(self.own(metric))), _LEAST_VARIANCE)
+            errors = _logarithm(metric.value(self.own(metric)))
+            own, by_volume = rises(errors, _LEAST_VARIANCE), rises(errors - volume, _LEAST_VARIANCE)
             material, hard = worse & (own.size > _LEAST_RISE), self._hard_spell(paired)
             yield self._likeliest("error", watched.loss, own, material, hard)
+            # Errors often follow the season's volume. A fall in volume alone says nothing against the model.
+            yield self._likeliest("error", watched.loss, by_volume, material & (own.size > by_volume.size / 3), hard)
             if self.baseline:
                 ours, theirs = self._pair(paired)
                 ratio = rises(_logarithm(ours) - _logarithm(theirs), _LEAST_VARIANCE)

@@ -1,16 +1,17 @@
 """The sums that are watched. Each row belongs to the last origin from which its target was forecast.
 
-So every origin has the same mix of horizons, the newest too, and its sums do not change when later actuals come in.
+So every origin has the same mix of horizons, the newest too.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tsevaluate.data.codes import any_of, dense
 from tsevaluate.decision.estimates.origin_sums import unused_rows
 from tsevaluate.decision.planning.plan import Plan
+from tsevaluate.decision.planning.sizes import series_errors
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.groups import Groups
 from tsevaluate.scoring.metric import Metric, Rows
@@ -30,36 +31,42 @@ def _absolute(rows: Rows) -> np.ndarray:
 
 
 def _unshared(
-    error: np.ndarray, square: np.ndarray, size: np.ndarray, size_square: np.ndarray, product: np.ndarray
+    square: np.ndarray,
+    with_one: np.ndarray,
+    with_size: np.ndarray,
+    ones: np.ndarray,
+    sizes: np.ndarray,
+    both: np.ndarray,
 ) -> np.ndarray:
-    variance = size_square - size**2
-    explained = np.where(variance > 1e-9 * size_square, (product - error * size) ** 2 / variance, 0)
-    return np.sqrt(np.maximum(square - error**2 - explained, 0))
+    """From the means of squares and products, what least squares on a constant and on size leaves of the errors."""
+    sizes_left, with_size_left = sizes - both**2 / ones, with_size - with_one * both / ones
+    by_size = np.where(sizes_left > 1e-9 * sizes, with_size_left**2 / sizes_left, 0)
+    return np.sqrt(np.maximum(square - with_one**2 / ones - by_size, 0))
 
 
 VOLUME = Metric("volume", [_volume], weighted_by="one")
 LEAN = Metric("signed_share_of_error", [_error, _absolute], np.divide)  # from -1, always too low, to 1
-# The RMSE that is left once errors are regressed on their series' size. A shock that all series share drops out.
-UNSHARED = Metric("unshared_error", [_error] * 5, _unshared)
+# The error without the shocks that all series share, in units of each series' usual error. It varies far less from
+# one origin to the next than a pooled error does, so a break shows sooner. `_unshared_error` gives it its terms.
+UNSHARED = Metric("unshared_error", [], _unshared)
 
 
-def _unshared_error(context: ScoringContext) -> Metric:
-    """`UNSHARED` with its terms, on one part of the table."""
+def _unshared_error(context: ScoringContext, model: str, left_out: np.ndarray | None) -> Metric:
     table = context.table
-    known = ~np.isnan(table.actual)
-    totals, counts = (
-        np.bincount(table.heads[0], table.runs.join(np.add, values), table.n_series)
-        for values in (np.abs(np.where(known, table.actual, 0)), known)
-    )
-    size = table.runs.spread((totals / np.maximum(counts, 1)).take(table.heads[0]))
+    errors, counts = series_errors(context, model, left_out)
+    volumes = table.runs.join(np.add, np.abs(table.actual if left_out is None else np.where(left_out, 0, table.actual)))
+    weight = np.square(np.divide(counts, errors, out=np.zeros(len(errors)), where=errors > 0))
+    size = np.bincount(table.heads[0], volumes, table.n_series) / np.maximum(counts, 1)
+    ones, both, sizes = (table.runs.spread((weight * size**power).take(table.heads[0])) for power in range(3))
     terms = [
-        _error,
-        lambda rows: np.square(rows.error),
-        lambda rows: rows.pick(size),
-        lambda rows: np.square(rows.pick(size)),
-        lambda rows: rows.pick(size) * rows.error,
+        lambda rows: np.square(rows.error) * rows.pick(ones),
+        lambda rows: rows.error * rows.pick(ones),
+        lambda rows: rows.error * rows.pick(both),
+        lambda rows: rows.pick(ones),
+        lambda rows: rows.pick(sizes),
+        lambda rows: rows.pick(both),
     ]
-    return Metric(UNSHARED.name, terms, _unshared)
+    return replace(UNSHARED, terms=terms)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +106,7 @@ class Watched:
 def sum_watched(context: ScoringContext, watched: Watched) -> list[Sums]:
     """By slot: the model's sums, and then for each baseline the sums of both on the rows that they share."""
     slots, left_out = watched.slots(context)
-    groups, unshared = Groups.of([("slot", slots)], len(slots)), _unshared_error(context)
+    groups, unshared = Groups.of([("slot", slots)], len(slots)), _unshared_error(context, watched.model, left_out)
     shared = [watched.point_loss, unshared]
     own = reduce(context, [(watched.model, m) for m in (*watched.metrics, unshared)], [groups.without(left_out)])[0]
     found = [own]
