@@ -29,7 +29,7 @@ def frame(actual: np.ndarray, step: int = 1, **models: np.ndarray) -> tse.Foreca
 
 def filled(blank: tse.Forecasts, actual: np.ndarray, **models: np.ndarray) -> tse.Forecasts:
     """New values on the rows of a table that `frame` made, which is quicker than loading them."""
-    at = blank.origin, blank.series, blank.horizon - 1
+    at = blank.origin - blank.origins[0], blank.series, blank.horizon - 1
     return replace(blank, actual=actual[at], models={name: own[at] for name, own in models.items()})
 
 

@@ -9,8 +9,6 @@ from tsevaluate.stats.multiple_testing import anytime_pvalue
 
 FEWEST_EARLIER, FEWEST_RECENT = 8, 2
 _ENOUGH_FOR_A_SPREAD = 20  # recent values, from which their own spread counts where it is the larger
-# A break worth an alert is large, so the confidence sequence is made tightest after two values, not thirty.
-_WINDOWS_A_VALUE = 16
 _HALF_SPENT = 52  # half of the error rate goes to shifts that start within this many values of the first that can
 _MOST_AUTOCORRELATION = 0.95
 
@@ -64,10 +62,12 @@ def rises(values: np.ndarray, least_variance: float = 0.0) -> Rises:
     statistic = shift_statistics(values, recent, overlap, least_variance) * tempered / np.where(size > 0, size, np.inf)
 
     two_sided = 2 * stdtr(np.maximum(2, (earlier - 1) / overlap), -np.abs(statistic))
-    windows = _WINDOWS_A_VALUE * np.maximum(1, recent / overlap)
+    windows = np.maximum(1, recent / overlap)
     start = earlier - FEWEST_EARLIER + _HALF_SPENT
     share = _HALF_SPENT / (start * (start + 1.0))
-    pvalue = np.minimum(1, anytime_pvalue(two_sided, windows) / 2 / share)
+    # The first few looks at a split do better with a share each, 2 / (k (k + 1)). Either way gets half the error rate.
+    over_looks = np.minimum(anytime_pvalue(two_sided, windows), two_sided * recent * (recent + 1) / 2)
+    pvalue = np.minimum(1, over_looks / share)
     return Rises(recent, size, np.where(lasting, pvalue, 1.0), size * np.sqrt(recent * earlier / n), overlap)
 
 
