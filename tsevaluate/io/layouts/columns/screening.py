@@ -127,6 +127,12 @@ class _Screen:
         )
 
     @cached_property
+    def only_describe_series(self) -> bool:
+        """Whether no column is named as a forecast or ever changes within a series, as with a department's number."""
+        fixed = (is_fixed_within(self.excerpt.series, self.excerpt.values[column]) for column in self.models)
+        return not self.plain and self._has_several_origins and all(fixed)
+
+    @cached_property
     def _holds_signals(self) -> bool:
         """Trading signals and scores for events need not be on the actuals' scale, nor move much with them."""
         actual = self.actual[~np.isnan(self.actual)]
@@ -318,7 +324,8 @@ def _settle(screen: _Screen, column: str, doubt: Doubt, sound: list[str], has_ri
             _ask_if_best(screen, column, doubt, sound)
         leave_out = has_rival or not deciding
     holds_actuals = doubt is not Doubt.COPY and all(map(_may_be_history, screen.pieces))
-    leave_out = leave_out and (bool(sound) or (has_rival and holds_actuals))
+    is_history = holds_actuals and (has_rival or screen.only_describe_series)
+    leave_out = leave_out and (bool(sound) or is_history)
     for piece in screen.pieces if leave_out else ():
         piece.drop_model(column)
         piece.history = not (piece.models or piece.quantiles)  # actuals with their features, among files of forecasts
