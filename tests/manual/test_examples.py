@@ -2,52 +2,36 @@
 
 import os
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 import tsevaluate as tse
+from scripts.manual.examples import BLOCK, PAGES, ROOT, has_examples, run_examples
+from tsevaluate.cli import status
 
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r'^```(\w*)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
-
-
-def blocks(page):
-    return BLOCK.findall(page.read_text(encoding="utf-8"))
+VERDICT = re.compile(r"\b(?:accept|reject|inconclusive|alert)\b|exit status \d", re.IGNORECASE)
 
 
-def run_commands(text):
-    """Any verdict will do, unless the page shows one. A command may fail only where the page shows its error."""
-    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
-    for command, shown in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE):
-        done = subprocess.run(command, shell=True, capture_output=True, text=True, env={**os.environ, "PATH": path})
-        assert done.returncode in ((2,) if shown.startswith("Error") else (0, 3, 4)), f"{command}\n{done.stderr}"
-        if shown.startswith(("ACCEPT", "REJECT", "INCONCLUSIVE")):
-            assert done.stdout.split()[:12] == shown.split()[:12], command
+def page_name(page):
+    return page.relative_to(ROOT).as_posix()
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if {"python", "console"} & {kind for kind, _, _ in blocks(p)}], ids=lambda p: p.name
-)
-def test_a_pages_examples_run(page, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", [page for page in PAGES if has_examples(page)], ids=page_name)
+def test_a_pages_examples_run_and_reach_the_verdicts_that_it_shows(page, tmp_path, monkeypatch):
+    """A command may fail only where the page shows its error. `scripts.manual.refresh` renews what a page shows."""
     monkeypatch.chdir(tmp_path)
-    names = {"__name__": "example"}
-    for kind, title, text in blocks(page):
-        if title:
-            Path(title).parent.mkdir(parents=True, exist_ok=True)
-            Path(title).write_text(text, encoding="utf-8")
-        elif kind == "python":
-            exec(compile(text, page.name, "exec"), names)
-        elif kind == "console":
-            run_commands(text)
+    for example in run_examples(page):
+        expected = (status.BAD_INPUT,) if example.shown.startswith("Error") else (0, 3, 4)
+        assert example.status in expected, f"{example.code}\n{example.printed}"
+        if example.shown:
+            assert VERDICT.findall(example.printed) == VERDICT.findall(example.shown), example.code
+        if example.shown.startswith(("ACCEPT", "REJECT", "INCONCLUSIVE")):
+            assert example.printed.split()[:12] == example.shown.split()[:12], example.code
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=page_name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", BLOCK.sub("", page.read_text(encoding="utf-8")))
+    targets = re.findall(r"\]\((?!http)([^)# ]+)", BLOCK.sub("", page.read_text(encoding="utf-8")))
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
