@@ -43,7 +43,7 @@ def words_in(decision, kind, folder):
         sheets = pl.read_excel(decision.save(folder / "r.xlsx"), sheet_id=0).values()
         text = " ".join(str(cell) for sheet in sheets for row in sheet.rows() for cell in row)
     elif kind == "terminal":
-        text = str(decision)
+        text = decision.to_text(verbose=True)
     else:
         sources = {"html": decision.to_html, "notebook": decision._repr_html_}
         text = Page(GITHUB.render(decision.to_markdown()) if kind == "md" else sources[kind]()).text
@@ -171,10 +171,12 @@ def test_a_report_stays_small_with_500_models():
     decision = tse.compare(table({f"gradient_boosting_{k}": 4 + k / 99 for k in range(500)}), "gradient_boosting_400")
     assert len(decision.to_html().encode()) < 1_500_000
     assert len(decision.to_markdown()) < 65_536
-    assert len(str(decision).splitlines()) < 150
+    assert len(str(decision).splitlines()) <= 30
     assert re.search("gradient_boosting_400 +incumbent", str(decision))
 
 
 def test_a_report_stays_small_with_30000_series():
     decision = tse.compare(table({"v1": 5, "v2": 4}, [f"item {k}" for k in range(30_000)], origins=6, h=1), "v1")
     assert len(decision.to_html().encode()) < 150_000
+    assert decision.table("segments").filter(column="series")["label"].n_unique() == 30_000
+    assert len(decision.to_json()) < 200 * 30_000

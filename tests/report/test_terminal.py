@@ -32,28 +32,39 @@ def shown(monkeypatch):
 
 def test_the_verdict_comes_first_then_the_leaderboard_then_what_was_left_out(shown):
     decision = case("accept")
-    text = shown(show_decision, decision.record)
+    text = shown(show_decision, decision.record, True)
     assert text.splitlines()[0] == f"ACCEPT: {decision.reason}"
     assert text.index("95% interval  ") < text.index("left out:") < text.index("Checks on")
-    assert text == f"{decision}\n"
+    assert text == decision.to_text(verbose=True) + "\n"
+    assert shown(show_decision, decision.record) == f"{decision}\n"
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("terminal", [False, True])
+def test_the_advice_the_leaderboard_and_the_risks_take_at_most_30_lines(shown, name, terminal):
+    record = case(name).record
+    text = shown(show_decision, record, terminal=terminal)
+    assert len(text.splitlines()) <= 30
+    assert "Models by" in text and ("Risks that remain" in text) == bool(record.risks)
 
 
 @pytest.mark.parametrize(
     "name", [name for name in NAMES if name not in ("long", "markup", "events_markup", "trading_reject")]
 )
 def test_the_rest_is_ascii_and_fits_80_columns(name):
-    _, *lines = str(case(name)).splitlines()
+    _, *lines = case(name).to_text(verbose=True).splitlines()
     assert [line for line in lines if len(line) > 80 or not line.isascii()] == []
 
 
 def test_an_inconclusive_verdict_shows_the_gain_in_each_window():
     decision = case("inconclusive")
-    listed = " ".join(str(decision).split()).partition("The gain in each: ")[2].partition(". ")[0].split(", ")
+    text = " ".join(decision.to_text(verbose=True).split())
+    listed = text.partition("The gain in each: ")[2].partition(". ")[0].split(", ")
     assert [gain[0] == "+" for gain in listed] == [w.improvement > 0 for w in decision.record.breakdown.windows]
 
 
 def test_long_names_are_whole_and_their_figures_still_fit():
-    lines = str(case("long")).splitlines()
+    lines = case("long").to_text(verbose=True).splitlines()
     for standing in case("long").record.leaderboard[:3]:
         assert standing.role.replace("candidate", "") in lines[lines.index(f"  {standing.model}") + 1]
     assert all(len(line) <= 80 for line in lines if "incumbent  " in line)
@@ -62,7 +73,7 @@ def test_long_names_are_whole_and_their_figures_still_fit():
 @pytest.mark.parametrize("encoding", ["ascii", "cp1252", "utf-8"])
 @pytest.mark.parametrize("terminal", [False, True])
 def test_names_stay_text_in_any_encoding(shown, encoding, terminal):
-    text = shown(show_decision, case("markup").record, encoding=encoding, terminal=terminal)
+    text = shown(show_decision, case("markup").record, True, encoding=encoding, terminal=terminal)
     assert "[red]rich[/red] :smile:" in text and printable("esc\x1b[2J") in text
     assert "\x1b[2J" not in text and ("\x1b[1" in text) == terminal
     assert "模型".encode(encoding, "backslashreplace").decode(encoding) in text

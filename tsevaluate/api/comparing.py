@@ -12,10 +12,12 @@ from tsevaluate.api.decision import Decision
 from tsevaluate.api.hints import column_hints
 from tsevaluate.api.loading import ColumnRoles, refuse_unknown_keywords
 from tsevaluate.api.parts import context_parts, opened
+from tsevaluate.api.plotting import names_of_series
 from tsevaluate.api.reproducing import MARKETS
 from tsevaluate.api.settings import DATA, MAY_BE_TABLES
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.decision.decide import decide
+from tsevaluate.decision.diagnostics.drivers import chosen_series
 from tsevaluate.decision.judging.task import EvaluationTask
 from tsevaluate.decision.results.record import Record
 from tsevaluate.decision.rules.lock import Locked, check_lock
@@ -26,6 +28,7 @@ from tsevaluate.domains.combining import combined_task
 from tsevaluate.domains.demand.stock import rule_of, stock_task
 from tsevaluate.domains.demand.task import demand_task, prepare_part, settings_of
 from tsevaluate.domains.events.task import are_events, event_columns, event_task, names_events
+from tsevaluate.errors import InputError
 from tsevaluate.inventory.rule import Inventory
 from tsevaluate.io.partitioned.partitions import Partitions
 from tsevaluate.keywords import CompareKeywords
@@ -52,6 +55,7 @@ def compare(
     min_improvement: float | None = None,
     inventory: Inventory | Mapping[str, Any] | None = None,
     metrics: Sequence[Metric] = (),
+    series: str | Sequence[str] = (),
     as_of: When | date | None = None,
     cluster: Any = None,
     **options: Unpack[CompareKeywords],
@@ -86,6 +90,8 @@ def compare(
         Judge by the stock that each model would have held under this rule, as in docs/stock.md.
     metrics : sequence of Metric
         Your own metrics, for a policy to name.
+    series : str or sequence of str
+        Series to draw in the report, beside the worst ones. The verdict still rests on all of them.
     as_of : date, str or int, optional
         Stands in for today in `max_staleness`.
     cluster : Dask client or str, optional
@@ -120,7 +126,8 @@ def compare(
     }
     keywords, loading, custom = sort_keywords(metric, metrics, {**named, **options})
     applied, locked = applied_policy(policy, incumbent=incumbent, candidates=candidates, **keywords)
-    record = judge(forecasts, applied, loading, custom, locked, now() if as_of is None else as_of, cluster)
+    as_of = now() if as_of is None else as_of
+    record = judge(forecasts, applied, loading, custom, locked, as_of, cluster, names_of_series(series))
     return Decision.of(record, forecasts, loading, policy)
 
 
@@ -152,9 +159,16 @@ def judge(
     locked: Locked | None,
     as_of: Any,
     cluster: Any = None,
+    series: Sequence[str] = (),
 ) -> Record:
     with task_of(source, policy, loading, custom, cluster) as task:
-        return decide(task, policy, locked, as_of)
+        record = decide(task, policy, locked, as_of)
+        if series and task.kind == "trading":
+            raise InputError("--series draws forecasts beside their actuals, and trading has none. Leave it out.")
+        if series:
+            references = [record.breakdown.reference] if record.breakdown else []
+            record.chosen_series = chosen_series(task.parts, series, [record.focus, *references])
+        return record
 
 
 @contextmanager

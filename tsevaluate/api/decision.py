@@ -12,7 +12,7 @@ from tsevaluate.api.loading import is_pandas
 from tsevaluate.api.reproducing import note_inputs
 from tsevaluate.api.settings import DATA
 from tsevaluate.data.forecasts import Forecasts
-from tsevaluate.decision.results.record import Record, Verdict, from_json, to_json
+from tsevaluate.decision.results.record import Record, Verdict, as_saved, from_json, to_json
 from tsevaluate.errors import InputError, unknown
 from tsevaluate.io.readers.text import read_text
 from tsevaluate.io.sources import files_in
@@ -63,7 +63,7 @@ class Decision:
         named = (policy, record.policy.get("inventory", {}).get("start"))
         inputs = files_in([read, *map(loading.get, DATA), *(p for p in named if isinstance(p, str | os.PathLike))])
         pandas = source.pandas if isinstance(source, Forecasts) else is_pandas(source)
-        return cls(from_json(to_json(record)), tuple(os.path.abspath(path) for path in inputs), pandas)
+        return cls(as_saved(record), tuple(os.path.abspath(path) for path in inputs), pandas)
 
     @classmethod
     def load(cls, path: PathLike) -> "Decision":
@@ -99,6 +99,10 @@ class Decision:
     def weights(self) -> Any:
         """With `combine`: a frame of the recommended or else the best combination's weights from now on."""
         return self.table("weights") if self.record.combinations else None
+
+    def to_text(self, *, verbose: bool = False) -> str:
+        """The verdict as the terminal shows it: at most 30 lines, or with `verbose` all the evidence."""
+        return decision_text(self.record, verbose=verbose)
 
     def to_json(self) -> str:
         return to_json(self.record)
@@ -159,6 +163,7 @@ class Decision:
         found = spreadsheet.tables(self.record)
         found = found if table is None else {table: _named("table", table, found)}
         if ending == ".xlsx":
+            spreadsheet.refuse_long_sheet(path, max(map(len, found.values())))
             return write_whole(path, partial(spreadsheet.write_workbook, found), self.inputs)
         rows = spreadsheet.stacked(found) if table is None else found[table]
         return write_whole(path, partial(spreadsheet.write_csv, rows), self.inputs)
@@ -171,7 +176,7 @@ class Decision:
         return frame.to_pandas() if self.pandas else frame
 
     def __str__(self) -> str:
-        return decision_text(self.record)
+        return self.to_text()
 
     def __repr__(self) -> str:
         return verdict_line(self.record)

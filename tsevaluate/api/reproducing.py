@@ -34,6 +34,7 @@ def note_inputs(record: Record, source: Any, loading: Mapping[str, Any], policy:
     flagged = {key: value for key, value in changed.items() if _has_flag(key, value)}
     if read_policy(base, **flagged) == applied:
         given = {"policy": written and _shown(os.fspath(written))} | flagged | options
+        given["series"] = [own.series for own in record.chosen_series]
         words = ["compare", *files, *as_flags(given)]
     else:  # only the record holds the whole policy
         words = ["verify", "RECORD.json", *files]

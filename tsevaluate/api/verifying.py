@@ -65,7 +65,8 @@ def verify(
             ) from None
         locked = Locked.of(seal, policy)
     reading = {**provenance.loading, **loading}
-    again = judge(forecasts, policy, reading, {metric.name: metric for metric in metrics}, locked, None)
+    custom, drawn = {metric.name: metric for metric in metrics}, [own.series for own in saved.record.chosen_series]
+    again = judge(forecasts, policy, reading, custom, locked, None, series=drawn)
     before, after = saved.to_dict(), json.loads(to_json(again))
     for side in (before, after):  # where and by which release a record was made is not part of the result
         for key in ("version", "loading", "command"):

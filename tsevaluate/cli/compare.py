@@ -4,6 +4,7 @@ import typer
 
 from tsevaluate.cli.options import (
     Cluster,
+    Drawn,
     Failing,
     Files,
     Json,
@@ -14,6 +15,7 @@ from tsevaluate.cli.options import (
     Scoring,
     Stocking,
     Strategy,
+    Verbose,
     grouped,
 )
 from tsevaluate.cli.output import deliver
@@ -27,6 +29,8 @@ def compare(
     files: Files,
     judging: Judging,
     reports: Reports = None,
+    series: Drawn = None,
+    verbose: Verbose = False,
     as_json: Json = False,
     fail_on: Failing = FailOn.NOT_ACCEPT,
     scoring: Scoring,
@@ -43,12 +47,14 @@ def compare(
 
         if cluster:
             raise InputError("--cluster reduces tables of forecasts, and trading runs on one machine. Leave it out.")
+        if series:
+            raise InputError("--series draws forecasts beside their actuals, and trading has none. Leave it out.")
         decision = compare_signals(files, **keywords, **traded)
     else:
         from tsevaluate.api import comparing
 
-        decision = comparing.compare(files, cluster=cluster, **keywords)
-    deliver(decision, reports or (), as_json)
+        decision = comparing.compare(files, series=series or (), cluster=cluster, **keywords)
+    deliver(decision, reports or (), as_json, verbose)
     undecided = [outcome for outcome in decision.record.outcomes if outcome.verdict == "inconclusive"]
     in_doubt = any(check.doubt for outcome in undecided for check in outcome.checks)
     raise typer.Exit(fail_on.status(decision.verdict, in_doubt))

@@ -21,6 +21,8 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Reports = Annotated[
     list[str] | None, Option("--report", metavar="FILE", help="Write .html, .md, .json, .xlsx or .csv. Repeatable.")
 ]
+Verbose = Annotated[bool, Option("--verbose", help="Print all the evidence, and not just the first 30 lines.")]
+Drawn = Annotated[list[str] | None, Option("--series", metavar="NAME", help="A series to draw. Repeatable.")]
 Failing = Annotated[FailOn, Option(help="Which verdicts give a status other than 0.")]
 
 

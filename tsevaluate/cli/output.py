@@ -17,7 +17,7 @@ def say(*lines: str, err: bool = False) -> None:
         typer.echo(printable(line), err=err)
 
 
-def deliver(decision: "Decision", reports: Sequence[str], as_json: bool) -> None:
+def deliver(decision: "Decision", reports: Sequence[str], as_json: bool, verbose: bool = False) -> None:
     """Write the reports first, so that no verdict is printed by a run that then fails."""
     from tsevaluate.report.terminal import show_decision
 
@@ -26,5 +26,5 @@ def deliver(decision: "Decision", reports: Sequence[str], as_json: bool) -> None
     if as_json:
         typer.echo(decision.to_json().encode(), nl=False)
     else:
-        show_decision(decision.record)
+        show_decision(decision.record, verbose, lines_after=len(reports))
     say(*(f"Wrote {path}" for path in reports), err=as_json)

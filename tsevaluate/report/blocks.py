@@ -1,6 +1,6 @@
 """What a report is made of. `content` fills these from a record, and each format only lays them out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, TypeVar
 
@@ -21,7 +21,18 @@ COLOURS: dict[Tone, str] = {
     "actual": "#1b2530",
     "muted": "#8b96a1",
 }
+DARK_COLOURS: dict[Tone, str] = {
+    "good": "#6db8f2",
+    "bad": "#ff9466",
+    "unsure": "#e3bd54",
+    "plain": "#b4bfca",
+    "focus": "#6db8f2",
+    "reference": "#f0a92e",
+    "actual": "#eef2f6",
+    "muted": "#7f8b97",
+}
 VERDICT_TONES: dict[Verdict, Tone] = {"accept": "good", "reject": "bad", "inconclusive": "unsure"}
+_MOST_POINTS_IN_HALF = 64  # three lines with more than this cannot be told apart in half the width
 
 
 class Number(str):
@@ -91,6 +102,7 @@ class Plot:
     lines: Sequence[Line]
     _: KW_ONLY
     x_axis: str = ""
+    y_axis: str = ""  # the unit, where the title and the suffix leave it open
     x_labels: Sequence[str] = ()  # where x counts 0, 1, 2 along dates or names
     suffixes: tuple[str, str] = ("", "")
     level: float | None = None  # a horizontal line, always in view
@@ -101,6 +113,11 @@ class Plot:
 @dataclass(frozen=True)
 class Plots:
     panels: Sequence[Plot]
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether each panel needs the whole width."""
+        return any(len(plot.x_labels) > _MOST_POINTS_IN_HALF and len(plot.lines) > 2 for plot in self.panels)
 
 
 Chart = Intervals | Bars | Plots
@@ -130,6 +147,10 @@ class Exhibit:
     chart: Chart | None = None
     at_once: int | None = None  # rows to show before the rest are folded away or counted
     part: str = ""  # tells apart the exhibits that share a key
+    all_rows: Callable[[], list[Mapping[str, Any]]] | None = None  # for spreadsheets, where `rows` are only some
+
+    def whole_table(self) -> list[Mapping[str, Any]]:
+        return self.all_rows() if self.all_rows else [row.data for row in self.rows]
 
     @property
     def name(self) -> str:

@@ -60,7 +60,7 @@ def _across(panel: Axes, axis: axes.Axis, title: str) -> None:
 
 
 def _named_lines(figure: Figure, lines: Sequence[Span] | Sequence[Stack], axis: axes.Axis, title: str) -> Axes:
-    labels = [_wrapped(line.label + f" ({line.tag})" * bool(line.tag), 42) for line in lines]
+    labels = [_wrapped(f"{line.label} ({line.tag})" if line.tag else line.label, 42) for line in lines]
     depth = max(label.count("\n") for label in labels)
     figure.set_size_inches(_WIDTH, 1.4 + len(lines) * (0.3 + 0.14 * depth))
     panel = figure.subplots()
@@ -103,7 +103,7 @@ def _legend(figure: Figure, handles: Sequence[Any], names: Sequence[str]) -> Non
 
 
 def _plots(figure: Figure, chart: Plots) -> None:
-    columns = min(len(chart.panels), 2)
+    columns = 1 if chart.is_wide else min(len(chart.panels), 2)
     rows = -(-len(chart.panels) // columns)
     figure.set_size_inches(_WIDTH, 1 + 2.7 * rows)
     drawn = [_plot(figure.add_subplot(rows, columns, at), plot) for at, plot in enumerate(chart.panels, 1)]
@@ -123,7 +123,7 @@ def _plot(panel: Axes, plot: Plot) -> list[Any]:
         panel.text(value, up.high, f" {name}", rotation=90, ha="right", va="top", color=COLOURS["plain"])
     _across(panel, across, f"{plot.x_axis}\n{_wrapped(plot.note, 56)}".strip())
     panel.set_yticks(list(up.ticks), list(up.ticks.values()))
-    panel.set_ylim(up.low, up.high)
+    panel.set(ylim=(up.low, up.high), ylabel=_wrapped(plot.y_axis, 30))
     panel.set_title(_wrapped(plot.title, 48), loc="left", fontsize=10)
     panel.grid(axis="y", color=_GRID)
     return handles
@@ -135,4 +135,9 @@ def _line(panel: Axes, line: Line) -> Any:
         return panel.bar(x, y, color=np.where(y < 0, COLOURS["bad"], colour))
     if line.band:
         panel.fill_between(x, _floats(line.band[0]), _floats(line.band[1]), color=colour, alpha=0.14, lw=0)
-    return panel.plot(x, y, color=colour, ls=_DASHES.get(line.style, "-"), marker="o" * line.has_dots, ms=4)[0]
+    present = np.pad(~np.isnan(y), 1)
+    alone = present[1:-1] & ~present[:-2] & ~present[2:]  # a point between two gaps has no line to show it
+    dots: dict[str, Any] = (
+        {"marker": "o", "markevery": None if line.has_dots else alone} if line.has_dots or alone.any() else {}
+    )
+    return panel.plot(x, y, color=colour, ls=_DASHES.get(line.style, "-"), ms=4, **dots)[0]

@@ -13,7 +13,7 @@ from markupsafe import Markup
 from tsevaluate.decision.results.record import Record, Value
 from tsevaluate.report import axes
 from tsevaluate.report.batch_lines import Line
-from tsevaluate.report.blocks import COLOURS, VERDICT_TONES, Bars, Intervals, Number, fewer
+from tsevaluate.report.blocks import COLOURS, DARK_COLOURS, VERDICT_TONES, Bars, Intervals, Number, fewer
 from tsevaluate.report.content.outline import outline
 from tsevaluate.report.text import printable
 
@@ -31,9 +31,8 @@ def environment() -> jinja2.Environment:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value,
     )
-    templates.globals.update(
-        axes=axes, fewer=fewer, runs=_runs, colours=COLOURS, verdict_tones=VERDICT_TONES, most_rows=_MOST_ROWS
-    )
+    templates.globals.update(axes=axes, fewer=fewer, runs=_runs, verdict_tones=VERDICT_TONES, most_rows=_MOST_ROWS)
+    templates.globals.update(colours=COLOURS, dark_colours=DARK_COLOURS)
     for name, kind in (("figure", Number), ("intervals", Intervals), ("bars", Bars)):
         templates.tests[name] = lambda value, kind=kind: isinstance(value, kind)
     return templates

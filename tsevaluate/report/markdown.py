@@ -55,17 +55,17 @@ def _paragraphs(report: Report, most: int) -> Iterator[str]:
     yield escaped(summary.outlook)
     yield escaped(f"{summary.title}. Tested on {summary.scope}")
     if summary.risks.rows:
-        yield from _exhibit(summary.risks, most)
+        yield from exhibit_paragraphs(summary.risks, most)
     for section in report.sections:
         exhibits = [exhibit for exhibit in section.exhibits if exhibit.form != "data"]
-        body = [paragraph for exhibit in exhibits for paragraph in _exhibit(exhibit, most)]
+        body = [paragraph for exhibit in exhibits for paragraph in exhibit_paragraphs(exhibit, most)]
         if section.key in _OPEN:
             yield from (f"### {section.title}", *body)
         elif body:
             yield from (f"<details><summary>{section.title}</summary>", *body, "</details>")
 
 
-def _exhibit(exhibit: Exhibit, most: int) -> Iterator[str]:
+def exhibit_paragraphs(exhibit: Exhibit, most: int) -> Iterator[str]:
     whole = exhibit.form in ("facts", "list") or exhibit.key == "criteria"
     rows, rest = fewer(exhibit.rows, len(exhibit.rows) if whole else min(most, exhibit.at_once or most))
     yield f"#### {escaped(exhibit.title)}"

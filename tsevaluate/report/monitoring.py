@@ -14,21 +14,21 @@ def monitoring_line(record: MonitorRecord) -> str:
 
 
 def monitoring_text(record: MonitorRecord, width: int = 80) -> str:
-    lines = [terminal._safe(monitoring_line(record)), *terminal._wrapped(f"Tested on {scope(record)}", width)]
+    lines = [terminal.encodable(monitoring_line(record)), *terminal.wrapped(f"Tested on {scope(record)}", width)]
     for exhibit in _tables(record):
-        lines += ["", *terminal._wrapped(exhibit.title, width), *terminal._exhibit(exhibit, width)]
+        lines += ["", *terminal.wrapped(exhibit.title, width), *terminal.exhibit_lines(exhibit, width)]
     return "\n".join(lines)
 
 
 def show_monitoring(record: MonitorRecord) -> None:
-    print(monitoring_text(record, terminal._width()))
+    print(monitoring_text(record, terminal.terminal_width()))
 
 
 def monitoring_markdown(record: MonitorRecord) -> str:
-    from tsevaluate.report.markdown import _exhibit, escaped
+    from tsevaluate.report.markdown import escaped, exhibit_paragraphs
 
     opening = [f"## {status(record)}: {escaped(record.headline)}", escaped(f"Tested on {scope(record)}")]
-    body = [paragraph for exhibit in _tables(record) for paragraph in _exhibit(exhibit, _MOST_ROWS)]
+    body = [paragraph for exhibit in _tables(record) for paragraph in exhibit_paragraphs(exhibit, _MOST_ROWS)]
     return "\n\n".join(filter(None, [*opening, *body])) + "\n"
 
 

@@ -28,8 +28,8 @@ def tables(record: Record) -> dict[str, list[Mapping[str, Any]]]:
     details |= {"Outlook": summary.outlook, "Scope": summary.scope}
     found: dict[str, list[Mapping[str, Any]]] = {}
     for exhibit in (facts("summary", "", details), summary.risks, *report.exhibits):
-        for row in exhibit.rows:
-            found.setdefault(exhibit.key, []).append(row.data)
+        if rows := exhibit.whole_table():
+            found.setdefault(exhibit.key, []).extend(rows)
     return found
 
 
@@ -67,9 +67,14 @@ def write_table(table: pl.DataFrame, name: str, path: PathLike, inputs: Sequence
     }
     if (suffix := Path(path).suffix.lower()) not in writers:
         raise InputError(f"{path}: {unknown('format of table', suffix, writers)}")
-    if suffix == ".xlsx" and table.height >= _MOST_SHEET_ROWS:
-        raise InputError(f"{path}: {table.height:,} rows do not fit on a sheet. Write .csv or .parquet.")
+    if suffix == ".xlsx":
+        refuse_long_sheet(path, table.height)
     return write_whole(path, writers[suffix], inputs)
+
+
+def refuse_long_sheet(path: PathLike, rows: int) -> None:
+    if rows >= _MOST_SHEET_ROWS:
+        raise InputError(f"{path}: {rows:,} rows do not fit on a sheet. Write .csv.")
 
 
 def write_workbook(found: Mapping[str, Rows], path: Path) -> None:

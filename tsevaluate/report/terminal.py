@@ -11,18 +11,23 @@ from typing import TYPE_CHECKING
 from rich.cells import cell_len, set_cell_size
 
 from tsevaluate.decision.results.record import Record
-from tsevaluate.report.blocks import Exhibit, Row, fewer
+from tsevaluate.report.blocks import Exhibit, Report, Row, fewer
 from tsevaluate.report.content.outline import outline
-from tsevaluate.report.content.phrases import score
+from tsevaluate.report.content.phrases import interval_heading, score
 from tsevaluate.report.text import printable
 
 if TYPE_CHECKING:
     import polars as pl
 
 _ORDER = (
-    *("leaderboard", "rows", "criteria", "candidates", "rivals", "scores", "coverage", "luck", "operating", "events"),
+    *("leaderboard", "verdicts", "combinations", "weights", "series", "ranges", "rows", "criteria", "candidates"),
+    *("rivals", "scores", "coverage", "luck", "operating", "events", "stock_savings"),
     *("risks", "notes", "costs", "protocol", "provenance", "command"),
 )
+# The short form always has the first kind, and as much of the second kind as there is room for.
+_ESSENTIAL = ("leaderboard", "verdicts", "series", "risks")
+_IF_ROOM = ("combinations", "weights", "ranges", "rows", "notes")
+_MOST_LINES = 30
 _LONG_NAME = 14  # a longer one does not split a table
 _MOST_ROWS, _MOST_WINDOWS, _WIDEST, _INDENT = 20, 12, 110, "  "
 _ROLES = {"focus": "(candidate)", "reference": "(incumbent)"}
@@ -39,18 +44,23 @@ def verdict_line(record: Record) -> str:
     return printable(f"{record.verdict.upper()}: {advice}{record.reason}")
 
 
-def decision_text(record: Record, width: int = 80) -> str:
-    return "\n".join(_decision(record, width))
+def decision_text(record: Record, width: int = 80, verbose: bool = False) -> str:
+    lines = _in_full(record, width) if verbose else _in_short(record, width, _MOST_LINES - 1)
+    return "\n".join([encodable(verdict_line(record)), *lines])
 
 
-def show_decision(record: Record) -> None:
-    verdict, *lines = _decision(record, _width())
+def show_decision(record: Record, verbose: bool = False, lines_after: int = 0) -> None:
+    """`lines_after` is how many of the short form's lines the caller needs for itself."""
+    verdict, width = encodable(verdict_line(record)), terminal_width()
+    verdict_lines = wrapped(verdict, width) if sys.stdout.isatty() else [verdict]
+    room = _MOST_LINES - len(verdict_lines) - lines_after
+    lines = _in_full(record, width) if verbose else _in_short(record, width, room)
     if not sys.stdout.isatty():
         return _write([verdict, *lines])
     from rich.console import Console
 
     console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
-    console.print("\n".join(_wrapped(verdict, _width())), style=_STYLES[record.verdict])
+    console.print("\n".join(verdict_lines), style=_STYLES[record.verdict])
     for line in lines:
         console.print(line, style="bold" if isinstance(line, _Heading) else None)
 
@@ -64,18 +74,18 @@ def show_scores(scores: "pl.DataFrame", notes: Sequence[str]) -> None:
 
     def column(name: str) -> list[str]:
         if name not in keys:
-            heading, figures = _safe(name), [score(value, "data", 5) for value in scores[name]]
+            heading, figures = encodable(name), [score(value, "data", 5) for value in scores[name]]
             widest = max([cell_len(heading), *map(len, figures)])
             return [" " * (widest - cell_len(heading)) + heading, *(figure.rjust(widest) for figure in figures)]
-        label = cache(lambda value: "" if value is None else _safe(str(value)))
-        return _left_aligned([_safe(name), *map(label, scores[name])])
+        label = cache(lambda value: "" if value is None else encodable(str(value)))
+        return _left_aligned([encodable(name), *map(label, scores[name])])
 
     lines = map("  ".join, zip(*map(column, scores.columns), strict=True))
-    below = [line for note in notes for line in _wrapped(note, _width())]
+    below = [line for note in notes for line in wrapped(note, terminal_width())]
     _write([*lines, "", *below] if below else list(lines))
 
 
-def _width() -> int:
+def terminal_width() -> int:
     return max(40, min(shutil.get_terminal_size().columns, _WIDEST))
 
 
@@ -83,15 +93,15 @@ def _write(lines: Sequence[str]) -> None:
     sys.stdout.write("\n".join(lines) + "\n")
 
 
-def _safe(text: str) -> str:
+def encodable(text: str) -> str:
     """What the terminal's encoding lacks is spelled out before it is measured, so that columns still line up."""
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     return printable(text).encode(encoding, "backslashreplace").decode(encoding)
 
 
-def _wrapped(text: str, width: int, first: str = "", rest: str | None = None) -> list[str]:
+def wrapped(text: str, width: int, first: str = "", rest: str | None = None) -> list[str]:
     return textwrap.wrap(
-        _safe(text),
+        encodable(text),
         width,
         initial_indent=first,
         subsequent_indent=" " * len(first) if rest is None else rest,
@@ -100,23 +110,75 @@ def _wrapped(text: str, width: int, first: str = "", rest: str | None = None) ->
     )
 
 
-def _decision(record: Record, width: int) -> Iterator[str]:
-    report = outline(record)
+def _advice(record: Record, report: Report, width: int) -> list[str]:
     summary = report.summary
-    yield _safe(verdict_line(record))
     advice = record.advice or f"{summary.headline}."
     corrected = record.selection.sentence if record.selection else ""
-    yield from _wrapped(" ".join(filter(None, [advice, summary.money, corrected, summary.outlook])), width)
-    exhibits = {exhibit.key: exhibit for exhibit in (*report.exhibits, summary.risks) if exhibit.form != "data"}
-    if summary.verdict == "inconclusive" and "windows" in exhibits:
-        yield from _windows(exhibits["windows"], width)
+    return wrapped(" ".join(filter(None, [advice, summary.money, corrected, summary.outlook])), width)
+
+
+def _exhibits(report: Report) -> dict[str, Exhibit]:
+    return {own.key: own for own in (*report.exhibits, report.summary.risks) if own.form != "data" and own.rows}
+
+
+def _titled(exhibit: Exhibit, width: int) -> list[str]:
+    return ["", *map(_Heading, wrapped(exhibit.title, width)), *exhibit_lines(exhibit, width)]
+
+
+def _in_full(record: Record, width: int) -> list[str]:
+    report = outline(record)
+    lines, exhibits = _advice(record, report, width), _exhibits(report)
+    if record.verdict == "inconclusive" and "windows" in exhibits:
+        lines += _windows(exhibits["windows"], width)
     if "scores" in exhibits:
         exhibits["scores"] = _side_by_side(exhibits["scores"])
     for key in _ORDER:
         if key in exhibits and exhibits[key].rows:
-            yield ""
-            yield from map(_Heading, _wrapped(exhibits[key].title, width))
-            yield from _exhibit(exhibits[key], width)
+            lines += _titled(exhibits[key], width)
+    return lines
+
+
+def _in_short(record: Record, width: int, room: int) -> list[str]:
+    """The advice, the leaderboard and the risks, in at most `room` lines."""
+    report = outline(record)
+    lines, exhibits = _advice(record, report, width), _exhibits(report)
+    exhibits["leaderboard"] = _main_columns(record, exhibits["leaderboard"], width)
+    closing = ["", "--verbose shows every check, note and measure."]
+    room -= len(closing)
+    essential = [exhibits[key] for key in _ESSENTIAL if key in exhibits]
+    lines += _cut_to_fit(essential, width, room - len(lines))
+    for key in _IF_ROOM:
+        more = _cut_to_fit([exhibits[key]], width, room - len(lines)) if key in exhibits else []
+        if len(lines) + len(more) <= room:
+            lines += more
+    return [*lines[:room], *closing]
+
+
+def _main_columns(record: Record, leaderboard: Exhibit, width: int) -> Exhibit:
+    """One table, which keeps the models that the advice is about however short it is cut."""
+    named = (record.focus, record.incumbent, record.recommended)
+    rows = [replace(row, pinned=row.data["model"] in named) for row in leaderboard.rows]
+    for heading in ("In all", interval_heading(record), "May be best"):
+        if len(_tables(replace(leaderboard, rows=rows), rows, width)) > 1:
+            rows = [replace(row, shown={**row.shown, heading: ""}) for row in rows]
+    return replace(leaderboard, rows=rows)
+
+
+def _cut_to_fit(exhibits: Sequence[Exhibit], width: int, room: int) -> list[str]:
+    """Take a row at a time from the longest exhibit, until all fit. Each keeps its first row and its pinned ones."""
+
+    def cut(exhibit: Exhibit, count: int) -> list[str]:
+        rows, _ = fewer(exhibit.rows, count)
+        rest = [f"{_INDENT}and {len(exhibit.rows) - len(rows):,} more"] if len(rows) < len(exhibit.rows) else []
+        return [*_titled(replace(exhibit, rows=rows, at_once=len(rows), caption=""), width), *rest]
+
+    counts = [min(len(exhibit.rows), _MOST_ROWS) for exhibit in exhibits]
+    blocks = list(map(cut, exhibits, counts))
+    while sum(map(len, blocks)) > room and (can_shrink := [at for at, count in enumerate(counts) if count > 1]):
+        longest = max(can_shrink, key=lambda at: len(blocks[at]))
+        counts[longest] -= 1
+        blocks[longest] = cut(exhibits[longest], counts[longest])
+    return [line for block in blocks for line in block]
 
 
 def _side_by_side(scores: Exhibit) -> Exhibit:
@@ -134,22 +196,22 @@ def _side_by_side(scores: Exhibit) -> Exhibit:
 def _windows(exhibit: Exhibit, width: int) -> list[str]:
     gains = [row.shown["Improvement"] for row in exhibit.rows[-_MOST_WINDOWS:]]
     which = "each" if len(gains) == len(exhibit.rows) else f"the last {len(gains)}"
-    return _wrapped(f"{exhibit.caption} The gain in {which}: {', '.join(gains)}.", width)
+    return wrapped(f"{exhibit.caption} The gain in {which}: {', '.join(gains)}.", width)
 
 
-def _exhibit(exhibit: Exhibit, width: int) -> Iterator[str]:
+def exhibit_lines(exhibit: Exhibit, width: int) -> Iterator[str]:
     rows, rest = fewer(exhibit.rows, exhibit.at_once or (_MOST_ROWS if exhibit.form == "table" else len(exhibit.rows)))
     if exhibit.form == "table":
         yield from _table(exhibit, rows, width)
     elif exhibit.form == "command":
-        yield _INDENT + _safe(rows[0].shown["Command"])
+        yield _INDENT + encodable(rows[0].shown["Command"])
     else:
         cells = [list(row.shown.values()) for row in rows]
         cells = [["-", *row] for row in cells] if exhibit.form == "list" else cells
-        for label, (_, first, *more) in zip(_left_aligned([_safe(row[0]) for row in cells]), cells, strict=True):
+        for label, (_, first, *more) in zip(_left_aligned([encodable(row[0]) for row in cells]), cells, strict=True):
             start = _INDENT + label + (" " if exhibit.form == "list" else "  ")
-            yield from _wrapped(" ".join(filter(None, [f"{first}:" if more else first, *more])), width, start)
-    yield from _wrapped(f"{rest} {exhibit.caption}".strip(), width, _INDENT)
+            yield from wrapped(" ".join(filter(None, [f"{first}:" if more else first, *more])), width, start)
+    yield from wrapped(f"{rest} {exhibit.caption}".strip(), width, _INDENT)
 
 
 def _left_aligned(cells: Sequence[str]) -> list[str]:
@@ -159,10 +221,17 @@ def _left_aligned(cells: Sequence[str]) -> list[str]:
     return [padded[cell] for cell in cells]
 
 
-def _table(exhibit: Exhibit, rows: Sequence[Row], width: int) -> Iterator[str]:
-    """Columns that do not fit go in a further table. A name too long for its column gets a line of its own."""
-    cells = {heading: [_safe(heading), *(_safe(row.shown[heading]) for row in rows)] for heading in exhibit.headings}
-    widths = {heading: len(_INDENT) + max(map(cell_len, own)) for heading, own in cells.items()}
+def _cells(exhibit: Exhibit, rows: Sequence[Row]) -> tuple[dict[str, list[str]], dict[str, int]]:
+    """Each column's cells below its heading, and each column's width."""
+    cells = {
+        heading: [encodable(heading), *(encodable(row.shown[heading]) for row in rows)] for heading in exhibit.headings
+    }
+    return cells, {heading: len(_INDENT) + max(map(cell_len, own)) for heading, own in cells.items()}
+
+
+def _tables(exhibit: Exhibit, rows: Sequence[Row], width: int) -> list[list[str]]:
+    """The headings after the first, by table. Columns that do not fit go in a further table."""
+    _, widths = _cells(exhibit, rows)
     first, *others = exhibit.headings
     spare = width - min(widths[first], len(_INDENT) + _LONG_NAME)
     tables: list[list[str]] = [[]]
@@ -170,8 +239,14 @@ def _table(exhibit: Exhibit, rows: Sequence[Row], width: int) -> Iterator[str]:
         if tables[-1] and sum(widths[own] for own in (*tables[-1], heading)) > spare:
             tables.append([])
         tables[-1].append(heading)
-    names = cells[first]
-    for headings in tables:
+    return tables
+
+
+def _table(exhibit: Exhibit, rows: Sequence[Row], width: int) -> Iterator[str]:
+    """A name too long for its column gets a line of its own."""
+    cells, widths = _cells(exhibit, rows)
+    names = cells[exhibit.headings[0]]
+    for headings in _tables(exhibit, rows, width):
         room = max(width - len(_INDENT) - sum(widths[own] for own in headings), cell_len(names[0]))
         columns = [[name if cell_len(name) <= room else "" for name in names], *(cells[own] for own in headings)]
         lines = _drawn(columns, numeric=[False, *map(exhibit.is_numeric, headings)])

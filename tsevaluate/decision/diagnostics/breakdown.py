@@ -3,62 +3,77 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import least
-from tsevaluate.decision.diagnostics.drivers import Contender, contenders, largest_drivers, worth_of_term
+from tsevaluate.decision.diagnostics.drivers import drivers_of_part, lowest, term_saved, worst_drivers, worth_of_term
 from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.grouped_sums import GroupedSums
 from tsevaluate.decision.estimates.inference import Estimate
 from tsevaluate.decision.estimates.origin_sums import rows_left_out, units
 from tsevaluate.decision.judging.task import EvaluationTask
-from tsevaluate.decision.results.record import Breakdown, Segments, Slice, Window
+from tsevaluate.decision.results.record import Breakdown, Driver, Segments, Slice, SliceColumns, Window
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.groups import Column, Groups
 from tsevaluate.scoring.sums import Sums, reduce
 from tsevaluate.stats.multiple_testing import benjamini_hochberg
 
-MOST_WINDOWS, MOST_HORIZONS, MOST_SLICES, MOST_COLUMNS = 120, 200, 12, 6
+MOST_WINDOWS, MOST_HORIZONS, MOST_SLICES = 120, 200, 12
+MOST_COLUMNS, LARGE_TABLE = 6, 1_000_000  # each column of segments is a pass over the rows, so many rows get only a few
 _SUMS_A_TEST = 2000  # one more test takes about as long as adding this many sums to another
+
+
+@dataclass(frozen=True)
+class _Tested:
+    """The candidate against its reference in each of some segments."""
+
+    labels: pl.Series
+    found: Estimate
+    term_saved: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Sequence["_Tested"]) -> "_Tested":
+        return cls(
+            pl.concat([part.labels for part in parts]),
+            Estimate.joined([part.found for part in parts]),
+            np.concatenate([part.term_saved for part in parts]),
+        )
 
 
 @dataclass(frozen=True)
 class _Part:
     sums: dict[str, Sums]  # by horizon, and by each segment column
-    series: tuple[pl.Series, Estimate] | Sums | None  # a part holds whole series, so it may have tested them itself
-    drivers: list[Contender]
+    series: _Tested | Sums | None  # a part holds whole series, so it may have tested them itself
+    drivers: list[Driver]
+    columns_left_out: list[str]
 
 
 def break_down(estimator: Estimator, task: EvaluationTask, candidate: str, reference: str) -> Breakdown:
-    plan, head = estimator.plan, task.parts.head
-    result = Breakdown(
-        candidate=candidate, reference=reference, windows=_windows(estimator, head, candidate, reference)
-    )
+    plan, pair = estimator.plan, (candidate, reference)
+    result = Breakdown(candidate=candidate, reference=reference, windows=_windows(estimator, task.parts.head, *pair))
     if not task.breakdown or plan.objective.path:
         return result
     light = Estimator(replace(plan, costly_extras=()), estimator.inference, {})  # no verdict rests on the segments
-    each_series = plan.coverage.series <= task.most_segments
-    worth = worth_of_term(estimator, candidate, reference) if each_series else 0.0
-    job = partial(_part, estimator=light, pair=(candidate, reference), worth=worth, most=task.most_segments)
-    parts = task.parts.map(job)
-    for column in parts[0].sums:
-        labels, found = _tested(
-            light, GroupedSums(Sums.merge([part.sums[column] for part in parts])), candidate, reference
-        )
-        if column == "horizon":
-            order = np.argsort(labels.to_numpy())
-            result.horizons = _slices(labels, found, order[:: 1 + len(order) // (MOST_HORIZONS + 1)])
-        elif len(labels) > 1:
-            result.segments.append(_segments(column, labels, found, plan.policy.alpha))
-    if plan.coverage.series > 1 and plan.unit != "series" and each_series:
-        tested = [part.series for part in parts if isinstance(part.series, tuple)]
-        if untested := [part.series for part in parts if isinstance(part.series, Sums)]:
-            tested.append(_tested(light, GroupedSums(Sums.merge(untested), apart=plan), candidate, reference))
-        labels, found = pl.concat([own for own, _ in tested]), Estimate.joined([own for _, own in tested])
-        result.segments.append(_segments("series", labels, found, plan.policy.alpha))
-    result.drivers = largest_drivers((own for part in parts for own in part.drivers), head.table.calendar)
+    worth = worth_of_term(estimator, *pair)
+    parts = task.parts.map(partial(_part, estimator=light, pair=pair, worth=worth, most=task.most_segments))
+    by_column = {
+        column: _tested(light, GroupedSums(Sums.merge([part.sums[column] for part in parts])), pair)
+        for column in parts[0].sums
+    }
+    horizons = by_column.pop("horizon")
+    order = np.argsort(horizons.labels.to_numpy())
+    result.horizons = _slices(horizons, worth, order[:: 1 + len(order) // (MOST_HORIZONS + 1)])
+    series = [part.series for part in parts if isinstance(part.series, _Tested)]
+    if untested := [part.series for part in parts if isinstance(part.series, Sums)]:
+        series.append(_tested(light, GroupedSums(Sums.merge(untested), apart=plan), pair))
+    if series:
+        by_column["series"] = _Tested.joined(series)
+    for column, same_as in _distinct_columns(by_column).items():
+        result.segments.append(_segments(column, same_as, by_column[column], worth, plan.policy.alpha))
+    result.drivers = worst_drivers(own for part in parts for own in part.drivers)
+    result.columns_left_out = parts[0].columns_left_out
     return result
 
 
@@ -92,58 +107,90 @@ def _part(context: ScoringContext, estimator: Estimator, pair: tuple[str, str], 
     keys = table.keys.columns if table.keys.width > 1 else []
     named = [name for name in (*table.text_columns, *keys) if name != plan.unit]
     named = [name for name in named if len(table) <= most or len(table.segment(name)[0]) <= most]
-    columns, each_series = ["horizon", *named[:MOST_COLUMNS]], 1 < plan.coverage.series <= most
+    count = MOST_COLUMNS if plan.coverage.rows.sum() > LARGE_TABLE else len(named)
+    columns, each_series = ["horizon", *named[:count]], plan.coverage.series <= most
     segments: list[Column] = [("segment", table.horizon)]
     segments += [(labels.alias("segment"), codes) for labels, codes in map(table.segment, columns[1:])]
     segments.append(("segment", table.series))  # numbers are quicker to group by than names
     groupings = [Groups.of([segment, unit], len(table)).without(left_out) for segment in segments]
     *sums, by_series = reduce(context.within([metric], left_out), wanted, groupings)
-    series = _by_series(estimator, by_series, context, pair) if plan.unit != "series" and each_series else None
-    drivers = contenders(context, by_series, metric.name, pair, worth, left_out) if worth else []
+    series = _by_series(estimator, by_series, context, pair) if each_series and plan.coverage.series > 1 else None
+    drivers = (
+        drivers_of_part(context, by_series, metric.name, pair, worth) if each_series and np.isfinite(worth) else []
+    )
     context.release(())
-    return _Part(dict(zip(columns, sums, strict=True)), series, drivers)
+    return _Part(dict(zip(columns, sums, strict=True)), series, drivers, named[count:])
 
 
-def _by_series(
-    estimator: Estimator, sums: Sums, context: ScoringContext, pair: tuple[str, str]
-) -> tuple[pl.Series, Estimate] | Sums:
+def _by_series(estimator: Estimator, sums: Sums, context: ScoringContext, pair: tuple[str, str]) -> _Tested | Sums:
     """Series with the same origins share a test. Where few here do, they are left to share with other parts'."""
     grouped, names = GroupedSums(sums, apart=estimator.plan), context.table.series_names
     if context.whole and len(grouped.subsets()) * _SUMS_A_TEST > 4 * sums.keys.height:
         return replace(sums, keys=sums.keys.with_columns(segment=names.gather(sums.keys["segment"])))
-    numbers, found = _tested(estimator, grouped, *pair)
-    return names.gather(numbers), found
+    tested = _tested(estimator, grouped, pair)
+    return replace(tested, labels=names.gather(tested.labels))
 
 
-def _tested(estimator: Estimator, grouped: GroupedSums, candidate: str, reference: str) -> tuple[pl.Series, Estimate]:
-    alone = replace(estimator, grouped_by={"segment": grouped})
-    return alone.by_segment(estimator.plan.objective, candidate, reference, each="segment", criterion=None, among=1)
+def _tested(estimator: Estimator, grouped: GroupedSums, pair: tuple[str, str]) -> _Tested:
+    alone, metric = replace(estimator, grouped_by={"segment": grouped}), estimator.plan.objective
+    labels, found = alone.by_segment(metric, *pair, each="segment", criterion=None, among=1)
+    positions = np.concatenate([np.empty(0, np.int64), *(subset.segments for subset in grouped.subsets())])
+    return _Tested(labels, found, term_saved(grouped.sums, grouped.segments[1], metric.name, pair)[positions])
 
 
-def _slices(labels: pl.Series, found: Estimate, positions: Sequence[int] | np.ndarray) -> list[Slice]:
-    return [
-        Slice(
-            label="(blank)" if labels[int(at)] is None else str(labels[int(at)]),
-            rows=int(found.rows[at]),
-            candidate=found.value[at],
-            reference=found.reference[at],
-            improvement=found.estimate[at],
-            low=found.low[at],
-            high=found.high[at],
-            pvalue=found.pvalue[at],
-        )
-        for at in positions
-    ]
+def _distinct_columns(by_column: dict[str, _Tested]) -> dict[str, list[str]]:
+    """The columns worth showing, each with the others that split the rows alike, such as a code and its name."""
+    distinct: dict[str, list[str]] = {}
+    for column in sorted(by_column, key=lambda column: column != "series"):
+        if twin := next((other for other in distinct if _split_alike(by_column[column], by_column[other])), None):
+            distinct[twin].append(column)
+        elif len(by_column[column].labels) > 1:
+            distinct[column] = []
+    return {column: distinct[column] for column in by_column if column in distinct}
 
 
-def _segments(column: str, labels: pl.Series, found: Estimate, alpha: float) -> Segments:
+def _split_alike(one: _Tested, other: _Tested) -> bool:
+    """Segments with the same sizes and the same scores are the same segments, unless all of them score alike."""
+    if len(one.labels) != len(other.labels):
+        return False
+    ours, theirs = (np.sort([own.found.rows, own.found.value, own.found.reference]) for own in (one, other))
+    scores_vary = (np.diff(ours[1:]) > 0).any()
+    return bool(scores_vary and np.allclose(ours, theirs, rtol=1e-9, atol=0, equal_nan=True))
+
+
+def _fields(tested: _Tested, worth: float, positions: np.ndarray) -> dict[str, list[Any]]:
+    """A list for each field of `Slice`."""
+    found = tested.found
+    numbers = {
+        "rows": found.rows.astype(np.int64),
+        "candidate": found.value,
+        "reference": found.reference,
+        "improvement": found.estimate,
+        "low": found.low,
+        "high": found.high,
+        "pvalue": found.pvalue,
+        "contribution": worth * tested.term_saved,
+    }
+    labels = tested.labels.gather(positions).cast(pl.String).fill_null("(blank)").to_list()
+    return {"label": labels} | {name: values[positions].tolist() for name, values in numbers.items()}
+
+
+def _slices(tested: _Tested, worth: float, positions: np.ndarray) -> list[Slice]:
+    fields = _fields(tested, worth, positions)
+    return [Slice(**dict(zip(fields, values, strict=True))) for values in zip(*fields.values(), strict=True)]
+
+
+def _segments(column: str, same_as: list[str], tested: _Tested, worth: float, alpha: float) -> Segments:
     """Only getting worse is tested for, so that many real gains cannot lower the bar for a false alarm."""
-    one_sided = np.where(found.estimate < 0, found.pvalue / 2, 1 - found.pvalue / 2)
-    adjusted = benjamini_hochberg(one_sided)
-    worse = adjusted < alpha
-    few = np.union1d(*(least(np.where(some, found.estimate, np.nan), MOST_SLICES) for some in (worse, True)))
-    few = few if len(few) >= MOST_SLICES else np.arange(len(labels))
-    names = labels.gather(few).rank("ordinal").fill_null(0).to_numpy()
-    order = few[np.lexsort([names, found.estimate[few], ~worse[few]])[:MOST_SLICES]]
-    slices = _slices(labels, replace(found, pvalue=adjusted), order)
-    return Segments(column=column, tested=len(labels), worse=int(worse.sum()), slices=slices)
+    found, labels = tested.found, tested.labels
+    adjusted = benjamini_hochberg(np.where(found.estimate < 0, found.pvalue / 2, 1 - found.pvalue / 2))
+    tested = replace(tested, found=replace(found, pvalue=adjusted))
+    gains = worth * tested.term_saved if np.isfinite(worth) else found.estimate * found.rows
+    return Segments(
+        column=column,
+        tested=len(labels),
+        worse=int((adjusted < alpha).sum()),
+        slices=_slices(tested, worth, lowest(gains, labels, MOST_SLICES)),
+        every=SliceColumns(**_fields(tested, worth, labels.arg_sort().to_numpy())),
+        same_as=same_as,
+    )

@@ -70,7 +70,7 @@ def _weak_spots(breakdown: Breakdown) -> Iterator[str]:
         if segments.worse:
             yield (
                 f"By {segments.column}, {breakdown.candidate} is significantly worse than {breakdown.reference} in "
-                f"{segments.worse:,} of {segments.tested:,}{', most of all in' if segments.worse > 1 else ':'} "
+                f"{segments.worse:,} of {segments.tested:,}. Of all {segments.tested:,}, it loses most on "
                 f"{segments.slices[0].label}."
             )
     windows = breakdown.windows

@@ -1,77 +1,175 @@
-"""The few series that account for most of the difference between two models, with their latest values to draw."""
+"""What each series adds to the difference between two models, and the values to draw for a few of them."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
+import polars as pl
 
-from tsevaluate.data.calendar import Calendar
-from tsevaluate.data.codes import distinct_of, group, least
+from tsevaluate.data.codes import group, least
+from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.decision.estimates.estimator import Estimator
+from tsevaluate.decision.estimates.inference import ROUNDING
 from tsevaluate.decision.results.record import Driver
+from tsevaluate.decision.results.series import ForecastRange, SeriesValues
+from tsevaluate.errors import unknown
 from tsevaluate.scoring.context import ScoringContext
+from tsevaluate.scoring.parts import Parts
 from tsevaluate.scoring.sums import Sums
 
-MOST_DRIVERS, MOST_POINTS = 4, 150
-
-
-class Contender(NamedTuple):
-    series: str
-    contribution: float
-    steps: np.ndarray
-    actual: np.ndarray
-    candidate: np.ndarray
-    reference: np.ndarray
+MOST_DRIVERS = 4
+MOST_PERIODS, EARLIER_PERIODS = 104, 52  # drawn with their forecasts, and drawn before those
+_USUAL_RANGE = (0.05, 0.95)
+_NUDGE = 1e-6  # of a sum, to find the objective's slope where two models tie
 
 
 def worth_of_term(estimator: Estimator, candidate: str, reference: str) -> float:
-    """The improvement that one unit of the objective's first term brings. Zero where other terms differ too."""
+    """The improvement that one unit of the objective's first term brings. NaN where other terms differ too."""
     subset, metric = estimator.subset([candidate, reference]), estimator.plan.objective
     if subset is None:
-        return 0.0
+        return np.nan
     own, other = (subset.of(model, metric).sum(axis=(1, 2)) for model in (candidate, reference))
-    if own[1] == other[1] or not np.allclose(own[2:], other[2:]):
-        return 0.0
+    if not np.allclose(own[2:], other[2:]):
+        return np.nan
+    if abs(other[1] - own[1]) <= ROUNDING * abs(own[1]):
+        other[1] = own[1] + _NUDGE * (abs(own[1]) or 1)
     gain = metric.as_loss(metric.value(other)) - metric.as_loss(metric.value(own))
-    return float(np.nan_to_num(gain / (other[1] - own[1])))
+    return float(gain / (other[1] - own[1]))
 
 
-def contenders(
-    context: ScoringContext,
-    by_series: Sums,
-    metric: str,
-    pair: tuple[str, str],
-    worth: float,
-    left_out: np.ndarray | None,
-) -> list[Contender]:
-    table, codes = context.table, by_series.keys["segment"].to_numpy()
-    own, other = (by_series.arrays[model, metric][1] for model in pair)
-    shares = worth * np.bincount(codes, other - own)
-    few = least(np.where(shares != 0, -np.abs(shares), np.nan), MOST_DRIVERS)
-    largest = few[np.argsort(-np.abs(shares[few]), kind="stable")[:MOST_DRIVERS]]
-    series, drivers = table.heads[0], []
-    for position in largest.tolist():
-        rows = table.runs.rows_of(np.flatnonzero(series == position))
-        rows = rows if left_out is None else rows[~left_out[rows]]
-        times = table.time[rows]
-        rows = rows[times >= distinct_of(times)[-MOST_POINTS:][0]]
-        rows = rows[group([table.time[rows], -table.origin[rows]])[0]]  # each time, from its latest origin first
-        rows = rows[np.diff(table.time[rows], prepend=-(2**62)) > 0]
-        lines = (values[rows] for values in (table.time, table.actual, *(context.column("forecast", m) for m in pair)))
-        drivers.append(Contender(str(table.series_names[position]), shares[position], *lines))
+def term_saved(sums: Sums, codes: np.ndarray, metric: str, pair: tuple[str, str]) -> np.ndarray:
+    """For each code, the reference's sum of the objective's first term less the candidate's."""
+    own, other = (np.bincount(codes, sums.arrays[model, metric][1]) for model in pair)
+    return np.where(np.abs(other - own) > ROUNDING * (np.abs(own) + np.abs(other)), other - own, 0.0)
+
+
+def lowest(values: np.ndarray, names: pl.Series, count: int) -> np.ndarray:
+    """The positions of the lowest values, lowest first. Those that differ only by rounding go by name."""
+    rounded = np.nan_to_num(values, nan=np.inf).astype(np.float32)
+    few = least(rounded, count)
+    return few[np.lexsort([names.gather(few).rank("ordinal").fill_null(0).to_numpy(), rounded[few]])[:count]]
+
+
+def drivers_of_part(
+    context: ScoringContext, by_series: Sums, metric: str, pair: tuple[str, str], worth: float
+) -> list[Driver]:
+    """The series of one part on which the candidate does worst."""
+    codes, names = by_series.keys["segment"].to_numpy(), context.table.series_names
+    scored = np.flatnonzero(np.bincount(codes, by_series.arrays[pair[0], metric][0]))
+    contributions = worth * term_saved(by_series, codes, metric, pair)
+    forecasts, drivers = {model: context.column("forecast", model) for model in pair}, []
+    for position in scored[lowest(contributions[scored], names.gather(scored), MOST_DRIVERS)].tolist():
+        values = series_values(
+            context.table, position, forecasts, worst_for=pair if contributions[position] < 0 else None
+        )
+        driver = Driver(
+            series=values.series,
+            contribution=contributions[position],
+            times=values.times,
+            actual=values.actual,
+            candidate=values.forecasts[pair[0]],
+            reference=values.forecasts[pair[1]],
+            ranges=values.ranges,
+            periods_left_out=values.periods_left_out,
+        )
+        drivers.append(driver)
     return drivers
 
 
-def largest_drivers(found: Iterable[Contender], calendar: Calendar) -> list[Driver]:
-    """Of those that the parts found."""
+def worst_drivers(found: Iterable[Driver]) -> list[Driver]:
+    """Of those that the parts found, the ones that lose most. If none loses, the ones that gain least."""
+    ranked = sorted(found, key=lambda own: (np.float32(own.contribution or 0), own.series))[:MOST_DRIVERS]
+    return [own for own in ranked if (own.contribution or 0) < 0] or ranked
+
+
+def chosen_series(parts: Parts, names: Sequence[str], models: Sequence[str]) -> list[SeriesValues]:
+    """The series that the user named, in that order."""
+    in_parts = parts.map(partial(_chosen_in_part, names=names, models=models))
+    found = {values.series: values for part in in_parts for values in part}
+    if absent := [name for name in names if name not in found]:
+        raise unknown("series", absent[0], [name for part in parts.map(_series_names) for name in part])
+    return [found[name] for name in dict.fromkeys(names)]
+
+
+def _series_names(context: ScoringContext) -> list[str]:
+    return context.table.series_names.cast(pl.String).to_list()
+
+
+def _chosen_in_part(context: ScoringContext, names: Sequence[str], models: Sequence[str]) -> list[SeriesValues]:
     return [
-        Driver(
-            series=own.series,
-            contribution=own.contribution,
-            times=calendar.labels(own.steps),
-            actual=own.actual.tolist(),
-            candidate=own.candidate.tolist(),
-            reference=own.reference.tolist(),
-        )
-        for own in sorted(found, key=lambda own: (-abs(own.contribution), own.series))[:MOST_DRIVERS]
+        series_values(context.table, position, {model: context.column("forecast", model) for model in models})
+        for position, name in enumerate(_series_names(context))
+        if name in names
     ]
+
+
+def series_values(
+    table: Forecasts,
+    position: int,
+    forecasts: Mapping[str, np.ndarray],
+    *,
+    worst_for: tuple[str, str] | None = None,
+    periods: int = MOST_PERIODS,
+    horizon: int | None = None,
+) -> SeriesValues:
+    """One series, with the actuals that came before its forecasts. `forecasts` has a value for each row of the table.
+
+    A long series is cut to its latest `periods`, or to those in which the first of `worst_for` loses most to the other.
+    """
+    all_rows = table.runs.rows_of(np.flatnonzero(table.heads[0] == position))
+    rows = all_rows if horizon is None else all_rows[table.time[all_rows] - table.origin[all_rows] == horizon]
+    rows = _last_forecasts(table, rows, forecasts)
+    left_out = first = max(0, len(rows) - periods)
+    if worst_for and left_out:
+        own, other = (np.abs(forecasts[model][rows] - table.actual[rows]) for model in worst_for)
+        first = int(np.convolve(np.nan_to_num(own - other), np.ones(periods), "valid").astype(np.float32).argmax())
+    rows = rows[first : first + periods]
+
+    actuals = _actuals(table, position, all_rows)
+    steps = table.time[rows].tolist()
+    earlier = sorted(step for step in actuals if not steps or step < steps[0])[-EARLIER_PERIODS:]
+
+    def drawn(values: np.ndarray) -> list[float | None]:
+        return [*[None] * len(earlier), *(None if np.isnan(value) else value for value in values[rows].tolist())]
+
+    ranges = {}
+    for model in forecasts:
+        if len(quantiles := table.quantiles.get(model, {})) > 1:
+            low, high = _range_levels(sorted(quantiles))
+            ranges[model] = ForecastRange(levels=(low, high), low=drawn(quantiles[low]), high=drawn(quantiles[high]))
+    return SeriesValues(
+        series=str(table.series_names[position]),
+        times=table.calendar.labels(np.array([*earlier, *steps], dtype=np.int64)),
+        actual=[actuals.get(step) for step in (*earlier, *steps)],
+        forecasts={model: drawn(values) for model, values in forecasts.items()},
+        ranges=ranges,
+        periods_left_out=left_out,
+    )
+
+
+def _last_forecasts(table: Forecasts, rows: np.ndarray, forecasts: Mapping[str, np.ndarray]) -> np.ndarray:
+    """For each time in order, the row from the latest origin, among those where the fewest models are blank."""
+    blanks = sum((np.isnan(values[rows]) for values in forecasts.values()), np.zeros(len(rows), np.int64))
+    rows, blanks = rows[blanks < len(forecasts)], blanks[blanks < len(forecasts)]
+    if not len(rows):
+        return rows
+    rows = rows[group([table.time[rows], blanks, -table.origin[rows]])[0]]
+    return rows[np.append(True, np.diff(table.time[rows]) > 0)]
+
+
+def _actuals(table: Forecasts, position: int, rows: np.ndarray) -> dict[int, float]:
+    """By step: the history that was given, and the actuals of these rows."""
+    actuals: dict[int, float] = {}
+    if (past := table.past) is not None:
+        tracks_each = past.n_tracks // table.n_series  # the last of a series' tracks is its latest revision
+        latest = (position + 1) * tracks_each - 1
+        span = slice(*np.searchsorted(past.track, [latest, latest + 1]))
+        actuals |= zip(past.time[span].tolist(), past.value[span].tolist(), strict=True)
+    rows = rows[~np.isnan(table.actual[rows])]
+    return actuals | dict(zip(table.time[rows].tolist(), table.actual[rows].tolist(), strict=True))
+
+
+def _range_levels(levels: Sequence[float]) -> tuple[float, float]:
+    """The two levels that come nearest to the usual range."""
+    low = min(levels[:-1], key=lambda level: abs(level - _USUAL_RANGE[0]))
+    return low, min((level for level in levels if level > low), key=lambda level: abs(level - _USUAL_RANGE[1]))

@@ -35,11 +35,11 @@ def outlook(estimator: Estimator, task: EvaluationTask, found: Estimate) -> Outl
     detectable, more = widening * detectable_difference(test), more_origins_needed(test, margin / widening)
     more = more and max(1, round(more * test.origins / test.n))
     shown = _size(plan, found, detectable)
-    sentence = f"With {plural(test.origins, unit)}, a true difference of {shown} would show four times in five. "
+    sentence = f"{plural(test.origins, unit)} are too few to reliably confirm a gain of less than {shown}. "
     if more is None or more > _HOPELESS * test.origins:
-        sentence += f"Settling the difference seen would take over {_HOPELESS} times as much data."
+        sentence += f"Settling the difference seen here would take over {_HOPELESS} times as much data."
     else:
-        sentence += f"If the difference seen is real, about {plural(more, 'more ' + unit)} would settle it."
+        sentence += f"If the difference seen here is real, about {plural(more, 'more ' + unit)} would settle it."
     if _comes_from_a_backtest(plan, task) and test.n < LONG_RECORD * test.overlap:
         if more is not None and more <= _HOPELESS * test.origins:
             sentence += f" To get them: {_backtest_call(plan, test.origins + more)}."
@@ -58,14 +58,14 @@ def _after_one_draw(plan: Plan, task: EvaluationTask, found: Estimate) -> str:
     if _comes_from_a_backtest(plan, task):
         small, large = (percent(ONE_WINDOW_PICKS_WINNER[gain]) for gain in (0.05, 0.1))
         sentences += [
-            f"On real panels, one window picks the long-run winner {small} of the time where its true gain is 5%, "
-            f"and {large} where it is 10%.",
+            f"On real data, a model that is 5% better in the long run wins only {small} of single windows, "
+            f"and one that is 10% better wins {large}.",
             f"For a verdict, add more origins: {_backtest_call(plan, _USUAL_WINDOWS, spaced_as_now=False)}.",
         ]
     else:
         sentences.append(f"Add more {unit}s.")
     if not plan.unit and plan.coverage.series > 1:
-        sentences.append("If the series share no shocks, --independent-series makes each one a draw.")
+        sentences.append("If nothing moves the series together, --independent-series counts each one as evidence.")
     return " ".join(sentences)
 
 
@@ -80,7 +80,7 @@ def _comes_from_a_backtest(plan: Plan, task: EvaluationTask) -> bool:
 def _backtest_call(plan: Plan, origins: int, spaced_as_now: bool = True) -> str:
     """The call that forecasts the table's horizons from this many origins."""
     nearest, furthest = plan.coverage.horizons
-    skipped = max(0, nearest - 1)
+    skipped = 0 if plan.policy.inventory else max(0, nearest - 1)  # stock needs every step from the first
     h = step = max(1, furthest - skipped)
     if spaced_as_now:
         step = round(float(np.median(np.diff(plan.coverage.origins))))

@@ -8,7 +8,17 @@ import numpy as np
 
 from tsevaluate.decision.estimates.inference import Estimate
 from tsevaluate.decision.results.record import Check, Status
-from tsevaluate.decision.results.wording import a, at_most_all, confidence, figure, gap, joined, known, percent
+from tsevaluate.decision.results.wording import (
+    a,
+    at_most_all,
+    confidence,
+    figure,
+    gap,
+    joined,
+    known,
+    percent,
+    signed_gap,
+)
 from tsevaluate.decision.rules.policy import Criterion
 from tsevaluate.decision.rules.selecting import texts
 from tsevaluate.scoring.metric import Metric
@@ -71,9 +81,7 @@ class Phrases:
             return f"has the same {title} as {reference}"
         sign = 1 if found.estimate >= 0 else -1
         base = found.reference if is_relative(metric, found) else None
-        bounds = (found.low, at_most_all(found.high, base))[::sign]
-        size, low, high = (gap(sign * x, metric.unit, base) for x in (found.estimate, *bounds))
-        interval = self.interval(low, high) if known(found.low, found.high) else ""
+        size, interval = gap(abs(found.estimate), metric.unit, base), self._interval_of_gain(found, base)
         direction = "higher" if (sign > 0) == metric.higher_is_better else "lower"
         if metric.best is not None:
             side = "nearer to" if sign > 0 else "further from"
@@ -83,6 +91,16 @@ class Phrases:
         if base:
             return f"has {size} {direction} {title} than {reference}{interval}"
         return f"has {a(title)} {size} {direction} than {reference}{interval}"
+
+    def _interval_of_gain(self, found: Estimate, base: float | None) -> str:
+        """Better is positive, as in every table and chart. Where there is a minus sign, the words say what it means."""
+        if not known(found.low, found.high):
+            return ""
+        figures = (found.estimate, found.low, at_most_all(found.high, base))
+        if found.low >= 0:
+            return self.interval(*(gap(end, self.metric.unit, base) for end in figures[1:]))
+        gain, low, high = (signed_gap(value, self.metric.unit, base) for value in figures)
+        return f" (improvement {gain}, {confidence(self.alpha)} interval {low} to {high})"
 
     def rule(self, criterion: Criterion, reference: str) -> str:
         if criterion.max_worse is not None:

@@ -1,11 +1,13 @@
 """The evidence package: everything that a verdict rests on, as versioned data. Undefined numbers are None."""
 
+import re
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 
 from tsevaluate.decision.results.events import EventEvidence
+from tsevaluate.decision.results.series import ForecastRange, SeriesValues
 from tsevaluate.decision.results.stock import StockEvidence
 from tsevaluate.decision.results.trading import TradingEvidence
 from tsevaluate.errors import InputError
@@ -14,6 +16,7 @@ FORMAT = 1
 Verdict = Literal["accept", "reject", "inconclusive"]
 Status = Literal["pass", "fail", "unsure", "condition"]  # "condition": a near miss that the policy lets through
 Value = float | None
+_LIST_OF_NUMBERS = re.compile(r"\[\n[-+.\deEnul,\s]+\]")  # no text matches, since JSON escapes its line breaks
 
 
 class Entry(Struct, kw_only=True):
@@ -143,6 +146,21 @@ class Slice(Entry, kw_only=True):
     low: Value = None
     high: Value = None
     pvalue: Value = None  # adjusted to control false discoveries
+    contribution: Value = None  # to the overall improvement, where that is a sum over rows
+
+
+class SliceColumns(Entry, kw_only=True):
+    """Many slices, in the order of their labels. A list for each field is far smaller than a `Slice` for each."""
+
+    label: list[str]
+    rows: list[int]
+    candidate: list[Value]
+    reference: list[Value]
+    improvement: list[Value]
+    low: list[Value]
+    high: list[Value]
+    pvalue: list[Value]
+    contribution: list[Value]
 
 
 class Window(Entry, kw_only=True):
@@ -158,11 +176,13 @@ class Segments(Entry, kw_only=True):
     column: str
     tested: int
     worse: int  # significantly
-    slices: list[Slice]  # the worst ones, worst first
+    slices: list[Slice]  # those that cost the most in the objective, worst first
+    every: SliceColumns | None = None  # records from before 0.3.0 have only `slices`
+    same_as: list[str] = []  # other columns that split the rows in the same way
 
 
 class Driver(Entry, kw_only=True):
-    """A series that moves the result, at the nearest horizon to each time."""
+    """One of the series on which the candidate does worst, with its values as in `SeriesValues`."""
 
     series: str
     contribution: Value  # to the overall improvement
@@ -170,6 +190,8 @@ class Driver(Entry, kw_only=True):
     actual: list[Value]
     candidate: list[Value]
     reference: list[Value]
+    ranges: dict[str, ForecastRange] = {}
+    periods_left_out: int = 0
 
 
 class CostRatio(Entry, kw_only=True):
@@ -191,6 +213,7 @@ class Breakdown(Entry, kw_only=True):
     segments: list[Segments] = []
     drivers: list[Driver] = []
     cost_ratios: list[CostRatio] = []
+    columns_left_out: list[str] = []  # of segments, where a large table has too many
 
 
 class SegmentVerdict(Entry, kw_only=True):
@@ -283,6 +306,7 @@ class Record(Entry, kw_only=True):
     recommended: str | None = None  # the model to use from now on: a candidate, the incumbent or a baseline
     advice: str = ""  # why, where that is to switch to a model that was not accepted
     selection: Selection | None = None
+    chosen_series: list[SeriesValues] = []  # that the user asked to see
     events: EventEvidence | None = None
     trading: TradingEvidence | None = None
     stock: StockEvidence | None = None
@@ -295,8 +319,14 @@ def _builtin(value: Any) -> Any:
 
 
 def to_json(record: Entry) -> str:
-    """Strict JSON: NaN and infinities become null."""
-    return msgspec.json.format(msgspec.json.encode(record, enc_hook=_builtin), indent=2).decode() + "\n"
+    """Strict JSON: NaN and infinities become null. A list of numbers takes one line."""
+    indented = msgspec.json.format(msgspec.json.encode(record, enc_hook=_builtin), indent=2).decode()
+    return _LIST_OF_NUMBERS.sub(lambda found: "".join(found[0].split()), indented) + "\n"
+
+
+def as_saved(record: Record) -> Record:
+    """The record as it would be after saving and loading."""
+    return msgspec.json.decode(msgspec.json.encode(record, enc_hook=_builtin), type=Record)
 
 
 def from_json(text: str, name: str = "The record") -> Record:

@@ -53,6 +53,11 @@ def gap(value: Value, unit: str, base: Value = None) -> str:
     return figure(value, unit).replace("%", " points")
 
 
+def signed_gap(value: Value, unit: str, base: Value = None) -> str:
+    """A difference with its sign, even where that is a plus."""
+    return ("+" if (value or 0) > 0 else "") + gap(value, unit, base)
+
+
 def at_most_all(high: float, base: Value) -> float:
     """No model removes over 100% of an error, however wide an interval is."""
     return base if base and high > base else high

@@ -1,34 +1,58 @@
 """When the gain came, and where it turns into a loss."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from msgspec.structs import asdict
 
 from tsevaluate.decision.results.record import Breakdown, Driver, Record, Segments, Slice, Value
-from tsevaluate.decision.results.wording import known, plural
-from tsevaluate.report.blocks import Exhibit, Intervals, Line, Plot, Plots, Row, Tone
+from tsevaluate.decision.results.series import SeriesValues
+from tsevaluate.decision.results.wording import joined, known, plural
+from tsevaluate.report.blocks import Exhibit, Intervals, Line, Plot, Plots, Row, Span, Tone, sentences
 from tsevaluate.report.content.phrases import (
     Gain,
     called,
     capital,
+    gain_axis,
+    gain_unit,
     interval_heading,
     lead,
+    money_per_unit,
     objective,
     placed,
     score,
     step_of,
     suffix,
+    unit_of,
 )
+from tsevaluate.report.content.series import Look, ranges_legend, series_plot, value_rows
 
 _MOST_ROWS = 30
-_MOST_POINTS = 56  # three lines with more than this cannot be told apart
+_LAST_FORECAST = "Each period has the last forecast that was made for it, and any earlier history comes first."
 
 
 def _overall(record: Record) -> Gain:
     """Parts of the overall gain are put in the same terms as the whole."""
     found = lead(record)
     return Gain.of(found, record) if found else Gain(None, None, None, objective(record).unit)
+
+
+def _part_of_total(record: Record, value: Value, low: Value = None, high: Value = None) -> Gain:
+    """A part of the overall improvement: in money where there are costs, and otherwise in the terms of the whole."""
+    if (money := money_per_unit(record)) is None:
+        return replace(_overall(record), value=value, low=low, high=high)
+    value, low, high = (None if end is None else end * money for end in (value, low, high))
+    return Gain(value, low, high, "money")
+
+
+def _unit_of_total(record: Record) -> str:
+    return "money, over the whole test" if money_per_unit(record) else gain_unit(record, bool(_overall(record).base))
+
+
+def _part_heading(record: Record) -> str:
+    return "Saving" if money_per_unit(record) else "Part of the improvement"
 
 
 def _did(record: Record, breakdown: Breakdown, verb: str) -> str:
@@ -62,34 +86,29 @@ def _thinned(exhibit: Exhibit) -> Exhibit:
 def _tally(record: Record, breakdown: Breakdown, gains: Sequence[Value], where: str) -> str:
     better, same = sum((gain or 0) > 0 for gain in gains), sum(gain == 0 for gain in gains)
     count = where.format(f"{better} of {len(gains)}")
-    return f"{_did(record, breakdown, 'did better')} {count}{f', and the same in {same}' * bool(same)}."
+    ties = f", and the same in {same}" if same else ""
+    return f"{_did(record, breakdown, 'did better')} {count}{ties}."
 
 
 def _windows(record: Record, breakdown: Breakdown) -> Exhibit:
-    windows, overall, found = breakdown.windows, _overall(record), lead(record)
+    windows, overall = breakdown.windows, _overall(record)
     gains, sums = [window.improvement for window in windows], [window.cumulative for window in windows]
     # A share of the overall score would puzzle where one window gains more than all of it.
     each = overall if max(gain or 0 for gain in gains) <= (overall.base or 0) else replace(overall, base=None)
+    running = [_part_of_total(record, gain) for gain in sums]
+    title = "Cumulative saving" if money_per_unit(record) else "Cumulative improvement"
     rows = [
-        Row(
-            {"Origin": w.label, "Improvement": each.signed(w.improvement), "Cumulative": overall.signed(w.cumulative)},
-            asdict(w),
-        )
-        for w in windows
+        Row({"Origin": window.label, "Improvement": each.signed(window.improvement), title: total.text}, asdict(window))
+        for window, total in zip(windows, running, strict=True)
     ]
-    if found and found.total and found.improvement:
-        title, unit, running = (
-            "Cumulative saving",
-            "",
-            [gain and gain * found.total / found.improvement for gain in sums],
-        )
-    else:
-        title, unit, running = "Cumulative improvement", overall.suffix, [overall.placed(gain) for gain in sums]
-    x, labels = range(len(windows)), [window.label for window in windows]
+    x, by_origin = range(len(windows)), partial(Plot, x_axis="Origin", x_labels=[w.label for w in windows], level=0)
+    line = Line("", x, [total.placed(total.value) for total in running], "focus")
     bars = Line("", x, [each.placed(gain) for gain in gains], "focus", "bars")
     panels = [
-        Plot(title, [Line("", x, running, "focus")], x_labels=labels, suffixes=("", unit), level=0),
-        Plot("Improvement in each window", [bars], x_labels=labels, suffixes=("", each.suffix), level=0),
+        by_origin(title, [line], y_axis=_unit_of_total(record), suffixes=("", running[0].suffix)),
+        by_origin(
+            "Improvement in each window", [bars], y_axis=gain_unit(record, bool(each.base)), suffixes=("", each.suffix)
+        ),
     ]
     longest = max(window.origins for window in windows)
     size = "one origin" if longest == 1 else f"up to {longest:,} origins"
@@ -111,9 +130,12 @@ def _is_relative(record: Record, slices: list[Slice]) -> bool:
     return bool(_overall(record).base) and all((part.reference or 0) > 0 for part in slices)
 
 
-def _slice_data(part: Slice) -> dict[str, object]:
+def _slice_data(fields: Mapping[str, Any], money: Value) -> dict[str, Any]:
     """Other tables have names under `candidate` and `reference`, and these are scores."""
-    return {name + "_value" * (name in ("candidate", "reference")): value for name, value in asdict(part).items()}
+    data = {f"{name}_value" if name in ("candidate", "reference") else name: value for name, value in fields.items()}
+    if money and fields["contribution"] is not None:
+        data["saving"] = fields["contribution"] * money
+    return data
 
 
 def _slice_cells(record: Record, part: Slice, gain: Gain) -> dict[str, str]:
@@ -126,17 +148,14 @@ def _slice_cells(record: Record, part: Slice, gain: Gain) -> dict[str, str]:
 
 
 def _horizons(record: Record, breakdown: Breakdown) -> Exhibit:
-    slices, metric = breakdown.horizons, objective(record)
+    slices, metric, money = breakdown.horizons, objective(record), money_per_unit(record)
     relative = _is_relative(record, slices)
     gains = [_gain(record, part, relative) for part in slices]
     rows = [
-        Row({"Horizon": part.label, **_slice_cells(record, part, gain)}, _slice_data(part))
+        Row({"Horizon": part.label, **_slice_cells(record, part, gain)}, _slice_data(asdict(part), money))
         for part, gain in zip(slices, gains, strict=True)
     ]
-    x, axis = (
-        [float(part.label) for part in slices],
-        "Steps ahead" + step_of(record.protocol),
-    )
+    x, ahead = [float(part.label) for part in slices], partial(Plot, x_axis="Steps ahead" + step_of(record.protocol))
     scores = [
         Line(breakdown.candidate, x, [placed(part.candidate, metric.unit) for part in slices], "focus"),
         Line(breakdown.reference, x, [placed(part.reference, metric.unit) for part in slices], "reference", "dashed"),
@@ -144,84 +163,189 @@ def _horizons(record: Record, breakdown: Breakdown) -> Exhibit:
     band = ([gain.placed(gain.low) for gain in gains], [gain.placed(gain.high) for gain in gains])
     gained = Line("", x, [gain.placed(gain.value) for gain in gains], "focus", band=band)
     panels = [
-        Plot(f"Each model's {metric.label}", scores, x_axis=axis, suffixes=("", suffix(metric.unit))),
-        Plot("Improvement", [gained], x_axis=axis, suffixes=("", "%" * relative), level=0),
+        ahead(f"Each model's {metric.label}", scores, y_axis=unit_of(record), suffixes=("", suffix(metric.unit))),
+        ahead("Improvement", [gained], y_axis=gain_unit(record, relative), suffixes=("", gains[0].suffix), level=0),
     ]
     return Exhibit(
         "horizons",
         "Near and far ahead",
         rows,
         caption=_tally(record, breakdown, [part.improvement for part in slices], "at {} horizons"),
-        legend=f"The band is a {interval_heading(record)} at each horizon." * any(gain.interval for gain in gains),
+        legend=f"The band is a {interval_heading(record)} at each horizon." if any(g.interval for g in gains) else "",
         chart=Plots(panels),
     )
 
 
 def weak_spots(record: Record) -> Iterator[Exhibit]:
-    if (breakdown := record.breakdown) is None:
-        return
-    yield from (_segments(record, breakdown, segments) for segments in breakdown.segments)
-    if record.protocol.series > 1:
-        yield from _drivers(record, breakdown)
+    if breakdown := record.breakdown:
+        yield from (_segments(record, breakdown, segments) for segments in breakdown.segments)
+        if breakdown.columns_left_out:
+            text = f"The table is large, so it is not broken down by {joined(breakdown.columns_left_out)}."
+            yield sentences("columns_left_out", "Other columns", [f"{text} `tsevaluate score --by` takes any column."])
+        if record.protocol.series > 1:
+            yield from _drivers(record, breakdown)
+    if record.chosen_series:
+        yield from _chosen(record)
+
+
+def _is_worse(record: Record, pvalue: Value) -> bool:
+    return pvalue is not None and pvalue < record.protocol.alpha
 
 
 def _segments(record: Record, breakdown: Breakdown, segments: Segments) -> Exhibit:
     relative, rows, spans = _is_relative(record, segments.slices), [], []
-    for position, part in enumerate(segments.slices):
-        gain, worse = _gain(record, part, relative), position < segments.worse
+    adds_up = all(part.contribution is not None for part in segments.slices)
+    for part in segments.slices:
+        worse = _is_worse(record, part.pvalue)
         tone: Tone = "bad" if worse else "plain"
-        shown = {"Segment": part.label, **_slice_cells(record, part, gain), "Clearly worse": "yes" * worse}
-        rows.append(Row(shown, {"column": segments.column, **_slice_data(part), "worse": worse}, tone))
-        spans.append(gain.span(part.label, "clearly worse" * worse, tone))
-    verb, count = ("is clearly worse", f"{segments.worse:,}") if segments.worse else ("is not clearly worse", "any")
-    caption = f"{_did(record, breakdown, verb)} in {count} of the {segments.tested:,}."
-    if not any(known(part.low, part.high) for part in segments.slices):
-        caption = "There is too little evidence to say which of these differences are real."
-    if segments.tested > len(rows):
-        caption += f" These are the {len(rows)} where it does least well."
+        gain = _gain(record, part, _is_relative(record, [part]) if adds_up else relative)
+        shown = {"Segment": part.label}
+        if adds_up:
+            shown[_part_heading(record)] = _part_of_total(record, part.contribution).text
+            spans.append(_contribution_span(record, part, gain, tone))
+        else:
+            spans.append(gain.span(part.label, "clearly worse" if worse else "", tone))
+        shown |= {**_slice_cells(record, part, gain), "Clearly worse": "yes" if worse else ""}
+        rows.append(Row(shown, {}, tone))
+    axis, unit = gain_axis(record, relative), "%" if relative else ""
+    if adds_up:
+        axis, unit = f"{_part_heading(record)} ({_unit_of_total(record)})", _part_of_total(record, 0).suffix
+    chance = f"Among {segments.tested:,}, some will look worse by chance. A filled dot is worse beyond that."
     return Exhibit(
         "segments",
-        f"By {segments.column}",
+        f"By {segments.column}" + (f" (the same as by {joined(segments.same_as)})" if segments.same_as else ""),
         rows,
-        caption=caption,
-        legend=(
-            f"Among {segments.tested:,}, some could look worse by chance. Only a filled dot is worse after allowing "
-            "for that (false discoveries are controlled)."
-        )
-        * any((part.high or 0) < 0 for part in segments.slices),
-        chart=Intervals(f"Improvement in {objective(record).label}", spans, "%" * relative, {"no difference": 0.0}),
+        caption=f"{_how_many_worse(record, breakdown, segments)} {_how_ranked(record, segments, adds_up)}".strip(),
+        legend=chance if any((part.high or 0) < 0 for part in segments.slices) else "",
+        chart=Intervals(axis, spans, unit, {"no difference": 0.0}),
         part=segments.column,
+        all_rows=partial(_every_segment, record, segments),
     )
 
 
+def _contribution_span(record: Record, part: Slice, own: Gain, tone: Tone) -> Span:
+    """The segment's own interval, scaled as its estimate is. The tag gives the change in the segment's own score."""
+    weight = (part.contribution or 0) / part.improvement if part.improvement else 0
+    low, high = (None if end is None or weight <= 0 else end * weight for end in (own.low, own.high))
+    tags = [own.worded(own.value) if own.base else "", "clearly worse" if tone == "bad" else ""]
+    return _part_of_total(record, part.contribution, low, high).span(part.label, ", ".join(filter(None, tags)), tone)
+
+
+def _how_many_worse(record: Record, breakdown: Breakdown, segments: Segments) -> str:
+    if not any(known(part.low, part.high) for part in segments.slices):
+        return "There is too little evidence to say which of these differences are real."
+    if segments.worse:
+        return f"{_did(record, breakdown, 'is clearly worse')} in {segments.worse:,} of the {segments.tested:,}."
+    return f"{_did(record, breakdown, 'is not clearly worse')} in any of the {segments.tested:,}."
+
+
+def _how_ranked(record: Record, segments: Segments, adds_up: bool) -> str:
+    """The order of the list, what it leaves out, and how the two come to the total."""
+    shown, rest = len(segments.slices), segments.tested - len(segments.slices)
+    if segments.every is None:
+        return f"These {shown} do least well. The record does not hold the other {rest:,}." if rest else ""
+    where = "The .xlsx and .csv reports list them all."
+    if not adds_up:
+        ranked = "They are ranked by their improvement times their number of rows, worst first."
+        return f"{ranked} The other {rest:,} are left out here. {where}" if rest else ranked
+    ranked = f"They are ranked by how much each adds to the overall {objective(record).label}, worst first."
+    whole, listed = _overall(record).value or 0, sum(part.contribution or 0 for part in segments.slices)
+    total, own, others = (_part_of_total(record, value).text for value in (whole, listed, whole - listed))
+    if not rest:
+        return f"{ranked} Together they make the overall {total}."
+    return f"{ranked} These {shown} come to {own}, and the {rest:,} left out to {others}: in all, {total}. {where}"
+
+
+def _every_segment(record: Record, segments: Segments) -> list[Mapping[str, Any]]:
+    """Worst first, as on the page."""
+    parts = [asdict(part) for part in segments.slices]
+    if segments.every:
+        columns, listed = asdict(segments.every), {part.label for part in segments.slices}
+        every = (dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True))
+        parts += sorted((part for part in every if part["label"] not in listed), key=_rank)
+    money = money_per_unit(record)
+    return [
+        {"column": segments.column, **_slice_data(part, money), "worse": _is_worse(record, part["pvalue"])}
+        for part in parts
+    ]
+
+
+def _rank(part: Mapping[str, Any]) -> float:
+    return (part["improvement"] or 0) * part["rows"] if part["contribution"] is None else part["contribution"]
+
+
 def _drivers(record: Record, breakdown: Breakdown) -> Iterator[Exhibit]:
-    gain, rows, panels = _overall(record), [], []
-    several = record.protocol.series > 1
-    for driver in breakdown.drivers:
-        share, latest = gain.signed(driver.contribution), slice(-_MOST_POINTS, None)
-        times = driver.times[latest]
-        x = range(len(times))
-        data = {"series": driver.series, "contribution": driver.contribution}
-        rows.append(Row({"Series": driver.series, "Part of the improvement": share}, data))
-        lines = [
-            Line("actual", x, driver.actual[latest], "actual"),
-            Line(breakdown.reference, x, driver.reference[latest], "reference", "dashed"),
-            Line(breakdown.candidate, x, driver.candidate[latest], "focus"),
-        ]
-        panels.append(Plot(f"{driver.series} ({share})" * several, lines, x_labels=times))
-    yield Exhibit("driver_values", "", [row for one in breakdown.drivers for row in _values(one)], form="data")
+    several, money, rows, panels = record.protocol.series > 1, money_per_unit(record), [], []
+    drawn = [_values_of(driver, breakdown) for driver in breakdown.drivers]
+    for driver, values in zip(breakdown.drivers, drawn, strict=True):
+        share = _part_of_total(record, driver.contribution).text
+        data = _slice_data({"series": driver.series, "contribution": driver.contribution}, money)
+        rows.append(Row({"Series": driver.series, _part_heading(record): share}, data))
+        panels.append(series_plot(values, f"{driver.series} ({share})" if several else "", _looks(record)))
+    yield _values_table(record, "driver_values", drawn)
+    overall = _part_of_total(record, _overall(record).value).text
+    legend = [_LAST_FORECAST, ranges_legend(drawn)]
+    if any(own.periods_left_out and (own.contribution or 0) < 0 for own in breakdown.drivers):
+        legend.append("A long series is cut to the stretch where the candidate's errors most exceed the other's.")
     yield Exhibit(
         "drivers",
-        f"The {plural(len(rows), 'series')} that move the result most" if len(rows) > 1 else "Forecasts and actuals",
+        _drivers_title(record, breakdown) if several else "Forecasts and actuals",
         rows,
         form="table" if several else "data",
-        caption=f"Each is shown with its part of the overall {gain.text}." * several,
-        legend="The latest periods, each with the last forecast that was made for it.",
+        caption=f"Each is shown with its part of the overall {overall}, worst first." if several else "",
+        legend=" ".join(filter(None, legend)),
         chart=Plots(panels),
     )
 
 
-def _values(driver: Driver) -> Iterator[Row]:
-    for values in zip(driver.times, driver.actual, driver.candidate, driver.reference, strict=True):
-        named = dict(zip(("time", "actual", "candidate_value", "reference_value"), values, strict=True))
-        yield Row({}, {"series": driver.series, **named})
+def _drivers_title(record: Record, breakdown: Breakdown) -> str:
+    count, model = plural(len(breakdown.drivers), "series"), called(record, breakdown.candidate)
+    if not any(segments.every for segments in breakdown.segments):  # before 0.3.0, gains and losses ranked alike
+        return f"The {count} that move the result most"
+    if any((driver.contribution or 0) < 0 for driver in breakdown.drivers):
+        return f"The {count} on which {model} loses most"
+    return f"No series gets worse. These are the {count} on which {model} gains least"
+
+
+def _values_of(driver: Driver, breakdown: Breakdown) -> SeriesValues:
+    return SeriesValues(
+        series=driver.series,
+        times=driver.times,
+        actual=driver.actual,
+        forecasts={breakdown.candidate: driver.candidate, breakdown.reference: driver.reference},
+        ranges=driver.ranges,
+        periods_left_out=driver.periods_left_out,
+    )
+
+
+def _looks(record: Record) -> dict[str, Look]:
+    looks: dict[str, Look] = {record.breakdown.reference: ("reference", "dashed")} if record.breakdown else {}
+    return looks | {record.focus: ("focus", "solid")}
+
+
+def _values_table(record: Record, key: str, drawn: Sequence[SeriesValues]) -> Exhibit:
+    columns = {record.focus: "candidate"} | ({record.breakdown.reference: "reference"} if record.breakdown else {})
+    return Exhibit(key, "", [row for values in drawn for row in value_rows(values, columns)], form="data")
+
+
+def _chosen(record: Record) -> Iterator[Exhibit]:
+    """The series that the user named, with their scores where there is a breakdown by series."""
+    breakdowns = record.breakdown.segments if record.breakdown else []
+    every = next((segments.every for segments in breakdowns if segments.column == "series"), None)
+    rows = []
+    for name in (values.series for values in record.chosen_series):
+        shown, data = {"Series": name}, {"label": name}
+        if every and name in every.label:
+            part = Slice(**{field: column[every.label.index(name)] for field, column in asdict(every).items()})
+            shown |= _slice_cells(record, part, _gain(record, part, _is_relative(record, [part])))
+            data = _slice_data(asdict(part), money_per_unit(record))
+        rows.append(Row(shown, data))
+    headings = dict.fromkeys((heading for row in rows for heading in row.shown), "")
+    yield _values_table(record, "series_values", record.chosen_series)
+    yield Exhibit(
+        "series",
+        "The series that you chose",
+        [replace(row, shown=headings | dict(row.shown)) for row in rows],
+        legend=f"{_LAST_FORECAST} {ranges_legend(record.chosen_series)}".strip(),
+        chart=Plots([series_plot(values, values.series, _looks(record)) for values in record.chosen_series]),
+    )

@@ -6,6 +6,7 @@ from tsevaluate.decision.results.record import Costs, Record
 from tsevaluate.decision.results.wording import confidence, number, plural
 from tsevaluate.report.blocks import Exhibit, Row, facts, sentences
 from tsevaluate.report.content.phrases import capital, objective, step_of
+from tsevaluate.report.content.stock import how_costed
 
 
 def evidence(record: Record) -> Iterator[Exhibit]:
@@ -15,7 +16,7 @@ def evidence(record: Record) -> Iterator[Exhibit]:
     yield sentences("rows", "Rows", counts)
     yield sentences("notes", "Notes", record.notes)
     if record.costs:
-        yield _costs(record.costs)
+        yield _costs(record.costs, how_costed(record))
     metric = f"{capital(objective(record).label)}. {record.why_metric}".strip()
     yield facts("protocol", "Protocol", {"Objective": metric, **_protocol(record)})
     details = {
@@ -32,14 +33,14 @@ def evidence(record: Record) -> Iterator[Exhibit]:
         yield Exhibit("command", "To reproduce", [row], form="command")
 
 
-def _costs(costs: Costs) -> Exhibit:
+def _costs(costs: Costs, method: str) -> Exhibit:
     rates = {
         capital(name.replace("_bps", " (basis points)").replace("_", " ")): f'from the column "{rate}"'
         if isinstance(rate, str)
         else number(rate, 6)
         for name, rate in costs.rates.items()
     }
-    details = {"Basis": costs.basis, "Source": costs.source or "not stated", "Owner": costs.owner}
+    details = {"Method": method, "Basis": costs.basis, "Source": costs.source or "not stated", "Owner": costs.owner}
     return facts("costs", "Costs", {**rates, **details})
 
 
@@ -49,12 +50,13 @@ def _protocol(record: Record) -> dict[str, str]:
     dates = " to ".join(dict.fromkeys([protocol.first_origin, protocol.last_origin]))
     overlap = f", and {protocol.overlap:,} in a row overlap" if protocol.overlap > 1 else ""
     together = f", allowing for {protocol.simultaneous:,} comparisons" if protocol.simultaneous > 1 else ""
+    repeated = ", however often the review is run" if protocol.standing else ""
     series = f", for {protocol.series:,} series" if protocol.series > 1 and record.kind != "events" else ""
     return {
         "Origins": f"{protocol.origins:,} ({dates}){series}",
-        "Horizons": f"{nearest}{f' to {furthest}' * (furthest != nearest)}{step_of(protocol)}",
-        "Evidence": f"Each {protocol.unit} is one draw{overlap}",
+        "Horizons": " to ".join(map(str, dict.fromkeys([nearest, furthest]))) + step_of(protocol),
+        "Evidence": f"Each {protocol.unit} counts as one piece of evidence{overlap}",
         "Test": protocol.test,
-        "Intervals": f"{confidence(protocol.alpha)}{together}" + ", over every look of a review" * protocol.standing,
+        "Intervals": f"{confidence(protocol.alpha)}{together}{repeated}",
         "Resampling": f"{protocol.n_boot:,} replicates, seed {protocol.seed}" if protocol.n_boot else "none",
     }

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tsevaluate.decision.results.record import Comparison, MetricInfo, Protocol, Record, Value
-from tsevaluate.decision.results.wording import at_most_all, confidence, figure, gap, known
+from tsevaluate.decision.results.wording import at_most_all, confidence, figure, gap, known, signed_gap
 from tsevaluate.report.blocks import Number, Span, Style, Tone
 
 _LONGEST_NAME = 28
@@ -56,13 +56,42 @@ def called(record: Record, model: str) -> str:
 
 def step_of(protocol: Protocol) -> str:
     """To follow a count of steps. An integer calendar has no unit to name."""
-    return f" (step: {protocol.step})" * (protocol.step != "step")
+    return "" if protocol.step == "step" else f" (step: {protocol.step})"
 
 
 def direction(metric: MetricInfo) -> str:
     if metric.best is not None:
         return f"nearer to {figure(metric.best, metric.unit)} is better"
     return "higher is better" if metric.higher_is_better else "lower is better"
+
+
+def unit_of(record: Record) -> str:
+    """What the objective is measured in, for an axis."""
+    unit = objective(record).unit
+    if unit == "data":
+        return "squared units of the actuals" if record.metric == "mse" else "units of the actuals"
+    if unit == "money":
+        return "money per record" if record.kind == "events" else "money per series and period"
+    return "percent" if suffix(unit) else "no unit"
+
+
+def gain_unit(record: Record, relative: bool) -> str:
+    """What an improvement in the objective is measured in."""
+    if relative:
+        return f"% of the reference's {objective(record).label}"
+    return "percentage points" if suffix(objective(record).unit) else unit_of(record)
+
+
+def gain_axis(record: Record, relative: bool) -> str:
+    return f"Improvement in {objective(record).label} ({gain_unit(record, relative)})"
+
+
+def money_per_unit(record: Record) -> Value:
+    """The money over the whole test that one unit of the objective stands for. None unless the objective is a cost."""
+    found = lead(record)
+    if found is None or found.total is None or not found.improvement:
+        return None
+    return found.total / found.improvement
 
 
 def interval_heading(record: Record) -> str:
@@ -103,7 +132,7 @@ def score(value: Value, unit: str, significant: int = 3) -> Number:
     shown = (value or 0) * (100 if unit == "share" else 1)
     if not 1e-4 <= abs(shown) < 10 ** (significant - 1):
         return Number(figure(value, unit, significant))
-    return Number(f"{shown:#,.{significant}g}".rstrip(".") + "%" * (unit in ("share", "percent")))
+    return Number(f"{shown:#,.{significant}g}".rstrip(".") + suffix(unit))
 
 
 def placed(value: Value, unit: str) -> Value:
@@ -112,7 +141,7 @@ def placed(value: Value, unit: str) -> Value:
 
 
 def suffix(unit: str) -> str:
-    return "%" * (unit in ("share", "percent"))
+    return "%" if unit in ("share", "percent") else ""
 
 
 @dataclass(frozen=True)
@@ -135,7 +164,7 @@ class Gain:
         return cls(found.improvement, found.low, found.high, objective(record).unit, base)
 
     def signed(self, value: Value) -> Number:
-        return Number("+" * ((value or 0) > 0) + gap(value, self.unit, self.base))
+        return Number(signed_gap(value, self.unit, self.base))
 
     def worded(self, value: Value) -> str:
         """Such as "12% better"."""
@@ -148,7 +177,7 @@ class Gain:
 
     @property
     def suffix(self) -> str:
-        return "%" * bool(self.base)
+        return "%" if self.base else ""
 
     @property
     def text(self) -> Number:

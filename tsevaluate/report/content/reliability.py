@@ -3,23 +3,59 @@
 from collections.abc import Iterator
 
 from tsevaluate.decision.results.record import Record
-from tsevaluate.decision.results.wording import known
+from tsevaluate.decision.results.wording import known, percent
 from tsevaluate.report.blocks import Exhibit, Line, Plot, Plots, Row
 from tsevaluate.report.content.costs import parts
 from tsevaluate.report.content.events import calibration
 from tsevaluate.report.content.phrases import lead, placed, score
 from tsevaluate.report.content.standings import is_pinned
 
+_QUOTED_LEVELS = (0.5, 0.9)  # the sentence on a model speaks of the levels nearest to these
+_NEAR, _FAR = 0.05, 0.1  # from the share claimed: within the first a range holds, and within the second it nearly does
+
 
 def reliability(record: Record) -> Iterator[Exhibit]:
     yield from calibration(record)
     levels = {name: about.best for name, about in record.metrics.items() if about.covers and about.best}
     if levels:
-        yield _coverage(record, dict(sorted(levels.items(), key=lambda level: level[1])))
+        levels = dict(sorted(levels.items(), key=lambda level: level[1]))
+        yield _whether_ranges_hold(record, levels)
+        yield _coverage(record, levels)
     title = "What the error of the ranges is made of"
     yield from parts(
         record, "wis_split", title, {"underprediction": "bad", "dispersion": "muted", "overprediction": "focus"}
     )
+
+
+def _whether_ranges_hold(record: Record, levels: dict[str, float]) -> Exhibit:
+    quoted = {min(levels, key=lambda name: abs(levels[name] - usual)) for usual in _QUOTED_LEVELS}
+    of_ranges, rows = any(record.metrics[name].covers == "range" for name in quoted), []
+    for line in record.leaderboard:
+        shares = {level: record.scores[line.model][name] for name, level in levels.items() if name in quoted}
+        if held := {level: share for level, share in shares.items() if share is not None}:
+            text = f"{line.model}: {_finding(held, of_ranges)}."
+            rows.append(Row({"Text": text}, {"model": line.model, "text": text}, pinned=line.model == record.focus))
+    return Exhibit("ranges", f"Do the forecast {'ranges' if of_ranges else 'quantiles'} hold?", rows, form="list")
+
+
+def _finding(held: dict[float, float], of_ranges: bool) -> str:
+    """From the share of actuals that was held, by the share that was claimed."""
+    if of_ranges:
+        noun, too_small, too_large, verb = "range", "too narrow", "too wide", "held"
+    else:
+        noun, too_small, too_large, verb = "quantile", "too low", "too high", "was at or above"
+    misses = [share - level for level, share in held.items()]
+    largest = max(misses, key=abs)
+    if abs(largest) <= _NEAR:
+        finding = "hold"
+    elif min(misses) < -_NEAR and max(misses) > _NEAR:
+        finding = f"are {too_small} at one level and {too_large} at another"
+    else:
+        finding = f"are {'a little ' if abs(largest) <= _FAR else ''}{too_small if largest < 0 else too_large}"
+    (level, share), *others = held.items()
+    figures = [f"The {100 * level:g}% {noun} {verb} {percent(share)} of the actuals"]
+    figures += [f"and the {100 * level:g}% {noun} {percent(share)}" for level, share in others]
+    return f"its {noun}s {finding}. {', '.join(figures)}"
 
 
 def _coverage(record: Record, levels: dict[str, float]) -> Exhibit:

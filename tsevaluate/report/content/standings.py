@@ -1,5 +1,6 @@
 """Each model's result, and the improvement on each reference."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import asdict
@@ -12,6 +13,12 @@ from tsevaluate.report.content.phrases import Gain, called, capital, interval_he
 from tsevaluate.report.content.summary import bar_marks
 
 _WHOLE_FIELD, _LEADERS = 50, 15  # a field too large to show whole is shown by its leaders
+_FEWEST_ORIGINS = 4  # with fewer, an interval is over four standard errors wide each way, and rules out almost nothing
+_FAR_BEHIND = 1.5  # times the leader's error
+_FEWER_ROWS = (
+    "A score on fewer rows is not comparable, so such a model is ranked and tested on the rows that it shares with the "
+    "others. One that skips rows, or has under half of them, comes last."
+)
 
 
 def is_pinned(record: Record, line: Standing) -> bool:
@@ -44,41 +51,72 @@ def _leaderboard(record: Record) -> Exhibit:
     metric, rows, spans = objective(record), [], []
     significant = phrases.digits([line.value for line in record.leaderboard])
     heading = capital(metric.label) if len(metric.label) <= 10 else "Score"
-    bounded = any(known(line.low, line.high) for line in record.leaderboard)
+    may_be_best, money = _may_be_best(record), phrases.money_per_unit(record)
     for line in record.leaderboard:
         value, low, high = (score(end, metric.unit, significant) for end in (line.value, line.low, line.high))
         interval = Number(f"{low} to {high}" if known(line.low, line.high) and line.low != line.high else "")
-        contends, tone, pinned = bounded and line.in_confidence_set, tone_of(record, line), is_pinned(record, line)
+        tone, pinned, contends = tone_of(record, line), is_pinned(record, line), may_be_best.get(line.model, "")
         partial = f"{line.rows:,} rows only" if line.partial else ""
-        shown = {"Model": line.model, "Role": role_of(record, line), heading: value}
+        in_all = line.value * money if money and line.value is not None and not line.partial else None
+        shown = {"Model": line.model, "Role": role_of(record, line), heading: value, interval_heading(record): interval}
         shown |= {
-            interval_heading(record): interval,
-            "May be best": "yes" * contends,
+            "In all": Number("" if in_all is None else number(in_all)),
+            "May be best": contends,
             "Rows": partial.replace(" rows", ""),
         }
         rows.append(Row(shown, {"model": line.model, "metric": record.metric, **asdict(line)}, tone, pinned))
-        tag = ", ".join(filter(None, [tag_of(record, line), "may be best" * contends, partial]))
+        tag = ", ".join(filter(None, [tag_of(record, line), "may be best" if contends == "yes" else "", partial]))
         ends = (placed(end, metric.unit) for end in (line.value, line.low, line.high))
+        hollow = bool(may_be_best) and contends != "yes"
         spans.append(
-            Span(line.model, *ends, text=value, detail=interval, tag=tag, tone=tone, hollow=not contends, pinned=pinned)
+            Span(line.model, *ends, text=value, detail=interval, tag=tag, tone=tone, hollow=hollow, pinned=pinned)
         )
     most = len(rows) if len(rows) <= _WHOLE_FIELD else _LEADERS
-    axis = f"{capital(metric.label)} ({phrases.direction(metric)})"
+    axis = f"{capital(metric.label)} ({phrases.unit_of(record)}; {phrases.direction(metric)})"
+    partly_scored = any(line.partial and line.role != "baseline" for line in record.leaderboard)
     return Exhibit(
         "leaderboard",
         f"Models by {metric.label} ({phrases.direction(metric)})",
         rows,
-        caption="A score on fewer rows is not comparable, so such a model is ranked and tested on the rows that it "
-        "shares with the others. One that skips rows, or has under half of them, comes last."
-        * any(line.partial and line.role != "baseline" for line in record.leaderboard),
-        legend=(
-            f"Each line is a {interval_heading(record)}. A filled dot is in the confidence set: the data cannot rule "
-            "it out as the best. Lines can overlap where a difference is sure, since models share good and bad periods."
-        )
-        * bounded,
+        caption=_FEWER_ROWS if partly_scored else "",
+        legend=_leaderboard_legend(record, bool(may_be_best)),
         chart=Intervals(axis, spans, phrases.suffix(metric.unit), most=most),
         at_once=most,
     )
+
+
+def _may_be_best(record: Record) -> dict[str, str]:
+    """ "yes" for the models that are close to the leader and not proved worse. Empty if the test can rule out little.
+
+    A model can be far behind and still not proved worse, if its errors are erratic. It gets no mark.
+    """
+    protocol, leader = record.protocol, record.leaderboard[0].value
+    too_few = protocol.unit == "origin" and protocol.origins < _FEWEST_ORIGINS
+    if too_few or not any(known(line.low, line.high) for line in record.leaderboard):
+        return {}
+    is_loss = any(found.relative for found in record.comparisons)
+    furthest = _FAR_BEHIND * leader if is_loss and leader else math.inf
+    ruled_out = {line.value for line in record.leaderboard if not line.in_confidence_set}  # and so is a copy of one
+    close = {line.model for line in record.leaderboard if line.value not in ruled_out and (line.value or 0) <= furthest}
+    return {
+        line.model: "yes"
+        for line in record.leaderboard
+        if line.in_confidence_set and line.model in (*close, record.recommended)
+    }
+
+
+def _leaderboard_legend(record: Record, marks_contenders: bool) -> str:
+    legend = []
+    if any(known(line.low, line.high) for line in record.leaderboard):
+        legend.append(
+            f"Each line is a {interval_heading(record)}. Two lines can overlap even where the difference is sure, "
+            "since models share good and bad periods."
+        )
+    if marks_contenders:
+        legend.append("A filled dot may be the best: it is not far behind the leader, and not proved worse.")
+    else:
+        legend.append("There is too little evidence to say which models may be the best.")
+    return " ".join(legend)
 
 
 def _scores(record: Record) -> Exhibit:
@@ -121,10 +159,26 @@ def _against(record: Record, comparisons: Sequence[Comparison], key: str, by: st
         if pinned:
             marks |= bar_marks(record, found, gain)
     most = {"rivals": 5, "field": 20}.get(key)
-    chart = Intervals(f"Improvement in {objective(record).label}", spans, "%" * relative, marks, most or len(spans))
+    chart = Intervals(phrases.gain_axis(record, relative), spans, "%" if relative else "", marks, most or len(spans))
     legend = "Right of the line is better. A filled dot means that the whole interval lies on one side."
-    legend *= key == "comparisons"  # once is enough
-    return Exhibit(key, title, rows, legend=legend, chart=chart, at_once=most)
+    if key != "comparisons":  # once is enough
+        return Exhibit(key, title, rows, chart=chart, at_once=most)
+    return Exhibit(key, title, rows, caption=_how_it_adds_up(record), legend=legend, chart=chart)
+
+
+def _how_it_adds_up(record: Record) -> str:
+    """The sum that leads from the two models' costs to the total saving."""
+    found, count = phrases.lead(record), phrases.money_per_unit(record)
+    if not (found and count) or found.reference_value is None or found.improvement is None:
+        return ""
+    theirs, ours = found.reference_value, found.reference_value - found.improvement
+    digits = 4 + max(0, math.ceil(math.log10(abs(theirs / found.improvement) or 1)))  # to keep four in the difference
+    what = "record" if record.kind == "events" else "series and period"
+    return (
+        f"Each cost is an average for one {what}, and the test covers {number(count, 4)} of those, each counted once. "
+        f"So the saving against {called(record, found.reference)} is "
+        f"({number(theirs, digits)} - {number(ours, digits)}) x {number(count, 4)} = {number(found.total)}."
+    )
 
 
 def _p(pvalue: float) -> str:
