@@ -1,4 +1,5 @@
 import os
+import re
 from importlib.util import find_spec
 
 import pytest
@@ -63,6 +64,34 @@ def test_a_dot_lies_where_its_axis_says(page, tmp_path):
     for line, dot in zip(case("accept").record.leaderboard, page.locator("#leaderboard circle").all(), strict=True):
         read_off = first + (dot.evaluate(centre) - at_first) / (at_second - at_first) * (second - first)
         assert read_off == pytest.approx(line.value, abs=0.1)
+
+
+def contrast(first, second):
+    """WCAG's ratio, of two colours as a browser writes them."""
+
+    def luminance(colour):
+        levels = [float(level) / 255 for level in re.findall(r"[\d.]+", colour)[:3]]
+        linear = [level / 12.92 if level <= 0.04045 else ((level + 0.055) / 1.055) ** 2.4 for level in levels]
+        return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
+
+    darker, lighter = sorted([luminance(first), luminance(second)])
+    return (lighter + 0.05) / (darker + 0.05)
+
+
+@pytest.mark.parametrize("forced", ["none", "active"])
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_the_actuals_stand_out_and_hollow_dots_stay_hollow_in_any_colours(scheme, forced, page, tmp_path):
+    page.goto(case("inconclusive").save(tmp_path / "report.html").as_uri())
+    page.emulate_media(color_scheme=scheme, forced_colors=forced)
+
+    def colour(selector, part):
+        return page.locator(selector).first.evaluate(f"shape => getComputedStyle(shape).{part}")
+
+    paper = colour(".tse", "backgroundColor")
+    assert (contrast(paper, "rgb(0, 0, 0)") < 2) == (scheme == "dark")
+    for selector, part in ((".actual .line", "stroke"), (".focus .line", "stroke"), ("text", "fill"), ("h1", "color")):
+        assert contrast(colour(selector, part), paper) >= 4.5
+    assert contrast(colour(".hollow", "fill"), paper) == 1 and contrast(colour(".hollow", "stroke"), paper) >= 3
 
 
 def test_the_notebook_display_leaves_the_rest_of_the_notebook_alone(page, tmp_path):

@@ -49,7 +49,7 @@ def of_spans(chart: Intervals, spans: Sequence[Span]) -> Axis:
     main = [span for span in spans if span.tone in ("focus", "reference")] or (spans[:1] if chart.marks else [])
     core = [end for span in main for end in (span.value, span.low, span.high) if end is not None]
     core += chart.marks.values()
-    if core and (reach := 12 * (max(core) - min(core))):
+    if core and not chart.to_scale and (reach := 12 * (max(core) - min(core))):
         ends = [end for end in ends if min(core) - reach <= end <= max(core) + reach]
     return numeric([*ends, *chart.marks.values()], chart.suffix)
 

@@ -63,6 +63,7 @@ class Intervals:
     suffix: str = ""
     marks: Mapping[str, float] = field(default_factory=dict)  # vertical lines, by what they stand for
     most: int = 20  # lines to draw
+    to_scale: bool = False  # every line is in view, however small that makes the first
 
 
 @dataclass(frozen=True)

@@ -118,9 +118,11 @@ def _plot(panel: Axes, plot: Plot) -> list[Any]:
     handles = [_line(panel, line) for line in plot.lines]
     if plot.level is not None:
         panel.axhline(plot.level, color=COLOURS["plain"], lw=1)
-    for name, value in plot.marks.items():
+    for place, (name, value) in enumerate(plot.marks.items()):
         panel.axvline(value, color=COLOURS["plain"], lw=1, ls="--")
-        panel.text(value, up.high, f" {name}", rotation=90, ha="right", va="top", color=COLOURS["plain"])
+        side, backing = "right" if across.at(value) > 70 else "left", {"color": "white", "alpha": 0.8, "pad": 1}
+        height, along_x = 0.93 - 0.08 * place, panel.get_xaxis_transform()
+        panel.text(value, height, f" {name} ", transform=along_x, ha=side, color=COLOURS["plain"], bbox=backing)
     _across(panel, across, f"{plot.x_axis}\n{_wrapped(plot.note, 56)}".strip())
     panel.set_yticks(list(up.ticks), list(up.ticks.values()))
     panel.set(ylim=(up.low, up.high), ylabel=_wrapped(plot.y_axis, 30))

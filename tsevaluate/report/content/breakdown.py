@@ -210,14 +210,14 @@ def _segments(record: Record, breakdown: Breakdown, segments: Segments) -> Exhib
     axis, unit = gain_axis(record, relative), "%" if relative else ""
     if adds_up:
         axis, unit = f"{_part_heading(record)} ({_unit_of_total(record)})", _part_of_total(record, 0).suffix
-    chance = f"Among {segments.tested:,}, some will look worse by chance. A filled dot is worse beyond that."
+    chance = f"Among {segments.tested:,}, some will look worse by chance. Only a filled dot is clearly worse."
     return Exhibit(
         "segments",
         f"By {segments.column}" + (f" (the same as by {joined(segments.same_as)})" if segments.same_as else ""),
         rows,
         caption=f"{_how_many_worse(record, breakdown, segments)} {_how_ranked(record, segments, adds_up)}".strip(),
         legend=chance if any((part.high or 0) < 0 for part in segments.slices) else "",
-        chart=Intervals(axis, spans, unit, {"no difference": 0.0}),
+        chart=Intervals(axis, spans, unit, {"no difference": 0.0}, to_scale=adds_up),
         part=segments.column,
         all_rows=partial(_every_segment, record, segments),
     )
@@ -235,7 +235,9 @@ def _how_many_worse(record: Record, breakdown: Breakdown, segments: Segments) ->
     if not any(known(part.low, part.high) for part in segments.slices):
         return "There is too little evidence to say which of these differences are real."
     if segments.worse:
-        return f"{_did(record, breakdown, 'is clearly worse')} in {segments.worse:,} of the {segments.tested:,}."
+        unlisted = segments.worse - sum(_is_worse(record, part.pvalue) for part in segments.slices)
+        elsewhere = f" (not listed here: {unlisted:,})" if unlisted else ""
+        return f"{_did(record, breakdown, 'is clearly worse')} in {segments.worse:,} of {segments.tested:,}{elsewhere}."
     return f"{_did(record, breakdown, 'is not clearly worse')} in any of the {segments.tested:,}."
 
 
@@ -246,13 +248,13 @@ def _how_ranked(record: Record, segments: Segments, adds_up: bool) -> str:
         return f"These {shown} do least well. The record does not hold the other {rest:,}." if rest else ""
     where = "The .xlsx and .csv reports list them all."
     if not adds_up:
-        ranked = "They are ranked by their improvement times their number of rows, worst first."
+        ranked = "The list is ranked by improvement times the number of rows, worst first."
         return f"{ranked} The other {rest:,} are left out here. {where}" if rest else ranked
-    ranked = f"They are ranked by how much each adds to the overall {objective(record).label}, worst first."
+    ranked = f"The list is ranked by how much each adds to the overall {objective(record).label}, worst first."
     whole, listed = _overall(record).value or 0, sum(part.contribution or 0 for part in segments.slices)
     total, own, others = (_part_of_total(record, value).text for value in (whole, listed, whole - listed))
     if not rest:
-        return f"{ranked} Together they make the overall {total}."
+        return f"{ranked} Its lines add up to the overall {total}."
     return f"{ranked} These {shown} come to {own}, and the {rest:,} left out to {others}: in all, {total}. {where}"
 
 
@@ -285,6 +287,8 @@ def _drivers(record: Record, breakdown: Breakdown) -> Iterator[Exhibit]:
     yield _values_table(record, "driver_values", drawn)
     overall = _part_of_total(record, _overall(record).value).text
     legend = [_LAST_FORECAST, ranges_legend(drawn)]
+    if record.stock or record.policy.get("objective", {}).get("forecasts_are") == "means":
+        legend.append("What is costed is an order, which adds a safety stock to the forecast that is drawn.")
     if any(own.periods_left_out and (own.contribution or 0) < 0 for own in breakdown.drivers):
         legend.append("A long series is cut to the stretch where the candidate's errors most exceed the other's.")
     yield Exhibit(

@@ -44,18 +44,21 @@ def _finding(held: dict[float, float], of_ranges: bool) -> str:
         noun, too_small, too_large, verb = "range", "too narrow", "too wide", "held"
     else:
         noun, too_small, too_large, verb = "quantile", "too low", "too high", "was at or above"
-    misses = [share - level for level, share in held.items()]
-    largest = max(misses, key=abs)
-    if abs(largest) <= _NEAR:
-        finding = "hold"
-    elif min(misses) < -_NEAR and max(misses) > _NEAR:
-        finding = f"are {too_small} at one level and {too_large} at another"
+    faults = {
+        level: ("a little " if abs(share - level) <= _FAR else "") + (too_small if share < level else too_large)
+        for level, share in held.items()
+        if abs(share - level) > _NEAR
+    }
+    if not faults:
+        finding = f"its {noun}s hold"
+    elif len(faults) == len(held) and len(set(faults.values())) == 1:
+        finding = f"its {noun}s are {next(iter(faults.values()))}"
     else:
-        finding = f"are {'a little ' if abs(largest) <= _FAR else ''}{too_small if largest < 0 else too_large}"
+        finding = " and ".join(f"its {100 * level:g}% {noun} is {fault}" for level, fault in faults.items())
     (level, share), *others = held.items()
     figures = [f"The {100 * level:g}% {noun} {verb} {percent(share)} of the actuals"]
     figures += [f"and the {100 * level:g}% {noun} {percent(share)}" for level, share in others]
-    return f"its {noun}s {finding}. {', '.join(figures)}"
+    return f"{finding}. {', '.join(figures)}"
 
 
 def _coverage(record: Record, levels: dict[str, float]) -> Exhibit:

@@ -23,7 +23,7 @@ def ranges_legend(drawn: Sequence[SeriesValues]) -> str:
     """What the bands stand for, if there are any."""
     levels = dict.fromkeys(found.levels for values in drawn for found in values.ranges.values())
     spans = [f"{100 * low:g}% to the {100 * high:g}%" for low, high in levels]
-    return f"A band runs from a model's {joined(spans)} quantile." if spans else ""
+    return f"A band runs from the {joined(spans)} quantile." if spans else ""
 
 
 def value_rows(values: SeriesValues, columns: Mapping[str, str]) -> Iterator[Row]:

@@ -3,7 +3,18 @@
 from tsevaluate.decision.results.record import Comparison, Outcome, Record
 from tsevaluate.decision.results.wording import confidence, gap, joined, known, number, plural
 from tsevaluate.report.blocks import Answer, Intervals, Summary, sentences
-from tsevaluate.report.content.phrases import Gain, called, capital, digits, is_error, lead, meaning, objective, score
+from tsevaluate.report.content.phrases import (
+    Gain,
+    called,
+    capital,
+    digits,
+    gain_axis,
+    is_error,
+    lead,
+    meaning,
+    objective,
+    score,
+)
 from tsevaluate.report.content.stock import at_the_same_service, for_a_year, how_costed
 
 _TITLES = {"forecasts": "Forecast review", "events": "Event forecast review", "trading": "Trading signal review"}
@@ -147,5 +158,5 @@ def _why(record: Record) -> Answer:
 def _gauge(record: Record, found: Comparison) -> Intervals:
     gain = Gain.of(found, record)
     span = gain.span(f"{called(record, found.candidate)} against {called(record, found.reference)}")
-    axis = f"← worse · {objective(record).label} · better →"
+    axis = f"← worse · {gain_axis(record, bool(gain.base))} · better →"
     return Intervals(axis, [span], gain.suffix, bar_marks(record, found, gain))
