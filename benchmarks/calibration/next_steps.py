@@ -74,6 +74,7 @@ PANELS = {
     "50 series, shocks as large as the noise": (50, 0.1, 0.0, False),
     "50 series, lasting shocks": (50, 0.05, 0.6, False),
     "50 series of counts": (50, 0.1, 0.0, True),
+    "20 series": (20, 0.05, 0.0, False),
     "10 series": (10, 0.05, 0.0, False),
     "1 series": (1, 0.05, 0.0, False),
 }

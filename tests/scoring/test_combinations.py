@@ -33,14 +33,6 @@ def test_no_later_actual_changes_an_earlier_combination(seed, cut, method, by, m
     np.testing.assert_array_equal(first[table.origin <= origin], second[table.origin <= origin])
 
 
-def test_a_nowcast_does_not_learn_from_its_own_actual():
-    table = loaded()
-    table = replace(table, origin=table.origin + 1)
-    combined = tse.combine(table, method="best").models["combined"]
-    first = table.origin == table.origins[0]
-    np.testing.assert_allclose(combined[first], np.mean(list(table.models.values()), axis=0)[first])
-
-
 @pytest.mark.parametrize("by", [None, "series", "horizon"])
 @pytest.mark.parametrize("method", ["weighted", "best"])
 def test_weights_are_those_of_a_plain_loop(method, by):

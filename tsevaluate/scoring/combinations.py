@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import any_of, dense, missing_in
+from tsevaluate.data.codes import Distinct, any_of, dense, missing_in
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
 from tsevaluate.errors import InputError
@@ -89,14 +89,10 @@ class Combiner:
 
     @cached_property
     def _known_from(self) -> np.ndarray:
-        """For each row, the position of the first origin at which its error is known.
-
-        Where the origin's own period is forecast, as in a nowcast, its actual is not in yet.
-        """
+        """For each row, the position of the first origin at which its error is known."""
         table = self.context.table
-        delay = max(0, 1 - int(table.horizon.min()))
-        times, codes = dense(table.time)
-        return np.searchsorted(table.origins, times + delay).take(codes)
+        times = Distinct.of(table.time)
+        return times.spread(np.searchsorted(table.origins, times.values))
 
     @cached_property
     def _origin_of_run(self) -> np.ndarray:
@@ -136,10 +132,9 @@ class Combiner:
             return np.where(position > past.bounds.take(tracks), position - 1, -1)
 
         tracks, count = np.arange(past.n_tracks), len(table.origins)
-        if past.n_tracks * count <= len(table):  # few enough to look up each pair once
-            lookup = newest(tracks.repeat(count), np.tile(np.arange(count), past.n_tracks))
-            origin = table.runs.spread(self._origin_of_run)
-            column_of_row = lookup.take(origin if segment is None else segment * count + origin)
+        if by in (None, "series"):  # the same for each run of rows
+            segment_of = table.heads[0] if by else np.zeros(len(self._origin_of_run), np.int64)
+            column_of_row = table.runs.spread(newest(segment_of, self._origin_of_run))
         else:
             column_of_row = newest(np.asarray(segment), table.runs.spread(self._origin_of_run))
         return labels, weights, column_of_row, weights[:, newest(tracks, np.full(len(tracks), count))]

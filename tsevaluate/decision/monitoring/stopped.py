@@ -41,7 +41,7 @@ def due_origins(parts: Sequence[Timing], watched: Watched, stated_origins: bool)
     # Rows that were laid out in advance have origins that are yet to come.
     reached = max(newest, int(origins[-1])) if stated_origins else newest
     origins = np.append(origins[origins <= reached], origins[-1] + watched.step * beyond)
-    first_targets = origins[: len(origins) - len(beyond)] + max(1, watched.plan.coverage.horizons[0])
+    first_targets = origins[: len(origins) - len(beyond)] + watched.plan.coverage.horizons[0]
     return origins, int(np.count_nonzero(first_targets <= reached))
 
 

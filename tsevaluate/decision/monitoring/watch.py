@@ -40,7 +40,8 @@ def watch(task: EvaluationTask, policy: Policy, by: Sequence[str] = ()) -> tuple
         watched,
         [Sums.merge(parts) for parts in zip(*task.parts.map(partial(sum_watched, watched=watched)), strict=True)],
     )
-    if (count := len(views[0].slots)) < FEWEST_ORIGINS:
+    # Series that each have one origin, as in a competition, have no past, however their times are numbered.
+    if (count := 1 if watched.plan.one_draw else len(views[0].slots)) < FEWEST_ORIGINS:
         raise InputError(
             f'{table.name}: monitoring needs at least {FEWEST_ORIGINS} origins with actuals, and "{watched.model}" has '
             f"{count}. Add {FEWEST_ORIGINS - count} more, from its earlier runs or from a backtest."
