@@ -22,9 +22,9 @@ class Case:
 
 
 def seconds(job: Callable[[], object], once: bool = False) -> float:
-    """The best of three to seven runs. The first may import or compile, and any may wait for fresh memory."""
+    """The best of two to seven runs. The first may import or compile, and any may wait for fresh memory."""
     times: list[float] = []
-    while len(times) < (1 if once else 3) or (not once and len(times) < 7 and sum(times) < 4):
+    while len(times) < (1 if once else 2) or (not once and len(times) < 7 and sum(times) < 2):
         start = time.perf_counter()
         job()
         times.append(time.perf_counter() - start)

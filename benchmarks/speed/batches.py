@@ -10,7 +10,7 @@ import polars as pl
 from benchmarks.simulated import panel
 from benchmarks.speed import Case, command
 
-VERSIONS = 100
+VERSIONS = 50
 
 
 def cases() -> Iterator[Case]:
@@ -36,6 +36,3 @@ def cases() -> Iterator[Case]:
         data, peer = f"{VERSIONS} versions of 1,000 rows", f"{VERSIONS} compare commands"
         yield Case("tsevaluate batch, JSON records", data, afresh, {peer: one_by_one}, {peer: 10}, once=True)
         yield Case("tsevaluate batch, nothing changed", data, batch)
-        yield Case(
-            "tsevaluate batch, adding HTML reports", data, command("batch", folder, "--output", output), once=True
-        )

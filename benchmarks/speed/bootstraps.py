@@ -9,11 +9,11 @@ from functools import partial
 
 import numpy as np
 import tsbootstrap
-from arch.bootstrap import MCS, SPA, IIDBootstrap, StationaryBootstrap
+from arch.bootstrap import MCS, SPA, StationaryBootstrap
 from bankai_fast_mcs import ModelConfidenceSet
 
 import tsevaluate as tse
-from benchmarks.speed import Case, peak_megabytes
+from benchmarks.speed import Case
 
 
 def sharpe_gap(a, b):
@@ -21,7 +21,7 @@ def sharpe_gap(a, b):
 
 
 def arch_interval(statistic, samples, n_boot, length):
-    bootstrap = IIDBootstrap(*samples, seed=0) if length is None else StationaryBootstrap(length, *samples, seed=0)
+    bootstrap = StationaryBootstrap(length, *samples, seed=0)
     return bootstrap.conf_int(statistic, n_boot, method="percentile")
 
 
@@ -66,11 +66,6 @@ def two_series(n: int, n_boot: int) -> Iterator[Case]:
     )
     arch_sharpe = partial(arch_interval, sharpe_gap, [a, b], n_boot, round(sharpe(99).block_length))
     yield Case("Sharpe difference", data, partial(sharpe, n_boot), {"arch": arch_sharpe}, {"arch": 10})
-    for feature, ours, theirs in (
-        ("mean difference, blocks of 2", partial(mean, n_boot, block_length=2), partial(arch_mean, 2)),
-        ("mean difference, iid", partial(mean, n_boot, method="iid"), partial(arch_mean, None)),
-    ):
-        yield Case(feature, data, ours, {"arch": theirs}, {"arch": 1})
 
 
 def field(n: int, models: int) -> np.ndarray:
@@ -79,13 +74,13 @@ def field(n: int, models: int) -> np.ndarray:
     return (generator.normal(size=(n, 1)) + generator.normal(size=(n, models)) * np.linspace(1, 1.2, models)) ** 2
 
 
-def superiority(n: int, n_boot: int, *, beside_arch: bool = True) -> Case:
+def superiority(n: int, n_boot: int) -> Case:
     losses = field(n, 151)
     benchmark, rest = losses[:, 75].copy(), np.delete(losses, 75, axis=1)
     ours = partial(tse.superior_predictive_ability, benchmark, rest)
     peers = {"arch": partial(arch_spa, benchmark, rest, n_boot, round(ours(n_boot=99).block_length))}
     data = f"150 models, {n:,} observations, {n_boot:,} replicates"
-    return Case("SPA", data, partial(ours, n_boot=n_boot), peers if beside_arch else {}, {"arch": 20}, once=n > 250)
+    return Case("SPA", data, partial(ours, n_boot=n_boot), peers, {"arch": 20})
 
 
 def confidence_set(n: int, n_boot: int) -> Case:
@@ -98,29 +93,10 @@ def confidence_set(n: int, n_boot: int) -> Case:
         partial(ours, n_boot=n_boot),
         {"arch": partial(arch_set, *job), "bankai-fast-mcs": partial(bankai_set, *job)},
         {"arch": 10, "bankai-fast-mcs": 2},
-        once=n > 250,
     )
-
-
-def large(feature: str, data: str, shape: tuple[int, int], call: str) -> Case:
-    """A job at the default 9,999 replicates, whose peak memory counts the interpreter and the input."""
-    code = f"import numpy as np, tsevaluate as tse\nx = np.random.default_rng(0).normal(size={shape})\ntse.{call}"
-    peaks: list[float] = []
-    return Case(feature, data, lambda: peaks.append(peak_megabytes(code)), memory=peaks.pop, once=True)
 
 
 def cases() -> Iterator[Case]:
-    for n, n_boot in ((250, 9999), (2520, 9999), (100_000, 999)):
-        yield from two_series(n, n_boot)
-    yield superiority(250, 9999)
+    yield from two_series(2520, 9999)
     yield superiority(2520, 999)
-    yield superiority(100_000, 999, beside_arch=False)  # arch's variance takes n² steps
-    for n, n_boot in ((250, 999), (2520, 999), (100_000, 999)):
-        yield confidence_set(n, n_boot)
-    million, thousand = (
-        "1,000,000 observations, start-up included",
-        "1,000 models, 2,520 observations, start-up included",
-    )
-    yield large("Sharpe difference", million, (2, 10**6), "sharpe_diff_bootstrap_ci(*x)")
-    yield large("SPA", thousand, (2520, 1001), "superior_predictive_ability(x[:, 0], x[:, 1:])")
-    yield large("confidence set", f"{thousand}, 999 replicates", (2520, 1000), "model_confidence_set(x, n_boot=999)")
+    yield confidence_set(2520, 999)

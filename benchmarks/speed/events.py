@@ -61,12 +61,9 @@ JOBS = {
 
 
 def cases() -> Iterator[Case]:
-    for n in (2000, 100_000, 1_000_000):
-        table = records(n)
-        arrays = {column.name: column.to_numpy() for column in table}
-        np.testing.assert_allclose(tse.score(table, list(SCORES)).select(*SCORES), scores(arrays))
-        frames = {"polars": table} | ({"pandas": table.to_pandas(), "NumPy": arrays} if n == 100_000 else {})
-        for feature, (ours, theirs) in JOBS.items():
-            for kind, frame in frames.items():
-                peers, data = {"scikit-learn": partial(theirs, arrays)}, f"{n:,} records, {kind}"
-                yield Case(feature, data, partial(ours, frame), peers, {"scikit-learn": 1}, once=n > 100_000)
+    table = records(1_000_000)
+    arrays = {column.name: column.to_numpy() for column in table}
+    np.testing.assert_allclose(tse.score(table, list(SCORES)).select(*SCORES), scores(arrays))
+    for feature, (ours, theirs) in JOBS.items():
+        peers = {"scikit-learn": partial(theirs, arrays)}
+        yield Case(feature, "1M events", partial(ours, table), peers, {"scikit-learn": 1})

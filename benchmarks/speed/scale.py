@@ -1,6 +1,6 @@
 """From Parquet to a verdict on one, ten and a hundred million simulated rows: time and peak memory.
 
-It writes up to 4 GB of data to the temporary folder and removes it. The largest runs need 14 GB more there.
+It writes up to 4 GB of data to the temporary folder and removes it. The largest run needs 14 GB more there.
 """
 
 import datetime
@@ -36,14 +36,8 @@ def write(folder: Path, count: int, by: str) -> None:
             rows.write_parquet(folder / day / f"part-{at}.parquet", compression="lz4")
 
 
-def _memory(path: Path, call: str = "compare({!r}, 'm0')") -> float:
-    return peak_megabytes(f"import tsevaluate; tsevaluate.{call.format(str(path))}")
-
-
-def _one_run(feature: str, data: str, path: Path, call: str) -> Case:
-    """Time and memory from the same fresh interpreter, whose start is nothing beside a run this long."""
-    run = cache(partial(_memory, path, call))
-    return Case(feature, data, run, memory=run, once=True)
+def _memory(path: Path) -> float:
+    return peak_megabytes(f"import tsevaluate; tsevaluate.compare({str(path)!r}, 'm0')")
 
 
 def cases() -> Iterator[Case]:
@@ -56,17 +50,14 @@ def cases() -> Iterator[Case]:
         script = python(f"from benchmarks.speed._pipeline import pipeline; pipeline({str(path)!r})")
         fresh = command("compare", path, "--incumbent", "m0")
         yield Case("tsevaluate compare", "10M rows, one file, start-up included", fresh, {PEER: script})
-        small = {"ourselves on 1M rows, 11 times": lambda: [tse.compare(paths[1], "m0") for _ in range(11)]}
-        yield Case("compare", "10M rows, one file", case.ours, small, dict.fromkeys(small, 1))
 
-    for count, by in ((10, "series"), (10, "origin"), (100, "series"), (100, "origin")):
+    for count, by in ((10, "series"), (10, "origin"), (100, "origin")):
         with tempfile.TemporaryDirectory() as folder:
             write(path := Path(folder), count, by)
             data = f"{count}M rows, files by {by}"
             if count == 10:
                 peers = {PEER: partial(pipeline, path / "**" / "*.parquet")}
                 yield Case("compare", data, partial(tse.compare, path, "m0"), peers, memory=partial(_memory, path))
-            elif by == "origin":
-                yield _one_run("compare", data, path, "compare({!r}, 'm0')")
             else:
-                yield _one_run("score by series", data, path, "score({!r}, by='series')")
+                run = cache(partial(_memory, path))  # a fresh interpreter's start is nothing beside a run this long
+                yield Case("compare", data, run, memory=run, once=True)

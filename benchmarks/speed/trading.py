@@ -29,8 +29,8 @@ def screen_with_arch(signals: pd.DataFrame, returns: pd.Series) -> np.ndarray:
     return bootstrap.conf_int(lambda x: x.mean(axis=0) / x.std(axis=0, ddof=1) * YEAR**0.5, N_BOOT, method="percentile")
 
 
-def our_table(streams: pd.DataFrame, intervals: bool = False) -> pd.DataFrame:
-    return tse.performance(returns=streams, metrics=FIGURES).to_frame(intervals)
+def our_table(streams: pd.DataFrame) -> pd.DataFrame:
+    return tse.performance(returns=streams, metrics=FIGURES).to_frame(False)
 
 
 def with_empyrical(streams: pd.DataFrame) -> pd.DataFrame:
@@ -55,26 +55,20 @@ def with_quantstats(streams: pd.DataFrame) -> pd.DataFrame:
 
 
 def cases() -> Iterator[Case]:
-    returns = frame(10 * YEAR, 1, 0)["s0"]
-    for count in (10, 100, 1000, 10_000):
-        signals = frame(10 * YEAR, count, 1)
-        yield Case(
-            "net Sharpe ratios with intervals",
-            f"{count:,} signals, 10 years, {N_BOOT} replicates",
-            partial(tse.screen_signals, signals, returns=returns, h=H, cost_bps=COST_BPS, n_boot=N_BOOT),
-            {"pandas with arch": partial(screen_with_arch, signals, returns)} if count <= 1000 else {},
-            {"pandas with arch": 10} if count <= 1000 else {},
-            once=count > 1000,
-        )
-    for count in (1, 100, 1000):
-        streams = frame(10 * YEAR, count, 2)
-        peers = {"quantstats": partial(with_quantstats, streams), "empyrical": partial(with_empyrical, streams)}
-        for peer in peers.values():
-            np.testing.assert_allclose(peer()[list(FIGURES)].abs(), our_table(streams)[list(FIGURES)].abs(), rtol=1e-6)
-        data = f"{count:,} stream{'s' * (count > 1)}, 10 years"
-        yield Case("performance table", data, partial(our_table, streams), peers, {"quantstats": 10, "empyrical": 2})
-        yield Case("performance table with intervals", data, partial(our_table, streams, True))
-    for assets in (50, 500):
-        market, signals = frame(10 * YEAR, assets, 3), {name: frame(10 * YEAR, assets, ord(name)) for name in "AB"}
-        job = partial(tse.compare_signals, signals, returns=market, h=H, cost_bps=COST_BPS, incumbent="A")
-        yield Case("compare_signals", f"2 signals, {assets} assets, 10 years", job)
+    returns, signals = frame(10 * YEAR, 1, 0)["s0"], frame(10 * YEAR, 1000, 1)
+    yield Case(
+        "screen_signals",
+        f"1,000 signals, 10 years, {N_BOOT} replicates",
+        partial(tse.screen_signals, signals, returns=returns, h=H, cost_bps=COST_BPS, n_boot=N_BOOT),
+        {"pandas with arch": partial(screen_with_arch, signals, returns)},
+        {"pandas with arch": 10},
+    )
+    streams = frame(10 * YEAR, 1000, 2)
+    peers = {"quantstats": partial(with_quantstats, streams), "empyrical": partial(with_empyrical, streams)}
+    for peer in peers.values():
+        np.testing.assert_allclose(peer()[list(FIGURES)].abs(), our_table(streams)[list(FIGURES)].abs(), rtol=1e-6)
+    goals = {"quantstats": 10, "empyrical": 2}
+    yield Case("performance", "1,000 streams, 10 years", partial(our_table, streams), peers, goals)
+    market, signals = frame(10 * YEAR, 500, 3), {name: frame(10 * YEAR, 500, ord(name)) for name in "AB"}
+    job = partial(tse.compare_signals, signals, returns=market, h=H, cost_bps=COST_BPS, incumbent="A")
+    yield Case("compare_signals", "2 signals, 500 assets, 10 years", job)

@@ -18,13 +18,12 @@ def statsmodels_loop(a: np.ndarray, b: np.ndarray) -> list[float]:
 
 
 def cases() -> Iterator[Case]:
-    for n, columns in ((250, 1), (100_000, 1), (250, 1500), (2500, 1500), (250, 15_000)):
+    for n, columns in ((2500, 1500), (250, 15_000)):
         a, b = np.random.default_rng(0).normal(size=(2, n, columns))
-        for variance in ("ewc", "newey-west") if columns == 1500 else ("ewc",):
-            yield Case(
-                f"Diebold-Mariano, {variance}",
-                f"{columns:,} × {n:,} observations",
-                partial(tse.diebold_mariano, a.squeeze(), b.squeeze(), H, variance=variance),
-                {"statsmodels": partial(statsmodels_loop, a, b)},
-                goals={"statsmodels": 50 if columns == 1500 else 1},
-            )
+        yield Case(
+            "Diebold-Mariano",
+            f"{columns:,} × {n:,} observations",
+            partial(tse.diebold_mariano, a, b, H),
+            {"statsmodels": partial(statsmodels_loop, a, b)},
+            goals={"statsmodels": 50},
+        )

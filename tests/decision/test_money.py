@@ -100,12 +100,19 @@ def test_a_cost_that_just_breaks_a_constraint_seldom_passes_for_want_of_its_cost
     def expected(margin):
         return 20 * (stats.norm.pdf(margin) - margin * stats.norm.sf(margin)) + margin
 
-    wary = optimize.brentq(lambda margin: expected(margin) - expected(bold), 1.7, 9) if limit == "max_worse" else 9
+    autocorrelation_margin = (
+        optimize.brentq(lambda margin: expected(margin) - expected(bold), 1.7, 9) if limit == "max_worse" else 9
+    )
     constraint = {"metric": "cost", limit: expected(bold) if limit == "max" else 0.0}
     options = {"shortage_cost": 19, "excess_cost": 1, "forecasts_are": "orders", "baselines": []}
     passed = 0
     for _ in range(200):
         level = rng.normal(100, 30, 24)
-        columns = {"time": range(24), "actual": rng.normal(level), "v1": level + wary, "v2": level + bold}
+        columns = {
+            "time": range(24),
+            "actual": rng.normal(level),
+            "v1": level + autocorrelation_margin,
+            "v2": level + bold,
+        }
         passed += tse.compare(columns, "v1", metric="mae", constraints=[constraint], **options).verdict == "accept"
     assert passed <= 8

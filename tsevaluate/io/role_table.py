@@ -48,6 +48,7 @@ class RoleTable:
     dropped: dict[str, int] = field(default_factory=dict)  # rows that reading left out, by reason
     notes: tuple[str, ...] = ()  # sentences on choices that reading made and the user should see
     empty_columns: tuple[str, ...] = ()  # left out, as no source gives them a value
+    read_whole: bool = False  # its layout cannot be read in parts
     layout: str = ""  # these two say how the source was understood
     roles: dict[str, list[str]] = field(default_factory=dict)
 

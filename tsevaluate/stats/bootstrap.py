@@ -264,7 +264,7 @@ class _Smooth:
 
 def _no_bolder_than_cosines(drawn: Difference, linearised: Linearised, job: _Job) -> Difference:
     """A few blocks cut too much of the dependence that they should carry, so take the wider of two intervals."""
-    long_run = ewc(linearised.influence, job.h, wary=fitted.PERSISTENCE_MARGIN_BESIDE_BOOTSTRAP)
+    long_run = ewc(linearised.influence, job.h, autocorrelation_margin=fitted.PERSISTENCE_MARGIN_BESIDE_BOOTSTRAP)
     error = np.where(drawn.standard_error, np.sqrt(long_run.variance / job.units), 0.0)
     cosine = infer(drawn.estimate, error, long_run.reference, job.alpha, "two-sided")
     return replace(

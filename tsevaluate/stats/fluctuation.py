@@ -151,7 +151,7 @@ def _window_variances(gaps: np.ndarray, rows: int, overlap: int) -> np.ndarray:
     """The long-run variance, raised for each window that is much more volatile than the whole."""
     rest = _without_a_shift(gaps)
     overall = np.maximum(np.mean(rest**2, axis=0), np.finfo(float).tiny)
-    long_run = ewc(rest, overlap, _LEVEL_OF_A_WINDOW, wary=fitted.PERSISTENCE_MARGIN_OF_RETURNS)
+    long_run = ewc(rest, overlap, _LEVEL_OF_A_WINDOW, autocorrelation_margin=fitted.PERSISTENCE_MARGIN_OF_RETURNS)
     return long_run.variance * np.maximum(1, _window_sums(rest**2, rows) / (_VOLATILE * rows * overall))
 
 

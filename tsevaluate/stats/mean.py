@@ -45,7 +45,11 @@ def mean_test(
     constant = np.abs(centred[0]) <= math.sqrt(n) * noise  # the first row nearly always saves a pass over the rest
     if constant.any():
         constant = np.sqrt(np.einsum("i...,i...->...", centred, centred) / n) <= noise
-    long_run = ewc(centred, h, wary=autocorrelation_margin) if variance == "ewc" else ESTIMATORS[variance](centred, h)
+    long_run = (
+        ewc(centred, h, autocorrelation_margin=autocorrelation_margin)
+        if variance == "ewc"
+        else ESTIMATORS[variance](centred, h)
+    )
     if constant.any():
         long_run = replace(long_run, variance=np.where(constant, 0.0, long_run.variance))
     result = conclude(without_noise(mean, noise), long_run, n, h, alpha, alternative)

@@ -186,7 +186,9 @@ def _with_drift(
     unsteady = np.divide(swing, fitted.UNSTEADY_SWING * loss, out=np.ones(np.shape(swing)), where=loss > 0)
     fit_weight = 1 - shortness * np.maximum(0, 1 - unsteady**2)
     margin = fitted.PERSISTENCE_MARGIN_OF_GAINS if fewest_terms and can_fit_persistence(len(values), overlap) else 0.0
-    long_run = ewc(values, overlap, level, wary=margin, fewest_terms=fewest_terms, fit_weight=fit_weight)
+    long_run = ewc(
+        values, overlap, level, autocorrelation_margin=margin, fewest_terms=fewest_terms, fit_weight=fit_weight
+    )
     # The allowance is not estimated from the gains, so it owes nothing for their few degrees of freedom. Dividing by
     # the usual critical value gives it the same width in a 95% interval, however many there are.
     drift = overlap**fitted.DRIFT_PER_OVERLAP * (

@@ -67,7 +67,7 @@ def sharpe_diff_hac(
     gap = sharpe_ratio(x) - sharpe_ratio(y)
     undefined, varying = np.isnan(gap.estimate), gap.varying()
     if check_choice("variance", variance, ("ewc", "quadratic-spectral", "parzen")) == "ewc":
-        long_run = ewc(gap.influence, h, wary=fitted.PERSISTENCE_MARGIN_OF_RETURNS)
+        long_run = ewc(gap.influence, h, autocorrelation_margin=fitted.PERSISTENCE_MARGIN_OF_RETURNS)
     else:
         columns = [
             (np.nan, np.nan) if skip else _as_published(x[:, at], y[:, at], variance)

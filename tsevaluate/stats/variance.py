@@ -78,7 +78,7 @@ def ewc(
     overlap: float,
     level: float = USUAL_LEVEL,
     *,
-    wary: float = 0.0,
+    autocorrelation_margin: float = 0.0,
     fewest_terms: int = 0,
     fit_weight: Any = 1.0,
 ) -> LongRun:
@@ -88,7 +88,8 @@ def ewc(
     the one that the overlap causes, and the one that the autocorrelation left beyond the overlap implies.
 
     Returns and hits keep persistence that squaring takes out of losses, and the short samples that give false alarms
-    are those that hide it. For such series, `wary` / n is added to the autocorrelation seen, from three windows on.
+    are those that hide it. For such series, `autocorrelation_margin` / n is added to the autocorrelation seen,
+    from three windows on.
     A caller that allows for persistence in another way gives the AR(1) fit a `fit_weight` below 1.
     """
     n = len(centred)
@@ -96,13 +97,13 @@ def ewc(
     dof = int(reference.dof)
     variance, plain = np.mean(cosine_terms(centred, dof) ** 2, axis=0), _products(centred, 0) / n
     share: Any = overlap_share(n, overlap, dof)
-    if can_fit_persistence(n, overlap) or (wary and n >= 3 * overlap):
+    if can_fit_persistence(n, overlap) or (autocorrelation_margin and n >= 3 * overlap):
         lag = math.ceil(max(overlap, n / (4 * dof)))  # far enough out to see slow movement through quick noise
         depth = _depth(level)
         doubt = fitted.FAR_TAIL_DOUBT * (math.sqrt(depth) - 1) / math.sqrt(n / overlap)
-        doubt += wary / max(n, fitted.FEWEST_FOR_PERSISTENCE_MARGIN)
+        doubt += autocorrelation_margin / max(n, fitted.FEWEST_FOR_PERSISTENCE_MARGIN)
         persistent = persistence_share(n, _persistence(centred, plain, lag, doubt), dof)
-        least = fitted.LEAST_SHARE_WITH_MARGIN if wary else fitted.LEAST_PERSISTENCE_SHARE
+        least = fitted.LEAST_SHARE_WITH_MARGIN if autocorrelation_margin else fitted.LEAST_PERSISTENCE_SHARE
         share = np.minimum(share, np.maximum(persistent, least / depth) ** fit_weight)
     method = f"{ADJUSTED_EWC}, {dof} degree{'s' if dof > 1 else ''} of freedom"
     if isinstance(reference, MovingAverage):

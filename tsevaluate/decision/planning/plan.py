@@ -108,6 +108,7 @@ def make_plan(task: TaskInputs, policy: Policy, as_of: When | None) -> Plan:
     if not policy.candidates:
         candidates = tuple(name for name in candidates if name not in too_good) or candidates
     found = replace(found, forecast={name: found.forecast[name] for name in candidates})
+    found = replace(found, horizons=task.horizons or found.horizons)
     if policy.max_staleness is not None and as_of is not None:
         refuse_stale(task, policy, as_of, span, candidates, reads)
 

@@ -21,6 +21,7 @@ class Layout:
     one_origin: bool = False  # with no origins and no actuals, the table is one forecast of each series
     nowcasts: bool = False  # rows for periods that were already over are part of the format
     unnamed_model: bool = False  # the forecast column is made by reshaping, so the file names the model
+    read_whole: bool = False  # it cannot be read in parts
     may_hold_fit: bool = False  # fitted values may stand among the forecasts
     prepare: Callable[[Table, Roles], None] | None = None
 

@@ -43,6 +43,7 @@ def _keyed(assignment: RoleAssignment) -> RoleTable:
         season=assignment.season,
         empty_columns=tuple(assignment.empty_columns),
         lines=table.lines,
+        read_whole=assignment.layout.read_whole,
         layout=assignment.layout.name,
         roles=_roles(assignment),
     )

@@ -71,7 +71,7 @@ def understand(inventory: Inventory, workers: Workers) -> InferredSchema | None:
     into, keys, is_history = [], {}, {}
     for at, stack in enumerate(inventory.stacks):
         own = by_name.get(stack.blank.name)
-        if not own or own[0].layout in ("M4", "M5"):
+        if not own or own[0].read_whole:
             return None
         if not own[0].keys or not own[0].keys.keys() <= set(sample[at].columns):
             return None

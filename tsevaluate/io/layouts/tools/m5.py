@@ -13,7 +13,7 @@ from tsevaluate.io.readers.dates import read_times
 from tsevaluate.io.readers.numbers import read_numbers
 from tsevaluate.io.readers.table import Table
 
-M5 = Layout("M5", unnamed_model=True)
+M5 = Layout("M5", unnamed_model=True, read_whole=True)
 ROUND = "_(validation|evaluation)$"
 _QUANTILE = r"_(0\.\d+)$"
 _STEPS, _VALIDATION_ORIGIN = 28, 1913  # in the competition itself; smaller copies have their own
