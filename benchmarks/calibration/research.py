@@ -140,7 +140,7 @@ def gate(simulations: int) -> str:
     for n, level in ((60, 0.01), (250, 0.01), (1000, 0.01), (1000, 0.025)):
         wide = equally_bad(level, narrow)
         pairs = ((wide, narrow), (narrow, wide), (wide, 1.0))
-        alarms = [[accepted(seed, n, level, *pair) for pair in pairs] for seed in range(simulations // 3)]
+        alarms = [[accepted(seed, n, level, *pair) for pair in pairs] for seed in range(simulations // 5)]
         rows.append([f"{n:,} days at {100 * level:g}%", *percent(alarms)])
     return table(["`compare_risk` accepts", "narrow over wide", "wide over narrow", "power: true over wide"], rows)
 

@@ -136,6 +136,21 @@ def test_the_gate_judges_the_joint_loss_in_any_unit():
         assert decision.selected == "new" and f"{old - new:.3g} lower" in decision.reason
 
 
+def test_a_narrow_model_is_not_accepted_before_it_has_been_breached():
+    quiet = breached_at([], 60)
+    models = {"old": (-0.05, -0.06), "narrow": (-0.011, -0.012)}
+    assert tse.compare_risk(quiet, models, incumbent="old").verdict == "inconclusive"
+
+
+def test_the_joint_loss_is_a_metric_of_any_table():
+    returns, scale = risky()
+    table = pd.DataFrame({"actual": returns, "old": -0.042, "old_q0.025": -0.033})
+    table = table.assign(**{"new": ES * scale, "new_q0.025": VAR * scale}).reset_index()
+    assert tse.compare(table, "old", metric="fz0_2.5").selected == "new"
+    with pytest.raises(tse.InputError, match="point forecast as its expected shortfall"):
+        tse.compare(table.assign(new=0.0), "old", metric="fz0_2.5")
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -149,6 +164,13 @@ def test_the_gate_judges_the_joint_loss_in_any_unit():
 def test_a_misread_risk_forecast_is_refused(arguments, words):
     with pytest.raises(tse.InputError, match=words):
         tse.var_backtest(risky()[0], *arguments)
+
+
+def test_one_run_of_losses_in_a_flat_account_is_a_cluster():
+    profits = np.zeros(1000)
+    profits[300:310] = -5000
+    found = tse.var_backtest(profits, -2000)
+    assert found.coverage_pvalue > 0.9 and found.pvalue < 0.01
 
 
 def test_returns_that_overlap_must_say_so():

@@ -75,6 +75,7 @@ def test_the_layout_of_the_tables_changes_nothing(tmp_path):
         (long.assign(sector=long["sector"].map(ord)), "sector"),
         (pl.from_pandas(long), "sector"),
         (signal.stack(), str(tmp_path / "sectors.csv")),
+        (signal, long.set_index(["date", "asset"])["sector"].rename_axis([None, None])),
         (signal.iloc[::-1, ::-1], list(SECTORS.values())),
     ]:
         found = tse.analyze_signal(

@@ -13,9 +13,10 @@ import polars as pl
 from tsevaluate.api.comparing import compare
 from tsevaluate.api.decision import Decision
 from tsevaluate.errors import InputError, listing, unknown
-from tsevaluate.keywords import CompareKeywords
+from tsevaluate.keywords import InferenceKeywords, PolicyKeywords
 from tsevaluate.stats import annual
 from tsevaluate.stats.inputs import check_alpha, check_count, check_h, check_n_boot, check_share
+from tsevaluate.stats.labels import row_labels
 from tsevaluate.stats.returns import SMOOTH, is_cash_rate, why_not_returns
 from tsevaluate.stats.spanning import Spanning, regress_on_benchmarks
 from tsevaluate.stats.value_at_risk import VarBacktest, backtest_breaches
@@ -24,7 +25,11 @@ from tsevaluate.trading.grids import Grid, read_grid
 from tsevaluate.trading.signals import read_streams
 from tsevaluate.trading.simulation import Simulation
 
-_OTHER_UNIT = 25  # a value at risk this many times too wide or too narrow is in another unit than the returns
+_OTHER_UNIT = 60  # a value at risk this many times too wide or too narrow is in another unit, such as percent
+
+
+class RiskKeywords(PolicyKeywords, InferenceKeywords, total=False):
+    """The keywords of `compare` that `compare_risk` hands on."""
 
 
 def spanning_test(
@@ -59,6 +64,8 @@ def spanning_test(
     """
     h, strategy = check_count("h", h, 1), _one_series(returns, "returns")
     parts = benchmarks if isinstance(benchmarks, Mapping) else None
+    if row_labels(benchmarks) is not None and benchmarks.ndim == 1 and benchmarks.name is not None:
+        parts = {benchmarks.name: benchmarks}
     tables = [_one_series(part, str(name)) for name, part in parts.items()] if parts else [_table(benchmarks)]
     others = [own for table in tables for own in _columns(table)]
     rows, values = _side_by_side([strategy, *others])
@@ -146,7 +153,7 @@ def compare_risk(
     incumbent: str,
     h: int = 1,
     min_improvement: float | None = None,
-    **options: Unpack[CompareKeywords],
+    **options: Unpack[RiskKeywords],
 ) -> Decision:
     """Should a risk model replace the incumbent? The gate, on the joint loss of value at risk and expected shortfall.
 
@@ -165,7 +172,7 @@ def compare_risk(
     min_improvement : float, optional
         The gain in the loss that a change has to bring.
     **options
-        The keywords of `compare`.
+        The keys of a policy, as `compare` takes them.
 
     Returns
     -------
@@ -198,8 +205,7 @@ def compare_risk(
         _check_risk(actual, rows, given[2 * at : 2 * at + 2], np.array([values[0], var, es]), level)
         table |= {str(model): es, f"{model}_q{level:g}": var}
     metric = f"fz0_{100 * level:g}"
-    rule: dict[str, Any] = {"baselines": [], **options}  # the naive forecasts have no expected shortfall
-    return compare(pl.DataFrame(table), incumbent, metric=metric, h=h, min_improvement=min_improvement, **rule)
+    return compare(pl.DataFrame(table), incumbent, metric=metric, h=h, min_improvement=min_improvement, **options)
 
 
 def columns_of(path: str | os.PathLike[str], names: Sequence[str]) -> list[Grid]:
@@ -252,7 +258,8 @@ def _side_by_side(series: Sequence[Grid]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _check_returns(name: str, values: np.ndarray, h: int) -> None:
-    if why := why_not_returns(values, SMOOTH / h**2):
+    is_often_flat = 2 * np.count_nonzero(np.diff(values)) < len(values)  # then a run of losses alone makes it smooth
+    if why := why_not_returns(values, 0 if is_often_flat else SMOOTH / h**2):
         raise InputError(
             f"{name} {why}. Give one-period returns, such as prices.pct_change(). If each return covers several rows, "
             "say how many: --horizon N."

@@ -94,7 +94,7 @@ def analyze_signal(
         warnings.warn(splits, stacklevel=2)
     grouping = None
     if groups is not None:
-        grouping = _groups_in(signal, group_column, on) if group_column else _groups_by_asset(groups, on)
+        grouping = _groups_in(signal, group_column, on) if group_column else _groups_from(groups, on)
         if (lacking := ~np.isnan(values) & (grouping.codes < 0)).any():
             raise replace(on, name=grid.name, values=values).fault(lacking, "That asset has no group. Give it one.")
     found = analyze(
@@ -137,9 +137,11 @@ def _text_table(path: str | os.PathLike[str]) -> pl.DataFrame:
         raise InputError(f"{path} cannot be read as CSV. Give a header, then an asset and its group a line.") from None
 
 
-def _groups_by_asset(source: Any, on: Grid) -> Groups:
+def _groups_from(source: Any, on: Grid) -> Groups:
     import pandas as pd
 
+    if isinstance(source, pd.Series) and source.index.nlevels > 1:  # by date and asset
+        return _groups_in(source.to_frame("group"), "group", on)
     codes, names = pd.factorize(pd.Series(_by_asset(source, "groups", on)), sort=True)
     return Groups(np.broadcast_to(codes, on.values.shape), names.tolist())
 

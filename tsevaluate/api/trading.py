@@ -13,9 +13,10 @@ from tsevaluate.errors import InputError
 from tsevaluate.stats.influence import sharpe_ratio
 from tsevaluate.stats.inputs import check_alpha, check_choice, check_count
 from tsevaluate.stats.intervals import bootstrap_t, checked_settings
-from tsevaluate.trading.accuracy import FEWEST_RANKED, direction_terms, fit_terms
+from tsevaluate.trading.accuracy import direction_terms, fit_terms
 from tsevaluate.trading.benchmark import benchmark_columns, benchmark_returns
 from tsevaluate.trading.costs import check_capital, risk_free_rate
+from tsevaluate.trading.cross_section import FEWEST_RANKED
 from tsevaluate.trading.grids import Grid, read_grid
 from tsevaluate.trading.market import KINDS, Market, market_of, read_market, stated_kind
 from tsevaluate.trading.metrics import OF_FIT

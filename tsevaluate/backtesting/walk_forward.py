@@ -209,8 +209,9 @@ def _features_and_labels(table: pd.DataFrame, keys: list[Any], labels: Any) -> t
         )
     if name in X.columns and X[name].dtype.kind in "fiub" and np.array_equal(X[name].astype(float), y, equal_nan=True):
         raise InputError(f'The labels are also the feature "{name}". Drop that column, or give labels="{name}".')
-    for column, values in [*X.select_dtypes("floating").items(), ("labels", y)]:
-        if (infinite := np.isinf(np.asarray(values, float))).any():
+    floats = {column: own.to_numpy(float, na_value=np.nan) for column, own in X.items() if own.dtype.kind == "f"}
+    for column, values in [*floats.items(), ("labels", y)]:
+        if (infinite := np.isinf(values)).any():
             where = table.index[infinite.argmax()]
             raise InputError(f'"{column}" is infinite in row {where}. Correct it, or leave the cell empty.')
     return X, y

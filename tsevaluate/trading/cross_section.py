@@ -52,16 +52,11 @@ class Ranks:
         return np.where(gapped, cut(self.first + self.last), codes) if gapped.any() else codes
 
 
-def rank_correlation(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Spearman's, by date, from centred ranks of the same assets. NaN for too few assets, or where all are tied."""
-    spread = np.sqrt(np.vecdot(a, a) * np.vecdot(b, b))
-    return np.vecdot(a, b) / np.where(spread > 0, spread, np.nan)
-
-
 def rank_ic(signal: Ranks, outcomes: np.ndarray) -> np.ndarray:
-    """`outcomes` has the assets that the signal has."""
-    correlation = rank_correlation(signal.centred(), Ranks.of(outcomes).centred())
-    return np.where(signal.present.sum(axis=1) >= FEWEST_RANKED, correlation, np.nan)
+    """Spearman's correlation by date, given outcomes for the signal's assets. NaN for too few, or where all tie."""
+    a, b = signal.centred(), Ranks.of(outcomes).centred()
+    spread = np.sqrt(np.vecdot(a, a) * np.vecdot(b, b))
+    return np.vecdot(a, b) / np.where((spread > 0) & (signal.present.sum(axis=1) >= FEWEST_RANKED), spread, np.nan)
 
 
 def sums_by(codes: np.ndarray, count: int, values: np.ndarray | None = None) -> np.ndarray:

@@ -22,7 +22,7 @@ from tsevaluate.scoring.baselines import BASELINES
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.metrics.demand import COSTLY_ERRORS, COSTLY_EXTRA, SERVICE_SHORTFALL, SERVICE_TARGET
-from tsevaluate.scoring.metrics.quantiles import beyond_quantile, pinball_extra
+from tsevaluate.scoring.metrics.quantiles import beyond_quantile, pinball_extra, reads_shortfall
 from tsevaluate.scoring.metrics.risk import with_spread
 from tsevaluate.scoring.parts import Parts
 from tsevaluate.scoring.settings import Settings
@@ -74,6 +74,10 @@ def prepare_part(table: Forecasts, policy: Policy, settings: Settings) -> Scorin
     models = policy.with_incumbent([*(policy.candidates or given), *(n for n in named if n not in built)])
     plain = ScoringContext(table, models, settings)
     rules = policy.baselines
+    if reads_shortfall(policy.objective.metric):
+        if rules:
+            raise InputError("The naive baselines forecast no expected shortfall. Leave --baseline out.")
+        rules = ()
     if rules is None:
         # A safety stock lifts the zero baseline, and an all-zero order must still have something to tie with.
         if policy.inventory:
@@ -106,7 +110,9 @@ def demand_task(parts: Parts, policy: Policy, custom: Mapping[str, Metric]) -> E
     stocked = ordered and policy.forecasts_are == "means" and head.order_level is not None
     if stocked:
         beside.append("safety_stock")
-    if objective and objective.reads == "quantiles":
+    if objective and reads_shortfall(objective.name):
+        beside = [*_coverages(head.levels), "pinball"]
+    elif objective and objective.reads == "quantiles":
         beside = [*_coverages(head.levels), *(_WIS_PARTS if _in_pairs(head.levels) else ()), "mae", "bias"]
     else:
         beside += _coverages(levels)
@@ -146,7 +152,8 @@ def _costly_errors(head: ScoringContext, metric: Metric) -> Metric | None:
     """What counts the errors on the dearer side, where this metric has only one such side."""
     if metric.unit == "money" and head.uneven_cost:
         return COSTLY_ERRORS
-    if metric.asymmetry and metric.reads == "quantiles" and (min(head.levels) > 0.5 or max(head.levels) < 0.5):
+    is_uneven = metric.asymmetry or reads_shortfall(metric.name)
+    if is_uneven and metric.reads == "quantiles" and (min(head.levels) > 0.5 or max(head.levels) < 0.5):
         return replace(COSTLY_ERRORS, terms=[beyond_quantile], reads="quantiles")
     return None
 

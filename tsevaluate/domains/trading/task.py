@@ -21,8 +21,9 @@ from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.parts import Whole
 from tsevaluate.stats.inputs import check_choice
-from tsevaluate.trading.accuracy import FEWEST_RANKED, direction_terms, fit_terms
+from tsevaluate.trading.accuracy import direction_terms, fit_terms
 from tsevaluate.trading.costs import COSTS
+from tsevaluate.trading.cross_section import FEWEST_RANKED
 from tsevaluate.trading.metrics import OF_FIT, trading_metrics
 from tsevaluate.trading.plausibility import suspected_splits
 from tsevaluate.trading.rules import OWN_FUNCTION, forecast_rows
