@@ -13,6 +13,7 @@ from .api.many import superior_predictive_ability as superior_predictive_ability
 from .api.monitoring import Monitoring as Monitoring
 from .api.monitoring import monitor as monitor
 from .api.origins import value_added as value_added
+from .api.plotting import plot as plot
 from .api.return_tests import compare_risk as compare_risk
 from .api.return_tests import spanning_test as spanning_test
 from .api.return_tests import var_backtest as var_backtest

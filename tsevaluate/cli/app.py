@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tsevaluate.cli import backtest, batch, compare, demo, inspect, monitor, policy, research, score, verify
+from tsevaluate.cli import backtest, batch, compare, demo, inspect, monitor, plot, policy, research, score, verify
 from tsevaluate.cli.output import say
 from tsevaluate.cli.status import BAD_INPUT
 from tsevaluate.errors import InputError
@@ -20,6 +20,7 @@ app.command("demo")(demo.demo)
 app.command("compare")(compare.compare)
 app.command("monitor")(monitor.monitor)
 app.command("score")(score.score)
+app.command("plot")(plot.plot)
 app.command("backtest")(backtest.backtest)
 app.command("inspect")(inspect.inspect)
 app.command("batch")(batch.batch)
