@@ -81,7 +81,9 @@ def test_only_a_whole_date_with_a_year_is_a_date():
 
 
 @pytest.mark.parametrize(
-    "column", [{"weight": 0}, {"censored": True}, {"weight": pl.col("forecast").abs().rank() % 7}], ids=str
+    "column",
+    [{"weight": 0}, {"censored": True}, {"weight": pl.col("forecast").abs().rank() % 7}],
+    ids=lambda columns: next(iter(columns)),
 )
 def test_a_version_cannot_bring_its_own_terms(tmp_path, column):
     folder = write_versions(tmp_path / "d", {"v1": 4, "v2": 8})
