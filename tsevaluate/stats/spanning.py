@@ -89,7 +89,7 @@ def regress_on_benchmarks(
     scaled_means = np.linalg.solve(triangle.T, means)
     leverage = np.minimum(1 / n + h * np.sum(basis**2, axis=1), _MOST_LEVERAGE)
     influence = (1 - n * basis @ scaled_means) * residuals / (1 - leverage)
-    long_run = ewc(influence - influence.mean(), h, wary=fitted.PERSISTENCE_MARGIN_OF_RETURNS)
+    long_run = ewc(influence - influence.mean(), h, autocorrelation_margin=fitted.PERSISTENCE_MARGIN_OF_RETURNS)
     test = conclude(estimate, long_run, n, h, alpha, "two-sided")
 
     # The best mix holds the benchmarks' own best mix, plus the strategy hedged by its betas (Treynor and Black, 1973).
