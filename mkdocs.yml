@@ -6,7 +6,7 @@ use_directory_urls: false  # so that the built pages also open from a disk
 theme:
   name: material
   font: false  # the reader's own fonts: nothing is fetched from elsewhere
-  features: [content.code.copy, navigation.footer, navigation.sections]
+  features: [navigation.footer, navigation.sections]
   palette:
     - media: "(prefers-color-scheme: light)"
       scheme: default

@@ -44,11 +44,12 @@ def on_page_markdown(markdown: str, page: Page, **_: Any) -> str:
 
 
 def api_reference() -> Iterator[str]:
-    """An instruction to mkdocstrings for each public name."""
+    """An instruction to mkdocstrings for each public name, and for the keywords that functions share."""
     yield "# API reference"
     yield "Every name is under `import tsevaluate as tse`. The [overview](api.md) groups them by task."
     for name in sorted(set(tse.__all__) - {"__version__"}, key=str.lower):
         yield f"::: {getattr(tse, name).__module__}.{name}"
+    yield "::: tsevaluate.keywords\n    options:\n      show_bases: true"
 
 
 def command_reference(command: Any, name: str, heading: str = "##") -> Iterator[str]:
