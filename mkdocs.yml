@@ -60,6 +60,7 @@ nav:
       - Judge trading signals: trading.md
       - Research a signal: research.md
       - Judge event forecasts: events.md
+      - Combine, route and monitor: next-steps.md
       - Write a policy: policy.md
       - Read and save reports: reports.md
       - Run batches and CI gates: batch.md
