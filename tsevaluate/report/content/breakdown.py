@@ -287,7 +287,7 @@ def _drivers(record: Record, breakdown: Breakdown) -> Iterator[Exhibit]:
     yield _values_table(record, "driver_values", drawn)
     overall = _part_of_total(record, _overall(record).value).text
     legend = [_LAST_FORECAST, ranges_legend(drawn)]
-    if record.stock or record.policy.get("objective", {}).get("forecasts_are") == "means":
+    if record.stock or record.policy.get("forecasts_are") == "means":
         legend.append("What is costed is an order, which adds a safety stock to the forecast that is drawn.")
     if any(own.periods_left_out and (own.contribution or 0) < 0 for own in breakdown.drivers):
         legend.append("A long series is cut to the stretch where the candidate's errors most exceed the other's.")
