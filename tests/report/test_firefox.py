@@ -14,9 +14,13 @@ from tests.report.cases import case
 from tsevaluate.report.blocks import COLOURS, DARK_COLOURS
 
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
-DARK = {"layout.css.prefers-color-scheme.content-override": 0}
-LIGHT = {"layout.css.prefers-color-scheme.content-override": 1}
-FORCED = {"browser.display.document_color_use": 2, "ui.systemUsesDarkTheme": 1, **DARK}
+LIGHT, DARK = {"ui.systemUsesDarkTheme": 0}, {"ui.systemUsesDarkTheme": 1}
+FORCED = {
+    "browser.display.document_color_use": 2,
+    "browser.display.use_system_colors": False,
+    "browser.display.background_color": "#000000",
+    "browser.display.foreground_color": "#ffffff",
+}
 OFFLINE = {
     "network.dns.disabled": True,
     "network.captive-portal-service.enabled": False,
@@ -58,4 +62,4 @@ def test_firefox_draws_each_line_in_its_palette_within_the_window(preferences, w
 def test_firefox_shows_the_actuals_in_forced_colours(tmp_path):
     only_actuals = ONLY_LINES.replace(".line", ".actual .line")
     picture = screenshot(case("reject").to_html() + only_actuals, FORCED, 1280, tmp_path)
-    assert (np.abs(picture - picture[0, 0]).min(axis=-1) > 0.6).sum() > 200
+    assert not picture[0, 0].any() and pixels_near(picture, "#ffffff") > 200

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 from tsevaluate.decision.results.record import CostRatio, Record
 from tsevaluate.decision.results.wording import number
 from tsevaluate.report.blocks import VERDICT_TONES, Bars, Exhibit, Intervals, Row, Stack, Tone
-from tsevaluate.report.content.phrases import Gain, called, capital, interval_heading, lead, objective, score
+from tsevaluate.report.content.phrases import Gain, called, capital, gain_axis, interval_heading, lead, objective, score
 from tsevaluate.report.content.standings import is_pinned, tag_of
 
 
@@ -16,13 +16,13 @@ def costs(record: Record) -> Iterator[Exhibit]:
     if record.stock:
         tones: dict[str, Tone] = {"shortage_cost": "bad", "holding_cost": "muted"}
         tones |= {"order_cost": "reference"} if "order_cost" in record.metrics else {}
-        yield from parts(record, "stock_costs", "What each model pays for", tones, "Average for one series and period")
+        yield from parts(record, "stock_costs", "What each model pays for", tones)
     if record.breakdown and record.breakdown.cost_ratios:
         yield _ratios(record, record.breakdown.cost_ratios, record.breakdown.reference)
 
 
 def parts(
-    record: Record, key: str, title: str, tones: dict[str, Tone], axis: str = "Average for one forecast"
+    record: Record, key: str, title: str, tones: dict[str, Tone], axis: str = "Money per series and period"
 ) -> Iterator[Exhibit]:
     """Scores that add up to a whole, stacked for each model."""
     if not tones.keys() <= record.metrics.keys():
@@ -58,5 +58,5 @@ def _ratios(record: Record, ratios: list[CostRatio], reference: str) -> Exhibit:
         rows,
         caption=f"The result against {called(record, reference)} {steady} ratio.",
         legend="Each line prices a unit short at so many times a unit over. Only the cost is judged again.",
-        chart=Intervals("Improvement in cost", spans, "%" * relative, {"no difference": 0.0}),
+        chart=Intervals(gain_axis(record, relative), spans, "%" if relative else "", {"no difference": 0.0}),
     )

@@ -72,13 +72,15 @@ def unit_of(record: Record) -> str:
         return "squared units of the actuals" if record.metric == "mse" else "units of the actuals"
     if unit == "money":
         return "money per record" if record.kind == "events" else "money per series and period"
-    return "percent" if suffix(unit) else "no unit"
+    return "percent" if suffix(unit) else "a plain number"
 
 
 def gain_unit(record: Record, relative: bool) -> str:
     """What an improvement in the objective is measured in."""
     if relative:
         return f"% of the reference's {objective(record).label}"
+    if objective(record).unit == "ratio":
+        return f"points of {objective(record).label}"
     return "percentage points" if suffix(objective(record).unit) else unit_of(record)
 
 

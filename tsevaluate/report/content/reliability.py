@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tsevaluate.decision.results.record import Record
 from tsevaluate.decision.results.wording import known, percent
-from tsevaluate.report.blocks import Exhibit, Line, Plot, Plots, Row
+from tsevaluate.report.blocks import Exhibit, Line, Plot, Plots, Row, Tone
 from tsevaluate.report.content.costs import parts
 from tsevaluate.report.content.events import calibration
 from tsevaluate.report.content.phrases import lead, placed, score
@@ -22,9 +22,8 @@ def reliability(record: Record) -> Iterator[Exhibit]:
         yield _whether_ranges_hold(record, levels)
         yield _coverage(record, levels)
     title = "What the error of the ranges is made of"
-    yield from parts(
-        record, "wis_split", title, {"underprediction": "bad", "dispersion": "muted", "overprediction": "focus"}
-    )
+    tones: dict[str, Tone] = {"underprediction": "bad", "dispersion": "muted", "overprediction": "focus"}
+    yield from parts(record, "wis_split", title, tones, "Average for one forecast (units of the actuals)")
 
 
 def _whether_ranges_hold(record: Record, levels: dict[str, float]) -> Exhibit:

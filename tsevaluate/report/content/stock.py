@@ -93,7 +93,9 @@ def _curves(record: Record, found: StockEvidence) -> Exhibit:
             rows.append(Row(shown, {"model": model, "deviations": more, "average_stock": held, "fill_rate": fill}))
     as_run = found.deviations.index(0)
     fill = curves[found.reference].fill_rate[as_run]
-    plot = Plot("Fill rate", lines, x_axis="Average stock of a series", suffixes=("", "%"), level=fill and 100 * fill)
+    plot = Plot(
+        "Fill rate", lines, x_axis="Average stock of a series (units)", suffixes=("", "%"), level=fill and 100 * fill
+    )
     ours, theirs = called(record, record.focus), called(record, found.reference)
     untold = f"The safety stocks that were tried do not tell what {ours} needs for the fill rate of {theirs}."
     caption = at_the_same_service(record) or untold

@@ -8,7 +8,7 @@ from tsevaluate.report.content.phrases import (
     called,
     capital,
     digits,
-    gain_axis,
+    gain_unit,
     is_error,
     lead,
     meaning,
@@ -158,5 +158,6 @@ def _why(record: Record) -> Answer:
 def _gauge(record: Record, found: Comparison) -> Intervals:
     gain = Gain.of(found, record)
     span = gain.span(f"{called(record, found.candidate)} against {called(record, found.reference)}")
-    axis = f"← worse · {gain_axis(record, bool(gain.base))} · better →"
+    change = f"{objective(record).label}, in %" if gain.base else gain_unit(record, relative=False)
+    axis = f"← worse · {change} · better →"
     return Intervals(axis, [span], gain.suffix, bar_marks(record, found, gain))
