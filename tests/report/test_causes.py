@@ -145,3 +145,10 @@ def test_a_model_with_many_times_the_error_is_never_said_to_be_perhaps_best(orig
     decision = tse.compare(table({"v1": 0.3, "v2": 0.25}, origins=origins, h=1), "v1")
     marked = {row.data["model"] for row in exhibit(decision, "leaderboard").rows if row.shown["May be best"]}
     assert marked <= {"v1", "v2"} and bool(marked) == (origins >= 4)
+
+
+def test_the_first_screen_gives_the_weights_of_a_recommended_combination():
+    decision = tse.compare(table({"v1": 5, "v2": 5, "v3": 5}), "v1", combine=True)
+    first_screen = decision.to_html().partition("<nav")[0]
+    for model, weight in decision.weights.select("model", "weight").rows():
+        assert f"{100 * weight:.3g}% {model}" in first_screen

@@ -28,11 +28,12 @@ def plot(
     """Draw some series, with their history, forecasts and ranges."""
     from tsevaluate.api import plotting
     from tsevaluate.api.loading import as_forecasts
+    from tsevaluate.decision.diagnostics.drivers import MOST_PERIODS
     from tsevaluate.io.writing import write_whole
 
     if (ending := Path(output).suffix.lower()) not in _PICTURES:
         raise InputError(f"{output}: {unknown('format of picture', ending, _PICTURES)}")
-    table, length = as_forecasts(files, loading), {} if periods is None else {"periods": periods}
-    figure = plotting.plot(table, series or (), models=models or (), horizon=horizon, **length)
+    table, periods = as_forecasts(files, loading), MOST_PERIODS if periods is None else periods
+    figure = plotting.plot(table, series or (), models=models or (), horizon=horizon, periods=periods)
     write_whole(output, figure.savefig, table.files)
     say(*table.notes, f"Wrote {output}")

@@ -197,6 +197,7 @@ class Summary:
     gauge: Intervals | None
     money: str  # the difference as a sum, in a sentence, where costs were given
     outlook: str
+    next_steps: Mapping[str, str]  # by heading: what was found for each segment, and on combinations
     risks: Exhibit
 
 

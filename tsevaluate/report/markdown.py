@@ -52,6 +52,7 @@ def _paragraphs(report: Report, most: int) -> Iterator[str]:
     yield f"## {summary.verdict.capitalize()}: {escaped(summary.headline)}"
     yield escaped(summary.reason)
     yield "\n".join(f"- **{a.question} {escaped(a.short)}.** {escaped(a.detail)}" for a in summary.answers)
+    yield from (escaped(f"{heading}: {text}") for heading, text in summary.next_steps.items())
     yield escaped(summary.outlook)
     yield escaped(f"{summary.title}. Tested on {summary.scope}")
     if summary.risks.rows:

@@ -25,7 +25,7 @@ def tables(record: Record) -> dict[str, list[Mapping[str, Any]]]:
     summary = report.summary
     details = {"Title": summary.title, "Verdict": summary.verdict, "Decision": summary.headline}
     details |= {"Reason": summary.reason, **{a.question: f"{a.short}. {a.detail}" for a in summary.answers}}
-    details |= {"Outlook": summary.outlook, "Scope": summary.scope}
+    details |= {**summary.next_steps, "Outlook": summary.outlook, "Scope": summary.scope}
     found: dict[str, list[Mapping[str, Any]]] = {}
     for exhibit in (facts("summary", "", details), summary.risks, *report.exhibits):
         if rows := exhibit.whole_table():

@@ -25,8 +25,8 @@ _ORDER = (
     *("risks", "notes", "costs", "protocol", "provenance", "command"),
 )
 # The short form always has the first kind, and as much of the second kind as there is room for.
-_ESSENTIAL = ("leaderboard", "verdicts", "series", "risks")
-_IF_ROOM = ("combinations", "weights", "ranges", "rows", "notes")
+_ESSENTIAL = ("leaderboard", "verdicts", "weights", "series", "risks")
+_IF_ROOM = ("combinations", "ranges", "rows", "notes")
 _MOST_LINES = 30
 _LONG_NAME = 14  # a longer one does not split a table
 _MOST_ROWS, _MOST_WINDOWS, _WIDEST, _INDENT = 20, 12, 110, "  "
@@ -114,7 +114,8 @@ def _advice(record: Record, report: Report, width: int) -> list[str]:
     summary = report.summary
     advice = record.advice or f"{summary.headline}."
     corrected = record.selection.sentence if record.selection else ""
-    return wrapped(" ".join(filter(None, [advice, summary.money, corrected, summary.outlook])), width)
+    sentences = [advice, summary.money, corrected, *summary.next_steps.values(), summary.outlook]
+    return wrapped(" ".join(filter(None, sentences)), width)
 
 
 def _exhibits(report: Report) -> dict[str, Exhibit]:
@@ -142,6 +143,8 @@ def _in_short(record: Record, width: int, room: int) -> list[str]:
     """The advice, the leaderboard and the risks, in at most `room` lines."""
     report = outline(record)
     lines, exhibits = _advice(record, report, width), _exhibits(report)
+    if not any(line.name == record.recommended and line.by for line in record.combinations):
+        exhibits.pop("weights", None)  # only a routing needs a table: the advice gives other weights
     exhibits["leaderboard"] = _main_columns(record, exhibits["leaderboard"], width)
     closing = ["", "--verbose shows every check, note and measure."]
     room -= len(closing)

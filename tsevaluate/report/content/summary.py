@@ -1,8 +1,9 @@
 """The first screen: replace or not, by how much, how sure, and why, in plain words."""
 
 from tsevaluate.decision.results.record import Comparison, Outcome, Record
-from tsevaluate.decision.results.wording import confidence, gap, joined, known, number, plural
+from tsevaluate.decision.results.wording import confidence, gap, joined, known, number, percent, plural
 from tsevaluate.report.blocks import Answer, Intervals, Summary, sentences
+from tsevaluate.report.content.next_steps import next_steps
 from tsevaluate.report.content.phrases import (
     Gain,
     called,
@@ -44,6 +45,7 @@ def summary(record: Record) -> Summary:
         gauge=_gauge(record, found) if found and known(found.low, found.high) else None,
         money=f"{_money(record, found)} {at_the_same_service(record)}".strip(),
         outlook=record.outlook.sentence if record.outlook else "",
+        next_steps=_next_steps(record),
         risks=sentences("risks", "Risks that remain", record.risks),
     )
 
@@ -57,6 +59,27 @@ def bar_marks(record: Record, found: Comparison, gain: Gain) -> dict[str, float]
     limits = (check.limit for check in focus_outcome(record).checks if check.kind == "objective")
     limit = gain.placed(next(limits, None)) if found.reference == record.incumbent else None
     return {"no difference": 0.0, **({"the policy's bar": limit} if limit else {})}
+
+
+def _next_steps(record: Record) -> dict[str, str]:
+    found = {exhibit.title: exhibit.caption for exhibit in next_steps(record) if exhibit.key == "verdicts"}
+    if record.combinations:
+        found["Combinations"] = _on_combinations(record)
+    return found
+
+
+def _on_combinations(record: Record) -> str:
+    best = f"the best single model, {called(record, record.combinations[0].best_single)}"
+    winners = [line.name for line in record.combinations if line.wins]
+    if not winners:
+        return f"No combination of the models clearly beats {best}."
+    sentence = f"Clearly better than {best}: {joined(winners)}."
+    for line in record.combinations:
+        if line.name == record.recommended and line.weights and not line.by:
+            weights = zip(line.members, line.weights[0], strict=True)
+            shares = [f"{percent(weight)} {model}" for model, weight in weights if weight]
+            sentence += f" From now on, {line.name} is {joined(shares)}."
+    return sentence
 
 
 def _scope(record: Record) -> str:
