@@ -186,3 +186,21 @@ def test_parts_give_the_same_record(weekly, tmp_path, monkeypatch, where):
 def test_settings_that_cannot_apply_are_refused(weekly, keywords, words):
     with pytest.raises(tse.InputError, match=words):
         tse.compare(weekly[0], "v1", **keywords)
+
+
+def test_orders_that_could_have_no_safety_stock_do_not_favour_a_high_forecast():
+    item, origin = np.indices((200, 7)).reshape(2, -1)
+    sales = np.random.default_rng(0).poisson(20, len(item))
+    table = pl.DataFrame({"series": item, "origin": origin, "time": origin + 1, "actual": sales})
+    table = table.with_columns(exact=20.0, high=23.0)
+    stock = tse.Inventory(0, 0.2, 3, order_cost=0.5, start={"series": np.arange(200), "on_hand": np.zeros(200)})
+    columns = {"models": ["exact", "high"]}
+    total = tse.compare(table, "exact", inventory=stock, columns=columns).record.stock.savings[0]
+    costs = tse.simulate_inventory(table, stock, columns=columns).filter(pl.col("time") > 4)
+    assert total.reference == pytest.approx(costs.filter(model="exact")["cost"].sum())
+    assert total.candidate == pytest.approx(costs.filter(model="high")["cost"].sum()) and total.saving < 0
+
+
+def test_a_whole_number_of_periods_may_be_a_float(weekly):
+    scores = [tse.compare(weekly[0], "v1", inventory=tse.Inventory(lead)).record.scores for lead in (1, 1.0)]
+    assert scores[0] == scores[1]

@@ -231,3 +231,39 @@ def test_bad_input_is_refused_by_name(change, rule, words):
     table = panel()[0].with_columns(rate=pl.when(S1).then(-1).otherwise(1))
     with pytest.raises(tse.InputError, match=words):
         tse.simulate_inventory(loaded(table if change is None else table.filter(change)), tse.Inventory(**rule))
+
+
+@pytest.mark.parametrize("on_hand", [0.0, 15.0, 900.0])
+def test_a_blank_first_forecast_does_not_rid_a_model_of_its_starting_stock(on_hand):
+    table = panel(series=1)[0].with_columns(actual=10.0, v1=10.0, v2=pl.when(pl.col("origin") > 1).then(10.0))
+    stock = tse.Inventory(2, safety_periods=0, start={"series": ["s0"], "on_hand": [on_hand], "due_2": [10.0]})
+    found = tse.simulate_inventory(loaded(table), stock).filter(pl.col("time") > 4, model="v2")
+    assert found["on_hand"].to_list() == [max(on_hand + 10 - 10 * time, 0) for time in found["time"]]
+    assert found["short"].sum() == 0
+
+
+def test_a_series_that_is_discontinued_before_its_first_delivery_is_left_out():
+    table, history = panel(past=8)
+    found = tse.simulate_inventory(
+        loaded(table.filter((pl.col("series") != "s1") | (pl.col("time") < 11)), history), tse.Inventory()
+    )
+    assert found.equals(
+        tse.simulate_inventory(loaded(table, history), tse.Inventory()).filter(pl.col("series") != "s1")
+    )
+
+
+def test_yes_and_no_are_true_and_false():
+    table = panel()[0].with_columns(waits=pl.col("series") == "s1", stocked=pl.col("time") % 5 > 0)
+    stock = tse.Inventory(backorder_where="waits", in_stock="stocked")
+    worded = table.with_columns(pl.col("waits", "stocked").replace_strict({True: "Yes", False: "N"}))
+    assert tse.simulate_inventory(loaded(worded), stock).equals(tse.simulate_inventory(loaded(table), stock))
+    with pytest.raises(tse.InputError, match='"waits" is "maybe"'):
+        tse.simulate_inventory(loaded(worded.with_columns(waits=pl.lit("maybe"))), stock)
+
+
+def test_it_takes_the_keywords_of_load():
+    table, stock = panel()[0], tse.Inventory()
+    found = tse.simulate_inventory(
+        table.rename({"actual": "x"}), stock, columns={"actual": "x", "models": ["v1", "v2"]}
+    )
+    assert found.equals(tse.simulate_inventory(loaded(table), stock))

@@ -1,17 +1,18 @@
 """`simulate_inventory`: the stock that each model would have held."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
 
 from tsevaluate.api.hints import column_hints
-from tsevaluate.api.loading import as_forecasts
+from tsevaluate.api.loading import ColumnRoles, as_forecasts
 from tsevaluate.errors import InputError
 from tsevaluate.inventory.rule import Inventory
 from tsevaluate.inventory.schedule import with_censoring
 from tsevaluate.inventory.simulation import Simulation
+from tsevaluate.keywords import ReadingKeywords
 from tsevaluate.scoring.baselines import BASELINES
 from tsevaluate.scoring.metrics.demand import above
 from tsevaluate.scoring.settings import Settings
@@ -19,7 +20,14 @@ from tsevaluate.scoring.totals import prepare
 
 
 def simulate_inventory(
-    forecasts: Any, inventory: Inventory, history: Any = None, *, models: str | Sequence[str] | None = None
+    forecasts: Any,
+    inventory: Inventory,
+    history: Any = None,
+    *,
+    models: str | Sequence[str] | None = None,
+    columns: ColumnRoles | None = None,
+    h: int | None = None,
+    **reading: Unpack[ReadingKeywords],
 ) -> Any:
     """Order to each model's forecasts, carry the stock from period to period, and cost it.
 
@@ -33,12 +41,14 @@ def simulate_inventory(
         Earlier actuals. The first safety stocks rest on them, until a model has errors of its own.
     models
         The models and baselines to run. By default, every model in the table.
+    columns, h, **reading
+        How the table is read, as for `load`.
 
     Returns
     -------
     A frame with a row for each model, series and time. `ordered` is the order placed just before the period, and
     `on_hand` the stock at its end. `short` is the sales lost in it, or the backorders at its end. `cost` adds up
-    holding, shortage and ordering. The warm-up, and periods with no actual, have no row.
+    holding, shortage and ordering. Periods with no actual have no row, nor has the warm-up without `start`.
 
     Examples
     --------
@@ -52,7 +62,8 @@ def simulate_inventory(
         raise InputError(f"inventory must be a tse.Inventory, not {type(inventory).__name__}.")
     named = [models] if isinstance(models, str) else list(models or ())
     hints = column_hints([name for name in named if name not in BASELINES], inventory.columns, False, [])
-    table = with_censoring(as_forecasts(forecasts, {"history": history}, **hints), inventory)
+    loading = {"history": history, "columns": columns, "h": h, **reading}
+    table = with_censoring(as_forecasts(forecasts, loading, **hints), inventory)
     table.require(name for name in named if name not in BASELINES)
     named = named or [name for name in table.models if name not in inventory.columns]
     context = prepare(table, named, Settings(), [name for name in named if name not in table.models])

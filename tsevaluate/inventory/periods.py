@@ -66,10 +66,11 @@ def _available(context: StockContext, model: str) -> np.ndarray:
 
 
 def _ordering_cost(context: StockContext, model: str) -> np.ndarray | float:
-    """The orders placed before the first delivery are paid for with it."""
+    """The orders placed before the first delivery are paid for with it, unless they belong to a warm-up."""
     if not context.simulation.rule.order_cost:
         return 0.0
-    placed = np.diff(np.cumsum(context.stock(model).ordered > 0)[context.costed], prepend=0)
+    orders = (context.stock(model).ordered > 0) & ~context.simulation.in_warm_up
+    placed = np.diff(np.cumsum(orders)[context.costed], prepend=0)
     return placed * context.cost("order_cost")
 
 
@@ -77,7 +78,9 @@ def periods_of(context: ScoringContext, rule: Inventory) -> StockContext:
     if rule.in_stock:
         context = replace(context, table=with_censoring(context.table, rule))
     simulation, table = Simulation(context, rule), context.table
-    costed = slice(None) if rule.start is None else np.flatnonzero(~simulation.before_delivery)
+    costed = (
+        slice(None) if rule.start is None else np.flatnonzero(~(simulation.before_delivery | simulation.in_warm_up))
+    )
     rows = simulation.rows[costed]
     if not len(rows):
         raise InputError(f"{table.name}: no period is left after the warm-up. Give earlier sales with --history FILE.")

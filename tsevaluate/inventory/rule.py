@@ -107,6 +107,8 @@ class Inventory:
                 continue
             if isinstance(value, bool) or not isinstance(value, numbers.Real) or not allowed.holds(value):
                 raise InputError(f"{name} must be {allowed.words}, or the name of a column, not {value!r}.")
+            if allowed.whole:  # 2.0, as a frame gives it
+                object.__setattr__(self, name, math.floor(value))
         for name in ("in_stock", "backorder_where"):
             if not isinstance(value := getattr(self, name), str | None):
                 raise InputError(f"{name} must be the name of a true-or-false column, not {value!r}.")

@@ -9,6 +9,7 @@ from tsevaluate.data.codes import group, split_by
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.errors import InputError, listing
 from tsevaluate.inventory.rule import RANGES, STARTING_STOCK, Inventory, read_start
+from tsevaluate.io.readers.numbers import TRUTH
 from tsevaluate.parallel.threads import cached_property
 
 _NEVER = 2**62
@@ -135,11 +136,18 @@ def schedules(table: Forecasts, rule: Inventory) -> list[Schedule]:
         timing = int(lead[own[0]]), int(review[own[0]]), first[own], n_orders[own]
         result.append(Schedule(table, own, *timing, rows, numbers, stock))
     never = np.sort(np.concatenate([own.series[~own.complete.any(axis=0)] for own in result]))
-    # The end of the table cuts short the forecasts of a series that has only just begun.
-    cut_short = (first + lead + review)[never] > table.time.max()
-    if len(never) == len(present) or not cut_short.all():
-        raise _short_horizon(table, never if cut_short.all() else never[~cut_short], lead, review)
+    if len(never):
+        cut_short = _cut_short(table, first + lead + review, int(last.max()))[never]
+        if len(never) == len(present) or not cut_short.all():
+            raise _short_horizon(table, never if cut_short.all() else never[~cut_short], lead, review)
     return result
+
+
+def _cut_short(table: Forecasts, needed: np.ndarray, last_origin: int) -> np.ndarray:
+    """By series: whether the table ends before the time that its first order needs, or it is discontinued by then."""
+    ends = np.full(table.n_series, -_NEVER)
+    np.maximum.at(ends, table.series, table.time)
+    return (needed > ends.max()) | ((needed > ends) & (ends <= last_origin))
 
 
 def _row_grids(
@@ -232,6 +240,8 @@ def _one_value_each(table: Forecasts, column: str, values: np.ndarray) -> np.nda
 
 
 def _true_or_false(table: Forecasts, column: str) -> np.ndarray:
+    if column in table.extras and table.extras[column].dtype in (pl.String, pl.Categorical, pl.Enum):
+        return _yes_or_no(table, column)
     values = table.number(column)
     if (bad := (values != 0) & (values != 1) & ~np.isnan(values)).any():
         row = int(bad.argmax())
@@ -239,6 +249,17 @@ def _true_or_false(table: Forecasts, column: str) -> np.ndarray:
             f'{table.name}: column "{column}" is {values[row]:g} for {table.describe(row)}. Give true or false.'
         )
     return values
+
+
+def _yes_or_no(table: Forecasts, column: str) -> np.ndarray:
+    words = table.extras[column].cast(pl.String).str.strip_chars().str.to_lowercase().replace("", None)
+    marks = words.replace(TRUTH)
+    if len(bad := (~marks.is_in(["0", "1"])).arg_true()):
+        raise InputError(
+            f'{table.name}: column "{column}" is "{table.extras[column][bad[0]]}" for {table.describe(bad[0])}. Give '
+            "true or false."
+        )
+    return marks.cast(pl.Float64).to_numpy()
 
 
 def _starting_stock(table: Forecasts, rule: Inventory, present: np.ndarray) -> dict[int, np.ndarray]:

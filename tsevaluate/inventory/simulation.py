@@ -54,10 +54,12 @@ class Simulation:
         return self.rule.safety_periods is None and not from_quantiles
 
     def warming_up(self, targets: Targets) -> np.ndarray:
-        """By order and series: those that are not placed, because no safety stock can be set yet."""
-        if self.uses_errors and self.rule.start is None:
-            return targets.too_early
-        return np.zeros(targets.schedule.origins.shape, bool)
+        """By order and series: those for which no safety stock can be set yet. A verdict never rests on them."""
+        return targets.too_early if self.uses_errors else np.zeros(targets.schedule.origins.shape, bool)
+
+    def _not_placed(self, targets: Targets) -> np.ndarray:
+        """A starting stock fixes when the run begins. Without one, it begins after the warm-up."""
+        return self.warming_up(targets) & (self.rule.start is None)
 
     @cached_property
     def _cells(self) -> list[np.ndarray]:
@@ -65,7 +67,7 @@ class Simulation:
         cells = []
         for targets in self.targets:
             schedule = targets.schedule
-            counts = (schedule.complete & ~self.warming_up(targets))[schedule.order_of_period]
+            counts = (schedule.complete & ~self._not_placed(targets))[schedule.order_of_period]
             counts[: schedule.lead] &= self.rule.start is not None
             series, period = np.nonzero(counts.T)
             cells.append(period * len(schedule.series) + series)
@@ -92,6 +94,11 @@ class Simulation:
         """The periods that only the starting stock serves, which no forecast can change."""
         laid_out = [targets.schedule for targets in self.targets]
         return self._in_periods(np.indices(own.period_rows.shape)[0] < own.lead for own in laid_out)
+
+    @cached_property
+    def in_warm_up(self) -> np.ndarray:
+        """The periods up to the first delivery of an order that had a safety stock, where earlier orders had none."""
+        return self._in_periods(self.warming_up(own)[own.schedule.order_of_period] for own in self.targets)
 
     def setting(self, name: str) -> np.ndarray | float:
         """One of the rule's numbers: for all periods, or for each."""
@@ -128,7 +135,7 @@ class Simulation:
         levels = targets.of(forecast, {level: schedule.by_step(own) for level, own in quantiles.items()})
         if self.context.baselines.get(model) == "order_nothing":
             levels *= 0
-        levels[self.warming_up(targets)] = np.nan
+        levels[self._not_placed(targets)] = np.nan
         return levels
 
 
@@ -137,6 +144,7 @@ def order_up_to(schedule: Schedule, targets: np.ndarray) -> tuple[np.ndarray, np
 
     Where a target is NaN, the one before it stands. Without a starting stock, deliveries match demand until a series'
     first order arrives. That leaves the shelf as the same rule would have left it, had it been in use all along.
+    With one, a series whose first forecasts are blank keeps that stock, and is sent only what it then lacks.
     """
     demand, lead, review = schedule.demand, schedule.lead, schedule.review
     targets = np.maximum(filled_forward(targets), 0)
@@ -147,15 +155,19 @@ def order_up_to(schedule: Schedule, targets: np.ndarray) -> tuple[np.ndarray, np
 
     deliveries, early = np.zeros_like(demand), lead + review * first_order
     span = slice(early.max())
-    deliveries[span] = np.where(np.arange(len(demand))[span, None] < early, demand[span], 0)
-    stock, position = np.zeros(len(early)), deliveries[span].sum(axis=0)  # the position counts what is on order too
-    if schedule.start is not None:
-        on_time = first_order == 0
-        deliveries[span] *= ~on_time
-        stock, position = schedule.start[0] * on_time, np.where(on_time, sum(schedule.start.values()), position)
+    waiting = np.arange(len(demand))[span, None] < early
+    if schedule.start is None:
+        deliveries[span] = np.where(waiting, demand[span], 0)
+        stock, position = np.zeros(len(early)), deliveries[span].sum(axis=0)  # the position counts what is on order too
+    else:
         for due, amount in schedule.start.items():
             if 1 <= due <= len(demand):
-                deliveries[due - 1] += amount * on_time
+                deliveries[due - 1] += amount
+        stock = schedule.start[0].copy()
+        lacking = np.cumsum(demand[span] - deliveries[span], axis=0) - stock
+        sent = np.maximum.accumulate(np.where(waiting & (first_order > 0), np.maximum(lacking, 0), 0), axis=0)
+        deliveries[span] += np.diff(sent, axis=0, prepend=0)
+        position = sum(schedule.start.values()) + sent.max(axis=0, initial=0)
 
     pack, waits = schedule.settings.get("pack_size"), np.where(schedule.settings["backorder"], np.inf, 0)
     available, ordered = np.empty_like(demand), np.zeros_like(demand)

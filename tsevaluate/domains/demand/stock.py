@@ -97,7 +97,7 @@ def _summarize(context: ScoringContext) -> _Summary:
 def stock_task(given: Parts, rule: Inventory, policy: Policy, custom: Mapping[str, Metric]) -> EvaluationTask:
     parts = _simulated(given, rule)
     summaries = parts.map(_summarize)
-    notes, risks = _first_periods(given.head, rule, sum(own.without_history for own in summaries))
+    notes = _first_periods(given.head, rule, sum(own.without_history for own in summaries))
     notes += [
         f'The column "{name}" is not used, as the rule for stock does not name it.'
         for name in ("shortage_cost", "excess_cost")
@@ -120,7 +120,6 @@ def stock_task(given: Parts, rule: Inventory, policy: Policy, custom: Mapping[st
         costs=_costs(rule, policy),
         held_back=NOT_COSTED,
         notes=[*filter(None, [given.head.weighting]), *notes],
-        risks=risks,
     )
     if any(task.metric(str(own.metric)).reads == "quantiles" for own in policy.criteria if own.metric):
         raise InputError("Where stock is simulated, quantiles set the safety stock. Score them in a run of their own.")
@@ -157,14 +156,14 @@ def _periods(value: float | str) -> str:
     return f'"{value}" periods' if isinstance(value, str) else f"{number(value)} period{'' if value == 1 else 's'}"
 
 
-def _first_periods(head: ScoringContext, rule: Inventory, without_history: int) -> tuple[list[str], list[str]]:
-    """Notes and risks on what the start of the run rests on."""
-    notes, risks = list[str](), list[str]()
+def _first_periods(head: ScoringContext, rule: Inventory, without_history: int) -> list[str]:
+    """Notes on what the start of the run rests on."""
+    notes = []
     if rule.start is None:
         notes.append("No starting stock was given, so deliveries match sales until each model's first order arrives.")
     notes.append("Costs count from the first delivery that a model ordered. Until then, all models fare alike.")
     if rule.safety_periods is not None:
-        return notes, risks
+        return notes
     models = [model for model in head.models if model not in head.baselines]
     if with_quantiles := [model for model in models if has_spread(head.table.quantiles.get(model, {}))]:
         notes.append(f"The safety stock of {listing(with_quantiles, 4)} comes from their own quantiles.")
@@ -173,9 +172,9 @@ def _first_periods(head: ScoringContext, rule: Inventory, without_history: int) 
             "A model's first safety stocks rest on how much recent sales varied, which is the same for every model. "
             "Its own errors take over as they become known."
         )
-    if without_history and rule.start is not None:
-        risks.append(
-            f"{plural(without_history, 'order')} at the start had no safety stock, as no earlier sales were known. "
-            "Give them with --history FILE."
+    if without_history:
+        notes.append(
+            f"The periods served by {plural(without_history, 'order')} at the start are not costed, as no earlier "
+            "sales were known to set a safety stock from. Give them with --history FILE."
         )
-    return notes, risks
+    return notes

@@ -12,7 +12,7 @@ from tsevaluate.io.readers.table import Table, evaluate, sample, tidy_column
 
 _VOTES = 25
 _OTHER = {".": ",", ",": "."}
-_TRUTH = {"true": "1", "false": "0", "yes": "1", "no": "0", "y": "1", "n": "0"}
+TRUTH = {"true": "1", "false": "0", "yes": "1", "no": "0", "y": "1", "n": "0"}
 
 
 def read_numbers(table: Table, name: str) -> pl.Series:
@@ -25,8 +25,8 @@ def read_numbers(table: Table, name: str) -> pl.Series:
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
         raise InputError(f'{table.name}: column "{name}" holds {column.dtype} values. Name a column of numbers.')
     column = column.cast(pl.String)
-    if (seen := set(sample(column))) and seen <= _TRUTH.keys():
-        column = tidy_column(column).replace(_TRUTH)
+    if (seen := set(sample(column))) and seen <= TRUTH.keys():
+        column = tidy_column(column).replace(TRUTH)
     mark = table.options.decimal or _mark(table, name, column)
     plain = pl.first()
     if mark == ",":
