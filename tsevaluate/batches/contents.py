@@ -13,19 +13,19 @@ from tsevaluate.io.layouts import names
 from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.io.sources import read_tables
 
-_SINGLE_PRECISION = 2e-7
+_SINGLE_PRECISION = 2e-7  # the relative error of a 32-bit float
 _SAME_OUTCOMES = 0.5  # the share of the shorter table's outcomes that the other must forecast too
 
 
 def columns_of(path: str, options: ReadOptions) -> set[str]:
     try:
         return {column for table in read_tables(path, options) for column in table.columns}
-    except InputError:  # it fails by name when it is loaded
+    except InputError:  # the error is reported later, when the file is loaded
         return set()
 
 
 def holds_forecasts(path: str) -> bool:
-    """Actuals have no origin and no column of forecasts."""
+    """Whether a file has a column named like an origin or a forecast, as a file of actuals does not."""
     columns = set(map(names.plain, columns_of(path, ReadOptions())))
     return not columns.isdisjoint([*names.PLAINLY_FORECAST, *names.ALIASES["origin"]])
 
@@ -38,7 +38,7 @@ def own_model(version: str, models: Sequence[str]) -> str | None:
 
 
 def repeats_actuals(table: Forecasts, model: str) -> bool:
-    """As a file of actuals does when it is read as a version."""
+    """Whether a model's forecasts equal the actuals, as when a file of actuals is read as a version."""
     both = ~(np.isnan(table.actual) | np.isnan(table.models[model]))
     return bool(both.any()) and np.allclose(table.models[model][both], table.actual[both], _SINGLE_PRECISION, 0)
 

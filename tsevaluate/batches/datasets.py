@@ -70,7 +70,7 @@ def _actuals_in(version: Path) -> list[Path]:
 
 
 def find_datasets(source: Path, output: Path, options: Mapping[str, Any]) -> tuple[list[Dataset], list[OtherEntry]]:
-    """Also the entries that are no versions. `options` hold for every dataset, and win over a manifest's."""
+    """The datasets, and the entries that are no versions. `options` hold for all, and win over a manifest's."""
     datasets, others = (_in_folder if source.is_dir() else _in_manifest)(source, output, options)
     if not datasets:
         raise InputError(
@@ -83,7 +83,7 @@ def find_datasets(source: Path, output: Path, options: Mapping[str, Any]) -> tup
 
 
 def _named(paths: Sequence[Path], given: Mapping[Path, str]) -> dict[str, Path]:
-    """Each by the shortest of its names that no other has."""
+    """The paths by name. Each takes the shortest of its possible names that no other has."""
     spellings = [
         (given.get(path) or version_name(path), path.name, path.parent.name, os.fspath(path)) for path in paths
     ]
@@ -95,7 +95,7 @@ def _named(paths: Sequence[Path], given: Mapping[Path, str]) -> dict[str, Path]:
 
 
 def _history(shared: Sequence[Path], versions: Sequence[Path]) -> list[str]:
-    """With the actuals that lie in the versions' own folders. Copies count once."""
+    """The `shared` files of actuals, and those in the versions' own folders. Copies count once."""
     inside = {digest(own) if own.is_file() else own: own for path in versions for own in _actuals_in(path)}
     return [os.fspath(path) for path in (*shared, *inside.values())]
 
@@ -184,4 +184,4 @@ def _matches(pattern: str, output: Path, skipped: dict[Path, str]) -> list[Path]
             return [*folder.versions, *(inner.path for inner in folder.folders)]
     found = [pattern] if os.path.lexists(pattern) else alphabetical(glob.glob(pattern, recursive=True))
     own = [Path(path) for path in found if not Path(os.path.realpath(path)).is_relative_to(output.resolve())]
-    return own or [Path(pattern)]  # a pattern that matches nothing stays, to fail alone under its own name
+    return own or [Path(pattern)]  # a pattern that matches nothing is kept, and reported as a failure

@@ -21,7 +21,7 @@ _ENDING = re.compile(r"(\.[a-z][a-z\d]{0,7})+$", re.I)
 _DOCUMENT = re.compile(r".*\.(md|rst|pdf|docx?|pptx?|html?|png|jpe?g|svg|log|toml|ya?ml|lock|py|r|sh|sql|ipynb)", re.I)
 _ACTUALS = re.compile(r"(?P<before>.*[-_ ])?(actuals?|history|outturns?)(?P<after>[-_ .].*)?", re.I)
 _PART = re.compile(r"(part|chunk)[-_.]?\d.*|data_\d+|\d{6}_\d+|[\da-f-]{32,36}-\d+", re.I)
-_GLANCE = 10_000  # bytes
+_SNIFFED_BYTES = 10_000  # from the start of a file, to tell whether it could be a table
 
 
 @dataclass
@@ -53,7 +53,7 @@ def version_name(path: Path) -> str:
 
 
 def is_actuals(path: Path) -> bool:
-    """v2_history.csv may be either, so its columns decide."""
+    """Whether a path is named as actuals. A name such as v2_history.csv is ambiguous, so its columns decide."""
     named = _ACTUALS.fullmatch(version_name(path))
     return named is not None and not ((named["before"] or named["after"]) and holds_forecasts(os.fspath(path)))
 
@@ -64,7 +64,7 @@ def list_folder(path: Path, output: Path, above: Sequence[Path] = ()) -> Folder:
     try:
         entries = [path / name for name in alphabetical(os.listdir(path))]
     except OSError:
-        folder.versions.append(path)  # to fail by name when it is read
+        folder.versions.append(path)  # so that reading it reports the error
         return folder
     tables = {version_name(entry) for entry in entries if _TABLE.search(entry.name)}
     above = [*above, Path(os.path.realpath(path))]
@@ -90,7 +90,7 @@ def list_folder(path: Path, output: Path, above: Sequence[Path] = ()) -> Folder:
 
 
 def _why_skipped(entry: Path, tables: set[str]) -> str | None:
-    """Whatever could be a version is taken for one, and fails if it cannot be read."""
+    """The reason to skip an entry, or None if it could be a version, which then fails if it cannot be read."""
     name = entry.name
     if name.startswith(("._", "~$", ".~")):
         return "Another program's working file."
@@ -112,7 +112,7 @@ def _could_be_table(path: Path) -> bool:
     if not path.is_file() or not os.access(path, os.R_OK):
         return True
     with path.open("rb") as file:
-        start = file.read(_GLANCE)
+        start = file.read(_SNIFFED_BYTES)
     lines = start.splitlines()[:3]
     counts = ({line.count(separator) for line in lines} for separator in b",;\t|")
     delimited = len(lines) == 3 and any(len(own) == 1 and own != {0} for own in counts)
@@ -141,7 +141,7 @@ def merge_version_folders(
 
 
 def _is_version(folder: Folder) -> bool:
-    """By its name, or by holding parts alone. A folder that holds numbered versions is a dataset."""
+    """Whether a folder is one version, by its name or by holding only part files. Numbered files make a dataset."""
     name = folder.path.name
     if any(_is_model_partition(inner.path) for inner in folder.folders):
         return False
@@ -158,7 +158,7 @@ def _is_model_partition(path: Path) -> bool:
 
 
 def _holds_one_table(folder: Folder) -> bool:
-    """One file, or partitions. v1.csv beside its own actuals starts a dataset, though."""
+    """Whether a folder holds one file, or partitions. v1.csv beside its own actuals starts a dataset, though."""
     if folder.actuals and any(is_numbered(path.name) for path in folder.versions):
         return False
     if not folder.folders:
@@ -174,13 +174,16 @@ def _with_rivals(
     outcomes: Callable[[Path, list[Path]], pl.Series],
     actuals: Sequence[Path],
 ) -> list[Folder]:
-    """arima/ and ets/ forecast the same outcomes, and are versions. north/ and south/ do not, and are datasets."""
+    """The `unsure` folders that forecast the same outcomes as another, and so are versions.
+
+    arima/ and ets/ do. north/ and south/ do not, and are datasets.
+    """
     if not unsure or len(unsure) + len(versions) < 2:
         return []
     paths = [*(inner.path for inner in unsure), *versions[:1]]
     try:
         seen = {path: outcomes(path, list(actuals)) for path in paths}
-    except InputError:  # it fails by name later, and the run with it
+    except InputError:  # reported when the version is judged, which fails the run
         return [inner for inner in unsure if not inner.actuals]
     return [
         inner
@@ -221,7 +224,7 @@ def gather_rival_versions(top: Folder, outcomes: Callable[[Path, list[Path]], pl
     def outcomes_in(version: Path, folder: Path) -> pl.Series:
         try:
             return outcomes(version, actuals[folder])
-        except InputError:  # it fails by name later, and the run with it
+        except InputError:  # reported when the version is judged, which fails the run
             return pl.Series(dtype=pl.UInt64)
 
     def belong_together(one: Folder, other: Folder) -> bool:
@@ -243,30 +246,33 @@ def gather_rival_versions(top: Folder, outcomes: Callable[[Path, list[Path]], pl
 
 
 def _are_dated(folder: Folder, home: Folder) -> bool:
-    """Whether the way from `home` to each version is a date, as 2024/03/01/forecast.csv and 2024/03/01.csv are."""
-    way = "-".join(folder.path.relative_to(home.path).parts)
-    if (len(folder.versions) == 1 or _is_version(folder)) and is_date(way) and not folder.folders:
+    """Whether the path from `home` to each version is a date, as 2024/03/01/forecast.csv and 2024/03/01.csv are."""
+    route = "-".join(folder.path.relative_to(home.path).parts)
+    if (len(folder.versions) == 1 or _is_version(folder)) and is_date(route) and not folder.folders:
         return True
-    return not folder.actuals and all(is_date(f"{way}-{version_name(path)}") for path in folder.versions)
+    return not folder.actuals and all(is_date(f"{route}-{version_name(path)}") for path in folder.versions)
 
 
 def _names_in(folder: Folder) -> set[str]:
-    """A lone table goes by its folder, unless it is numbered."""
+    """The names of a folder's versions. A lone table with no number has none, as it takes its folder's name."""
     names = {folder.names.get(path) or version_name(path) for path in folder.versions}
     return names if len(names) > 1 or is_numbered(min(names)) else set()
 
 
 def _move_versions(folder: Folder, home: Folder, whole: bool = False) -> None:
-    """Each is named by the way to it, unless it is numbered. With `whole`, the folder becomes one version."""
-    way = "-".join(folder.path.relative_to(home.path).parts)
+    """Move a folder's versions up to `home`. With `whole`, the folder becomes one version.
+
+    Each is named by its path from `home`, unless it is numbered.
+    """
+    route = "-".join(folder.path.relative_to(home.path).parts)
     if whole:  # of several parts, or with its own copy of the actuals
         home.versions.append(folder.path)
-        home.names[folder.path], folder.versions, folder.actuals = way, [], []
+        home.names[folder.path], folder.versions, folder.actuals = route, [], []
     for path in folder.versions:
         name = folder.names.get(path) or version_name(path)
         if not is_numbered(name) or name in (home.names.get(own) or version_name(own) for own in home.versions):
-            is_lone = len(folder.versions) == 1 and not is_numbered(name) and not is_date(f"{way}-{name}")
-            name = way if is_lone else f"{way}-{name}"
+            is_lone = len(folder.versions) == 1 and not is_numbered(name) and not is_date(f"{route}-{name}")
+            name = route if is_lone else f"{route}-{name}"
         home.versions.append(path)
         home.names[path] = name
     folder.versions, folder.gave_versions = [], True

@@ -57,7 +57,10 @@ class Succession:
         yield from (retired(self.earlier[name]) for name in gone if name not in in_turn)
 
     def _files_judged_alone(self) -> list[str]:
-        """Files that hold their own incumbent. With none named, all of the files if none of them is one version."""
+        """The files that hold their own incumbent, and so face no other file.
+
+        With no incumbent named, that is every file, provided that none holds a single model and they are no rivals.
+        """
         incumbent = self.judge.policy.incumbent
         versions_before = [name for name in self._on_record if not self.earlier[name].alone]
         if incumbent in self._present or incumbent in versions_before:
@@ -81,14 +84,14 @@ class Succession:
     def _models(self, name: str) -> list[str]:
         try:
             return self.judge.models_in(name)
-        except InputError:  # it fails by name in its turn
+        except InputError:  # reported when the version is judged
             return []
 
     def _alone(self, name: str) -> Line:
         return replace(self.judge.alone(name), alone=not self.judge.dataset.files)
 
     def _rounds(self, names: Sequence[str]) -> list[list[str]]:
-        """By a manifest's list, then by arrival, then by name. Versions that none of these orders share a round."""
+        """The versions in order: by a manifest's list, then by arrival, then by name. Ties share a round."""
         listed, places, place = self.judge.dataset.listed, {}, 0
         for name in dict.fromkeys([*self.earlier, *names]):
             places[name] = place = listed.get(name, place)  # a version that is gone stays behind the one before it
@@ -99,6 +102,7 @@ class Succession:
         return [tied for _, group in groupby(sorted(names, key=rank), key=rank) for tied in in_order(group)]
 
     def _in_turn(self, names: list[str]) -> Iterator[Line]:
+        """Choose the first champion, then judge each round of versions against the champion of the time."""
         first, rounds, unreadable = self.judge.policy.incumbent or self._settled_first, self._rounds(names), list[str]()
         if first and first not in names:
             yield from (
@@ -169,13 +173,16 @@ class Succession:
         return line.version if line and line.turn and not line.assumed and not listed else None
 
     def _open(self, name: str) -> Line:
-        """The first champion needs only to be readable. It keeps a record from when it was a challenger."""
+        """The first champion's line. It need only be readable, and keeps any record from its time as challenger."""
         link, others = self._earlier(name).link, self.judge.other_models(name)
         line = Line(dataset=self.judge.dataset.name, version=name, champion=name, other_models=others)
         return replace(line, link=link, out_of_date=link is not None)
 
     def _challenge(self, name: str, champion: str, trials: int, restart: bool) -> Line:
-        """A version that won on record stays champion when it cannot be judged, so that nobody wins by default."""
+        """Judge a version against the champion.
+
+        One that won in an earlier run stays champion if it cannot be judged now, so that no other wins by default.
+        """
         won = self._earlier(name).champion == name and not restart
         on_record = name if won else champion
         candidates = self.judge.policy.candidates
@@ -205,7 +212,7 @@ class Succession:
             return self._unjudged(name, error, champion)
 
     def _unjudged(self, name: str, error: Exception | None, champion: str | None) -> Line:
-        """Its last verdict, if it has one, stays on record."""
+        """The line of a version that could not be judged. Its last verdict, if it has one, stays on record."""
         earlier, crashed = self._earlier(name), error is not None and not isinstance(error, InputError)
         return replace(
             earlier,
@@ -218,6 +225,7 @@ class Succession:
         )
 
     def _dated(self, line: Line) -> Line:
+        """Add the runs in which the version arrived and in which its verdict last changed, and its path."""
         earlier, path = self._earlier(line.version), self.judge.dataset.versions.get(line.version)
         decided = earlier.decided if line.verdict == earlier.verdict else self.run
         return replace(line, arrived=earlier.arrived, decided=decided, path=path.as_posix() if path else earlier.path)
@@ -237,11 +245,11 @@ class Succession:
 
 
 def _cause(error: Exception) -> str:
-    """The index names flags, as every report does."""
+    """An error's message for the index, with settings spelled as flags."""
     return with_flags(error.as_written) if isinstance(error, InputError) else f"tsevaluate crashed: {error!r}"
 
 
 def retired(line: Line) -> Line:
-    """For a version whose file is gone."""
+    """The line of a version whose file is gone."""
     cleared = replace(line, unchanged=False, new=False, assumed=False, error=None, crashed=False)
     return replace(cleared, removed=True, out_of_date=line.link is not None)

@@ -1,4 +1,4 @@
-"""Run the gate on a subject, and write down everything that its verdict rests on."""
+"""Run the gate on a task, and write down everything that its verdict rests on."""
 
 from functools import partial
 
@@ -94,6 +94,7 @@ def decide(task: EvaluationTask, policy: Policy, locked: Locked | None = None, a
 def make_estimator(
     task: EvaluationTask, policy: Policy, as_of: When | None = None, lock_step: int | None = None
 ) -> tuple[Estimator, OriginSums]:
+    """Plan the test and score the rows. Returns the estimator, and the sums by origin that it is built on."""
     plan = make_plan(task, policy, as_of)
     counted = OriginSums.merge(task.parts.map(partial(sum_by_origin, plan=plan, lock_step=lock_step)))
     estimator = Estimator.of(plan, counted, Inference(plan, task.bootstrap, task.hold))
@@ -132,9 +133,8 @@ def _notes(task: EvaluationTask, plan: Plan, counted: OriginSums, gate_result: G
 
 def _reason(gate_result: GateResult, plan: Plan) -> str:
     clauses = [gate_result.focus.reason.removesuffix("."), gate_result.choice]
-    for (
-        outcome
-    ) in gate_result.outcomes:  # look-ahead is named even where another check decided, or in another candidate
+    # Look-ahead is named even where another check decided, or in another candidate.
+    for outcome in gate_result.outcomes:
         for check in outcome.checks:
             if check.doubt == "look-ahead" and not any(check.finding in clause for clause in clauses):
                 clauses.append(f"{outcome.candidate} {check.finding}")

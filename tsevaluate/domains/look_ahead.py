@@ -16,9 +16,10 @@ from tsevaluate.scoring.parts import Parts
 TIMES_SMALLER, TIMES_SMALLER_THAN_BASELINES = 22, 30
 # Pasted actuals show as exact hits: on over this share of rows, and far more often than the nearest miss.
 MOST_EXACT, FEWEST_EXACT, EXACT_FOR_EACH_NEAR_MISS = 0.2, 10, 5
-# A forecast that rises and falls with the actual alone is a copy in other units, given this much room to differ.
-FEWEST_IN_STEP, FEWEST_VALUES_A_SERIES, FEWEST_OF_EACH_OUTCOME = 30, 4, 10
-_SINGLE_PRECISION = 2e-7
+# A forecast that rises and falls with the actual alone is a copy in other units, if it has this many rows, distinct
+# values in each series, or outcomes of each kind on which to differ.
+FEWEST_IN_ORDER, FEWEST_VALUES_A_SERIES, FEWEST_OF_EACH_OUTCOME = 30, 4, 10
+_SINGLE_PRECISION = 2e-7  # the relative error of a 32-bit float
 _SAMPLE = 1000  # rows
 
 
@@ -65,9 +66,13 @@ def look_ahead(
     head = parts.head
     suspects = _suspects(head, incumbent, candidates)
     signs = {}
-    if not (incumbent in head.table.models and _in_step(head.table, str(incumbent), of_events)):
-        in_step = [name for name in candidates if name in head.table.models and _in_step(head.table, name, of_events)]
-        signs = dict.fromkeys(in_step, "follows the actuals without exception, as a copy of them would")
+    if not (incumbent in head.table.models and _same_order_as_actuals(head.table, str(incumbent), of_events)):
+        same_order = [
+            name
+            for name in candidates
+            if name in head.table.models and _same_order_as_actuals(head.table, name, of_events)
+        ]
+        signs = dict.fromkeys(same_order, "follows the actuals without exception, as a copy of them would")
     if not (suspected := [name for name in candidates if name in suspects]):
         return signs
     beside_a_model = incumbent in head.table.models and incumbent not in head.baselines
@@ -89,7 +94,7 @@ def look_ahead(
     return signs
 
 
-def _in_step(table: Forecasts, model: str, of_events: bool) -> bool:
+def _same_order_as_actuals(table: Forecasts, model: str, of_events: bool) -> bool:
     """Whether a higher actual never has a lower forecast. A sample of the rows nearly always shows an exception."""
     for rows in (slice(None, None, len(table) // _SAMPLE | 1), slice(None)):
         series, actual, forecast = table.series[rows], table.actual[rows], table.models[model][rows]
@@ -102,10 +107,10 @@ def _in_step(table: Forecasts, model: str, of_events: bool) -> bool:
         events = int(actual.sum())
         return min(events, len(actual) - events) >= FEWEST_OF_EACH_OUTCOME and forecast[-events] > forecast[-events - 1]
     values = np.unique([series, forecast], axis=1).shape[1]
-    # A steady rise keeps any forecast in step.
+    # Where the actuals rise steadily, any rising forecast has their order.
     rises_with_time = not (np.diff(table.time[order]) < 0).any()
-    enough = len(order) >= FEWEST_IN_STEP and values >= FEWEST_VALUES_A_SERIES * len(np.unique(series))
-    # No export adds a constant to the actuals. People do, to see what a bias would cost.
+    enough = len(order) >= FEWEST_IN_ORDER and values >= FEWEST_VALUES_A_SERIES * len(np.unique(series))
+    # The actuals plus a constant are no accidental leak. People build that to see what a bias would cost.
     fixed_bias = np.allclose(forecast - actual, forecast[0] - actual[0])
     return enough and not (rises_with_time or fixed_bias)
 

@@ -21,12 +21,12 @@ def policy_text(table: Forecasts, incumbent: str, scheduled: bool) -> str:
     if not holds_events(table):
         constraints = _constraints(table, example, "stockout_rate", "mae")
         return "\n".join([heading, _objective(table), _review(table, scheduled), constraints])
-    review = _review(table, scheduled) * (len(table.origins) > 1)
+    review = _review(table, scheduled) if len(table.origins) > 1 else ""
     return "\n".join([heading, _events(table), review, _constraints(table, example, "false_positive_rate", "recall")])
 
 
 def models_of(table: Forecasts) -> list[str]:
-    """The training runs of an event model go by its name."""
+    """The table's models. The training runs of an event model count as one, under that model's name."""
     table, seeds = gather_seeds(table, {}, ()) if holds_events(table) else (table, {})
     return [model for model in table.models if not any(model in runs for runs in seeds.values())]
 

@@ -1,4 +1,4 @@
-"""All that speaks to Dask."""
+"""Run jobs on a Dask cluster."""
 
 import operator
 import pickle
@@ -41,7 +41,7 @@ def connected(cluster: Any) -> Iterator[Any]:
 
 @dataclass(frozen=True)
 class OnDask:
-    """The scheduler remembers how each future was made, so it makes again what a lost worker held."""
+    """Runs jobs as Dask futures. The scheduler recomputes whatever a lost worker held."""
 
     client: Any
 
@@ -61,7 +61,7 @@ def _run(job: Callable[..., T], items: list[Any]) -> T:
 
 
 def _run_and_pack(job: Callable[..., Sequence[Any]], items: list[Any]) -> list[Any]:
-    """Dask knows the size of bytes, and so when to move them to disk."""
+    """Run a job, and pickle all results but the first. Dask can measure bytes, and so spill them to disk."""
     first, *rest = _run(job, items)
     return [first, *(pickle.dumps(value, pickle.HIGHEST_PROTOCOL) for value in rest)]
 
@@ -100,7 +100,7 @@ def run_beside_worker(run_id: str, job: Callable[[WorkerProcess], T]) -> T:
 
 
 def _close_when_over(name: tuple[str, str], worker: Any) -> None:
-    """A client that is killed cannot clean up, but the scheduler cancels its tasks."""
+    """End a run's processes once it is idle, or its tasks are cancelled, as they are when the client is killed."""
     while True:
         time.sleep(_CHECK_SECONDS)
         with _runs_lock:

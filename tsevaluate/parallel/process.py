@@ -132,7 +132,7 @@ def _ending(status: int | None) -> str:
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:
-    """With whatever processes it started."""
+    """Kill a worker, and on POSIX systems any processes that it started."""
     if sys.platform == "win32":
         process.kill()
     else:

@@ -1,4 +1,4 @@
-"""Share array work among the cores. NumPy and polars let go of the interpreter while they compute."""
+"""Share array work among the cores. NumPy and polars release the GIL while they compute."""
 
 import functools
 import operator
@@ -14,7 +14,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _FEWEST_ROWS = 30_000  # below this, handing work over takes longer than the work
-_MOST_THREADS = 4  # beyond this, threads wait for the interpreter and for memory
+_MOST_THREADS = 4  # beyond this, threads wait for the GIL and for memory
 _state = threading.local()
 
 

@@ -28,10 +28,11 @@ def standings(estimator: Estimator, gate_result: GateResult, recommended: str | 
 
 
 def _beaten(estimator: Estimator, gate_result: GateResult, recommended: str | None) -> set[str]:
-    """The models that cannot be the best: those worse beyond doubt than the leader, or than a reference at the gate.
+    """The models outside the confidence set: significantly worse than the leader, or than a reference at the gate.
 
-    The true best can leave only by losing a comparison. The candidates share half of alpha as its opponents, just as
-    they do in the gate, and the other models share the rest. Unlike a bootstrap, that holds with few origins.
+    The truly best model is excluded only if it loses a comparison by chance. To limit that, the candidates share half
+    of alpha, as they do in the gate, and the other models share the rest. Unlike a bootstrap, this holds with few
+    origins.
     """
     plan, (leader, *rest) = estimator.plan, gate_result.ranking
     opponents = plan.n_comparisons if leader in plan.candidates else plan.n_comparisons + len(plan.baselines)
@@ -47,7 +48,7 @@ def _beaten(estimator: Estimator, gate_result: GateResult, recommended: str | No
 
 
 def _floored(estimator: Estimator, low: float) -> float:
-    """The errors and costs that ship cannot be negative, however wide an interval is."""
+    """Raise an interval's lower end to zero, for the built-in errors and costs, which cannot be negative."""
     metric = estimator.plan.objective
     return 0.0 if low < 0 and metric.relative and not metric.higher_is_better and metric.best is None else low
 

@@ -1,4 +1,4 @@
-"""The winner among many candidates was lucky as well as good. What would choosing it have gained on other origins?"""
+"""Correct the winner's gain for selection bias: the best of many candidates was lucky as well as good."""
 
 from collections.abc import Sequence
 
@@ -14,6 +14,7 @@ from tsevaluate.decision.results.record import Selection
 from tsevaluate.decision.results.wording import gap
 
 _MOST_FOLDS = 20
+_LEAST_SHARE = 1e-9  # of the rows: any less is rounding error in the running sums
 
 
 def selection(estimator: Estimator, contenders: Sequence[str], reference: str, lead: Estimate) -> Selection | None:
@@ -26,6 +27,7 @@ def selection(estimator: Estimator, contenders: Sequence[str], reference: str, l
     distinct, codes = factorize(pl.concat([own.units for own in gains]))
     count = len(distinct)
     model = np.repeat(np.arange(len(gains)), [len(own.units) for own in gains])
+    # Running sums over the origins, a row for each candidate, so that a fold's total is one subtraction.
     parts, shares = np.zeros((2, len(gains), count + 1))
     parts[model, codes + 1] = np.concatenate([own.parts for own in gains])
     shares[model, codes + 1] = np.concatenate([own.shares for own in gains])
@@ -35,8 +37,8 @@ def selection(estimator: Estimator, contenders: Sequence[str], reference: str, l
     margin = min(lead.test.overlap - 1 if lead.test else 0, count // 4)  # neighbours share outcomes with a fold
     first, last = np.maximum(edges[:-1] - margin, 0), np.minimum(edges[1:] + margin, count)
     part, share = (sums[:, [-1]] - sums[:, last] + sums[:, first] for sums in (parts, shares))
-    elsewhere = np.where(share > 1e-9, part / np.maximum(share, 1e-9), -np.inf)
-    winner, fold = elsewhere.argmax(axis=0), np.arange(len(first))
+    training_gain = np.where(share > _LEAST_SHARE, part / np.maximum(share, _LEAST_SHARE), -np.inf)
+    winner, fold = training_gain.argmax(axis=0), np.arange(len(first))
     earned, weight = (np.diff(sums[:, edges])[winner, fold].sum() for sums in (parts, shares))
     if count < 2 or not weight > 0:
         return None

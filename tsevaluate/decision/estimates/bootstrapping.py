@@ -1,4 +1,4 @@
-"""Bound many estimates by the block bootstrap, each on its own evidence."""
+"""Block bootstrap intervals for many estimates, each with a block length of its own."""
 
 import math
 from dataclasses import dataclass, replace
@@ -16,8 +16,8 @@ from tsevaluate.stats.reference import Student
 from tsevaluate.stats.resampling import CHUNK_BYTES, Draws, block_sums, prefix_sums
 from tsevaluate.stats.results import Difference
 
-# Up to this many candidates each get alpha over their number. A larger field is mostly a sweep of near copies, for
-# which that is far too strict and needs far too many replicates, so its allowance comes from their correlation.
+# Up to this many candidates, each is tested at alpha over their number (Bonferroni). A larger set is mostly a sweep of
+# near copies. That would be far too strict for them and need too many replicates, so their correlation is used.
 _MOST_TESTED_APART = 10
 _REPLICATES_IN_THE_TAIL = 20
 _MOST_REPLICATES = 200_000
@@ -27,12 +27,12 @@ _MOST_REPLICATES = 200_000
 class Bounds:
     low: np.ndarray
     high: np.ndarray
-    pvalue: np.ndarray  # allowing for the field
+    pvalue: np.ndarray  # adjusted for the number of comparisons
     methods: list[str]
 
 
 def draw_settings(alpha: float, overlap: int, n_boot: int, seed: int) -> dict[str, Any]:
-    """A far quantile needs enough replicates beyond it."""
+    """The bootstrap's keywords, with `n_boot` raised so that enough replicates fall in the tail beyond `alpha`."""
     n_boot = max(n_boot, min(math.ceil(_REPLICATES_IN_THE_TAIL / alpha), _MOST_REPLICATES))
     return {"h": overlap, "alpha": max(alpha, 4 / n_boot), "n_boot": n_boot, "seed": seed}
 

@@ -12,7 +12,7 @@ class Lacks:
 
 @dataclass(frozen=True)
 class Outside:
-    """The rows that a criterion does not speak of. The objective is criterion 0."""
+    """The rows that a criterion does not apply to. The objective is criterion 0."""
 
     criterion: int
 

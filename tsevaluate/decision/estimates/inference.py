@@ -1,4 +1,4 @@
-"""From sums by unit to an estimate with its interval, by the test that suits the metric and the subject."""
+"""From sums by unit to an estimate with its interval, by the test that suits the metric and the task."""
 
 import math
 from collections.abc import Sequence
@@ -19,10 +19,12 @@ from tsevaluate.stats.origins import OriginTest, origin_test
 from tsevaluate.stats.reference import Student, wilson
 
 ROUNDING = 1e-6  # of a score: errors are small differences of large numbers, often stored in single precision
-_FEWEST_FOR_BOOTSTRAP = 24  # origins, and at least three holding periods
+_FEWEST_FOR_BOOTSTRAP = 24  # origins
+_FEWEST_HOLDING_PERIODS = 3  # that those origins must span
 _FEWEST_FOR_OUTLIERS = 3  # origins
 _PATH_REPLICATES = 1999
 _FEWEST_TAIL_DOF = 3
+_TAIL_WINDOWS = 5  # that lie in the tail when there are just `Metric.shortest_path` origins
 _FIGURES = ("estimate", "low", "high", "pvalue", "value", "reference", "rows", "standard_error")
 
 
@@ -86,6 +88,8 @@ class _Units:
 
 @dataclass(frozen=True, eq=False)
 class Inference:
+    """Chooses and runs the test. `bootstrap` and `hold` are those of the `EvaluationTask`."""
+
     plan: Plan
     bootstrap: bool = False
     hold: int = 1
@@ -114,7 +118,8 @@ class Inference:
         if metric.path:
             by_path = self._by_path(result, metric, own, other, among)
             return _wider(by_path, result) if costly else by_path  # no replicate holds a cost that the sample missed
-        if self.bootstrap and not test.standing and len(units) >= max(_FEWEST_FOR_BOOTSTRAP, 3 * test.overlap):
+        fewest_units = max(_FEWEST_FOR_BOOTSTRAP, _FEWEST_HOLDING_PERIODS * test.overlap)
+        if self.bootstrap and not test.standing and len(units) >= fewest_units:
             # A signal for h periods also persists for about h. Blocks sized for h alone promoted the best of 100
             # equal signals 5% of the time at h = 21.
             bounds = bootstrap_bounds(metric, linearised, own, other, self.plan.policy, 2 * test.overlap - 1, among)
@@ -122,7 +127,7 @@ class Inference:
                 result, low=bounds.low, high=bounds.high, pvalue=bounds.pvalue, methods=bounds.methods, resampled=True
             )
         if other is None:
-            return _with_room_for_unseen(result, own, test.alpha) if metric.unit == "share" else result
+            return _at_least_wilson(result, own, test.alpha) if metric.unit == "share" else result
         # Given weights are those of a breakdown, which decides nothing and may have a column for every series.
         if weights is not None or test.n < _FEWEST_FOR_OUTLIERS or metric.best is not None or metric.ranked:
             return result
@@ -181,7 +186,7 @@ class Inference:
             noise=linearised.noise,
             standing=policy.review is not None,
             rows=None if units.rows is None else units.rows[counted],
-            costly=costly and (_parts(metric, costly[0])[counted], _parts(metric, costly[1])[counted]),
+            costly=costly and (_score_by_unit(metric, costly[0])[counted], _score_by_unit(metric, costly[1])[counted]),
             independent=self.plan.unit is not None,
             better=better,
         )
@@ -193,7 +198,7 @@ class Inference:
         return self.bar_share or (self.plan.policy.objective.margin if metric is self.plan.objective else 0.0)
 
     def _tightened(self, found: Estimate, metric: Metric, version: Pair, units: _Units, among: int) -> Estimate:
-        """Take a steadier version's bound where it is tighter. It never counts for more than the gain that was seen."""
+        """Use a steadier version's bound where it is tighter, but never one beyond the observed gain."""
         at, side = version.columns, version.side  # times `side`, an upper bound reads as a lower one
         seen = side * found.estimate[at]
         linearised, _, reference = self._linearised(metric, version.own, version.other)
@@ -202,7 +207,7 @@ class Inference:
         end = "low" if side > 0 else "high"
         bound, bounds = side * getattr(test, end), side * getattr(found, end)
         if side > 0 and (margin := self._margin(metric)) > 0:
-            # A disaster also raises a bar that is a share of the reference's score. The bound keeps its lead on it.
+            # The bar is a share of the reference's score, which its outliers raise. Raise the bound by as much.
             bar, raised_bar = margin * np.abs(reference), margin * np.abs(found.reference[at])
             bound = np.where(bound > bar, np.minimum(bound + np.maximum(0, raised_bar - bar), seen), bound)
         tighter = bound > bounds[at]
@@ -233,11 +238,12 @@ class Inference:
     def _by_path(
         self, result: Estimate, metric: Metric, own: np.ndarray, other: np.ndarray | None, among: int
     ) -> Estimate:
+        """Replace the interval with a bootstrap one, for a metric that depends on the order of origins (a drawdown)."""
         test, n = result.test, own.shape[1]
         assert test is not None
         low, high, pvalue = np.full((3, own.shape[2]), np.nan)
         method = "too few origins for a path statistic"
-        resampled = test.n >= max(_FEWEST_FOR_BOOTSTRAP, 3 * test.overlap, metric.shortest_path)
+        resampled = test.n >= max(_FEWEST_FOR_BOOTSTRAP, _FEWEST_HOLDING_PERIODS * test.overlap, metric.shortest_path)
         if resampled:
             alpha = level_of_look(test.alpha, n / test.overlap, test.standing)
             # A percentile interval takes its spread as known. Widen it by as much as Student's t is wider than normal.
@@ -271,8 +277,8 @@ def _wider(first: Estimate, second: Estimate) -> Estimate:
 
 
 def _stretch_for_tail(metric: Metric, test: OriginTest, alpha: float) -> float:
-    """A tail's spread shows only in its own windows, and `shortest_path` origins put five in it."""
-    windows = 5 * test.n / (test.overlap * metric.shortest_path) if metric.shortest_path else math.inf
+    """The factor that widens a tail statistic's interval, because only the windows in the tail show its spread."""
+    windows = _TAIL_WINDOWS * test.n / (test.overlap * metric.shortest_path) if metric.shortest_path else math.inf
     return max(1.0, Student(max(_FEWEST_TAIL_DOF, windows - 1)).critical(alpha) / Student(test.dof).critical(alpha))
 
 
@@ -285,14 +291,14 @@ def unit_weights(metric: Metric, sums: np.ndarray, size: np.ndarray | None) -> t
     return rows, counted
 
 
-def _parts(metric: Metric, sums: np.ndarray) -> np.ndarray:
+def _score_by_unit(metric: Metric, sums: np.ndarray) -> np.ndarray:
     """The metric's score of these losses, shared out among the units. A risk-averse score is above their mean."""
     total = sums[1].sum(axis=0)
     return sums[1] / np.where(total > 0, total, 1) * np.nan_to_num(metric.pooled(sums[: 1 + len(metric.terms)]))
 
 
-def _with_room_for_unseen(result: Estimate, sums: np.ndarray, alpha: float) -> Estimate:
-    """No stockout in twenty rows does not show a rate under 3%: a share's interval is never narrower than Wilson's."""
+def _at_least_wilson(result: Estimate, sums: np.ndarray, alpha: float) -> Estimate:
+    """Widen a share's interval to at least Wilson's: no stockout in twenty rows does not show a rate under 3%."""
     trials = np.minimum(result.rows, sums[-1 if len(sums) > 2 else 0].sum(axis=0))
     low, high = wilson(result.estimate, trials, alpha)
     low, high = np.minimum(result.low, low), np.maximum(result.high, high)

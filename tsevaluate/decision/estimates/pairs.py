@@ -1,4 +1,8 @@
-"""Two models' sums by origin, and the versions of them in which a disaster or strong growth cannot hide a gain."""
+"""Two models' sums by origin, and steadier versions of them.
+
+A few very bad origins of the reference, or losses that grow strongly, inflate the variance of a gain and so can hide
+it. Each version removes one such cause, and `Inference` takes its bound where that is tighter.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -109,7 +113,10 @@ def _capped(metric: Metric, pair: Pair, weights: np.ndarray, gains: np.ndarray) 
 def _with_breakdown_spread(
     metric: Metric, pair: Pair, weights: np.ndarray, gains: np.ndarray, test: OriginTest
 ) -> Pair | None:
-    """A long breakdown of the reference reads as one slow swing. Spread the part that is sure over all the origins."""
+    """Spread the sure part of the gain from a long breakdown of the reference over all the origins.
+
+    Left in place, the breakdown would look like strong autocorrelation, and widen the interval.
+    """
     counted, loss = weights > 0, _own_loss(metric, pair)
     if not (gains > loss).any():
         return None

@@ -13,7 +13,7 @@ from tsevaluate.decision.estimates.grouped_sums import GroupedSums
 from tsevaluate.decision.estimates.origin_sums import units
 from tsevaluate.decision.judging.criteria import Phrases, against
 from tsevaluate.decision.judging.task import EvaluationTask, Guesses
-from tsevaluate.decision.planning.coverage import missing_forecasts
+from tsevaluate.decision.planning.coverage import last_targets, missing_forecasts
 from tsevaluate.decision.planning.plan import Plan
 from tsevaluate.decision.results.record import Check, Status
 from tsevaluate.decision.results.wording import plural
@@ -22,11 +22,14 @@ from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.groups import Groups
 from tsevaluate.scoring.sums import Sums, reduce
 
-BAD, GOOD = 2.0, 0.5  # a blank counts as twice the worst error in its series, or as half the mean one
+_BAD_GUESS = 2.0  # a blank that is filled against a model counts as this many times the worst error in its series
+_GOOD_GUESS = 0.5  # one that is filled in its favour, as this many times the mean error
 
 
 @dataclass(frozen=True)
 class _Trial:
+    """One way to fill in the blanks of a candidate and the incumbent."""
+
     candidate: str
     leads: bool  # the blanks are filled against the candidate; otherwise against the incumbent
     side: int  # 1 above the actual, -1 below it
@@ -87,10 +90,9 @@ def _check(trial: _Trial, incumbent: str, own: int, incumbents: int) -> Check:
 
 
 def _with_origins(plan: Plan, windows: np.ndarray) -> Plan:
-    """With the origins at which the incumbent is blank throughout."""
+    """The plan with every origin in `windows`, which include those at which the incumbent is blank throughout."""
     origins, codes = dense(windows[0])
-    last_target = origins.copy()
-    np.maximum.at(last_target, codes, windows[1])
+    last_target = last_targets(origins, codes, windows[1])
     return dataclasses.replace(
         plan, coverage=dataclasses.replace(plan.coverage, origins=origins, last_target=last_target)
     )
@@ -101,17 +103,16 @@ def _fill_and_sum(
 ) -> tuple[np.ndarray, list[_Filled]]:
     """Each origin with its last target, and the sums of each trial."""
     table, incumbent, metric = context.table, str(plan.incumbent), plan.objective
-    closed = any_of([np.isnan(table.actual), plan.period.outside(table.time), plan.settled.outside(table.time)])
-    assert closed is not None
+    excluded = any_of([np.isnan(table.actual), plan.period.outside(table.time), plan.settled.outside(table.time)])
+    assert excluded is not None
     origins, codes = dense(table.origin)
-    last_target = origins.copy()
-    np.maximum.at(last_target, codes[~closed], table.time[~closed])
-    closed = any_of([closed, outside(context, plan.policy.objective)])
+    last_target = last_targets(origins, codes[~excluded], table.time[~excluded])
+    excluded = any_of([excluded, outside(context, plan.policy.objective)])
     results = []
     for trial in trials:
         pair = trial.candidate, incumbent
         first = plan.coverage.origins[np.flatnonzero(plan.coverage.forecast[trial.candidate])[0]]
-        due = ~(closed | (table.origin < first))
+        due = ~(excluded | (table.origin < first))
         own, other = (_blank(context, model, plan) for model in pair)
         to_fill = [due & own & ~other & trial.leads, due & other & ~own & (incumbent not in context.baselines)]
         filled = context
@@ -142,6 +143,6 @@ def guess_quantities(context: ScoringContext, model: str, rival: str, badly: boo
     if badly:
         worst = np.zeros(table.n_series)
         np.maximum.at(worst, series, error[known])
-        return table.actual + side * BAD * np.fmax(worst[table.series], rivals)
+        return table.actual + side * _BAD_GUESS * np.fmax(worst[table.series], rivals)
     mean = np.bincount(series, error[known], table.n_series) / np.maximum(counts, 1)
-    return table.actual + side * GOOD * np.where(counts[table.series] > 0, mean[table.series], rivals)
+    return table.actual + side * _GOOD_GUESS * np.where(counts[table.series] > 0, mean[table.series], rivals)

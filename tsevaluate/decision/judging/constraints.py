@@ -27,7 +27,8 @@ from tsevaluate.decision.rules.policy import Constraint
 from tsevaluate.errors import InputError
 from tsevaluate.scoring.metric import Metric
 
-Facts = Mapping[str, Mapping[str, Any]]
+Facts = Mapping[str, Mapping[str, Any]]  # by model, then by the name of the fact
+_TINY = 1e-300  # keeps a divisor above zero
 
 
 def constraint_checks(estimator: Estimator, models: Sequence[str], facts: Facts) -> dict[str, list[Check]]:
@@ -105,10 +106,10 @@ def _measured(estimator: Estimator, constraint: Constraint, position: int, model
     if constraint.each:
         return {model: _in_each(estimator, constraint, position, phrases, model, reference) for model in models}
     found = estimator.estimates(phrases.metric, models, reference, criterion=position)
-    return {model: _held(constraint, phrases, found[model], reference) for model in models}
+    return {model: _check_estimate(constraint, phrases, found[model], reference) for model in models}
 
 
-def _held(constraint: Constraint, phrases: Phrases, found: Estimate, reference: str | None) -> Check:
+def _check_estimate(constraint: Constraint, phrases: Phrases, found: Estimate, reference: str | None) -> Check:
     if reference:
         return against(constraint, phrases, found, reference, "constraint")
     metric, (low, high) = phrases.metric, ends(constraint, found)
@@ -129,9 +130,9 @@ def _in_each(
     estimator: Estimator, constraint: Constraint, position: int, phrases: Phrases, model: str, reference: str | None
 ) -> Check:
     """All segments must pass, which needs no correction. Any one can fail, so failing allows for their number."""
-    metric, each, field = phrases.metric, str(constraint.each), estimator.plan.n_comparisons
+    metric, each, n_comparisons = phrases.metric, str(constraint.each), estimator.plan.n_comparisons
 
-    def room(among: int) -> tuple[Any, Estimate, np.ndarray, np.ndarray]:
+    def margins(among: int) -> tuple[Any, Estimate, np.ndarray, np.ndarray]:
         """How far each segment's less and more favourable ends lie inside the limit."""
         labels, found = estimator.by_segment(metric, model, reference, each=each, criterion=position, among=among)
         low, high = ends(constraint, found)
@@ -140,17 +141,17 @@ def _in_each(
         least, most, _ = _limits(constraint, metric)
         return labels, found, np.minimum(low - least, most - high), np.minimum(high - least, most - low)
 
-    labels, found, at_worst, _ = room(field)
+    labels, found, at_worst, _ = margins(n_comparisons)
     if not len(labels):
-        return _held(constraint, phrases, Estimate.unknown(), reference)
-    size = np.abs(found.reference) + 1e-300 if reference else 1
+        return _check_estimate(constraint, phrases, Estimate.unknown(), reference)
+    size = np.abs(found.reference) + _TINY if reference else 1
     at_worst = np.nan_to_num(at_worst / size, nan=-np.inf)  # a segment that cannot be measured has not passed
     binding = int(at_worst.argmin())
-    check = _held(constraint, phrases, found.column(binding), reference)
+    check = _check_estimate(constraint, phrases, found.column(binding), reference)
     if check.status != "pass":
-        _, wide, _, at_best = room(field * len(labels))
+        _, wide, _, at_best = margins(n_comparisons * len(labels))
         binding = int(np.nanargmin(at_best / size)) if (at_best < 0).any() else binding
-        check = _held(constraint, phrases, wide.column(binding), reference)
+        check = _check_estimate(constraint, phrases, wide.column(binding), reference)
     value = "(blank)" if labels[binding] is None else labels[binding]
     others = f", the worst of {len(labels):,}" if len(labels) > 1 else ""
     return replace(check, name=f"{check.name} in every {each}", finding=f"{check.finding} in {each} {value}{others}")

@@ -12,9 +12,10 @@ def rows_of(estimator: Estimator, model: str) -> int:
 
 
 def ranking(estimator: Estimator) -> list[str]:
-    """A score on other rows says nothing of rank, so each model is placed by its gain on the best complete one.
+    """Order the models by their gain on the best model that has the most rows, each on the rows that the two share.
 
-    One that skips rows may have left out the hard ones, and one with under half the rows is hardly known: they go last.
+    A model that skips rows may have left out the hard ones, and one with under half the rows is hardly known. Both go
+    last.
     """
     plan = estimator.plan
     rows = {model: count for model in plan.models if (count := rows_of(estimator, model))}

@@ -25,7 +25,7 @@ Guesses = Callable[[ScoringContext, str, str, bool, int], np.ndarray]
 @dataclass(frozen=True)
 class GateResult:
     verdict: Verdict
-    focus: Outcome  # of the candidate that the reason speaks of
+    focus: Outcome  # of the candidate that the verdict is about
     outcomes: list[Outcome]
     found: dict[str, dict[str, Estimate]]  # by reference, then by candidate
     choice: str  # a clause on how the focus was chosen among equals, if it had any, and on what it owes to a constraint

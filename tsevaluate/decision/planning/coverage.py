@@ -13,15 +13,18 @@ from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.sums import add_up
 
+_FAR_STEP = 2**62  # later than any time, and its negative earlier than any
+_PROBE = 1000  # rows that are tried first, as they mostly settle the question
+
 
 @dataclass(frozen=True)
 class CoverageSummary:
-    """Counts of open rows: those in the policy's period that have an actual and the incumbent's forecast."""
+    """Counts of the scorable rows: those in the policy's period that have an actual and the incumbent's forecast."""
 
     origins: np.ndarray
     last_target: np.ndarray  # by origin
     rows: np.ndarray  # by origin
-    forecast: dict[str, np.ndarray]  # by candidate and origin: the open rows that it forecast
+    forecast: dict[str, np.ndarray]  # by candidate and origin: the scorable rows that it forecast
     incumbent_has_blanks: bool
     zeros: int
     not_counts: int  # the parts with an actual that is no count
@@ -35,8 +38,7 @@ class CoverageSummary:
     @classmethod
     def merge(cls, parts: Sequence["CoverageSummary"]) -> "CoverageSummary":
         origins, codes = dense(np.concatenate([part.origins for part in parts]))
-        last_target = origins.copy()
-        np.maximum.at(last_target, codes, np.concatenate([part.last_target for part in parts]))
+        last_target = last_targets(origins, codes, np.concatenate([part.last_target for part in parts]))
         counts = np.hstack([[part.rows, *part.forecast.values()] for part in parts])
         rows, *forecast = add_up(counts, codes, len(origins))
         seen = [part.horizons for part in parts if part.series] or [(0, 0)]
@@ -57,8 +59,15 @@ class CoverageSummary:
         )
 
 
+def last_targets(origins: np.ndarray, codes: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """For each origin, the latest of its target `times`. `codes` gives each time's position in `origins`."""
+    latest = origins.copy()
+    np.maximum.at(latest, codes, times)
+    return latest
+
+
 def missing_forecasts(context: ScoringContext, model: str, metrics: Sequence[Metric]) -> np.ndarray | None:
-    """The rows that a model did not forecast. Having no errors yet to set a safety stock from is not its doing."""
+    """The rows that a model did not forecast. A row that lacks only a safety stock does not count as missing."""
     return context.missing(model, ["quantiles" if metric.reads == "quantiles" else "forecast" for metric in metrics])
 
 
@@ -67,33 +76,32 @@ def summarize_coverage(
 ) -> CoverageSummary:
     table = context.table
     lacking = missing_forecasts(context, incumbent, metrics) if incumbent else None
-    closed, runs = any_of([table.pending, span.outside(table.time), lacking]), table.runs
+    excluded, runs = any_of([table.pending, span.outside(table.time), lacking]), table.runs
 
-    def open_rows(*others: np.ndarray | None) -> np.ndarray:
-        shut = any_of([closed, *others])
-        return np.broadcast_to(runs.lengths, len(table.heads[0])) if shut is None else runs.join(np.add, ~shut)
+    def scorable_rows(*others: np.ndarray | None) -> np.ndarray:
+        left_out = any_of([excluded, *others])
+        return np.broadcast_to(runs.lengths, len(table.heads[0])) if left_out is None else runs.join(np.add, ~left_out)
 
     # One entry for each run of rows will do from here on.
-    lengths = open_rows()
-    keep = slice(None) if closed is None else np.flatnonzero(lengths)
+    lengths = scorable_rows()
+    keep = slice(None) if excluded is None else np.flatnonzero(lengths)
     series, origin = (column[keep] for column in table.heads)
-    actual = table.actual if closed is None else table.actual[~closed]
+    actual = table.actual if excluded is None else table.actual[~excluded]
     latest, earliest = (
-        runs.join(how, table.time if closed is None else np.where(closed, never, table.time))[keep]
-        for how, never in ((np.maximum, -(2**62)), (np.minimum, 2**62))
+        runs.join(how, table.time if excluded is None else np.where(excluded, never, table.time))[keep]
+        for how, never in ((np.maximum, -_FAR_STEP), (np.minimum, _FAR_STEP))
     )
     origins, codes = dense(origin)
-    last_target = origins.copy()
-    np.maximum.at(last_target, codes, latest)
+    last_target = last_targets(origins, codes, latest)
     counts = [np.bincount(codes, lengths[keep], len(origins))]
     for missing in (missing_forecasts(context, candidate, metrics) for candidate in candidates):
-        counts.append(counts[0] if missing is None else np.bincount(codes, open_rows(missing)[keep], len(origins)))
+        counts.append(counts[0] if missing is None else np.bincount(codes, scorable_rows(missing)[keep], len(origins)))
 
     one_origin = np.full(table.n_series, -1)
     one_origin[series] = codes
     several = np.zeros(table.n_series, bool)
     several[series[one_origin[series] != codes]] = True
-    errors = series_errors(context, incumbent or "naive", closed)[0]
+    errors = series_errors(context, incumbent or "naive", excluded)[0]
     return CoverageSummary(
         origins=origins,
         last_target=last_target,
@@ -101,7 +109,7 @@ def summarize_coverage(
         forecast=dict(zip(candidates, counts[1:], strict=True)),
         incumbent_has_blanks=lacking is not None,
         zeros=int(np.count_nonzero(actual == 0)),
-        not_counts=any((some != np.abs(np.rint(some))).any() for some in (actual[:1000], actual)),
+        not_counts=any((some != np.abs(np.rint(some))).any() for some in (actual[:_PROBE], actual)),
         series=int(np.count_nonzero(one_origin >= 0)),
         windows=int(np.count_nonzero(one_origin >= 0) + several.sum()),
         largest_error=float(errors.max()),
@@ -112,4 +120,4 @@ def summarize_coverage(
 
 
 def newest_actual(context: ScoringContext) -> int:
-    return int(context.table.time.max(where=~np.isnan(context.table.actual), initial=-(2**62)))
+    return int(context.table.time.max(where=~np.isnan(context.table.actual), initial=-_FAR_STEP))

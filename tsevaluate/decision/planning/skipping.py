@@ -13,8 +13,9 @@ from tsevaluate.decision.rules.periods import Span
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.metric import Metric
 
-# Volume and error get twice the room, so that a few rows which are missing at random seldom pass it.
+# Volume and error get twice the limit, so that a few rows which are missing at random seldom pass it.
 _LIMITS = {"the rows": 0.01, "the volume": 0.02, "the incumbent's error": 0.02}
+_ROUNDING = 1e-12  # so that a share which is exactly at its limit is allowed
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def skipped(
     too_much = {}
     for candidate, own in shares.items():
         measures = (Skipped(share, of, limit) for share, (of, limit) in zip(own, _LIMITS.items(), strict=True))
-        if measure := next((one for one in measures if one.share > one.limit + 1e-12), None):
+        if measure := next((one for one in measures if one.share > one.limit + _ROUNDING), None):
             too_much[candidate] = measure
     return too_much
 

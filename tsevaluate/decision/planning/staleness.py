@@ -20,11 +20,14 @@ _FEWEST_FRESH = 0.5  # of the most series, or the most volume, that ever ran at 
 def refuse_stale(
     task: TaskInputs, policy: Policy, as_of: When, span: Span, candidates: Sequence[str], metrics: Sequence[Metric]
 ) -> None:
-    """Series that end while others begin are no stopped feed, so the fresh ones are held against the peak."""
+    """Raise an `InputError` if a candidate's newest outcome is too old, or if most of its series have stopped.
+
+    Old series may end as new ones begin, so the fresh ones are compared with the most that ever ran at once.
+    """
     table = task.parts.head.table
     calendar, allowed = table.calendar, policy.max_staleness or 0
     now = last_step(as_of, calendar, "as_of (the present, for max_staleness)") - policy.settle
-    job = partial(_lives, span=span, incumbent=policy.incumbent, candidates=candidates, metrics=metrics)
+    job = partial(_series_spans, span=span, incumbent=policy.incumbent, candidates=candidates, metrics=metrics)
     parts = task.parts.map(job)
     for candidate in candidates:
         first, last, volume = (np.concatenate(own) for own in zip(*(part[candidate] for part in parts), strict=True))
@@ -46,7 +49,7 @@ def refuse_stale(
                 )
 
 
-def _lives(
+def _series_spans(
     context: ScoringContext, span: Span, incumbent: str | None, candidates: Sequence[str], metrics: Sequence[Metric]
 ) -> dict[str, tuple[np.ndarray, ...]]:
     """By candidate: the first and last time at which each series is scored, and its mean volume."""

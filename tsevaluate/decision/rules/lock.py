@@ -17,11 +17,13 @@ from tsevaluate.io.writing import PathLike, write_whole
 
 
 def policy_fingerprint(policy: Policy) -> str:
-    """Comments, spacing and the order of keys do not count."""
+    """A hash of the policy's values. Comments, spacing and the order of keys do not count."""
     return hashlib.sha256(msgspec.json.encode(stored(policy), order="sorted")).hexdigest()
 
 
 class Seal(msgspec.Struct, frozen=True):
+    """The contents of a lock file: the policy's fingerprint, and the day on which it was locked."""
+
     fingerprint: str
     date: datetime.date
     format: int = 1
@@ -29,6 +31,8 @@ class Seal(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Locked:
+    """A lock file, and whether the policy that was applied differs from the one that was locked."""
+
     seal: Seal
     changed: bool
 
@@ -62,7 +66,7 @@ def lock_path(policy_path: PathLike) -> Path:
 
 def lock_policy(path: PathLike) -> Seal:
     """Record a policy file's fingerprint and today's date. An unchanged policy keeps its earlier date."""
-    fingerprint, earlier = policy_fingerprint(read_policy(path)), _seal(path)
+    fingerprint, earlier = policy_fingerprint(read_policy(path)), _read_seal(path)
     if earlier and earlier.fingerprint == fingerprint:
         return earlier
     seal = Seal(fingerprint, datetime.date.today())
@@ -71,11 +75,11 @@ def lock_policy(path: PathLike) -> Seal:
 
 
 def check_lock(path: PathLike, applied: Policy) -> Locked | None:
-    seal = _seal(path)
+    seal = _read_seal(path)
     return None if seal is None else Locked.of(seal, applied)
 
 
-def _seal(policy_path: PathLike) -> Seal | None:
+def _read_seal(policy_path: PathLike) -> Seal | None:
     path = lock_path(policy_path)
     try:
         return msgspec.json.decode(read_text(path, most=MOST_BYTES), type=Seal) if path.exists() else None

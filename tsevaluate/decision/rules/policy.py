@@ -12,7 +12,7 @@ from msgspec import Meta, Struct, field, json
 from tsevaluate.flags import Flag, Topic
 
 Share = Annotated[float, Meta(ge=0, lt=1)]
-Proper = Annotated[float, Meta(gt=0, lt=1)]
+StrictShare = Annotated[float, Meta(gt=0, lt=1)]  # neither 0 nor 1
 Amount = Annotated[float, Meta(ge=0, le=1e100)]
 Number = Annotated[float, Meta(ge=-1e100, le=1e100)]
 Steps = Annotated[int, Meta(ge=1, le=10**9)]
@@ -83,7 +83,7 @@ class Objective(Criterion, frozen=True, kw_only=True):
     hierarchy: tuple[str | tuple[str, ...], ...] | None = None
     benchmark: str | None = None
     risk_aversion: Amount | None = None  # add this many standard deviations of the loss to its mean
-    tail: Proper | None = None  # judge the mean loss in this share of origins, the worst ones
+    tail: StrictShare | None = None  # judge the mean loss in this share of origins, the worst ones
     source: str = ""
     owner: str = ""
 
@@ -96,7 +96,7 @@ class Constraint(Criterion, frozen=True, kw_only=True):
     equals: Fact | None = None
     relative_to: str | None = None  # a model or a baseline; the incumbent by default
     each: str | None = None  # hold in every value of this column
-    service_level: Proper | None = None
+    service_level: StrictShare | None = None
     safety_stock: Amount | None = None
 
 
@@ -118,7 +118,7 @@ class Events(Section, frozen=True, kw_only=True):
         Amount | str | None, Flag(Topic.SCORING, "The cost of a false alarm: a number or a column.", "Y")
     ] = None
     prevalence: Annotated[
-        Proper | None, Flag(Topic.SCORING, "The share of events in use, if not the table's.", "SHARE")
+        StrictShare | None, Flag(Topic.SCORING, "The share of events in use, if not the table's.", "SHARE")
     ] = None
     development_until: Annotated[
         When | None, Flag(Topic.RULE, "Fit thresholds and calibration on events up to this time.", "DATE", takes=str)
@@ -180,7 +180,9 @@ class Trading(Section, frozen=True, kw_only=True):
     window: Annotated[
         Steps | None, Flag(Topic.STRATEGY, "For volatility_target: the periods that it is measured on.")
     ] = None
-    share: Annotated[Proper | None, Flag(Topic.STRATEGY, "For long_short: the share of assets on each side.")] = None
+    share: Annotated[StrictShare | None, Flag(Topic.STRATEGY, "For long_short: the share of assets on each side.")] = (
+        None
+    )
     cost_bps: TradingCost = None
     spread_bps: TradingCost = None
     slippage_bps: TradingCost = None

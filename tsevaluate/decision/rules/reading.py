@@ -19,8 +19,9 @@ from tsevaluate.io.readers.text import read_text
 from tsevaluate.scoring.catalogue import METRICS
 
 MOST_BYTES, MOST_NESTING = 1_000_000, 8
+# For each keyword, the section of the policy that it belongs in. "" is the top.
 HOMES = {key: home for home, section in KEYWORD_SECTIONS.items() for key in section.__struct_fields__}
-# `h` and `absent_actuals` are keywords of `load`, and a rule or a cost may be data, which `compare_signals` tells.
+# `h` and `absent_actuals` are keywords of `load`. A rule or a cost may be data, so `compare_signals` handles those.
 KEYWORDS = tuple(key for key in HOMES if key not in ("h", "rule", "absent_actuals") and "_bps" not in key)
 _TYPE_WORDS = {"str": "text", "int": "a whole number", "float": "a number", "bool": "true or false", "array": "a list"}
 
@@ -57,7 +58,7 @@ def read_policy(source: Any = None, /, **keywords: Any) -> Policy:
 
 
 def _refusal(fault: str, name: str, keywords: Mapping[str, Any]) -> InputError:
-    """A fault starts with its key. One that a keyword brought is the keyword's fault, and not the policy's."""
+    """The error for a `fault`, which starts with its key. It names the policy unless a keyword set that key."""
     for key, home in HOMES.items():
         if keywords.get(key) is not None and re.match(rf"({home}\.)?{key}\b(?!\.)", fault):
             return InputError(fault.removeprefix(f"{home}."))
@@ -141,7 +142,8 @@ def _reworded(message: str) -> str:
     fault, _, path = message.partition(" - at `$.")
     path = path.rstrip("`")
     if choice := re.match(r"Invalid (?:enum )?value (.*)", fault):
-        return f"{path}: {unknown('such value as', choice[1].strip(chr(39)), _choices(path))}"
+        value = choice[1].strip("'")
+        return f"{path}: {unknown('such value as', value, _choices(path))}"
     words = re.sub(
         r"`([^`]*)`",
         lambda found: " or ".join(_TYPE_WORDS.get(t, "a table") for t in found[1].split(" | ") if t != "null"),

@@ -15,7 +15,7 @@ Offered = dict[str, set[str]]  # by column, the values that the rows have
 
 
 def outside(context: ScoringContext, criterion: Criterion) -> np.ndarray | None:
-    """The rows that a criterion does not speak of."""
+    """The rows that a criterion does not apply to."""
     table = context.table
     masks = [Span.of(criterion.since, criterion.until, table.calendar).outside(table.time)]
     if criterion.horizons:

@@ -10,8 +10,11 @@ from tsevaluate.scoring.context import ScoringContext
 
 # A squared normal return is under a twentieth of its mean 18% of the time, and fat tails raise that. Sales that are
 # not counts seldom come near: an exponential amount does so 5% of the time.
-_TINY, _FEWEST_TINY, _MOST_ZEROS = 0.05, 0.12, 0.1
-_FEWEST_ROWS, _SAMPLE = 50, 1000
+_TINY = 0.05  # of the forecast: an actual below this is tiny
+_FEWEST_TINY = 0.12  # the share of tiny actuals from which they are taken for squared returns
+_MOST_ZEROS = 0.1  # the share of zeros from which they are not
+_FEWEST_ROWS = 50
+_SAMPLE = 1000  # rows
 
 
 def default_metric(task: EvaluationTask, incumbent: str | None, found: CoverageSummary) -> tuple[str, str]:

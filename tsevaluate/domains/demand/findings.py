@@ -12,7 +12,7 @@ from tsevaluate.scoring.metrics.demand import SERVICE_SHORTFALL, SERVICE_TARGET
 from tsevaluate.scoring.parts import Parts
 
 FEWEST_COSTLY_ERRORS = 5
-_COVERAGE_SLACK = 0.25  # of the share that should lie outside, or inside if that is less
+_COVERAGE_SLACK = 0.25  # a range may miss its coverage by this much of the lesser of that and one minus that
 _SERVICE_SLACK = 0.01  # a smaller shortfall in the share of periods covered is not worth a word
 
 

@@ -1,4 +1,4 @@
-"""Point and quantile forecasts as a subject for the gate, judged on accuracy or on what ordering to them costs."""
+"""Point and quantile forecasts as a task for the gate, judged on accuracy or on what ordering to them costs."""
 
 import math
 from collections.abc import Mapping
@@ -33,9 +33,12 @@ _ACCURACY = ("mae", "rmse", "bias")
 _MONEY = ("shortage_cost", "excess_cost", "stockout_rate", "bias", "mae")
 _WIS_PARTS = ("dispersion", "overprediction", "underprediction")
 _MOST_COVERAGES = 12
+MARGIN_IN_STANDARD_ERRORS = 3.5  # see `inside_limit`
+_LOWEST_AIM = 1e-4  # an aim of zero would need an endless safety stock
 
 
 def settings_of(policy: Policy, rows: int = 1) -> Settings:
+    """What the metrics need to know of a policy. `rows` sets how far inside a stockout limit orders aim."""
     keys = [own.name for own in fields(Settings) if own.name in Objective.__struct_fields__]
     allowed = _stockouts_allowed(policy)
     return Settings(
@@ -53,8 +56,8 @@ def inside_limit(limit: float, trials: int, closest: float = 1 / 3) -> float:
     The bound takes about two standard errors, and passing nine times in ten takes 1.3 more. Rows share shocks, so
     the aim is never closer than the share `closest` of the limit.
     """
-    reach = 3.5**2 / max(trials, 1)
-    return max(min(limit + reach / 2 - math.sqrt(reach * limit + reach**2 / 4), limit * (1 - closest)), 1e-4)
+    reach = MARGIN_IN_STANDARD_ERRORS**2 / max(trials, 1)
+    return max(min(limit + reach / 2 - math.sqrt(reach * limit + reach**2 / 4), limit * (1 - closest)), _LOWEST_AIM)
 
 
 def _stockouts_allowed(policy: Policy) -> float | None:

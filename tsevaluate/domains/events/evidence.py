@@ -9,7 +9,7 @@ from tsevaluate.data.run_length import Runs
 from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.origin_sums import rows_left_out
 from tsevaluate.decision.results.events import Bin, EventEvidence, Operating, Reliability
-from tsevaluate.domains.events.operating import Setting
+from tsevaluate.domains.events.operating import DecisionRule
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.event_columns import are_probabilities, gives_decisions, runs
 from tsevaluate.stats.reference import wilson
@@ -24,7 +24,7 @@ def scored_rows(context: ScoringContext, estimator: Estimator, *models: str) -> 
 
 
 def event_evidence(
-    context: ScoringContext, settings: Mapping[str, Setting], fitted: EventEvidence, estimator: Estimator
+    context: ScoringContext, decision_rules: Mapping[str, DecisionRule], fitted: EventEvidence, estimator: Estimator
 ) -> EventEvidence:
     """`fitted` holds what was settled before any row was scored."""
     actual, alpha = context.table.actual, estimator.plan.policy.alpha
@@ -41,7 +41,7 @@ def event_evidence(
         fitted,
         events=int(outcomes.sum()),
         sample_prevalence=float(outcomes.mean()),
-        operating=[_operating(context, model, setting, rows[model]) for model, setting in settings.items()],
+        operating=[_operating(context, model, rule, rows[model]) for model, rule in decision_rules.items()],
         reliability=[
             Reliability(model=model, bins=_bins(context, model, rows[model], fitted.prevalence, alpha))
             for model in chances
@@ -49,16 +49,16 @@ def event_evidence(
     )
 
 
-def _operating(context: ScoringContext, model: str, setting: Setting, rows: np.ndarray) -> Operating:
+def _operating(context: ScoringContext, model: str, rule: DecisionRule, rows: np.ndarray) -> Operating:
     flag, event = context.column("flag", model)[rows], context.table.actual[rows]
     caught, events = float(flag[event == 1].sum()), float(event.sum())
     alarms = float(flag.sum()) - caught
     return Operating(
         model=model,
-        source=setting.source,
-        threshold=setting.threshold,
-        uncalibrated=setting.uncalibrated,
-        aims=setting.aims,
+        source=rule.source,
+        threshold=rule.threshold,
+        uncalibrated=rule.uncalibrated,
+        aims=rule.aims,
         seeds=len(context.seeds.get(model, [model])),
         caught=caught,
         missed=events - caught,
@@ -68,7 +68,7 @@ def _operating(context: ScoringContext, model: str, setting: Setting, rows: np.n
 
 
 def _bins(context: ScoringContext, model: str, rows: np.ndarray, prevalence: float | None, alpha: float) -> list[Bin]:
-    """Bins that each expect as many events. Tenths of the scale, or of the rows, would put most rare events in one."""
+    """Reliability bins that each expect as many events. Equal widths or counts would put most rare events in one."""
     event, own = context.table.actual[rows] == 1, np.array([run[rows] for run in runs(context, model)])
     sample = float(event.mean())
     count = int(np.clip(min(sample, 1 - sample) * len(event) / _FEWEST_EVENTS_A_BIN, 3, _BINS))
@@ -76,11 +76,11 @@ def _bins(context: ScoringContext, model: str, rows: np.ndarray, prevalence: flo
     chances, of_events = np.sort(own, axis=None), np.sort(own[:, event], axis=None)
     floors = _floors(chances, count)[1:]
     bins = []
-    for every, came in zip(*(np.split(x, np.searchsorted(x, floors)) for x in (chances, of_events)), strict=True):
-        size, events = len(every) / len(own), len(came) / len(own)
+    for every, with_event in zip(*(np.split(x, np.searchsorted(x, floors)) for x in (chances, of_events)), strict=True):
+        size, events = len(every) / len(own), len(with_event) / len(own)
         share = events / size
         observed, low, high = (odds * p / (odds * p + 1 - p) for p in (share, *wilson(share, size, alpha)))
-        forecast = float(every.sum() + (odds - 1) * came.sum()) / (len(every) + (odds - 1) * len(came))
+        forecast = float(every.sum() + (odds - 1) * with_event.sum()) / (len(every) + (odds - 1) * len(with_event))
         bins.append(Bin(rows=size, events=events, forecast=forecast, observed=observed, low=low, high=high))
     return bins
 

@@ -7,7 +7,7 @@ from tsevaluate.decision.results.record import Costs
 from tsevaluate.decision.results.wording import a, figure, joined, number, percent, plural
 from tsevaluate.decision.rules.policy import Events, Policy
 from tsevaluate.domains.events.baselines import knows_a_rate
-from tsevaluate.domains.events.operating import Setting
+from tsevaluate.domains.events.operating import DecisionRule
 from tsevaluate.scoring.catalogue import METRICS
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.metric import Metric
@@ -32,15 +32,16 @@ def costs_of(scored: ScoringContext, policy: Policy, events: Events) -> Costs:
 
 
 def notes_on(
-    scored: ScoringContext, objective: Metric, settings: Mapping[str, Setting], fitted: EventEvidence
+    scored: ScoringContext, objective: Metric, decision_rules: Mapping[str, DecisionRule], fitted: EventEvidence
 ) -> Iterator[str]:
     if fitted.development:
         yield fitted.development.sentence
     if fitted.calibration:
         yield f"Scores were turned into probabilities by {fitted.calibration} calibration, fitted on that period alone."
-    if own := [f"{model} {number(s.uncalibrated, 4)}" for model, s in settings.items() if s.uncalibrated is not None]:
+    raw_scores = {model: rule.uncalibrated for model, rule in decision_rules.items()}
+    if own := [f"{model} {number(score, 4)}" for model, score in raw_scores.items() if score is not None]:
         yield f"Thresholds are on the calibrated scale. On the models' own scores, flags begin at: {joined(own)}."
-    if odds := [model for model, setting in settings.items() if setting.source == "costs"]:
+    if odds := [model for model, rule in decision_rules.items() if rule.source == "costs"]:
         yield (
             f"No threshold could be fitted for {joined(odds)}, so the probabilities are taken at face value: a record "
             "is flagged where a miss is expected to cost more than a false alarm."
@@ -51,7 +52,7 @@ def notes_on(
         yield f"Scores are reweighted to a prevalence of {percent(fitted.prevalence)}. Counts are the sample's own."
     elif "base_rate" in scored.baselines.values() and not knows_a_rate(scored):
         yield "No outcome is known to have come before any forecast, so base_rate is this table's own share of events."
-    ready = [model for model, setting in settings.items() if setting.source == "decisions"]
+    ready = [model for model, rule in decision_rules.items() if rule.source == "decisions"]
     if ready and objective.name == "brier":
         yield (
             f"For 0/1 decisions ({joined(ready)}) the Brier score is the share that are wrong, so a miss weighs the "
@@ -59,16 +60,16 @@ def notes_on(
         )
 
 
-def risks_of(settings: Mapping[str, Setting], fitted: EventEvidence) -> Iterator[str]:
+def risks_of(decision_rules: Mapping[str, DecisionRule], fitted: EventEvidence) -> Iterator[str]:
     period = fitted.development
     if (
         period
         and period.events < _FEW_TO_FIT
-        and (fitted.calibration or any(s.source == "fitted" for s in settings.values()))
+        and (fitted.calibration or any(rule.source == "fitted" for rule in decision_rules.values()))
     ):
         yield f"What was fitted rests on {plural(period.events, 'event')}, and may be far from the best for any model."
-    for model, setting in settings.items():
-        for aim in setting.aims:
+    for model, rule in decision_rules.items():
+        for aim in rule.aims:
             if not ((aim.reached or 0) - aim.aim) * (aim.limit - aim.aim) <= 0:
                 metric = METRICS.get(aim.metric)
                 title, shown = (metric.title, figure(aim.aim, metric.unit)) if metric else (aim.metric, number(aim.aim))

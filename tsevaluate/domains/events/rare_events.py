@@ -38,9 +38,10 @@ def rare_event_checks(
 
 
 def _unseen(context: ScoringContext, estimator: Estimator, candidate: str, reference: str) -> Iterator[Check]:
-    """A model that saves many cheap errors and risks a few costly ones looks safe until those few turn up.
+    """Check that a candidate's lead survives the costly errors that the sample may have missed by chance.
 
-    So its lead must survive the costly errors that chance could have kept out of sight: their count's Poisson bound.
+    A model that saves many cheap errors and risks a few costly ones looks safe until those few turn up. Their count is
+    therefore raised to its Poisson upper bound.
     """
     plan = estimator.plan
     rows = scored_rows(context, estimator, candidate, reference)
@@ -62,8 +63,8 @@ def _unseen(context: ScoringContext, estimator: Estimator, candidate: str, refer
         return
     tail = level_of_look(test.alpha, test.n / test.overlap, test.standing) / 2
     hidden = float(gammaincinv(losses + 1, 1 - tail)) - losses
-    worth = max(sides) * (1000 if plan.objective.name == "cost_per_1000" else 1)
-    more = worth**2 * max(0, hidden**2 - ndtri(tail) ** 2 * losses)  # beyond what the interval allows already
+    error_cost = max(sides) * (1000 if plan.objective.name == "cost_per_1000" else 1)
+    more = error_cost**2 * max(0, hidden**2 - ndtri(tail) ** 2 * losses)  # beyond what the interval allows already
     low = found.estimate - math.sqrt((found.estimate - found.low) ** 2 + more)
     objective, limit = plan.policy.objective, bar(plan.policy.objective, plan.objective, found)
     if clears(objective, found.low, limit) and not clears(objective, low, limit):

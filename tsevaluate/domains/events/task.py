@@ -1,4 +1,4 @@
-"""Forecasts of events as a subject for the gate: probabilities, or the decisions made from them."""
+"""Forecasts of events as a task for the gate: probabilities, or the decisions made from them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -16,10 +16,10 @@ from tsevaluate.domains.events.baselines import with_references
 from tsevaluate.domains.events.development import DEVELOPMENT, calibrated, complete_rows, on_rows, split_rows
 from tsevaluate.domains.events.evidence import event_evidence
 from tsevaluate.domains.events.notes import costs_of, notes_on, risks_of
-from tsevaluate.domains.events.operating import Setting, fit, on_own_scale, stated_settings
+from tsevaluate.domains.events.operating import DecisionRule, fit, on_own_scale, stated_rules
 from tsevaluate.domains.events.rare_events import rare_event_checks
 from tsevaluate.domains.events.seeds import gather_seeds
-from tsevaluate.domains.events.thresholds import worth_of_a_trial
+from tsevaluate.domains.events.thresholds import record_weight
 from tsevaluate.domains.look_ahead import look_ahead
 from tsevaluate.errors import InputError
 from tsevaluate.scoring.catalogue import METRICS
@@ -82,14 +82,14 @@ def event_task(table: Forecasts, policy: Policy, custom: Mapping[str, Metric]) -
     breakers = [task.metric(one.metric) for one in policy.tie_breakers if one.metric]
     judged = [objective, *(metric for _, metric in constraints), *breakers]
     decided = has_costs(whole) or events.threshold is not None or any(metric.reads == "flag" for metric in judged)
-    settings = stated_settings(whole, events) if decided or not of_probabilities(whole) else {}
+    decision_rules = stated_rules(whole, events) if decided or not of_probabilities(whole) else {}
 
-    scored, settings, fitted = _develop(whole, policy, settings, objective, constraints)
-    scored = with_references(scored, policy, settings, objective, constraints)
-    beside = [*(of_decisions(scored) if settings else ()), *of_probabilities(scored)]
+    scored, decision_rules, fitted = _develop(whole, policy, decision_rules, objective, constraints)
+    scored = with_references(scored, policy, decision_rules, objective, constraints)
+    beside = [*(of_decisions(scored) if decision_rules else ()), *of_probabilities(scored)]
 
     def findings(estimator: Estimator, gate_result: GateResult) -> Findings:
-        return Findings(events=event_evidence(scored, settings, fitted, estimator))
+        return Findings(events=event_evidence(scored, decision_rules, fitted, estimator))
 
     given = replace(whole, models=tuple(whole.table.models))  # the gate sees only the rows after development
     undated = len(scored.table.origins) == 1 and "group" in scored.table.extras
@@ -106,21 +106,21 @@ def event_task(table: Forecasts, policy: Policy, custom: Mapping[str, Metric]) -
         look_ahead=partial(look_ahead, Whole(scored), policy.incumbent, of_events=True),
         guess_blanks=_guess_events,
         held_back=[DEVELOPMENT],
-        notes=list(notes_on(scored, objective, settings, fitted)),
-        risks=list(risks_of(settings, fitted)),
+        notes=list(notes_on(scored, objective, decision_rules, fitted)),
+        risks=list(risks_of(decision_rules, fitted)),
     )
 
 
 def _develop(
     whole: ScoringContext,
     policy: Policy,
-    settings: dict[str, Setting],
+    decision_rules: dict[str, DecisionRule],
     objective: Metric,
     constraints: Sequence[tuple[Constraint, Metric]],
-) -> tuple[ScoringContext, dict[str, Setting], EventEvidence]:
+) -> tuple[ScoringContext, dict[str, DecisionRule], EventEvidence]:
     """Fit what has to be fitted. Returns the rows left to score, the thresholds, and the evidence so far."""
     events, development, given = policy.events or Events(), None, whole
-    fitting = events.calibration or any(setting.source == "fitted" for setting in settings.values())
+    fitting = events.calibration or any(rule.source == "fitted" for rule in decision_rules.values())
     if fitting or events.development_until is not None:
         split = split_rows(whole, policy, events)
         whole = calibrated(whole, split.early, events) if events.calibration else whole
@@ -129,11 +129,11 @@ def _develop(
     else:
         basis, scored = on_rows(whole, complete_rows(whole, policy)), whole
     sensitivity: list[Sensitivity] = []
-    if settings and len(basis.table):
-        settings, sensitivity = fit(
-            basis, settings, objective, constraints, events, worth_of_a_trial(basis, scored, policy)
+    if decision_rules and len(basis.table):
+        decision_rules, sensitivity = fit(
+            basis, decision_rules, objective, constraints, events, record_weight(basis, scored, policy)
         )
-    settings = on_own_scale(settings, given, whole) if events.calibration else settings
+    decision_rules = on_own_scale(decision_rules, given, whole) if events.calibration else decision_rules
     fitted = EventEvidence(
         events=0,
         sample_prevalence=0,
@@ -145,7 +145,7 @@ def _develop(
         sensitivity=sensitivity,
         sensitivity_on="development" if development else "evaluation",
     )
-    return scored, settings, fitted
+    return scored, decision_rules, fitted
 
 
 def _prepare(table: Forecasts, policy: Policy, events: Events) -> ScoringContext:
@@ -168,7 +168,7 @@ def _prepare(table: Forecasts, policy: Policy, events: Events) -> ScoringContext
         prevalence=events.prevalence,
     )
     context = ScoringContext(table, models, settings, seeds=seeds)
-    context.shared("event")
+    context.shared("event")  # refuses outcomes that are not 0 or 1
     return context
 
 

@@ -11,7 +11,7 @@ from tsevaluate.data.codes import dense
 from tsevaluate.decision.results.events import Aim
 from tsevaluate.decision.rules.policy import Constraint, Policy
 from tsevaluate.decision.rules.selecting import outside
-from tsevaluate.domains.demand.task import inside_limit
+from tsevaluate.domains.demand.task import MARGIN_IN_STANDARD_ERRORS, inside_limit
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.event_columns import runs
 from tsevaluate.scoring.metric import Metric, Rows
@@ -20,13 +20,14 @@ from tsevaluate.stats.multiple_testing import level_of_look
 from tsevaluate.stats.variance import cosine_reference
 
 _CLOSEST = 0.1  # of a limit: what is left for drift, however many rows there are
-_STRETCHES = 24  # of the development period, whose spread shows how far records share shocks
+_TIME_BLOCKS = 24  # of the development period, whose spread shows how far records share shocks
+_BEYOND_THE_BOUND = 1.5  # standard errors, so that the bound then passes the limit most of the time
 _MOST_SEGMENTS = 50  # a limit on each of more segments than this is fitted on all rows together
 
 
 @dataclass(frozen=True, eq=False)
 class Limit:
-    """One side of a constraint on decisions, and the rows that it does not speak of."""
+    """One side of a constraint on decisions, and the rows that it does not apply to."""
 
     metric: Metric
     value: float
@@ -56,7 +57,7 @@ def limits_of(context: ScoringContext, constraints: Sequence[tuple[Constraint, M
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class ThresholdCurve:
     """A model at every threshold at once. Position k flags its k highest distinct scores, in all its training runs."""
 
     context: ScoringContext
@@ -100,39 +101,39 @@ class Curve:
             running += off.sum()
         return metric.value(sums)
 
-    def trials(self, limit: Limit, position: int) -> float:
-        """How many independent records a rate is worth here: fewer than it counts, where they share shocks."""
+    def effective_records(self, limit: Limit, position: int) -> float:
+        """The effective sample size of a limit's rate at this position: below the count, if records share shocks."""
         metric, origins = limit.metric, dense(self.context.table.origin)[1]
         off, on = (np.array(self._terms(metric, flag, limit.outside)) for flag in (0.0, 1.0))
         terms = off + (on - off) * (self._ranks[1] < position).mean(axis=0)
         rate = float(metric.value(terms.sum(axis=1)))
-        worth = [float(np.count_nonzero(terms[-1 if len(terms) > 2 else 0]))]
-        for codes in (np.arange(len(origins)), origins * _STRETCHES // (origins.max() + 1)):
+        sizes = [float(np.count_nonzero(terms[-1 if len(terms) > 2 else 0]))]
+        for codes in (np.arange(len(origins)), origins * _TIME_BLOCKS // (origins.max() + 1)):
             units = int(codes.max()) + 1
             variance = float(np.sum(metric.influence(add_up(terms, codes, units)[..., None]) ** 2))
-            worth += [rate * (1 - rate) / variance] if variance > 1e-18 and 0 < rate < 1 else []
-        return min(worth)
+            sizes += [rate * (1 - rate) / variance] if variance > 1e-18 and 0 < rate < 1 else []
+        return min(sizes)
 
 
 @dataclass(frozen=True, eq=False)
-class Room:
-    """Where a model's thresholds stand against the limits."""
+class Feasibility:
+    """Which of a model's thresholds meet the limits, and the stricter aims that fitting uses."""
 
     limits: Sequence[Limit]
     values: Sequence[np.ndarray]  # of each limit's metric, by position
     aims: Sequence[float]
 
     @classmethod
-    def of(cls, curve: Curve, limits: Sequence[Limit]) -> "Room":
+    def of(cls, curve: ThresholdCurve, limits: Sequence[Limit]) -> "Feasibility":
         values = [curve.values(limit.metric, limit.outside) for limit in limits]
         defined = [at for at, found in enumerate(values) if not np.isnan(found).all()]
         limits = [limits[at] for at in defined]
         return cls(limits, [values[at] for at in defined], [limit.value for limit in limits])
 
-    def inside(self, curve: Curve, loss: np.ndarray, worth: float) -> "Room":
-        """With aims that allow for the luck of both periods. `worth` comes from `worth_of_a_trial`."""
+    def with_margins(self, curve: ThresholdCurve, loss: np.ndarray, weight: float) -> "Feasibility":
+        """Move each aim inside its limit, for the sampling error of both periods. See `record_weight`."""
         start = self.best(loss)
-        return replace(self, aims=[_aim(limit, curve.trials(limit, start), worth) for limit in self.limits])
+        return replace(self, aims=[_aim(limit, curve.effective_records(limit, start), weight) for limit in self.limits])
 
     def best(self, loss: np.ndarray) -> int:
         """The lowest loss among the positions that reach every aim or, if none does, that come nearest to it."""
@@ -153,25 +154,27 @@ class Room:
         ]
 
 
-def worth_of_a_trial(early: ScoringContext, late: ScoringContext, policy: Policy) -> float:
-    """What a development record counts for in `inside_limit`, which assumes one sample and a bound two errors wide.
+def record_weight(early: ScoringContext, late: ScoringContext, policy: Policy) -> float:
+    """The factor that turns a count of development records into the `trials` that `inside_limit` takes.
 
-    Here luck strikes in both periods, and few origins or many candidates widen the bound. A standing review sees more
-    rows at each look, and its thresholds must not move with them, so it is planned as if both periods were alike.
+    That function assumes one sample, and a bound two standard errors wide. Here both periods have sampling error, and
+    few origins or many candidates widen the bound. A standing review sees more rows at each look, and its thresholds
+    must not move with them, so it is planned as if both periods were alike.
     """
     table = early.table if policy.review else late.table
     units = len(table) if policy.group or policy.independent_series else len(table.origins)
     units = max(units, 2)
     alpha = policy.alpha / max(1, len(late.models) - bool(policy.incumbent), policy.trials or 0)
     critical = cosine_reference(units, 1).critical(level_of_look(alpha, units, policy.review is not None))
-    return len(table) / (len(table) + len(early.table)) * (3.5 / (float(critical) + 1.5)) ** 2
+    needed_margin = float(critical) + _BEYOND_THE_BOUND
+    return len(table) / (len(table) + len(early.table)) * (MARGIN_IN_STANDARD_ERRORS / needed_margin) ** 2
 
 
-def _aim(limit: Limit, trials: float, worth: float) -> float:
+def _aim(limit: Limit, trials: float, weight: float) -> float:
     if limit.metric.unit != "share" or not 0 < limit.value < 1:
         return limit.value - _CLOSEST * abs(limit.value) * (1 if limit.upper else -1)
-    worth *= 4 if limit.on_estimate else 1  # with no bound to clear, half the margin will do
+    weight *= 4 if limit.on_estimate else 1  # with no bound to clear, half the margin will do
     allowed = limit.value if limit.upper else 1 - limit.value
-    aim = inside_limit(allowed, int(trials * worth), closest=_CLOSEST * min(1, (1 - allowed) / allowed))
-    aim = max(0, aim - 1 / (trials + 1))  # a threshold that hugs k errors in n goes on to make k + 1 in n + 1
+    aim = inside_limit(allowed, int(trials * weight), closest=_CLOSEST * min(1, (1 - allowed) / allowed))
+    aim = max(0, aim - 1 / (trials + 1))  # a threshold fitted to k errors in n goes on to make k + 1 in n + 1
     return aim if limit.upper else 1 - aim

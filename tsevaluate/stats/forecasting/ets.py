@@ -110,11 +110,11 @@ class EtsFit:
             freedom[rows] = np.maximum(own.count - estimated, 1)
             variance = np.nansum(errors[rows] ** 2, axis=1) / freedom[rows] * (1 + estimated / own.count)
             one_step[rows] = variance[:, None] * (mean[rows] ** 2 if form.multiplicative else 1)
-            growth[rows] = _growth(parameters, season, ahead[rows])
+            growth[rows] = _variance_growth(parameters, season, ahead[rows])
         return Prediction.by_window(windows, mean * unit, one_step * unit**2, growth, freedom, errors)
 
 
-def _growth(parameters: np.ndarray, season: int, ahead: np.ndarray) -> np.ndarray:
+def _variance_growth(parameters: np.ndarray, season: int, ahead: np.ndarray) -> np.ndarray:
     """The variance of errors so many steps ahead, over that at one. For relative errors it holds to first order."""
     alpha, _, beta, phi, _, gamma = parameters.T[:, :, None]
     lags = np.arange(ahead.max())

@@ -7,7 +7,7 @@ import numpy as np
 # Takes the numbers of some problems, and parameters by problem, trial and parameter. Gives residuals likewise.
 Residuals = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
-_NUDGE = 1e-6  # for finite differences, so parameters must be of about unit size
+_DIFFERENCE_STEP = 1e-6  # for finite differences, so parameters must be of about unit size
 _FIRST_DAMPING, _DAMPING_CHANGE = 1e-2, 8.0
 _MOST_STEPS = 20
 
@@ -29,10 +29,10 @@ def minimise(
     best, trial, least = start.copy(), start.copy(), np.full(count, np.inf)
     gradient, curvature = np.zeros((count, size)), np.zeros((count, size, size))
     damping, running = np.full(count, _FIRST_DAMPING * _DAMPING_CHANGE), np.arange(count)
-    nudges = np.vstack([np.zeros(size), _NUDGE * np.eye(size)])
+    offsets = np.vstack([np.zeros(size), _DIFFERENCE_STEP * np.eye(size)])
     for _ in range(_MOST_STEPS):
-        found = residuals(running, trial[running, None] + nudges)
-        squares, slopes = _squares(found), (found[:, 1:] - found[:, :1]) / _NUDGE
+        found = residuals(running, trial[running, None] + offsets)
+        squares, slopes = _squares(found), (found[:, 1:] - found[:, :1]) / _DIFFERENCE_STEP
         better = (squares[:, 0] < least[running]) & np.isfinite(squares).all(axis=1)
         settled = np.abs(squares[:, 0] - least[running]) <= tolerance[running] * squares[:, 0]
         moved, slopes = running[better], slopes[better]
@@ -56,6 +56,8 @@ def _squares(residuals: np.ndarray) -> np.ndarray:
 def _step(curvature: np.ndarray, gradient: np.ndarray, damping: np.ndarray, free: np.ndarray) -> np.ndarray:
     """The damped Gauss-Newton step in the `free` parameters. The others press against a bound, and stay there."""
     diagonal = np.einsum("ijj->ij", curvature)
-    ridge = np.maximum(damping, _NUDGE)[:, None] * (diagonal + _NUDGE * diagonal.max(axis=1, keepdims=True) + 1e-100)
+    ridge = np.maximum(damping, _DIFFERENCE_STEP)[:, None] * (
+        diagonal + _DIFFERENCE_STEP * diagonal.max(axis=1, keepdims=True) + 1e-100
+    )
     system = curvature * free[:, None] * free[:, :, None] + ridge[:, None] * np.eye(free.shape[1])
     return np.linalg.solve(system, (gradient * free)[:, :, None])[:, :, 0]

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 _CRITICAL_Z = 1.645  # two-sided, at 10%
-_ERRORS_FOR_HALF_WEIGHT = 20
+_ERRORS_FOR_HALF_WEIGHT = 20  # with this many errors, their own shape counts half in a quantile
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +136,7 @@ class Seasonality:
 
     @classmethod
     def of(cls, windows: Windows, least_seasons: int) -> Self:
-        """None unless the test finds it. It is multiplicative where all values are positive, and otherwise additive."""
+        """Seasonal indices where `is_seasonal` holds: multiplicative if all values are positive, else additive."""
         found, positive = is_seasonal(windows, least_seasons), windows.positive
         factor, offset = np.ones((len(windows), windows.season)), np.zeros((len(windows), windows.season))
         for indices, rows, multiplicative in (factor, found & positive, True), (offset, found & ~positive, False):
@@ -164,8 +164,8 @@ class Prediction:
     row: np.ndarray
     mean: np.ndarray
     one_step: np.ndarray  # the variance that each forecast would have, were it one step ahead
-    growth: np.ndarray  # its variance over that
-    freedom: np.ndarray  # of each window's variance
+    growth: np.ndarray  # its variance, as a multiple of `one_step`
+    freedom: np.ndarray  # the degrees of freedom of each window's variance
     errors: Callable[[], np.ndarray]  # each window's one-step errors in any unit, with NaN where it has none
 
     @classmethod
@@ -187,7 +187,7 @@ class Prediction:
         return self.one_step * self.growth
 
     def with_quantiles(self, levels: np.ndarray) -> np.ndarray:
-        """A row of forecasts, and then a row for each level. One value alone shows no spread, so its are NaN.
+        """A row of forecasts, and then a row for each level. One value alone shows no spread, and gets NaN.
 
         `levels` has a row for each level, and one column or one a forecast. Quantiles are Student's, moved towards
         the shape of the one-step errors, which may be skewed or heavy-tailed. That shape counts for less where it
