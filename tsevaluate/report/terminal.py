@@ -143,6 +143,8 @@ def _in_short(record: Record, width: int, room: int) -> list[str]:
     """The advice, the leaderboard and the risks, in at most `room` lines."""
     report = outline(record)
     lines, exhibits = _advice(record, report, width), _exhibits(report)
+    if record.provenance.lock:
+        lines += wrapped(record.provenance.lock.sentence, width)
     if not any(line.name == record.recommended and line.by for line in record.combinations):
         exhibits.pop("weights", None)  # only a routing needs a table: the advice gives other weights
     exhibits["leaderboard"] = _main_columns(record, exhibits["leaderboard"], width)
