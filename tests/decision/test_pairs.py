@@ -193,7 +193,7 @@ def test_one_origin_says_what_it_showed_and_how_far_to_trust_it():
     old, new = ((table[model] - table["actual"]).abs().mean() for model in ("v1", "v2"))
     sentence = tse.compare(table, "v1").record.outlook.sentence
     assert f"MAE was {1 - new / old:.0%} better" in sentence
-    assert "picks the long-run winner 70% of the time" in sentence
+    assert "5% better in the long run wins only 70% of single windows" in sentence
     assert "tse.RollingOrigin(h=3, n_origins=12)" in sentence
 
 

@@ -296,7 +296,7 @@ def _drivers(record: Record, breakdown: Breakdown) -> Iterator[Exhibit]:
         _drivers_title(record, breakdown) if several else "Forecasts and actuals",
         rows,
         form="table" if several else "data",
-        caption=f"Each is shown with its part of the overall {overall}, worst first." if several else "",
+        caption=f"Each is shown with its part of the overall {overall}." if several else "",
         legend=" ".join(filter(None, legend)),
         chart=Plots(panels),
     )

@@ -181,6 +181,5 @@ def _why(record: Record) -> Answer:
 def _gauge(record: Record, found: Comparison) -> Intervals:
     gain = Gain.of(found, record)
     span = gain.span(f"{called(record, found.candidate)} against {called(record, found.reference)}")
-    change = f"{objective(record).label}, in %" if gain.base else gain_unit(record, relative=False)
-    axis = f"← worse · {change} · better →"
+    axis = f"← worse · {gain_unit(record, bool(gain.base))} · better →"
     return Intervals(axis, [span], gain.suffix, bar_marks(record, found, gain))
