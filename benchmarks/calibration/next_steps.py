@@ -69,7 +69,9 @@ def sound(
     return rng.poisson(shocked).astype(float) if counts else shocked * rng.normal(1, 0.1, mean.shape), mean
 
 
+IN_REGIONS = "50 series in 5 regions"
 PANELS = {
+    IN_REGIONS: (50, 0.05, 0.0, False),
     "50 series, small shocks": (50, 0.03, 0.0, False),
     "50 series, shocks as large as the noise": (50, 0.1, 0.0, False),
     "50 series, lasting shocks": (50, 0.05, 0.6, False),
@@ -90,6 +92,8 @@ def monitoring(simulations: int) -> str:
         rng = np.random.default_rng(list(name.encode()))
         actual, mean = sound(rng, *settings)
         blank, alarms, caught, hard = frame(actual, v1=mean), 0, 0, 0
+        if name == IN_REGIONS:
+            blank = replace(blank, extras={"region": pl.Series("region", blank.series % 5).cast(pl.String)})
         for _ in range(years):
             actual, mean = sound(rng, *settings)
             forecasts = filled(blank, actual, v1=mean)

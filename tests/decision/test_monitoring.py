@@ -68,6 +68,14 @@ def test_the_series_and_the_region_behind_an_alert_are_listed_by_their_extra_err
     assert found.filter(column="region")["segment"].to_list() == ["north"]
 
 
+def test_a_break_in_a_segment_too_small_to_move_the_total_is_caught():
+    north = pl.col("region") == "north"
+    table = live().with_columns(pl.when(north).then(pl.col("actual", "v1") / 50).otherwise(pl.col("actual", "v1")))
+    found = tse.monitor(worse(table, LATELY & north, 4), "v1")
+    assert found.alert
+    assert "where region is north" in found.reason
+
+
 def test_a_new_bias_is_caught():
     assert statuses(tse.monitor(changed(live(), pl.col("origin") > 35, pl.col("v1") * 1.08), "v1"))["bias"] == "alert"
 

@@ -150,7 +150,8 @@ def monitor(
     metric : str, Metric or function, optional
         The error to watch. By default, the one that `compare` would choose.
     by : str or sequence of str, optional
-        The columns whose segments are listed behind an alert. By default, the columns of text.
+        The columns whose segments are listed behind an alert. By default, the columns of text. The segments of
+        one that has up to 12 are also watched on their own.
     alpha : float, default 0.05
         The chance of a false alarm, over all re-runs.
     shortage_cost, excess_cost, forecasts_are, weight, season : optional

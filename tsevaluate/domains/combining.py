@@ -12,6 +12,7 @@ from tsevaluate.decision.planning.plan import make_plan
 from tsevaluate.decision.rules.policy import Policy
 from tsevaluate.domains.demand.task import settings_of
 from tsevaluate.errors import InputError
+from tsevaluate.parallel.threads import in_threads
 from tsevaluate.scoring.combinations import Combination, Combiner, Method, is_plain_loss, weighted_mean
 from tsevaluate.scoring.context import ScoringContext, with_baselines
 
@@ -38,12 +39,15 @@ def combined_task(
     tried: dict[str, tuple[Method, str | None]] = {MEAN: ("mean", None), "weighted mean": ("weighted", None)}
     if column := policy.by or _routed_by(table, plan.coverage.horizons):
         tried[f"best by {column}"] = ("best", column)
-    made, facts = [], dict(table.facts)
-    for complexity, (name, (method, by)) in enumerate(tried.items()):  # of those that tie, the simplest is chosen
-        table, combination = combiner.add_to(table, name, method, by)
+    results = in_threads(lambda name: combiner.add_to(table, name, *tried[name]), list(tried), len(table))
+    made, models, quantiles, facts = [], dict(table.models), dict(table.quantiles), dict(table.facts)
+    for complexity, (with_it, combination) in enumerate(results):  # of those that tie, the simplest is chosen
         made.append(combination)
-        facts[name] = {"complexity": complexity}
-    return replace(task_for(replace(table, facts=facts), with_candidates(policy, made)), combinations=made)
+        models |= with_it.models
+        quantiles |= with_it.quantiles
+        facts[combination.name] = {"complexity": complexity}
+    table = replace(table, models=models, quantiles=quantiles, facts=facts)
+    return replace(task_for(table, with_candidates(policy, made)), combinations=made)
 
 
 def _routed_by(table: Forecasts, horizons: tuple[int, int]) -> str | None:

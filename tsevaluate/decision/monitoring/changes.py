@@ -49,6 +49,7 @@ class View:
     sums: Sums
     baseline: str | None
     shared: Sums | None  # of the model and the baseline, on the rows that both have
+    segment: str | None = None  # where it has only the rows of one
 
     def own(self, metric: Metric) -> np.ndarray:
         return at_slots(self.sums, self.watched.model, metric, self.slots)

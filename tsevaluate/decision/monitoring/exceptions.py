@@ -19,6 +19,7 @@ from tsevaluate.scoring.sums import Sums, add_up, reduce
 from tsevaluate.stats.multiple_testing import benjamini_hochberg
 
 _FEWEST_EARLIER = 4  # origins of a series' own
+_ORDINARY_RISE = 1.2  # of an error. A season or a shared shock does this much to every series at once.
 _LEAST_SPREAD = 0.05  # as a share of the level, where a series' past hardly varies
 
 
@@ -69,7 +70,8 @@ def _tested(sums: Sums, change: Change, since: str, column: str) -> list[Excepti
                 variance, (earlier + recent) / (4 * np.add(*split(sums.of(watched.model, VOLUME)))[0])
             )
         error = np.sqrt(variance * (np.minimum(change.overlap, recent) / recent + change.overlap / earlier))
-        statistic = change.direction * (later / recent - mean) / error
+        allowed = mean * np.sqrt(_ORDINARY_RISE) if change.subject == "error" else mean
+        statistic = change.direction * (later / recent - allowed) / error
         pvalues = benjamini_hochberg(np.where(earlier >= _FEWEST_EARLIER, stdtr(earlier - 1, -statistic), np.nan))
 
         # The excess is in money where the loss is, and otherwise in units of absolute error.

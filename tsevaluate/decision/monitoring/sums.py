@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
 from tsevaluate.data.codes import any_of, dense
 from tsevaluate.decision.estimates.origin_sums import unused_rows
 from tsevaluate.decision.planning.plan import Plan
 from tsevaluate.decision.planning.sizes import series_errors
 from tsevaluate.scoring.context import ScoringContext
-from tsevaluate.scoring.groups import Groups
+from tsevaluate.scoring.groups import Column, Groups
 from tsevaluate.scoring.metric import Metric, Rows
 from tsevaluate.scoring.sums import Sums, add_up, reduce
 
@@ -78,6 +79,7 @@ class Watched:
     loss: Metric
     point_loss: Metric  # what the baselines are scored by: `loss`, unless that needs quantiles or orders
     coverage: Metric | None
+    by: str | None  # a column whose segments are each watched too
 
     @property
     def origins(self) -> np.ndarray:
@@ -106,7 +108,11 @@ class Watched:
 def sum_watched(context: ScoringContext, watched: Watched) -> list[Sums]:
     """By slot: the model's sums, and then for each baseline the sums of both on the rows that they share."""
     slots, left_out = watched.slots(context)
-    groups, unshared = Groups.of([("slot", slots)], len(slots)), _unshared_error(context, watched.model, left_out)
+    columns: list[Column] = [("slot", slots)]
+    if watched.by:
+        labels, codes = context.table.segment(watched.by)
+        columns.append((labels.cast(pl.String).fill_null("(blank)").alias("segment"), codes))
+    groups, unshared = Groups.of(columns, len(slots)), _unshared_error(context, watched.model, left_out)
     shared = [watched.point_loss, unshared]
     own = reduce(context, [(watched.model, m) for m in (*watched.metrics, unshared)], [groups.without(left_out)])[0]
     found = [own]
@@ -118,6 +124,11 @@ def sum_watched(context: ScoringContext, watched: Watched) -> list[Sums]:
         same_rows = {(watched.model, metric.name): own.of(watched.model, metric) for metric in shared}
         found.append(Sums(sums.keys, {**same_rows, **sums.arrays}))
     return found
+
+
+def of_segment(sums: Sums, segment: str) -> Sums:
+    own = (sums.keys["segment"] == segment).to_numpy()
+    return Sums(sums.keys.filter(own), {name: array[:, own] for name, array in sums.arrays.items()})
 
 
 def at_slots(sums: Sums, model: str, metric: Metric, slots: Sequence[int] | np.ndarray) -> np.ndarray:

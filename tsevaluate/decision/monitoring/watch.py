@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from tsevaluate.data.calendar import Calendar
+from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.decision.judging.task import EvaluationTask
 from tsevaluate.decision.monitoring.changes import Change, View
 from tsevaluate.decision.monitoring.exceptions import exceptions
 from tsevaluate.decision.monitoring.stopped import due_origins, presence, stopped, timing
-from tsevaluate.decision.monitoring.sums import LEAN, VOLUME, Watched, at_slots, sum_watched
+from tsevaluate.decision.monitoring.sums import LEAN, VOLUME, Watched, at_slots, of_segment, sum_watched
 from tsevaluate.decision.planning.plan import make_plan
 from tsevaluate.decision.results.monitoring import Exceptional, MonitorRecord, OriginScore, Subject, Watch
 from tsevaluate.decision.results.wording import figure, info, joined, percent, plural
@@ -29,36 +30,34 @@ _LEAST_STOPPED = 0.01  # of the volume. Series that stop with less are listed, a
 _LEAST_ROWS = 0.5  # of the origin before; with fewer, the last origin's actuals are still coming in
 _BASELINE_ROWS = 0.8  # of those of the most complete baseline
 _USUAL_COVERAGE = 0.8  # of a model's ranges, the one nearest to this is watched
-_MOST_COLUMNS = 6
+_MOST_COLUMNS, _MOST_SEGMENTS = 6, 12
+_SEGMENTS_SHARE = 1 / 3  # of the error rate, where segments are watched beside the whole
 
 
 def watch(task: EvaluationTask, policy: Policy, by: Sequence[str] = ()) -> tuple[MonitorRecord, Any]:
     """The record, and its `since` in the table's kind of time. The policy's one candidate is the live model."""
     table = task.parts.head.table
-    watched = _watched(task, policy)
-    views = _views(
-        watched,
-        [Sums.merge(parts) for parts in zip(*task.parts.map(partial(sum_watched, watched=watched)), strict=True)],
-    )
+    keys = table.keys.columns if table.keys.width > 1 else []
+    columns = list(by or [*table.text_columns, *keys][:_MOST_COLUMNS])
+    watched = _watched(task, policy, _watched_column(table, columns))
+    sums = [Sums.merge(own) for own in zip(*task.parts.map(partial(sum_watched, watched=watched)), strict=True)]
+    views = _views(watched, sums)
     # Series that each have one origin, as in a competition, have no past, however their times are numbered.
     if (count := 1 if watched.plan.one_draw else len(views[0].slots)) < FEWEST_ORIGINS:
         raise InputError(
             f'{table.name}: monitoring needs at least {FEWEST_ORIGINS} origins with actuals, and "{watched.model}" has '
             f"{count}. Add {FEWEST_ORIGINS - count} more, from its earlier runs or from a backtest."
         )
-    changes = [change for view in views if len(view.slots) >= FEWEST_ORIGINS for change in view.changes()]
-    changes = [replace(change, pvalue=min(1.0, change.pvalue * len(changes))) for change in changes]
-    keys = table.keys.columns if table.keys.width > 1 else []
-    columns = ["series", *(by or [*table.text_columns, *keys][:_MOST_COLUMNS])]
-    for column in by:
-        table.segment(column)  # an unknown one is refused, alert or not
+    segments = sums[0].keys["segment"].unique().sort().to_list() if watched.by else []
+    in_segments = [replace(_views(watched, [of_segment(own, s) for own in sums])[0], segment=s) for s in segments]
+    changes = _changes(views, 1 - _SEGMENTS_SHARE if segments else 1) + _changes(in_segments, _SEGMENTS_SHARE)
 
     watches, behind = list[Watch](), list[Exceptional]()
     for subject in dict.fromkeys(change.subject for change in changes):
         change = _clearest([own for own in changes if own.subject == subject], policy.alpha)
         watches.append(found := _worded(change, views[0], table.calendar))
         if found.status == "alert" and not behind:
-            behind += exceptions(task.parts, change, str(found.since), list(dict.fromkeys(columns)))
+            behind += exceptions(task.parts, change, str(found.since), list(dict.fromkeys(["series", *columns])))
     origins, with_actuals = due_origins(task.parts.map(timing), watched, table.stated_origins)
     for found, series in _stops(task, watched, origins, with_actuals):
         watches.append(found)
@@ -86,7 +85,19 @@ def watch(task: EvaluationTask, policy: Policy, by: Sequence[str] = ()) -> tuple
     return record, table.shown_times(origins[[table.calendar.labels(origins).index(str(record.since))]]).item()
 
 
-def _watched(task: EvaluationTask, policy: Policy) -> Watched:
+def _watched_column(table: Forecasts, columns: Sequence[str]) -> str | None:
+    """Of the columns with a few values, the one with the most."""
+    counts = {column: len(table.segment(column)[0]) for column in columns}
+    return max((c for c in columns if 1 < counts[c] <= _MOST_SEGMENTS), key=counts.__getitem__, default=None)
+
+
+def _changes(views: Sequence[View], share: float) -> list[Change]:
+    """With p-values that allow for one another, within this share of the error rate."""
+    changes = [change for view in views if len(view.slots) >= FEWEST_ORIGINS for change in view.changes()]
+    return [replace(change, pvalue=min(1.0, change.pvalue * len(changes) / share)) for change in changes]
+
+
+def _watched(task: EvaluationTask, policy: Policy, by: str | None) -> Watched:
     plan = make_plan(replace(task, look_ahead=None, skips_allowed=True), policy, None)
     loss = plan.objective
     if not is_plain_loss(loss):
@@ -95,7 +106,7 @@ def _watched(task: EvaluationTask, policy: Policy) -> Watched:
         loss = MAE
     ranges = [metric for metric in plan.shown if metric.covers]
     coverage = min(ranges, key=lambda metric: abs((metric.best or 0) - _USUAL_COVERAGE), default=None)
-    return Watched(plan, plan.candidates[0], loss, loss if loss.reads == "forecast" else MAE, coverage)
+    return Watched(plan, plan.candidates[0], loss, loss if loss.reads == "forecast" else MAE, coverage, by)
 
 
 def _views(watched: Watched, sums: Sequence[Sums]) -> list[View]:
@@ -125,7 +136,10 @@ def _best_baseline(watched: Watched, shared: Sequence[Sums], slots: np.ndarray) 
 
 def _clearest(changes: Sequence[Change], alpha: float) -> Change:
     """An alert if there is one, and else a hard spell if there is one."""
-    return min(changes, key=lambda change: (change.pvalue >= alpha, change.hard_spell, change.pvalue))
+    return min(
+        changes,
+        key=lambda change: (change.pvalue >= alpha, change.hard_spell, change.pvalue),
+    )
 
 
 def _worded(change: Change, newest: View, calendar: Calendar) -> Watch:
@@ -158,6 +172,7 @@ def _worded(change: Change, newest: View, calendar: Calendar) -> Watch:
     since = calendar.label(watched.origins[view.slots[-change.recent] // 2])
     before, after = change.scores(view.own(metric), shown)
     which = "" if view is newest else " at the longer horizons"
+    which = which if view.segment is None else f" where {watched.by} is {view.segment}"
     finding = (
         f"Since origin {since} ({change.recent:,} of {len(view.slots):,} origins), {name}{which} has gone from "
         f"{figure(before, unit)} to {figure(after, unit)}"

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from tsevaluate.decision.results.monitoring import Exceptional, MonitorRecord
 from tsevaluate.decision.results.record import Value
-from tsevaluate.decision.results.wording import percent, plural
+from tsevaluate.decision.results.wording import joined, percent, plural
 from tsevaluate.report.blocks import Exhibit, Line, Number, Plot, Plots, Row, Section, Tone, sentences
 from tsevaluate.report.content.phrases import capital, score
 
@@ -38,8 +38,8 @@ def sections(record: MonitorRecord) -> list[Section]:
     ]
     found = [
         Section("criteria", "Checks", [Exhibit("criteria", "What is watched", watches, form="checklist")]),
-        Section("exceptions", "Where", list(_exceptions(record))),
         Section("over-time", "Over time", [_over_time(record)]),
+        Section("exceptions", "Where", list(_exceptions(record))),
         Section("notes", "Notes", [sentences("notes", "How the table was read", record.notes)] if record.notes else []),
     ]
     return [section for section in found if section.exhibits]
@@ -67,6 +67,7 @@ def _exceptions(record: MonitorRecord) -> Iterator[Exhibit]:
         ]
         tested = lines[0].pvalue is not None
         caption = f"About {percent(record.alpha)} of such a list may be there by chance." if tested else ""
+        caption = f"{len(lines):,} in all, led by {joined([line.label for line in lines[:3]])}. {caption}".strip()
         title = f"{capital(subject)}, by {column}"
         yield Exhibit("exceptions", title, rows, caption=caption, at_once=10, part=f"{column} {subject}")
 

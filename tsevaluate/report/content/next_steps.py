@@ -9,6 +9,7 @@ from tsevaluate.report.blocks import VERDICT_TONES, Exhibit, Intervals, Number, 
 from tsevaluate.report.content.phrases import Gain, capital, interval_heading, objective
 
 _EVERYWHERE = {"accept": "is better", "reject": "is not better", "inconclusive": "is not shown to be better"}
+_MOST_DRAWN = 48
 
 
 def next_steps(record: Record) -> Iterator[Exhibit]:
@@ -40,8 +41,9 @@ def _segments(record: Record, found: SegmentVerdicts) -> Exhibit:
     counts = Counter(line.verdict for line in lines)
     tally = joined([f"{verdict} for {counts[verdict]:,}" for verdict in VERDICT_TONES if counts[verdict]])
     caption = (
-        f"{capital(tally)}. {found.candidate} {_EVERYWHERE[found.everywhere]} than {found.reference} "
-        f"{'at' if column == 'horizon' else 'in'} every {column} ({found.everywhere}), and on average the verdict is "
+        f"One by one: {tally}. As a single claim, {found.candidate} {_EVERYWHERE[found.everywhere]} than "
+        f"{found.reference} "
+        f"{'at' if column == 'horizon' else 'in'} every {column} ({found.everywhere}). On average the verdict is "
         f"{found.on_average}."
     )
     alike = len({line.base is None for line in lines if line.improvement is not None}) == 1
@@ -53,7 +55,7 @@ def _segments(record: Record, found: SegmentVerdicts) -> Exhibit:
         rows,
         caption=caption,
         legend="The intervals hold for all the lines and candidates together.",
-        chart=Intervals(axis, spans, suffix, {"no difference": 0}) if alike else None,
+        chart=Intervals(axis, spans, suffix, {"no difference": 0}, _MOST_DRAWN) if alike else None,
     )
 
 
