@@ -25,6 +25,7 @@ from tsevaluate.decision.rules.lock import check_lock
 from tsevaluate.decision.rules.periods import now
 from tsevaluate.decision.rules.policy import Policy
 from tsevaluate.decision.rules.reading import read_policy
+from tsevaluate.domains.demand.stock import rule_of
 from tsevaluate.domains.demand.task import settings_of
 from tsevaluate.errors import InputError, listing
 from tsevaluate.io.layouts.names import EXTRA_ROLES
@@ -53,6 +54,11 @@ class Judge:
     @cached_property
     def policy(self) -> Policy:
         return read_policy(self.dataset.options.get("policy"), **split_options(self.dataset.options)[0])
+
+    @cached_property
+    def _setting_columns(self) -> list[str]:
+        stock = rule_of(self.policy)
+        return [*settings_of(self.policy).columns, *(stock.columns if stock else ())]
 
     def cache(self, name: str) -> VersionCache:
         return self.caches.setdefault(name, VersionCache(self.output, self.dataset.name, name))
@@ -132,7 +138,7 @@ class Judge:
             )
 
     def _terms_in(self, table: Forecasts) -> list[str]:
-        terms = (*EXTRA_ROLES, *settings_of(self.policy).columns, self.policy.group)
+        terms = (*EXTRA_ROLES, *self._setting_columns, self.policy.group)
         return [column for column in table.extras if column in terms]
 
     def _check_lock_as_written(self, record: Record) -> None:
@@ -202,7 +208,7 @@ class Judge:
         return forecasts_in(self.dataset.versions[name])
 
     def _load(self, source: Any) -> Forecasts:
-        return as_forecasts(source, self.loading(source), not_models=settings_of(self.policy).columns)
+        return as_forecasts(source, self.loading(source), not_models=self._setting_columns)
 
     def _options(self, source: Any) -> dict[str, Any]:
         """Versions may differ in format and columns: --sheet and ignored columns are for those that have them."""
@@ -233,7 +239,9 @@ class Judge:
     def _shared_key(self) -> str | None:
         day = now() if self.policy.max_staleness is not None else ""
         options = {key: value for key, value in sorted(self.dataset.options.items()) if key != "cluster"}
-        return fingerprint(__version__, day, options, [digest(path) for path in self.dataset.shared_inputs])
+        start = self.policy.inventory and self.policy.inventory.start
+        inputs = [*self.dataset.shared_inputs, *(files_in(start) if isinstance(start, str) else ())]
+        return fingerprint(__version__, day, options, [digest(path) for path in inputs])
 
     def _key(self, source: Any, *roles: object) -> str | None:
         paths = files_in(source)
