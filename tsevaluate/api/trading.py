@@ -18,12 +18,19 @@ from tsevaluate.trading.benchmark import benchmark_columns, benchmark_returns
 from tsevaluate.trading.costs import check_capital, risk_free_rate
 from tsevaluate.trading.cross_section import FEWEST_RANKED
 from tsevaluate.trading.grids import Grid, read_grid
-from tsevaluate.trading.market import KINDS, Market, market_of, read_market, stated_kind
+from tsevaluate.trading.market import KINDS, LEAST_PRESENT, Market, market_of, read_market, stated_kind
 from tsevaluate.trading.metrics import OF_FIT
 from tsevaluate.trading.overfitting import deflated_sharpe_ratio
 from tsevaluate.trading.performance import OF_BENCHMARK, OF_RETURNS, OF_TRADES, Performance, Streams, frame_of
 from tsevaluate.trading.plausibility import suspected_splits
-from tsevaluate.trading.signals import profits_as_returns, read_signals, read_streams, signals_on, weights_among
+from tsevaluate.trading.signals import (
+    profits_as_returns,
+    read_signals,
+    read_streams,
+    signals_on,
+    weights_among,
+    without_empty_rows,
+)
 from tsevaluate.trading.simulation import BY_SIGNAL, Simulation, make_simulators
 from tsevaluate.trading.strategies import common_window, trade_from
 
@@ -32,8 +39,6 @@ RuleName = Literal[
 ]
 PositionRule = RuleName | Callable[[np.ndarray], Any]
 Rebalance = int | Literal["week", "month", "quarter"] | None
-
-_LEAST_PRESENT = 0.8  # weekdays are 0.71 of all days
 
 
 class SimulationKeywords(TypedDict, total=False):
@@ -204,12 +209,16 @@ def performance(
         if kind != "returns" or returns_in or spans > 1:
             raise InputError("capital is for each period's profit in money. Give that as pnl=, or leave capital out.")
         grid = profits_as_returns(grid, check_capital(capital))
-    market = market_of(grid, kind, {"periods_per_year": periods_per_year, "returns_in": returns_in}, max(h, spans))
+    settings = {"periods_per_year": periods_per_year, "returns_in": returns_in}
+    market = market_of(grid, kind, settings, max(h, spans))
     if spans > 1:
         if kind == "prices" or benchmark is not None:
             raise InputError("spans is for returns that overlap, and not for prices or a benchmark. Leave it out.")
         periods = market.periods_per_year and market.periods_per_year / spans
         market = replace(market, grid=market.grid.rows(slice(None, None, spans)), periods_per_year=periods)
+    elif periods_per_year is None:  # a stated year counts the empty rows too
+        market = _on_own_calendar(market, settings)
+    market = market.stopped_at_ruin()
     if kind == "prices":
         _warn_of_splits(market)
     streams = _streams(market, risk_free_rate(risk_free_per_year, market), benchmark, returns_in, math.ceil(h / spans))
@@ -222,25 +231,28 @@ def _streams(market: Market, risk_free: Any, benchmark: Any, returns_in: str | N
     rows, interest = slice(market.first, None), np.zeros(len(market.returns)) + risk_free
     total = market.returns[rows].T
     columns = {"forecast": total, "excess": total - interest[rows] if interest.any() else total}
-    if isinstance(benchmark, str) and benchmark in market.grid.positions:
-        at = market.grid.positions[benchmark]
-        columns |= benchmark_columns(
-            np.where(market.live[:, at], market.returns[:, at], np.nan)[rows], total, interest[rows]
-        )
-    elif benchmark is not None:
-        columns |= benchmark_columns(benchmark_returns(benchmark, market, returns_in)[rows], total, interest[rows])
-    live = None if market.complete and market.live[-1].all() else _measured(market)[rows].T
+    if benchmark is not None:
+        columns |= benchmark_columns(_benchmark_on(benchmark, market, returns_in)[rows], total, interest[rows])
+    live = None if market.complete and market.live[-1].all() else market.measured[rows].T
     return Streams(
         columns, market.periods_per_year, live, h, None if market.grid.times is None else market.grid.times[rows]
     )
 
 
-def _measured(market: Market) -> np.ndarray:
-    """A missing return is left out, as in a verdict. Many are another calendar's days, on which nothing is earned."""
-    if market.kind == "prices":
-        return market.live
-    few_missing = market.earning.sum(axis=0) >= _LEAST_PRESENT * market.live.sum(axis=0)
-    return np.where(few_missing, market.earning, market.live)
+def _on_own_calendar(market: Market, settings: Mapping[str, Any]) -> Market:
+    """Returns without their empty rows, where those are many and the rest have a year of their own, as weekdays do."""
+    if market.complete or market.kind == "prices" or market.quoted.any(axis=1).mean() >= LEAST_PRESENT:
+        return market
+    own = market_of(without_empty_rows(market.grid), market.kind, settings)
+    return own if own.periods_per_year else market
+
+
+def _benchmark_on(benchmark: Any, market: Market, returns_in: str | None) -> np.ndarray:
+    """The benchmark's returns on the market's rows. It may be one of the market's own columns."""
+    if isinstance(benchmark, str) and benchmark in market.grid.positions:
+        at = market.grid.positions[benchmark]
+        return np.where(market.live[:, at], market.returns[:, at], np.nan)
+    return benchmark_returns(benchmark, market, returns_in)
 
 
 def _of_simulation(simulation: Simulation, names: Sequence[str] | None, benchmark: Any, alpha: float) -> Performance:
@@ -253,7 +265,7 @@ def _of_simulation(simulation: Simulation, names: Sequence[str] | None, benchmar
     if set(names) & set(OF_FIT):
         columns |= fit_terms(*simulator.against_outcomes(simulation.forecast))
     if benchmark is not None:
-        columns |= benchmark_columns(benchmark_returns(benchmark, market, None), pnl.total, pnl.interest)
+        columns |= benchmark_columns(_benchmark_on(benchmark, market, None), pnl.total, pnl.interest)
     rows, times = simulation.active, market.grid.times
     columns = {name: own[None, rows] for name, own in columns.items()}
     streams = Streams(

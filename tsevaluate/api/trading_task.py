@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import polars as pl
 from msgspec.structs import asdict
 
 from tsevaluate.api.loading import as_forecasts
@@ -36,6 +35,7 @@ from tsevaluate.trading.signals import (
     read_streams,
     signals_on,
     weights_among,
+    without_empty_rows,
 )
 from tsevaluate.trading.simulation import BY_SIGNAL, SETTINGS, for_signal, make_simulators
 from tsevaluate.trading.strategies import BASELINES, StrategySet, from_returns, trade_signals
@@ -132,10 +132,10 @@ def _ready(
         grid = profits_as_returns(grid, check_capital(settings["capital"]), cumulative=levels)
     elif policy.trading and policy.trading.signals_are == "pnl":
         raise InputError("Profits in money need the money that the account began with. Give --capital.")
-    streams = market_of(_without_empty_rows(grid), kind, settings)
+    streams = market_of(without_empty_rows(grid), kind, settings)
     if cash := _cash_columns(streams, policy):
         strategies = grid.take([at for column, at in grid.positions.items() if column not in cash])
-        streams = market_of(_without_empty_rows(strategies), kind, settings)
+        streams = market_of(without_empty_rows(strategies), kind, settings)
     if levels:
         refuse_unlike_equity(streams.grid, streams.returns, streams.periods_per_year)
     elif policy.objective.metric not in (None, "sharpe") and settings.get("returns_in") != "shares":
@@ -144,16 +144,6 @@ def _ready(
     return from_returns(
         streams, risk_free_rate(settings.get("risk_free_per_year"), streams, options), _references(policy)
     ), notes
-
-
-def _without_empty_rows(grid: Grid) -> Grid:
-    """A date that only another column had is no period."""
-    filled = ~np.isnan(grid.values).all(axis=1)
-    if filled.all() or not filled.any():
-        return grid
-    times = pl.Series("time", np.arange(len(filled))) if grid.times is None else grid.times
-    index = None if grid.index is None else grid.index[filled]
-    return replace(grid, values=grid.values[filled], times=times.filter(filled), index=index)
 
 
 def _cash_columns(streams: Market, policy: Policy) -> list[str]:

@@ -18,6 +18,7 @@ from tsevaluate.trading.plausibility import refuse_unlike_prices, refuse_unlike_
 
 KINDS = ("prices", "returns", "log_returns")
 _LARGEST_RETURN = 1e9
+LEAST_PRESENT = 0.8  # of the rows of a series; weekdays are 0.71 of all days
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +88,17 @@ class Market:
         return self.live & self.quoted
 
     @cached_property
+    def measured(self) -> np.ndarray:
+        """The periods that a strategy's own figures are taken over.
+
+        A few missing returns are left out. Many are another calendar's days, on which nothing is earned.
+        """
+        if self.kind == "prices":
+            return self.live
+        few_missing = self.earning.sum(axis=0) >= LEAST_PRESENT * self.live.sum(axis=0)
+        return np.where(few_missing, self.earning, self.live)
+
+    @cached_property
     def unpriced(self) -> np.ndarray:
         """Whether an asset that has had a price has none when a period ends."""
         if self.complete:
@@ -144,6 +156,14 @@ class Market:
                 "one. Give --periods-per-year, such as 252 for trading days or 12 for months."
             )
         return self.periods_per_year or 1.0
+
+    def stopped_at_ruin(self) -> "Market":
+        """For the returns of accounts: one that has lost everything earns nothing more."""
+        if self.kind != "returns" or self.returns.min() > -1:
+            return self
+        after_ruin = np.zeros_like(self.quoted)
+        after_ruin[1:] = np.logical_or.accumulate(self.returns[:-1] <= -1, axis=0)
+        return replace(self, grid=replace(self.grid, values=np.where(after_ruin & self.quoted, 0.0, self.grid.values)))
 
     def reaching_back_to(self, signals: Sequence[Grid]) -> "Market":
         """Forecasts from before the first row are still held in the first periods."""

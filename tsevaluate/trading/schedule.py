@@ -15,6 +15,8 @@ _FEWEST_DATES, _REGULAR_SHARE = 3, 2 / 3  # a schedule has this many dates, and 
 _FEWEST_WEEKS, _FILLED_SHARE = 3, 0.8  # the same, for a signal that is made on some days of the week only
 _LEAST_LONE_GAP = 5  # rows between the only two dates of a signal, for them to be a schedule
 _FEW_ASSETS = 0.5  # of the most that an earlier and a later date have
+_LEAST_GROUP = 0.1  # of the same: fewer assets than this never make the others wait
+_LONGEST_WAIT = 5  # rows for which some assets' forecasts wait for those of the others
 _TRUNCATED = {"week": "1w", "month": "1mo", "quarter": "1q"}
 
 
@@ -73,13 +75,15 @@ class Schedule:
 def blank_rows_as_flat(grid: Grid, market: Grid) -> Grid:
     """Weights, with a row of blanks as a decision to hold nothing.
 
-    The exception is a table that has a row for every period only to space out weights that are never on two in a row.
+    The exception is a table that has a row for every period only to space out its weights: they are never on two rows
+    running, or else they keep to a slower schedule.
     """
     blank = np.isnan(grid.values).all(axis=1)
     filled = np.flatnonzero(~blank)
     if not len(filled) or not blank[filled[0] :].any():
         return grid
-    if not (np.diff(filled) == 1).any() and _as_frequent(grid, market):
+    spaced_out = not (np.diff(filled) == 1).any() or (_usual_gap(filled) or 1) > 1
+    if spaced_out and _as_frequent(grid, market):
         return grid
     blank[: filled[0]] = False
     return replace(grid, values=np.where(blank[:, None], 0.0, grid.values))
@@ -106,6 +110,9 @@ def make_schedule(forecast: np.ndarray, market: Market, rule: Rule, start: int =
     if rule.rebalance is not None:
         rows = _rebalance_rows(market.grid, rule.rebalance, start)
         step = round(float(np.median(np.diff(rows)))) if len(rows) > 1 else 1
+        if isinstance(rule.rebalance, str):
+            rows = _waiting_for_decisions(_rebalance_rows(market.grid, rule.rebalance, start - 1), own)
+            rows = rows[rows >= start]
         rows = np.union1d(rows, [start]) if start > dated[0] else rows
         return Schedule(rows, _standing(own, rows), step)
     if own.every_row:
@@ -160,10 +167,35 @@ def _with_missed_dates(dated: np.ndarray, step: int, n: int) -> np.ndarray:
 
 
 def _main_dates(forecast: np.ndarray, dated: np.ndarray) -> np.ndarray:
+    """The dates on which most assets are forecast, at once or in groups that come a few rows apart."""
+    of_groups = _dates_of_many(forecast, dated, _LEAST_GROUP)
+    if len(last := _last_of_each_round(forecast, of_groups)) < len(of_groups):
+        return _dates_of_many(_gathered(forecast, dated, last), last, _FEW_ASSETS)
+    return _dates_of_many(forecast, dated, _FEW_ASSETS)
+
+
+def _dates_of_many(forecast: np.ndarray, dated: np.ndarray, share: float) -> np.ndarray:
     """Without the dates of only a few assets, such as the last day of one that is delisted in the middle of a month."""
     counts = np.count_nonzero(~np.isnan(forecast[dated]), axis=1)
     on_both_sides = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
-    return np.asarray(dated[counts > _FEW_ASSETS * on_both_sides])
+    return np.asarray(dated[counts > share * on_both_sides])
+
+
+def _last_of_each_round(forecast: np.ndarray, dated: np.ndarray) -> np.ndarray:
+    """Where groups of assets are forecast a few rows apart, as when their months end on different days, the last date.
+
+    The dates are left as they are unless those rounds are brief, and keep to a schedule.
+    """
+    covered = ~np.isnan(forecast[dated])
+    if (covered[1:] & covered[:-1]).any(axis=1).all():
+        return dated
+    starts = [0]
+    for at in range(1, len(dated)):
+        if dated[at] - dated[starts[-1]] > _LONGEST_WAIT or (covered[starts[-1] : at] & covered[at]).any():
+            starts.append(at)
+    first, last = dated[starts], dated[np.array([*starts[1:], len(dated)]) - 1]
+    step = _usual_gap(last) or 1
+    return last if step > 1 and np.mean(last - first <= _tolerance(step)) >= _REGULAR_SHARE else dated
 
 
 def _gathered(forecast: np.ndarray, dated: np.ndarray, main: np.ndarray) -> np.ndarray:
@@ -196,6 +228,20 @@ def _standing(own: Schedule, rows: np.ndarray) -> np.ndarray:
     standing = np.full(own.forecast.shape, np.nan)
     standing[rows] = own.forecast[own.rows[np.searchsorted(own.rows, rows, "right") - 1]]
     return standing
+
+
+def _waiting_for_decisions(rows: np.ndarray, own: Schedule) -> np.ndarray:
+    """The rebalancing rows, each one later where a slow signal that keeps to them decides on the next row.
+
+    A month's decision that is dated on a weekend comes just after its last row, and would otherwise wait a month.
+    """
+    if own.step <= 2:  # such a signal is on every row or the next, whatever its dates
+        return rows
+    on_time, next_row = np.isin(rows, own.made), np.isin(rows + 1, own.made)
+    keeps_to_them = (on_time | next_row)[rows <= own.made[-1]]
+    if not len(keeps_to_them) or keeps_to_them.mean() < _FILLED_SHARE:
+        return rows
+    return np.unique(rows + (next_row & ~on_time))
 
 
 def _rebalance_rows(grid: Grid, rebalance: int | str, start: int) -> np.ndarray:

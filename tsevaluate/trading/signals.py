@@ -115,6 +115,16 @@ def read_streams(
     return replace(longest, name=name, values=values, columns=tuple(grids), single=False)
 
 
+def without_empty_rows(grid: Grid) -> Grid:
+    """A date that only another column had is no period."""
+    filled = ~np.isnan(grid.values).all(axis=1)
+    if filled.all() or not filled.any():
+        return grid
+    times = pl.Series("time", np.arange(len(filled))) if grid.times is None else grid.times
+    index = None if grid.index is None else grid.index[filled]
+    return replace(grid, values=grid.values[filled], times=times.filter(filled), index=index)
+
+
 def of_table(table: Forecasts, h: Mapping[str, int | None]) -> tuple[dict[str, Grid], Grid]:
     """The models named in `h`, dated by origin, and the table's actuals, dated by target."""
     if not table.stated_origins:

@@ -76,19 +76,28 @@ class StrategySet:
     def scored(self, model: str) -> np.ndarray:
         """The rows that a model is judged on. A traded signal is flat where it has no forecast."""
         if not self.simulator:
-            return self.covered(model)
+            at = self.market.grid.positions.get(model)
+            return self.covered(model) if at is None else self.market.measured[:, at]
         inside = np.zeros(len(self.market.returns), bool)
         inside[self.spans.get(model, self.window.rows)] = True
         return inside
 
     def one_sided(self, candidate: str, reference: str) -> np.ndarray:
-        """The rows that only one of two models covers, once both have begun."""
+        """The rows that only one of two models covers, or that one spends on outdated weights, once both have begun."""
         ours, theirs = self.covered(candidate), self.covered(reference)
         differ = ours != theirs
-        differ[: max(ours.argmax(), theirs.argmax())] = False
         if reference in self.baselines:  # it has no end of its own to hold the candidate to
             differ[len(ours) - ours[::-1].argmax() :] = False
+        differ |= (self._outdated(candidate) | self._outdated(reference)) & self.scored(candidate)
+        differ[: max(ours.argmax(), theirs.argmax())] = False
         return np.asarray(differ)
+
+    def _outdated(self, model: str) -> np.ndarray:
+        """The rows on which regular weights have stopped, and the last of them still earn or lose."""
+        signal = self.signals.get(model)
+        if signal is None or signal.simulator.rule.rule != "positions":
+            return np.zeros(len(self.market.returns), bool)
+        return np.asarray(~signal.in_force & (self.pnls[model].gross != 0))
 
     def against_outcomes(self, model: str) -> tuple[np.ndarray, np.ndarray]:
         """A signal's forecasts and the h-period returns that they were for, on the rows where those end."""
@@ -185,11 +194,12 @@ def _is_neutral(rule: Rule, weights: np.ndarray) -> bool:
 
 def from_returns(streams: Market, risk_free: Any, references: Collection[str] = ()) -> StrategySet:
     """Net returns that the user worked out, or their equity curves."""
+    streams = streams.stopped_at_ruin()
     names, starts = list(streams.grid.positions), streams.live.argmax(axis=0)
     if empty := [names[at] for at in np.flatnonzero(~streams.live.any(axis=0))]:
         raise InputError(f'"{empty[0]}" has no returns on the dates of the others. Check the dates.')
     nothing = np.zeros(len(streams.returns))
-    interest, counted = nothing + risk_free, streams.live if streams.kind == "prices" else streams.quoted
+    interest, counted = nothing + risk_free, streams.measured
     flat = _own_name("flat", streams.grid.positions)
     excess = {**dict(zip(names, (streams.returns.T - interest) * counted.T, strict=True)), flat: nothing}
     pnls = {name: StrategyPnL(own, interest, nothing, nothing, nothing, nothing) for name, own in excess.items()}

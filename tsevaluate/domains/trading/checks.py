@@ -181,8 +181,8 @@ def blank_checks(
             when = strategies.market.grid.label(first)
             finding = (
                 f"has a result that blanks could turn: {plural(int(blank.sum()), 'period')} with no "
-                f"{'forecast' if strategies.simulator else 'return'} on one side, the first being {lacking}'s at "
-                f"{when} (fill them in, with 0 for no position, or end earlier with --until)"
+                f"{'forecast' if strategies.simulator else 'return'} on one side or both, the first being "
+                f"{lacking}'s at {when} (fill them in, with 0 for no position, or end earlier with --until)"
             )
             checks[candidate] = Check(
                 name="does not rest on blanks", kind="evidence", status="unsure", finding=finding, doubt="blanks"

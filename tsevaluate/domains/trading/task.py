@@ -205,6 +205,8 @@ def _notes(strategies: StrategySet, trading: Trading) -> Iterator[str]:
         effect = "A position is held through a gap, and cannot be traded in it"
         if not strategies.simulator:
             effect = "Its move comes with the next level" if market.kind == "prices" else "Those periods are left out"
+            if market.kind != "prices" and (market.measured & ~market.quoted).any():
+                effect += ", except that they earn nothing in a series that lacks over a fifth"
         yield f"{market.grid.name} has {plural(gaps, 'missing value')} inside a series. {effect}."
     live = market.live[window.rows]
     if ended := int((live.any(axis=0) & ~live[-1]).sum()):
