@@ -143,3 +143,12 @@ def test_the_predictions_go_straight_into_a_verdict(as_polars):
 def test_what_could_leak_or_mismatch_is_refused(call, words):
     with pytest.raises(tse.InputError, match=words):
         call(*panel())
+
+
+def test_a_column_of_text_that_the_model_cannot_take_is_named():
+    from sklearn.linear_model import LinearRegression
+
+    table = pd.DataFrame({"date": pd.bdate_range("2024-01-01", periods=10).repeat(2), "asset": ["A", "B"] * 10})
+    table = table.assign(sector="energy", size=np.arange(20.0), label=np.arange(20.0) % 3)
+    with pytest.raises(tse.InputError, match='not numbers: "sector"'):
+        tse.walk_forward(LinearRegression(), table, "label", 3, label_horizon=1)

@@ -90,8 +90,7 @@ def walk_forward(
         if len(train):
             wanted |= tested
         if len(train) and len(test):
-            fitted = _fresh(model)
-            fitted.fit(given.take(train, axis=0), y[train])
+            fitted = _fitted(model, given.take(train, axis=0), y[train])
             predictions[test] = _predict(fitted, given.take(test, axis=0), method)
     _check_coverage(X, wanted, usable)
     return _like(features, table, keys, predictions)
@@ -244,6 +243,21 @@ def _fresh(model: Any) -> Any:
     from sklearn.base import clone
 
     return clone(model)
+
+
+def _fitted(model: Any, X: Any, y: np.ndarray) -> Any:
+    """Text goes to the model, which may encode it. If the fit then fails, the columns of text are named."""
+    fitted = _fresh(model)
+    try:
+        fitted.fit(X, y)
+    except (TypeError, ValueError) as error:
+        if not (others := [name for name, own in pd.DataFrame(X).items() if own.dtype.kind not in "fiub"]):
+            raise
+        raise InputError(
+            f"The model could not be fitted ({error}). These features are not numbers: {listing(others)}. Drop them, "
+            "or encode them in a pipeline, as with OneHotEncoder."
+        ) from error
+    return fitted
 
 
 def _predict(fitted: Any, X: Any, method: str) -> np.ndarray:
