@@ -88,3 +88,14 @@ def test_a_simulation_takes_one_of_its_assets_as_the_benchmark():
     traded = tse.simulate_trading(SIGNAL, prices=PRICES)
     beta = np.polyfit(RETURNS["A"][1:], traded.net, 1)[0]
     assert tse.performance(traded, benchmark="A")["beta"] == pytest.approx(beta)
+
+
+def test_a_benchmark_that_never_closes_keeps_the_weekends():
+    own, benchmark = RETURNS["A"].asfreq("D"), RETURNS["B"].asfreq("D").fillna(0.001)
+    beta = np.polyfit(benchmark, own.fillna(0), 1)[0]
+    assert tse.performance(returns=own, benchmark=benchmark)["beta"] == pytest.approx(beta)
+
+
+def test_many_blanks_that_hide_losses_win_no_verdict():
+    returns = RETURNS[["A", "B"]].assign(A=RETURNS["A"].where(RETURNS["A"] > -0.005))
+    assert "blanks could turn" in tse.compare_returns(returns, incumbent="B", trusted=["A"], n_boot=99).reason

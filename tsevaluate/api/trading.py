@@ -217,7 +217,7 @@ def performance(
         periods = market.periods_per_year and market.periods_per_year / spans
         market = replace(market, grid=market.grid.rows(slice(None, None, spans)), periods_per_year=periods)
     elif periods_per_year is None:  # a stated year counts the empty rows too
-        market = _on_own_calendar(market, settings)
+        market = _on_own_calendar(market, benchmark, settings)
     market = market.stopped_at_ruin()
     if kind == "prices":
         _warn_of_splits(market)
@@ -239,10 +239,14 @@ def _streams(market: Market, risk_free: Any, benchmark: Any, returns_in: str | N
     )
 
 
-def _on_own_calendar(market: Market, settings: Mapping[str, Any]) -> Market:
+def _on_own_calendar(market: Market, benchmark: Any, settings: Mapping[str, Any]) -> Market:
     """Returns without their empty rows, where those are many and the rest have a year of their own, as weekdays do."""
     if market.complete or market.kind == "prices" or market.quoted.any(axis=1).mean() >= LEAST_PRESENT:
         return market
+    if benchmark is not None:
+        moves = np.nan_to_num(_benchmark_on(benchmark, market, settings["returns_in"])) != 0
+        if (moves & ~market.quoted.any(axis=1)).any():  # those rows are periods of the benchmark
+            return market
     own = market_of(without_empty_rows(market.grid), market.kind, settings)
     return own if own.periods_per_year else market
 
