@@ -26,7 +26,7 @@ _ORDER = (
 )
 # The short form always has the first kind, and as much of the second kind as there is room for.
 _ESSENTIAL = ("leaderboard", "verdicts", "weights", "series", "risks")
-_IF_ROOM = ("combinations", "ranges", "rows", "notes")
+_IF_ROOM = ("combinations", "luck", "ranges", "rows", "notes")
 _MOST_LINES = 30
 _LONG_NAME = 14  # a longer one does not split a table
 _MOST_ROWS, _MOST_WINDOWS, _WIDEST, _INDENT = 20, 12, 110, "  "
