@@ -65,14 +65,14 @@ def inspect(
     """
     loading = {"columns": columns, "h": h, **reading}
     found = read(source, history, read_options(loading))
-    sheets = found.sheets
+    role_tables = found.role_tables
     try:
         options = join_options(loading)
-        if all(sheet.is_history for sheet in sheets):
-            table = assemble_history(sheets, options, newest=True)
+        if all(role_table.is_history for role_table in role_tables):
+            table = assemble_history(role_tables, options, newest=True)
         else:
             table = found.join(options)
     except InputError as error:
-        notes = dict.fromkeys(note for sheet in sheets for note in sheet.notes)
-        return Inspection(outline_sources(sheets), None, list(notes), str(error))
-    return Inspection(outline_sources(sheets), outline_table(table), list(table.notes))
+        notes = dict.fromkeys(note for role_table in role_tables for note in role_table.notes)
+        return Inspection(outline_sources(role_tables), None, list(notes), str(error))
+    return Inspection(outline_sources(role_tables), outline_table(table), list(table.notes))

@@ -67,13 +67,13 @@ def _load(source: Any, loading: Mapping[str, Any], **hints: Any) -> Forecasts:
 class Reading:
     """Sources with their roles worked out, and not yet joined."""
 
-    sheets: list[RoleTable]
+    role_tables: list[RoleTable]
     backtests: list[saved.Saved]
     files: tuple[str, ...]
     pandas: bool
 
     def join(self, options: JoinOptions) -> Forecasts:
-        table = assemble(self.sheets, as_backtested(options, self.backtests))
+        table = assemble(self.role_tables, as_backtested(options, self.backtests))
         return replace(saved.restored(table, self.backtests), files=self.files, pandas=self.pandas)
 
 
@@ -88,8 +88,8 @@ def read(source: Any, history: Any, options: ReadOptions) -> Reading:
     """A backtest's file brings its own history, unless another is given."""
     backtests = saved.saved_in(source)
     history = saved.histories(backtests) if history is None else history
-    sheets = read_all(source, history, saved.with_roles(options, backtests))
-    return Reading(sheets, backtests, tuple(map(os.path.abspath, files_in([source, history]))), is_pandas(source))
+    role_tables = read_all(source, history, saved.with_roles(options, backtests))
+    return Reading(role_tables, backtests, tuple(map(os.path.abspath, files_in([source, history]))), is_pandas(source))
 
 
 def as_forecasts(source: Any, loading: Mapping[str, Any], **hints: Any) -> Forecasts:

@@ -20,7 +20,7 @@ _MODULE_BOOKKEEPING = {"__builtins__", "__loader__", "__spec__", "__cached__", "
 
 
 def fingerprint(*parts: object) -> str | None:
-    """None where something cannot be pickled, and so could change unseen.
+    """A digest of `parts`, or None if one cannot be pickled, and so could change unseen.
 
     The user's own functions, classes and modules count by their code, by every global that it names, and by the text
     of every module that it could import. Installed ones count by their name, version and file. Counting too much only

@@ -54,11 +54,15 @@ class Estimator:
         return model.predict(steps, **{name: context[name] for name in self.predict_wants})
 
 
+def has_fit_and_predict(model: Any) -> bool:
+    return hasattr(model, "fit") and hasattr(model, "predict")
+
+
 def adapt(name: str, model: Any, stated: Collection[str]) -> Function | Estimator:
     """`stated` is what the user set among `OFFERED`: only that overrides a parameter's own default."""
     if isinstance(model, type):
         raise InputError(f'Model "{name}" is a class. Give an object of it: {model.__name__}().')
-    if hasattr(model, "fit") and hasattr(model, "predict"):
+    if has_fit_and_predict(model):
         return Estimator(
             model,
             wanted(f'fit of "{name}"', model.fit, ("y",), OFFERED, stated),
@@ -81,7 +85,7 @@ def parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
 
 
 def wanted(
-    subject: str,
+    described_as: str,
     function: Callable[..., Any],
     leading: tuple[str, ...],
     offered: Collection[str],
@@ -93,7 +97,7 @@ def wanted(
     required = [one.name for one in named if one.default is one.empty]
     if strange := [name for name in required if name not in offered]:
         raise InputError(
-            f"{subject} needs {listing(strange)}. It is called with ({', '.join(leading)}), and may also ask for "
+            f"{described_as} needs {listing(strange)}. It is called with ({', '.join(leading)}), and may also ask for "
             f"{listing(offered)}. Give the others defaults."
         )
     return tuple(one.name for one in named if one.name in required or one.name in stated)

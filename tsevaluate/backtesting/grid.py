@@ -18,7 +18,10 @@ STAND_INS = {"last": "the value before", "nan": "NaN"}
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """The tracks of `Plan.seen` laid end to end. Track k's step t is at `shift[k] + t`, from its step `first[k]` on."""
+    """The tracks of `Plan.seen` laid end to end. A track is a series, or a revised series as one origin saw it.
+
+    Track k starts at step `first[k]`, and its step t is at position `shift[k] + t`.
+    """
 
     values: np.ndarray
     covariates: Mapping[str, np.ndarray]  # for text, positions in its `labels`

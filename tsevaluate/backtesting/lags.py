@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tsevaluate.backtesting.forecasters import parameters
+from tsevaluate.backtesting.forecasters import has_fit_and_predict, parameters
 from tsevaluate.errors import InputError
 
 Covariates = Mapping[str, np.ndarray]
@@ -41,7 +41,7 @@ class Lags:
     lags: int | Sequence[int] | None = None
 
     def __post_init__(self) -> None:
-        if isinstance(self.regressor, type) or not all(hasattr(self.regressor, name) for name in ("fit", "predict")):
+        if isinstance(self.regressor, type) or not has_fit_and_predict(self.regressor):
             raise InputError(f"Lags takes a regressor object, with fit(X, y) and predict(X), not {self.regressor!r}.")
         given = np.atleast_1d(1 if self.lags is None else self.lags)
         if given.dtype.kind not in "iu" or (given < 1).any():

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tsevaluate.backtesting.forecasters import Abilities, parameters
+from tsevaluate.backtesting.forecasters import Abilities, has_fit_and_predict, parameters
 
 Covariates = Mapping[str, np.ndarray]
 Forecast = dict[str | float, Any]
@@ -120,7 +120,7 @@ def _time_series(columns: Covariates) -> Any:
 
 
 def from_library(model: Any) -> StatsForecastModel | SktimeModel | DartsModel | None:
-    if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
+    if isinstance(model, type) or not has_fit_and_predict(model):
         return None
     if hasattr(model, "supports_future_covariates"):
         return DartsModel(model)

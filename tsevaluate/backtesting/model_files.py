@@ -38,7 +38,7 @@ class ModelFile:
         return cls(str(path.parent), "_model_file" if taken else path.stem, str(path), _digest(str(path)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _one_a_process, (self.folder, self.module, self.path, self.digest)
+        return _cached_model_file, (self.folder, self.module, self.path, self.digest)
 
     @contextmanager
     def imported(self) -> Iterator[None]:
@@ -73,7 +73,7 @@ class ModelFile:
 
 
 @cache
-def _one_a_process(folder: str, module: str, path: str | None, digest: str | None) -> ModelFile:
+def _cached_model_file(folder: str, module: str, path: str | None, digest: str | None) -> ModelFile:
     """So that a worker imports a model once, however many pieces it runs."""
     return ModelFile(folder, module, path, digest)
 
@@ -83,7 +83,7 @@ def _digest(path: str) -> str:
 
 
 def _is_own_source(name: str) -> bool:
-    """A compiled module cannot be loaded twice."""
+    """Whether a module is the user's own Python source. Compiled modules cannot be loaded twice, so they stay."""
     path = loaded_from(name)
     return not is_installed(name, path) and (path.endswith(".py") or os.path.isdir(path))
 

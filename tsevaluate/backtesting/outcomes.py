@@ -7,7 +7,7 @@ import numpy as np
 
 from tsevaluate.errors import InputError
 
-_LARGEST = 1e150  # its square is still a number
+_LARGEST = 1e150  # its square is still finite
 _NO_QUANTILES = (
     "the forecast lacks quantiles that were asked for. Return every level, as a key of a dict or, from a Panel, as a "
     'column such as "forecast-q0.1". Or leave out --quantile'

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tsevaluate.backtesting.forecasters import Estimator, Function, wanted
+from tsevaluate.backtesting.forecasters import Estimator, Function, has_fit_and_predict, wanted
 from tsevaluate.backtesting.grid import Grid
 from tsevaluate.backtesting.outcomes import Outcome, describe
 from tsevaluate.backtesting.plan import Plan, has_values, ranges
@@ -54,14 +54,10 @@ class Panel:
     column: str | None = None
 
     def __post_init__(self) -> None:
-        if isinstance(self.function, type) or not (callable(self.function) or _has_fit(self.function)):
+        if isinstance(self.function, type) or not (callable(self.function) or has_fit_and_predict(self.function)):
             raise InputError(
                 f"Panel takes a function (frame, h), or an object with fit and predict, not {self.function!r}."
             )
-
-
-def _has_fit(model: Any) -> bool:
-    return hasattr(model, "fit") and hasattr(model, "predict")
 
 
 @dataclass(frozen=True)
@@ -76,7 +72,7 @@ class PanelModel:
     def of(cls, name: str, panel: Panel, stated: Collection[str]) -> "PanelModel":
         model, stated = panel.function, [keyword for keyword in _OFFERED if keyword in stated]
         forecaster: Function | Estimator
-        if _has_fit(model):
+        if has_fit_and_predict(model):
             fit = wanted(f'fit of "{name}"', model.fit, ("frame",), _OFFERED, stated)
             offered, given = (*_OFFERED, *_NEW_FRAME), (*stated, *_NEW_FRAME)
             forecaster = Estimator(

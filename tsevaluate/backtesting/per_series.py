@@ -148,8 +148,9 @@ def series_tasks(
     longest = splits.reach + int((last_served - plan.origin).max())
     numeric = {name: values for name, values in grid.covariates.items() if name not in grid.labels}
     known = tuple(name for name in grid.known if name in numeric)
-    marks = np.append(np.arange(0, count, min(-(-count // _PIECES), _MOST_CELLS)), count)
-    for first, stop in pairwise(np.unique(fresh[np.searchsorted(fresh, marks)]).tolist()):
+    # Cut the cells evenly, then move each cut on to the next refit, so that no piece needs another's fit.
+    even_cuts = np.append(np.arange(0, count, min(-(-count // _PIECES), _MOST_CELLS)), count)
+    for first, stop in pairwise(np.unique(fresh[np.searchsorted(fresh, even_cuts)]).tolist()):
         low, high = start[first], end[stop - 1]
         covariates = {name: values[low : high + splits.reach] for name, values in numeric.items()}
         own = cells[first:stop] - [low, low, 0, 0, 0]

@@ -43,9 +43,9 @@ class Plan:
     @cached_property
     def scored(self) -> np.ndarray:
         """Which of each cell's `h` targets are rows."""
-        marks = np.zeros((len(self.count), self.splits.h), bool)
-        marks[self.cell, self.table.horizon - self.splits.gap - 1] = True
-        return marks
+        is_row = np.zeros((len(self.count), self.splits.h), bool)
+        is_row[self.cell, self.table.horizon - self.splits.gap - 1] = True
+        return is_row
 
     @cached_property
     def refits(self) -> np.ndarray:
@@ -87,7 +87,7 @@ def make_plan(source: Forecasts, releases: Outcomes | None, splits: RollingOrigi
         useful &= has_values(seen, seen.tracks(series, origin), origin, splits.window)
     if not useful.any():
         raise InputError(
-            f"{_subject(source, int(observed.track[0]))} is too short, and so is any other: none has "
+            f"{_series_label(source, int(observed.track[0]))} is too short, and so is any other: none has "
             f"{splits.least_history:,} steps up to an origin and an actual after it. Choose other origins."
         )
     series, origin, fold, start, count = (values[useful] for values in (series, origin, fold, start, end - start))
@@ -158,19 +158,19 @@ def spans(history: History) -> tuple[np.ndarray, np.ndarray]:
 def _cells(source: Forecasts, observed: History, splits: RollingOrigin) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     first, last = spans(observed)
     every, longest = np.arange(source.n_series), int(np.argmax(last - first))
-    earliest, subject = first + splits.least_history - 1, _subject(source, longest)
+    earliest, data_name = first + splits.least_history - 1, _series_label(source, longest)
     if splits.align == "series":
-        back = last[longest] - splits.steps(int(first[longest]), int(last[longest]), source.calendar, subject)
+        back = last[longest] - splits.steps(int(first[longest]), int(last[longest]), source.calendar, data_name)
         start = np.searchsorted(-back, earliest - last)
         series, fold = ranges(every, start, len(back) - start)
         return series, last[series] - back[fold], fold
-    origins = splits.steps(int(first.min()), int(last.max()), source.calendar, subject)
+    origins = splits.steps(int(first.min()), int(last.max()), source.calendar, data_name)
     start = np.searchsorted(origins, earliest)
     series, fold = ranges(every, start, np.maximum(np.searchsorted(origins, last - splits.gap) - start, 0))
     return series, origins[fold], fold
 
 
-def _subject(source: Forecasts, series: int) -> str:
+def _series_label(source: Forecasts, series: int) -> str:
     return f'{source.name}: series "{source.series_names[series]}"' if source.keys.width else source.name
 
 

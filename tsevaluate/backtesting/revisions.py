@@ -12,16 +12,18 @@ from tsevaluate.io.joining.actuals import Outcomes, times_with_actuals
 from tsevaluate.io.joining.assemble import assemble_history
 from tsevaluate.io.joining.checks import Checker
 from tsevaluate.io.joining.keys import put_on_keys
-from tsevaluate.io.joining.options import JoinOptions
+from tsevaluate.io.joining.options import JoinOptions, vintage_in_words
 from tsevaluate.io.joining.totals import with_blank_keys_named
 from tsevaluate.io.joining.widen import Wide
 from tsevaluate.io.role_table import RoleTable
 
 
-def history_with_releases(sheets: Sequence[RoleTable], options: JoinOptions) -> tuple[Forecasts, Outcomes | None]:
+def history_with_releases(role_tables: Sequence[RoleTable], options: JoinOptions) -> tuple[Forecasts, Outcomes | None]:
     """The values to score against, and every release of them if they have dates of release."""
-    table = assemble_history(sheets, options, newest=True)
-    releases = _releases(sheets, table) if any(sheet.vintage is not None for sheet in sheets) else None
+    table = assemble_history(role_tables, options, newest=True)
+    releases = (
+        _releases(role_tables, table) if any(role_table.vintage is not None for role_table in role_tables) else None
+    )
     if releases is None:
         if options.vintage != "latest":
             raise InputError(
@@ -32,17 +34,18 @@ def history_with_releases(sheets: Sequence[RoleTable], options: JoinOptions) -> 
     if options.absent_actuals == "zero":
         releases = releases.with_zeros(table.n_series, times_with_actuals(releases.time, releases.value))
     rows = releases.join(Wide(table.series, table.origin, table.time), table.n_series, options.vintage)
-    chosen = {"first": "the first release", "latest": "the latest release"}.get(str(options.vintage))
     note = (
         "Each origin saw only what had been published by then. Forecasts are scored against "
-        f"{chosen or f'the value {options.vintage} periods after release'} (--vintage first, latest or a number)."
+        f"{vintage_in_words(options.vintage)} (--vintage first, latest or a number)."
     )
     return replace(table, actual=np.append(releases.value, np.nan)[rows], notes=(*table.notes, note)), releases
 
 
-def _releases(sheets: Sequence[RoleTable], table: Forecasts) -> Outcomes | None:
+def _releases(role_tables: Sequence[RoleTable], table: Forecasts) -> Outcomes | None:
     """Those of the table's series. None if each series has one date: that is when it was exported."""
-    keys, _, parts = put_on_keys([with_blank_keys_named(sheet) for sheet in sheets], None, table.calendar)
+    keys, _, parts = put_on_keys(
+        [with_blank_keys_named(role_table) for role_table in role_tables], None, table.calendar
+    )
     releases = Outcomes.of(parts, Checker(keys, table.calendar))
     codes = series_names(keys).replace_strict(table.series_names, range(table.n_series), default=-1).to_numpy()
     kept = np.flatnonzero(codes[releases.series] >= 0)  # totals of other series have been left out

@@ -111,7 +111,7 @@ def histories(saved: Sequence[Saved]) -> list[pl.DataFrame] | None:
 
 
 def with_roles(options: ReadOptions, saved: Sequence[Saved]) -> ReadOptions:
-    """A model is read as one whatever it is called, and no other column is. Keys are keys, even whole numbers."""
+    """Reading options that give each column the role it had in the backtest, whatever its name and values."""
     if keys := list(dict.fromkeys(key for one in saved for key in one.keys)):
         options = replace(options, columns={"series": keys, **(options.columns or {})})
     models = [model for one in saved for model in one.facts if model not in options.not_models]

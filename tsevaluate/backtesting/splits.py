@@ -108,11 +108,11 @@ class RollingOrigin:
             raise InputError("dates is for use as a cv. A history has its own: name them with --column time=NAME.")
         return replace(self, gap=self.gap + self.purge + self.embargo, purge=0, embargo=0)
 
-    def steps(self, first: int, last: int, calendar: Calendar, subject: str) -> np.ndarray:
+    def steps(self, first: int, last: int, calendar: Calendar, data_name: str) -> np.ndarray:
         """The origins, oldest first, for data that runs from step `first` to step `last`."""
         earliest, latest = first + self.least_history - 1, last - self.reach
         if self.origins is not None:
-            return self._stated(earliest, last - self.gap - 1, calendar, subject)
+            return self._stated(earliest, last - self.gap - 1, calendar, data_name)
         if isinstance(self.step, str):
             fitting = _period_ends(earliest, latest, calendar, self.step)
         else:
@@ -120,7 +120,7 @@ class RollingOrigin:
             fitting = np.arange(every.start, every.stop, every.step)[::-1]
         if len(fitting) < (self.n_origins or 1):
             raise InputError(
-                f"{subject} is too short. Its {last - first + 1:,} steps leave room for {len(fitting):,} of "
+                f"{data_name} is too short. Its {last - first + 1:,} steps leave room for {len(fitting):,} of "
                 f"{self.n_origins or 1:,} origins, with {self.least_history:,} to learn from and {self.reach:,} to "
                 "forecast. Ask for fewer origins, a shorter horizon or a shorter step, or give more history."
             )
@@ -130,13 +130,13 @@ class RollingOrigin:
             return fitting
         return fitting[fitting >= min(first + (last - first) // 2, fitting[-1])][-USUAL_ORIGINS:]
 
-    def _stated(self, earliest: int, latest: int, calendar: Calendar, subject: str) -> np.ndarray:
+    def _stated(self, earliest: int, latest: int, calendar: Calendar, data_name: str) -> np.ndarray:
         steps = np.unique(
             [calendar.steps(first_and_last(date, calendar, "An origin")[0]) for date in self.origins or ()]
         )
         if len(outside := steps[(steps < earliest) | (steps > latest)]):
             raise InputError(
-                f"{subject} is too short for origin {calendar.label(outside[0])}. An origin needs history before it "
+                f"{data_name} is too short for origin {calendar.label(outside[0])}. An origin needs history before it "
                 f"and an actual after it: choose from {calendar.label(earliest)} to {calendar.label(latest)}."
             )
         return steps

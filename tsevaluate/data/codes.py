@@ -199,6 +199,11 @@ def _runs_of_labels(column: pl.Series) -> tuple[pl.Series, Unencoded | Runs]:
     return labels.alias(column.name), Runs(len(column), np.append(0, ends[:-1]))
 
 
+def sample_stride(length: int, wanted: int) -> int:
+    """The step that takes about `wanted` of `length` rows. It is odd, so that rows which alternate are all met."""
+    return length // wanted | 1
+
+
 def missing_in(values: np.ndarray) -> np.ndarray | None:
     """The rows that are NaN, if any are."""
     return np.isnan(values) if np.isnan(values.max(initial=0)) else None

@@ -17,7 +17,7 @@ from tsevaluate.data.calendar import (
     months_of,
     ticks,
 )
-from tsevaluate.data.codes import distinct_of
+from tsevaluate.data.codes import distinct_of, sample_stride
 from tsevaluate.data.uneven_periods import fiscal_periods, month_parts, retail_periods
 from tsevaluate.data.working_time import MONDAY_TO_FRIDAY, opening_hours, weekdays_of, working_days
 
@@ -186,7 +186,7 @@ def _steadier_zone(openings: pl.Series) -> str | None:
 
     Of several, the one in which they are midnights.
     """
-    openings = openings.gather_every(len(openings) // _SAMPLE | 1)
+    openings = openings.gather_every(sample_stride(len(openings), _SAMPLE))
 
     def clocks(zone: str | None) -> np.ndarray:
         return np.unique(ticks(openings, True, zone) % DAY)

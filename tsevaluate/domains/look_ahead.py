@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from tsevaluate.data.codes import sample_stride
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.decision.results.wording import percent
 from tsevaluate.scoring.context import ScoringContext
@@ -44,7 +45,7 @@ class _Closeness:
 def _suspects(context: ScoringContext, incumbent: str | None, candidates: Sequence[str]) -> frozenset[str]:
     """The candidates that are worth a look at every row, to judge by a sample and by looser limits."""
     table = context.table
-    rows = np.arange(0, len(table), len(table) // _SAMPLE | 1)
+    rows = np.arange(0, len(table), sample_stride(len(table), _SAMPLE))
     rows = rows[np.abs(table.actual[rows]) > 0]
     actual = table.actual[rows]
     rival = table.models[incumbent][rows] if incumbent and incumbent in table.models else table.actual[rows - 1]
@@ -96,7 +97,7 @@ def look_ahead(
 
 def _same_order_as_actuals(table: Forecasts, model: str, of_events: bool) -> bool:
     """Whether a higher actual never has a lower forecast. A sample of the rows nearly always shows an exception."""
-    for rows in (slice(None, None, len(table) // _SAMPLE | 1), slice(None)):
+    for rows in (slice(None, None, sample_stride(len(table), _SAMPLE)), slice(None)):
         series, actual, forecast = table.series[rows], table.actual[rows], table.models[model][rows]
         known = np.flatnonzero(~np.isnan(actual + forecast))
         order = known[np.lexsort([forecast[known], actual[known]])]

@@ -11,9 +11,9 @@ class Limit:
     unit: str
     remedy: str
 
-    def check(self, count: float, subject: str) -> None:
+    def check(self, count: float, what: str) -> None:
         if count > self.most:
-            raise InputError(f"{subject} is past the limit of {self.most:,} {self.unit}. {self.remedy}")
+            raise InputError(f"{what} is past the limit of {self.most:,} {self.unit}. {self.remedy}")
 
 
 _PARQUET = "Save the table as Parquet."

@@ -43,13 +43,13 @@ class TableOutline:
     dropped: dict[str, int] = field(default_factory=dict)
 
 
-def outline_sources(sheets: Sequence[RoleTable]) -> list[SourceOutline]:
+def outline_sources(role_tables: Sequence[RoleTable]) -> list[SourceOutline]:
     found: dict[tuple[str, bool], SourceOutline] = {}
-    for sheet in sheets:
-        roles = {role: columns for role, columns in sheet.roles.items() if columns}
-        holds = "actuals" if sheet.is_history else "forecasts"
-        outline = SourceOutline(sheet.name, holds, sheet.layout, len(sheet), roles)
-        found.setdefault((sheet.name, sheet.is_history), outline)
+    for role_table in role_tables:
+        roles = {role: columns for role, columns in role_table.roles.items() if columns}
+        holds = "actuals" if role_table.is_history else "forecasts"
+        outline = SourceOutline(role_table.name, holds, role_table.layout, len(role_table), roles)
+        found.setdefault((role_table.name, role_table.is_history), outline)
     return list(found.values())
 
 

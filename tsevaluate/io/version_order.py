@@ -26,17 +26,10 @@ _Part = tuple[_Kind, int, str]
 _PRE_RELEASES = ("dev", "draft", "alpha", "beta", "pre", "rc")
 _POST_RELEASES = ("final", "post", "patch", "fix", "fixed", "hotfix")
 _FILLERS = ("v", "ver", "version", "t", "z")  # the last two as in 20240105T0300Z
-_MONTHS = (
-    {"sept": 9}
-    | {
-        spelling: number
-        for number, name in enumerate(
-            "january february march april may june july august september october november december".split(),  # noqa: SIM905
-            1,
-        )
-        for spelling in (name, name[:3])
-    }
-)
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {"sept": 9} | {
+    spelling: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for spelling in (name, name[:3])
+}
 _MOST_MONTHS_APART = 5  # with no year, November and January could be either way round
 _HASH = r"(?<![a-z\d])(?:(?=[a-f\d]*\d)(?=[a-f\d]*[a-f])[a-f\d]{6,}|\d{7})(?![a-z\d])"
 _MONTH, _YEAR, _GAP = rf"(?<![a-z])(?:{'|'.join(_MONTHS)})(?![a-z])", r"(?:19|20)\d\d", "[-_. ]"

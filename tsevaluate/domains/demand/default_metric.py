@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from tsevaluate.data.codes import sample_stride
 from tsevaluate.decision.judging.task import EvaluationTask
 from tsevaluate.decision.planning.coverage import CoverageSummary
 from tsevaluate.scoring.context import ScoringContext
@@ -51,7 +52,7 @@ def _defined(context: ScoringContext, column: str) -> tuple[int, int]:
 def _for_squares(task: EvaluationTask, incumbent: str | None) -> str | None:
     """Where the actuals look like squared returns: QLIKE, or RMSE if some forecast is not above zero."""
     table = task.parts.head.table
-    rows = slice(None, None, len(table) // _SAMPLE | 1)
+    rows = slice(None, None, sample_stride(len(table), _SAMPLE))
     sample = table.actual[rows]
     usual = table.models[incumbent][rows] if incumbent and incumbent in table.models else np.roll(sample, 1)
     if (sample < 0).any() or np.mean((sample > 0) & (sample < _TINY * usual)) < _FEWEST_TINY / 4:

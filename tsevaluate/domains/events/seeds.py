@@ -1,6 +1,5 @@
 """Several training runs of one model count as one model. They steady its threshold, and add no evidence."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -10,9 +9,9 @@ from tsevaluate.data.codes import factorize, group
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
 from tsevaluate.errors import InputError
+from tsevaluate.io.layouts.names import model_of_run
 
 Seeds = dict[str, Sequence[str]]
-_RUN = re.compile(r"(.+?)[\W_]+seed[\W_]*\d+", re.IGNORECASE)
 
 
 def gather_seeds(
@@ -26,8 +25,8 @@ def gather_seeds(
     table, seeds = _spread(table, key) if key else (table, {})
     taken = {run for runs in (*seeds.values(), *stated.values()) for run in runs}
     for column in table.models:
-        if (run := _RUN.fullmatch(column)) and column not in (*named, *taken) and run[1] not in table.models:
-            seeds[run[1]] = [*seeds.get(run[1], ()), column]
+        if (owner := model_of_run(column)) and column not in (*named, *taken) and owner not in table.models:
+            seeds[owner] = [*seeds.get(owner, ()), column]
     for model, runs in stated.items():
         table.require(runs)
         if model in table.models:

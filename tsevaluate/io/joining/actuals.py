@@ -1,4 +1,4 @@
-"""Outcomes that come in sheets of their own: the past for baselines, and actuals to join by key."""
+"""Outcomes that come in tables of their own: the past for baselines, and actuals to join by key."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from tsevaluate.data.codes import distinct_of, group, stack
+from tsevaluate.data.codes import distinct_of, group, sample_stride, stack
 from tsevaluate.data.forecasts import Forecasts, censored_rows, series_names
 from tsevaluate.data.history import History
 from tsevaluate.errors import InputError
@@ -24,7 +24,7 @@ _LASTING = ("weight", "price", "shortage_cost", "excess_cost")  # hold on days w
 
 @dataclass(frozen=True)
 class Outcomes:
-    """The rows of every sheet of outcomes, stacked."""
+    """The rows of every table of outcomes, stacked."""
 
     name: str
     series: np.ndarray
@@ -37,23 +37,27 @@ class Outcomes:
     def of(cls, parts: Sequence[Keyed], checker: Checker) -> "Outcomes":
         values = []
         for part in parts:
-            if part.sheet.actual is None:
-                raise InputError(f"{part.sheet.name} holds no actuals. Name their column with --column actual=NAME.")
-            if part.sheet.is_history:
+            if part.role_table.actual is None:
+                raise InputError(
+                    f"{part.role_table.name} holds no actuals. Name their column with --column actual=NAME."
+                )
+            if part.role_table.is_history:
                 checker.refuse_repeated_history(part)
-            values.append(numbers(part.sheet, part.sheet.actual))
-        name = ", ".join(dict.fromkeys(part.sheet.name for part in parts))
+            values.append(numbers(part.role_table, part.role_table.actual))
+        name = ", ".join(dict.fromkeys(part.role_table.name for part in parts))
         series, time, value = map(stack, ([p.series for p in parts], [p.time for p in parts], values))
-        frames = [pl.DataFrame(p.sheet.extras or {"": pl.Series().clear(len(p.time))}) for p in parts]
+        frames = [pl.DataFrame(p.role_table.extras or {"": pl.Series().clear(len(p.time))}) for p in parts]
         if len(frames) > 1:  # each file has categories of its own
             frames = [frame.with_columns((cs.enum() | cs.categorical()).cast(pl.String)) for frame in frames]
         extras = pl.concat(frames, how="diagonal_relaxed").drop("", strict=False)
-        if all(part.sheet.vintage is None for part in parts):
-            if sum(part.sheet.is_history for part in parts) > 1:
+        if all(part.role_table.vintage is None for part in parts):
+            if sum(part.role_table.is_history for part in parts) > 1:
                 _refuse_disagreement(parts, series, time, value, checker)
             return cls(name, series, time, value, extras.to_dict(), None)
         known = stack([part.origin for part in parts])
-        dates = [p.time if p.sheet.vintage is None else p.sheet.vintage.to_physical().to_numpy() for p in parts]
+        dates = [
+            p.time if p.role_table.vintage is None else p.role_table.vintage.to_physical().to_numpy() for p in parts
+        ]
         order = np.lexsort([stack(dates), known])
         order = order[~np.isnan(value[order])]
         return cls(name, series[order], time[order], value[order], {c.name: c[order] for c in extras}, known[order])
@@ -108,6 +112,7 @@ class Outcomes:
         return History.of(self.series, self.time, self.value, table.n_series)
 
     def past(self, origin: np.ndarray, n_series: int) -> History:
+        """What baselines may see. Where values were revised, there is a track for each series and origin."""
         censored = censored_rows(self.extras)
         value = self.value if censored is None else np.where(censored, np.nan, self.value)
         if self.known is None:
@@ -149,10 +154,13 @@ class Outcomes:
             )
 
     def reconciled(self, wide: Wide, past: History, checker: Checker, name: str) -> History:
-        """Baselines must see the actuals that models are scored against. After a small revision, the table's hold."""
+        """The history with the forecasts' own actuals written in, so that baselines and models see the same.
+
+        A difference that is more than a small revision is refused.
+        """
         if wide.actual is None or past.revisions is not None:
             return past
-        rows = np.arange(0, len(wide.time), len(wide.time) // _COMPARED_ROWS | 1)
+        rows = np.arange(0, len(wide.time), sample_stride(len(wide.time), _COMPARED_ROWS))
         ours, theirs = wide.actual[rows], past.at(wide.series[rows], wide.time[rows])
         gaps = np.abs(ours - theirs)
         if not (gaps > 0).any():
@@ -196,7 +204,7 @@ class Outcomes:
 
 
 def times_with_actuals(time: np.ndarray, actual: np.ndarray) -> tuple[int, int] | None:
-    """The first and the last."""
+    """The first and the last time that has an actual."""
     time = time[~np.isnan(actual)]
     return (int(time.min()), int(time.max())) if len(time) else None
 
@@ -213,7 +221,7 @@ def _refuse_disagreement(
         pair = rows[clash[0]], rows[first[cell[clash[0]]]]
         later, earlier = np.searchsorted(starts, pair, "right") - 1
         raise InputError(
-            f"{checker.subject(parts[later], int(pair[0] - starts[later]))} has the actual {value[pair[0]]:.10g} for "
-            f"{checker.calendar.label(time[pair[0]])}, and {parts[earlier].sheet.name} has {value[pair[1]]:.10g}. "
+            f"{checker.place(parts[later], int(pair[0] - starts[later]))} has the actual {value[pair[0]]:.10g} for "
+            f"{checker.calendar.label(time[pair[0]])}, and {parts[earlier].role_table.name} has {value[pair[1]]:.10g}. "
             "Keep one. If this file holds forecasts, name the file of actuals with --history."
         )

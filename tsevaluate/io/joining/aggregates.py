@@ -193,8 +193,8 @@ def _adds_up(totals: np.ndarray, members: np.ndarray, keys: pl.DataFrame, sugges
 
 
 def _say_total(keys: pl.DataFrame) -> bool:
-    marks = [column.cast(pl.String).str.contains(_SAYS_TOTAL).to_numpy() for column in keys]
-    return bool(np.any(marks, axis=0).all())
+    says_total = [column.cast(pl.String).str.contains(_SAYS_TOTAL).to_numpy() for column in keys]
+    return bool(np.any(says_total, axis=0).all())
 
 
 def _chance(remainder: np.ndarray, members: np.ndarray) -> float:

@@ -25,7 +25,7 @@ from tsevaluate.io.joining.actuals import Outcomes, times_with_actuals
 from tsevaluate.io.joining.checks import Checker, refuse_crossing, refuse_period_totals, refuse_two_actuals
 from tsevaluate.io.joining.findings import Extent, Findings, some_series
 from tsevaluate.io.joining.keys import Keyed, put_on_keys
-from tsevaluate.io.joining.options import JoinOptions, Vintage
+from tsevaluate.io.joining.options import JoinOptions, Vintage, vintage_in_words
 from tsevaluate.io.joining.totals import BlankKeyError, with_blank_keys_named, with_totals_settled
 from tsevaluate.io.joining.widen import Wide, widen
 from tsevaluate.io.role_table import RoleTable
@@ -33,35 +33,40 @@ from tsevaluate.io.role_table import RoleTable
 _AS_IT_IS = JoinOptions(absent_actuals="unknown", totals="keep")
 
 
-def assemble(sheets: Sequence[RoleTable], options: JoinOptions) -> Forecasts:
-    """Join sheets of forecasts and of outcomes by key, and check the table that they make."""
-    table, findings = join(sheets, options)
-    table = _without_double_counting(table, sheets, options)
+def assemble(role_tables: Sequence[RoleTable], options: JoinOptions) -> Forecasts:
+    """Join tables of forecasts and of outcomes by key, and check the table that they make."""
+    table, findings = join(role_tables, options)
+    table = _without_double_counting(table, role_tables, options)
     findings.settle(options, table.name)
     return table
 
 
-def join(sheets: Sequence[RoleTable], options: JoinOptions, whole: Extent | None = None) -> tuple[Forecasts, Findings]:
-    """All that can be done series by series. A part of a large table is told about the `whole`."""
+def join(
+    role_tables: Sequence[RoleTable], options: JoinOptions, whole: Extent | None = None
+) -> tuple[Forecasts, Findings]:
+    """Join and check all that can be settled series by series. A part of a large table is told of the `whole`."""
     h = options.h
-    _refuse_empty(sheets)
-    if h is None and (problem := next((sheet.needs_horizon for sheet in sheets if sheet.needs_horizon), None)):
+    _refuse_empty(role_tables)
+    if h is None and (
+        problem := next((role_table.needs_horizon for role_table in role_tables if role_table.needs_horizon), None)
+    ):
         raise InputError(problem)
-    sheets = sorted(map(with_blank_keys_named, sheets), key=lambda sheet: sheet.is_history)
-    if sheets[0].is_history:
-        extras = sheets[0].extras
+    role_tables = sorted(map(with_blank_keys_named, role_tables), key=lambda role_table: role_table.is_history)
+    if role_tables[0].is_history:
+        extras = role_tables[0].extras
         unused = f" If any of {listing(extras)} is one, add --column models=NAME." if extras else ""
         raise InputError(
-            f"{sheets[0].name} holds no forecasts.{unused} Add a column for each model, or make some with `backtest`."
+            f"{role_tables[0].name} holds no forecasts.{unused} Add a column for each model, or make some with "
+            "`backtest`."
         )
-    keys, calendar, keyed = put_on_keys(sheets, h, whole.calendar if whole else None)
+    keys, calendar, keyed = put_on_keys(role_tables, h, whole.calendar if whole else None)
     checker = Checker(keys, calendar)
-    parts = [part for part in keyed if not part.sheet.is_history]
-    name = parts[0].sheet.name + (f" and {len(parts) - 1:,} more" if len(parts) > 1 else "")
-    dropped = sum((Counter(part.sheet.dropped) for part in parts), Counter[str]())
-    notes = [note for sheet in sheets for note in sheet.notes]
+    parts = [part for part in keyed if not part.role_table.is_history]
+    name = parts[0].role_table.name + (f" and {len(parts) - 1:,} more" if len(parts) > 1 else "")
+    dropped = sum((Counter(part.role_table.dropped) for part in parts), Counter[str]())
+    notes = [note for role_table in role_tables for note in role_table.notes]
     notes += checker.spacing(keyed, allow_strays=whole is not None or options.absent_actuals == "unknown")
-    if h is None and any(part.sheet.one_origin for part in parts):
+    if h is None and any(part.role_table.one_origin for part in parts):
         notes.append(
             "Each series was taken to be forecast once, from the step before its first row. "
             "If each row had its own origin, say how far back with --horizon."
@@ -69,20 +74,20 @@ def join(sheets: Sequence[RoleTable], options: JoinOptions, whole: Extent | None
     kept = [_forecast_rows(part, checker, dropped) for part in parts]
     wide = widen(parts, kept, checker)
     if not len(wide.time):
-        made = parts[0].sheet.origin
+        made = parts[0].role_table.origin
         remedy = "" if made is None else f' If "{made.name}" is not when they were made, add --column ignore=NAME.'
         raise InputError(f"{name} holds no forecast of a time after its origin. Check the times.{remedy}")
 
     own_actuals = wide.actual is not None and not (np.isnan(wide.actual[0]) and np.isnan(wide.actual).all())
-    joins_actuals = not own_actuals or any(part.sheet.actual is None for part in parts)
-    sources = [part for part in keyed if part.sheet.is_history]
-    sources += [p for p, rows in zip(parts, kept, strict=True) if rows is not None and p.sheet.actual is not None]
+    joins_actuals = not own_actuals or any(part.role_table.actual is None for part in parts)
+    sources = [part for part in keyed if part.role_table.is_history]
+    sources += [p for p, rows in zip(parts, kept, strict=True) if rows is not None and p.role_table.actual is not None]
     as_given = Outcomes.of(sources, checker) if sources else None
     outcomes, past = as_given, None
     _refuse_unused_vintage(options.vintage, outcomes, joins_actuals, name)
     if outcomes is not None:
         notes += () if whole else outcomes.unmatched(wide, keys, name)
-        if options.absent_actuals == "zero" and keyed[-1].sheet.is_history:
+        if options.absent_actuals == "zero" and keyed[-1].role_table.is_history:
             if joins_actuals and not whole:
                 outcomes.refuse_no_match(outcomes.join(wide, max(1, keys.height), "first"), wide, checker, name)
             span = whole.history if whole else times_with_actuals(outcomes.time, outcomes.value)
@@ -99,22 +104,22 @@ def join(sheets: Sequence[RoleTable], options: JoinOptions, whole: Extent | None
         )
     if options.absent_actuals == "zero" and own_actuals:
         _zero_blanks(wide, max(1, keys.height), whole.actuals if whole else times_with_actuals(wide.time, wide.actual))
-    with_origins = [part.sheet.origin is not None or part.sheet.horizon is not None for part in parts]
+    with_origins = [part.role_table.origin is not None or part.role_table.horizon is not None for part in parts]
     models, quantiles = _models(wide, options.sort_quantiles)
     limits.MODELS.check(len(models), name)
-    stated_origins = any(with_origins) or any(part.sheet.one_origin for part in parts)
+    stated_origins = any(with_origins) or any(part.role_table.one_origin for part in parts)
     table = Forecasts(
         *(name, calendar, keys, wide.series, wide.origin, wide.time, wide.actual, models, quantiles, wide.extras, past),
         stated_origins=stated_origins,
         horizon_assumed=h is None and not stated_origins,
-        scale_from_first_sale=any(sheet.scale_from_first_sale for sheet in sheets),
+        scale_from_first_sale=any(role_table.scale_from_first_sale for role_table in role_tables),
         dropped=dict(dropped),
         notes=tuple(dict.fromkeys(notes)),
-        empty_columns=tuple(dict.fromkeys(column for sheet in sheets for column in sheet.empty_columns)),
+        empty_columns=tuple(dict.fromkeys(column for role_table in role_tables for column in role_table.empty_columns)),
     )
     refuse_crossing(table)
     longest = int(table.horizon.max()) if h is not None and all(with_origins) else None
-    history = as_given if keyed[-1].sheet.is_history else None
+    history = as_given if keyed[-1].role_table.is_history else None
     if history is not None:
         times = pl.concat([part.distinct for part in parts])
         refuse_period_totals(table, times, partial(history.observed, table), history.name)
@@ -142,19 +147,21 @@ def _examine(table: Forecasts, own_actuals: bool, history: Outcomes | None, opti
     return Findings(in_actuals, in_rows, unsold, name)
 
 
-def assemble_history(sheets: Sequence[RoleTable], options: JoinOptions = _AS_IT_IS, newest: bool = False) -> Forecasts:
+def assemble_history(
+    role_tables: Sequence[RoleTable], options: JoinOptions = _AS_IT_IS, newest: bool = False
+) -> Forecasts:
     """A history alone, as a table with no models: a row for each series and time, with covariates in `extras`.
 
     Revised values would leak into a backtest, so they are refused unless the `newest` are asked for.
     """
-    _refuse_empty(sheets)
-    named = [with_blank_keys_named(sheet) for sheet in sheets]
+    _refuse_empty(role_tables)
+    named = [with_blank_keys_named(role_table) for role_table in role_tables]
     keys, calendar, parts = put_on_keys(named, None)
     if options.absent_actuals == "zero" and calendar.unit == "business" and calendar.closed:
         keys, calendar, parts = put_on_keys(named, None, replace(calendar, closed=()))  # nothing sold on those days
     checker = Checker(keys, calendar)
     spacing = checker.spacing(parts, allow_strays=options.absent_actuals == "unknown")
-    notes = tuple(dict.fromkeys([*(note for sheet in sheets for note in sheet.notes), *spacing]))
+    notes = tuple(dict.fromkeys([*(note for role_table in role_tables for note in role_table.notes), *spacing]))
     rows = Outcomes.of(parts, checker)
     if rows.known is not None or len(parts) > 1:
         once = rows.newest()
@@ -165,21 +172,21 @@ def assemble_history(sheets: Sequence[RoleTable], options: JoinOptions = _AS_IT_
         rows = rows.with_zeros(max(1, keys.height), times_with_actuals(rows.time, rows.value))
     table = Forecasts(
         *(rows.name, calendar, keys, rows.series, rows.time - 1, rows.time, rows.value, {}, {}, rows.extras),
-        scale_from_first_sale=any(sheet.scale_from_first_sale for sheet in sheets),
+        scale_from_first_sale=any(role_table.scale_from_first_sale for role_table in role_tables),
         notes=notes,
     )
-    table = _without_double_counting(table, sheets, options)
+    table = _without_double_counting(table, role_tables, options)
     if options.absent_actuals is None:
         observed = table.history if table.censored is None else table.observed()
         refuse_open_question(holes_in_actuals(table, observed), table.name)
     return table
 
 
-def _without_double_counting(table: Forecasts, sheets: Sequence[RoleTable], options: JoinOptions) -> Forecasts:
+def _without_double_counting(table: Forecasts, role_tables: Sequence[RoleTable], options: JoinOptions) -> Forecasts:
     try:
         return with_totals_settled(table, options)
     except BlankKeyError:
-        put_on_keys(sheets, options.h)  # which names the row
+        put_on_keys(role_tables, options.h)  # raises an error that names the row
         raise
 
 
@@ -211,22 +218,22 @@ def _zero_blanks(wide: Wide, n_series: int, span: tuple[int, int] | None) -> Non
         wide.actual = np.where(np.isnan(wide.actual) & (wide.time <= span[1]), 0, wide.actual)
 
 
-def _refuse_empty(sheets: Sequence[RoleTable]) -> None:
-    if not sheets:
+def _refuse_empty(role_tables: Sequence[RoleTable]) -> None:
+    if not role_tables:
         raise InputError("No data was given. Name a file, or pass a frame.")
-    for sheet in sheets:
-        if not len(sheet):
-            raise InputError(f"{sheet.name} has a header but no rows. Check the export that made it.")
+    for role_table in role_tables:
+        if not len(role_table):
+            raise InputError(f"{role_table.name} has a header but no rows. Check the export that made it.")
 
 
 def _forecast_rows(part: Keyed, checker: Checker, dropped: Counter[str]) -> np.ndarray | None:
     """The rows that hold a forecast of the future, or None if all do."""
-    model, late = part.sheet.model, part.time <= part.origin
+    model, late = part.role_table.model, part.time <= part.origin
     named = model.is_not_null().to_numpy() if model is not None and model.has_nulls() else None
     if named is not None:
         late &= named
     if late.any():
-        if not part.sheet.nowcasts:
+        if not part.role_table.nowcasts:
             checker.refuse_hindsight(part, late)
         dropped["the period was already over when the forecast was issued"] += int(late.sum())
     elif named is None:
@@ -255,8 +262,7 @@ def _median(levels: dict[float, np.ndarray]) -> np.ndarray:
 
 
 def _vintage_note(vintage: Vintage) -> str:
-    chosen = {"first": "the first release", "latest": "the latest release"}.get(str(vintage))
     return (
-        f"Actuals were revised. Forecasts are scored against {chosen or f'the value {vintage} periods after release'} "
+        f"Actuals were revised. Forecasts are scored against {vintage_in_words(vintage)} "
         "(--vintage first, latest or a number). Baselines see only what was published at each origin."
     )

@@ -11,7 +11,7 @@ from tsevaluate.errors import InputError
 from tsevaluate.io.joining.absent import Holes, Unsold, refuse_dropped_zeros, refuse_open_question
 from tsevaluate.io.joining.options import JoinOptions
 
-_GLIMPSED_ROWS = 2048  # to tell whether a table is sorted by series
+_SAMPLED_ROWS = 2048  # to tell whether a table is sorted by series
 _CHECKED_ROWS = 200_000  # of a larger table, some whole series stand for the rest
 
 
@@ -30,7 +30,7 @@ class Findings:
     in_rows: Holes
     unsold: Unsold
     actuals_name: str
-    stated_horizon: int | None = None  # the longest, where `h` was given though every sheet has origins
+    stated_horizon: int | None = None  # the longest, where `h` was given though every table has origins
 
     @classmethod
     def total(cls, parts: Sequence["Findings"]) -> "Findings":
@@ -59,9 +59,9 @@ def some_series(table: Forecasts) -> Forecasts:
     if len(table) <= _CHECKED_ROWS or table.n_series == 1:
         return table
     stride = min(1 << (2 * len(table) // _CHECKED_ROWS).bit_length(), 256)  # a power of two: the low bits choose
-    glimpse = table.series[:: len(table) // _GLIMPSED_ROWS]
-    if (np.diff(glimpse) >= 0).all():  # sorted, so each series can be looked up
-        chosen = np.arange(glimpse[0], table.n_series, stride)
+    sample = table.series[:: len(table) // _SAMPLED_ROWS]
+    if (np.diff(sample) >= 0).all():  # sorted, so each series can be looked up
+        chosen = np.arange(sample[0], table.n_series, stride)
         starts, stops = np.searchsorted(table.series, [chosen, chosen + 1])
         return table.at(np.concatenate([np.arange(*ends) for ends in zip(starts, stops, strict=True)]))
     low_bits = table.series.astype(np.uint8) & np.uint8(stride - 1)

@@ -1,4 +1,4 @@
-"""The choices that apply when sheets are joined into one table."""
+"""The choices that apply when tables are joined into one table."""
 
 from dataclasses import dataclass
 from numbers import Integral
@@ -10,6 +10,11 @@ from tsevaluate.flags import Flag, Topic
 Vintage = str | int  # "first", "latest", or the number of periods after the first release
 AbsentActuals = Literal["zero", "unknown"]
 Totals = Literal["drop", "keep", "only"]
+
+
+def vintage_in_words(vintage: Vintage) -> str:
+    named = {"first": "the first release", "latest": "the latest release"}
+    return named.get(str(vintage), f"the value {vintage} periods after release")
 
 
 @dataclass(frozen=True)

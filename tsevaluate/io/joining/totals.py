@@ -113,8 +113,8 @@ def hierarchy_of(section: CrossSection, options: JoinOptions, name: str) -> Hier
 def with_totals_settled(table: Forecasts, options: JoinOptions) -> Forecasts:
     if not table.keys.width and options.tags is None and options.totals != "only":
         return table
-    glimpse = slice(None, None, len(table) // _PROBED_CELLS * 4 + 1)
-    times, known = table.time[glimpse], ~np.isnan(table.actual[glimpse])
+    sample = slice(None, None, len(table) // _PROBED_CELLS * 4 + 1)
+    times, known = table.time[sample], ~np.isnan(table.actual[sample])
     times = times[known] if known.any() else times
     first = int(times.min())
     if table.past is not None and len(table.past) and len(table) < _PROBED_CELLS:
@@ -124,10 +124,12 @@ def with_totals_settled(table: Forecasts, options: JoinOptions) -> Forecasts:
     return table if hierarchy is None else hierarchy.applied(table)
 
 
-def with_blank_keys_named(sheet: RoleTable) -> RoleTable:
+def with_blank_keys_named(role_table: RoleTable) -> RoleTable:
     """A total may have a blank key. Any other series that has one is refused once the totals are known."""
-    keys = {name: own.cast(pl.String).fill_null(_BLANK) if own.has_nulls() else own for name, own in sheet.keys.items()}
-    return replace(sheet, keys=keys)
+    keys = {
+        name: own.cast(pl.String).fill_null(_BLANK) if own.has_nulls() else own for name, own in role_table.keys.items()
+    }
+    return replace(role_table, keys=keys)
 
 
 class BlankKeyError(InputError):
@@ -178,8 +180,8 @@ def _tagged(names: pl.Series, tags: dict[str, list[str]], choice: Totals, name: 
     """The bottom level is the one with the most series. The parts of ids such as "US/NY" become segments."""
     bottom = max(reversed(tags), key=lambda level: len(tags[level]))
     level_of = {one: level for level in [*tags, bottom] for one in tags[level]}
-    if strangers := [one for one in names if one not in level_of]:
-        raise InputError(f"{name} has series that are at no level of the tags: {listing(strangers, 3)}. Add them.")
+    if untagged := [one for one in names if one not in level_of]:
+        raise InputError(f"{name} has series that are at no level of the tags: {listing(untagged, 3)}. Add them.")
     levels = names.replace_strict(level_of).alias("level")
     is_total = (levels != bottom).to_numpy()
     if (choice == "drop" and is_total.all()) or (choice == "only" and not is_total.any()):

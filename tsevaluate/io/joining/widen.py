@@ -1,4 +1,4 @@
-"""Join the forecasts of one or more sheets, wide or long, into one row for each series, origin and time."""
+"""Join the forecasts of one or more tables, wide or long, into one row for each series, origin and time."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -34,8 +34,10 @@ class Wide:
 
 def widen(parts: Sequence[Keyed], kept: Sequence[np.ndarray | None], checker: Checker) -> Wide:
     """`kept` lists the rows of each part that hold forecasts, with None for all of them."""
-    first = parts[0].sheet
-    alike = first.forecast is None and all(own is None for own in kept) and all(_alike(first, p.sheet) for p in parts)
+    first = parts[0].role_table
+    alike = (
+        first.forecast is None and all(own is None for own in kept) and all(_alike(first, p.role_table) for p in parts)
+    )
     if alike and (wide := _end_to_end(parts)):
         return wide
     rows = [np.arange(len(part.time)) if own is None else own for part, own in zip(parts, kept, strict=True)]
@@ -54,26 +56,28 @@ def widen(parts: Sequence[Keyed], kept: Sequence[np.ndarray | None], checker: Ch
     return wide
 
 
-def _wide_columns(sheet: RoleTable) -> dict[Column, pl.Series]:
-    points: dict[Column, pl.Series] = {(model, None): column for model, column in sheet.models.items()}
-    return points | {(m, round(q, 9)): column for m, levels in sheet.quantiles.items() for q, column in levels.items()}
+def _wide_columns(role_table: RoleTable) -> dict[Column, pl.Series]:
+    points: dict[Column, pl.Series] = {(model, None): column for model, column in role_table.models.items()}
+    return points | {
+        (m, round(q, 9)): column for m, levels in role_table.quantiles.items() for q, column in levels.items()
+    }
 
 
 def _alike(one: RoleTable, other: RoleTable) -> bool:
-    """Whether two sheets have the same columns."""
+    """Whether two tables have the same columns."""
 
-    def columns(sheet: RoleTable) -> tuple[object, ...]:
-        levels = [(model, *own) for model, own in sheet.quantiles.items()]
-        extras = {name: column.dtype for name, column in sheet.extras.items()}
-        return sheet.forecast is None, sheet.actual is None, list(sheet.models), levels, extras
+    def columns(role_table: RoleTable) -> tuple[object, ...]:
+        levels = [(model, *own) for model, own in role_table.quantiles.items()]
+        extras = {name: column.dtype for name, column in role_table.extras.items()}
+        return role_table.forecast is None, role_table.actual is None, list(role_table.models), levels, extras
 
     return columns(one) == columns(other)
 
 
 def _end_to_end(parts: Sequence[Keyed]) -> Wide | None:
-    """Wide sheets with the same columns need no join, unless a key repeats."""
-    sheets, places = [part.sheet for part in parts], _places_by_series(parts)
-    rows = sum(map(len, sheets))
+    """Wide tables with the same columns need no join, unless a key repeats."""
+    role_tables, places = [part.role_table for part in parts], _places_by_series(parts)
+    rows = sum(map(len, role_tables))
 
     def stacked(pieces: Sequence[np.ndarray]) -> np.ndarray:
         if places is None:
@@ -84,27 +88,33 @@ def _end_to_end(parts: Sequence[Keyed]) -> Wide | None:
         return whole
 
     def values(columns: Sequence[pl.Series | None]) -> Any:
-        pairs = zip(sheets, columns, strict=True)
-        pieces = [numbers(sheet, column) for sheet, column in pairs if column is not None]
+        pairs = zip(role_tables, columns, strict=True)
+        pieces = [numbers(role_table, column) for role_table, column in pairs if column is not None]
         return stacked(pieces) if pieces else None
 
-    keys = in_threads(lambda role: stacked([getattr(p, role) for p in parts]), _KEYS, rows * (len(parts) > 1))
-    columns = [{None: sheet.actual} | _wide_columns(sheet) for sheet in sheets]
+    rows_to_copy = rows if len(parts) > 1 else 0
+    keys = in_threads(lambda role: stacked([getattr(p, role) for p in parts]), _KEYS, rows_to_copy)
+    columns = [{None: role_table.actual} | _wide_columns(role_table) for role_table in role_tables]
     jobs: list[Callable[[], Any]] = [partial(repeats, keys)]
     jobs += [partial(values, [own[name] for own in columns]) for name in columns[0]]
     (again, _), actual, *forecasts = side_by_side(jobs, rows // 8)
     if len(again):
         return None
-    extras = {name: pl.concat([sheet.extras[name] for sheet in sheets]) for name in sheets[0].extras}
+    extras = {
+        name: pl.concat([role_table.extras[name] for role_table in role_tables]) for name in role_tables[0].extras
+    }
     if places is not None and extras:
-        order = stacked(np.split(np.arange(rows), np.cumsum([len(sheet) for sheet in sheets])[:-1]))
+        order = stacked(np.split(np.arange(rows), np.cumsum([len(role_table) for role_table in role_tables])[:-1]))
         extras = {name: column.gather(order) for name, column in extras.items()}
     series, origin, time = keys
-    return Wide(series, origin, time, actual, dict(zip(_wide_columns(sheets[0]), forecasts, strict=True)), extras)
+    return Wide(series, origin, time, actual, dict(zip(_wide_columns(role_tables[0]), forecasts, strict=True)), extras)
 
 
 def _places_by_series(parts: Sequence[Keyed]) -> list[np.ndarray] | None:
-    """Files of one origin each are copied anyway, so their rows may as well go where each series stands together."""
+    """Where to put each part's rows so that every series stands together, or None to leave them end to end.
+
+    Files of one origin each are copied anyway, so the sorting costs little.
+    """
     runs = [runs_of([part.series]) for part in parts] if len(parts) > 1 else []
     if not runs or any(isinstance(own, Unencoded) for own in runs):
         return None
@@ -122,24 +132,26 @@ def _refuse_mostly_empty(parts: Sequence[Keyed], rows: int) -> None:
     """Models that share no rows make a wide table that grows with the square of the input."""
     models: set[object] = set()
     filled = 0
-    for sheet in (part.sheet for part in parts):
-        models.update(sheet.models, sheet.quantiles, () if sheet.model is None else factorize(sheet.model)[0])
-        filled += len(sheet) * max(1, len(sheet.models))
-    limits.EMPTY_CELLS.check(rows * len(models) - filled, f"{parts[0].sheet.name}, with a column for each model,")
+    for role_table in (part.role_table for part in parts):
+        models.update(
+            role_table.models, role_table.quantiles, () if role_table.model is None else factorize(role_table.model)[0]
+        )
+        filled += len(role_table) * max(1, len(role_table.models))
+    limits.EMPTY_CELLS.check(rows * len(models) - filled, f"{parts[0].role_table.name}, with a column for each model,")
 
 
 def _columns(part: Keyed, rows: np.ndarray | slice) -> Iterator[tuple[Column, np.ndarray | slice, np.ndarray]]:
-    """Each forecast column of a sheet: its name, which of `rows` it covers, and its values there."""
-    sheet = part.sheet
-    for name, column in _wide_columns(sheet).items():
-        yield name, slice(None), numbers(sheet, column)[rows]
-    if sheet.forecast is None or sheet.model is None:
+    """Each forecast column of a table: its name, which of `rows` it covers, and its values there."""
+    role_table = part.role_table
+    for name, column in _wide_columns(role_table).items():
+        yield name, slice(None), numbers(role_table, column)[rows]
+    if role_table.forecast is None or role_table.model is None:
         return
-    values = numbers(sheet, sheet.forecast)[rows]
-    names, model_codes = factorize(sheet.model)
-    levels_seen, level_codes = pl.Series([None]), np.zeros(len(sheet), np.int64)
-    if sheet.level is not None:
-        levels_seen, level_codes = factorize(sheet.level.fill_nan(None).round(9))
+    values = numbers(role_table, role_table.forecast)[rows]
+    names, model_codes = factorize(role_table.model)
+    levels_seen, level_codes = pl.Series([None]), np.zeros(len(role_table), np.int64)
+    if role_table.level is not None:
+        levels_seen, level_codes = factorize(role_table.level.fill_nan(None).round(9))
     codes = (model_codes * len(levels_seen) + level_codes)[rows]
     members = [(own, code) for code, own in enumerate(split_by(codes, len(names) * len(levels_seen))) if len(own)]
     for own, code in sorted(members, key=lambda member: member[0][0]):
@@ -155,7 +167,7 @@ def _add_forecasts(wide: Wide, part: Keyed, rows: np.ndarray, slots: np.ndarray,
         elif (taken := ~np.isnan(wide.columns[column][slot])).any():
             row = int(rows[own][taken.argmax()])
             raise InputError(
-                f'{checker.subject(part, row)} has a duplicate forecast of "{column[0]}" for '
+                f'{checker.place(part, row)} has a duplicate forecast of "{column[0]}" for '
                 f"{checker.calendar.label(part.time[row])}: an earlier file has one from the same origin. "
                 "Keep one, or give the models different names."
             )
@@ -163,9 +175,9 @@ def _add_forecasts(wide: Wide, part: Keyed, rows: np.ndarray, slots: np.ndarray,
 
 
 def _add_actuals(wide: Wide, part: Keyed, rows: np.ndarray, slots: np.ndarray, checker: Checker) -> None:
-    if part.sheet.actual is None:
+    if part.role_table.actual is None:
         return
-    values = numbers(part.sheet, part.sheet.actual)[rows]
+    values = numbers(part.role_table, part.role_table.actual)[rows]
     if wide.actual is None:
         wide.actual = np.full(len(wide.time), np.nan)
     new = ~np.isnan(values) & np.isnan(wide.actual)[slots]
@@ -176,18 +188,18 @@ def _add_actuals(wide: Wide, part: Keyed, rows: np.ndarray, slots: np.ndarray, c
     if len(clash):
         row = int(rows[clash[0]])
         raise InputError(
-            f"{checker.subject(part, row)} has two actuals for {checker.calendar.label(part.time[row])}: "
+            f"{checker.place(part, row)} has two actuals for {checker.calendar.label(part.time[row])}: "
             f"{values[clash[0]]:.10g} here and {wide.actual[slots[clash[0]]]:.10g} elsewhere. "
             "Models must be scored against the same outcomes: correct one, or give the actuals in a file of their own."
         )
 
 
 def _add_extras(wide: Wide, part: Keyed, rows: np.ndarray, slots: np.ndarray) -> None:
-    if not part.sheet.extras:
+    if not part.role_table.extras:
         return
     source = np.full(len(wide.time), -1)
     source[slots] = rows
-    for name, column in part.sheet.extras.items():
+    for name, column in part.role_table.extras.items():
         values = gather(column, source)
         earlier = wide.extras.get(name)
         if earlier is not None and earlier.dtype != values.dtype:

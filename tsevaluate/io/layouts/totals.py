@@ -28,8 +28,8 @@ def drop_totals(table: Table, labels: list[str]) -> None:
     """Rows that these columns call totals. "Total Cereal" may be a product, unless a cell beside it is blank."""
     cells = [table.columns[column].str.strip_chars().replace("", None) for column in labels]
     blank = _any([own.is_null() for own in cells], len(table))
-    marks = [(own.str.contains(ONLY_TOTAL) | (own.str.contains(TOTAL) & blank)).fill_null(False) for own in cells]
-    total = _any([mark for mark in marks if not mark.all()], len(table))
+    masks = [(own.str.contains(ONLY_TOTAL) | (own.str.contains(TOTAL) & blank)).fill_null(False) for own in cells]
+    total = _any([mask for mask in masks if not mask.all()], len(table))
     _note(table, total)
     table.keep(~total)
 
@@ -44,8 +44,8 @@ def _timeless(column: pl.Series) -> pl.Series:
     return blank.is_null().arg_true() if blank.has_nulls() else pl.Series(dtype=pl.UInt32)
 
 
-def _any(marks: list[pl.Series], rows: int) -> pl.Series:
-    return pl.select(pl.any_horizontal(pl.repeat(False, rows), *marks).fill_null(False)).to_series()
+def _any(masks: list[pl.Series], rows: int) -> pl.Series:
+    return pl.select(pl.any_horizontal(pl.repeat(False, rows), *masks).fill_null(False)).to_series()
 
 
 def _note(table: Table, total: pl.Series) -> None:

@@ -31,6 +31,7 @@ from tsevaluate.io.role_table import RoleTable
 T = TypeVar("T")
 
 _FEWEST_PARTS = 4
+_HASH_MULTIPLIER = 40_503  # with a shift, it mixes a checksum's bits, which alone follow those of the text
 _SHARED = ("name", "notes", "empty_columns", "facts", "scale_from_first_sale", "variances", "pandas")  # by all parts
 
 
@@ -57,7 +58,7 @@ def partition(inventory: Inventory, schema: InferredSchema, workers: Workers, op
     count = max(_FEWEST_PARTS, len(inventory.pieces))
     split = workers.keep(partial(_hash_partition, schema, count), [[piece] for piece in inventory.pieces], count)
     by_part = _group_buckets(split, schema)
-    key_rows = [sheet for own in workers.map(partial(_key_rows_of_each, schema), by_part) for sheet in own]
+    key_rows = [role_table for own in workers.map(partial(_key_rows_of_each, schema), by_part) for role_table in own]
     extent, n_series, unmatched = _whole_extent(key_rows, options, schema.name)
     made = workers.keep(partial(_join, schema, options, extent), by_part, 1)
     outlines, sizes, findings = zip(*(summary for summary, _ in made), strict=True)
@@ -110,7 +111,7 @@ def _hash_partition(schema: InferredSchema, count: int, piece: Piece) -> list[An
         table, hashes = schema.stacks[stack].table(frame), np.zeros(len(frame), np.int64)
         for key in schema.keys[stack]:  # a sum, as another file may have the columns in another order
             labels, codes = factorize(table.labels(key))
-            hashes += (text_hashes(labels) * 40_503 >> 8)[codes]  # a checksum's bits alone follow those of the text
+            hashes += (text_hashes(labels) * _HASH_MULTIPLIER >> 8)[codes]
         for bucket, rows in zip(buckets, split_by(hashes % count, count), strict=True):
             if len(rows):
                 bucket[stack] = frame[rows]
@@ -132,16 +133,16 @@ def _group_buckets(split: Sequence[Sequence[Any]], schema: InferredSchema) -> li
 
 
 def _key_rows_of_each(schema: InferredSchema, *buckets: Rows) -> list[RoleTable]:
-    return schema.read(stacked(buckets), lambda sheets: [_key_rows(sheet) for sheet in sheets])
+    return schema.read(stacked(buckets), lambda role_tables: [_key_rows(role_table) for role_table in role_tables])
 
 
-def _key_rows(sheet: RoleTable) -> RoleTable:
-    """Enough rows of a sheet to hold each of its series, times and origins."""
-    dates = [own for own in (sheet.time, sheet.origin, sheet.vintage) if own is not None]
+def _key_rows(role_table: RoleTable) -> RoleTable:
+    """Enough rows of a table to hold each of its series, times and origins."""
+    dates = [own for own in (role_table.time, role_table.origin, role_table.vintage) if own is not None]
     keys = [[column.to_physical().cast(pl.Int64).fill_null(0).to_numpy()] for column in dates]
-    if sheet.actual is not None:  # each time, with an actual if it has any
-        keys[0].append(np.isnan(sheet.actual.to_numpy()).astype(np.int64))
-    keys.append([factorize(column)[1] for column in sheet.keys.values()])
+    if role_table.actual is not None:  # each time, with an actual if it has any
+        keys[0].append(np.isnan(role_table.actual.to_numpy()).astype(np.int64))
+    keys.append([factorize(column)[1] for column in role_table.keys.values()])
     rows = distinct_of(np.concatenate([group(columns)[0] for columns in keys]))
 
     def cut(value: Any) -> Any:
@@ -149,18 +150,18 @@ def _key_rows(sheet: RoleTable) -> RoleTable:
             return {name: cut(own) for name, own in value.items()}
         return value.gather(rows) if isinstance(value, pl.Series) else value
 
-    return replace(sheet, **cut(vars(replace(sheet, extras={}))))
+    return replace(role_table, **cut(vars(replace(role_table, extras={}))))
 
 
 def _whole_extent(
     key_rows: Sequence[RoleTable], options: JoinOptions, name: str
 ) -> tuple[Extent, int, tuple[str, ...]]:
     """What no part can tell alone: the table's extent, its number of series, and which of them the history lacks."""
-    sheets = sorted(map(with_blank_keys_named, key_rows), key=lambda sheet: sheet.is_history)
-    keys, calendar, keyed = put_on_keys(sheets, options.h)
+    role_tables = sorted(map(with_blank_keys_named, key_rows), key=lambda role_table: role_table.is_history)
+    keys, calendar, keyed = put_on_keys(role_tables, options.h)
     checker = Checker(keys, calendar)
     checker.spacing(keyed, allow_strays=options.absent_actuals == "unknown")
-    past, made = ([own for own in keyed if own.sheet.is_history == wanted] for wanted in (True, False))
+    past, made = ([own for own in keyed if own.role_table.is_history == wanted] for wanted in (True, False))
     extent = Extent(calendar, _span(past), _span(made))
     if not past:
         return extent, keys.height, ()
@@ -169,7 +170,7 @@ def _whole_extent(
 
 
 def _span(parts: Sequence[Keyed]) -> tuple[int, int] | None:
-    pairs = [(own.time, own.sheet.actual.to_numpy()) for own in parts if own.sheet.actual is not None]
+    pairs = [(own.time, own.role_table.actual.to_numpy()) for own in parts if own.role_table.actual is not None]
     return times_with_actuals(*map(np.concatenate, zip(*pairs, strict=True))) if pairs else None
 
 

@@ -11,7 +11,8 @@ _NO_DATE = np.datetime64("NaT", "D")
 
 
 def calendar_date(year: np.ndarray, month: np.ndarray | int, day: np.ndarray | int) -> np.ndarray:
-    """
+    """The dates, with NaT for a day that its month lacks.
+
     >>> calendar_date(np.array([2024, 2023]), 2, 29).tolist()
     [datetime.date(2024, 2, 29), None]
     """

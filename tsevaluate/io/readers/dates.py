@@ -312,7 +312,7 @@ def _localise(table: Table, times: pl.Series, keys: Sequence[pl.Series], origins
     late = times.dt.replace_time_zone(zone, ambiguous="latest", non_existent="null")
     if not (repeated := early != late).any():
         return early
-    second = _second_round(times, keys, repeated)
+    second = _is_second_occurrence(times, keys, repeated)
     if origins is not None and origins.dtype == pl.Datetime:  # or only the later hour gives a horizon that others have
         short, long = (own.dt.epoch() - origins.dt.epoch() for own in (early, late))
         usual = short.filter(~repeated).drop_nulls().unique().to_list()
@@ -320,8 +320,11 @@ def _localise(table: Table, times: pl.Series, keys: Sequence[pl.Series], origins
     return late.zip_with(second, early)
 
 
-def _second_round(times: pl.Series, keys: Sequence[pl.Series], repeated: pl.Series) -> pl.Series:
-    """Rows beyond the number that any other time has: one for a target, and one a horizon for an origin."""
+def _is_second_occurrence(times: pl.Series, keys: Sequence[pl.Series], repeated: pl.Series) -> pl.Series:
+    """The rows that fall in the second pass of an hour that repeats when the clocks go back.
+
+    They are those beyond the number that any other time has: one for a target, and one a horizon for an origin.
+    """
     rows = pl.DataFrame({str(at): column for at, column in enumerate([times, *keys])})
     filled = times.drop_nulls()
     turn = rows.select(pl.col("0").cum_count(reverse=filled[0] > filled[-1]).over(rows.columns)).to_series()

@@ -1,4 +1,4 @@
-"""CSV and its kin."""
+"""CSV and other delimited text."""
 
 import csv
 import io
@@ -184,7 +184,10 @@ def _count(data: bytes | mmap, sign: str) -> int:
 
 
 def _has_points_in_numbers(data: bytes | mmap, above: list[list[str]], body: pl.DataFrame) -> bool:
-    """polars takes 1.234 for a fraction under either mark. It met none, if text accounts for every point."""
+    """Whether a numeric cell holds a point, which polars takes for a decimal mark even where that is the comma.
+
+    None does if the cells of text account for every point in the file.
+    """
     if data.find(b".") < 0:
         return False
     points = _count(data, ".")

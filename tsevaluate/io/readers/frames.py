@@ -1,4 +1,4 @@
-"""Frames in memory: polars, pandas, and anything that speaks Arrow. Numbers and times are not copied."""
+"""Frames in memory: polars, pandas, and anything that exports Arrow data. Numbers and times are not copied."""
 
 import sys
 import uuid
@@ -26,7 +26,7 @@ def read_frame(source: Any, name: str, options: ReadOptions) -> Table:
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(source, pandas.Series | pandas.DataFrame):
         return _from_pandas(source, name, options)
-    if not isinstance(source, pl.DataFrame | pl.LazyFrame | Mapping | list) and not _speaks_arrow(source):
+    if not isinstance(source, pl.DataFrame | pl.LazyFrame | Mapping | list) and not _exports_arrow(source):
         raise InputError(
             f"A {type(source).__name__} is not a table. Pass a path, a pandas or polars frame, or an Arrow stream."
         )
@@ -38,7 +38,7 @@ def read_frame(source: Any, name: str, options: ReadOptions) -> Table:
     return Table(name, named_columns(frame.columns, list(map(_as_plain_type, frame)), name), options)
 
 
-def _speaks_arrow(source: object) -> bool:
+def _exports_arrow(source: object) -> bool:
     return hasattr(source, "__arrow_c_stream__") or hasattr(source, "__arrow_c_array__")
 
 

@@ -1,4 +1,4 @@
-"""How people write numbers, times and nothing at all. Python runs the patterns on samples, and polars on columns."""
+"""How numbers, times and missing values are written. Python runs the patterns on samples, and polars on columns."""
 
 import re
 import unicodedata

@@ -10,6 +10,7 @@ from typing import Literal
 import polars as pl
 
 from tsevaluate.data.calendar import Period
+from tsevaluate.data.codes import sample_stride
 from tsevaluate.errors import InputError
 from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.io.readers.spellings import DOTTED_MONTH, MISSING, Kind, kind_of, tidy
@@ -123,7 +124,7 @@ class Table:
 
 
 def evaluate(expression: pl.Expr, column: pl.Series) -> pl.Series:
-    """An expression of `pl.first()`. Each method of a Series is a query of its own, which short columns feel."""
+    """An expression of `pl.first()`. One query is quicker than a chain of Series methods, a query each."""
     return column.to_frame().select(expression).to_series().alias(column.name)
 
 
@@ -141,7 +142,7 @@ def sample(column: pl.Series) -> list[str]:
 
 
 def _spread(column: pl.Series) -> list[str]:
-    step = (len(column) // _SAMPLE) | 1
+    step = sample_stride(len(column), _SAMPLE)
     return [cell for cell in column.gather_every(step).cast(pl.String).to_list() if cell is not None]
 
 

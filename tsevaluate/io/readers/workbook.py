@@ -30,12 +30,12 @@ _DECIMAL_COMMA = r"[0-9],[0-9]|[0-9]\.[0-9]{3}\."  # or points that can only gro
 def read_workbook(data: bytes, name: str, options: ReadOptions) -> Table:
     """The sheet that the user named, or the only one that holds a table."""
     try:
-        has_merges = _look_over(data, name)
+        has_merges = _check_size(data, name)
         book = fastexcel.read_excel(data)
         sheet = _pick(book, name, options.sheet)
         text, exact = in_threads(partial(_cells, data, sheet), ["string", "float"], len(data))
         commas = options.decimal == "," or any(column.str.contains(_DECIMAL_COMMA).any() for column in text)
-        truths = _cells(data, sheet, "boolean") if commas else None  # only a cell that holds a number has one
+        as_booleans = _cells(data, sheet, "boolean") if commas else None  # only a cell that holds a number has one
         merged = _merged_down(data, book.sheet_names.index(sheet)) if has_merges else []
     except InputError:
         raise
@@ -45,13 +45,13 @@ def read_workbook(data: bytes, name: str, options: ReadOptions) -> Table:
     name = f'{name}, sheet "{sheet}"' if len(book.sheet_names) > 1 else name
     text = pl.DataFrame([_in_full(*pair) for pair in zip(text, exact, strict=True)])
     header = find_header(_head(text), name)
-    if truths is not None:
-        text = pl.DataFrame([_typed(*columns, header.start) for columns in zip(text, exact, truths, strict=True)])
+    if as_booleans is not None:
+        text = pl.DataFrame([_typed(*columns, header.start) for columns in zip(text, exact, as_booleans, strict=True)])
     text = _repeat_merged(text, [run for run in merged if run[1] >= header.start])
     return table_of(text.slice(header.start), header, name, options)
 
 
-def _look_over(data: bytes, name: str) -> bool:
+def _check_size(data: bytes, name: str) -> bool:
     """Refuse what is too large, and say whether any cells are merged.
 
     The reader lays out a sheet's whole used range, so one cell in a far corner could ask for terabytes.

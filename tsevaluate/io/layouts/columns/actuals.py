@@ -15,7 +15,7 @@ from tsevaluate.io.layouts.roles import ask, flag
 from tsevaluate.io.layouts.tools.by_series import stack_if_by_series, stack_series
 
 _MATERIAL = 0.1  # a change in the log ratio of two forecasts' errors
-_OFF = 3  # times the size of the actuals, or that part of it
+_OFF_LEVEL = 3  # a forecast this many times larger or smaller than the actuals is of something else
 
 
 def find_actuals_and_models(assignments: list[RoleAssignment]) -> list[RoleAssignment]:
@@ -44,6 +44,7 @@ def find_actuals_and_models(assignments: list[RoleAssignment]) -> list[RoleAssig
 
 
 def _sort_by_name(assignments: list[RoleAssignment]) -> None:
+    """Mark as histories the tables whose file names, or dates of release, say that they hold actuals."""
     unsaid, several = [assignment for assignment in assignments if not assignment.history], len(assignments) > 1
     for assignment in unsaid:
         assignment.history = (several and _named_history(assignment)) or _only_releases(assignment)
@@ -188,7 +189,7 @@ def check_actuals(assignment: RoleAssignment) -> None:
         if np.array_equal(values, excerpt.actual, equal_nan=True):
             continue
         taken_fits, rival_fits = (
-            not any(likeness.is_off_level(excerpt.values[own], actual, _OFF) for own in forecasts)
+            not any(likeness.is_off_level(excerpt.values[own], actual, _OFF_LEVEL) for own in forecasts)
             for actual in (excerpt.actual, values)
         )
         if rival_fits and (plain(column) == "target" or not taken_fits):
@@ -229,7 +230,7 @@ def _could_be_actuals(values: np.ndarray, forecasts: list[np.ndarray], excerpt: 
     if likeness.is_part_of(values, excerpt.actual) or likeness.is_shifted_actual(values, excerpt):
         return False
     return any(
-        likeness.correlation(own, values) > likeness.RELATED and not likeness.is_off_level(own, values, _OFF)
+        likeness.correlation(own, values) > likeness.RELATED and not likeness.is_off_level(own, values, _OFF_LEVEL)
         for own in forecasts
     )
 

@@ -6,7 +6,7 @@ from tsevaluate.io.layouts.columns.excerpt import Excerpt
 
 FEWEST_ROWS = 8  # for a likeness that chance could give
 FEWEST_FOR_A_FORMULA = 3
-FAR = 5  # times the size of the actuals, or that part of it
+FAR = 5  # a column this many times larger or smaller than the actuals is no forecast of them
 RELATED = 0.5  # a correlation above which two columns move together
 _FEWEST_TURNS = 30  # rows or changes of direction, for an exact rule not to hold by chance
 _FEWEST_VALUES = 5

@@ -18,9 +18,8 @@ def name_models(assignments: list[RoleAssignment]) -> None:
         _adopt_bare_quantiles(assignment)
     labels = {assignment.table.label for assignment in assignments}
     if any(assignment.empty_here for assignment in assignments):
-        for assignment in _forecasting_same_rows(
-            assignments
-        ):  # these are no pieces: they share a header, and each fills its own columns
+        # Tables with the same rows are no pieces of one table: they share a header, and each fills its own columns.
+        for assignment in _forecasting_same_rows(assignments):
             _forget_empty(assignment)
     rivals = _forecasting_same_rows(assignments) if len(labels) > 1 else set()
     pointed = {_stem(assignment): assignment.table.label for assignment in assignments if _has_point(assignment)}

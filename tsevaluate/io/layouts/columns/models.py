@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from tsevaluate.data.codes import sample_stride
 from tsevaluate.errors import InputError, listing
 from tsevaluate.io.layouts import names
 from tsevaluate.io.layouts.assignment import RoleAssignment
@@ -10,7 +11,9 @@ from tsevaluate.io.layouts.columns.likeness import FEWEST_ROWS
 from tsevaluate.io.layouts.names import plain
 from tsevaluate.io.layouts.tools.by_series import BY_SERIES
 
-_GLANCE = 500  # rows
+_SAMPLED_ROWS = 500
+_FAR_ABOVE_A_SWITCH = 3  # where the actuals are larger than this, a column of 0 and 1 is a flag and no forecast
+_FAR_ABOVE_A_CHANCE = 5  # beside the chances of an event, a larger column is an amount or a record's number
 _HUGE = 1e150  # sums of smaller values are finite
 
 
@@ -95,23 +98,25 @@ def _likely_models(assignment: RoleAssignment) -> list[str]:
     settled = table.options.models_settled or (table.options.only_known_models and len(unnamed) < len(models))
     if settled or not unnamed or not assignment.roles.has("actual") or len(table) < FEWEST_ROWS:
         return models
-    actual, *glances = (_glance(assignment.values(column)) for column in [assignment.roles.one["actual"], *models])
-    seen = dict(zip(models, glances, strict=True))
+    actual, *samples = (_sample(assignment.values(column)) for column in [assignment.roles.one["actual"], *models])
+    seen = dict(zip(models, samples, strict=True))
     size, binary = _size(actual), bool(((actual == 0) | (actual == 1)).all())
-    chances = binary and size > 0 and any(len(own) and own.min() >= 0 and own.max() <= 1 for own in glances)
+    chances = binary and size > 0 and any(len(own) and own.min() >= 0 and own.max() <= 1 for own in samples)
     others = set()
     for column in unnamed:
         values = seen[column]
-        switch = (size > 3 and _is_switch(values)) or (table.columns[column].dtype == pl.Boolean and not binary)
-        if switch or (chances and _size(values) > 5):  # beside the chances of an event: an amount, or a record's number
+        switch = (size > _FAR_ABOVE_A_SWITCH and _is_switch(values)) or (
+            table.columns[column].dtype == pl.Boolean and not binary
+        )
+        if switch or (chances and _size(values) > _FAR_ABOVE_A_CHANCE):
             others.add(column)
     return [column for column in models if column not in others]
 
 
-def _glance(column: pl.Series) -> np.ndarray:
+def _sample(column: pl.Series) -> np.ndarray:
     """The finite values on some rows from all along a column. A long one is not copied for them."""
-    step = len(column) // _GLANCE | 1
-    values = column.to_numpy()[::step] if len(column) < 40 * _GLANCE else column.gather_every(step).to_numpy()
+    step = sample_stride(len(column), _SAMPLED_ROWS)
+    values = column.to_numpy()[::step] if len(column) < 40 * _SAMPLED_ROWS else column.gather_every(step).to_numpy()
     return values[np.abs(values) < _HUGE]
 
 

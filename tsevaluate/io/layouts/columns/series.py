@@ -43,9 +43,8 @@ def find_series(assignments: list[RoleAssignment]) -> None:
 
 
 def label_candidates(assignment: RoleAssignment) -> list[str]:
-    seeds = [
-        column for column in assignment.roles.find(["seed"]) if column in assignment.numbers
-    ]  # runs of one experiment
+    # A column of seeds tells apart the runs of one experiment.
+    seeds = [column for column in assignment.roles.find(["seed"]) if column in assignment.numbers]
     return [column for column in assignment.labels if plain(column) not in names.REMARKS] + seeds
 
 

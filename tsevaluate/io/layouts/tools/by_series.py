@@ -59,9 +59,8 @@ def stack_series(assignment: RoleAssignment) -> RoleAssignment:
     parts: list[tuple[str, float | None, str]] = [
         (o, q, c) for o, qs in assignment.quantiles.items() for q, c in qs.items()
     ]
-    for series, columns in (
-        {c: [c] for c in assignment.numbers} if assignment.history else _components(assignment)
-    ).items():
+    by_series = {c: [c] for c in assignment.numbers} if assignment.history else _components(assignment)
+    for series, columns in by_series.items():
         if len(columns) > 1:
             samples = np.column_stack([read_numbers(table, column).to_numpy() for column in columns])
             samples = np.clip(samples, -1e200, 1e200)  # still refused as too large, but safe to average

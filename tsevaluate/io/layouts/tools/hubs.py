@@ -158,11 +158,8 @@ def _date_targets(assignment: RoleAssignment) -> None:
 def refuse_weeks_beside_days(role_tables: Sequence[RoleTable]) -> None:
     """Daily actuals would match targets that were placed a week apart, and score each against the wrong day."""
     guessed = [role_table for role_table in role_tables if role_table.time.name == WEEKS_AHEAD]
-    for past in (
-        role_table
-        for role_table in role_tables
-        if guessed and role_table.is_history and role_table.time.dtype.is_temporal()
-    ):
+    histories = [table for table in role_tables if table.is_history and table.time.dtype.is_temporal()]
+    for past in histories if guessed else ():
         if past.time.drop_nulls().dt.weekday().n_unique() > 1:
             raise InputError(
                 f"{guessed[0].name} does not say how long a step of its horizon is, and {past.name} is not weekly. "

@@ -33,7 +33,7 @@ def melt(table: Table, kept: Sequence[str], stacked: Sequence[str]) -> tuple[Tab
 
 
 def _read_together(table: Table, columns: list[str]) -> dict[str, np.ndarray]:
-    """Columns of text, read as one: that is faster, and every cell has a say in what the decimal mark is."""
+    """Columns of text, read as one: that is faster, and the decimal mark is decided from all their cells."""
     if not columns:
         return {}
     lines = pl.concat([table.line_numbers()] * len(columns), rechunk=True)
