@@ -24,9 +24,9 @@ class _Notes(msgspec.Struct):
 
 @dataclass
 class VersionCache:
-    """It reads the output folder, and only collects `changes` to it.
+    """One version's earlier results. It reads the output folder, and only collects `changes` to it.
 
-    A key stands for everything that a result depends on. None stands for what could have changed unseen.
+    A key is a digest of everything that a result depends on. It is None if some input could have changed unseen.
     """
 
     output: Path
@@ -46,7 +46,7 @@ class VersionCache:
         self._keep_notes()
 
     def record(self, key: str | None) -> Record | None:
-        """The earlier one, if it still holds."""
+        """The earlier record, if its inputs and its file are unchanged."""
         path = self._path("json")
         holds = path.is_file() and self._notes.record.get(key or "") == digest(path)
         return Decision.load(path).record if holds else None
@@ -77,7 +77,7 @@ class VersionCache:
 
     @property
     def reports(self) -> list[str]:
-        """The formats of those that belong to the record."""
+        """The formats of the reports that were written from the current record."""
         return [ending for ending in FORMATS if ending in self._notes.formats and ending != "json"]
 
     def request_reports(self, formats: list[str]) -> list[str]:

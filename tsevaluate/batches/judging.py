@@ -49,7 +49,7 @@ class Judge:
     caches: dict[str, VersionCache] = field(default_factory=dict)  # by version
     digests: dict[str, str] = field(default_factory=dict)  # by path
     columns: dict[str, set[str]] = field(default_factory=dict)  # by path
-    without_terms: set[str] = field(default_factory=set)  # versions seen to hold no weights, costs or censoring
+    without_scoring_columns: set[str] = field(default_factory=set)  # versions with no weights, costs or censoring
 
     @cached_property
     def policy(self) -> Policy:
@@ -73,13 +73,13 @@ class Judge:
                     f"{self.dataset.versions[name]} only repeats the actuals. If it holds actuals, put the word "
                     '"actuals" in its name. If it is a real forecast, name it with --trusted.'
                 )
-            if not self._terms_in(table):
-                self.without_terms.add(name)
+            if not self._scoring_columns_in(table):
+                self.without_scoring_columns.add(name)
             cache.keep_models(self._key(source), models)
         return models
 
     def model_of(self, name: str) -> str:
-        """Its file may hold other models, but no version that would then go unjudged."""
+        """A version's own model. Its file may hold others, but no other version, which would go unjudged."""
         models = self.models_in(name)
         model = own_model(name, models)
         if model is None or any(is_numbered(own) for own in models if own not in (model, *self.dataset.versions)):
@@ -102,11 +102,11 @@ class Judge:
         return self._line(name, self._key(source), lambda: compare(source, **self._options(source)).record)[0]
 
     def challenge(self, name: str, champion: str, trials: int, may_skip_rows: bool) -> Line:
-        """A version that seems to know the future, sets its own terms or skips rows fails as not judged."""
+        """Compare a version with the champion. Look-ahead, weights or costs of its own, or skipped rows fail it."""
         pair, path = {own: self.source(own) for own in (champion, name)}, self.dataset.versions[name]
 
         def decide() -> Record:
-            self._refuse_own_terms(name, champion)
+            self._refuse_own_scoring_columns(name, champion)
             record = self._compare(pair, trials)
             self._check_lock_as_written(record)
             doubts = {check.doubt: check.finding for check in record.outcomes[0].checks}
@@ -124,12 +124,12 @@ class Judge:
         line, record = self._line(name, self._key(pair, champion, name, trials), decide)
         return replace(line, unsettled=self._too_few_origins(record, champion))
 
-    def _refuse_own_terms(self, name: str, champion: str) -> None:
+    def _refuse_own_scoring_columns(self, name: str, champion: str) -> None:
         """Weights, costs and censoring say how every model is scored, so a challenger cannot bring its own."""
-        if name in self.without_terms:
+        if name in self.without_scoring_columns:
             return
         own = self._load(self.source(name))
-        columns = self._terms_in(own)
+        columns = self._scoring_columns_in(own)
         if columns and (column := differing_column(own, self._load(self.source(champion)), columns)):
             raise InputError(
                 f'Not judged: column "{column}" of {self.dataset.versions[name]} would change how both models '
@@ -137,9 +137,9 @@ class Judge:
                 "--column ignore=NAME."
             )
 
-    def _terms_in(self, table: Forecasts) -> list[str]:
-        terms = (*EXTRA_ROLES, *self._setting_columns, self.policy.group)
-        return [column for column in table.extras if column in terms]
+    def _scoring_columns_in(self, table: Forecasts) -> list[str]:
+        named = (*EXTRA_ROLES, *self._setting_columns, self.policy.group)
+        return [column for column in table.extras if column in named]
 
     def _check_lock_as_written(self, record: Record) -> None:
         """That another version has become champion is no change to the policy."""
@@ -147,7 +147,7 @@ class Judge:
             record.provenance.lock = locked.record(lock.outcomes_after, record.rows.used)
 
     def _too_few_origins(self, record: Record, champion: str) -> str | None:
-        """Starting late is fine, once there are origins enough to rule out a large loss."""
+        """A warning for a version that started too late to rule out a large loss. Otherwise None."""
         if record.verdict != "inconclusive" or record.rows.used >= _FEW_ORIGINS * record.rows.read:
             return None
         found = next((own for own in record.comparisons if own.reference == record.incumbent), None)

@@ -118,8 +118,8 @@ class Forecasts:
     @cached_property
     def censored(self) -> np.ndarray | None:
         """The rows whose actual is only a lower bound, if there are any."""
-        marks = censored_rows(self.extras)
-        return marks if marks is not None and marks.any() else None
+        rows = censored_rows(self.extras)
+        return rows if rows is not None and rows.any() else None
 
     @cached_property
     def history(self) -> History:

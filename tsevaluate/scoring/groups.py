@@ -26,19 +26,22 @@ class Groups:
     encoding: Encoding
 
     @classmethod
-    def of(cls, columns: Sequence[Column], rows: int, marks: Mapping[str, np.ndarray | None] | None = None) -> "Groups":
-        """By these columns and these masks, which become true-or-false keys. None marks no row."""
-        marks = marks or {}
-        masks = {name: mask for name, mask in marks.items() if mask is not None}
+    def of(
+        cls, columns: Sequence[Column], rows: int, given_masks: Mapping[str, np.ndarray | None] | None = None
+    ) -> "Groups":
+        """By these columns and these masks, which become true-or-false keys. A mask of None is all false."""
+        given_masks = given_masks or {}
+        masks = {name: mask for name, mask in given_masks.items() if mask is not None}
         if not columns:
             return cls(pl.DataFrame(), np.zeros(1, np.int64), 1, Runs(rows, np.zeros(1, np.int64)))
         encoding = encode([*(values for _, values in columns), *masks.values()])
         coded = [_coded(labels, encoding.heads(values)) for labels, values in columns]
         shape = [len(labels) for labels, _ in coded]
-        if len(coded) == 1 and not marks:
+        if len(coded) == 1 and not given_masks:
             return cls(coded[0][0].to_frame(), coded[0][1], shape[0], encoding)
         codes = coded[0][1]
-        if not marks and math.prod(shape) <= len(codes):  # few enough to list every combination, with rows or without
+        # With so few combinations, list every one, with rows or without.
+        if not given_masks and math.prod(shape) <= len(codes):
             for labels, own in coded[1:]:
                 codes = codes * len(labels)
                 codes += own
@@ -46,7 +49,9 @@ class Groups:
             return cls(_keys(coded, [*positions]), codes, positions.shape[1], encoding)
         marked = {name: encoding.heads(mask) for name, mask in masks.items()}
         example, codes = group([*(own for _, own in coded), *marked.values()])
-        flags = {name: marked[name][example] if name in marked else np.zeros(len(example), bool) for name in marks}
+        flags = {
+            name: marked[name][example] if name in marked else np.zeros(len(example), bool) for name in given_masks
+        }
         keys = _keys(coded, [own[example] for _, own in coded])
         return cls(keys.hstack([pl.Series(*flag) for flag in flags.items()]), codes, len(example), encoding)
 

@@ -100,7 +100,7 @@ class ScoringInputs(ABC):
     def weighting(self) -> str:
         """A sentence, if a column weighs the rows just because of its name."""
         named = "weight" in self.table.extras and not (self.settings.weight or self.settings.hierarchy)
-        return 'Rows are weighted by the column "weight". To stop that, give --column ignore=weight.' * named
+        return 'Rows are weighted by the column "weight". To stop that, give --column ignore=weight.' if named else ""
 
     def has(self, name: str) -> bool:
         """Whether a cost or a weight was given, as a setting or as a column of that name."""

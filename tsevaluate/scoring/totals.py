@@ -24,9 +24,8 @@ def prepare(
     table: Forecasts, models: Sequence[str], settings: Settings, baselines: Iterable[str] = ()
 ) -> ScoringContext:
     """Get a table ready to score, summed as the settings ask. A model that is no column may be a baseline's name."""
-    if (
-        settings.hierarchy or settings.lead_time or settings.total_by
-    ):  # the totals are fingerprinted, so their last digits matter
+    if settings.hierarchy or settings.lead_time or settings.total_by:
+        # The totals are fingerprinted, so their last digits matter.
         table = table.in_key_order()
     context = ScoringContext(table, tuple(models), settings, with_baselines(table, baselines))
     if settings.hierarchy:

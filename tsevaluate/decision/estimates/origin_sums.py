@@ -120,6 +120,7 @@ def _summed(context: ScoringContext, plan: Plan, size: Metric, groups: Groups) -
 
 
 def _periods(context: ScoringContext, left_out: np.ndarray | None) -> float:
+    """How many rows would cover the periods in use, if no two forecast the same one. See `OriginSums.periods`."""
     table, length = context.table, context.settings.lead_time or 1
     used = slice(None) if left_out is None else ~left_out
     series, time = table.series[used], table.time[used]
@@ -129,6 +130,7 @@ def _periods(context: ScoringContext, left_out: np.ndarray | None) -> float:
 
 
 def units(context: ScoringContext, plan: Plan) -> Column:
+    """Each row's unit of evidence: its origin, or its value in the plan's column of independent units."""
     if plan.unit:
         labels, codes = context.table.segment(plan.unit)
         return labels.alias("unit"), codes

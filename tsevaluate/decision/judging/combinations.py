@@ -17,13 +17,13 @@ from tsevaluate.scoring.combinations import Combination
 
 
 def with_candidates(policy: Policy, combinations: Sequence[Combination]) -> Policy:
-    """A policy that names its candidates would pass the combinations over."""
+    """Add the combinations to a policy that names its candidates, as it would otherwise leave them out."""
     names = tuple(own.name for own in combinations)
     return structs.replace(policy, candidates=policy.candidates + names) if policy.candidates else policy
 
 
 def keep_winners(estimator: Estimator, task: EvaluationTask) -> tuple[Estimator, list[Combined]]:
-    """Without the combinations that do not beat the best single model. They still count as comparisons."""
+    """Drop the combinations that do not beat the best single model. They still count as comparisons."""
     plan, names = estimator.plan, [own.name for own in task.combinations]
     if not names:
         return estimator, []

@@ -1,4 +1,4 @@
-"""A model that has lately broken is not judged on its old record."""
+"""Catch a model that has lately got much worse, which its good earlier record would hide."""
 
 import numpy as np
 from scipy.special import stdtr
@@ -14,13 +14,14 @@ from tsevaluate.stats.shifts import shift_statistics
 _FEWEST_RECENT, _FEWEST_EARLIER = 3, 4  # origins
 # On a long record, a few origins can hold one storm. So the recent stretch is at least this share of it.
 _LEAST_SHARE = 0.02
-_DISASTER = 6  # standard deviations
+_EXTREME = 6  # standard deviations
+_MAD_TO_DEVIATION = 1.4826  # from the median absolute deviation to the standard deviation of normal values
 
 
 def recent_break(
     estimator: Estimator, task: EvaluationTask, model: str, reference: str, found: Estimate
 ) -> Check | None:
-    """The last origins, up to a third of all, average a loss that the earlier ones cannot explain."""
+    """An "unsure" check if the last origins, up to a third of all, lose more than the earlier ones explain."""
     plan = estimator.plan
     if plan.unit or found.test is None or not (gains := Gains.of(estimator, model, reference)):
         return None
@@ -55,10 +56,10 @@ def recent_break(
 
 
 def _deviations(gains: Gains) -> np.ndarray:
-    """Each origin's gain less the usual one. An old disaster of the reference's is capped, or it would hide a break."""
+    """Each origin's gain less the usual one. Extreme gains are capped, or an old one would hide a break."""
     deviations = gains.parts - gains.shares * np.median(gains.parts / np.maximum(gains.shares, 1e-300))
-    if (spread := 1.4826 * np.median(np.abs(deviations))) > 0:  # the standard deviation, were they normal
-        deviations = np.minimum(deviations, _DISASTER * spread)
+    if (spread := _MAD_TO_DEVIATION * np.median(np.abs(deviations))) > 0:
+        deviations = np.minimum(deviations, _EXTREME * spread)
     return deviations - deviations.mean()
 
 
@@ -66,5 +67,5 @@ def _two_sharp_losses(gains: Gains, deviations: np.ndarray, allowed: float) -> b
     """Two origins are too few for a test, unless each is a loss far beyond anything before."""
     earlier, last = deviations[:-2], deviations[-2:]
     losses = gains.parts[-2:] < allowed * gains.shares[-2:]
-    far = last < min(earlier.mean() - _DISASTER * earlier.std(), earlier.min())
+    far = last < min(earlier.mean() - _EXTREME * earlier.std(), earlier.min())
     return len(earlier) >= 2 * _FEWEST_EARLIER and bool((losses & far).all())

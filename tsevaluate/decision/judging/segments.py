@@ -89,7 +89,7 @@ def _estimates(estimator: Estimator, model: str, reference: str, among: int) -> 
     return Estimate(*(np.append(own, np.nan)[positions] for own in (*figures, found.standard_error)))
 
 
-def _against_the_bar(estimator: Estimator, found: Estimate) -> np.ndarray:
+def _verdicts_by_bar(estimator: Estimator, found: Estimate) -> np.ndarray:
     criterion = estimator.plan.policy.objective
     (low, high), limit = ends(criterion, found), bar(criterion, estimator.plan.objective, found)
     # A policy may let a near miss through once, but not in each of many segments.
@@ -102,7 +102,7 @@ def _judged(
 ) -> _Judged:
     model, reference = outcome.candidate, str(gate_result.reference)
     found = _estimates(estimator, model, reference, among)
-    verdicts = _against_the_bar(estimator, found)
+    verdicts = _verdicts_by_bar(estimator, found)
     obstacles = np.full(len(verdicts), "", object)
 
     def withhold(where: np.ndarray | bool, why: str, verdict: int = _INCONCLUSIVE) -> None:
@@ -114,7 +114,7 @@ def _judged(
         if verdict != "accept" and check.kind in ("constraint", "evidence") and check.doubt != "recent break":
             withhold(True, check.finding, _NAMES.index(verdict))
     if estimator.censored_rows:
-        differs = verdicts != _against_the_bar(estimator, _estimates(estimator.uncensored(), model, reference, among))
+        differs = verdicts != _verdicts_by_bar(estimator, _estimates(estimator.uncensored(), model, reference, among))
         withhold(differs, "gets another verdict without censored rows")
         verdicts[differs & (verdicts == _REJECT) & (obstacles == "")] = _INCONCLUSIVE
     for baseline in gate_result.found:
@@ -124,13 +124,13 @@ def _judged(
                 withhold(beside.high < 0, f"is worse than {baseline}", _REJECT)
             withhold(beside.estimate <= 0, f"does not beat {baseline}")
     accepted, test = np.flatnonzero(verdicts == _ACCEPT), gate_result.found[reference][model].test
-    for at, alone in zip(accepted, _alone(estimator, accepted, [model, reference]), strict=True):
+    for at, alone in zip(accepted, _segment_estimators(estimator, accepted, [model, reference]), strict=True):
         if check_of_break := recent_break(alone, task, model, reference, replace(found.column(int(at)), test=test)):
             verdicts[at], obstacles[at] = _INCONCLUSIVE, check_of_break.finding
     return _Judged(found, verdicts, obstacles)
 
 
-def _alone(estimator: Estimator, segments: np.ndarray, models: Sequence[str]) -> list[Estimator]:
+def _segment_estimators(estimator: Estimator, segments: np.ndarray, models: Sequence[str]) -> list[Estimator]:
     """For each of these segments, an estimator that has only its sums."""
     if not len(segments):
         return []

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsevaluate.decision.monitoring.sums import LEAN, UNSHARED, VOLUME, Watched, at_slots
+from tsevaluate.decision.monitoring.sums import BIAS_SHARE, UNSHARED, VOLUME, Watched, at_slots
 from tsevaluate.decision.results.monitoring import Subject
 from tsevaluate.parallel.threads import cached_property
 from tsevaluate.scoring.metric import Metric
@@ -80,15 +80,17 @@ class View:
 
         hard = self._hard_spell(watched.point_loss) & worse
         rows = float(np.median(self.own(VOLUME)[0]))
-        lean = np.nan_to_num(LEAN.value(self.own(LEAN)))
+        signed_share = np.nan_to_num(BIAS_SHARE.value(self.own(BIAS_SHARE)))
         for direction in (1, -1):
-            found = rises(direction * lean, 1 / rows)
-            yield self._likeliest("bias", LEAN, found, _further(lean, found, 0) > _LEAST_BIAS, hard, direction)
+            found = rises(direction * signed_share, 1 / rows)
+            material = _drift_from_best(signed_share, found, 0) > _LEAST_BIAS
+            yield self._likeliest("bias", BIAS_SHARE, found, material, hard, direction)
         if coverage := watched.coverage:
             covered = np.clip(np.nan_to_num(coverage.value(self.own(coverage))), 0, 1)
             for direction in (1, -1):
-                found = rises(direction * np.arcsin(np.sqrt(covered)), 1 / (4 * rows))  # a share's variance, evened
-                material = _further(covered, found, coverage.best or 0) > _LEAST_COVERAGE
+                # After the arcsine transform, a share of n rows has the variance 1 / (4 n), whatever its level.
+                found = rises(direction * np.arcsin(np.sqrt(covered)), 1 / (4 * rows))
+                material = _drift_from_best(covered, found, coverage.best or 0) > _LEAST_COVERAGE
                 yield self._likeliest("coverage", coverage, found, material, hard, direction)
 
     @cached_property
@@ -140,7 +142,7 @@ def _logarithm(errors: np.ndarray) -> np.ndarray:
     return np.log(errors + (_OFFSET * (np.median(errors) or errors.mean()) or 1.0))
 
 
-def _further(values: np.ndarray, found: Rises, best: float) -> np.ndarray:
+def _drift_from_best(values: np.ndarray, found: Rises, best: float) -> np.ndarray:
     """For each split, how much further from `best` the recent values lie than the earlier ones."""
     after = values[::-1].cumsum()[found.recent - 1] / found.recent
     before = (values.sum() - after * found.recent) / (len(values) - found.recent)

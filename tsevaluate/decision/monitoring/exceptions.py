@@ -9,7 +9,7 @@ from scipy.special import stdtr
 
 from tsevaluate.data.codes import any_of, factorize
 from tsevaluate.decision.monitoring.changes import Change
-from tsevaluate.decision.monitoring.sums import LEAN, VOLUME, Watched
+from tsevaluate.decision.monitoring.sums import BIAS_SHARE, VOLUME, Watched
 from tsevaluate.decision.results.monitoring import Exceptional
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.groups import Groups
@@ -24,7 +24,7 @@ _LEAST_SPREAD = 0.05  # as a share of the level, where a series' past hardly var
 
 
 def exceptions(parts: Parts, change: Change, since: str, columns: Sequence[str]) -> list[Exceptional]:
-    """By column, and within each by the loss beyond the usual."""
+    """The series and segments that changed: by column, and within each by the loss beyond the usual."""
     view = change.view
     job = partial(_sums, watched=view.watched, metric=change.metric, slots=view.slots, columns=columns)
     found = parts.map(job)
@@ -41,7 +41,7 @@ def _sums(
         Groups.of([(labels.alias("segment"), codes), ("slot", own)], len(own)).without(left_out)
         for labels, codes in map(context.table.segment, columns)
     ]
-    return reduce(context, [(watched.model, one) for one in (metric, watched.loss, LEAN, VOLUME)], groupings)
+    return reduce(context, [(watched.model, one) for one in (metric, watched.loss, BIAS_SHARE, VOLUME)], groupings)
 
 
 def _tested(sums: Sums, change: Change, since: str, column: str) -> list[Exceptional]:
@@ -75,7 +75,7 @@ def _tested(sums: Sums, change: Change, since: str, column: str) -> list[Excepti
         pvalues = benjamini_hochberg(np.where(earlier >= _FEWEST_EARLIER, stdtr(earlier - 1, -statistic), np.nan))
 
         # The excess is in money where the loss is, and otherwise in units of absolute error.
-        usual, lately = split(sums.of(watched.model, watched.loss if watched.loss.unit == "money" else LEAN))
+        usual, lately = split(sums.of(watched.model, watched.loss if watched.loss.unit == "money" else BIAS_SHARE))
         term = 1 if watched.loss.unit == "money" else 2
         excess = lately[term] - usual[term] / usual[0] * lately[0]
         volume = split(sums.of(watched.model, VOLUME))[0][1] / earlier

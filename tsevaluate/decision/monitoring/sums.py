@@ -46,7 +46,7 @@ def _unshared(
 
 
 VOLUME = Metric("volume", [_volume], weighted_by="one")
-LEAN = Metric("signed_share_of_error", [_error, _absolute], np.divide)  # from -1, always too low, to 1
+BIAS_SHARE = Metric("signed_share_of_error", [_error, _absolute], np.divide)  # from -1, always too low, to 1
 # The error without the shocks that all series share, in units of each series' usual error. It varies far less from
 # one origin to the next than a pooled error does, so a break shows sooner. `_unshared_error` gives it its terms.
 UNSHARED = Metric("unshared_error", [], _unshared)
@@ -92,10 +92,14 @@ class Watched:
 
     @property
     def metrics(self) -> list[Metric]:
-        return [self.loss, self.point_loss, VOLUME, LEAN, *filter(None, [self.coverage])]
+        return [self.loss, self.point_loss, VOLUME, BIAS_SHARE, *filter(None, [self.coverage])]
 
     def slots(self, context: ScoringContext) -> tuple[np.ndarray, np.ndarray | None]:
-        """For each row, twice its origin's position, plus one if a newer forecast followed; and the unused rows."""
+        """Each row's slot, and the rows that are not used.
+
+        Slot 2k holds the forecasts made at origin k that are the newest of their targets. Slot 2k + 1 holds the earlier
+        forecasts of the same targets.
+        """
         table, edges = context.table, np.append(self.origins, self.origins[-1] + self.step)
         times, codes = dense(table.time)
         position = np.maximum(np.searchsorted(edges, times - self.plan.coverage.horizons[0], "right") - 1, 0)

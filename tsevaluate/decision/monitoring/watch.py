@@ -13,7 +13,7 @@ from tsevaluate.decision.judging.task import EvaluationTask
 from tsevaluate.decision.monitoring.changes import Change, View
 from tsevaluate.decision.monitoring.exceptions import exceptions
 from tsevaluate.decision.monitoring.stopped import due_origins, presence, stopped, timing
-from tsevaluate.decision.monitoring.sums import LEAN, VOLUME, Watched, at_slots, of_segment, sum_watched
+from tsevaluate.decision.monitoring.sums import BIAS_SHARE, VOLUME, Watched, at_slots, of_segment, sum_watched
 from tsevaluate.decision.planning.plan import make_plan
 from tsevaluate.decision.results.monitoring import Exceptional, MonitorRecord, OriginScore, Subject, Watch
 from tsevaluate.decision.results.wording import figure, info, joined, percent, plural
@@ -149,7 +149,7 @@ def _worded(change: Change, newest: View, calendar: Calendar) -> Watch:
         name, unit, shown = (
             "the mean error (forecast less actual)",
             "data",
-            replace(LEAN, finish=lambda error, _: error),
+            replace(BIAS_SHARE, finish=lambda error, _: error),
         )
     if change.pvalue >= watched.plan.policy.alpha:
         level = float(shown.value(newest.own(metric).sum(axis=1)))

@@ -41,7 +41,7 @@ def figure(value: Value, unit: str, digits: int = 3) -> str:
     """A score as it is shown."""
     if value is None or not known(value):
         return "undefined"
-    return number(100 * value if unit == "share" else value, digits) + "%" * (unit in ("share", "percent"))
+    return number(100 * value if unit == "share" else value, digits) + ("%" if unit in ("share", "percent") else "")
 
 
 def gap(value: Value, unit: str, base: Value = None) -> str:

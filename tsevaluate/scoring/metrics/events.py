@@ -87,9 +87,8 @@ def at_prevalence(metric: Metric, prevalence: float | None) -> Metric:
         return metric
     terms = [partial(_among, kind, term) for term in metric.terms for kind in (event, no_event)]
     finish = partial(_remixed, metric.finish, int(metric.takes_count), prevalence)
-    trials = (
-        metric.terms[-1] if len(metric.terms) > 1 else no_event
-    )  # the gate counts a share's trials by its last term
+    # The gate counts a share's trials by its last term.
+    trials = metric.terms[-1] if len(metric.terms) > 1 else no_event
     return replace(metric, terms=[*terms, no_event, trials], finish=finish, of_events=True)
 
 
