@@ -204,3 +204,11 @@ def test_orders_that_could_have_no_safety_stock_do_not_favour_a_high_forecast():
 def test_a_whole_number_of_periods_may_be_a_float(weekly):
     scores = [tse.compare(weekly[0], "v1", inventory=tse.Inventory(lead)).record.scores for lead in (1, 1.0)]
     assert scores[0] == scores[1]
+
+
+def test_a_lead_time_may_be_in_a_column_whose_name_suggests_a_horizon(weekly):
+    scores = [
+        tse.compare(weekly[0].rename({"supplier_weeks": name}), "v1", inventory=tse.Inventory(name)).record.scores
+        for name in ("supplier_weeks", "lead")
+    ]
+    assert scores[0] == scores[1]

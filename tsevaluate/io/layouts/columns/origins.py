@@ -60,6 +60,8 @@ def read_stated_origins(assignment: RoleAssignment) -> None:
         if table.kind(made) == "text" and (dates := _dates_in_labels(table.text(made))) is not None:
             table.columns[made], table.kinds[made] = dates, "time"
     column, time = roles.one.get("horizon"), roles.one["time"]
+    if column and roles.has("origin", "issued") and _is_a_lead_time(assignment, column):
+        roles.free.append(roles.one.pop("horizon"))
     if column is None or roles.has("origin", "issued") or table.kind(column) == "number":
         return
     if (lengths := _lengths_of_time(table.columns[column])) is not None:
@@ -70,6 +72,12 @@ def read_stated_origins(assignment: RoleAssignment) -> None:
             assignment.add("origin", "origin", (times if whole_days else _as_timestamps(times)) - lengths)
     elif table.kind(column) == "text" and not (steps := _number_in_labels(table.text(column))).has_nulls():
         table.columns[column], table.kinds[column] = steps, "number"
+
+
+def _is_a_lead_time(assignment: RoleAssignment, column: str) -> bool:
+    """Whether a setting names a column such as `lead`, which then is a supplier's lead time and no horizon."""
+    options = assignment.table.options
+    return column != "horizon" and column in options.not_models and "horizon" not in (options.columns or {})
 
 
 def _as_timestamps(times: pl.Series) -> pl.Series:
