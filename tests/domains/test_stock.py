@@ -212,3 +212,8 @@ def test_a_lead_time_may_be_in_a_column_whose_name_suggests_a_horizon(weekly):
         for name in ("supplier_weeks", "lead")
     ]
     assert scores[0] == scores[1]
+
+
+def test_a_column_named_after_a_key_that_the_rule_does_not_name_is_no_model_and_is_noted(weekly):
+    record = tse.compare(weekly[0].with_columns(pack_size=36), "v1", inventory=STOCK).record
+    assert "pack_size" not in record.scores and any('"pack_size" is not used' in note for note in record.notes)

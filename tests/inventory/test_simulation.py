@@ -267,3 +267,9 @@ def test_it_takes_the_keywords_of_load():
         table.rename({"actual": "x"}), stock, columns={"actual": "x", "models": ["v1", "v2"]}
     )
     assert found.equals(tse.simulate_inventory(loaded(table), stock))
+
+
+def test_one_model_with_too_short_a_horizon_is_refused_by_name():
+    table = panel()[0].with_columns(v2=pl.when(pl.col("time") - pl.col("origin") < 3).then("v2"))
+    with pytest.raises(tse.InputError, match='horizon of "v2" is too short for series "s0"'):
+        tse.simulate_inventory(loaded(table), tse.Inventory(lead_time=2))

@@ -202,6 +202,20 @@ def _short_horizon(table: Forecasts, series: np.ndarray, lead: np.ndarray, revie
     )
 
 
+def refuse_short_model(laid_out: list[Schedule], model: str) -> None:
+    """Refuse a model that has forecasts, but from no origin as far ahead as an order needs."""
+    known = [~np.isnan(own.by_step(own.table.models[model])[: own.cover]) for own in laid_out]
+    if any(steps.all(axis=0).any() for steps in known):
+        return
+    for own, steps in zip(laid_out, known, strict=True):
+        if len(series := own.series[steps.any(axis=(0, 1))]):
+            raise InputError(
+                f'{own.table.name}: the horizon of "{model}" is too short for {_named(own.table, series)}. From no '
+                f"origin does it forecast every step from 1 to {own.cover}, the lead time plus the review period. "
+                "Forecast further ahead, or leave that model out."
+            )
+
+
 def _named(table: Forecasts, series: np.ndarray) -> str:
     if not table.keys.width:
         return "the series"

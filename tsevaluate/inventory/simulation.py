@@ -8,7 +8,7 @@ import numpy as np
 from tsevaluate.data.codes import order_of, stack
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.inventory.rule import Inventory
-from tsevaluate.inventory.schedule import Schedule, filled_forward, schedules
+from tsevaluate.inventory.schedule import Schedule, filled_forward, refuse_short_model, schedules
 from tsevaluate.inventory.targets import Targets, has_spread
 from tsevaluate.parallel.threads import cached_property
 from tsevaluate.scoring.context import ScoringContext
@@ -111,6 +111,8 @@ class Simulation:
 
     def run(self, model: str) -> Stock:
         levels = [self._levels(targets, model) for targets in self.targets]
+        if model in self.table.models and all(np.isnan(own).all() for own in levels):
+            refuse_short_model([targets.schedule for targets in self.targets], model)
         runs = [order_up_to(targets.schedule, own) for targets, own in zip(self.targets, levels, strict=True)]
         available, ordered = (self._in_periods(grids) for grids in zip(*runs, strict=True))
         blank = None

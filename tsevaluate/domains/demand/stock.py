@@ -18,7 +18,7 @@ from tsevaluate.domains.look_ahead import look_ahead
 from tsevaluate.errors import InputError, listing
 from tsevaluate.inventory.metrics import METRICS
 from tsevaluate.inventory.periods import NOT_COSTED, StockContext, periods_of
-from tsevaluate.inventory.rule import Inventory, read_start
+from tsevaluate.inventory.rule import RANGES, Inventory, read_start
 from tsevaluate.inventory.schedule import Schedule
 from tsevaluate.inventory.targets import has_spread
 from tsevaluate.scoring.context import ScoringContext
@@ -100,7 +100,7 @@ def stock_task(given: Parts, rule: Inventory, policy: Policy, custom: Mapping[st
     notes = _first_periods(given.head, rule, sum(own.without_history for own in summaries))
     notes += [
         f'The column "{name}" is not used, as the rule for stock does not name it.'
-        for name in ("shortage_cost", "excess_cost")
+        for name in (*RANGES, "excess_cost", "in_stock")
         if name in given.head.table.extras and name not in rule.columns
     ]
     aversion = policy.objective.risk_aversion

@@ -87,6 +87,7 @@ _NO_FORECAST = re.compile(
     r"|((miss|false_alarm|unit|sell|selling|list|avg)_)?(price|cost|margin)|weights?|revenue|discount|(on_?)?promo(tion)?|holiday"
     r"|actuals?_\w+|\w+_actuals?|y_lag\w*|population|latency\w*|\w+_(ms|seconds)|(fit|pred|predict)_time"
     r"|temp|temperature|stock|inventory|on_hand|lead_time|total|grand_total"
+    r"|pack_size|review_period|safety_periods|(holding|order)_cost"
     r"|(\w+_)?(error|err|residual|resid|ape|mape|mae|rmse|accuracy|std|stdev|sd|se))"
 )
 
