@@ -46,7 +46,7 @@ class StockContext(ScoringContext):
         return self.runs[model]
 
     def with_more_safety_stock(self, model: str, deviations: Sequence[float]) -> Iterator["StockContext"]:
-        for available in self.simulation.with_more_safety_stock(model, deviations):
+        for available in self.simulation.with_more_safety_stock(model, self.stock(model), deviations):
             yield replace(self, supplied={**self._columns, ("order", model): available[self.costed]})
 
 

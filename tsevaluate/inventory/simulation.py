@@ -23,6 +23,7 @@ class Stock:
     available: np.ndarray  # on the shelf after the period's delivery, less any backorders
     ordered: np.ndarray  # just before the period
     blank: np.ndarray | None  # the periods whose order had no forecast behind it, if there are any
+    levels: list[np.ndarray]  # for each schedule, the targets by order and series
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,16 +120,17 @@ class Simulation:
         if any(np.isnan(own.max()) for own in levels):
             orders = (targets.schedule.order_of_period for targets in self.targets)
             blank = self._in_periods(np.isnan(own)[order] for own, order in zip(levels, orders, strict=True))
-        return Stock(available, ordered, blank if blank is not None and blank.any() else None)
+        return Stock(available, ordered, blank if blank is not None and blank.any() else None, levels)
 
-    def with_more_safety_stock(self, model: str, deviations: Sequence[float]) -> Iterable[np.ndarray]:
+    def with_more_safety_stock(self, model: str, as_run: Stock, deviations: Sequence[float]) -> Iterable[np.ndarray]:
         """The stock available, had the model's targets been higher by each of these many deviations of its errors."""
         forecast, levels = self.context.column("forecast", model), []
-        for targets in self.targets:
+        for targets, own in zip(self.targets, as_run.levels, strict=True):
             total = targets.schedule.by_step(forecast)[: targets.schedule.cover].sum(axis=0)
-            levels.append((targets.schedule, self._levels(targets, model), targets.spread(total)))
+            levels.append((targets.schedule, own, targets.spread(total)))
         for more in deviations:
-            yield self._in_periods(order_up_to(schedule, own + more * spread)[0] for schedule, own, spread in levels)
+            reruns = (order_up_to(schedule, own + more * spread)[0] for schedule, own, spread in levels)
+            yield self._in_periods(reruns) if more else as_run.available
 
     def _levels(self, targets: Targets, model: str) -> np.ndarray:
         schedule = targets.schedule

@@ -131,7 +131,8 @@ def has_spread(quantiles: Mapping[float, np.ndarray]) -> bool:
 def _recent_sums(values: np.ndarray, wait: int, window: int) -> np.ndarray:
     """For each row, the sum of the `window` rows that end `wait` rows above it."""
     sums = np.zeros(values.shape, np.int64 if values.dtype == bool else float)
-    np.cumsum(values[:-wait], axis=0, out=sums[wait:])
+    for row in range(wait, len(values)):  # several times quicker than np.cumsum down the columns
+        np.add(sums[row - 1], values[row - wait], out=sums[row])
     sums[window:] -= sums[:-window].copy()
     return sums
 
