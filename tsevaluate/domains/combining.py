@@ -26,7 +26,7 @@ def combined_task(
     task = task_for(table, policy)
     if not policy.combine:
         return task
-    plan = make_plan(task, policy, None)
+    plan = make_plan(task, policy, None, with_fingerprint=False)
     members = [m for m in policy.with_incumbent(plan.candidates) if m not in plan.look_ahead or policy.candidates]
     _refuse_too_few(members)
     built = with_baselines(table, [model for model in members if model not in table.models])

@@ -72,7 +72,12 @@ def missing_forecasts(context: ScoringContext, model: str, metrics: Sequence[Met
 
 
 def summarize_coverage(
-    context: ScoringContext, span: Span, incumbent: str | None, candidates: Sequence[str], metrics: Sequence[Metric]
+    context: ScoringContext,
+    span: Span,
+    incumbent: str | None,
+    candidates: Sequence[str],
+    metrics: Sequence[Metric],
+    with_fingerprint: bool = True,
 ) -> CoverageSummary:
     table = context.table
     lacking = missing_forecasts(context, incumbent, metrics) if incumbent else None
@@ -115,7 +120,7 @@ def summarize_coverage(
         largest_error=float(errors.max()),
         total_error=float(errors.sum()),
         horizons=(int((earliest - origin).min()), int((latest - origin).max())) if len(origin) else (0, 0),
-        fingerprint=data_fingerprint(context),
+        fingerprint=data_fingerprint(context) if with_fingerprint else 0,
     )
 
 

@@ -78,7 +78,8 @@ class Plan:
         return [metric.reads for metric in self.judged]
 
 
-def make_plan(task: TaskInputs, policy: Policy, as_of: When | None) -> Plan:
+def make_plan(task: TaskInputs, policy: Policy, as_of: When | None, *, with_fingerprint: bool = True) -> Plan:
+    """A plan that no record will be written from can do without the data's fingerprint."""
     head = task.parts.head
     calendar, incumbent = head.table.calendar, policy.incumbent
     others = [constraint.relative_to for constraint in policy.constraints if constraint.relative_to]
@@ -97,7 +98,7 @@ def make_plan(task: TaskInputs, policy: Policy, as_of: When | None) -> Plan:
         settled = Span(last=max(task.parts.map(newest_actual)) - policy.settle)
     span = _both(period, settled)
     job = partial(summarize_coverage, span=span, incumbent=incumbent, candidates=candidates, metrics=reads)
-    found = CoverageSummary.merge(task.parts.map(job))
+    found = CoverageSummary.merge(task.parts.map(partial(job, with_fingerprint=with_fingerprint)))
     empty = [name for name, rows in found.forecast.items() if not rows.any()]
     absent = [] if policy.candidates or len(empty) == len(candidates) else empty  # unnamed, so they stop no others
     candidates = tuple(name for name in candidates if name not in absent)
