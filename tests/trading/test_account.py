@@ -367,3 +367,11 @@ def test_a_monthly_benchmark_is_refused_beside_daily_returns():
     for benchmark in (PRICES.A[ENDS], PRICES.A[ENDS].pct_change()):
         with pytest.raises(tse.InputError, match="for each period"):
             tse.performance(traded(MOMENTUM), benchmark=benchmark)
+
+
+def test_weights_in_percent_are_refused_and_leverage_is_not():
+    returns = np.random.default_rng(0).normal(0, 0.001, (40, 4))
+    with pytest.raises(tse.InputError, match="100 times the capital"):
+        tse.simulate_trading(np.full((40, 4), 25.0), returns=returns, rule="positions")
+    levered = tse.simulate_trading(np.full((40, 4), 2.5), returns=returns, rule="positions")
+    assert np.asarray(levered.gross)[-1] == pytest.approx(2.5 * returns[-1].sum())

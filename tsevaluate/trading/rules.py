@@ -14,6 +14,7 @@ from tsevaluate.trading.market import Market, trailing_sums
 
 MOST_PERIODS = 10**6
 USUAL_WINDOW, USUAL_SHARE, USUAL_LEVERAGE = 63, 0.2, 4.0
+_LEVERAGE_OF_NO_ACCOUNT = 50  # weights that add up to this are in percent or in money
 CALENDAR_PERIODS = ("week", "month", "quarter")
 OWN_FUNCTION = "function"  # what a policy records in place of the user's function
 
@@ -141,6 +142,18 @@ def forecast_rows(forecast: np.ndarray) -> np.ndarray:
     return np.flatnonzero(across_assets(~np.isnan(forecast)))
 
 
+def _given_weights(rule: Rule, forecast: np.ndarray, *_: Any) -> np.ndarray:
+    if not (np.abs(forecast) > 1).any():
+        return forecast
+    gross = np.nansum(np.abs(forecast), axis=1)
+    if (usual := np.median(gross[gross > 0])) >= _LEVERAGE_OF_NO_ACCOUNT:
+        raise InputError(
+            f'With the rule "positions", the weights usually add up to {usual:,.0f} times the capital. They must be '
+            "shares of it, such as 0.125 for 12.5%. Divide percentages by 100, and holdings in money by the capital."
+        )
+    return forecast
+
+
 RULES: dict[str, Callable[[Rule, np.ndarray, Market, CostRates], np.ndarray]] = {
     "sign": lambda rule, forecast, market, costs: _sign(forecast),
     "dead_band": lambda rule, forecast, market, costs: _sign(forecast) * (np.abs(forecast) > (rule.band or 0)),
@@ -149,7 +162,7 @@ RULES: dict[str, Callable[[Rule, np.ndarray, Market, CostRates], np.ndarray]] = 
     "volatility_target": _volatility_target,
     "long_short": _long_short,
     "long_only": lambda rule, forecast, market, costs: 1.0 * (forecast > 0),
-    "positions": lambda rule, forecast, market, costs: forecast,
+    "positions": _given_weights,
 }
 # The rule that takes a setting, whether it needs it, and its largest value.
 OWN_SETTINGS = {
