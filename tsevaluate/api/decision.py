@@ -129,8 +129,8 @@ class Decision:
     def table(self, name: str = "leaderboard") -> Any:
         """One of `tables`.
 
-        >>> from tsevaluate.api.examples import demand_demo
-        >>> demand_demo().table("costs").row(0)
+        >>> from tsevaluate.api.examples import perishable_demo
+        >>> perishable_demo().table("costs").row(0)
         ('Shortage cost', '4')
         """
         return self._frame(_named("table", name, spreadsheet.tables(self.record)))

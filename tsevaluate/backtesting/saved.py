@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -14,7 +15,7 @@ from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.errors import InputError
 from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.io.sources import files_in
-from tsevaluate.io.writing import refuse_overwriting, write_whole
+from tsevaluate.io.writing import refuse_overwriting, through_memory, write_whole
 
 SQUARED_NOTE = "The actuals are squared returns, and every model forecasts their mean, the variance."
 _KEY = "tsevaluate.backtest"
@@ -45,7 +46,7 @@ def save(table: Forecasts, path: str, inputs: Iterable[str] = ()) -> bool:
     """Write the table, and say whether its history went with it."""
     frame = table.to_polars()
     if Path(path).suffix.lower() == ".csv":
-        write_whole(path, frame.write_csv, inputs)
+        write_whole(path, partial(through_memory, frame.write_csv), inputs)
         return False
     packed = io.BytesIO()
     _history_frame(table).write_parquet(packed)
@@ -56,13 +57,7 @@ def save(table: Forecasts, path: str, inputs: Iterable[str] = ()) -> bool:
         facts, list(table.extras), list(table.notes), table.scale_from_first_sale, history, table.variances, keys
     )
     metadata = {_KEY: msgspec.json.encode(saved).decode()}
-
-    def write(draft: Path) -> None:
-        content = io.BytesIO()  # polars would report a full disk as an error of its own, not as an OSError
-        frame.write_parquet(content, metadata=metadata)
-        draft.write_bytes(content.getbuffer())
-
-    write_whole(path, write, inputs)
+    write_whole(path, partial(through_memory, partial(frame.write_parquet, metadata=metadata)), inputs)
     return history is not None
 
 

@@ -1,5 +1,6 @@
 """Write a file whole or not at all, and never over an input."""
 
+import io
 import os
 import shutil
 import tempfile
@@ -43,3 +44,10 @@ def write_whole(path: PathLike, write: Callable[[Path], object] | str, inputs: I
             f"{path} could not be written: {error.strerror or error}. Any old file is unchanged."
         ) from None
     return Path(path)
+
+
+def through_memory(write: Callable[[io.BytesIO], object], path: Path) -> None:
+    """For polars' writers. On a full disk they raise an error of their own, or cut the file short in silence."""
+    content = io.BytesIO()
+    write(content)
+    path.write_bytes(content.getbuffer())

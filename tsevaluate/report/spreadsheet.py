@@ -3,6 +3,7 @@
 import datetime
 import io
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import polars as pl
 
 from tsevaluate.decision.results.record import Record
 from tsevaluate.errors import InputError, unknown
-from tsevaluate.io.writing import PathLike, write_whole
+from tsevaluate.io.writing import PathLike, through_memory, write_whole
 from tsevaluate.report.blocks import facts
 from tsevaluate.report.content.outline import outline
 from tsevaluate.report.text import printable
@@ -53,7 +54,7 @@ def frame(rows: Rows) -> pl.DataFrame:
 def write_csv(rows: Rows, path: Path) -> None:
     """Text is always quoted, so that no separator inside a name starts a cell. The BOM tells Excel of UTF-8."""
     safe = frame([{_inert(name): _inert(value) for name, value in row.items()} for row in rows])
-    safe.write_csv(path, include_bom=True, quote_style="non_numeric")
+    through_memory(partial(safe.write_csv, include_bom=True, quote_style="non_numeric"), path)
 
 
 def write_table(table: pl.DataFrame, name: str, path: PathLike, inputs: Sequence[PathLike]) -> Path:
@@ -62,8 +63,8 @@ def write_table(table: pl.DataFrame, name: str, path: PathLike, inputs: Sequence
     writers: dict[str, Callable[[Path], object]] = {
         ".csv": lambda file: write_csv(as_text.to_dicts(), file),
         ".xlsx": lambda file: write_workbook({name: as_text.to_dicts()}, file),
-        ".parquet": table.write_parquet,
-        ".json": table.write_json,
+        ".parquet": partial(through_memory, table.write_parquet),
+        ".json": partial(through_memory, table.write_json),
     }
     if (suffix := Path(path).suffix.lower()) not in writers:
         raise InputError(f"{path}: {unknown('format of table', suffix, writers)}")

@@ -81,6 +81,8 @@ KEYS = {
 @pytest.mark.parametrize("kind", KEYS)
 @pytest.mark.parametrize("form", ["parquet", "arrow", "pandas"])
 def test_stored_keys_meet_the_same_keys_in_a_csv(tmp_path, write, kind, form):
+    if (kind, form) == ("uuid", "arrow") and not hasattr(pl, "Extension"):
+        pytest.skip("this release of polars takes no Arrow extension types")
     ids, (one, other) = KEYS[kind]
     table = pa.table({"sku": ids.take([0, 0, 1, 1]), "time": [1, 2, 1, 2], "v1": [2, 2, 12, 12]})
     pq.write_table(table, tmp_path / "f.parquet", store_schema=False)

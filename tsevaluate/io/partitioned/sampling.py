@@ -39,17 +39,17 @@ class InferredSchema:
     notes: list[str]
 
     def read(self, rows: Rows, use: Callable[[list[RoleTable]], T]) -> T:
-        """`use` the sheets of these rows."""
+        """`use` the role_tables of these rows."""
         absent = {self.stacks[stack].blank.name for stack in self.stacks.keys() - rows.keys()}
 
-        def checked(sheets: list[RoleTable]) -> T:
-            for sheet in sheets:
-                if strange := [model for model in sheet.models if model not in self.models]:
+        def checked(role_tables: list[RoleTable]) -> T:
+            for role_table in role_tables:
+                if strange := [model for model in role_table.models if model not in self.models]:
                     raise InputError(
-                        f"{sheet.name}: {listing(strange)} looks like a forecast for some series and not for others. "
+                        f"{role_table.name}: {listing(strange)} looks like a forecast for some series and not for others. "
                         "Name the models with --column models=A,B."
                     )
-            return use([sheet for sheet in sheets if sheet.name not in absent])
+            return use([role_table for role_table in role_tables if role_table.name not in absent])
 
         return _read(self.stand_ins | rows, self.stacks, self.files, checked)
 
@@ -63,10 +63,10 @@ def understand(inventory: Inventory, workers: Workers) -> InferredSchema | None:
     sample = stacked(workers.map(job, [[piece] for piece in inventory.pieces]))
     if any(may_hold_samples(frame.columns, options) for frame in sample.values()):
         return None
-    sheets = _read(sample, dict(enumerate(inventory.stacks)), inventory.names, lambda sheets: sheets)
+    role_tables = _read(sample, dict(enumerate(inventory.stacks)), inventory.names, lambda role_tables: role_tables)
     by_name: dict[str, list[RoleTable]] = {}
-    for sheet in sheets:
-        by_name.setdefault(sheet.name, []).append(sheet)
+    for role_table in role_tables:
+        by_name.setdefault(role_table.name, []).append(role_table)
     firsts: dict[str, int] = {}
     into, keys, is_history = [], {}, {}
     for at, stack in enumerate(inventory.stacks):
@@ -75,17 +75,22 @@ def understand(inventory: Inventory, workers: Workers) -> InferredSchema | None:
             return None
         if not own[0].keys or not own[0].keys.keys() <= set(sample[at].columns):
             return None
-        content = [(sheet.roles, sheet.is_history, _models(sheet, long=False)) for sheet in own]
+        content = [(role_table.roles, role_table.is_history, _models(role_table, long=False)) for role_table in own]
         by_label = stack.blank.label if stack.blank.labelled or own[0].level is not None else None
         into.append(
             firsts.setdefault(repr([sample[at].schema, content, by_label, stack.blank.typed_by_hand and at]), at)
         )
-        keys[into[-1]], is_history[into[-1]] = list(own[0].keys), all(sheet.is_history for sheet in own)
+        keys[into[-1]], is_history[into[-1]] = list(own[0].keys), all(role_table.is_history for role_table in own)
     if all(is_history.values()):
         return None
     # One part may hold a single store, or no value yet in some column. It must be read as the others are.
     series = list(dict.fromkeys(key for own in keys.values() for key in own))
-    others = [column for sheet in sheets if not sheet.is_history for column in sheet.roles["other numbers"]]
+    others = [
+        column
+        for role_table in role_tables
+        if not role_table.is_history
+        for column in role_table.roles["other numbers"]
+    ]
     columns = {**(options.columns or {}), "series": series}
     options = replace(options, columns=columns, not_models=[*options.not_models, *others], models_settled=True)
     stacks = {}
@@ -97,16 +102,16 @@ def understand(inventory: Inventory, workers: Workers) -> InferredSchema | None:
     return InferredSchema(
         *(inventory.names, into, stacks, keys, is_history),
         stand_ins={at: sample[at].head(_FEWEST_ROWS) for at in stacks},
-        has_actuals=all(sheet.actual is not None for sheet in sheets),
+        has_actuals=all(role_table.actual is not None for role_table in role_tables),
         name=files[0] + (f" and {len(files) - 1:,} more" if len(files) > 1 else ""),
-        models=list(dict.fromkeys(model for sheet in sheets for model in _models(sheet, long=True))),
-        notes=[note for sheet in sheets for note in sheet.notes],
+        models=list(dict.fromkeys(model for role_table in role_tables for model in _models(role_table, long=True))),
+        notes=[note for role_table in role_tables for note in role_table.notes],
     )
 
 
-def _models(sheet: RoleTable, long: bool) -> list[str]:
-    named = sheet.model.unique(maintain_order=True).drop_nulls() if long and sheet.model is not None else ()
-    return [*sheet.models, *sheet.quantiles, *map(str, named)]
+def _models(role_table: RoleTable, long: bool) -> list[str]:
+    named = role_table.model.unique(maintain_order=True).drop_nulls() if long and role_table.model is not None else ()
+    return [*role_table.models, *role_table.quantiles, *map(str, named)]
 
 
 def _sample(share: float, labels: Sequence[str], piece: Piece) -> Rows:

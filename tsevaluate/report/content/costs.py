@@ -47,7 +47,8 @@ def _ratios(record: Record, ratios: list[CostRatio], reference: str) -> Exhibit:
     for case in ratios:
         base = case.reference_value if relative else None
         gain = Gain(case.improvement, case.low, case.high, objective(record).unit, base)
-        label, tone = f"{number(case.ratio)} to 1" + " (as given)" * (case.ratio == own), VERDICT_TONES[case.verdict]
+        label = f"{number(case.ratio)} to 1" + (" (as given)" if case.ratio == own else "")
+        tone = VERDICT_TONES[case.verdict]
         shown = {"Shortage to excess": label, "Improvement": gain.text, interval_heading(record): gain.interval}
         rows.append(Row({**shown, "Verdict": case.verdict}, asdict(case), tone))
         spans.append(gain.span(label, case.verdict, tone))

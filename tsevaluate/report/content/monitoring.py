@@ -67,7 +67,8 @@ def _exceptions(record: MonitorRecord) -> Iterator[Exhibit]:
         ]
         tested = lines[0].pvalue is not None
         caption = f"About {percent(record.alpha)} of such a list may be there by chance." if tested else ""
-        caption = f"{len(lines):,} in all, led by {joined([line.label for line in lines[:3]])}. {caption}".strip()
+        if len(lines) > 3:
+            caption = f"{len(lines):,} in all, led by {joined([line.label for line in lines[:3]])}. {caption}".strip()
         title = f"{capital(subject)}, by {column}"
         yield Exhibit("exceptions", title, rows, caption=caption, at_once=10, part=f"{column} {subject}")
 

@@ -164,7 +164,8 @@ def _why(record: Record) -> Answer:
         rejected = outcome.verdict == "reject"
         short = _OBSTACLES[binding.kind][not rejected]
         detail = f'It {"fails" if rejected else "has not yet passed"} the check "{binding.name}".'
-        detail += f" It passes {passed} of {count}." * (count > 1)
+        if count > 1:
+            detail += f" It passes {passed} of {count}."
     elif passed < count:
         short, detail = "A near miss, allowed", "The policy lets it through, on a condition that is listed below."
     else:
