@@ -22,6 +22,7 @@ from tsevaluate.stats.multiple_testing import benjamini_hochberg
 
 MOST_WINDOWS, MOST_HORIZONS, MOST_SLICES = 120, 200, 12
 MOST_COLUMNS, LARGE_TABLE = 6, 1_000_000  # each column of segments is a pass over the rows, so many rows get only a few
+_MANY_ORIGINS = 2000  # with more, looking for outliers in each segment takes longer than the verdict
 _SUMS_A_TEST = 2000  # one more test takes about as long as adding this many sums to another
 
 
@@ -55,7 +56,8 @@ def break_down(estimator: Estimator, task: EvaluationTask, candidate: str, refer
     result = Breakdown(candidate=candidate, reference=reference, windows=_windows(estimator, task.parts.head, *pair))
     if not task.breakdown or plan.objective.path:
         return result
-    light = Estimator(replace(plan, costly_extras=()), estimator.inference, {})  # no verdict rests on the segments
+    inference = replace(estimator.inference, tries_steadier_versions=len(plan.coverage.origins) <= _MANY_ORIGINS)
+    light = Estimator(replace(plan, costly_extras=()), inference, {})  # no verdict rests on the segments
     worth = worth_of_term(estimator, *pair)
     parts = task.parts.map(partial(_part, estimator=light, pair=pair, worth=worth, most=task.most_segments))
     by_column = {

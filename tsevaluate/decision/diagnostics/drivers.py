@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import group, least
+from tsevaluate.data.codes import dense, group, least
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.inference import ROUNDING
@@ -166,7 +166,10 @@ def _actuals(table: Forecasts, position: int, rows: np.ndarray) -> dict[int, flo
         span = slice(*np.searchsorted(past.track, [latest, latest + 1]))
         actuals |= zip(past.time[span].tolist(), past.value[span].tolist(), strict=True)
     rows = rows[~np.isnan(table.actual[rows])]
-    return actuals | dict(zip(table.time[rows].tolist(), table.actual[rows].tolist(), strict=True))
+    steps, codes = dense(table.time[rows])
+    values = np.empty(len(steps))
+    values[codes] = table.actual[rows]
+    return actuals | dict(zip(steps.tolist(), values.tolist(), strict=True))
 
 
 def _range_levels(levels: Sequence[float]) -> tuple[float, float]:

@@ -94,6 +94,7 @@ class Inference:
     bootstrap: bool = False
     hold: int = 1
     bar_share: float = 0.0  # where the bar is this share of the reference's score, and so shares its error
+    tries_steadier_versions: bool = True
 
     def estimate(
         self,
@@ -130,6 +131,8 @@ class Inference:
             return _at_least_wilson(result, own, test.alpha) if metric.unit == "share" else result
         # Given weights are those of a breakdown, which decides nothing and may have a column for every series.
         if weights is not None or test.n < _FEWEST_FOR_OUTLIERS or metric.best is not None or metric.ranked:
+            return result
+        if not self.tries_steadier_versions:
             return result
         for version in steadier_versions(metric, Pair.of(own, other, costly), sized.weights, test, not self.plan.unit):
             weighed = self._units(metric, version.own, None, units, None) if version.detrended else sized

@@ -55,11 +55,12 @@ def _some_totals(actuals: np.ndarray, keys: pl.DataFrame, segments: pl.DataFrame
             *(own for codes in labels for own in _one_in_a_group(volume, codes)),
             *_solved(values),
         ]
-        found = [
-            totals
-            for totals, members in suggestions
-            if _adds_up(values[totals], values[members], keys[totals[:_MOST_SUGGESTIONS]], len(suggestions))
-        ]
+        by_time = np.ascontiguousarray(values.T)  # sums over many series are far quicker in this order
+        found = []
+        for totals, members in suggestions:
+            above, below = (by_time.take(own, axis=1).T for own in (totals, members))
+            if _adds_up(above, below, keys[totals[:_MOST_SUGGESTIONS]], len(suggestions)):
+                found.append(totals)
         if found:
             return np.unique(np.concatenate(found))
     for values in _comparable_times(actuals):
@@ -174,7 +175,7 @@ def _solved(values: np.ndarray) -> Iterator[Suggestion]:
 
 
 def _adds_up(totals: np.ndarray, members: np.ndarray, keys: pl.DataFrame, suggestions: int) -> bool:
-    count, members = np.count_nonzero(totals.any(axis=1)), members[members.any(axis=1)]
+    count, members = np.count_nonzero(totals.any(axis=1)), members.T.compress(members.any(axis=1), axis=1).T
     above, below = totals.sum(axis=0), members.sum(axis=0)
     high, low = np.abs(above).sum(), np.abs(below).sum()
     if not (high and low and count < len(members)):
@@ -200,7 +201,7 @@ def _say_total(keys: pl.DataFrame) -> bool:
 def _chance(remainder: np.ndarray, members: np.ndarray) -> float:
     """About how likely an unrelated series is to follow the members' sum this closely, from each time to the next."""
     sizes = np.abs(members).sum(axis=1)
-    own_moves = np.diff(members - np.outer(sizes / sizes.sum(), members.sum(axis=0)))  # without what all share
+    own_moves = np.diff(members - np.outer(members.sum(axis=0), sizes / sizes.sum()).T)  # without what all share
     moved = np.abs(own_moves).max(axis=0) > _EXACT * np.abs(members).max()
     if not moved.any():
         return 1

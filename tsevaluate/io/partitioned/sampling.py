@@ -46,8 +46,8 @@ class InferredSchema:
             for role_table in role_tables:
                 if strange := [model for model in role_table.models if model not in self.models]:
                     raise InputError(
-                        f"{role_table.name}: {listing(strange)} looks like a forecast for some series and not for others. "
-                        "Name the models with --column models=A,B."
+                        f"{role_table.name}: {listing(strange)} looks like a forecast for some series and not for "
+                        "others. Name the models with --column models=A,B."
                     )
             return use([role_table for role_table in role_tables if role_table.name not in absent])
 
