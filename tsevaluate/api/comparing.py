@@ -181,7 +181,11 @@ def task_of(
     completed: Callable[[Forecasts], Forecasts] | None = None,
     by: Sequence[str] = (),
 ) -> Iterator[EvaluationTask]:
-    """`completed` may fill in a table, or each part of it, before it is scored. The caller will group it `by` these."""
+    """Open the source as the task that it and the policy call for: trading, stock, events or demand.
+
+    `completed` may fill in a table, or each part of it, before it is scored. `by` names the columns that the caller
+    will group it by.
+    """
     if policy.trading or policy.objective.metric in set(OF_TRADING) - custom.keys() or loading.keys() & set(MARKETS):
         from tsevaluate.api.trading_task import trading_task
 

@@ -100,7 +100,9 @@ def var_backtest(
     n_boot: int = 1999,
     seed: int = 0,
 ) -> VarBacktest:
-    """Is a value at risk breached as often as it says, and not in clusters? The tests are exact, so few breaches do.
+    """Is a value at risk breached as often as it says, and not in clusters?
+
+    The tests are exact, so they hold with few breaches.
 
     Parameters
     ----------

@@ -42,7 +42,7 @@ from tsevaluate.trading.strategies import BASELINES, StrategySet, from_returns, 
 
 _FOR_READY_RETURNS = ("h", "risk_free_per_year", "periods_per_year", "returns_in", "capital")
 _ROLES = ("actual", "origin", "time", "series")
-_OTHER_UNIT = 30  # times another strategy's volatility
+_OTHER_UNIT = 30  # a strategy this many times as volatile as another seems to be in another unit
 
 
 def trading_task(
@@ -51,7 +51,7 @@ def trading_task(
     """`loading` holds what a policy cannot: the market, tables of costs, a rule's function, and how to read files."""
     trading = policy.trading or Trading()
     settings = {key: value for key, value in asdict(trading).items() if key in SETTINGS and value is not None}
-    given = {key: _one(loading[key]) for key in (*KINDS, *MAY_BE_TABLES, "volume", "rule") if key in loading}
+    given = {key: _single_path(loading[key]) for key in (*KINDS, *MAY_BE_TABLES, "volume", "rule") if key in loading}
     reading = {key: value for key, value in loading.items() if key not in given}
     markets = {kind: given.pop(kind) for kind in KINDS if kind in given}
     for key, marker in {"rule": OWN_FUNCTION, **dict.fromkeys(MAY_BE_TABLES, TABLE)}.items():
@@ -64,11 +64,11 @@ def trading_task(
     if trading.actuals_are and (markets or trading.signals_are != "forecasts"):
         raise InputError("actuals_are is for a table that brings its own market, as its actuals. Leave it out.")
     if trading.signals_are != "forecasts":
-        strategies, notes = _ready(source, policy, {**settings, **given, **markets}, reading)
+        strategies, notes = _ready_made_strategies(source, policy, {**settings, **given, **markets}, reading)
         return signal_task(strategies, policy, custom, notes)
     if not (markets or trading.actuals_are):
         _refuse_without_market([*settings, *(["promotion"] if trading.promotion else [])])
-    strategies, made = _traded(source, policy, markets, settings | given, reading)
+    strategies, made = _traded_strategies(source, policy, markets, settings | given, reading)
     return replace(signal_task(strategies, with_candidates(policy, made), custom), combinations=made)
 
 
@@ -94,18 +94,18 @@ def _references(policy: Policy) -> list[str]:
 def _check_names(
     policy: Policy, found: Collection[str], every_name: Callable[[], Collection[str]], more: Sequence[str] = ()
 ) -> None:
-    """Only a name that is not among the judged makes it worth reading the others, to suggest one."""
+    """Refuse an unknown signal. `every_name` may read the source again, so it is called only to suggest a name."""
     for name in (*named_models(policy), *policy.trusted, *more):
         if name not in found and name not in BASELINES:
             check_choice("signal", name, [*every_name(), *BASELINES])
 
 
-def _one(source: Any) -> Any:
-    """A record lists the files that it was read from."""
+def _single_path(source: Any) -> Any:
+    """A list of one path becomes that path, as a record holds even a single file in a list."""
     return source[0] if isinstance(source, list) and len(source) == 1 and isinstance(source[0], str) else source
 
 
-def _options(reading: dict[str, Any]) -> ReadOptions:
+def _read_options(reading: dict[str, Any]) -> ReadOptions:
     for key in reading.keys() - {field.name for field in fields(ReadOptions)}:
         remedy = "Give the holding period to compare_signals, or under [trading]." if key == "h" else "Leave it out."
         raise InputError(f"{key} is a way to load a table of forecasts, and these are trading signals. {remedy}")
@@ -115,15 +115,15 @@ def _options(reading: dict[str, Any]) -> ReadOptions:
     return options
 
 
-def _ready(
+def _ready_made_strategies(
     source: Any, policy: Policy, settings: dict[str, Any], reading: dict[str, Any]
 ) -> tuple[StrategySet, list[str]]:
-    """The strategies, and notes on the columns that are none."""
+    """The strategies in a table of ready-made returns, and notes on the columns that are not strategies."""
     for key in settings.keys() - _FOR_READY_RETURNS:
         raise InputError(f"{key} cannot apply to ready-made returns, which are taken as net of costs. Leave it out.")
     levels = policy.trading is not None and policy.trading.signals_are == "levels"
     name, kind = ("levels", "prices") if levels else ("returns", "returns")
-    options = _options(reading)
+    options = _read_options(reading)
     grid = read_streams(source, name, options, _judged(policy), levels=levels)
     _check_names(policy, grid.positions, lambda: read_streams(source, name, options, levels=levels).positions)
     if "capital" in settings:
@@ -166,10 +166,10 @@ def _refuse_mixed_units(streams: Market) -> None:
         )
 
 
-def _traded(
+def _traded_strategies(
     source: Any, policy: Policy, markets: dict[str, Any], settings: dict[str, Any], reading: dict[str, Any]
 ) -> tuple[StrategySet, list[Combination]]:
-    options = _options(reading) if markets else None
+    options = _read_options(reading) if markets else None
     every_name: Callable[[], Collection[str]]
     market, signals = None, dict[str, np.ndarray]()
     whole, weights = read_market(markets, settings, options) if markets else None, weights_among(settings.get("rule"))

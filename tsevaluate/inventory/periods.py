@@ -15,7 +15,7 @@ from tsevaluate.scoring.context import ScoringContext
 SETS_AN_ORDER = "a forecast that is not for the periods that its order serves"
 WARM_UP = "in the warm-up, before a safety stock could be set"
 LACKS_A_STEP = "its origin lacks a step of the lead time or the review period"
-NOT_COSTED = (SETS_AN_ORDER, WARM_UP)  # by design
+NOT_COSTED = (SETS_AN_ORDER, WARM_UP)  # rows left out by design, and not for a fault in the table
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -75,6 +75,7 @@ def _ordering_cost(context: StockContext, model: str) -> np.ndarray | float:
 
 
 def periods_of(context: ScoringContext, rule: Inventory) -> StockContext:
+    """Simulate each model's stock, keep the periods that are costed, and count the other rows by reason."""
     if rule.in_stock:
         context = replace(context, table=with_censoring(context.table, rule))
     simulation, table = Simulation(context, rule), context.table

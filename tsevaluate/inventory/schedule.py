@@ -12,7 +12,7 @@ from tsevaluate.inventory.rule import RANGES, STARTING_STOCK, Inventory, read_st
 from tsevaluate.io.readers.numbers import TRUTH
 from tsevaluate.parallel.threads import cached_property
 
-_NEVER = 2**62
+_NEVER = 2**62  # stands for infinity in arrays of whole steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +104,7 @@ def with_censoring(table: Forecasts, rule: Inventory) -> Forecasts:
 
 
 def schedules(table: Forecasts, rule: Inventory) -> list[Schedule]:
-    """Every series of the table is in one of these."""
+    """One schedule for each group of series that share a lead time and a review period, and are of like length."""
     settings = {name: _by_series(table, name, value) for name in RANGES if (value := getattr(rule, name)) is not None}
     settings["backorder"] = np.full(table.n_series, rule.unmet == "backorder")
     if rule.backorder_where:
@@ -115,7 +115,7 @@ def schedules(table: Forecasts, rule: Inventory) -> list[Schedule]:
     np.minimum.at(first, series, origin)
     np.maximum.at(last, series, origin)
     present = np.flatnonzero(first <= last)
-    review = settings["review_period"] if rule.review_period else _spacing(table, series, origin)
+    review = settings["review_period"] if rule.review_period else _origin_spacing(table, series, origin)
     lead, review = settings["lead_time"].astype(np.int64), review.astype(np.int64)
     n_orders = np.where(first <= last, (last - first) // review + 1, 1)
     start = None if rule.start is None else _starting_stock(table, rule, present)
@@ -123,7 +123,7 @@ def schedules(table: Forecasts, rule: Inventory) -> list[Schedule]:
     horizon = table.horizon
     longest = int(horizon.max())
     if len(too_short := present[(lead + review)[present] > longest]):
-        raise _short_horizon(table, too_short, lead, review)
+        raise _short_horizon_error(table, too_short, lead, review)
     steps = np.minimum(lead + review + np.ceil(settings.get("safety_periods", 0)).astype(np.int64), longest)
     # A long series is kept apart from short ones, which would all be padded to its length.
     example, codes = group([lead[present], review[present], np.log2(n_orders[present]).astype(np.int64)])
@@ -139,7 +139,7 @@ def schedules(table: Forecasts, rule: Inventory) -> list[Schedule]:
     if len(never):
         cut_short = _cut_short(table, first + lead + review, int(last.max()))[never]
         if len(never) == len(present) or not cut_short.all():
-            raise _short_horizon(table, never if cut_short.all() else never[~cut_short], lead, review)
+            raise _short_horizon_error(table, never if cut_short.all() else never[~cut_short], lead, review)
     return result
 
 
@@ -174,7 +174,7 @@ def _row_grids(
     return [own.reshape(shape) for own, shape in zip(np.split(rows, edges[1:]), shapes, strict=False)]
 
 
-def _spacing(table: Forecasts, series: np.ndarray, origin: np.ndarray) -> np.ndarray:
+def _origin_spacing(table: Forecasts, series: np.ndarray, origin: np.ndarray) -> np.ndarray:
     """The steps between each series' origins. One with a single origin takes the others' shortest."""
     follows = np.flatnonzero(series[1:] == series[:-1])
     gaps, own = origin[follows + 1] - origin[follows], series[follows]
@@ -191,7 +191,7 @@ def _spacing(table: Forecasts, series: np.ndarray, origin: np.ndarray) -> np.nda
     return np.where(spacing == _NEVER, gaps.min() if len(gaps) else 1, spacing)
 
 
-def _short_horizon(table: Forecasts, series: np.ndarray, lead: np.ndarray, review: np.ndarray) -> InputError:
+def _short_horizon_error(table: Forecasts, series: np.ndarray, lead: np.ndarray, review: np.ndarray) -> InputError:
     at = series[0]
     horizons, cover = table.horizon[table.series == at], lead[at] + review[at]
     return InputError(
@@ -277,6 +277,7 @@ def _yes_or_no(table: Forecasts, column: str) -> np.ndarray:
 
 
 def _starting_stock(table: Forecasts, rule: Inventory, present: np.ndarray) -> dict[int, np.ndarray]:
+    """Each series' stock on hand (under the key 0), and what is due in 1, 2, ... periods."""
     given = read_start(rule.start)
     keys = [name for name in given if not STARTING_STOCK.fullmatch(name)]
     amounts = pl.DataFrame({name: given[name] for name in given if name not in keys}).cast(pl.Float64)

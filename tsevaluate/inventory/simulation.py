@@ -152,17 +152,18 @@ def order_up_to(schedule: Schedule, targets: np.ndarray) -> tuple[np.ndarray, np
     """
     demand, lead, review = schedule.demand, schedule.lead, schedule.review
     targets = np.maximum(filled_forward(targets), 0)
-    idle = np.isnan(targets)
-    first_order = idle.sum(axis=0)
-    targets[idle] = -np.inf
+    no_target_yet = np.isnan(targets)
+    first_order = no_target_yet.sum(axis=0)
+    targets[no_target_yet] = -np.inf
     targets[np.arange(len(targets))[:, None] >= schedule.n_orders] = -np.inf
 
-    deliveries, early = np.zeros_like(demand), lead + review * first_order
-    span = slice(early.max())
-    waiting = np.arange(len(demand))[span, None] < early
+    deliveries, first_delivery = np.zeros_like(demand), lead + review * first_order
+    span = slice(first_delivery.max())
+    waiting = np.arange(len(demand))[span, None] < first_delivery
     if schedule.start is None:
         deliveries[span] = np.where(waiting, demand[span], 0)
-        stock, position = np.zeros(len(early)), deliveries[span].sum(axis=0)  # the position counts what is on order too
+        stock = np.zeros(len(first_delivery))
+        position = deliveries[span].sum(axis=0)  # the inventory position counts what is on order too
     else:
         for due, amount in schedule.start.items():
             if 1 <= due <= len(demand):
@@ -173,7 +174,8 @@ def order_up_to(schedule: Schedule, targets: np.ndarray) -> tuple[np.ndarray, np
         deliveries[span] += np.diff(sent, axis=0, prepend=0)
         position = sum(schedule.start.values()) + sent.max(axis=0, initial=0)
 
-    pack, waits = schedule.settings.get("pack_size"), np.where(schedule.settings["backorder"], np.inf, 0)
+    pack = schedule.settings.get("pack_size")
+    backorder_limit = np.where(schedule.settings["backorder"], np.inf, 0)
     available, ordered = np.empty_like(demand), np.zeros_like(demand)
     for period, wanted in enumerate(demand):
         if period % review == 0 and period // review < len(targets):
@@ -186,7 +188,7 @@ def order_up_to(schedule: Schedule, targets: np.ndarray) -> tuple[np.ndarray, np
         stock += deliveries[period]
         np.copyto(stock, wanted, where=np.abs(stock - wanted) < _ROUNDING * wanted)
         available[period] = stock
-        taken = np.minimum(wanted, stock + waits)
+        taken = np.minimum(wanted, stock + backorder_limit)
         stock -= taken
         position -= taken
     return available, ordered

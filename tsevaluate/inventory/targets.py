@@ -30,7 +30,7 @@ class Targets:
         """By order and series. NaN where the model has no forecast."""
         total = forecast[: self.schedule.cover].sum(axis=0)
         if "safety_periods" in self.schedule.settings:
-            return total + self._more_periods(forecast, total)
+            return total + self._safety_periods_stock(forecast, total)
         if not has_spread(quantiles):
             return total + self._z * self.spread(total)
         target = self._from_quantiles(forecast, quantiles)
@@ -40,7 +40,10 @@ class Targets:
 
     @cached_property
     def _z(self) -> np.ndarray:
-        """The service level in standard deviations. A spare unit is held until the next order, and a short one lost."""
+        """The service level in standard deviations. By default it is the newsvendor's critical ratio.
+
+        In that ratio a spare unit is held until the next order, and a short one is lost.
+        """
         settings = self.schedule.settings
         if "service_level" in settings:
             return ndtri(settings["service_level"])
@@ -48,8 +51,11 @@ class Targets:
         level = np.divide(shortage, shortage + holding, out=np.full(len(shortage), 0.5), where=shortage + holding > 0)
         return ndtri(np.clip(level, _EXTREME_LEVEL, 1 - _EXTREME_LEVEL))
 
-    def _more_periods(self, forecast: np.ndarray, total: np.ndarray) -> np.ndarray:
-        """Past its horizon, a model's mean forecast over the lead time and the review period goes on."""
+    def _safety_periods_stock(self, forecast: np.ndarray, total: np.ndarray) -> np.ndarray:
+        """Safety stock as the forecast for `safety_periods` more periods.
+
+        Past a model's horizon, its mean forecast over the lead time and the review period stands in.
+        """
         cover, left = self.schedule.cover, self.schedule.settings["safety_periods"]
         mean, stock = total / cover, np.zeros_like(total)
         for step in forecast[cover:]:
@@ -138,7 +144,7 @@ def _recent_sums(values: np.ndarray, wait: int, window: int) -> np.ndarray:
 
 
 def _degrees_of_freedom(most: int, overlap: float) -> np.ndarray:
-    """For 0 to `most` consecutive errors, what to divide their sum of squares by. Overlapping ones are alike."""
+    """For 0 to `most` consecutive errors, what to divide their sum of squares by. Overlap correlates them."""
     count, lag = np.arange(1, most + 1)[:, None], np.arange(1, math.ceil(overlap))
-    alike = 2 * (np.maximum(1 - lag / count, 0) * (1 - lag / overlap)).sum(axis=1)
-    return np.append(0, count[:, 0] - 1 - alike)
+    lost_to_overlap = 2 * (np.maximum(1 - lag / count, 0) * (1 - lag / overlap)).sum(axis=1)
+    return np.append(0, count[:, 0] - 1 - lost_to_overlap)

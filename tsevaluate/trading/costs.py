@@ -19,7 +19,8 @@ PAID_ON_A_TRADE = {"cost_bps": 1.0, "spread_bps": 0.5, "slippage_bps": 1.0}  # a
 COSTS = (*PAID_ON_A_TRADE, "borrow_bps_per_year")
 TABLE = "table"  # what a policy records in place of costs by date
 IMPACT_SETTINGS = ("volume", "volume_in", "capital", "impact")
-_VOLUME_WINDOW, _VOLATILITY_WINDOW, _FEWEST_RETURNS = 21, 63, 10
+_VOLUME_WINDOW, _VOLATILITY_WINDOW = 21, 63  # the trailing rows that market impact is estimated from
+_FEWEST_RETURNS = 10  # in that window, for a volatility
 
 
 @dataclass(frozen=True)

@@ -123,12 +123,17 @@ def read_grids(
     """
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else name
     roles, pandas = (options and options.columns) or {}, row_labels(source) is not None
-    if pandas and not roles and (grid := _from_pandas(source, name)) and not (signal and _outcomes(grid.columns or ())):
+    if (
+        pandas
+        and not roles
+        and (grid := _from_pandas(source, name))
+        and not (signal and _outcome_columns(grid.columns or ()))
+    ):
         kept = [at for at, column in enumerate(grid.columns or ()) if column in keep]
         return {"": _checked(grid.take(kept) if kept else grid)}
     if isinstance(source, np.ndarray | list | tuple | pl.Series):
-        return {"": _checked(_bare(source, name))}
-    times, rest = (_decisions if signal else _values)(_table(source, name, options), name, roles)
+        return {"": _checked(_from_array(source, name))}
+    times, rest = (_dates_of_signal if signal else _dates_of_values)(_table(source, name, options), name, roles)
     levels = [str(level) for level in source.index.names] if pandas else []
     key = _asset_column(times, rest, name, roles.get("series"), levels, keep)
     grids = _from_table(times, _kept(rest, key, keep, None if signal else roles.get("actual")), name)
@@ -212,7 +217,7 @@ def _table(source: Any, name: str, options: ReadOptions | None) -> pl.DataFrame:
         raise InputError(str(error) if name in str(error) else f"{name}: {error}") from None
 
 
-def _bare(source: Any, name: str) -> Grid:
+def _from_array(source: Any, name: str) -> Grid:
     try:
         values: np.ndarray = np.ma.filled(np.ma.asarray(source, float), np.nan)
     except (TypeError, ValueError):
@@ -247,19 +252,19 @@ def _counts_time(column: Any, whole: bool) -> bool:
     return whole and plain(str(column)) in (*ALIASES["time"], *ALIASES["origin"])
 
 
-def _dated(table: pl.DataFrame) -> list[str]:
+def _date_columns(table: pl.DataFrame) -> list[str]:
     return [name for name, kind in table.schema.items() if kind.is_temporal() or _counts_time(name, kind.is_integer())]
 
 
-def _outcomes(columns: Sequence[str]) -> list[str]:
+def _outcome_columns(columns: Sequence[str]) -> list[str]:
     """The columns that mark a table as one of forecasts beside what came of them. "y" alone may be an asset."""
     names = (*_OUTCOMES, "y") if "ds" in columns else _OUTCOMES
     return [column for column in columns if column.lower() in names]
 
 
-def _decisions(table: pl.DataFrame, name: str, roles: Mapping[str, Any]) -> tuple[pl.Series | None, pl.DataFrame]:
+def _dates_of_signal(table: pl.DataFrame, name: str, roles: Mapping[str, Any]) -> tuple[pl.Series | None, pl.DataFrame]:
     """A signal's dates, and its other columns."""
-    dated, outcomes = _dated(table), _outcomes(table.columns)
+    dated, outcomes = _date_columns(table), _outcome_columns(table.columns)
     origin = next((c for c in dated if c == roles.get("origin") or plain(c) in ALIASES["origin"]), None)
     if origin is None and (len(dated) > 1 or outcomes or any("target" in plain(column) for column in dated)):
         raise InputError(
@@ -274,9 +279,9 @@ def _decisions(table: pl.DataFrame, name: str, roles: Mapping[str, Any]) -> tupl
     return table[when] if when else None, table.drop(*{*dated, *outcomes, *others})
 
 
-def _values(table: pl.DataFrame, name: str, roles: Mapping[str, Any]) -> tuple[pl.Series | None, pl.DataFrame]:
+def _dates_of_values(table: pl.DataFrame, name: str, roles: Mapping[str, Any]) -> tuple[pl.Series | None, pl.DataFrame]:
     """The dates of prices or costs, and their other columns."""
-    dated = _dated(table)
+    dated = _date_columns(table)
     if len(dated) > 1:
         raise InputError(f"{name} has several columns of dates: {listing(dated)}. Keep the one that ends each period.")
     return table[dated[0]] if dated else None, table.drop(dated)

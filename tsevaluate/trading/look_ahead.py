@@ -19,10 +19,12 @@ HIGH_CORRELATION = 0.1  # with the next return, on average over the assets
 SHARPE_OF_A_SIGNAL = 12.0  # higher, because a weak signal can earn it across hundreds of assets
 SHARPE_A_PERIOD = 0.9  # perfect timing of one asset gives about 1.3
 _ERRORS_BEYOND_LIMIT, _ERRORS_BEYOND_ZERO = 2.5, 5.5  # the second allows for the many leads and spans that are tried
-_SPANS = (1, 2, 3, 5, 10, 15, 21, 42, 63, 126, 252)
-_MOST_LEADS, _TRADING_DAYS = 260, 252
-_FEWEST_PERIODS, _FEWEST_WITHOUT_LOSS, _RARE_LOSSES = 10, 36, 0.02
-_PARTS, _FEWEST_IN_A_PART = 4, 60
+_SPANS = (1, 2, 3, 5, 10, 15, 21, 42, 63, 126, 252)  # the periods that a later return is summed over
+_MOST_LEADS = 260  # how many periods ahead a single return is tried
+_TRADING_DAYS = 252
+_FEWEST_PERIODS = 10  # for any test
+_FEWEST_WITHOUT_LOSS, _RARE_LOSSES = 36, 0.02  # too steady: this many moves, and at most this share of them losses
+_PARTS, _FEWEST_IN_A_PART = 4, 60  # a long record is also tried in this many parts, of at least this many dates
 _CLIP = 3.0  # mean absolute values, so that no single period makes a correlation
 _ROUNDING = 1e-9
 
@@ -61,17 +63,17 @@ class LaterReturns:
                 yield from self._of_span(forecast, part, 1, _PARTS)
 
     @cached_property
-    def _totals(self) -> np.ndarray:
+    def _cumulative_returns(self) -> np.ndarray:
         return np.cumsum(self.returns, axis=0)
 
     @cached_property
-    def _standard(self) -> np.ndarray:
-        return _unit(_clipped(self.returns, self.known), self.known)
+    def _scaled_returns(self) -> np.ndarray:
+        return _normalized(_clipped(self.returns, self.known), self.known)
 
     @cached_property
     def _independent_assets(self) -> float:
         """Assets that move together count for less than one each."""
-        together, assets = self._standard.sum(axis=1), self.returns.shape[1]
+        together, assets = self._scaled_returns.sum(axis=1), self.returns.shape[1]
         return float(np.clip(assets**2 / max(together @ together, _ROUNDING), 1, assets))
 
     def _of_span(self, forecast: np.ndarray, dated: np.ndarray, span: int, tries: int = 1) -> Iterator[Leak]:
@@ -81,14 +83,14 @@ class LaterReturns:
         separate = np.count_nonzero(np.diff(rows // span, prepend=-1))
         if separate < _FEWEST_PERIODS:
             return
-        signal, outcome = forecast[rows], self._totals[rows + span] - self._totals[rows]
+        signal, outcome = forecast[rows], self._cumulative_returns[rows + span] - self._cumulative_returns[rows]
         used = ~np.isnan(signal) & self.known[rows + 1] & self.known[rows + span]
         signal, count = np.where(used, signal, 0.0), used.mean(axis=0) * separate
-        sized = _unit(_clipped(outcome, used), used)
-        by_size = _dot(_unit(_clipped(signal, used), used), sized)
-        by_sign = _dot(_unit(np.sign(signal), used), _unit(np.sign(outcome), used))
+        sized = _normalized(_clipped(outcome, used), used)
+        by_size = _dot(_normalized(_clipped(signal, used), used), sized)
+        by_sign = _dot(_normalized(np.sign(signal), used), _normalized(np.sign(outcome), used))
         # Where returns follow the last one, as stale prices do, an honest signal knows that much more.
-        from_past = _dot(_unit(self._standard[rows], used), sized)
+        from_past = _dot(_normalized(self._scaled_returns[rows], used), sized)
         usual = min(CORRELATION_WITH_LONG_RETURN, CORRELATION_WITH_ONE_RETURN * span**0.25)
         limit = np.sqrt(usual**2 + np.maximum(from_past**2 - 1 / np.maximum(count, 1), 0))
         found = np.maximum(np.abs(by_size), np.abs(by_sign))
@@ -104,8 +106,8 @@ class LaterReturns:
         used = ~np.isnan(forecast[rows]) & self.known[rows + 1]
         if len(rows) < _FEWEST_PERIODS or not used.any():
             return
-        signal, outcome = _unit(np.where(used, forecast[rows], 0.0), used), self.returns[rows + 1]
-        by_asset = _dot(_unit(_clipped(signal, used), used), _unit(_clipped(outcome, used), used))
+        signal, outcome = _normalized(np.where(used, forecast[rows], 0.0), used), self.returns[rows + 1]
+        by_asset = _dot(_normalized(_clipped(signal, used), used), _normalized(_clipped(outcome, used), used))
         correlation = float(np.average(by_asset, weights=used.sum(axis=0)))
         earned = np.sign(correlation) * np.vecdot(np.sign(signal), outcome) / np.maximum(used.sum(axis=1), 1)
         if abs(correlation) > HIGH_CORRELATION and too_steady(earned, self.periods_per_year, SHARPE_OF_READY_RETURNS):
@@ -123,7 +125,7 @@ class LaterReturns:
         used[2:] &= (given[1:-1] & given[:-2]) | ~(given[1:-1] | given[:-2])
         signal, basis = np.where(given, forecast, 0.0), list[np.ndarray]()
         for values, back in ((self.returns, 0), (self.returns, 1), (signal, 0), (signal, 1), (signal, 2)):
-            column = _unit(np.roll(values, back, axis=0), used)
+            column = _normalized(np.roll(values, back, axis=0), used)
             for earlier in basis:
                 column -= earlier * _dot(earlier, column)
             size = np.sqrt(_dot(column, column))
@@ -138,9 +140,9 @@ class LaterReturns:
         def by_lead(now: np.ndarray, later: np.ndarray) -> np.ndarray:
             return np.asarray(fft.irfft(spectrum(now).conj() * later, length, axis=0)[1 : leads + 1])
 
-        outcomes = spectrum(self._standard)
+        outcomes = spectrum(self._scaled_returns)
         explained = sum(by_lead(column, outcomes) ** 2 for column in basis[2:])
-        total, count = by_lead(used, spectrum(self._standard**2)), used.sum(axis=0) - len(basis)
+        total, count = by_lead(used, spectrum(self._scaled_returns**2)), used.sum(axis=0) - len(basis)
         share = explained / np.where(total > 1 / rows, total, np.inf) - 3 / np.maximum(count, 1)  # less chance's share
         limit = np.full(len(count), CORRELATION_WITH_ONE_RETURN)
         for correlation, lead, asset in self._beyond(np.sqrt(np.maximum(share, 0)), limit, count):
@@ -155,9 +157,9 @@ class LaterReturns:
             return
         pooled, usual = found[:, enough].mean(axis=1), limit[enough].mean()
         independent = count[enough].mean() * min(self._independent_assets, enough.sum())
-        if _excess(pooled.max(), usual, independent, tries) > 0:
+        if _z_margin(pooled.max(), usual, independent, tries) > 0:
             yield float(min(pooled.max(), 1)), int(pooled.argmax()), None
-        excess = np.where(enough, _excess(found, limit, count, tries * len(count)), -np.inf)
+        excess = np.where(enough, _z_margin(found, limit, count, tries * len(count)), -np.inf)
         if excess.max() > 0:
             row, asset = np.unravel_index(excess.argmax(), excess.shape)
             yield float(min(found[row, asset], 1)), int(row), int(asset)
@@ -175,8 +177,8 @@ def too_steady(returns: np.ndarray, periods_per_year: float | None, annual_limit
     return bool(sharpe - limit > _ERRORS_BEYOND_LIMIT * math.sqrt((1 + limit**2 / 2) / len(returns)))
 
 
-def _excess(correlation: np.ndarray, limit: np.ndarray, count: np.ndarray, tries: int) -> np.ndarray:
-    """In standard errors of Fisher's z, beyond what it takes to be sure."""
+def _z_margin(correlation: np.ndarray, limit: np.ndarray, count: np.ndarray, tries: int) -> np.ndarray:
+    """Positive where a correlation is clearly beyond both its limit and zero, in standard errors of Fisher's z."""
     root = np.sqrt(np.maximum(count - 3, 0))
     found, allowed = (root * np.arctanh(np.minimum(value, 1 - 1e-6)) for value in (correlation, limit))
     more = 2 * math.log(tries)
@@ -194,7 +196,7 @@ def _clipped(values: np.ndarray, used: np.ndarray) -> np.ndarray:
     return np.asarray(np.clip(values, -most, most))
 
 
-def _unit(values: np.ndarray, used: np.ndarray) -> np.ndarray:
+def _normalized(values: np.ndarray, used: np.ndarray) -> np.ndarray:
     """Each column centred and of length 1 on its used rows, and zero elsewhere. A constant one is all zero."""
     values = values * used
     before = _dot(values, values)

@@ -9,12 +9,17 @@ from tsevaluate.trading.grids import Grid
 _FEWEST_ROWS = 24
 # No traded asset moves by more than this in most periods.
 _LARGE_DAILY_MOVE, _LARGE_MONTHLY_MOVE = 0.1, 0.25
-_NEAR_ONE, _AS_ROUGH_AS_RETURNS = 0.1, 1.4
-_FIRST_STEPS, _STEPS_FROM_ZERO = 10, 3
+_NEAR_ONE = 0.1  # gross returns have a mean this close to 1
+_AS_ROUGH_AS_RETURNS = 1.4  # and a `roughness` above this
+_FIRST_STEPS = 10  # of an equity curve, which give its mean step
+_STEPS_FROM_ZERO = 3  # an equity curve starts at least this many mean steps above zero
 _SPLIT_RATIOS = np.array([1.5, 2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 40, 50, 100])
-_LEAST_SPLIT, _MOST_NAMED = 0.36, 3  # the first is in log returns: three for two, less a day's move
+_LEAST_SPLIT = 0.36  # in log returns: three for two, less a day's move
+_MOST_NAMED = 3  # suspected splits, in one warning
 _LEAST_REVERSE = 0.8  # a reverse split is one for two or more
-_USUAL_MOVES_IN_A_SPLIT, _USUAL_MOVES_BESIDE_IT, _SPLIT_TOLERANCE = 12, 3, (0.01, 0.06)
+_USUAL_MOVES_IN_A_SPLIT = 12  # a split is more than this many times the asset's median move
+_USUAL_MOVES_BESIDE_IT = 3  # and within this many median moves of a split ratio
+_SPLIT_TOLERANCE = (0.01, 0.06)  # the least and the most that this distance may be, in log returns
 _LEAVE_OUT = "If it is neither a strategy nor an asset, leave it out, or name the candidates (--candidate NAME)."
 
 
@@ -24,7 +29,7 @@ def refuse_unlike_returns(grid: Grid, periods_per_year: float | None, unit: str 
     for at in np.flatnonzero(may_not_be_returns(grid.values, smooth)).tolist():
         if why := why_not_returns(_present(grid, at), smooth):
             raise InputError(
-                f"{_called(grid, at)} {why}, so it is not read as one-period returns. Give prices and equity curves "
+                f"{_label(grid, at)} {why}, so it is not read as one-period returns. Give prices and equity curves "
                 "with --prices, or as strategies with --signals-are levels. Profits in money need --capital. Add 1 to "
                 f"cumulative returns first, and take 1 from gross returns. {_LEAVE_OUT} Real returns that are this "
                 "smooth, or are in percent, need their unit stated: --returns-in shares, or --returns-in percent."
@@ -32,30 +37,30 @@ def refuse_unlike_returns(grid: Grid, periods_per_year: float | None, unit: str 
     if unit is None and spans == 1 and (column := _moves_too_much(grid.values, periods_per_year)) is not None:
         typical = np.nanmedian(np.abs(grid.values[:, column]))
         raise InputError(
-            f"{_called(grid, column)} typically moves by {typical:.2g} a period, which "
+            f"{_label(grid, column)} typically moves by {typical:.2g} a period, which "
             "looks like percent. Say which it is: --returns-in percent, or --returns-in shares."
         )
 
 
 def refuse_unlike_prices(grid: Grid) -> None:
-    """One pegged asset may look like gross returns, so every column has to."""
+    """Refuse gross returns given as prices. One pegged asset may look like them, so every column has to."""
     if all(_like_gross_returns(_present(grid, at)) for at in range(grid.values.shape[1])):
-        raise _gross_returns(grid, 0)
+        raise _gross_returns_error(grid, 0)
 
 
 def refuse_unlike_equity(grid: Grid, returns: np.ndarray, periods_per_year: float | None) -> None:
     for at in range(grid.values.shape[1]):
         levels = _present(grid, at)
         if _like_gross_returns(levels):
-            raise _gross_returns(grid, at)
+            raise _gross_returns_error(grid, at)
         first_steps = np.abs(np.diff(levels[: _FIRST_STEPS + 1]))
         if len(levels) >= _FEWEST_ROWS and levels[0] < _STEPS_FROM_ZERO * first_steps.mean():
             raise InputError(
-                f"{_called(grid, at)} starts at {levels[0]:.3g}, within a few steps of zero, so it is no equity "
+                f"{_label(grid, at)} starts at {levels[0]:.3g}, within a few steps of zero, so it is no equity "
                 f"curve. Add 1 to cumulative returns, or the starting capital to cumulative profit. {_LEAVE_OUT}"
             )
     if (wild := _moves_too_much(returns, periods_per_year)) is not None:
-        raise InputError(f"{_called(grid, wild)} moves too much in most periods to be an equity curve. {_LEAVE_OUT}")
+        raise InputError(f"{_label(grid, wild)} moves too much in most periods to be an equity curve. {_LEAVE_OUT}")
 
 
 def suspected_splits(grid: Grid, returns: np.ndarray) -> str | None:
@@ -86,7 +91,7 @@ def suspected_splits(grid: Grid, returns: np.ndarray) -> str | None:
 
 
 def _moves_too_much(returns: np.ndarray, periods_per_year: float | None) -> int | None:
-    """The first column that does, if any. A year or a quarter can bring any move."""
+    """The first column whose moves are mostly too large to be real. A year or a quarter can bring any move."""
     periods = periods_per_year or 12
     if periods < 12:
         return None
@@ -104,9 +109,9 @@ def _like_gross_returns(values: np.ndarray) -> bool:
     return roughness(values) > _AS_ROUGH_AS_RETURNS
 
 
-def _gross_returns(grid: Grid, at: int) -> InputError:
+def _gross_returns_error(grid: Grid, at: int) -> InputError:
     return InputError(
-        f"{_called(grid, at)} scatters around 1 and never drifts, like gross returns and unlike prices or equity. "
+        f"{_label(grid, at)} scatters around 1 and never drifts, like gross returns and unlike prices or equity. "
         "Take 1 from it, and give it as returns."
     )
 
@@ -116,5 +121,5 @@ def _present(grid: Grid, at: int) -> np.ndarray:
     return values[~np.isnan(values)]
 
 
-def _called(grid: Grid, at: int) -> str:
+def _label(grid: Grid, at: int) -> str:
     return f'Column "{grid.columns[at]}" of {grid.name}' if grid.columns else grid.name

@@ -14,10 +14,11 @@ from tsevaluate.trading.rules import Rule, forecast_rows
 _FEWEST_DATES, _REGULAR_SHARE = 3, 2 / 3  # a schedule has this many dates, and this share of its gaps are the usual one
 _FEWEST_WEEKS, _FILLED_SHARE = 3, 0.8  # the same, for a signal that is made on some days of the week only
 _LEAST_LONE_GAP = 5  # rows between the only two dates of a signal, for them to be a schedule
-_FEW_ASSETS = 0.5  # of the most that an earlier and a later date have
-_LEAST_GROUP = 0.1  # of the same: fewer assets than this never make the others wait
+# These two are shares of the most assets that are forecast both on some earlier date and on some later one.
+_FEW_ASSETS = 0.5  # a date with no more than this is not one of the signal's main dates
+_LEAST_GROUP = 0.1  # a group of assets this small never makes the others wait
 _LONGEST_WAIT = 5  # rows for which some assets' forecasts wait for those of the others
-_TRUNCATED = {"week": "1w", "month": "1mo", "quarter": "1q"}
+_POLARS_INTERVALS = {"week": "1w", "month": "1mo", "quarter": "1q"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +123,7 @@ def make_schedule(forecast: np.ndarray, market: Market, rule: Rule, start: int =
 
 
 def _own_schedule(forecast: np.ndarray, dated: np.ndarray, market: Market, rule: Rule) -> Schedule:
+    """The schedule that the signal's own dates imply. `dated` is the rows that have a forecast."""
     n = len(forecast)
     if rule.rule == "positions":
         step = _usual_gap(dated)
@@ -140,7 +142,7 @@ def _own_schedule(forecast: np.ndarray, dated: np.ndarray, market: Market, rule:
 
 
 def _tolerance(step: int) -> int:
-    """Months differ in length, and holidays shorten weeks."""
+    """The rows by which a gap may differ from `step`: months differ in length, and holidays shorten weeks."""
     return max(1, step // 4)
 
 
@@ -253,6 +255,6 @@ def _rebalance_rows(grid: Grid, rebalance: int | str, start: int) -> np.ndarray:
             f"{grid.name} has no dates, so it has no {rebalance}s. Give it dates, or give a number of rows, such as "
             "--rebalance 21."
         )
-    periods = grid.times.dt.date().dt.truncate(_TRUNCATED[rebalance]).to_numpy()
+    periods = grid.times.dt.date().dt.truncate(_POLARS_INTERVALS[rebalance]).to_numpy()
     ends = np.flatnonzero(np.append(periods[1:] != periods[:-1], True))
     return ends[ends >= start]

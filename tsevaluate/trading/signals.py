@@ -77,7 +77,7 @@ def _placed(grids: Mapping[str, Grid], market: Market, are_weights: AreWeights) 
 
 
 def weights_among(rule: Any) -> AreWeights:
-    """From the setting `rule`, which may be a mapping by signal."""
+    """Which signals hold weights, by the setting `rule`. That may be a mapping by signal."""
     if isinstance(rule, Mapping):
         return lambda signal: rule.get(signal) == "positions"
     return (lambda _: True) if isinstance(rule, str) and rule == "positions" else None
@@ -187,6 +187,7 @@ def _distinct(named: list[tuple[str, Grid]]) -> dict[str, Grid]:
 
 
 def _unnamed(grids: dict[str, Grid], stem: str, only_asset: Grid | None, own_rows: bool) -> Iterable[tuple[str, Grid]]:
+    """The signals of a table that came without a name, each named by its column or by the file's stem."""
     grid = next(iter(grids.values()))
     if "" not in grids:
         return [(stem, grid)] if stem and len(grids) == 1 else grids.items()

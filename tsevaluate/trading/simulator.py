@@ -104,7 +104,7 @@ class Simulator:
             ruined = pnl.net + pnl.interest <= _ROUNDING - 1
         if ruined.any():
             last = int(ruined.argmax())
-            held[last + 1 :], pnl = 0, _stopped(pnl, last)
+            held[last + 1 :], pnl = 0, _stopped_at_ruin(pnl, last)
         return Trades(schedule, exposures, held, pnl)
 
     def _targets(self, schedule: Schedule, exposures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -251,8 +251,8 @@ class Simulator:
         return moved
 
 
-def _stopped(pnl: StrategyPnL, last: int) -> StrategyPnL:
-    """An account loses all that it has and no more, and then neither trades nor earns."""
+def _stopped_at_ruin(pnl: StrategyPnL, last: int) -> StrategyPnL:
+    """The results with ruin on row `last`: the account loses all it has, and then neither trades nor earns."""
     running = np.arange(len(pnl.gross)) <= last
     stopped = {field.name: np.where(running, getattr(pnl, field.name), 0.0) for field in fields(pnl)}
     stopped["gross"][last] -= 1 + pnl.net[last] + pnl.interest[last]

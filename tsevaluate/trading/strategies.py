@@ -154,7 +154,7 @@ def common_window(
 
 
 def trade_from(start: int, simulator: Simulator, forecast: np.ndarray, schedule: Schedule) -> Trades:
-    """`schedule` is the forecast's own, which serves unless it begins earlier."""
+    """Trade a forecast from row `start`. Its own `schedule` is reused unless that begins earlier."""
     return simulator.trade(schedule if schedule.rows[0] >= start else simulator.schedule(forecast, start))
 
 
@@ -172,7 +172,7 @@ def trade_signals(
     # The baselines trade as often as the signal whose start all wait for, and so pay for no more trades than it needs.
     leader = simulators[window.latest]
     plain, market = replace(leader, rule=Rule(h=leader.rule.h, lag=leader.rule.lag)), leader.market
-    baselines = {_own_name(name, forecasts): name for name in BASELINES}
+    baselines = {_baseline_name(name, forecasts): name for name in BASELINES}
     for name, value in zip(baselines, (0.0, 1.0), strict=True):
         forecast = np.broadcast_to(value, market.live.shape)
         trades = plain.trade(replace(schedules[window.latest], forecast=forecast))
@@ -200,7 +200,7 @@ def from_returns(streams: Market, risk_free: Any, references: Collection[str] = 
         raise InputError(f'"{empty[0]}" has no returns on the dates of the others. Check the dates.')
     nothing = np.zeros(len(streams.returns))
     interest, counted = nothing + risk_free, streams.measured
-    flat = _own_name("flat", streams.grid.positions)
+    flat = _baseline_name("flat", streams.grid.positions)
     excess = {**dict(zip(names, (streams.returns.T - interest) * counted.T, strict=True)), flat: nothing}
     pnls = {name: StrategyPnL(own, interest, nothing, nothing, nothing, nothing) for name, own in excess.items()}
     latest = _last_to_start(dict(zip(names, starts.tolist(), strict=True)), references)
@@ -208,5 +208,5 @@ def from_returns(streams: Market, risk_free: Any, references: Collection[str] = 
     return StrategySet(streams, pnls, {flat: "flat"}, Window(rows, latest, rows.start - int(starts.min())))
 
 
-def _own_name(baseline: str, taken: Mapping[str, object]) -> str:
+def _baseline_name(baseline: str, taken: Mapping[str, object]) -> str:
     return f"{baseline} baseline" if baseline in taken else baseline

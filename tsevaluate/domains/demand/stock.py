@@ -77,7 +77,7 @@ class _Summary:
 
 
 def _steps_affected(schedule: Schedule) -> int:
-    """Those that an order provides for, and more because what it leaves over spares later orders."""
+    """The steps that one order affects: those it provides for, and more as its leftovers reduce later orders."""
     further_orders = len(schedule.origins) // _ORIGINS_PER_CARRIED_ORDER
     return schedule.cover + min(further_orders * schedule.review, schedule.cover + schedule.review)
 
@@ -97,7 +97,7 @@ def _summarize(context: ScoringContext) -> _Summary:
 def stock_task(given: Parts, rule: Inventory, policy: Policy, custom: Mapping[str, Metric]) -> EvaluationTask:
     parts = _simulated(given, rule)
     summaries = parts.map(_summarize)
-    notes = _first_periods(given.head, rule, sum(own.without_history for own in summaries))
+    notes = _notes_on_start(given.head, rule, sum(own.without_history for own in summaries))
     notes += [
         f'The column "{name}" is not used, as the rule for stock does not name it.'
         for name in (*RANGES, "excess_cost", "in_stock")
@@ -156,7 +156,7 @@ def _periods(value: float | str) -> str:
     return f'"{value}" periods' if isinstance(value, str) else f"{number(value)} period{'' if value == 1 else 's'}"
 
 
-def _first_periods(head: ScoringContext, rule: Inventory, without_history: int) -> list[str]:
+def _notes_on_start(head: ScoringContext, rule: Inventory, without_history: int) -> list[str]:
     """Notes on what the start of the run rests on."""
     notes = []
     if rule.start is None:

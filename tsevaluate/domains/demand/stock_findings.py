@@ -48,7 +48,7 @@ def stock_findings(parts: Parts, estimator: Estimator, gate_result: GateResult) 
 
     others = [model for model in gate_result.ranking if model in plan.candidates and not estimator.partial(model)]
     models = list(dict.fromkeys([focus, reference, *others]))[:MOST_CURVES]
-    times, sums = zip(*parts.map(partial(_along_the_curves, plan=plan, models=models)), strict=True)
+    times, sums = zip(*parts.map(partial(_service_curve_sums, plan=plan, models=models)), strict=True)
     curves = []
     for model in models:
         points = [Sums.merge(point) for point in zip(*(own[model] for own in sums), strict=True)]
@@ -67,7 +67,7 @@ def stock_findings(parts: Parts, estimator: Estimator, gate_result: GateResult) 
     return Findings(stock=evidence)
 
 
-def _along_the_curves(
+def _service_curve_sums(
     context: ScoringContext, plan: Plan, models: Sequence[str]
 ) -> tuple[np.ndarray, dict[str, list[Sums]]]:
     """The times that are costed, and for each model its sums at each of `DEVIATIONS`."""
@@ -82,9 +82,10 @@ def _along_the_curves(
 
 
 def stock_saved(candidate: ServiceCurve, reference: ServiceCurve) -> float | None:
-    """None where the candidate's curve does not reach the reference's fill rate.
+    """The share of the reference's average stock that the candidate saves at the same fill rate.
 
-    The log of the demand that goes unmet falls almost in a straight line with stock, so it is read off that.
+    It is None where the candidate's curve does not reach that fill rate. The log of unmet demand falls almost in a
+    straight line with stock, so the curve is interpolated on that scale.
     """
     as_run = DEVIATIONS.index(0)
     with np.errstate(divide="ignore", invalid="ignore"):

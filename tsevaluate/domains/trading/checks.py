@@ -23,6 +23,7 @@ from tsevaluate.trading.metrics import trading_metrics
 from tsevaluate.trading.strategies import StrategySet
 
 _WORSE_THAN_SEEN = 2  # a blank period may hide a gap this many times the widest one on record
+_FEWEST_DATES, _FEWEST_HOLDING_PERIODS = 8, 3  # McNemar's test needs both
 
 
 def judged_rows(estimator: Estimator, steps: np.ndarray) -> np.ndarray:
@@ -99,7 +100,7 @@ def _mcnemar(
     wins, losses = int(np.sum(both & right & ~also_right)), int(np.sum(both & also_right & ~right))
     status: Status = "unsure"
     finding = f"and {incumbent} both call the direction on {len(ours):,} dates, too few to test"
-    if len(ours) >= max(8, 3 * h):
+    if len(ours) >= max(_FEWEST_DATES, _FEWEST_HOLDING_PERIODS * h):
         test = mcnemar(ours, theirs, h) if both.shape[1] == 1 else mean_test(ours - theirs, 0.0, h, alpha=alpha)
         pvalue = min(1.0, test.pvalue * among)
         status = "unsure" if not pvalue < alpha else "pass" if wins > losses else "fail"
@@ -141,7 +142,7 @@ def _sign_of_look_ahead(strategies: StrategySet, name: str, later: LaterReturns 
     periods, limit = strategies.market.periods_per_year, look_ahead.SHARPE_OF_READY_RETURNS
     if strategies.simulator and later:
         if leak := later.leak(strategies.simulator.at_trade(strategies.signals[name].forecast)[span]):
-            return _described(leak, strategies)
+            return _describe_leak(leak, strategies)
         limit = look_ahead.SHARPE_OF_A_SIGNAL
     returns = strategies.pnls[name].gross[span][strategies.scored(name)[span]]
     if not look_ahead.too_steady(returns, periods, limit):
@@ -153,7 +154,7 @@ def _sign_of_look_ahead(strategies: StrategySet, name: str, later: LaterReturns 
     )
 
 
-def _described(leak: Leak, strategies: StrategySet) -> str:
+def _describe_leak(leak: Leak, strategies: StrategySet) -> str:
     assets = strategies.market.grid.columns
     of_asset = "" if leak.asset is None else f" of {assets[leak.asset] if assets else f'asset {leak.asset}'}"
     when = f"over the {plural(leak.last, 'period')}" if leak.first == 1 else f"in period {leak.last:,}"
@@ -175,7 +176,7 @@ def blank_checks(
         if not blank.any():
             continue
         found = estimator.estimates(plan.objective, plan.candidates, reference)[candidate]
-        if _could_turn(strategies, estimator, (candidate, reference), rows, found):
+        if _blanks_could_turn(strategies, estimator, (candidate, reference), rows, found):
             first = rows[blank.argmax()]
             lacking = reference if strategies.covered(candidate)[first] else candidate
             when = strategies.market.grid.label(first)
@@ -190,7 +191,7 @@ def blank_checks(
     return checks
 
 
-def _could_turn(
+def _blanks_could_turn(
     strategies: StrategySet, estimator: Estimator, pair: tuple[str, str], rows: np.ndarray, found: Estimate
 ) -> bool:
     """Move the interval by as much as the blanks could move the estimate, against the side that is ahead."""

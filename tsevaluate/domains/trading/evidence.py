@@ -26,6 +26,7 @@ from tsevaluate.trading.strategies import StrategySet
 
 MOST_POINTS, MOST_STRATEGIES, COST_POINTS = 400, 6, 41
 _OVERFITTING_GROUPS, _FEWEST_TRIALS = 10, 4
+_FEWEST_RETURNS = 4  # for a probabilistic Sharpe ratio, and in each group of the overfitting test
 MOST_BPS = BASIS_POINTS  # a trade that costs all that it trades
 
 
@@ -40,23 +41,25 @@ def trading_findings(
     reference = plan.incumbent or next((model for model in ranked if model in plan.baselines and model in pnls), None)
     charged, lead_ends, sentences, costs = None, None, [], np.empty(0)
     if strategies.simulator:
-        charged, sentences = pnls[focus].per_unit_traded(pnls[focus].trading_cost), [_break_even(focus, pnls[focus])]
+        charged = pnls[focus].per_unit_traded(pnls[focus].trading_cost)
+        sentences = [_break_even_sentence(focus, pnls[focus])]
         if reference and known(charged):
-            lead_ends, sentence = _lead(focus, reference, pnls, charged, plan.objective.name == "sharpe")
+            lead_ends, sentence = _end_of_lead(focus, reference, pnls, charged, plan.objective.name == "sharpe")
             sentences.append(sentence)
         if known(capacity := pnls[focus].capacity(strategies.simulator.costs.capital)) and capacity > 0:
             sentences.append(f"Market impact takes all of {focus}'s profit at a capital of {capacity:,.0f}.")
+        # The chart's axis of costs, in basis points, runs past the cost paid and, within reason, the break-even cost.
         reach = np.nanmax([5, 1.6 * charged, min(pnls[focus].break_even_bps, 200)])
         reach = lead_ends if lead_ends and reach < lead_ends < 3 * reach else reach  # further out, both only lose
         costs = np.linspace(0, math.ceil(1.25 * reach), COST_POINTS)
     edges = np.unique(np.linspace(0, len(rows), min(len(rows), MOST_POINTS) + 1).round().astype(int))
-    root = math.sqrt(strategies.market.periods_per_year or 1)
+    annualizer = math.sqrt(strategies.market.periods_per_year or 1)
     evidence = TradingEvidence(
         periods_per_year=strategies.market.periods_per_year,
         times=calendar.labels(np.append(steps[rows[0]] - 1, steps[rows[edges[1:] - 1]])),
         cost_bps=costs.tolist(),
         charged_bps=charged,
-        strategies=[_strategy(model, pnl, edges, costs, root) for model, pnl in pnls.items()],
+        strategies=[_strategy(model, pnl, edges, costs, annualizer) for model, pnl in pnls.items()],
         lead_ends_bps=lead_ends,
         cost_sentences=sentences,
         steps=_steps(result.focus),
@@ -102,18 +105,18 @@ def costs_with_lead(own: CostCurve, other: CostCurve, by_sharpe: bool) -> list[t
     return list(zip(turns[::2].tolist(), turns[1::2].tolist(), strict=True))
 
 
-def _strategy(model: str, pnl: StrategyPnL, edges: np.ndarray, costs: np.ndarray, root: float) -> Strategy:
+def _strategy(model: str, pnl: StrategyPnL, edges: np.ndarray, costs: np.ndarray, annualizer: float) -> Strategy:
     capital = equity(pnl.total[None])
     return Strategy(
         model=model,
         equity=[1.0, *capital[0, edges[1:] - 1].tolist()],
         drawdown=[0.0, *np.maximum.reduceat(drawdowns(capital)[0], edges[:-1]).tolist()],
-        sharpe_by_cost=(root * CostCurve.of(pnl).sharpe(costs)).tolist(),
+        sharpe_by_cost=(annualizer * CostCurve.of(pnl).sharpe(costs)).tolist(),
         break_even_bps=pnl.break_even_bps,
     )
 
 
-def _break_even(focus: str, pnl: StrategyPnL) -> str:
+def _break_even_sentence(focus: str, pnl: StrategyPnL) -> str:
     if not known(pnl.break_even_bps):
         return f"{focus} never trades, so costs do not touch it."
     paid = f"it paid {number(pnl.per_unit_traded(pnl.trading_cost))}"
@@ -122,10 +125,13 @@ def _break_even(focus: str, pnl: StrategyPnL) -> str:
     return f"{focus} breaks even at a one-way cost of {number(pnl.break_even_bps)} bps, and {paid}."
 
 
-def _lead(
+def _end_of_lead(
     focus: str, reference: str, pnls: dict[str, StrategyPnL], charged: float, by_sharpe: bool
 ) -> tuple[float | None, str]:
-    """The lead that holds at the cost paid, or else the last one before it."""
+    """The cost at which the focus's lead ends, if it does, and a sentence that says so.
+
+    That is the lead that holds at the cost paid, or else the last one at a lower cost.
+    """
     ranges = costs_with_lead(CostCurve.of(pnls[focus]), CostCurve.of(pnls[reference]), by_sharpe)
     lead = f"lead over {reference} in {'Sharpe ratio' if by_sharpe else 'mean return'}"
     if not ranges:
@@ -160,7 +166,7 @@ def _chance(share: float) -> str:
 
 def _overfitting_diagnostics(focus: str, returns: dict[str, np.ndarray], trials: int) -> OverfittingDiagnostics:
     table, at = np.column_stack(list(returns.values())), list(returns).index(focus)
-    above_zero = probabilistic_sharpe_ratio(table[:, at]) if len(table) >= 4 else math.nan
+    above_zero = probabilistic_sharpe_ratio(table[:, at]) if len(table) >= _FEWEST_RETURNS else math.nan
     deflated = overfitting = None
     if not known(above_zero):
         sentence = f"{focus} has too few returns that vary to say how much is luck."
@@ -169,7 +175,7 @@ def _overfitting_diagnostics(focus: str, returns: dict[str, np.ndarray], trials:
         if trials > 1:
             deflated = float(deflated_sharpe_ratio(table, trials)[at])
             sentence += f" Deflated for {trials:,} trials, it is {_chance(deflated)}."
-        if len(returns) >= _FEWEST_TRIALS and len(table) >= 4 * _OVERFITTING_GROUPS:
+        if len(returns) >= _FEWEST_TRIALS and len(table) >= _FEWEST_RETURNS * _OVERFITTING_GROUPS:
             overfitting = probability_of_backtest_overfitting(table, _OVERFITTING_GROUPS).probability
             sentence += f" The probability of backtest overfitting is {percent(overfitting)}."
     return OverfittingDiagnostics(

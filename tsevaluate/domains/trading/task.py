@@ -51,7 +51,7 @@ def signal_task(
         check_choice("trading metric" if strategies.simulator else "metric of ready-made returns", name, metrics)
     for name in named_models(policy):
         check_choice("signal", name, strategies.pnls)
-    _refuse_misfits(strategies, policy, custom)
+    _refuse_unsuited_settings(strategies, policy, custom)
     calendar, steps = _calendar(strategies)
     context = _scoring_context(strategies, policy, calendar, steps, any(name in OF_FIT for name in asked))
     return EvaluationTask(
@@ -85,7 +85,7 @@ def _longest_hold(strategies: StrategySet, trading: Trading) -> int:
     return max(trading.h.values()) if isinstance(trading.h, dict) else trading.h or 1
 
 
-def _refuse_misfits(strategies: StrategySet, policy: Policy, custom: Mapping[str, Metric]) -> None:
+def _refuse_unsuited_settings(strategies: StrategySet, policy: Policy, custom: Mapping[str, Metric]) -> None:
     objective, three_steps = policy.objective.metric or "sharpe", policy.trading and policy.trading.promotion
     if objective not in (*OBJECTIVES, "rank_ic", *custom):
         raise InputError(
@@ -95,10 +95,12 @@ def _refuse_misfits(strategies: StrategySet, policy: Policy, custom: Mapping[str
         raise InputError(
             f"rank_ic ranks assets against each other, and needs {FEWEST_RANKED} or more. Use --metric sharpe."
         )
-    strangers = [key for key in _FOR_DEMAND if getattr(policy.objective, key) is not None]
-    strangers += [key for key in ("forecasts_are", "season", "group", "independent_series") if getattr(policy, key)]
-    if strangers:
-        raise InputError(f"{strangers[0]} has no meaning for trading signals. Leave it out.")
+    demand_settings = [key for key in _FOR_DEMAND if getattr(policy.objective, key) is not None]
+    demand_settings += [
+        key for key in ("forecasts_are", "season", "group", "independent_series") if getattr(policy, key)
+    ]
+    if demand_settings:
+        raise InputError(f"{demand_settings[0]} has no meaning for trading signals. Leave it out.")
     idle_incumbent = strategies.baselines.get(policy.incumbent or "", policy.incumbent) in (None, "flat")
     if three_steps and (objective != "sharpe" or idle_incumbent or not strategies.simulator):
         raise InputError(
