@@ -14,7 +14,7 @@ Period = Literal[
 DAY = 86_400_000_000  # a tick is a microsecond, or one unit of an integer time
 WEEK = 7 * DAY
 FIRST_MONDAY = -3 * DAY  # of the week that holds tick 0
-MONTH_END = 31
+MONTH_END = 31  # as a day of the month, it stands for the last day of any month
 NO_STEP = -(2**40)  # before any history
 # Fiscal labels have no dates. Period or week n of a fiscal year is held as day n of the year with that number.
 FISCAL_LETTERS: dict[Period | None, str] = {"fiscal period": "P", "fiscal week": "W"}
@@ -29,7 +29,7 @@ _RETAIL_NAMES = {13: "retail period", 12: "retail month", 4: "retail quarter", 1
 def ticks(times: pl.Series, wall_clock: bool, zone: str | None = None) -> np.ndarray:
     """Times as integers: as a clock on the wall shows them, or as instants.
 
-    The clock hangs in `zone`, if one is given. Times that state no zone are then in UTC.
+    The wall clock is that of `zone`, if one is given. Times that state no zone are then in UTC.
     """
     if times.dtype.is_integer():
         return times.cast(pl.Int64).to_numpy()
@@ -60,6 +60,7 @@ def weekly_slots(values: np.ndarray, pattern: np.ndarray) -> np.ndarray:
 
 
 def _seasons_back(time: np.ndarray, origin: np.ndarray, season: int | np.ndarray) -> np.ndarray:
+    """The latest step up to `origin` that lies whole seasons before `time`. It works in place, to save memory."""
     steps = origin - time
     steps //= season
     steps *= season
@@ -234,6 +235,7 @@ class Calendar:
         return self._slots(steps) if self.closed else steps
 
     def ticks(self, steps: np.ndarray) -> np.ndarray:
+        """The time at each step, in ticks."""
         if self._listed:
             places = steps + self.start
             inside = np.clip(places, 0, len(self.dates) - 1)

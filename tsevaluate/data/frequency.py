@@ -24,9 +24,10 @@ from tsevaluate.data.working_time import MONDAY_TO_FRIDAY, opening_hours, weekda
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _SHORTEST_DAY = DAY - DAY // 24  # when the clocks go forward
 _NEARLY_FULL = 0.98  # of a grid; closing for one hour a day leaves less
-_IRREGULAR = 50  # times whose usual gap holds more steps of their common grid keep to no grid
+_IRREGULAR = 50  # steps of the times' common grid; if the usual gap is longer, they count as irregular
 _HOUR = DAY // 24
-_SAMPLE = 1000
+_SAMPLE = 1000  # times that are tried in each zone
+_FEWEST_WHOLE_WEEKS = 0.6  # of the gaps between dates, for them to count as weekly
 # One zone for each pair of an offset and a rule for changing the clocks, and UTC for times that never change.
 _ZONES = (
     *("UTC", "Europe/London", "Europe/Berlin", "Europe/Athens", "Europe/Moscow", "Atlantic/Azores"),
@@ -138,6 +139,7 @@ def _opening_hours(instants: np.ndarray, hours: Calendar, usual_gap: int) -> Cal
 
 
 def _months(values: np.ndarray, days: Calendar) -> Calendar | None:
+    """At most one date a month: always on the same day, or always within its first week or its last."""
     if values[-1] - values[0] < 20 * DAY * (len(values) - 2):  # too many to be one a month
         return None
     months = months_of(values)
@@ -175,8 +177,8 @@ def _wandering_weeks(values: np.ndarray, days: Calendar) -> Calendar | None:
     """One date a week, moved now and then by a holiday."""
     if values[-1] - values[0] < 5 * DAY * (len(values) - 1):
         return None
-    weeks = (values // DAY + 3) // 7
-    if len(values) < 5 or not np.diff(weeks).all() or np.mean(np.diff(values) == 7 * DAY) < 0.6:
+    weeks = (values // DAY + 3) // 7  # weeks start on Monday, and day 0 is a Thursday
+    if len(values) < 5 or not np.diff(weeks).all() or np.mean(np.diff(values) == 7 * DAY) < _FEWEST_WHOLE_WEEKS:
         return None
     return replace(days, stride=7 * DAY, start=int(weeks[0] * 7 - 3) * DAY, dates=tuple(values.tolist()))
 

@@ -94,16 +94,17 @@ def _hours_of(values: np.ndarray, usual: np.ndarray) -> np.ndarray:
 
 
 def _log_chance(n_times: int, n_open: int, n_all: int) -> float:
-    """That times which are scattered at random over `n_all` slots all fall on the `n_open` ones."""
+    """The log of the chance that times scattered at random over `n_all` slots all fall on the `n_open` ones."""
     return _log_ways(n_open, n_times) - _log_ways(n_all, n_times)
 
 
 def _log_ways(n: int, chosen: int) -> float:
+    """The log of the binomial coefficient."""
     return math.lgamma(n + 1) - math.lgamma(chosen + 1) - math.lgamma(n - chosen + 1)
 
 
 def _holidays(slots: np.ndarray, may_be_shut: np.ndarray, a_day: int) -> tuple[int, ...]:
-    """The slots, counted from the first, in the gaps that `may_be_shut` marks. None, if they are too many."""
+    """The slots, counted from the first, in the gaps that `may_be_shut` marks. Empty if they are too many."""
     offsets, missing = slots - slots[0], np.diff(slots) - 1
     gaps = np.flatnonzero(may_be_shut & (missing <= _LONGEST_HOLIDAY * a_day))
     n_days = offsets[-1] / a_day

@@ -28,7 +28,8 @@ _ORDER = (
 _ESSENTIAL = ("leaderboard", "verdicts", "weights", "series", "risks")
 _IF_ROOM = ("combinations", "luck", "ranges", "rows", "notes")
 _MOST_LINES = 30
-_LONG_NAME = 14  # a longer one does not split a table
+_LONG_NAME = 14  # characters of a name that count when deciding whether a table must be split
+_LONGEST_HEADING = 24  # a model with a longer name heads its column by its role
 _MOST_ROWS, _MOST_WINDOWS, _WIDEST, _INDENT = 20, 12, 110, "  "
 _ROLES = {"focus": "(candidate)", "reference": "(incumbent)"}
 _STYLES = {"accept": "bold blue", "reject": "bold red", "inconclusive": "bold yellow"}
@@ -190,7 +191,7 @@ def _side_by_side(scores: Exhibit) -> Exhibit:
     """A line for each measure, for the one or two models that the verdict is about."""
     first, *measures = scores.headings
     models = {
-        row.shown[first] if len(row.shown[first]) <= 24 else _ROLES[row.tone]: row.shown
+        row.shown[first] if len(row.shown[first]) <= _LONGEST_HEADING else _ROLES[row.tone]: row.shown
         for row in scores.rows
         if row.tone in _ROLES
     }

@@ -19,6 +19,7 @@ from tsevaluate.stats.forecasting.windows import Windows
 
 SMOOTHING = 0.1  # Croston's, SBA's and TSB's
 _SEASONS_TRIED = 4  # past a gap or a holiday, seasonal naive looks this many seasons back
+_AVERAGED_WITHOUT_SEASON = 3  # steps in the moving average
 _LONGEST_WINDOW = 10_000  # steps that SES, Theta and Naive2 look back
 _VALUES_A_BATCH = 100_000  # few enough for the processor's cache
 
@@ -96,7 +97,7 @@ class HistoryAtOrigin:
         width = int(length.max())
         if (length == count).all() and start.max() + width <= len(history):
             return Windows.of(sliding_window_view(history.value, width)[start], length, season)
-        values, (row, position) = np.full((len(start), width), np.nan), _spread(start, count)
+        values, (row, position) = np.full((len(start), width), np.nan), _expand_ranges(start, count)
         values[row, self._season_steps(history.time[position], season) - first[row]] = history.value[position]
         return Windows.of(values, length, season)
 
@@ -110,7 +111,7 @@ class HistoryAtOrigin:
         return self.calendar.counting_holidays(steps) if follows_calendar else steps
 
 
-def _spread(start: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _expand_ranges(start: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For runs of consecutive integers laid end to end: the number of each one's run, and the integers."""
     run = np.repeat(np.arange(len(start)), count)
     return run, np.arange(len(run)) + (start - np.cumsum(count) + count)[run]
@@ -164,6 +165,7 @@ def seasonal_by_run(known: HistoryAtOrigin, runs: Unencoded | Runs, windows: His
 
 
 def _search_seasons(known: HistoryAtOrigin) -> np.ndarray:
+    """Seasonal naive by looking each value up, and going a season further back where it is missing."""
     found, rows, left = np.full(len(known.time), -1), np.arange(len(known.time)), known
     for earlier in range(_SEASONS_TRIED):
         season = left.seasons(left.track)
@@ -187,7 +189,7 @@ def mean(known: HistoryAtOrigin) -> np.ndarray:
 def moving_average(known: HistoryAtOrigin) -> np.ndarray:
     """The mean of the last season, or of the last three steps where there is no season."""
     season = known.seasons(known.track)
-    start = known.history.upto(known.track, known.origin - np.where(season > 1, season, 3))
+    start = known.history.upto(known.track, known.origin - np.where(season > 1, season, _AVERAGED_WITHOUT_SEASON))
     return known.mean(known.history.value, np.maximum(start, known.start))
 
 
@@ -274,7 +276,7 @@ def smoothed_forecasts(smoother: Smoother, known: HistoryAtOrigin, levels: np.nd
     seasons = np.broadcast_to(cells.seasons(cells.track), len(count))
 
     def forecast(batch: np.ndarray) -> None:
-        (row, targets), season = _spread(first_target[batch], count[batch]), int(seasons[batch[0]])
+        (row, targets), season = _expand_ranges(first_target[batch], count[batch]), int(seasons[batch[0]])
         ahead = known.steps_after(end[batch][row] - 1, known.time[targets], season)
         prediction = smoother.predict(known.windows(start[batch], end[batch], season), row, ahead)
         made[:, targets] = prediction.with_quantiles(levels_of(targets))

@@ -14,6 +14,7 @@ from tsevaluate.scoring.baselines import BASELINES, FLAT, seasonal_by_run
 from tsevaluate.scoring.inputs import ScoringInputs
 
 RULES = BASELINES | event_columns.EVENT_BASELINES
+_LEAST_VARIANCE_SHARE = 1e-3  # of the history's mean, as a floor for a forecast of variance
 _NO_CHANGE = "its history up to the origin never changes"
 _NO_SCALE = f"{_NO_CHANGE}, or is shorter than a season"
 WHY_UNDEFINED = {
@@ -42,6 +43,7 @@ def _forecast(context: ScoringInputs, model: str) -> np.ndarray:
 
 
 def _order(context: ScoringInputs, model: str) -> np.ndarray:
+    """The quantity ordered: the forecast itself, or for baselines and means, the quantile at the order level."""
     level = context.order_level
     stocked = model in context.baselines or context.settings.forecasts_are == "means"
     if level is None or not stocked or context.baselines.get(model) == "order_nothing":
@@ -56,7 +58,7 @@ def _order(context: ScoringInputs, model: str) -> np.ndarray:
 def _variance(context: ScoringInputs, model: str) -> np.ndarray:
     values = context.column("forecast", model)
     if model in context.baselines or context.table.variances:  # yesterday's variance can be zero
-        floor = 1e-3 * np.fmax(context.column("forecast", "mean"), 1e-100)
+        floor = _LEAST_VARIANCE_SHARE * np.fmax(context.column("forecast", "mean"), 1e-100)
         return np.maximum(values, floor) if model in context.baselines else np.where(values <= 0, floor, values)
     if (bad := (values <= 0) | (context.table.actual < 0)).any():
         raise InputError(
@@ -124,23 +126,23 @@ OWN: dict[str, Callable[[ScoringInputs, str], np.ndarray]] = {
     **event_columns.OWN,
 }
 SHARED: dict[str, Callable[[ScoringInputs], Any]] = {
-    "actual": lambda p: p.table.actual,
-    "abs_actual": lambda p: np.where(p.table.actual == 0, np.nan, np.abs(p.table.actual)),
-    "abs_scale": lambda p: _scale(p, 1),
-    "squared_scale": lambda p: _scale(p, 2),
-    "step_abs_scale": lambda p: _step_scale(p, 1),
-    "step_squared_scale": lambda p: _step_scale(p, 2),
+    "actual": lambda context: context.table.actual,
+    "abs_actual": lambda context: np.where(context.table.actual == 0, np.nan, np.abs(context.table.actual)),
+    "abs_scale": lambda context: _scale(context, 1),
+    "squared_scale": lambda context: _scale(context, 2),
+    "step_abs_scale": lambda context: _step_scale(context, 1),
+    "step_squared_scale": lambda context: _step_scale(context, 2),
     "m5_scale": _m5_scale,
     "m5_weight": _m5_weight,
     "earlier_row": _earlier_row,
-    "weight": lambda p: p.weight(p.settings.weight or (p.settings.price and "volume")),
+    "weight": lambda context: context.weight(context.settings.weight or (context.settings.price and "volume")),
     "order_level": attrgetter("order_level"),
     "one": lambda _: None,
-    "shortage_cost": lambda p: p.cost("shortage_cost"),
-    "excess_cost": lambda p: p.cost("excess_cost"),
-    "benchmark": lambda p: _forecast(p, p.settings.benchmark or "seasonal_naive"),
+    "shortage_cost": lambda context: context.cost("shortage_cost"),
+    "excess_cost": lambda context: context.cost("excess_cost"),
+    "benchmark": lambda context: _forecast(context, context.settings.benchmark or "seasonal_naive"),
     "naive2": _naive2,
-    "owa_rows": lambda p: p.shared("abs_scale") + p.shared("naive2"),
+    "owa_rows": lambda context: context.shared("abs_scale") + context.shared("naive2"),
     "never_negative": _never_negative,
     **event_columns.SHARED,
 }

@@ -35,7 +35,7 @@ def baseline_margins(known: HistoryAtOrigin, name: str, levels: np.ndarray, rule
         made = smoothed_forecasts(SMOOTHERS[name], known, levels)
         return made[1:] - made[0]
     history, rule = known.history, rule or BASELINES[name]
-    horizons = _alike(known, name)
+    horizons = _equivalent_horizons(known, name)
     example, cell = _distinct([horizons, known.start, known.end], levels)
     start, end = np.maximum(known.end[example] - MOST, known.start[example]), known.end[example]
     depth = np.cumsum(np.bincount(start, minlength=len(history) + 1) - np.bincount(end, minlength=len(history) + 1))
@@ -46,11 +46,13 @@ def baseline_margins(known: HistoryAtOrigin, name: str, levels: np.ndarray, rule
     forecasts = _past_forecasts(past, rule, [horizon for horizon, _ in by_horizon], name in FLAT)
     margins = np.empty((len(levels), len(end)))
     for (_, rows), forecast in zip(by_horizon, forecasts, strict=True):
-        margins[:, rows] = _window_quantiles(values - forecast, start[rows], end[rows], _at(levels, example[rows]))
+        margins[:, rows] = _window_quantiles(
+            values - forecast, start[rows], end[rows], _levels_at(levels, example[rows])
+        )
     return margins.take(cell, axis=1)
 
 
-def _alike(known: HistoryAtOrigin, name: str) -> np.ndarray:
+def _equivalent_horizons(known: HistoryAtOrigin, name: str) -> np.ndarray:
     """For each target, the shortest horizon at which the baseline makes the very same errors."""
     horizons = known.time - known.origin
     if BASELINES[name] is BASELINES["zero"]:
@@ -104,7 +106,7 @@ def table_margins(
         start, end = log.bounds.take(track), log.upto(track, table.origin)
         enough = end - start >= _ENOUGH_AT_ONE_HORIZON
         own, rows = np.flatnonzero(enough), np.flatnonzero(~enough)
-        margins[:, own] = quantiles(log.value, start[own], end[own], _at(levels, own))
+        margins[:, own] = quantiles(log.value, start[own], end[own], _levels_at(levels, own))
     margins[:, rows] = _at_any_horizon(table, errors, rows, levels, quantiles)
     return margins
 
@@ -119,7 +121,7 @@ def _at_any_horizon(
     example, cell = group([table.series[rows], table.origin[rows], *varying])
     series, first = table.series[rows[example]], rows[example]
     end = log.upto(series, table.origin[first] * width + width - 1)
-    return quantiles(log.value, log.bounds[series], end, _at(levels, first))[:, cell]
+    return quantiles(log.value, log.bounds[series], end, _levels_at(levels, first))[:, cell]
 
 
 @dataclass(frozen=True)
@@ -179,7 +181,7 @@ class _Grid:
         return values if self.cells is None else values.take(self.cells, axis=1)
 
 
-def _at(levels: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
+def _levels_at(levels: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
     return levels if levels.shape[1] == 1 else levels[:, rows]
 
 
@@ -212,7 +214,7 @@ def _window_quantiles(
             sample[np.arange(sample.shape[1], 0, -1) > lengths[:, None]] = np.nan
         with np.errstate(invalid="ignore", divide="ignore"):
             count = counts[rows]
-            found = _quantiles(sample, count, _at(levels, rows), cautious)
+            found = _quantiles(sample, count, _levels_at(levels, rows), cautious)
             # A quantile allows for doubt about the mean error too, which a margin around the forecast does not need.
             result[:, rows] = (
                 (found - _sums(sample, count) / count) * np.sqrt(count / (count + 1)) if centred else found
@@ -239,7 +241,7 @@ def _quantiles(sample: np.ndarray, count: np.ndarray, level: np.ndarray, cautiou
         quantile = _read_off(sample, inside)
         rows = np.flatnonzero((position != inside).any(axis=0) & (count >= FEWEST))
         mean, squares, _ = _moments(sample[rows], count[rows])
-        limit = mean + _at(z, rows) * np.sqrt(squares / (count[rows] - 1))
+        limit = mean + _levels_at(z, rows) * np.sqrt(squares / (count[rows] - 1))
         quantile[:, rows] = _further_out(quantile[:, rows], limit, (position - inside)[:, rows])
         return quantile
     mean, squares, correlation = _moments(sample, count)

@@ -17,6 +17,7 @@ MOST_BLOCKS = 400  # more would cost time, and add under a point of power
 AMPLE_BLOCKS = 30
 FEWEST_OBSERVATIONS = 3
 FEWEST_WINDOWS = 3  # of h observations each
+_MOST_AUTOCORRELATION = 0.97  # keeps the block length finite
 
 
 def politis_white(values: np.ndarray) -> np.ndarray:
@@ -99,7 +100,7 @@ def _for_persistence(values: np.ndarray, h: int) -> np.ndarray:
     """
     centred = values - values.mean(axis=0)
     lagged, squares = np.einsum("ij,ij->j", centred[h:], centred[:-h]), np.einsum("ij,ij->j", centred, centred)
-    correlation = np.clip(lagged / np.where(squares > 0, squares, 1), 0, 0.97)
+    correlation = np.clip(lagged / np.where(squares > 0, squares, 1), 0, _MOST_AUTOCORRELATION)
     return h * np.cbrt((2 * correlation / (1 - correlation**2)) ** 2 * len(values) / h)
 
 

@@ -34,9 +34,8 @@ PERCENTILE_STRICTNESS = 10  # a percentile interval that overrules a studentized
 
 # Fitted to simulated errors with an autocorrelation of 0.8 (`two_forecasts`, `bootstraps`, `gate`).
 
-LEAST_PERSISTENCE_SHARE = (
-    0.5  # an AR(1) fit at most doubles a variance, or a seasonal gain would pass for a random walk
-)
+# An AR(1) fit at most doubles a variance, or a seasonal gain would pass for a random walk.
+LEAST_PERSISTENCE_SHARE = 0.5
 FAR_TAIL_DOUBT = 2.25  # standard errors added to an autocorrelation, so that a far tail's further terms stay safe
 # A short sample hides its persistence. These, over n, are added to the autocorrelation seen.
 PERSISTENCE_MARGIN_OF_RETURNS = 12.0  # on 40 returns; also for the fluctuation test, whose shift hides persistence
@@ -45,7 +44,7 @@ PERSISTENCE_MARGIN_OF_HITS = 6.0  # a hit keeps only part of the persistence of 
 PERSISTENCE_MARGIN_BESIDE_BOOTSTRAP = 6.0  # less than for the cosine variance alone, since both tests must agree
 FEWEST_FOR_PERSISTENCE_MARGIN = 40  # n counts as at least this; in fewer, more caution would leave no power
 LEAST_SHARE_WITH_MARGIN = 1 / 3  # with such a margin, the fit may triple a variance
-# A block is this many times the length that best estimates an AR(1)'s variance: for a column alone, and for a field.
+# A block is this many times the length that best estimates an AR(1)'s variance: for one column, and for many at once.
 BLOCK_MARGIN, JOINT_BLOCK_MARGIN = 2.0, 1.5
 BLOCK_PER_OVERLAP = 1.5  # blocks as short as the overlap let too many false alarms through
 

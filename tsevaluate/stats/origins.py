@@ -100,9 +100,8 @@ def origin_test(
     scaled = values / np.where(spread > 0, spread, 1)
     skew = skew and not (shortness and n < fitted.FEWEST_FOR_SKEW and costly is None)
     skew_correction = np.einsum("i...,i...,i...->...", scaled, scaled, scaled) / (6 * n**1.5) if skew else 0.0
-    skew_correction *= min(
-        1, (Student().critical(level) + 1) / critical
-    )  # the expansion does not hold far past the normal value
+    # The Edgeworth expansion does not hold far past the normal critical value.
+    skew_correction *= min(1, (Student().critical(level) + 1) / critical)
     skew_correction_low, skew_correction_high = np.maximum(0, -skew_correction), np.maximum(0, skew_correction)
     if costly is not None:
         skew_correction_low = np.maximum(

@@ -67,12 +67,12 @@ def backtest_breaches(
     breached, rng = returns < var, np.random.default_rng(seed)
     offsets = [slice(start, None, h) for start in range(h)]
     counts = [(int(breached[rows].sum()), len(breached[rows])) for rows in offsets]
-    coverage = _any_of([_binomial_pvalue(count, n, level) for count, n in counts])
-    independence = _any_of([_clustering_pvalue(breached[rows], n_boot, rng) for rows in offsets])
+    coverage = _bonferroni([_binomial_pvalue(count, n, level) for count, n in counts])
+    independence = _bonferroni([_clustering_pvalue(breached[rows], n_boot, rng) for rows in offsets])
     shortfall, ratio, losses = math.nan, math.nan, (level - breached) * (returns - var)
     if es is not None:
         sizes, losses = returns / es, joint_loss(returns, var, es, level)
-        shortfall = _any_of([_shortfall_pvalue(sizes[rows][breached[rows]]) for rows in offsets])
+        shortfall = _bonferroni([_shortfall_pvalue(sizes[rows][breached[rows]]) for rows in offsets])
         ratio = float(sizes[breached].mean()) if breached.any() else math.nan
     low, high = _rate_interval(breached.sum() / h, len(breached) / h, alpha)
     return VarBacktest(
@@ -80,7 +80,7 @@ def backtest_breaches(
         low=low,
         high=high,
         breaches=int(breached.sum()),
-        pvalue=_any_of([coverage, independence, shortfall]),
+        pvalue=_bonferroni([coverage, independence, shortfall]),
         coverage_pvalue=coverage,
         independence_pvalue=independence,
         shortfall_pvalue=shortfall,
@@ -94,7 +94,7 @@ def backtest_breaches(
     )
 
 
-def _any_of(pvalues: list[float]) -> float:
+def _bonferroni(pvalues: list[float]) -> float:
     """Bonferroni's bound over the tests that could run."""
     run = [pvalue for pvalue in pvalues if not math.isnan(pvalue)]
     return min(1.0, len(run) * min(run)) if run else math.nan

@@ -57,11 +57,13 @@ def break_down(estimator: Estimator, task: EvaluationTask, candidate: str, refer
     if not task.breakdown or plan.objective.path:
         return result
     inference = replace(estimator.inference, tries_steadier_versions=len(plan.coverage.origins) <= _MANY_ORIGINS)
-    light = Estimator(replace(plan, costly_extras=()), inference, {})  # no verdict rests on the segments
+    quick_estimator = Estimator(replace(plan, costly_extras=()), inference, {})  # no verdict rests on the segments
     worth = worth_of_term(estimator, *pair)
-    parts = task.parts.map(partial(_part, estimator=light, pair=pair, worth=worth, most=task.most_segments))
+    parts = task.parts.map(
+        partial(_break_down_part, estimator=quick_estimator, pair=pair, worth=worth, most=task.most_segments)
+    )
     by_column = {
-        column: _tested(light, GroupedSums(Sums.merge([part.sums[column] for part in parts])), pair)
+        column: _tested(quick_estimator, GroupedSums(Sums.merge([part.sums[column] for part in parts])), pair)
         for column in parts[0].sums
     }
     horizons = by_column.pop("horizon")
@@ -69,7 +71,7 @@ def break_down(estimator: Estimator, task: EvaluationTask, candidate: str, refer
     result.horizons = _slices(horizons, worth, order[:: 1 + len(order) // (MOST_HORIZONS + 1)])
     series = [part.series for part in parts if isinstance(part.series, _Tested)]
     if untested := [part.series for part in parts if isinstance(part.series, Sums)]:
-        series.append(_tested(light, GroupedSums(Sums.merge(untested), apart=plan), pair))
+        series.append(_tested(quick_estimator, GroupedSums(Sums.merge(untested), apart=plan), pair))
     if series:
         by_column["series"] = _Tested.joined(series)
     for column, same_as in _distinct_columns(by_column).items():
@@ -101,7 +103,10 @@ def _windows(estimator: Estimator, head: ScoringContext, candidate: str, referen
     ]
 
 
-def _part(context: ScoringContext, estimator: Estimator, pair: tuple[str, str], worth: float, most: int) -> _Part:
+def _break_down_part(
+    context: ScoringContext, estimator: Estimator, pair: tuple[str, str], worth: float, most: int
+) -> _Part:
+    """One part's sums by horizon, segment and series. A column with more than `most` values is passed over."""
     plan, table, metric = estimator.plan, context.table, estimator.plan.objective
     left_out = rows_left_out(context, plan, pair)
     unit, wanted = units(context, plan), [("", plan.sizes(context)), *((model, metric) for model in pair)]

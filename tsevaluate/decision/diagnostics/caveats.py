@@ -15,6 +15,8 @@ from tsevaluate.decision.results.wording import joined, percent, plural
 from tsevaluate.io.joining.totals import IS_A_TOTAL, IS_NO_TOTAL
 
 _HARMLESS = (NOT_YET, OUTSIDE_DATES, UNSETTLED, IS_A_TOTAL, IS_NO_TOTAL)  # reasons for leaving rows out
+_NOTABLE_SHARE_LOST = 0.01  # of the rows that should have been scored
+_FEWEST_WINDOWS_TO_FADE = 6  # so that their last third holds at least two
 
 
 def risks(
@@ -43,7 +45,7 @@ def risks(
             "kept out of baselines and scales, and the verdict was checked without them."
         )
     lost = sum(count for reason, count in rows.dropped.items() if reason not in (*_HARMLESS, *task.held_back))
-    if lost > 0.01 * (lost + rows.used):
+    if lost > _NOTABLE_SHARE_LOST * (lost + rows.used):
         share = percent(lost / (lost + rows.used))
         yield f"{share} of the rows that should have been scored were left out, and may differ from the rest."
     made, due = plan.coverage.forecast[focus], plan.coverage.rows
@@ -74,7 +76,7 @@ def _weak_spots(breakdown: Breakdown) -> Iterator[str]:
                 f"{segments.slices[0].label}."
             )
     windows = breakdown.windows
-    if len(windows) >= 6:
+    if len(windows) >= _FEWEST_WINDOWS_TO_FADE:
         earlier, overall = windows[-1 - len(windows) // 3], windows[-1].cumulative or 0
         if 0 < overall <= (earlier.cumulative or 0):
             yield f"The advantage may be fading: {breakdown.candidate} has gained nothing since origin {earlier.label}."

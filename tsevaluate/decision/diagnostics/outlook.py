@@ -15,7 +15,7 @@ from tsevaluate.stats.fitted import LONG_RECORD
 from tsevaluate.stats.planning import detectable_difference, more_origins_needed
 
 _HOPELESS = 25  # times the origins in hand
-_USUAL_WINDOWS = 12
+_USUAL_WINDOWS = 12  # the length of backtest to suggest where too little is known to work one out
 # By true gain, the share of single origins at which the better model leads: `python -m benchmarks.calibration.real`
 ONE_WINDOW_PICKS_WINNER = {0.05: 0.70, 0.1: 0.82}
 
@@ -43,7 +43,7 @@ def outlook(estimator: Estimator, task: EvaluationTask, found: Estimate) -> Outl
     if _comes_from_a_backtest(plan, task) and test.n < LONG_RECORD * test.overlap:
         if more is not None and more <= _HOPELESS * test.origins:
             sentence += f" To get them: {_backtest_call(plan, test.origins + more)}."
-        elif test.n < (usual := _USUAL_WINDOWS * test.overlap):  # so few say little of the difference, too
+        elif test.n < (usual := _USUAL_WINDOWS * test.overlap):  # too few even to size the difference
             sentence += f" A longer backtest would give a firmer figure: {_backtest_call(plan, usual)}."
     return Outlook(detectable=detectable, more_origins=more, sentence=sentence)
 

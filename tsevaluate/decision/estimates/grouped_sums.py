@@ -117,7 +117,7 @@ class GroupedSums:
 def _patterns(traits: np.ndarray, segments: Runs) -> tuple[np.ndarray, np.ndarray]:
     """One segment for each distinct set of traits, and the position of each segment's set among those.
 
-    Each trait gets a random number. Two sets have the same sum only if they are the same set.
+    Each trait gets a large random number, so two different sets are all but certain to have different sums.
     """
     numbers = np.random.default_rng(0).integers(1, 2**62, traits.max() + 1).take(traits)
     return group([segments.join(np.add, numbers) >> 2])

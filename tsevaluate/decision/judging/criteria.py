@@ -41,6 +41,7 @@ def ends(criterion: Criterion, found: Estimate) -> tuple[Any, Any]:
 
 
 def is_relative(metric: Metric, found: Estimate) -> bool:
+    """Whether a difference can be given as a percentage of the reference's score."""
     plain_loss = metric.relative and not metric.higher_is_better and metric.best is None
     return plain_loss and bool(found.reference > 0)
 

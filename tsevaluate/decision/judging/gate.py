@@ -23,11 +23,12 @@ VERDICTS: dict[Status, Verdict] = {"pass": "accept", "condition": "accept", "uns
 
 
 def apply_gate(estimator: Estimator, task: EvaluationTask, facts: Facts) -> GateResult:
+    """Give each candidate a verdict, and pick the focus: the candidate whose verdict is that of the whole."""
     plan = estimator.plan
     found, checks = _checks(estimator, task, facts)
     if estimator.censored_rows:
         _, others = _checks(estimator.uncensored(), task, facts)
-        checks = {model: _with_and_without(own, others[model]) for model, own in checks.items()}
+        checks = {model: _with_censoring_check(own, others[model]) for model, own in checks.items()}
     checks = _with_doubts(estimator, task, checks)
     built = [baseline for baseline in plan.baselines if baseline in found]
     baselines = (
@@ -55,7 +56,7 @@ def breaks_a_constraint(outcome: Outcome) -> bool:
 
 
 def _best_unaccepted(estimator: Estimator, in_order: Sequence[Outcome]) -> str:
-    """The best within the constraints. If that is rejected, an open case comes first only where it looks better."""
+    """The best within the constraints. If that is rejected, an inconclusive one that looks better comes first."""
     allowed = [outcome for outcome in in_order if not breaks_a_constraint(outcome)] or in_order
     best = allowed[0]
     for outcome in allowed if best.verdict == "reject" else ():
@@ -86,6 +87,7 @@ def _eliminated(estimator: Estimator, outcomes: Sequence[Outcome], focus: str, a
 def _checks(
     estimator: Estimator, task: EvaluationTask, facts: Facts
 ) -> tuple[dict[str, dict[str, Estimate]], dict[str, list[Check]]]:
+    """The improvements, by reference and then by candidate, and each candidate's checks."""
     plan = estimator.plan
     phrases, objective = Phrases(plan.objective, plan.policy.alpha), plan.policy.objective
     references = [name for name in (plan.incumbent, *plan.baselines) if name and estimator.subset([name])]
@@ -137,14 +139,14 @@ def _beats_baseline(phrases: Phrases, found: Estimate, baseline: str, stocked: b
 
 
 def _if_made_a_step_ahead(check: Check) -> Check:
-    """A guess at the horizon rejects nothing."""
+    """Where the horizon was only assumed, losing to the naive baseline is a doubt and no rejection."""
     if check.status == "pass":
         return check
     finding = f"{check.finding}, if the forecasts were made one step ahead: say how far ahead with --horizon"
     return replace(check, status="unsure", finding=finding)
 
 
-def _with_and_without(checks: list[Check], uncensored: list[Check]) -> list[Check]:
+def _with_censoring_check(checks: list[Check], uncensored: list[Check]) -> list[Check]:
     """Sales cut short by a stockout flatter a low forecast, so a verdict has to stand without them too."""
     first, second = (worst([check.status for check in own]) for own in (checks, uncensored))
     name = "the same verdict without censored rows"
@@ -165,6 +167,7 @@ def _with_and_without(checks: list[Check], uncensored: list[Check]) -> list[Chec
 def _outcome(
     task: EvaluationTask, candidate: str, checks: list[Check], incumbent: str | None, baselines: str
 ) -> Outcome:
+    """A candidate's verdict is that of its worst check. Its reason starts with the hardest comparison."""
     checks = task.revise_checks(checks) if task.revise_checks else checks
     status = worst([check.status for check in checks])
     binding = next((check for check in checks if check.status == status != "pass"), None)
@@ -199,11 +202,12 @@ def _outcome(
 
 
 def _gain(check: Check) -> float:
-    """An undefined one counts as the least."""
+    """The check's estimate, as a key that sorts an undefined one first."""
     return -math.inf if math.isnan(gain := check.estimate or 0) else gain
 
 
 def _shortfall(check: Check) -> str:
+    """A clause to follow a comparison's finding, on why it did not simply pass."""
     if not known(check.estimate) or check.low == check.high == check.limit == 0:
         return ""
     if not known(check.low, check.high):
@@ -229,7 +233,7 @@ def _choose(estimator: Estimator, task: EvaluationTask, accepted: Sequence[str],
     behind = estimator.estimates(plan.objective, accepted[1:], best, among=max(1, len(accepted) - 1))
     tied = [best, *(model for model, found in behind.items() if not found.high < 0)]
     breakers = plan.policy.tie_breakers or [TieBreaker(fact="complexity")]
-    ranks = {model: [_rank(estimator, task, breaker, model, facts) for breaker in breakers] for model in tied}
+    ranks = {model: [_tie_break_key(estimator, task, breaker, model, facts) for breaker in breakers] for model in tied}
     chosen, *rest = sorted(tied, key=ranks.__getitem__)
     rival = rest[0] if chosen == best and rest else best
     for breaker, ours, theirs in zip(breakers, ranks[chosen], ranks[rival], strict=True):
@@ -238,7 +242,7 @@ def _choose(estimator: Estimator, task: EvaluationTask, accepted: Sequence[str],
     return chosen, ""
 
 
-def _rank(estimator: Estimator, task: EvaluationTask, breaker: TieBreaker, model: str, facts: Facts) -> float:
+def _tie_break_key(estimator: Estimator, task: EvaluationTask, breaker: TieBreaker, model: str, facts: Facts) -> float:
     """Lower is preferred. A model that lacks the fact comes last."""
     value: Any
     if breaker.metric:

@@ -7,6 +7,8 @@ from tsevaluate.decision.planning.plan import Plan
 from tsevaluate.decision.results.record import Check, Status
 from tsevaluate.decision.results.wording import percent
 
+_FAR_WORSE = 10  # times the incumbent's error, which counts as worse whatever the interval
+
 
 def missing_evidence(estimator: Estimator, candidate: str, any_reference: bool) -> Iterator[Check]:
     plan, metric = estimator.plan, estimator.plan.objective
@@ -45,7 +47,8 @@ def worse_where_unscored(estimator: Estimator, candidate: str) -> str:
     if not (plan.unscored and plan.incumbent):
         return ""
     found = estimator.estimates(plan.unscored, [candidate], plan.incumbent)[candidate]
-    worse = found.high < 0 or found.value > 10 * found.reference > 0  # those rows may all lie at a few origins
+    # Those rows may all lie at a few origins, too few for an interval to show anything.
+    worse = found.high < 0 or found.value > _FAR_WORSE * found.reference > 0
     if not worse:
         return ""
     return f"has larger errors than {plan.incumbent} on the rows where {plan.objective.title} is undefined"

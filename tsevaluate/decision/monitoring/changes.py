@@ -28,10 +28,10 @@ class Change:
     subject: Subject
     metric: Metric
     view: "View"
-    recent: int
+    recent: int  # origins after the split
     pvalue: float
-    overlap: float
-    direction: int = 1
+    overlap: float  # how many origins in a row count as one
+    direction: int = 1  # 1 for a rise, -1 for a fall
     hard_spell: bool = False  # the baseline's error rose too
 
     def scores(self, sums: np.ndarray, metric: Metric | None = None) -> tuple[float, float]:
@@ -45,7 +45,7 @@ class View:
     """The newest forecast of each target, or all the earlier ones, by origin."""
 
     watched: Watched
-    slots: np.ndarray
+    slots: np.ndarray  # one for each origin, numbered as in `Watched.slots`
     sums: Sums
     baseline: str | None
     shared: Sums | None  # of the model and the baseline, on the rows that both have
@@ -104,7 +104,8 @@ class View:
     def _hard_spell(self, metric: Metric) -> np.ndarray:
         """For each split, whether the baseline's error rose at least half as much as the model's.
 
-        That is as a ratio. Noise hardly moves a far worse baseline, so a sure rise in its square counts too.
+        Rises are compared as ratios. Added noise hardly changes the ratio of a far worse baseline, so a sure rise
+        in its squared error counts too.
         """
         recent = self._rise_of_loss.recent
         if not self.baseline:

@@ -49,6 +49,7 @@ def _tested(sums: Sums, change: Change, since: str, column: str) -> list[Excepti
     labels, segment = factorize(sums.keys["segment"])
     if len(labels) < 2:
         return []
+    # Segment k has the code 2k before the change, and 2k + 1 after it.
     halves = 2 * segment + (sums.keys["slot"].to_numpy() >= change.view.slots[-change.recent])
 
     def split(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

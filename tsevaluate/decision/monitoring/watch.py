@@ -143,6 +143,7 @@ def _clearest(changes: Sequence[Change], alpha: float) -> Change:
 
 
 def _worded(change: Change, newest: View, calendar: Calendar) -> Watch:
+    """The finding on one change, in words. If it is not significant, that gives the level over all origins."""
     view, watched, metric = change.view, change.view.watched, change.metric
     name, unit, shown = metric.title, metric.unit, metric
     if change.subject == "bias":

@@ -43,7 +43,7 @@ class Plan:
     doubtful_baselines: tuple[str, ...]  # those that may have seen more than the models did
     skipped: Mapping[str, Skipped]  # the candidates that skip too much
     unit: str | None  # the column of independent units; None for origins
-    one_draw: bool
+    one_draw: bool  # each series has one window on its own clock, so together they count as a single origin
     coverage: CoverageSummary
 
     @property
@@ -66,7 +66,7 @@ class Plan:
 
     def sizes(self, context: ScoringContext) -> Metric:
         """What to sum as `SIZE`, on one part of the table."""
-        return sizes(context, _both(self.period, self.settled), self.has_series)
+        return sizes(context, _settled_part(self.period, self.settled), self.has_series)
 
     def costly_extra(self, metric: Metric) -> Metric | None:
         """The part of this metric's loss that a short sample may miss."""
@@ -79,7 +79,7 @@ class Plan:
 
 
 def make_plan(task: TaskInputs, policy: Policy, as_of: When | None, *, with_fingerprint: bool = True) -> Plan:
-    """A plan that no record will be written from can do without the data's fingerprint."""
+    """Settle the models, metrics and rows. Only a plan that a record is written from needs the data's fingerprint."""
     head = task.parts.head
     calendar, incumbent = head.table.calendar, policy.incumbent
     others = [constraint.relative_to for constraint in policy.constraints if constraint.relative_to]
@@ -96,7 +96,7 @@ def make_plan(task: TaskInputs, policy: Policy, as_of: When | None, *, with_fing
     period, settled = Span.of(policy.start, policy.until, calendar), Span()
     if policy.settle:
         settled = Span(last=max(task.parts.map(newest_actual)) - policy.settle)
-    span = _both(period, settled)
+    span = _settled_part(period, settled)
     job = partial(summarize_coverage, span=span, incumbent=incumbent, candidates=candidates, metrics=reads)
     found = CoverageSummary.merge(task.parts.map(partial(job, with_fingerprint=with_fingerprint)))
     empty = [name for name, rows in found.forecast.items() if not rows.any()]
@@ -159,11 +159,12 @@ def make_plan(task: TaskInputs, policy: Policy, as_of: When | None, *, with_fing
     )
 
 
-def _both(period: Span, settled: Span) -> Span:
+def _settled_part(period: Span, settled: Span) -> Span:
     return Span(period.first, min((end for end in (period.last, settled.last) if end is not None), default=None))
 
 
 def _is_default(rule: str, name: str, counts: bool, others: list[str]) -> bool:
+    """Whether to use this baseline where the policy lists none. A forecast of zero is used only for counts."""
     if rule in ("zero", "order_nothing"):
         return counts
     return (

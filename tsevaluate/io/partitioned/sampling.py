@@ -55,7 +55,7 @@ class InferredSchema:
 
 
 def understand(inventory: Inventory, workers: Workers) -> InferredSchema | None:
-    """None where no columns name the series, so that rows cannot be split by them."""
+    """The schema, from a sample of every piece. None where the rows cannot be split by series and read in parts."""
     options = inventory.stacks[0].blank.options
     stated = (options.columns or {}).get("model")
     labels = [*ALIASES["model"], *([plain(stated)] if isinstance(stated, str) else [])]

@@ -55,7 +55,8 @@ def _part_heading(record: Record) -> str:
     return "Saving" if money_per_unit(record) else "Part of the improvement"
 
 
-def _did(record: Record, breakdown: Breakdown, verb: str) -> str:
+def _compared(record: Record, breakdown: Breakdown, verb: str) -> str:
+    """The start of a sentence, such as "v2 did better than v1"."""
     subject = called(record, breakdown.candidate)
     subject = subject if subject == breakdown.candidate else capital(subject)
     return f"{subject} {verb} than {called(record, breakdown.reference)}"
@@ -83,11 +84,12 @@ def _thinned(exhibit: Exhibit) -> Exhibit:
     return replace(exhibit, rows=rows, at_once=1)
 
 
-def _tally(record: Record, breakdown: Breakdown, gains: Sequence[Value], where: str) -> str:
+def _how_often_better(record: Record, breakdown: Breakdown, gains: Sequence[Value], where: str) -> str:
+    """Such as "v2 did better than v1 in 9 of 12 windows." `where` has a {} for the count."""
     better, same = sum((gain or 0) > 0 for gain in gains), sum(gain == 0 for gain in gains)
     count = where.format(f"{better} of {len(gains)}")
     ties = f", and the same in {same}" if same else ""
-    return f"{_did(record, breakdown, 'did better')} {count}{ties}."
+    return f"{_compared(record, breakdown, 'did better')} {count}{ties}."
 
 
 def _windows(record: Record, breakdown: Breakdown) -> Exhibit:
@@ -116,7 +118,7 @@ def _windows(record: Record, breakdown: Breakdown) -> Exhibit:
         "windows",
         "The difference over time",
         rows,
-        caption=_tally(record, breakdown, gains, "in {} windows"),
+        caption=_how_often_better(record, breakdown, gains, "in {} windows"),
         legend=f"A window is {size}. A steady slope is a lasting difference; a single step is one unusual spell.",
         chart=Plots(panels),
     )
@@ -170,7 +172,7 @@ def _horizons(record: Record, breakdown: Breakdown) -> Exhibit:
         "horizons",
         "Near and far ahead",
         rows,
-        caption=_tally(record, breakdown, [part.improvement for part in slices], "at {} horizons"),
+        caption=_how_often_better(record, breakdown, [part.improvement for part in slices], "at {} horizons"),
         legend=f"The band is a {interval_heading(record)} at each horizon." if any(g.interval for g in gains) else "",
         chart=Plots(panels),
     )
@@ -237,8 +239,9 @@ def _how_many_worse(record: Record, breakdown: Breakdown, segments: Segments) ->
     if segments.worse:
         unlisted = segments.worse - sum(_is_worse(record, part.pvalue) for part in segments.slices)
         elsewhere = f" (not listed here: {unlisted:,})" if unlisted else ""
-        return f"{_did(record, breakdown, 'is clearly worse')} in {segments.worse:,} of {segments.tested:,}{elsewhere}."
-    return f"{_did(record, breakdown, 'is not clearly worse')} in any of the {segments.tested:,}."
+        opening = _compared(record, breakdown, "is clearly worse")
+        return f"{opening} in {segments.worse:,} of {segments.tested:,}{elsewhere}."
+    return f"{_compared(record, breakdown, 'is not clearly worse')} in any of the {segments.tested:,}."
 
 
 def _how_ranked(record: Record, segments: Segments, adds_up: bool) -> str:
@@ -264,7 +267,7 @@ def _every_segment(record: Record, segments: Segments) -> list[Mapping[str, Any]
     if segments.every:
         columns, listed = asdict(segments.every), {part.label for part in segments.slices}
         every = (dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True))
-        parts += sorted((part for part in every if part["label"] not in listed), key=_rank)
+        parts += sorted((part for part in every if part["label"] not in listed), key=_worst_first_key)
     money = money_per_unit(record)
     return [
         {"column": segments.column, **_slice_data(part, money), "worse": _is_worse(record, part["pvalue"])}
@@ -272,7 +275,7 @@ def _every_segment(record: Record, segments: Segments) -> list[Mapping[str, Any]
     ]
 
 
-def _rank(part: Mapping[str, Any]) -> float:
+def _worst_first_key(part: Mapping[str, Any]) -> float:
     return (part["improvement"] or 0) * part["rows"] if part["contribution"] is None else part["contribution"]
 
 

@@ -13,6 +13,7 @@ from tsevaluate.report.content.phrases import capital, score
 
 _TONES: dict[str, Tone] = {"alert": "bad", "hard spell": "unsure", "steady": "good"}
 _MOST_POINTS = 160
+_MOST_NAMED = 3  # series or segments in a caption
 
 
 def status(record: MonitorRecord) -> str:
@@ -67,8 +68,9 @@ def _exceptions(record: MonitorRecord) -> Iterator[Exhibit]:
         ]
         tested = lines[0].pvalue is not None
         caption = f"About {percent(record.alpha)} of such a list may be there by chance." if tested else ""
-        if len(lines) > 3:
-            caption = f"{len(lines):,} in all, led by {joined([line.label for line in lines[:3]])}. {caption}".strip()
+        if len(lines) > _MOST_NAMED:
+            leaders = joined([line.label for line in lines[:_MOST_NAMED]])
+            caption = f"{len(lines):,} in all, led by {leaders}. {caption}".strip()
         title = f"{capital(subject)}, by {column}"
         yield Exhibit("exceptions", title, rows, caption=caption, at_once=10, part=f"{column} {subject}")
 

@@ -12,7 +12,7 @@ from tsevaluate.report.content import phrases
 from tsevaluate.report.content.phrases import Gain, called, capital, interval_heading, objective, placed, score
 from tsevaluate.report.content.summary import bar_marks
 
-_WHOLE_FIELD, _LEADERS = 50, 15  # a field too large to show whole is shown by its leaders
+_MOST_SHOWN_WHOLE, _LEADERS = 50, 15  # models; a longer leaderboard shows only its leaders
 _FEWEST_ORIGINS = 4  # with fewer, an interval is over four standard errors wide each way, and rules out almost nothing
 _FAR_BEHIND = 1.5  # times the leader's error
 _FEWER_ROWS = (
@@ -71,7 +71,7 @@ def _leaderboard(record: Record) -> Exhibit:
         spans.append(
             Span(line.model, *ends, text=value, detail=interval, tag=tag, tone=tone, hollow=hollow, pinned=pinned)
         )
-    most = len(rows) if len(rows) <= _WHOLE_FIELD else _LEADERS
+    most = len(rows) if len(rows) <= _MOST_SHOWN_WHOLE else _LEADERS
     axis = f"{capital(metric.label)} ({phrases.unit_of(record)}; {phrases.direction(metric)})"
     partly_scored = any(line.partial and line.role != "baseline" for line in record.leaderboard)
     return Exhibit(
@@ -86,7 +86,7 @@ def _leaderboard(record: Record) -> Exhibit:
 
 
 def _may_be_best(record: Record) -> dict[str, str]:
-    """ "yes" for the models that are close to the leader and not proved worse. Empty if the test can rule out little.
+    """A "yes" for each model that is close to the leader and not proved worse. Empty if the test can rule out little.
 
     A model can be far behind and still not proved worse, if its errors are erratic. It gets no mark.
     """
@@ -153,7 +153,7 @@ def _against(record: Record, comparisons: Sequence[Comparison], key: str, by: st
         role = "" if by != "reference" else "incumbent" if name == record.incumbent else "baseline"
         shown = {capital(by): name, "Improvement": gain.text, interval_heading(record): gain.interval}
         shown["Saving in all"] = Number("" if found.total is None else number(found.total))
-        shown["p-value"] = Number("" if found.pvalue is None else _p(found.pvalue))
+        shown["p-value"] = Number("" if found.pvalue is None else _pvalue_text(found.pvalue))
         rows.append(Row({**shown, "Rows": partial.replace(" rows", "")}, asdict(found), pinned=pinned))
         spans.append(gain.span(name, ", ".join(filter(None, [role, partial])), pinned=pinned))
         if pinned:
@@ -181,5 +181,5 @@ def _how_it_adds_up(record: Record) -> str:
     )
 
 
-def _p(pvalue: float) -> str:
+def _pvalue_text(pvalue: float) -> str:
     return "< 0.001" if pvalue < 0.001 else f"{pvalue:.3f}"

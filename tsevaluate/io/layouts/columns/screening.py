@@ -15,7 +15,7 @@ from tsevaluate.io.layouts.columns.excerpt import Excerpt, excerpt_of, is_fixed_
 from tsevaluate.io.layouts.columns.likeness import FEWEST_ROWS, correlation, is_closer, is_off_level, share_equal
 from tsevaluate.io.layouts.roles import ORIGIN_ROLES, flag
 
-_OFF = 2  # times the actuals' size, or that part of it, for a column that does not move with them
+_OFF_LEVEL = 2  # times the actuals' size, or that part of it, for a column that does not move with them
 _OTHER_UNITS = 1.5  # the same, for a multiple of a forecast
 _UNRELATED = 0.3  # a correlation with the actuals
 _TOO_CLOSE = 0.1  # of the best plain model's error, and of the actuals' change from row to row
@@ -24,6 +24,7 @@ _ROWS_TO_SHOW_NOISE = 50
 _EITHER_SIGN = 0.2  # of the actuals, as with returns
 _LONGEST_FLAT_FORECAST = 60  # rows of a series
 _FEWEST_ORIGINS = 3  # one origin's forecast is often flat
+_NEARLY_ALL_ROWS = 0.9  # of those that a forecast fills; a column with fewer has gaps
 
 
 class Doubt(Enum):
@@ -53,6 +54,7 @@ class _Screen:
 
     @cached_property
     def known(self) -> list[str]:
+        """The columns that the user named."""
         return [column for column in self.models if self.pieces[0].is_named(column)]
 
     @cached_property
@@ -80,6 +82,7 @@ class _Screen:
         return ranked[:_MOST_REFERENCES]
 
     def doubt(self, column: str) -> Doubt | None:
+        """The first reason found for which this column may be no forecast."""
         values, plain = self.excerpt.values[column], column in self.plain
         if column in self.known:
             return None
@@ -108,6 +111,7 @@ class _Screen:
         return Doubt.UNPAIRED if self._is_other_variable(column) else None
 
     def beats(self, column: str, rivals: list[str]) -> bool:
+        """Whether it is closer to the actuals than each of the rivals."""
         values = self.excerpt.values
         closer = (is_closer(values[column], values[rival], self.actual) for rival in rivals)
         return self.has_actuals and bool(rivals) and all(closer)
@@ -232,12 +236,12 @@ class _Screen:
             return False
         if likeness.is_counter(values) or (excerpt.series.max() > 1 and is_fixed_within(excerpt.time, values)):
             return True
-        if is_off_level(values, self.actual, _OFF) and not self.beats(column, self.references[:1]):
+        if is_off_level(values, self.actual, _OFF_LEVEL) and not self.beats(column, self.references[:1]):
             return True
         tracking = [other for other in self.references if self.tracks_the_actuals(other)]
         if not tracking:
             return False
-        has_gaps = n_rows < 0.9 * len(likeness.filled(excerpt.values[tracking[0]], self.actual)[0])
+        has_gaps = n_rows < _NEARLY_ALL_ROWS * len(likeness.filled(excerpt.values[tracking[0]], self.actual)[0])
         return has_gaps or is_fixed_within(excerpt.series, values)
 
 
