@@ -60,7 +60,7 @@ def weekly_slots(values: np.ndarray, pattern: np.ndarray) -> np.ndarray:
 
 
 def _seasons_back(time: np.ndarray, origin: np.ndarray, season: int | np.ndarray) -> np.ndarray:
-    """The latest step up to `origin` that lies whole seasons before `time`. It works in place, to save memory."""
+    """The latest step up to `origin` that lies whole seasons before `time`."""
     steps = origin - time
     steps //= season
     steps *= season
