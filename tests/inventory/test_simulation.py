@@ -273,3 +273,15 @@ def test_one_model_with_too_short_a_horizon_is_refused_by_name():
     table = panel()[0].with_columns(v2=pl.when(pl.col("time") - pl.col("origin") < 3).then("v2"))
     with pytest.raises(tse.InputError, match='horizon of "v2" is too short for series "s0"'):
         tse.simulate_inventory(loaded(table), tse.Inventory(lead_time=2))
+
+
+def test_only_a_series_whose_demand_waits_can_start_with_backorders():
+    table = panel()[0].with_columns(waits=pl.col("series") == "s1")
+
+    def simulated(owing):
+        start = table.select("series", on_hand=pl.when(pl.col("series") == owing).then(-3).otherwise(5)).unique()
+        return tse.simulate_inventory(loaded(table), tse.Inventory(backorder_where="waits", start=start))
+
+    assert len(simulated("s1"))
+    with pytest.raises(tse.InputError, match=r"on_hand.*-3.*s0"):
+        simulated("s0")

@@ -118,7 +118,7 @@ def schedules(table: Forecasts, rule: Inventory) -> list[Schedule]:
     review = settings["review_period"] if rule.review_period else _origin_spacing(table, series, origin)
     lead, review = settings["lead_time"].astype(np.int64), review.astype(np.int64)
     n_orders = np.where(first <= last, (last - first) // review + 1, 1)
-    start = None if rule.start is None else _starting_stock(table, rule, present)
+    start = None if rule.start is None else _starting_stock(table, rule, present, settings["backorder"])
 
     horizon = table.horizon
     longest = int(horizon.max())
@@ -276,7 +276,7 @@ def _yes_or_no(table: Forecasts, column: str) -> np.ndarray:
     return marks.cast(pl.Float64).to_numpy()
 
 
-def _starting_stock(table: Forecasts, rule: Inventory, present: np.ndarray) -> dict[int, np.ndarray]:
+def _starting_stock(table: Forecasts, rule: Inventory, present: np.ndarray, waits: np.ndarray) -> dict[int, np.ndarray]:
     """Each series' stock on hand (under the key 0), and what is due in 1, 2, ... periods."""
     given = read_start(rule.start)
     keys = [name for name in given if not STARTING_STOCK.fullmatch(name)]
@@ -300,7 +300,7 @@ def _starting_stock(table: Forecasts, rule: Inventory, present: np.ndarray) -> d
     for column in amounts:
         due = 0 if column.name == "on_hand" else int(column.name.removeprefix("due_"))
         stock[due] = values = (column.fill_null(0) if due else column).to_numpy()[rows]
-        least = -np.inf if not due and (rule.unmet == "backorder" or rule.backorder_where) else 0
+        least = 0 if due else np.where(waits, -np.inf, 0)  # only demand that waits can be owed
         if len(bad := present[~(np.isfinite(values) & (values >= least))[present]]):
             raise InputError(
                 f'The starting stock\'s "{column.name}" is {_shown(values[bad[0]])} for {_named(table, bad)}. Give a '
