@@ -78,7 +78,7 @@ def scores_by(
         notes.append(f"{name}: left out as empty: {listing(empty, 8)}.")
     notes += filter(None, [parts.head.weighting])
     if censored := sum(part.censored for part in found):
-        notes.append(f"{censored:,} actuals were cut short by a stockout and are scored as demand. Group by censored.")
+        notes.append(f"Actuals that a stockout cut short ({censored:,}) are scored as demand. Group by censored.")
     keys = sums.keys[np.repeat(scored.astype(np.uint32), len(models))] if sums.keys.width else pl.DataFrame()
     columns = keys.to_dict()
     columns["model"] = pl.Series(models).gather(np.tile(np.arange(len(models), dtype=np.uint32), len(scored)))

@@ -41,7 +41,7 @@ def risks(
         )
     if rows.censored:
         yield (
-            f"{plural(rows.censored, 'actual')} were cut short by a stockout, so shortages are understated. They are "
+            f"Stockouts cut {plural(rows.censored, 'actual')} short, so shortages are understated. Such actuals are "
             "kept out of baselines and scales, and the verdict was checked without them."
         )
     lost = sum(count for reason, count in rows.dropped.items() if reason not in (*_HARMLESS, *task.held_back))
