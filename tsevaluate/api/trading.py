@@ -330,8 +330,10 @@ def screen_signals(
     every: dict[str, Any] = {**settings, **named, "periods_per_year": periods_per_year}
     given = dict(zip(KINDS, (prices, returns, log_returns), strict=True))
     market, forecasts = read_signals(signals, read_market(given, every), are_weights=weights_among(rule))
-    for name in (name for key in BY_SIGNAL if isinstance(every[key], Mapping) for name in every[key]):
-        check_choice("signal", name, forecasts)
+    for key in BY_SIGNAL:
+        if isinstance(every[key], Mapping):
+            for name in every[key]:
+                check_choice("signal", name, forecasts)
     simulators = make_simulators(market, every, forecasts)
     _warn_of_splits(market)
     schedules = {name: simulators[name].schedule(forecast) for name, forecast in forecasts.items()}

@@ -8,12 +8,12 @@ import polars as pl
 
 from tsevaluate.api.loading import as_forecasts
 from tsevaluate.data.forecasts import Forecasts
+from tsevaluate.domains.look_ahead import SINGLE_PRECISION
 from tsevaluate.errors import InputError
 from tsevaluate.io.layouts import names
 from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.io.sources import read_tables
 
-_SINGLE_PRECISION = 2e-7  # the relative error of a 32-bit float
 _SAME_OUTCOMES = 0.5  # the share of the shorter table's outcomes that the other must forecast too
 
 
@@ -40,7 +40,7 @@ def own_model(version: str, models: Sequence[str]) -> str | None:
 def repeats_actuals(table: Forecasts, model: str) -> bool:
     """Whether a model's forecasts equal the actuals, as when a file of actuals is read as a version."""
     both = ~(np.isnan(table.actual) | np.isnan(table.models[model]))
-    return bool(both.any()) and np.allclose(table.models[model][both], table.actual[both], _SINGLE_PRECISION, 0)
+    return bool(both.any()) and np.allclose(table.models[model][both], table.actual[both], SINGLE_PRECISION, 0)
 
 
 def outcomes_of(source: Any, loading: Mapping[str, Any]) -> pl.Series:
@@ -73,7 +73,7 @@ def differing_column(version: Forecasts, champion: Forecasts, columns: Sequence[
         if column in champion.extras:
             both = own.join(rows(champion, column).rename({"own": "other"}), ["series", "origin", "time"])
             if both["own"].dtype == both["other"].dtype == pl.Float64:
-                agrees = np.allclose(both["own"].to_numpy(), both["other"].to_numpy(), _SINGLE_PRECISION, 0)
+                agrees = np.allclose(both["own"].to_numpy(), both["other"].to_numpy(), SINGLE_PRECISION, 0)
             else:
                 agrees = both["own"].equals(both["other"])
         elif column == "censored":

@@ -20,7 +20,7 @@ MOST_EXACT, FEWEST_EXACT, EXACT_FOR_EACH_NEAR_MISS = 0.2, 10, 5
 # A forecast that rises and falls with the actual alone is a copy in other units, if it has this many rows, distinct
 # values in each series, or outcomes of each kind on which to differ.
 FEWEST_IN_ORDER, FEWEST_VALUES_A_SERIES, FEWEST_OF_EACH_OUTCOME = 30, 4, 10
-_SINGLE_PRECISION = 2e-7  # the relative error of a 32-bit float
+SINGLE_PRECISION = 2e-7  # the relative error of a 32-bit float
 _SAMPLE = 1000  # rows
 
 
@@ -131,7 +131,7 @@ def _closeness(
             far_closer = np.count_nonzero(nonzero & (times * error < other))
             by_reference.append([np.count_nonzero(both & nonzero), far_closer, error[both].sum(), other[both].sum()])
         rows, far_closer_rows, own_error, reference_error = np.reshape(by_reference, (-1, 4)).T
-        differing = int(np.count_nonzero(error > _SINGLE_PRECISION * np.abs(actual)))
+        differing = int(np.count_nonzero(error > SINGLE_PRECISION * np.abs(actual)))
         given = int(np.count_nonzero(error[moved] >= 0))
         exact, near_misses = _exact_and_near(error[moved], actual[moved])
         found[name] = _Closeness(
@@ -142,7 +142,7 @@ def _closeness(
 
 def _exact_and_near(error: np.ndarray, actual: np.ndarray) -> tuple[int, int]:
     """Exact hits, and misses by the smallest step. Rounded figures often hit by chance, and then miss as often."""
-    rounding = _SINGLE_PRECISION * np.abs(actual)
+    rounding = SINGLE_PRECISION * np.abs(actual)
     misses = error[error > rounding]
     near = np.count_nonzero(misses <= 1.5 * misses.min()) if len(misses) else 0
     return int(np.count_nonzero(error <= rounding)), int(near)

@@ -1,7 +1,9 @@
 """One source of data with its roles worked out: what every layout produces, and `Forecasts` is built from."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from tsevaluate.data.calendar import Period
@@ -58,6 +60,16 @@ class RoleTable:
     @property
     def is_history(self) -> bool:
         return not (self.models or self.quantiles or self.forecast is not None)
+
+    def take(self, rows: np.ndarray) -> "RoleTable":
+        """These rows of every column. `lines` follows them only where it is a column too."""
+
+        def taken(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {name: taken(own) for name, own in value.items()}
+            return value.gather(rows) if isinstance(value, pl.Series) else value
+
+        return replace(self, **taken(vars(self)))
 
     def place(self, row: int) -> str:
         """Where a row stands, for the start of a message."""

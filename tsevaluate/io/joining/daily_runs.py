@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -50,16 +49,6 @@ def _runs(role_table: RoleTable) -> pl.DataFrame:
 
 
 def _repeated(role_table: RoleTable, copies: int) -> RoleTable:
-    rows = np.tile(np.arange(len(role_table)), copies)
-
-    def copied(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {name: copied(own) for name, own in value.items()}
-        return value.gather(rows) if isinstance(value, pl.Series) else value
-
-    lines = (
-        pl.Series(np.arange(len(role_table)) + role_table.lines)
-        if isinstance(role_table.lines, int)
-        else role_table.lines
-    )
-    return replace(role_table, **copied(vars(replace(role_table, lines=lines))))
+    rows = np.arange(len(role_table))
+    lines = pl.Series(rows + role_table.lines) if isinstance(role_table.lines, int) else role_table.lines
+    return replace(role_table, lines=lines).take(np.tile(rows, copies))

@@ -144,13 +144,7 @@ def _key_rows(role_table: RoleTable) -> RoleTable:
         keys[0].append(np.isnan(role_table.actual.to_numpy()).astype(np.int64))
     keys.append([factorize(column)[1] for column in role_table.keys.values()])
     rows = distinct_of(np.concatenate([group(columns)[0] for columns in keys]))
-
-    def cut(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {name: cut(own) for name, own in value.items()}
-        return value.gather(rows) if isinstance(value, pl.Series) else value
-
-    return replace(role_table, **cut(vars(replace(role_table, extras={}))))
+    return replace(role_table, extras={}).take(rows)
 
 
 def _whole_extent(
