@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from importlib.util import find_spec
 
 import numpy as np
 import polars as pl
@@ -35,8 +34,6 @@ def cases() -> Iterator[Case]:
     yield Case("compare in stock", data, partial(plain, inventory=STOCK), **rivals)
     by_row = partial(plain, shortage_cost=1, excess_cost=0.2, forecasts_are="means")
     yield Case("compare on the cost by row", data, by_row, **rivals)
-    if not find_spec("stockpyl"):
-        return
     table, history = panel(PEER_SERIES, ORIGINS, LEAD + 1, 1, step=1, past=1)
     sales, level = history["y"].to_numpy().reshape(PEER_SERIES, -1)[:, 1:], 30.0 * (LEAD + 1)
     start = table.select("unique_id", on_hand=level).unique()

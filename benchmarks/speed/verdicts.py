@@ -18,9 +18,9 @@ PEER, FULL_PEER = "pipeline", "pipeline with evidence"
 NUMBER = pl.col("unique_id").str.slice(-6).cast(pl.Int64)
 
 
-def usual(size: int, **keywords: Any) -> pl.DataFrame:
+def usual(size: int) -> pl.DataFrame:
     """100,000 rows for each unit of size."""
-    return panel(300 * size, 12, 28, 3, past=1, **keywords)[0]
+    return panel(300 * size, 12, 28, 3, past=1)[0]
 
 
 def ragged(size: int) -> pl.DataFrame:
@@ -38,14 +38,14 @@ SHAPES: dict[str, Callable[[int], pl.DataFrame]] = {
 }
 
 
-def beside_peer(feature: str, data: str, source: Any, goal: float | None = None, **keywords: Any) -> Case:
+def beside_peer(feature: str, data: str, source: Any, goal: float | None = None) -> Case:
     """The peer's scores are checked against ours, so that both are known to do the job."""
-    ours, theirs = partial(tse.compare, source, "m0", **keywords), partial(pipeline, source, **keywords)
+    ours, theirs = partial(tse.compare, source, "m0"), partial(pipeline, source)
     scores = theirs()[0]
     for model, own in ours().record.scores.items():
         for metric, value in own.items():
             assert math.isclose(value, scores[model][metric], rel_tol=1e-6), (data, model, metric)
-    peers = {PEER: theirs, FULL_PEER: partial(with_evidence, source, **keywords)}
+    peers = {PEER: theirs, FULL_PEER: partial(with_evidence, source)}
     return Case(feature, data, ours, peers, {FULL_PEER: 1} | ({PEER: goal} if goal else {}))
 
 
