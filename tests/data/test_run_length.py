@@ -23,6 +23,9 @@ def test_an_encoding_gives_the_sums_of_a_plain_count(kind, keys):
     assert isinstance(encoding, kind)
     assert (encoding.spread(encoding.heads(keys)) == keys).all()
     assert np.bincount(encoding.heads(keys), encoding.join(np.add, values)) == pytest.approx(np.bincount(keys, values))
+    assert (np.bincount(encoding.heads(keys), encoding.lengths) == np.bincount(keys)).all()
+    with_key_3 = encoding.rows_of(np.flatnonzero(encoding.heads(keys) == 3))
+    assert sorted(with_key_3) == np.flatnonzero(keys == 3).tolist()
 
 
 @given(st.integers(0, ROWS - 1), st.sampled_from([*PATTERNS[Runs], *PATTERNS[Cycle]]))

@@ -5,14 +5,77 @@ import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Protocol
 
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.run_length import PROBE, Encoding, Runs, Unencoded, encode
+from tsevaluate.data.run_length import PROBE, Runs, Unencoded, encode, runs_of, runs_of_labels
 from tsevaluate.parallel.threads import in_threads
 
-_CHUNK = 131_072
+_CHUNK = 131_072  # rows; a chunk's temporaries stay in the processor's cache
+
+
+class AlikeRows(Protocol):
+    """Sets of rows that share a key. The first row of a set is its head, and stands for the others.
+
+    Work that depends only on the key is done on the `heads`, and then `spread` to every row.
+    """
+
+    @property
+    def rows(self) -> int:
+        """How many rows there are in all."""
+
+    @property
+    def firsts(self) -> np.ndarray:
+        """The row number of each head."""
+
+    @property
+    def lengths(self) -> np.ndarray:
+        """How many rows each set has."""
+
+    @property
+    def width(self) -> int:
+        """The spans given to `within` must start and stop at multiples of this."""
+
+    def heads(self, values: np.ndarray) -> np.ndarray:
+        """From a value for each row, that of each head."""
+
+    def spread(self, heads: np.ndarray) -> np.ndarray:
+        """From a value for each head, one for each row."""
+
+    def rows_of(self, heads: np.ndarray) -> np.ndarray:
+        """The row numbers of the sets at these positions, set by set."""
+
+    def join(self, how: np.ufunc, values: np.ndarray) -> np.ndarray:
+        """The sum, least or greatest of each set's values."""
+
+    def within(self, span: slice) -> tuple["AlikeRows", slice]:
+        """The sets of a span of rows, and their positions among all the sets."""
+
+
+def alike_rows(columns: Sequence[np.ndarray], *, adjacent: bool = False) -> AlikeRows:
+    """Rows that agree in these columns, as far as that is quick to see. A key may have many sets, even one a row.
+
+    With `adjacent`, the rows of a set stand together.
+    """
+    return runs_of(columns) if adjacent else encode(columns)
+
+
+def every_run(columns: Sequence[np.ndarray]) -> AlikeRows:
+    """One set for each whole run of rows that agree in these columns. For sorted columns, that is one for each key.
+
+    >>> runs = every_run([np.array([7, 7, 8, 7])])
+    >>> runs.firsts, runs.join(np.add, np.array([1, 2, 3, 4]))
+    (array([0, 2, 3]), array([3, 3, 4]))
+    """
+    runs = Runs.of(columns)
+    return runs if len(runs.firsts) < runs.rows else Unencoded(runs.rows)
+
+
+def one_run(rows: int) -> AlikeRows:
+    """All rows in one set."""
+    return Runs(rows, np.zeros(1, np.int64))
 
 
 def as_array(column: pl.Series) -> np.ndarray:
@@ -68,17 +131,17 @@ class Distinct:
     """The distinct integers of a column, for work that need be done only once for each."""
 
     values: np.ndarray  # in rising order
-    codes: np.ndarray  # the position among them of each head of `encoding`
-    encoding: Encoding
+    codes: np.ndarray  # the position among them of each head of `alike`
+    alike: AlikeRows
 
     @classmethod
     def of(cls, column: np.ndarray) -> "Distinct":
-        encoding = encode([column])
-        return cls(*dense(encoding.heads(column)), encoding)
+        alike = alike_rows([column])
+        return cls(*dense(alike.heads(column)), alike)
 
     def spread(self, results: np.ndarray) -> np.ndarray:
         """From a result for each of `values`, one for each row."""
-        return self.encoding.spread(results.take(self.codes))
+        return self.alike.spread(results.take(self.codes))
 
 
 def order_of(values: np.ndarray) -> np.ndarray:
@@ -173,7 +236,7 @@ def factorize(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
     if (column.dtype.is_signed_integer() or column.dtype == pl.Boolean) and not column.has_nulls():
         distinct, codes = dense(as_array(column))
         return pl.Series(column.name, distinct).cast(column.dtype), codes
-    values, encoding = _runs_of_labels(column)
+    values, encoding = runs_of_labels(column)
     if isinstance(encoding, Runs) and not values.has_nulls() and (values.head(-1) < values.tail(-1)).all():
         return values, encoding.spread(np.arange(len(values)))
     if values.dtype == pl.String and len(values) > 2 * _CHUNK:
@@ -187,16 +250,6 @@ def factorize(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
     ranks = values.cast(pl.Enum(known)).to_physical() if values.dtype == pl.String else values.rank("dense") - 1
     codes = ranks.cast(pl.Int64).fill_null(len(known)).to_numpy()
     return labels, encoding.spread(codes)
-
-
-def _runs_of_labels(column: pl.Series) -> tuple[pl.Series, Unencoded | Runs]:
-    """One label for each run, where rows of one key stand together."""
-    early = column.head(PROBE).rle()
-    if 3 * len(early) >= min(PROBE, len(column)):
-        return column, Unencoded(len(column))
-    lengths, labels = (column.rle() if len(column) > PROBE else early).struct.unnest()
-    ends = lengths.to_numpy().cumsum(dtype=np.int64)
-    return labels.alias(column.name), Runs(len(column), np.append(0, ends[:-1]))
 
 
 def sample_stride(length: int, wanted: int) -> int:

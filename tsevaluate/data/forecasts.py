@@ -8,9 +8,19 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.calendar import Calendar
-from tsevaluate.data.codes import combine, dense, distinct_of, factorize, group, in_order, missing_in, order_of
+from tsevaluate.data.codes import (
+    AlikeRows,
+    alike_rows,
+    combine,
+    dense,
+    distinct_of,
+    factorize,
+    group,
+    in_order,
+    missing_in,
+    order_of,
+)
 from tsevaluate.data.history import History
-from tsevaluate.data.run_length import Runs, Unencoded, runs_of
 from tsevaluate.errors import InputError, unknown
 from tsevaluate.parallel.threads import cached_property, in_threads
 
@@ -92,9 +102,9 @@ class Forecasts:
         return distinct_of(self.origin)
 
     @cached_property
-    def runs(self) -> Unencoded | Runs:
+    def runs(self) -> AlikeRows:
         """Rows of one series and origin that stand together."""
-        return runs_of([self.series, self.origin])
+        return alike_rows([self.series, self.origin], adjacent=True)
 
     @cached_property
     def heads(self) -> tuple[np.ndarray, np.ndarray]:

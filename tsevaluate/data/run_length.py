@@ -1,19 +1,22 @@
-"""Run-length encoding of keys: work that depends only on a row's key is done on a few rows, and spread to the rest.
+"""The ways to store `codes.AlikeRows`. Only `codes.py` imports this file, and it documents the methods.
 
 Tables mostly come sorted, so series and origins stand in runs, and times repeat in a cycle. An encoding is only a short
-cut: results are those of `Unencoded`, which takes each row on its own. A "head" is a row that stands for others.
-On sorted tables, runs save about 35% of a verdict's CPU time, and cycles about 20% of scoring by horizon.
+cut: results are those of `Unencoded`, which takes each row on its own.
+On sorted tables, runs save about 35% of a verdict's CPU time, and cycles 20 to 35% of scoring by horizon.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from tsevaluate.parallel.threads import cached_property
 
 PROBE = 2048  # rows looked at to choose a method; the result never depends on them
 LONGEST_CYCLE = 16_384
+_SHORTEST_CYCLE = 32  # a matrix with shorter rows is slow to add up, and a multiple of a cycle is a cycle too
+_SHORTEST_RUNS = 3  # their mean length, at or below which finding them costs more than it saves
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,17 +24,15 @@ class Unencoded:
     """Each row stands for itself."""
 
     rows: int
-    width = 1  # spans that start at multiples of this cut nothing in two
+    width = 1
 
     @property
     def firsts(self) -> np.ndarray:
-        """The rows that stand for the others."""
         return np.arange(self.rows)
 
     @property
-    def lengths(self) -> np.ndarray | int:
-        """How many rows each of those stands for."""
-        return 1
+    def lengths(self) -> np.ndarray:
+        return np.broadcast_to(1, self.rows)
 
     def heads(self, values: np.ndarray) -> np.ndarray:
         return values
@@ -40,15 +41,12 @@ class Unencoded:
         return heads
 
     def rows_of(self, heads: np.ndarray) -> np.ndarray:
-        """The rows that the heads at these positions stand for."""
         return heads
 
     def join(self, how: np.ufunc, values: np.ndarray) -> np.ndarray:
-        """The sum, least or greatest of the values that each head stands for."""
         return values
 
     def within(self, span: slice) -> tuple["Encoding", slice]:
-        """The encoding of a span of rows, and which of the heads it has."""
         return Unencoded(span.stop - span.start), span
 
 
@@ -114,14 +112,17 @@ class Cycle:
         return np.arange(self.width)
 
     @property
-    def lengths(self) -> int:
-        return self.rows // self.width
+    def lengths(self) -> np.ndarray:
+        return np.full(self.width, self.rows // self.width)
 
     def heads(self, values: np.ndarray) -> np.ndarray:
         return values[: self.width]
 
     def spread(self, heads: np.ndarray) -> np.ndarray:
-        return np.broadcast_to(heads, (self.lengths, self.width)).flatten()
+        return np.broadcast_to(heads, (self.rows // self.width, self.width)).flatten()
+
+    def rows_of(self, heads: np.ndarray) -> np.ndarray:
+        return np.add.outer(heads, np.arange(0, self.rows, self.width)).ravel()
 
     def join(self, how: np.ufunc, values: np.ndarray) -> np.ndarray:
         return how.reduce(values.reshape(-1, self.width))
@@ -136,9 +137,8 @@ Encoding = Unencoded | Runs | Cycle
 def encode(columns: Sequence[np.ndarray]) -> Encoding:
     """The shortest encoding of these columns together.
 
-    >>> encoding = encode([np.tile([4, 5, 6] * 3 + [7] * 23, 500)])
-    >>> encoding, encoding.lengths
-    (Cycle(rows=16000, width=32), 500)
+    >>> encode([np.tile([4, 5, 6] * 3 + [7] * 23, 500)])
+    Cycle(rows=16000, width=32)
     """
     return _cycle_of(columns) or runs_of(columns)
 
@@ -146,10 +146,23 @@ def encode(columns: Sequence[np.ndarray]) -> Encoding:
 def runs_of(columns: Sequence[np.ndarray]) -> Unencoded | Runs:
     """Runs of equal rows, if they are long enough to pay."""
     rows = len(columns[0])
-    if rows < 2 * PROBE or 4 * len(Runs.of([column[:PROBE] for column in columns]).firsts) > PROBE:
+    if rows < 2 * PROBE:
+        return Unencoded(rows)
+    early = Runs.of([column[:PROBE] for column in columns])
+    if (_SHORTEST_RUNS + 1) * len(early.firsts) > PROBE:
         return Unencoded(rows)
     runs = Runs.of(columns)
-    return runs if 3 * len(runs.firsts) < rows else Unencoded(rows)
+    return runs if _SHORTEST_RUNS * len(runs.firsts) < rows else Unencoded(rows)
+
+
+def runs_of_labels(column: pl.Series) -> tuple[pl.Series, Unencoded | Runs]:
+    """The same for a column of any type, with the label of each run."""
+    early = column.head(PROBE).rle()
+    if _SHORTEST_RUNS * len(early) >= min(PROBE, len(column)):
+        return column, Unencoded(len(column))
+    lengths, labels = (column.rle() if len(column) > PROBE else early).struct.unnest()
+    ends = lengths.to_numpy().cumsum(dtype=np.int64)
+    return labels.alias(column.name), Runs(len(column), np.append(0, ends[:-1]))
 
 
 def _cycle_of(columns: Sequence[np.ndarray]) -> Cycle | None:
@@ -159,8 +172,7 @@ def _cycle_of(columns: Sequence[np.ndarray]) -> Cycle | None:
     early = slice(min(LONGEST_CYCLE, rows // 4) + 1)
     as_first = np.logical_and.reduce([column[early] == column[0] for column in columns])
     returns = np.flatnonzero(as_first[1:] > as_first[:-1]) + 1
-    # A matrix with short rows is slow to add up, and a multiple of a cycle is a cycle too.
-    widths = returns[(returns >= 32) & (rows % returns == 0)]
+    widths = returns[(returns >= _SHORTEST_CYCLE) & (rows % returns == 0)]
     if not len(widths):
         return None
     width = int(widths[0])

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tsevaluate.data.calendar import Calendar
-from tsevaluate.data.codes import group, in_order
+from tsevaluate.data.codes import AlikeRows, alike_rows, every_run, group, in_order
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
-from tsevaluate.data.run_length import Runs, Unencoded, runs_of
 from tsevaluate.errors import InputError
 from tsevaluate.parallel.threads import cached_property, in_threads
 from tsevaluate.stats.forecasting.theta import SMOOTHERS, Smoother
@@ -122,8 +121,8 @@ def naive(known: HistoryAtOrigin) -> np.ndarray:
 
 
 def seasonal_naive(known: HistoryAtOrigin) -> np.ndarray:
-    runs = runs_of([known.track, known.origin])
-    return seasonal_by_run(known, runs, known.at(runs.firsts)) if isinstance(runs, Runs) else _search_seasons(known)
+    runs = alike_rows([known.track, known.origin], adjacent=True)
+    return seasonal_by_run(known, runs, known.at(runs.firsts))
 
 
 def weekly_seasonal_naive(known: HistoryAtOrigin) -> np.ndarray:
@@ -147,10 +146,11 @@ def repeats_after(known: HistoryAtOrigin, name: str) -> int | np.ndarray | None:
     return known.seasons(known.track) if name == "seasonal_naive" else _weekly_season(known.calendar)
 
 
-def seasonal_by_run(known: HistoryAtOrigin, runs: Unencoded | Runs, windows: HistoryAtOrigin) -> np.ndarray:
+def seasonal_by_run(known: HistoryAtOrigin, runs: AlikeRows, windows: HistoryAtOrigin) -> np.ndarray:
     """`windows` holds a target from each of `runs`, whose rows have one track and origin."""
     history, season = known.history, known.season
-    if isinstance(runs, Unencoded) or isinstance(season, np.ndarray) or known.calendar.closed:
+    no_work_to_share = len(windows.time) == len(known.time)
+    if no_work_to_share or isinstance(season, np.ndarray) or known.calendar.closed:
         return _search_seasons(known)
     # Where the last season has no gap, its values lie side by side, and there is nothing to search for.
     before = np.maximum(history.upto(windows.track, windows.origin - season), windows.start)
@@ -266,7 +266,7 @@ def smoothed_forecasts(smoother: Smoother, known: HistoryAtOrigin, levels: np.nd
     made = np.full((1 + len(levels), len(known.time)), np.nan)
     if not (len(known.history) and len(known.time)):
         return made
-    first_target = Runs.of([known.track, known.origin]).firsts
+    first_target = every_run([known.track, known.origin]).firsts
     if not in_order([known.track[first_target], known.origin[first_target]]):
         order = np.lexsort([known.origin, known.track])
         made[:, order] = smoothed_forecasts(smoother, known.at(order), levels_of(order))

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tsevaluate.data.codes import dense, order_of
-from tsevaluate.data.run_length import Runs, Unencoded
+from tsevaluate.data.codes import dense, every_run, order_of
 from tsevaluate.errors import InputError
 from tsevaluate.scoring.baselines import HistoryAtOrigin
 from tsevaluate.scoring.inputs import ScoringInputs
@@ -141,8 +140,7 @@ def _placements(scores: np.ndarray, actual: np.ndarray, weight: np.ndarray, pool
     if pools.max() > 0:
         rows = rows.take(order_of(pools.take(rows)))
     event, weight, pools = actual.take(rows) == 1, weight.take(rows), pools.take(rows)
-    pool, tie = Runs.of([pools]), Runs.of([pools, scores.take(rows)])
-    ties = tie if len(tie.firsts) < len(rows) else Unencoded(len(rows))
+    pool, ties = every_run([pools]), every_run([pools, scores.take(rows)])
 
     def share_below(weights: np.ndarray) -> np.ndarray:
         at, totals = ties.join(np.add, weights), pool.join(np.add, weights)

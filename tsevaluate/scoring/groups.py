@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import dense, group
+from tsevaluate.data.codes import AlikeRows, alike_rows, dense, group, one_run
 from tsevaluate.data.forecasts import STEPS, Forecasts
-from tsevaluate.data.run_length import Encoding, Runs, Unencoded, encode
 from tsevaluate.parallel.threads import cached_property
 
 # A column's distinct values and each row's position among them; or its name, and integers that are its values.
@@ -18,12 +17,12 @@ Column = tuple[pl.Series | str, np.ndarray]
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """A row of `keys` for each group, and the group of each head of `encoding`. Rows to leave out are in one more."""
+    """A row of `keys` for each group, and the group of each head of `alike`. Rows to leave out are in one more."""
 
     keys: pl.DataFrame
     codes: np.ndarray
     size: int
-    encoding: Encoding
+    alike: AlikeRows
 
     @classmethod
     def of(
@@ -33,12 +32,12 @@ class Groups:
         given_masks = given_masks or {}
         masks = {name: mask for name, mask in given_masks.items() if mask is not None}
         if not columns:
-            return cls(pl.DataFrame(), np.zeros(1, np.int64), 1, Runs(rows, np.zeros(1, np.int64)))
-        encoding = encode([*(values for _, values in columns), *masks.values()])
-        coded = [_coded(labels, encoding.heads(values)) for labels, values in columns]
+            return cls(pl.DataFrame(), np.zeros(1, np.int64), 1, one_run(rows))
+        alike = alike_rows([*(values for _, values in columns), *masks.values()])
+        coded = [_coded(labels, alike.heads(values)) for labels, values in columns]
         shape = [len(labels) for labels, _ in coded]
         if len(coded) == 1 and not given_masks:
-            return cls(coded[0][0].to_frame(), coded[0][1], shape[0], encoding)
+            return cls(coded[0][0].to_frame(), coded[0][1], shape[0], alike)
         codes = coded[0][1]
         # With so few combinations, list every one, with rows or without.
         if not given_masks and math.prod(shape) <= len(codes):
@@ -46,14 +45,14 @@ class Groups:
                 codes = codes * len(labels)
                 codes += own
             positions = np.indices(shape).reshape(len(shape), -1)
-            return cls(_keys(coded, [*positions]), codes, positions.shape[1], encoding)
-        marked = {name: encoding.heads(mask) for name, mask in masks.items()}
+            return cls(_keys(coded, [*positions]), codes, positions.shape[1], alike)
+        marked = {name: alike.heads(mask) for name, mask in masks.items()}
         example, codes = group([*(own for _, own in coded), *marked.values()])
         flags = {
             name: marked[name][example] if name in marked else np.zeros(len(example), bool) for name in given_masks
         }
         keys = _keys(coded, [own[example] for _, own in coded])
-        return cls(keys.hstack([pl.Series(*flag) for flag in flags.items()]), codes, len(example), encoding)
+        return cls(keys.hstack([pl.Series(*flag) for flag in flags.items()]), codes, len(example), alike)
 
     @classmethod
     def by(cls, table: Forecasts, names: Sequence[str]) -> "Groups":
@@ -64,38 +63,38 @@ class Groups:
 
     @cached_property
     def by_row(self) -> np.ndarray:
-        return self.encoding.spread(self.codes)
+        return self.alike.spread(self.codes)
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """From a value for each group, one for each row."""
-        return self.encoding.spread(values.take(self.codes))
+        return self.alike.spread(values.take(self.codes))
 
     def holding(self, rows: np.ndarray) -> np.ndarray:
         """Which groups hold any of the marked rows."""
-        return np.bincount(self.codes, self.encoding.join(np.logical_or, rows), self.size) > 0
+        return np.bincount(self.codes, self.alike.join(np.logical_or, rows), self.size) > 0
 
     @property
     def chunk_multiple(self) -> int:
         """The spans given to `adder` must start at multiples of this."""
-        return self.encoding.width
+        return self.alike.width
 
     def adder(self, span: slice) -> Callable[[np.ndarray, np.ndarray | None], None]:
         """A function that adds the values of a span of rows to their groups' totals. With None, it counts the rows."""
-        encoding, heads = self.encoding.within(span)
+        alike, heads = self.alike.within(span)
         codes = self.codes[heads]
 
         def add(totals: np.ndarray, values: np.ndarray | None) -> None:
-            np.add.at(totals, codes, np.add(encoding.lengths, 0.0) if values is None else encoding.join(np.add, values))
+            np.add.at(totals, codes, alike.lengths.astype(float) if values is None else alike.join(np.add, values))
 
         return add
 
     def without(self, rows: np.ndarray | None) -> "Groups":
         if rows is None:
             return self
-        if isinstance(self.encoding, Unencoded) or (self.encoding.spread(self.encoding.heads(rows)) == rows).all():
-            return replace(self, codes=np.where(self.encoding.heads(rows), self.size, self.codes))
-        encoding = encode([self.by_row, rows])
-        return replace(self, codes=encoding.heads(self.by_row), encoding=encoding).without(rows)
+        if (self.alike.spread(self.alike.heads(rows)) == rows).all():
+            return replace(self, codes=np.where(self.alike.heads(rows), self.size, self.codes))
+        alike = alike_rows([self.by_row, rows])
+        return replace(self, codes=alike.heads(self.by_row), alike=alike).without(rows)
 
 
 def _coded(labels: pl.Series | str, values: np.ndarray) -> tuple[pl.Series, np.ndarray]:

@@ -8,10 +8,9 @@ from functools import partial
 import numpy as np
 from scipy.special import ndtri
 
-from tsevaluate.data.codes import dense, group, split_by
+from tsevaluate.data.codes import dense, every_run, group, split_by
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
-from tsevaluate.data.run_length import Runs
 from tsevaluate.scoring.baselines import BASELINES, FLAT, HistoryAtOrigin, repeats_after, smoothed_forecasts
 from tsevaluate.scoring.running_quantiles import running_quantiles
 from tsevaluate.stats.forecasting.theta import SMOOTHERS
@@ -64,7 +63,7 @@ def _equivalent_horizons(known: HistoryAtOrigin, name: str) -> np.ndarray:
 
 def _distinct(columns: list[np.ndarray], levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """One row for each run of rows that agree on these columns and on their levels, and each row's run."""
-    runs = Runs.of([*columns, *(levels if levels.shape[1] > 1 else ())])
+    runs = every_run([*columns, *(levels if levels.shape[1] > 1 else ())])
     return runs.firsts, runs.spread(np.arange(len(runs.firsts)))
 
 

@@ -6,10 +6,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import combine, factorize, group, order_of
+from tsevaluate.data.codes import combine, every_run, factorize, group, order_of
 from tsevaluate.data.forecasts import Forecasts, series_names
 from tsevaluate.data.history import History
-from tsevaluate.data.run_length import Runs
 from tsevaluate.errors import InputError, listing
 from tsevaluate.scoring.context import ScoringContext, with_baselines
 from tsevaluate.scoring.groups import Groups
@@ -86,10 +85,10 @@ def _by_calendar_period(context: ScoringContext, unit: str) -> ScoringContext:
         note = f"Each row is a {unit}'s total, as forecast from one origin."
     else:
         order = order_of(combine([table.series, table.time, table.horizon]))
-        rows, columns = order[Runs.of([table.series[order], table.time[order]]).firsts], [table.series, period]
+        rows, columns = order[every_run([table.series[order], table.time[order]]).firsts], [table.series, period]
         note = f"Each row is a {unit}'s total of the latest forecast for each step."
-    runs = Runs.of([column[rows] for column in columns])
-    sizes = np.diff(runs.firsts, append=len(rows))
+    runs = every_run([column[rows] for column in columns])
+    sizes = runs.lengths
     if not (whole := sizes == lengths[rows[runs.firsts]]).any():
         raise InputError(f"{table.name}: no {unit} has a forecast for each of its steps. Total by a shorter period.")
     codes = np.full(len(table), np.count_nonzero(whole))

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import dense, factorize, group, in_order, split_by
-from tsevaluate.data.run_length import Runs
+from tsevaluate.data.codes import AlikeRows, dense, every_run, factorize, group, in_order, split_by
 from tsevaluate.decision.estimates.exclusions import Exclusion
 from tsevaluate.decision.planning.plan import Plan
 from tsevaluate.decision.planning.sizes import SIZE
@@ -86,7 +85,7 @@ class GroupedSums:
         """A subset for each pattern of units that some segments have, with a column for each of those segments."""
         units = self.units[0]
         segment_of_cell, unit_of_cell = np.divmod(cells, len(units))
-        segments = Runs.of([segment_of_cell])
+        segments = every_run([segment_of_cell])
         position_in_segment = np.arange(len(cells)) - segments.spread(segments.firsts)
         traits, weights = unit_of_cell, None
         if self.apart:  # a unit weighs its rows, to the nearest power of two of the segment's most
@@ -114,7 +113,7 @@ class GroupedSums:
         return subsets
 
 
-def _patterns(traits: np.ndarray, segments: Runs) -> tuple[np.ndarray, np.ndarray]:
+def _patterns(traits: np.ndarray, segments: AlikeRows) -> tuple[np.ndarray, np.ndarray]:
     """One segment for each distinct set of traits, and the position of each segment's set among those.
 
     Each trait gets a large random number, so two different sets are all but certain to have different sums.
@@ -123,7 +122,7 @@ def _patterns(traits: np.ndarray, segments: Runs) -> tuple[np.ndarray, np.ndarra
     return group([segments.join(np.add, numbers) >> 2])
 
 
-def _timing(plan: Plan, origins: np.ndarray, runs: Runs) -> list[np.ndarray]:
+def _timing(plan: Plan, origins: np.ndarray, runs: AlikeRows) -> list[np.ndarray]:
     """All that a test needs to know of a segment's origins. Series that differ by a shift in time agree in it."""
     reach = plan.coverage.last_target.take(np.searchsorted(plan.coverage.origins, origins)) - origins
     return [origins - runs.spread(runs.heads(origins)), reach]

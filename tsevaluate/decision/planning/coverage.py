@@ -85,7 +85,7 @@ def summarize_coverage(
 
     def scorable_rows(*others: np.ndarray | None) -> np.ndarray:
         left_out = any_of([excluded, *others])
-        return np.broadcast_to(runs.lengths, len(table.heads[0])) if left_out is None else runs.join(np.add, ~left_out)
+        return runs.lengths if left_out is None else runs.join(np.add, ~left_out)
 
     # One entry for each run of rows will do from here on.
     lengths = scorable_rows()

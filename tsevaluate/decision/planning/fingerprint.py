@@ -5,8 +5,7 @@ import zlib
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import text_hashes
-from tsevaluate.data.run_length import Encoding, runs_of
+from tsevaluate.data.codes import AlikeRows, alike_rows, text_hashes
 from tsevaluate.scoring.context import ScoringContext
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
@@ -34,18 +33,18 @@ def data_fingerprint(context: ScoringContext) -> int:
     salt = zlib.crc32(repr([models, table.calendar.label(0), table.calendar.name]).encode())
     total = _row_sum(salt, table.runs, [names.take(table.heads[0]), table.heads[1]], columns)
     if (past := table.past) is not None:
-        runs, names = runs_of([past.track]), np.repeat(names, past.n_tracks // table.n_series)
+        runs, names = alike_rows([past.track], adjacent=True), np.repeat(names, past.n_tracks // table.n_series)
         total += _row_sum(salt, runs, [names.take(runs.heads(past.track))], [past.time, past.value])
     return total % 2**64
 
 
-def _row_sum(salt: int, runs: Encoding, keys: list[np.ndarray], columns: list[np.ndarray]) -> int:
+def _row_sum(salt: int, runs: AlikeRows, keys: list[np.ndarray], columns: list[np.ndarray]) -> int:
     """`keys` have a value for each of `runs`, and `columns` one for each row."""
     heads, total = _mixed(np.full(len(keys[0]), salt, np.uint64), keys), 0
     for start in range(0, runs.rows, _CHUNK):
         span = slice(start, min(start + _CHUNK, runs.rows))
-        encoding, own = runs.within(span)
-        state = _mixed(encoding.spread(heads[own]), [column[span] for column in columns])
+        in_span, own = runs.within(span)
+        state = _mixed(in_span.spread(heads[own]), [column[span] for column in columns])
         state ^= state >> np.uint64(29)
         total += int(state.sum())
     return total

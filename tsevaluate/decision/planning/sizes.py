@@ -51,4 +51,4 @@ def _series_sums(context: ScoringContext, values: np.ndarray, left_out: np.ndarr
     if np.isnan(totals.max()):
         unknown = np.isnan(values)
         totals, counts = runs.join(np.add, np.where(unknown, 0, values)), runs.join(np.add, ~unknown)
-    return np.array([np.bincount(table.heads[0], own, table.n_series) for own in np.broadcast_arrays(totals, counts)])
+    return np.array([np.bincount(table.heads[0], own, table.n_series) for own in (totals, counts)])

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from msgspec.structs import replace
 
-from tsevaluate.data.run_length import Runs
+from tsevaluate.data.codes import every_run
 from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.origin_sums import rows_left_out
 from tsevaluate.decision.results.events import Bin, EventEvidence, Operating, Reliability
@@ -87,7 +87,7 @@ def _bins(context: ScoringContext, model: str, rows: np.ndarray, prevalence: flo
 
 def _floors(chances: np.ndarray, count: int) -> np.ndarray:
     """The lowest of these sorted probabilities in each of up to `count` bins. Equal ones share a bin."""
-    equal = Runs.of([chances])
+    equal = every_run([chances])
     levels, sizes = equal.heads(chances), equal.lengths
     # Half by expected events and half by rows, so that a model that is always near zero still gets several bins.
     mass = sizes * (levels / max(float(chances.sum()), 1e-300) + 1 / len(chances))

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import factorize, group, order_of, repeats, split_by, stack
-from tsevaluate.data.run_length import Unencoded, runs_of
+from tsevaluate.data.codes import alike_rows, factorize, group, order_of, repeats, split_by, stack
 from tsevaluate.errors import InputError
 from tsevaluate.io import limits
 from tsevaluate.io.joining.checks import Checker, numbers
@@ -115,8 +114,8 @@ def _places_by_series(parts: Sequence[Keyed]) -> list[np.ndarray] | None:
 
     Files of one origin each are copied anyway, so the sorting costs little.
     """
-    runs = [runs_of([part.series]) for part in parts] if len(parts) > 1 else []
-    if not runs or any(isinstance(own, Unencoded) for own in runs):
+    runs = [alike_rows([part.series], adjacent=True) for part in parts] if len(parts) > 1 else []
+    if not runs or any(len(own.lengths) == own.rows for own in runs):
         return None
     series = np.concatenate([own.heads(part.series) for own, part in zip(runs, parts, strict=True)])
     if (series[1:] >= series[:-1]).all():
