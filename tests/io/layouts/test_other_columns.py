@@ -50,6 +50,10 @@ NO_FORECASTS = {
     "lagged actual": lambda t: t.groupby("series").actual.shift(7),
     "next actual": lambda t: t.groupby("series").actual.shift(-1),
     "revenue": lambda t: 30 * t.actual,
+    "revenue at each item's price": lambda t: t.actual * (1 + number(t) / 10),
+    "moving average": lambda t: t.groupby("series").actual.transform(lambda y: y.rolling(4).mean()),
+    "centred average": lambda t: t.groupby("series").actual.transform(lambda y: y.rolling(3, center=True).mean()),
+    "forecast revised with hindsight": lambda t: (0.3 * t.actual + 0.7 * t.v2).round(1),
     "row counter": lambda t: np.arange(len(t)),
     "day of the year": lambda t: t.time.dt.dayofyear + 70,
     "weather": lambda t: 90 + 10 * np.sin(t.time.dt.day),
@@ -62,6 +66,8 @@ BAD_FORECASTS = {
     "twice the demand": lambda t: 2 * t.v2,
     "constant": lambda t: 100.0,
     "zero": lambda t: 0.0,
+    "biased average": lambda t: 30 + (t.v1 + t.v2) / 2,
+    "average of the past": lambda t: 30 + t.groupby("series").actual.transform(lambda y: y.shift().expanding().mean()),
     "noise": lambda t: noise(t, 100, 20),
 }
 
@@ -289,3 +295,41 @@ def test_noise_that_beats_two_poor_models_is_asked_about():
 @pytest.mark.parametrize("name", ["Forecast Bias 3M", "new_customers", "model_year"])
 def test_a_word_for_forecasts_in_a_name_does_not_make_a_model(name):
     assert list(tse.load(panel().assign(**{name: lambda t: noise(t, 2000, 5)})).models) == ["v1", "v2"]
+
+
+@pytest.mark.parametrize("sign", ["far closer", "whole units", "never revised"])
+def test_a_column_that_would_win_and_may_be_an_outcome_is_asked_about(sign):
+    table = panel(v2=15)
+    table["bookings"] = table.actual + noise(table, 0, 3 if sign == "far closer" else 8)
+    if sign == "whole units":
+        table = table.round({"actual": 0, "bookings": 0})
+    if sign == "never revised":
+        again = table.assign(origin=table.origin - pd.Timedelta(days=3), v1=table.v1 + 1, v2=table.v2 + 1)
+        table = pd.concat([table, again])
+    with pytest.raises(tse.InputError, match='"bookings" may be a record of what happened'):
+        tse.compare(table, "v1")
+    assert verdict(table.rename(columns={"bookings": "v3"})) == "accept"
+
+
+def test_a_better_model_may_have_any_name():
+    table = panel(v2=15)
+    assert tse.compare(table.assign(kolumn=table.actual + noise(table, 0, 8)), "v1").selected == "kolumn"
+
+
+def test_a_column_that_ignores_how_the_series_differ_in_size_is_no_forecast():
+    table = panel()
+    table[["actual", "v1", "v2"]] = table[["actual", "v1", "v2"]].add(40 * number(table), axis=0)
+    assert list(tse.load(table.assign(humidity=noise(table, 200, 20))).models) == ["v1", "v2"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("fcst_date", lambda t: t.origin.dt.strftime("%Y%m%d").astype(int)),
+        ("forecast_lag", lambda t: (t.time - t.origin).dt.days),
+        ("kolumn", lambda t: (t.time - t.origin).dt.days),
+    ],
+)
+def test_numbers_that_say_when_a_forecast_was_made_are_asked_about(name, values):
+    with pytest.raises(tse.InputError, match=f'"{name}" may say'):
+        tse.load(panel(n_origins=5, h=28).assign(**{name: values}).drop(columns="origin"))

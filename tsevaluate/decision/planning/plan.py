@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from tsevaluate.decision.planning.assumed_horizon import doubtful_baselines
 from tsevaluate.decision.planning.coverage import CoverageSummary, newest_actual, summarize_coverage
 from tsevaluate.decision.planning.inputs import TaskInputs
 from tsevaluate.decision.planning.sizes import sizes
@@ -125,7 +126,6 @@ def make_plan(task: TaskInputs, policy: Policy, as_of: When | None, *, with_fing
     # Competitions number each series' times from its own start, so their origins differ but are not later or earlier.
     own_clocks = calendar.unit == "integer" and found.windows == found.series > 1 and found.horizons[1] > 1
     unit = "series" if policy.independent_series else policy.group or task.unit
-    unclear_horizon = head.table.horizon_assumed and calendar.weekly_season is not None
     unscored = unscored_error(objective) if objective.defined_where else None
     return Plan(
         policy=policy,
@@ -149,8 +149,7 @@ def make_plan(task: TaskInputs, policy: Policy, as_of: When | None, *, with_fing
         period=period,
         settled=settled,
         has_series=task.has_series,
-        # Hourly forecasts are seldom made an hour ahead, and the last value is hard to beat only if they were.
-        doubtful_baselines=tuple(name for name, rule in head.baselines.items() if rule == "naive" and unclear_horizon),
+        doubtful_baselines=doubtful_baselines(head, candidates),
         skipped={} if task.skips_allowed else skipped(task, found, span, incumbent, reads),
         look_ahead=too_good,
         unit=unit,

@@ -46,8 +46,8 @@ PLAINLY_FORECAST = _split(
 )
 FORECAST = (*PLAINLY_FORECAST, "mean", "value")
 # What was measured: the actual, unless a column is more plainly so.
-SALES = _split("sales demand units quantity qty units_sold")
-MEASURES = (*SALES, "volume", "load")
+SALES = _split("sales demand units quantity qty units_sold absatz menge ventas ventes vendas vendite")
+MEASURES = (*SALES, "volume", "load", "ist", "real", "réel", "reel")
 OUTCOMES = (*MEASURES, *_split("sold shipped shipments ordered consumption net_sales sales_qty volume_sold"))
 # Words in a file's name that mark it as holding actuals.
 HISTORY_FILES = frozenset(
@@ -63,13 +63,15 @@ _FORECAST_WORDS = frozenset(
     _split(
         "fc fcst fcast pred preds yhat hat model models baseline benchmark incumbent candidate champion challenger"
         " consensus ensemble combined blend ets ses ar rw rwd drift holt theta tsb adida imapa ml"
-        " persistence"
+        " persistence stat statistical mstl tbats deepar nbeats nhits tft patchtst chronos"
+        " timesfm timegpt moirai catboost ridge lasso mlp dnn rnn gru rf"
     )
 )
 _FORECAST_NAME = re.compile(
-    r"forecast|predict|naive|arima|croston|prophet|gbm|xgb|lstm|regress|^[vm]_?\d+|^([a-e]|old|new|current)$"
+    r"forecast|predict|progn|pron[oó]st|pr[eé]vis|naive|arima|croston|prophet|gbm|xgb|lstm|regress|^[vm]_?\d+|^([a-e]|m|old|new|current)$"
 )
-_ABOUT_A_FORECAST = frozenset(_split("bias accuracy error variance fva mape wape pct percent id year count age"))
+_ABOUT_A_FORECAST = frozenset(_split("bias accuracy error variance fva mape wape pct percent id year count age date"))
+_WHEN_MADE = re.compile(r"(forecast|fcst|fcast|fc|prediction)_(week|month|period|cycle|run|lag|lead|step|offset)")
 _OUTCOME_WORDS = frozenset((*OUTCOMES, "actual", "actuals", "y", "observed", "orders"))
 _ACTUAL_WORDS = frozenset(_split("actual actuals observed realized realised outturn"))
 _PREDICTED_WORDS = frozenset(_split("forecast forecasts forecasted fcst fc predicted prediction pred"))
@@ -127,7 +129,7 @@ def says_forecast(name: str) -> bool:
     >>> [says_forecast(name) for name in ("v2", "AutoARIMA", "Stat Fcst", "footfall", "x1")]
     [True, True, True, False, False]
     """
-    if _letter_words(name) & _ABOUT_A_FORECAST:
+    if _letter_words(name) & _ABOUT_A_FORECAST or _WHEN_MADE.fullmatch(plain(name)):
         return False
     return bool(_letter_words(name) & _FORECAST_WORDS or _FORECAST_NAME.search(plain(name))) or plain(name) in FORECAST
 

@@ -12,6 +12,15 @@ _FEWEST_TURNS = 30  # rows or changes of direction, for an exact rule not to hol
 _FEWEST_VALUES = 5
 _FORMULA_ROWS = 64
 _MOST = 0.8  # of the rows
+_NEARLY_ALL = 0.9  # of the rows; rounding spoils a ratio on the smallest values
+_ALL_BUT_STRAYS = 0.95  # of the rows, for a formula to count as the column's own
+_SAME_RATIO, _SAME_FACTOR = 0.01, 0.05  # relative differences that rounding explains, between rows and between series
+_FEWEST_SHARED = 0.2  # of a lag's values, that the excerpt's actuals must hold for shifts to be worth trying
+# The periods that a moving average or a smoothing may reach, counted from a row's own.
+_EARLIER, _LATER = np.r_[-14:0, -24, -26, -28, -30], np.arange(1, 4)
+_RELATIVE_NOISE = 1e-6  # single precision
+_ROWS_FOR_EACH_TERM = 3  # with fewer, a formula fits by chance
+_EXACT_FIT = 0.1  # of what the formula leaves unexplained when it may use only the past
 _ROUNDING = 0.501  # the most that rounding to a whole number changes
 _LONGEST_SHIFT = 371  # 53 weeks of days
 _SHIFT_ROWS = 200
@@ -75,12 +84,12 @@ def is_multiple(values: np.ndarray, other: np.ndarray, series: np.ndarray) -> bo
     order = np.argsort(series, kind="stable")
     each, other, series = (values / other)[order], other[order], series[order]
     changes = (series[1:] == series[:-1]) & (other[1:] != other[:-1])
-    return bool(changes.any() and np.isclose(each[1:], each[:-1], rtol=0.01)[changes].mean() > 0.9)
+    return bool(changes.any() and np.isclose(each[1:], each[:-1], rtol=_SAME_RATIO)[changes].mean() > _NEARLY_ALL)
 
 
 def factors_differ(values: np.ndarray, other: np.ndarray) -> bool:
     values, other = filled(values, np.where(other == 0, np.nan, other))
-    return not np.allclose(values / other, np.median(values / other), rtol=0.05)
+    return not np.allclose(values / other, np.median(values / other), rtol=_SAME_FACTOR)
 
 
 def share_between_groups(values: np.ndarray, groups: np.ndarray) -> float:
@@ -123,6 +132,27 @@ def is_smoothed_actual(values: np.ndarray, actual: np.ndarray) -> bool:
     return bool(np.isclose(shares, usual, rtol=1e-3).mean() >= _MOST)
 
 
+def is_formula_of_actuals(values: np.ndarray, rivals: list[np.ndarray], excerpt: Excerpt) -> bool:
+    """Whether a fixed weighted sum gives it, and only if the sum may use actuals that no forecaster had yet.
+
+    That finds a moving average that includes its own period, and a blend of a forecast with the actuals.
+    """
+    earlier, later = (_shifted(excerpt, np.arange(len(values)), shifts) for shifts in (_EARLIER, _LATER))
+    known = [own for own in (*earlier, *rivals) if np.isfinite(own).mean() > 0.5]
+    values, *terms = filled(values, *known, excerpt.actual, *later)
+    if len(values) < _ROWS_FOR_EACH_TERM * len(terms):
+        return False
+    design = np.column_stack([np.ones(len(values)), *terms])
+    from_the_past, with_hindsight = (
+        np.abs(values - own @ np.linalg.lstsq(own, values)[0]).mean() for own in (design[:, : 1 + len(known)], design)
+    )
+    return bool(with_hindsight + _RELATIVE_NOISE * np.abs(values).mean() < _EXACT_FIT * from_the_past)
+
+
+def are_whole(values: np.ndarray) -> bool:
+    return bool((np.isnan(values) | (values == values.round())).all())
+
+
 def is_counter(values: np.ndarray) -> bool:
     steps = np.diff(values[~np.isnan(values)])
     return len(steps) >= FEWEST_ROWS and bool((steps == 1).mean() >= _MOST)
@@ -151,10 +181,10 @@ def measures_error(values: np.ndarray, forecast: np.ndarray, actual: np.ndarray)
     values, forecast, actual = (own[:: len(own) // _FORMULA_ROWS + 1] for own in columns)
     if len(values) < FEWEST_FOR_A_FORMULA or not values.std():
         return False
-    tolerance = min(_ROUNDING, 0.2 * values.std())
+    tolerance = min(_ROUNDING, values.std() / 5)  # a column of fractions is not rounded to whole numbers
     matches = np.abs(np.vstack([forecast, actual, error_measures(forecast, actual)]) - values) <= tolerance
     shares = matches.mean(axis=1)
-    return bool(shares[2:].max() >= 0.95 and shares[:2].max() < 0.5)
+    return bool(shares[2:].max() >= _ALL_BUT_STRAYS and shares[:2].max() < 0.5)
 
 
 def share_equal(values: np.ndarray, actual: np.ndarray) -> float:
@@ -162,23 +192,26 @@ def share_equal(values: np.ndarray, actual: np.ndarray) -> float:
     values, actual = filled(values, np.where(actual == 0, np.nan, actual))
     if len(values) < FEWEST_ROWS:
         return 0.0
-    rounded = (values == values.round()).all() and actual.std() > 10 * _ROUNDING
+    rounded = are_whole(values) and actual.std() > 10 * _ROUNDING
     return float(np.isclose(values, actual, rtol=1e-6, atol=_ROUNDING if rounded else 0).mean())
 
 
 def is_shifted_actual(values: np.ndarray, excerpt: Excerpt) -> bool:
     """Whether it is the same series' actual of a fixed number of periods earlier or later."""
-    actual, series, time = excerpt.actual, excerpt.series, excerpt.time
     rows = np.flatnonzero(~np.isnan(values) & (values != 0))
-    if len(rows) < FEWEST_ROWS or np.isin(values[rows], actual).mean() < 0.2:
+    if len(rows) < FEWEST_ROWS or np.isin(values[rows], excerpt.actual).mean() < _FEWEST_SHARED:
         return False
     rows = rows[:: len(rows) // _SHIFT_ROWS + 1]
-    key = series * (time.max() + 2 * _LONGEST_SHIFT) + time
-    order = np.argsort(key)
-    shifts = np.r_[-_LONGEST_SHIFT:0, 1 : _LONGEST_SHIFT + 1]
-    wanted = key[rows] + shifts[:, None]
-    found = order[np.searchsorted(key[order], wanted).clip(max=len(key) - 1)]
-    present = (key[found] == wanted) & ~np.isnan(actual[found])
-    n_present, n_equal = present.sum(axis=1), (present & (actual[found] == values[rows])).sum(axis=1)
+    shifted = _shifted(excerpt, rows, np.r_[-_LONGEST_SHIFT:0, 1 : _LONGEST_SHIFT + 1])
+    n_present, n_equal = np.isfinite(shifted).sum(axis=1), (shifted == values[rows]).sum(axis=1)
     enough = n_present >= max(FEWEST_ROWS, len(rows) / 5)
     return bool(values[rows].std() and (enough & (n_equal >= _MOST * n_present)).any())
+
+
+def _shifted(excerpt: Excerpt, rows: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """For each shift, the actuals so many periods after these rows' own. NaN where the excerpt has none."""
+    key = excerpt.series * (excerpt.time.max() + 2 * _LONGEST_SHIFT) + excerpt.time
+    order = np.argsort(key)
+    wanted = key[rows] + shifts[:, None]
+    found = order[np.searchsorted(key[order], wanted).clip(max=len(key) - 1)]
+    return np.where(key[found] == wanted, excerpt.actual[found], np.nan)

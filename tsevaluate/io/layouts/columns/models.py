@@ -12,6 +12,7 @@ from tsevaluate.io.layouts.names import plain
 from tsevaluate.io.layouts.tools.by_series import BY_SERIES
 
 _SAMPLED_ROWS = 500
+_SHORT_COLUMN = 20_000  # rows, which are quicker to copy than to gather from
 _FAR_ABOVE_A_SWITCH = 3  # where the actuals are larger than this, a column of 0 and 1 is a flag and no forecast
 _FAR_ABOVE_A_CHANCE = 5  # beside the chances of an event, a larger column is an amount or a record's number
 _HUGE = 1e150  # sums of smaller values are finite
@@ -106,7 +107,7 @@ def _likely_models(assignment: RoleAssignment) -> list[str]:
     for column in unnamed:
         values = seen[column]
         switch = (size > _FAR_ABOVE_A_SWITCH and _is_switch(values)) or (
-            table.columns[column].dtype == pl.Boolean and not binary
+            not binary and _is_true_or_false(table.columns[column])
         )
         if switch or (chances and _size(values) > _FAR_ABOVE_A_CHANCE):
             others.add(column)
@@ -116,7 +117,7 @@ def _likely_models(assignment: RoleAssignment) -> list[str]:
 def _sample(column: pl.Series) -> np.ndarray:
     """The finite values on some rows from all along a column. A long one is not copied for them."""
     step = sample_stride(len(column), _SAMPLED_ROWS)
-    values = column.to_numpy()[::step] if len(column) < 40 * _SAMPLED_ROWS else column.gather_every(step).to_numpy()
+    values = column.to_numpy()[::step] if len(column) < _SHORT_COLUMN else column.gather_every(step).to_numpy()
     return values[np.abs(values) < _HUGE]
 
 
@@ -126,6 +127,11 @@ def _size(values: np.ndarray) -> float:
 
 def _is_switch(values: np.ndarray) -> bool:
     return bool(len(values) and values.max() == 1 and values.min() == 0 and (values == values.round()).all())
+
+
+def _is_true_or_false(column: pl.Series) -> bool:
+    first = column.head(_SAMPLED_ROWS).drop_nulls()[:1].to_list()
+    return bool(first) and str(first[0]).lower() in ("true", "false")
 
 
 def _note_the_rest(assignment: RoleAssignment, filled: set[str]) -> None:

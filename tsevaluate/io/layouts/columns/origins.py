@@ -25,6 +25,9 @@ _LONGEST_LEAD = 2 * 366 * _DAY  # from an origin that is written as a number to 
 _SMALLEST_DATE = 18_000  # as a spreadsheet's serial number
 _FIRST_WEEKDAYS = (2, 3, 4)  # Saturday to Monday, as days of 1970
 _CYCLES = (1 / 24, 1, 30.4, 91.3, 365.2)  # in days: an hour, a day, a month, a quarter and a year
+_UNEVEN_CYCLES = 0.05  # a day may have 23 hours, but four weeks are no month
+_UNEVEN_STEPS = 1.15  # a month may be this many times the usual one
+_OVERLAPPING = 0.7  # of a window's length: windows that start closer than this overlap, even with days off between
 _SEASONS = (4, 5, 7, 12, 24, 48, 52)  # steps
 _LONGEST_LAG = 1000
 _FEWEST_LAG_ROWS = 30  # to tell a lag from chance by its values alone
@@ -242,7 +245,7 @@ def _could_be_origins(dates: np.ndarray, time: np.ndarray, series: np.ndarray) -
     gaps, ahead = np.diff(np.unique(time)), time - dates
     if not len(gaps):
         return bool(np.ptp(dates) == 0 and ahead[0] > 0)
-    step = 1.15 * np.median(gaps)  # months differ in length
+    step = _UNEVEN_STEPS * np.median(gaps)
     if (ahead >= 0).mean() < 0.5 or (ahead >= -_LONGEST_GAP * step).mean() < _NEARLY_ALL:
         return False
     if ahead.max() - min(ahead.min(), 0) <= step:  # as is assumed of a table with no origins
@@ -318,10 +321,10 @@ def _is_calendar_cycle(starts: np.ndarray, times: np.ndarray, length: int, is_da
     if len(starts) < 2:
         return True
     cycle, step = np.median(np.diff(starts)), np.median(np.diff(times))
-    if cycle < 0.7 * length * step:  # the windows overlap
+    if cycle < _OVERLAPPING * length * step:
         return False
     if not is_dated:
         return length in _SEASONS
     if cycle == 7 * _DAY:
         return bool(np.isin(starts // _DAY % 7, _FIRST_WEEKDAYS).all())
-    return bool(np.isclose(cycle / _DAY, _CYCLES, rtol=0.1).any())
+    return bool(np.isclose(cycle / _DAY, _CYCLES, rtol=_UNEVEN_CYCLES).any())

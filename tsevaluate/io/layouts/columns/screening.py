@@ -19,11 +19,14 @@ _OFF_LEVEL = 2  # times the actuals' size, or that part of it, for a column that
 _OTHER_UNITS = 1.5  # the same, for a multiple of a forecast
 _UNRELATED = 0.3  # a correlation with the actuals
 _TOO_CLOSE = 0.1  # of the best plain model's error, and of the actuals' change from row to row
+_SUSPICIOUSLY_CLOSE = 0.5  # of the error of every plain model; one forecast seldom beats several by so much
+_MOSTLY = 0.5  # a share of the variance
 _MOST_REFERENCES = 4  # forecasts whose errors a column might measure
 _ROWS_TO_SHOW_NOISE = 50
 _EITHER_SIGN = 0.2  # of the actuals, as with returns
 _LONGEST_FLAT_FORECAST = 60  # rows of a series
 _FEWEST_ORIGINS = 3  # one origin's forecast is often flat
+_NEARLY_NO_ROWS = 0.05  # of a table's; a column with fewer values holds stray cells
 _NEARLY_ALL_ROWS = 0.9  # of those that a forecast fills; a column with fewer has gaps
 
 
@@ -42,6 +45,7 @@ class Doubt(Enum):
     ATTRIBUTE = "never changes within a series"
     UNRELATED = "does not move with the actuals"
     NAME = "is not named as a forecast is"
+    OUTCOME = "may be a record of what happened, such as orders or shipments"
 
 
 @dataclass(frozen=True)
@@ -100,11 +104,11 @@ class _Screen:
             return Doubt.CONVERTED
         if names.says_target(column) or (self.pieces[0].known and names.says_plan(column)):
             return Doubt.TARGET
-        if np.isfinite(values).sum() < min(FEWEST_ROWS, len(values) / 20):
+        if np.isfinite(values).sum() < min(FEWEST_ROWS, _NEARLY_NO_ROWS * len(values)):
             return Doubt.BLANK
         if self.has_actuals and likeness.is_shifted_actual(values, self.excerpt):
             return Doubt.SHIFTED
-        if self._has_several_origins and is_fixed_within(self.excerpt.series, values):
+        if self._describes_series(column):
             return Doubt.ATTRIBUTE
         if self._is_feature(column):
             return Doubt.UNRELATED
@@ -123,6 +127,21 @@ class _Screen:
         own, *named = (correlation(self.excerpt.values[name], self.actual) for name in [column, *self.known])
         return own < _UNRELATED / 2 and any(other > _UNRELATED for other in named)
 
+    def may_be_an_outcome(self, column: str, rivals: list[str]) -> bool:
+        """Whether it differs from the forecasts as orders, shipments or a plan revised with hindsight would."""
+        excerpt, values = self.excerpt, self.excerpt.values[column]
+        forecasts = [excerpt.values[rival] for rival in rivals if rival in self.plain]
+        if column in self.plain or self._holds_signals or len(forecasts) < 2:
+            return False
+        cells = excerpt.series * (excerpt.time.max() + 1) + excerpt.time
+        never_revised = is_fixed_within(cells, values) and not any(is_fixed_within(cells, own) for own in forecasts)
+        counts_units = all(map(likeness.are_whole, (values, self.actual))) and not any(
+            map(likeness.are_whole, forecasts)
+        )
+        least_error = min(likeness.mean_error(own, self.actual) for own in forecasts)
+        far_closer = likeness.mean_error(values, self.actual) < _SUSPICIOUSLY_CLOSE * least_error
+        return never_revised or counts_units or far_closer
+
     def tracks_the_actuals(self, column: str) -> bool:
         values = self.excerpt.values[column]
         return (
@@ -131,10 +150,22 @@ class _Screen:
         )
 
     @cached_property
-    def only_describe_series(self) -> bool:
-        """Whether no column is named as a forecast or ever changes within a series, as with a department's number."""
-        fixed = (is_fixed_within(self.excerpt.series, self.excerpt.values[column]) for column in self.models)
-        return not self.plain and self._has_several_origins and all(fixed)
+    def holds_no_forecast(self) -> bool:
+        """Whether every column is a code or a feature, as in a sales history with a department's number."""
+        return not (self.plain or self._holds_signals) and all(
+            self._describes_series(column) or self._is_far_and_unrelated(column) for column in self.models
+        )
+
+    def _describes_series(self, column: str) -> bool:
+        """Whether it is fixed for each series. So is a flat forecast from one origin, but that follows their levels."""
+        values = self.excerpt.values[column]
+        is_code = likeness.are_whole(values) and not self.tracks_the_actuals(column)
+        return (is_code or self._has_several_origins) and is_fixed_within(self.excerpt.series, values)
+
+    def _is_far_and_unrelated(self, column: str) -> bool:
+        values = self.excerpt.values[column]
+        varies = len(values) >= _ROWS_TO_SHOW_NOISE and np.fmin.reduce(values) < np.fmax.reduce(values)
+        return varies and is_off_level(values, self.actual, likeness.FAR) and not self.tracks_the_actuals(column)
 
     @cached_property
     def _holds_signals(self) -> bool:
@@ -220,6 +251,8 @@ class _Screen:
         rivals = [self.excerpt.values[other] for other in self.plain]
         return (
             likeness.is_function_of(values, actual)
+            or (likeness.is_multiple(values, actual, self.excerpt.series) and likeness.factors_differ(values, actual))
+            or likeness.is_formula_of_actuals(values, rivals[:_MOST_REFERENCES], self.excerpt)
             or likeness.is_smoothed_actual(values, actual)
             or likeness.is_best_in_hindsight(values, rivals, actual)
         ) and not is_off_level(values, actual, likeness.FAR)
@@ -242,7 +275,8 @@ class _Screen:
         if not tracking:
             return False
         has_gaps = n_rows < _NEARLY_ALL_ROWS * len(likeness.filled(excerpt.values[tracking[0]], self.actual)[0])
-        return has_gaps or is_fixed_within(excerpt.series, values)
+        sizes_differ = likeness.share_between_groups(self.actual, excerpt.series) > _MOSTLY  # any forecast follows them
+        return has_gaps or sizes_differ or is_fixed_within(excerpt.series, values)
 
 
 def screen_models(assignments: list[RoleAssignment]) -> None:
@@ -257,28 +291,43 @@ def screen_models(assignments: list[RoleAssignment]) -> None:
             alike.setdefault((tuple(assignment.models), tuple(_passed_over(assignment))), []).append(assignment)
     histories = [assignment for assignment in assignments if assignment.history]
     for (models, passed_over), pieces in alike.items():
-        unnamed = [column for column in models if not pieces[0].is_named(column)]
-        beside_others = len(forecasts) > len(pieces) and pieces[0].roles.has("actual")
-        if not (passed_over or (unnamed and (len(models) > 1 or beside_others))):
-            continue
-        all_plain = not passed_over and all(map(names.says_forecast, unnamed))
-        excerpt = excerpt_of(pieces, [*models, *passed_over], () if all_plain else histories)
-        screen = _Screen(pieces, excerpt, list(models))
-        doubts = {column: doubt for column in unnamed if (doubt := screen.doubt(column))}
-        sound = [column for column in models if column not in doubts]
-        others = set(forecasts).difference(pieces)
-        rivals_elsewhere = len({assignment.table.label for assignment in pieces}) > 1 and set(sound) & set(
-            names.FORECAST
-        )
-        has_rival = len(sound) > 1 or bool(rivals_elsewhere) or any(_adds_a_model(own, models) for own in others)
-        for column in passed_over:
-            if screen.tracks_the_actuals(column) and screen.doubt(column) in (None, Doubt.TARGET):
-                _ask_if_best(screen, column, Doubt.NAME, sound)
-        for column in sound if len(sound) > 2 else ():  # beside the incumbent and a candidate
-            if screen.is_noise(column):
-                _ask_if_best(screen, column, Doubt.UNRELATED, [other for other in sound if other != column])
-        for column, doubt in doubts.items():
-            _settle(screen, column, doubt, sound, has_rival)
+        own = set(pieces)
+        others = [assignment for assignment in forecasts if assignment not in own]
+        _screen_pieces(pieces, list(models), list(passed_over), others, histories)
+
+
+def _screen_pieces(
+    pieces: list[RoleAssignment],
+    models: list[str],
+    passed_over: list[str],
+    others: list[RoleAssignment],
+    histories: list[RoleAssignment],
+) -> None:
+    """`pieces` are the tables that have these columns, and `others` the remaining tables of forecasts."""
+    unnamed = [column for column in models if not pieces[0].is_named(column)]
+    all_plain = not passed_over and all(map(names.says_forecast, unnamed))
+    beside_others = bool(others) and pieces[0].roles.has("actual")
+    may_be_history = not all_plain and _may_be_history(pieces[0])
+    if not (passed_over or (unnamed and (len(models) > 1 or beside_others or may_be_history))):
+        return
+    screen = _Screen(pieces, excerpt_of(pieces, [*models, *passed_over], () if all_plain else histories), models)
+    doubts = {column: doubt for column in unnamed if (doubt := screen.doubt(column))}
+    sound = [column for column in models if column not in doubts]
+    for column in passed_over:
+        if screen.tracks_the_actuals(column) and screen.doubt(column) in (None, Doubt.TARGET):
+            _ask_if_best(screen, column, Doubt.NAME, sound)
+    for column in sound if len(sound) > 2 else ():  # beside the incumbent and a candidate
+        rivals = [other for other in sound if other != column]
+        if screen.is_noise(column):
+            _ask_if_best(screen, column, Doubt.UNRELATED, rivals)
+        elif screen.may_be_an_outcome(column, rivals):
+            _ask_if_best(screen, column, Doubt.OUTCOME, rivals)
+    a_model_in_each_file = len({piece.table.label for piece in pieces}) > 1 and not set(sound).isdisjoint(
+        names.FORECAST
+    )
+    has_rival = len(sound) > 1 or a_model_in_each_file or any(_adds_a_model(other, models) for other in others)
+    for column, doubt in doubts.items():
+        _settle(screen, column, doubt, sound, has_rival)
 
 
 def _passed_over(assignment: RoleAssignment) -> list[str]:
@@ -298,7 +347,7 @@ def _passed_over(assignment: RoleAssignment) -> list[str]:
     ]
 
 
-def _adds_a_model(assignment: RoleAssignment, models: tuple[str, ...]) -> bool:
+def _adds_a_model(assignment: RoleAssignment, models: list[str]) -> bool:
     return assignment.roles.has("model", "level") or bool(
         (assignment.models.keys() | assignment.quantiles.keys()) - set(models)
     )
@@ -328,7 +377,7 @@ def _settle(screen: _Screen, column: str, doubt: Doubt, sound: list[str], has_ri
             _ask_if_best(screen, column, doubt, sound)
         leave_out = has_rival or not deciding
     holds_actuals = doubt is not Doubt.COPY and all(map(_may_be_history, screen.pieces))
-    is_history = holds_actuals and (has_rival or screen.only_describe_series)
+    is_history = holds_actuals and (has_rival or screen.holds_no_forecast)
     leave_out = leave_out and (bool(sound) or is_history)
     for piece in screen.pieces if leave_out else ():
         piece.drop_model(column)
