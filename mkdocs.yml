@@ -28,7 +28,7 @@ plugins:
           paths: [.]
           options:
             docstring_style: numpy
-            docstring_section_style: list
+            docstring_section_style: spacy
             filters: ["!^_"]
             separate_signature: true
             show_bases: false

@@ -19,6 +19,8 @@ import tsevaluate as tse
 from tsevaluate.cli.app import app
 
 _CHANGELOG = Path(__file__).resolve().parents[2] / "CHANGELOG.md"
+_PAGE_IN_A_DOCSTRING = re.compile(r"\bdocs/(?P<page>[\w-]+)\.md\b")
+_PYTHON_TYPE = re.compile(r" <list\[\w+\]>")  # typer adds it to an argument that can be repeated
 _LINK_UPWARDS = re.compile(r"(?<!!)\[(?P<words>[^]]+)\]\((?P<target>\.\./[^)]*)\)")
 
 
@@ -43,6 +45,13 @@ def on_page_markdown(markdown: str, page: Page, **_: Any) -> str:
     return _LINK_UPWARDS.sub(within_site, markdown)
 
 
+def on_page_content(content: str, page: Page, **_: Any) -> str:
+    """Docstrings name a page of the manual by its path, which suits `help()`. In the reference, that becomes a link."""
+    if page.file.src_uri not in ("api-reference.md", "cli-reference.md"):
+        return content
+    return _PAGE_IN_A_DOCSTRING.sub(r'<a href="\g<page>.html">\g<0></a>', content)
+
+
 def api_reference() -> Iterator[str]:
     """An instruction to mkdocstrings for each public name, and for the keywords that functions share."""
     yield "# API reference"
@@ -59,7 +68,7 @@ def command_reference(command: Any, name: str, heading: str = "##") -> Iterator[
     rows = defaultdict(list)
     for parameter in command.params:
         if entry := parameter.get_help_record(typer.Context(command)):
-            usage, meaning = entry
+            usage, meaning = _PYTHON_TYPE.sub("", entry[0]), entry[1]
             group = parameter.rich_help_panel or f"{parameter.param_type_name.capitalize()}s"
             rows[group].append(f"| `{usage.replace('|', ', ')}` | {' '.join(_as_markdown(meaning).split())} |")
     for group, lines in rows.items():
