@@ -187,3 +187,41 @@ def test_rows_lost_at_random_need_no_answer_where_a_zero_is_not_plausible(kind, 
     assert len(load_history(history)) == len(history)
     table = forecasts_of(history, pl.col("actual") + 3, pl.col("actual") - 0.5)
     assert len(tse.load(table)) == len(table)
+
+
+@pytest.mark.parametrize("kept", ["a quarter", "half", "some series", "early"])
+def test_an_export_that_keeps_many_of_its_zeros_is_asked_about(kept):
+    history = sales()
+    chance = np.random.default_rng(0).random(len(history))
+    keeps = {"a quarter": pl.lit(chance < 0.25), "half": pl.lit(chance < 0.5), "some series": pl.col("series") < "s06"}
+    export = history.filter(SOLD | keeps.get(kept, pl.col("time") < dt.date(2024, 2, 10)))
+    with pytest.raises(tse.InputError, match=ASKS):
+        load_history(export)
+    with pytest.raises(tse.InputError, match="their forecasts went too"):
+        tse.load(forecasts_of(export))
+
+
+@pytest.mark.parametrize("forecasts_kept", [True, False])
+def test_a_few_absent_zeros_are_asked_about_only_where_the_models_would_change_places(forecasts_kept):
+    history = history_of(np.random.default_rng(0).poisson(0.8, (40, 84)))
+    export = history.filter(SOLD | (np.random.default_rng(1).random(len(history)) < 0.75))
+
+    def load(v1, v2):
+        if forecasts_kept:
+            return tse.load(forecasts_of(history, v1, v2).drop("actual"), export)
+        return tse.load(forecasts_of(export, v1, v2))
+
+    assert len(load(0.8, 2.0))
+    with pytest.raises(tse.InputError, match=r"absent.actuals"):
+        load(0.7, 1.0)
+
+
+@settings(max_examples=20, deadline=None, derandomize=True)
+@given(st.integers(0, 999), st.floats(0.2, 2), st.floats(0.3, 2), st.floats(0.3, 2), st.floats(0.2, 0.95))
+def test_dropping_some_zero_rows_never_reverses_a_verdict(seed, rate, first, second, kept):
+    history = sales(20, rate, seed)
+    table = forecasts_of(history, 4 * rate * first, 4 * rate * second)
+    export = history.filter(SOLD | (np.random.default_rng(seed).random(len(history)) < kept))
+    full = tse.compare(table, "v1", history=history).verdict
+    with suppress(tse.InputError):
+        assert {full, tse.compare(table.drop("actual"), "v1", history=export).verdict} != {"accept", "reject"}

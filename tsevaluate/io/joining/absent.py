@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from tsevaluate.data.calendar import NO_STEP
+from tsevaluate.data.codes import sample_stride
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
 from tsevaluate.errors import InputError
@@ -19,6 +20,9 @@ from tsevaluate.io import limits
 _FEW_HOLES = 0.01  # of all steps
 _FEW_ERRORS = 0.02  # what the models differ by on rows with no actual, as a share of their error on the others
 _STRAY_ZEROS = 0.25  # for each hole: an export with no zero rows keeps some, as where a return cancelled a sale
+_MANY_HOLES = 0.15  # of the steps: so many are asked about even where the source writes some zeros
+_MATERIAL_SHIFT = 0.01  # in the log ratio of two models' errors; below it, their order may turn by chance
+_RANKED_ROWS = 50_000  # of a larger table, evenly spread rows stand for the rest
 _FEW_NEGATIVES = 0.05  # of the values: too few to show that the quantity has two signs
 _MOST_RETURNS = 1 / 3  # of the values
 _JUST_BELOW_ZERO = 0.1  # of a series' mean size. A temperature or a price passes through there, and returns seldom do
@@ -51,6 +55,7 @@ class Holes:
     gaps_between_lumps: float = 0  # runs of holes among those values, where they may be occasional large orders
     error: float = 0  # of the models, where there is an actual
     error_at_stake: float = 0  # how far the models differ where there is none, in series near zero
+    reversals: float = 0  # 1 if two models would change places were the holes near zero filled with zeros
     example: str = ""
 
     @classmethod
@@ -61,13 +66,15 @@ class Holes:
 
     @property
     def may_be_zeros(self) -> bool:
-        if self.zeros > _STRAY_ZEROS * self.holes or self._has_two_signs:
+        if self._has_two_signs:
             return False
-        return (
-            self.holes_near_zero > max(1, _FEW_HOLES * (self.values + self.holes))
-            or self.gaps_between_lumps > max(2, _OFTEN * self.values_far_from_zero, _FEW_HOLES * self.values)
-            or (self.holes > 1 and self.error_at_stake > _FEW_ERRORS * self.error)
-        )
+        if self.gaps_between_lumps > max(2, _OFTEN * self.values_far_from_zero, _FEW_HOLES * self.values):
+            return True
+        steps = self.values + self.holes
+        if self.zeros > _STRAY_ZEROS * self.holes:  # yet one store, or a new system, may leave its zeros out
+            return bool(self.reversals) or self.holes_near_zero > max(2, _MANY_HOLES * steps)
+        models_differ_there = self.holes > 1 and self.error_at_stake > _FEW_ERRORS * self.error
+        return self.holes_near_zero > max(1, _FEW_HOLES * steps) or models_differ_there
 
     @property
     def _has_two_signs(self) -> bool:
@@ -81,7 +88,8 @@ class Holes:
     @property
     def finding(self) -> str:
         share = self.holes / (self.holes + self.values)
-        return f"{share:.1%} of its steps, such as {self.example}, and {'few zeros' if self.zeros else 'no zero'}"
+        zeros = f"{self.zeros:,.0f} with a zero" if self.zeros else "no zero"
+        return f"{share:.1%} of its steps, such as {self.example}, and {zeros}"
 
 
 def refuse_open_question(holes: Holes, name: str) -> None:
@@ -166,7 +174,7 @@ def _count(table: Forecasts, observed: History, missing: np.ndarray, blank: np.n
     if not (holes or zeros) and (closed := _closed_without_sales(table, observed)):
         where = "working days taken for holidays"
         return Holes(values=len(observed), holes=closed, holes_near_zero=closed, example=where)
-    if not (len(observed) and holes) or zeros > holes:
+    if not (len(observed) and holes) or (zeros > holes and holes <= _FEW_HOLES * len(observed)):
         return Holes(values=len(observed), zeros=zeros, holes=holes)
     missing = missing if len(missing) else np.zeros(len(observed) - 1, np.int64)
     size, later = np.diff(observed.bounds), observed.track[1:]
@@ -188,6 +196,7 @@ def _count(table: Forecasts, observed: History, missing: np.ndarray, blank: np.n
         forecasts = np.array([values[doubtful] for values in table.models.values()])
         at_stake = np.nansum(np.fmax.reduce(forecasts) - np.fmin.reduce(forecasts))
         error = min(np.nansum(np.abs(values - table.actual)) for values in table.models.values())
+    holes_by_series = np.bincount(later, missing, len(size)) * ~far
     where = f' in series "{table.series_names[int(example[0])]}"' if table.keys.width else ""
     return Holes(
         values=len(observed),
@@ -201,8 +210,33 @@ def _count(table: Forecasts, observed: History, missing: np.ndarray, blank: np.n
         gaps_between_lumps=(missing[lumpy[later]] > 0).sum(),
         error=error,
         error_at_stake=at_stake,
+        reversals=bool(zeros) and _zeros_would_reverse(table, doubtful, holes_by_series / np.maximum(size, 1)),
         example=table.calendar.label(example[1]) + where,
     )
+
+
+def _zeros_would_reverse(table: Forecasts, blank: np.ndarray, holes_for_each_value: np.ndarray) -> bool:
+    """Whether two models change places, by absolute or by squared error, once the holes count as zeros.
+
+    `blank` lists the rows that forecast a hole. With none, the holes' rows are gone, and each series' other forecasts
+    stand in for theirs.
+    """
+    if len(table.models) < 2:
+        return False
+    rows = np.arange(0, len(table), sample_stride(len(table), _RANKED_ROWS))
+    forecasts = np.nan_to_num([values[rows] for values in table.models.values()], nan=0)
+    made = np.array([~np.isnan(values[rows]) for values in table.models.values()])
+    known = ~np.isnan(table.actual[rows])
+    as_holes = np.isin(rows, blank) if len(blank) else known * holes_for_each_value[table.series[rows]]
+    for power in (1, 2):
+        errors = (np.abs(forecasts - table.actual[rows]) ** power * made)[:, known].sum(axis=1)
+        with np.errstate(all="ignore"):
+            left_out = np.log(errors / (made @ (known * 1.0)))
+            as_zeros = np.log((errors + np.abs(forecasts) ** power @ as_holes) / (made @ (known + 1.0 * as_holes)))
+            before, after = left_out[:, None] - left_out, as_zeros[:, None] - as_zeros
+            if ((before * after < 0) & (np.abs(before - after) > _MATERIAL_SHIFT)).any():
+                return True
+    return False
 
 
 def _far_from_zero(observed: History, fractional: np.ndarray) -> np.ndarray:
