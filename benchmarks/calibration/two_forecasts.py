@@ -73,8 +73,8 @@ def mcnemar(a: np.ndarray, b: np.ndarray, h: int) -> np.ndarray:
 
 
 def sharpe(a: np.ndarray, b: np.ndarray, h: int) -> np.ndarray:
-    """Each series is scaled, over all simulations, to a Sharpe ratio of 0.1."""
-    return tse.sharpe_diff_hac(*((x - x.mean()) / x.std() + 0.1 for x in (a, b)), h).pvalue
+    """Each series is scaled, over all simulations, to returns with a volatility of 1% and a Sharpe ratio of 0.1."""
+    return tse.sharpe_diff_hac(*(0.01 * ((x - x.mean()) / x.std() + 0.1) for x in (a, b)), h).pvalue
 
 
 PEERS: dict[str, Test] = {

@@ -65,7 +65,8 @@ def check_returns(
             where = f'Column "{columns[at] if columns else at}" of {name}' if values.ndim == 2 else name
             raise InputError(
                 f"{where} {why}. Give one-period returns: levels.pct_change().dropna() for prices or equity, "
-                "gross returns minus 1, or the differences of a running total."
+                "gross returns minus 1, or the differences of a running total. "
+                "If these are returns in percent, divide them by 100."
             )
 
 
