@@ -93,3 +93,33 @@ def test_a_faint_leak_in_many_assets_is_called_out_and_a_broad_weak_signal_is_no
 
     assert "look-ahead" in verdict(10, 0.25).reason
     assert verdict(200, 0.05).verdict == "accept"
+
+
+def test_a_result_that_rests_on_unadjusted_splits_is_inconclusive():
+    rng = np.random.default_rng(1)
+    real = pd.DataFrame(rng.normal(0, 0.01, (1000, 20)), pd.bdate_range("2020-01-01", periods=1000))
+    splitting = (rng.random(real.shape) < 0.01) & (real.columns < 10)
+    unadjusted = (1 + real) / np.where(splitting, 2, 1) - 1
+    signals = {"old": 0 * real + rng.normal(size=real.shape), "new": 0 * real + np.where(real.columns < 10, -1, 1)}
+
+    def judged(**market):
+        return tse.compare_signals(signals, incumbent="old", cost_bps=0, n_boot=199, **market)
+
+    assert judged(prices=100 * (1 + real).cumprod()).verdict != "accept"
+    assert judged(returns=unadjusted).verdict == "accept"  # the way to say that the moves are real
+    decision = judged(prices=100 * (1 + unadjusted).cumprod())
+    assert decision.verdict == "inconclusive" and "share splits" in decision.reason
+
+
+def test_a_split_that_changes_nothing_does_not_hold_back_a_winner():
+    prices = PRICES.assign(a=PRICES.a / np.where(np.arange(600) < 300, 1, 2))
+    signals = {"old": OLD.assign(a=0), "new": (NEXT + 5 * NOISE).assign(a=0)}
+    assert traded(signals, prices=prices, cost_bps=1).verdict == "accept"
+
+
+def test_a_lead_that_needs_free_trading_is_accepted_only_if_that_is_stated():
+    signals, quiet = {"old": OLD, "new": NEXT + 5 * NOISE}, 100 * (1 + RETURNS / 20).cumprod()
+    assert traded(signals).verdict == traded(signals, prices=quiet, cost_bps=0).verdict == "accept"
+    assert traded(signals, prices=quiet, cost_bps=2).verdict != "accept"
+    decision = traded(signals, prices=quiet)
+    assert decision.verdict == "inconclusive" and "no cost was given" in decision.reason

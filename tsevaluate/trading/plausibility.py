@@ -64,9 +64,19 @@ def refuse_unlike_equity(grid: Grid, returns: np.ndarray, periods_per_year: floa
 
 
 def suspected_splits(grid: Grid, returns: np.ndarray) -> str | None:
-    """A warning about moves that are far beyond an asset's usual ones, and close to the ratio of a share split."""
-    if np.expm1(-_LEAST_SPLIT) < returns.min() and returns.max() < np.expm1(_LEAST_SPLIT):
+    """A warning about `split_moves`, if there are any."""
+    if not (moves := split_moves(returns)):
         return None
+    return (
+        f"{describe_moves(grid, returns, moves)}. That looks like an unadjusted split, and is counted as a real gain "
+        "or loss. If it is a split, give adjusted prices."
+    )
+
+
+def split_moves(returns: np.ndarray) -> list[tuple[int, int]]:
+    """The row and column of each move that is far beyond its asset's usual ones, and close to a share split's ratio."""
+    if np.expm1(-_LEAST_SPLIT) < returns.min() and returns.max() < np.expm1(_LEAST_SPLIT):
+        return []
     moves, found = np.abs(np.log1p(np.where(returns > -1, returns, 0))), []
     for column in np.flatnonzero(moves.max(axis=0) > _LEAST_SPLIT):
         own = moves[:, column]
@@ -75,19 +85,18 @@ def suspected_splits(grid: Grid, returns: np.ndarray) -> str | None:
         distance = np.abs(own[rows, None] - np.log(_SPLIT_RATIOS)).min(axis=1, initial=np.inf)
         near = distance < np.clip(_USUAL_MOVES_BESIDE_IT * usual, *_SPLIT_TOLERANCE)
         near &= (returns[rows, column] < 0) | (returns[rows, column] > _LEAST_REVERSE)
-        found += [(row, column) for row in rows[near]]
-    if not found:
-        return None
+        found += [(int(row), int(column)) for row in rows[near]]
+    return found
+
+
+def describe_moves(grid: Grid, returns: np.ndarray, found: list[tuple[int, int]]) -> str:
     names = grid.columns or [grid.name] * returns.shape[1]
     named = [
         f"{names[column]} moves by {returns[row, column]:+.0%} at {grid.label(row)}"
         for row, column in found[:_MOST_NAMED]
     ]
     more = f", and there are {len(found) - _MOST_NAMED:,} more such moves" if len(found) > _MOST_NAMED else ""
-    return (
-        f"{'; '.join(named)}{more}. That looks like an unadjusted split, and is counted as a real gain or loss. "
-        "If it is a split, give adjusted prices."
-    )
+    return "; ".join(named) + more
 
 
 def _moves_too_much(returns: np.ndarray, periods_per_year: float | None) -> int | None:

@@ -84,7 +84,8 @@ class Check(Entry, kw_only=True):
     high: Value = None
     limit: Value = None
     step: int | None = None  # of the three-step promotion gate for trading signals
-    doubt: Literal["look-ahead", "skipped rows", "blanks", "recent break"] | None = None  # of some checks on evidence
+    # Of some checks on evidence: what other than chance leaves the result open.
+    doubt: Literal["look-ahead", "skipped rows", "blanks", "recent break", "share splits"] | None = None
 
 
 class Outcome(Entry, kw_only=True):

@@ -14,7 +14,8 @@ from tsevaluate.decision.judging.task import EvaluationTask
 from tsevaluate.decision.results.record import Costs
 from tsevaluate.decision.results.wording import percent, plural
 from tsevaluate.decision.rules.policy import Objective, Policy, Trading
-from tsevaluate.domains.trading.checks import promotion_remark, signal_checks, signal_doubts, with_third_step
+from tsevaluate.domains.trading.checks import promotion_remark, signal_checks, with_third_step
+from tsevaluate.domains.trading.doubts import free_trading_checks, signal_doubts
 from tsevaluate.domains.trading.evidence import trading_findings
 from tsevaluate.errors import InputError
 from tsevaluate.scoring.context import ScoringContext
@@ -33,6 +34,7 @@ OBJECTIVES = ("sharpe", "pnl", "growth")
 _OF_RETURNS = (*OBJECTIVES, "volatility", "sortino", "max_drawdown", "calmar")
 _BESIDE = ("sharpe", "pnl", "gross_sharpe", "volatility", "max_drawdown", "turnover", "hit_rate")
 _MOST_NAMED = 3
+_WARM_UP = "before every signal had begun"
 _FOR_DEMAND = ("shortage_cost", "excess_cost", "weight", "price", "lead_time", "hierarchy", "benchmark")
 
 
@@ -68,12 +70,14 @@ def signal_task(
         breakdown=False,
         doubts=partial(signal_doubts, strategies, calendar, steps),
         more_checks=partial(signal_checks, strategies, calendar, steps),
+        more_evidence=partial(free_trading_checks, strategies, calendar, steps),
         revise_checks=with_third_step if trading.promotion else None,
         remark=promotion_remark if trading.promotion else None,
         findings=partial(trading_findings, strategies, calendar, steps),
         # Net returns would hide a rescaled signal, and round differently by machine.
         fingerprint=strategies.fingerprint(),
         has_series=False,
+        held_back=[_WARM_UP],
         notes=[*notes, *_notes(strategies, trading)],
         risks=list(_risks(strategies, policy)),
     )
@@ -147,7 +151,7 @@ def _scoring_context(
         models={
             model: np.where(strategies.scored(model), pnl.total, np.nan)[rows] for model, pnl in strategies.pnls.items()
         },
-        dropped={"before every signal had begun": strategies.window.cut},
+        dropped={_WARM_UP: strategies.window.cut},
     )
     usual = ("flat",) if strategies.neutral or by_rank else BASELINES
     wanted = usual if policy.baselines is None else policy.baselines
