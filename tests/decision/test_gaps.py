@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tsevaluate as tse
-from tests.panels import against, day, outcome, panel
+from tests.panels import against, day, from_errors, outcome, panel
 
 
 def blanked(table, model, rows):
@@ -22,6 +22,50 @@ def test_blanking_a_models_worst_cells_never_flips_a_verdict_or_makes_an_accept(
     before, after = (tse.compare(own, "v1").verdict for own in (table, blanked(table, model, worst(model, count))))
     assert {before, after} != {"accept", "reject"}
     assert after != "accept" or before == "accept"
+
+
+def test_blanking_the_worst_of_heavy_tailed_errors_seldom_makes_an_accept():
+    made = []
+    for rng in map(np.random.default_rng, range(100, 160)):
+        table = from_errors(v1=rng.normal(0, 4, (12, 80)), v2=rng.uniform(0.8, 1.6) * rng.standard_t(1.5, (12, 80)))
+        if tse.compare(table, "v1").verdict != "accept":
+            made.append(tse.compare(blanked(table, "v2", worst("v2", 4)), "v1").verdict == "accept")
+    assert len(made) > 20 and np.mean(made) <= 0.05
+
+
+@pytest.mark.parametrize("incumbent", ["v1", None])
+def test_blanks_cannot_carry_a_candidate_past_a_baseline(incumbent):
+    rng = np.random.default_rng(0)
+    table = from_errors(v1=rng.normal(0, 60, (60, 100)), v2=rng.normal(0, 14.6, (60, 100)))
+    table = table.with_columns(pl.col("actual", "v1", "v2") + pl.col("series"))  # the mean is then the baseline to beat
+    assert tse.compare(table, incumbent, "v2", metric="rmse").verdict == "accept"
+    decision = tse.compare(blanked(table, "v2", worst("v2", 40)), incumbent, "v2", metric="rmse")
+    assert outcome(decision, "v2").binding == "the same result whatever the blank forecasts were"
+
+
+def test_blanks_cannot_carry_a_candidate_past_a_constraint():
+    table = panel(series=40, v1=12, v2=4)
+    policy = {"constraints": [{"metric": "rmse", "max": 4.05}]}
+    assert tse.compare(table, "v1", policy=policy).verdict != "accept"
+    decision = tse.compare(blanked(table, "v2", worst("v2", 40)), "v1", policy=policy)
+    assert outcome(decision, "v2").binding == "the same result whatever the blank forecasts were"
+
+
+def test_blanks_cannot_win_a_segment():
+    first = pl.col("series") == "s0"
+    table = panel(series=40, v1=4, v2=4).with_columns(region=pl.when(first).then(pl.lit("east")).otherwise("region"))
+    error = (pl.col("v2") - pl.col("actual")).abs()
+    hidden = first & (error.rank(descending=True).over("series") <= 40)
+    decision = tse.compare(blanked(table, "v2", hidden), "v1", by="region")
+    east = next(own for own in decision.record.by_segment.segments if own.label == "east")
+    assert east.low > 0 and east.verdict == "inconclusive" and "blank forecasts" in east.obstacle
+
+
+def test_rows_that_a_named_metric_cannot_score_cannot_decide():
+    nothing_sold = pl.int_range(pl.len()) % 10 == 0
+    table = panel().with_columns(pl.when(nothing_sold).then(0).otherwise(name).alias(name) for name in ("actual", "v1"))
+    decision = tse.compare(table, "v1", metric="mape")
+    assert decision.verdict == "inconclusive" and "where MAPE is undefined" in decision.reason
 
 
 @pytest.mark.parametrize("model", ["v1", "v2"])

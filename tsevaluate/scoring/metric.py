@@ -122,6 +122,7 @@ class Metric:
     covers: Literal["range", "quantile"] | None = None  # for a coverage: what the actual is to lie in, or below
     of_events: bool = False  # needs outcomes of 0 and 1, and the whole table at once
     asymmetry: float = 0  # where one side of an error can be dearer: the loss as a multiple of the cost or pinball loss
+    power: float = 1  # a row's loss grows as this power of its error
     ranked: bool = False  # its terms rank each row among the others: see `ScoringContext.within`
 
     @property

@@ -8,7 +8,6 @@ from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.origin_sums import NOT_YET, OUTSIDE_DATES, UNSETTLED
 from tsevaluate.decision.judging.advice import Advice
 from tsevaluate.decision.judging.constraints import Facts, constraint_checks
-from tsevaluate.decision.judging.safeguards import worse_where_unscored
 from tsevaluate.decision.judging.task import EvaluationTask, GateResult
 from tsevaluate.decision.results.record import Breakdown, RowCounts
 from tsevaluate.decision.results.wording import joined, percent, plural
@@ -51,11 +50,9 @@ def risks(
     made, due = plan.coverage.forecast[focus], plan.coverage.rows
     holes = int((due - made)[np.flatnonzero(made)[0] :].sum())
     if holes and focus not in plan.skipped:
-        yield f"{focus} has no forecast on {plural(holes, 'row')}. That is few, but they may be the ones that matter."
+        yield f"{focus} has no forecast on {plural(holes, 'row')}. Find out why before it is relied on for them."
     if focus in plan.look_ahead and plan.policy.candidates:
         yield f"{focus} {plan.look_ahead[focus]}, which suggests look-ahead. It was named, so it was taken as real."
-    if plan.policy.objective.metric and (finding := worse_where_unscored(estimator, focus)):
-        yield f"{focus} {finding}. The verdict does not count those rows."
     if plan.incumbent:
         for check in constraint_checks(estimator, [plan.incumbent], facts)[plan.incumbent]:
             if check.status == "fail":

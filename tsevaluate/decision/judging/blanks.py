@@ -1,4 +1,4 @@
-"""Could the forecasts that are blank have changed a comparison? Fill them in against its result, and test again."""
+"""Could the forecasts that are blank have changed a result? Fill them in against it, so that it can be judged again."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -6,79 +6,110 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
 from tsevaluate.data.codes import any_of, dense
 from tsevaluate.decision.estimates.estimator import Estimator
-from tsevaluate.decision.estimates.grouped_sums import GroupedSums
-from tsevaluate.decision.estimates.origin_sums import units
-from tsevaluate.decision.judging.criteria import Phrases, against
-from tsevaluate.decision.judging.task import EvaluationTask, Guesses
+from tsevaluate.decision.estimates.origin_sums import OriginSums, sum_by_origin
+from tsevaluate.decision.judging.task import EvaluationTask, Guess, Guesses
 from tsevaluate.decision.planning.coverage import last_targets, missing_forecasts
 from tsevaluate.decision.planning.plan import Plan
-from tsevaluate.decision.results.record import Check, Status
+from tsevaluate.decision.results.record import Check
 from tsevaluate.decision.results.wording import plural
-from tsevaluate.decision.rules.selecting import outside
 from tsevaluate.scoring.context import ScoringContext
-from tsevaluate.scoring.groups import Groups
-from tsevaluate.scoring.sums import Sums, reduce
+from tsevaluate.stats.tails import MOST_TAIL_VALUES, size_of_hidden_values
 
-_BAD_GUESS = 2.0  # a blank that is filled against a model counts as this many times the worst error in its series
+_BAD_GUESS = 2.0  # a blank that is filled against a model counts as at least this many times its series' worst error
 _GOOD_GUESS = 0.5  # one that is filled in its favour, as this many times the mean error
 
 
 @dataclass(frozen=True)
-class _Trial:
-    """One way to fill in the blanks of a candidate and the incumbent."""
+class Filled:
+    """The comparison of one candidate, with the blanks filled in one way."""
 
-    candidate: str
-    leads: bool  # the blanks are filled against the candidate; otherwise against the incumbent
-    side: int  # 1 above the actual, -1 below it
+    estimator: Estimator
+    doubt: Check  # what to say if the result is then another
 
 
 @dataclass(frozen=True)
-class _Filled:
-    sums: Sums
-    blanks: np.ndarray  # how many of the candidate's were filled, and of the incumbent's
+class _Trial:
+    candidate: str
+    guesses: tuple[Guess, ...]  # for each model whose blanks are filled
 
 
-def blank_checks(estimator: Estimator, task: EvaluationTask, statuses: Mapping[str, Status]) -> dict[str, Check]:
-    """`statuses` are the candidates' results against the incumbent. A check is made for each that blanks could undo.
+def with_blanks_filled(
+    estimator: Estimator, task: EvaluationTask, passed: Mapping[str, bool]
+) -> dict[str, list[Filled]]:
+    """`passed` says of some candidates whether they passed or failed. The blanks are filled in against that result.
 
     A candidate's own blanks never excuse it: only the incumbent's can put a failure in doubt.
     """
-    plan, coverage = estimator.plan, estimator.plan.coverage
-    if plan.incumbent is None or task.guess_blanks is None:
-        return {}
-    in_incumbent = coverage.incumbent_has_blanks and plan.incumbent not in task.parts.head.baselines
-    trials = []
-    for candidate, status in statuses.items():
-        leads, rows = status in ("pass", "condition"), coverage.forecast[candidate]
-        in_candidate = (rows < coverage.rows)[np.flatnonzero(rows)[0] :].any()
-        if (leads and (in_incumbent or in_candidate) and candidate not in plan.skipped) or (
-            status == "fail" and in_incumbent
-        ):
-            trials += [_Trial(candidate, leads, side) for side in ((1,) if plan.objective.logarithmic else (1, -1))]
-    if not trials:
-        return {}
-    parts = task.parts.map(partial(_fill_and_sum, plan=plan, trials=trials, guess=task.guess_blanks))
+    plan, found = estimator.plan, {candidate: list[Filled]() for candidate in passed}
+    if task.guess_blanks is None or not (trials := _trials(plan, task, passed)):
+        return found
+    parts = task.parts.map(partial(_fill_and_sum, plan=plan, trials=trials, guess_blanks=task.guess_blanks))
     plan = _with_origins(plan, np.hstack([windows for windows, _ in parts]))
-    inference, phrases = dataclasses.replace(estimator.inference, plan=plan), Phrases(plan.objective, plan.policy.alpha)
-    checks, incumbent = {}, str(plan.incumbent)
-    for trial, filled in zip(trials, zip(*(own for _, own in parts), strict=True), strict=True):
-        blanks = np.sum([part.blanks for part in filled], axis=0)
-        if not blanks.any():
-            continue
-        again = Estimator(plan, inference, {None: GroupedSums(Sums.merge([part.sums for part in filled]))})
-        found = again.estimates(plan.objective, [trial.candidate], incumbent)[trial.candidate]
-        status = against(plan.policy.objective, phrases, found, incumbent, "objective").status
-        if status not in (("pass", "condition") if trial.leads else ("fail",)):
-            checks[trial.candidate] = _check(trial, incumbent, *blanks)
-    return checks
+    for trial, results in zip(trials, zip(*(own for _, own in parts), strict=True), strict=True):
+        sums, counts = zip(*results, strict=True)
+        filled = {guess.model: count for guess, count in zip(trial.guesses, np.sum(counts, axis=0), strict=True)}
+        if any(filled.values()):
+            alone = _alone(plan, trial.candidate)
+            again = Estimator.of(alone, OriginSums.merge(sums), dataclasses.replace(estimator.inference, plan=alone))
+            found[trial.candidate].append(Filled(again, _doubt(filled)))
+    return found
 
 
-def _check(trial: _Trial, incumbent: str, own: int, incumbents: int) -> Check:
-    counts = {trial.candidate: own, incumbent: incumbents}
-    blanks = " and ".join(f"{plural(count, 'blank forecast')} of {model}" for model, count in counts.items() if count)
+def _trials(plan: Plan, task: EvaluationTask, passed: Mapping[str, bool]) -> list[_Trial]:
+    """A bad guess may lie above the actual or below it, so each candidate is tried both ways."""
+    coverage, incumbent = plan.coverage, plan.incumbent
+    in_incumbent = incumbent and coverage.incumbent_has_blanks and incumbent not in task.parts.head.baselines
+    guesses: dict[str, list[Guess]] = {}
+    for candidate, passes in passed.items():
+        rows, own = coverage.forecast[candidate], []
+        if passes and (rows < coverage.rows)[np.flatnonzero(rows)[0] :].any():
+            own.append(Guess(candidate, rival=incumbent or "naive", badly=True))
+        if incumbent and in_incumbent:
+            own.append(Guess(incumbent, rival=candidate, badly=not passes))
+        if own and not (passes and candidate in plan.skipped):
+            guesses[candidate] = own
+    if not guesses:
+        return []
+    ratios = _hidden_ratios(plan, task, guesses)
+    return [
+        _Trial(candidate, tuple(dataclasses.replace(one, side=side, ratio=ratios.get(one, 0.0)) for one in own))
+        for candidate, own in guesses.items()
+        for side in ((1,) if plan.objective.logarithmic else (1, -1))
+    ]
+
+
+def _hidden_ratios(plan: Plan, task: EvaluationTask, guesses: Mapping[str, Sequence[Guess]]) -> dict[Guess, float]:
+    """For each bad guess, how large the blank errors would be if they were the model's largest. See `Guess.ratio`."""
+    bad = [(candidate, guess) for candidate, own in guesses.items() for guess in own if guess.badly]
+    parts = task.parts.map(partial(_largest_ratios, plan=plan, bad=bad)) if bad else []
+    power = max(metric.power for metric in plan.judged)
+    ratios = {}
+    for (_, guess), results in zip(bad, zip(*parts, strict=True), strict=True):
+        largest, known, blank = zip(*results, strict=True)
+        ratios[guess] = size_of_hidden_values(np.concatenate(largest), sum(known), sum(blank), power)
+    return ratios
+
+
+def _largest_ratios(
+    context: ScoringContext, plan: Plan, bad: Sequence[tuple[str, Guess]]
+) -> list[tuple[np.ndarray, int, int]]:
+    """For each guess: the model's largest errors over its rival's mean error, how many it has, and its blanks."""
+    results = []
+    for candidate, guess in bad:
+        scale = _series_mean(context, _errors(context, guess.rival))
+        ratios = _errors(context, guess.model)[scale > 0] / scale[scale > 0]
+        ratios = np.sort(ratios[ratios > 0])
+        blanks = np.count_nonzero(_rows_to_fill(context, plan, candidate, guess))
+        results.append((ratios[-MOST_TAIL_VALUES:], len(ratios), int(blanks)))
+    return results
+
+
+def _doubt(filled: Mapping[str, int]) -> Check:
+    blanks = " and ".join(f"{plural(count, 'blank forecast')} of {model}" for model, count in filled.items() if count)
     return Check(
         name="the same result whatever the blank forecasts were",
         kind="evidence",
@@ -87,6 +118,12 @@ def _check(trial: _Trial, incumbent: str, own: int, incumbents: int) -> Check:
         finding=f"could owe that to {blanks}: fill them in, or say which rows count",
         derivation="The blanks were filled in against the result, and the test was run again.",
     )
+
+
+def _alone(plan: Plan, candidate: str) -> Plan:
+    """The plan for one candidate and the metrics that are judged, still allowing for all the candidates."""
+    policy, judged = replace(plan.policy, trials=plan.n_comparisons), {metric.name: metric for metric in plan.judged}
+    return dataclasses.replace(plan, policy=policy, candidates=(candidate,), shown=tuple(judged.values()))
 
 
 def _with_origins(plan: Plan, windows: np.ndarray) -> Plan:
@@ -99,34 +136,36 @@ def _with_origins(plan: Plan, windows: np.ndarray) -> Plan:
 
 
 def _fill_and_sum(
-    context: ScoringContext, plan: Plan, trials: Sequence[_Trial], guess: Guesses
-) -> tuple[np.ndarray, list[_Filled]]:
-    """Each origin with its last target, and the sums of each trial."""
-    table, incumbent, metric = context.table, str(plan.incumbent), plan.objective
-    excluded = any_of([np.isnan(table.actual), plan.period.outside(table.time), plan.settled.outside(table.time)])
-    assert excluded is not None
+    context: ScoringContext, plan: Plan, trials: Sequence[_Trial], guess_blanks: Guesses
+) -> tuple[np.ndarray, list[tuple[OriginSums, list[int]]]]:
+    """Each origin with its last target; and for each trial its sums, and how many blanks each guess filled."""
+    table, due = context.table, _due(context, plan)
     origins, codes = dense(table.origin)
-    last_target = last_targets(origins, codes[~excluded], table.time[~excluded])
-    excluded = any_of([excluded, outside(context, plan.policy.objective)])
+    windows = np.array([origins, last_targets(origins, codes[due], table.time[due])])
     results = []
     for trial in trials:
-        pair = trial.candidate, incumbent
-        first = plan.coverage.origins[np.flatnonzero(plan.coverage.forecast[trial.candidate])[0]]
-        due = ~(excluded | (table.origin < first))
-        own, other = (_blank(context, model, plan) for model in pair)
-        to_fill = [due & own & ~other & trial.leads, due & other & ~own & (incumbent not in context.baselines)]
-        filled = context
-        for model, rival, rows, badly in zip(pair, pair[::-1], to_fill, (True, not trial.leads), strict=True):
+        filled, counts = context, []
+        for guess in trial.guesses:
+            rows = _rows_to_fill(context, plan, trial.candidate, guess)
+            counts.append(int(np.count_nonzero(rows)))
             if rows.any():
-                guesses = guess(context, model, rival, badly, trial.side)
-                filled = filled.with_forecasts(model, rows, guesses)
-        left_out = any_of([~due, *(filled.missing(model, plan.reads) for model in pair)])
-        summed = [metric, *filter(None, [plan.costly_extra(metric)])]
-        wanted = [("", plan.sizes(context)), *((model, one) for model in pair for one in summed)]
-        groups = Groups.of([units(filled, plan)], len(table)).without(left_out)
-        sums = reduce(filled.within([metric], left_out), wanted, [groups])[0]
-        results.append(_Filled(sums, np.count_nonzero(to_fill, axis=1)))
-    return np.array([origins, last_target]), results
+                filled = filled.with_forecasts(guess.model, rows, guess_blanks(context, guess))
+        results.append((sum_by_origin(filled, _alone(plan, trial.candidate), lock_step=None), counts))
+    return windows, results
+
+
+def _due(context: ScoringContext, plan: Plan) -> np.ndarray:
+    """The rows that have an actual, and lie within the policy's dates."""
+    table = context.table
+    excluded = any_of([table.pending, plan.period.outside(table.time), plan.settled.outside(table.time)])
+    return np.ones(len(table), bool) if excluded is None else ~excluded
+
+
+def _rows_to_fill(context: ScoringContext, plan: Plan, candidate: str, guess: Guess) -> np.ndarray:
+    """Those that the model lacks and the other of the pair has, from the candidate's first origin on."""
+    first = plan.coverage.origins[np.flatnonzero(plan.coverage.forecast[candidate])[0]]
+    rows = _due(context, plan) & (context.table.origin >= first) & _blank(context, guess.model, plan)
+    return rows & ~_blank(context, guess.rival, plan) if plan.incumbent else rows
 
 
 def _blank(context: ScoringContext, model: str, plan: Plan) -> np.ndarray:
@@ -134,15 +173,26 @@ def _blank(context: ScoringContext, model: str, plan: Plan) -> np.ndarray:
     return np.zeros(len(context.table), bool) if rows is None else rows
 
 
-def guess_quantities(context: ScoringContext, model: str, rival: str, badly: bool, side: int) -> np.ndarray:
+def _errors(context: ScoringContext, model: str) -> np.ndarray:
+    return np.abs(context.column("forecast", model) - context.table.actual)
+
+
+def _series_mean(context: ScoringContext, errors: np.ndarray) -> np.ndarray:
+    """On each row, the mean of the errors that are known in its series. NaN where none is."""
+    table, known = context.table, ~np.isnan(errors)
+    counts = np.bincount(table.series[known], minlength=table.n_series)
+    totals = np.bincount(table.series[known], errors[known], table.n_series)
+    return (totals / np.where(counts > 0, counts, np.nan))[table.series]
+
+
+def guess_quantities(context: ScoringContext, guess: Guess) -> np.ndarray:
     """What the model might have forecast on each row. In a series that it lacks, the rival's error sets the scale."""
-    table = context.table
-    error, rivals = (np.abs(context.column("forecast", name) - table.actual) for name in (model, rival))
-    known = ~np.isnan(error)
-    series, counts = table.series[known], np.bincount(table.series[known], minlength=table.n_series)
-    if badly:
+    table, own, rivals = context.table, _errors(context, guess.model), _errors(context, guess.rival)
+    if guess.badly:
         worst = np.zeros(table.n_series)
-        np.maximum.at(worst, series, error[known])
-        return table.actual + side * _BAD_GUESS * np.fmax(worst[table.series], rivals)
-    mean = np.bincount(series, error[known], table.n_series) / np.maximum(counts, 1)
-    return table.actual + side * _GOOD_GUESS * np.where(counts[table.series] > 0, mean[table.series], rivals)
+        np.maximum.at(worst, table.series, np.nan_to_num(own))
+        size = np.fmax(_BAD_GUESS * np.fmax(worst[table.series], rivals), guess.ratio * _series_mean(context, rivals))
+    else:
+        mean = _series_mean(context, own)
+        size = _GOOD_GUESS * np.where(np.isnan(mean), rivals, mean)
+    return table.actual + guess.side * size

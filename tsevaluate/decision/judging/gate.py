@@ -1,20 +1,21 @@
 """The gate: feasibility first, then the incumbent's bar, then the baselines, and last the choice among those left."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
 from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.inference import Estimate
-from tsevaluate.decision.judging.blanks import blank_checks
+from tsevaluate.decision.judging.blanks import with_blanks_filled
 from tsevaluate.decision.judging.constraints import Facts, constraint_checks
 from tsevaluate.decision.judging.criteria import Phrases, against, measured, worst
 from tsevaluate.decision.judging.ranking import ranking
 from tsevaluate.decision.judging.recent_break import recent_break
 from tsevaluate.decision.judging.safeguards import look_ahead_checks, missing_evidence
 from tsevaluate.decision.judging.task import EvaluationTask, GateResult
+from tsevaluate.decision.planning.plan import Plan
 from tsevaluate.decision.results.record import Check, Outcome, Status, Verdict
 from tsevaluate.decision.results.wording import joined, known
 from tsevaluate.decision.rules.policy import TieBreaker
@@ -29,7 +30,7 @@ def apply_gate(estimator: Estimator, task: EvaluationTask, facts: Facts) -> Gate
     if estimator.censored_rows:
         _, others = _checks(estimator.uncensored(), task, facts)
         checks = {model: _with_censoring_check(own, others[model]) for model, own in checks.items()}
-    checks = _with_doubts(estimator, task, checks)
+    checks = _with_doubts(estimator, task, _with_blank_checks(estimator, task, facts, checks))
     built = [baseline for baseline in plan.baselines if baseline in found]
     baselines = (
         "every naive baseline" if len(built) == len(plan.baselines) else "every naive baseline that could be built"
@@ -88,23 +89,12 @@ def _checks(
     estimator: Estimator, task: EvaluationTask, facts: Facts
 ) -> tuple[dict[str, dict[str, Estimate]], dict[str, list[Check]]]:
     """The improvements, by reference and then by candidate, and each candidate's checks."""
-    plan = estimator.plan
-    phrases, objective = Phrases(plan.objective, plan.policy.alpha), plan.policy.objective
-    references = [name for name in (plan.incumbent, *plan.baselines) if name and estimator.subset([name])]
-    found = dict(zip(references, estimator.against_each(plan.objective, plan.candidates, references), strict=True))
+    plan, found = estimator.plan, _improvements(estimator)
     checks = constraint_checks(estimator, plan.candidates, facts)
     more = task.more_checks(estimator, plan.candidates) if task.more_checks else {}
     further = task.more_evidence(estimator, plan.candidates) if task.more_evidence else {}
     for candidate, own in checks.items():
-        own += more.get(candidate, ())
-        for reference, estimates in found.items():
-            if reference == plan.incumbent or not plan.incumbent:
-                kind: Any = "objective" if plan.incumbent else "baseline"
-                own.append(against(objective, phrases, estimates[candidate], reference, kind))
-            elif estimates[candidate].rows:
-                own.append(_beats_baseline(phrases, estimates[candidate], reference, reference in task.stocked))
-            if reference in plan.doubtful_baselines and reference != plan.incumbent and estimates[candidate].rows:
-                own[-1] = _if_made_a_step_ahead(own[-1])
+        own += [*more.get(candidate, ()), *_comparison_checks(plan, task, found, candidate)]
         own += [*missing_evidence(estimator, candidate, bool(found)), *further.get(candidate, ())]
         own += look_ahead_checks(plan, candidate)
         for reference, estimates in found.items():
@@ -113,15 +103,59 @@ def _checks(
     return found, checks
 
 
+def _improvements(estimator: Estimator) -> dict[str, dict[str, Estimate]]:
+    plan = estimator.plan
+    references = [name for name in (plan.incumbent, *plan.baselines) if name and estimator.subset([name])]
+    return dict(zip(references, estimator.against_each(plan.objective, plan.candidates, references), strict=True))
+
+
+def _comparison_checks(
+    plan: Plan, task: EvaluationTask, found: dict[str, dict[str, Estimate]], candidate: str
+) -> Iterator[Check]:
+    """The candidate against the incumbent and against each baseline."""
+    phrases = Phrases(plan.objective, plan.policy.alpha)
+    for reference, estimates in found.items():
+        own = estimates[candidate]
+        if reference == plan.incumbent:
+            yield against(plan.policy.objective, phrases, own, reference, "objective")
+        elif own.rows or not plan.incumbent:
+            if plan.incumbent:
+                check = _beats_baseline(phrases, own, reference, reference in task.stocked)
+            else:
+                check = against(plan.policy.objective, phrases, own, reference, "baseline")
+            yield _if_made_a_step_ahead(check) if reference in plan.doubtful_baselines and own.rows else check
+
+
+def _with_blank_checks(
+    estimator: Estimator, task: EvaluationTask, facts: Facts, checks: dict[str, list[Check]]
+) -> dict[str, list[Check]]:
+    """An accept, or a failure against the incumbent, has to stand with the blanks filled in against it."""
+    passed = {model: True for model, own in checks.items() if _accepts(own)}
+    passed |= {model: False for model, own in checks.items() if _fails_objective(own)}
+    result = dict(checks)
+    for model, trials in with_blanks_filled(estimator, task, passed).items():
+        for trial in trials:
+            again = constraint_checks(trial.estimator, [model], facts)[model]
+            again += _comparison_checks(trial.estimator.plan, task, _improvements(trial.estimator), model)
+            if not (_accepts(again) if passed[model] else _fails_objective(again)):
+                result[model] = [trial.doubt, *_failures_in_doubt(checks[model], ["objective"])]
+    return result
+
+
+def _accepts(checks: Sequence[Check]) -> bool:
+    return all(VERDICTS[check.status] == "accept" for check in checks)
+
+
+def _fails_objective(checks: Sequence[Check]) -> bool:
+    return any(check.kind == "objective" and check.status == "fail" for check in checks)
+
+
 def _with_doubts(estimator: Estimator, task: EvaluationTask, checks: dict[str, list[Check]]) -> dict[str, list[Check]]:
     """Where a comparison itself cannot be trusted, that comes first, and no rejection rests on the comparison."""
-    statuses = {model: check.status for model, own in checks.items() for check in own if check.kind == "objective"}
     result = dict(checks)
-    for model, doubt in blank_checks(estimator, task, statuses).items():
-        result[model] = [doubt, *_failures_in_doubt(checks[model], ["objective"])]
     for model, doubts in task.doubts(estimator, list(checks)).items() if task.doubts else ():
         if doubts:
-            result[model] = [*doubts, *_failures_in_doubt(result[model], ["objective", "baseline"])]
+            result[model] = [*doubts, *_failures_in_doubt(checks[model], ["objective", "baseline"])]
     return result
 
 
@@ -161,7 +195,8 @@ def _with_censoring_check(checks: list[Check], uncensored: list[Check]) -> list[
         finding = "has no row that a stockout did not cut short"
     if first == "fail":  # a rejection that rests on censored rows is not safe either
         checks = _failures_in_doubt(checks, ["objective", "baseline", "constraint"])
-    return [Check(name=name, kind="evidence", status="unsure", finding=finding), *checks]
+    doubt = Check(name=name, kind="evidence", status="unsure", finding=finding)
+    return [*checks, doubt] if first == "unsure" else [doubt, *checks]  # the first doubt is the one in the reason
 
 
 def _outcome(

@@ -24,7 +24,7 @@ def missing_evidence(estimator: Estimator, candidate: str, any_reference: bool) 
             f"skips {percent(skips.share)} of {skips.of}",
         )
         yield Check(name=name, kind="evidence", status="unsure", finding=finding, doubt="skipped rows")
-    if not plan.policy.objective.metric and (finding := worse_where_unscored(estimator, candidate)):
+    if finding := _worse_where_unscored(estimator, candidate):
         yield lacking(f"no worse where {metric.title} is undefined", finding)
 
 
@@ -41,8 +41,8 @@ def look_ahead_checks(plan: Plan, candidate: str) -> list[Check]:
     return [Check(name=name, kind="evidence", status=status, finding=finding, derivation=why, doubt="look-ahead")]
 
 
-def worse_where_unscored(estimator: Estimator, candidate: str) -> str:
-    """A scaled error cannot see a series that never moves, however much is forecast for it."""
+def _worse_where_unscored(estimator: Estimator, candidate: str) -> str:
+    """MAPE cannot see a zero, nor a scaled error a series that never moves, however much is forecast for it."""
     plan = estimator.plan
     if not (plan.unscored and plan.incumbent):
         return ""
@@ -51,4 +51,7 @@ def worse_where_unscored(estimator: Estimator, candidate: str) -> str:
     worse = found.high < 0 or found.value > _FAR_WORSE * found.reference > 0
     if not worse:
         return ""
-    return f"has larger errors than {plan.incumbent} on the rows where {plan.objective.title} is undefined"
+    return (
+        f"has larger errors than {plan.incumbent} on the rows where {plan.objective.title} is undefined "
+        "(a metric such as WAPE counts them all)"
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ from tsevaluate.data.codes import split_by
 from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.grouped_sums import GroupedSums
 from tsevaluate.decision.estimates.inference import Estimate
+from tsevaluate.decision.judging.blanks import Filled, with_blanks_filled
 from tsevaluate.decision.judging.criteria import bar, clears, ends, is_relative
 from tsevaluate.decision.judging.gate import VERDICTS
 from tsevaluate.decision.judging.recent_break import recent_break
@@ -35,11 +37,14 @@ def segment_verdicts(estimator: Estimator, task: EvaluationTask, gate_result: Ga
     plan, reference = estimator.plan, gate_result.reference
     if (column := plan.policy.by) is None:
         return None
+    from natsort import natsorted
+
     if reference is None:
         raise InputError("A verdict for each segment needs something to compare with. Give --incumbent or --history.")
     labels = estimator.grouped_by[column].segments[0]
     among, outcomes = plan.n_comparisons * len(labels), gate_result.outcomes
-    judged = [_judged(estimator, task, gate_result, outcome, among) for outcome in outcomes]
+    filled = with_blanks_filled(estimator, task, dict.fromkeys(plan.candidates, True))
+    judged = [_judged(estimator, task, gate_result, own, filled[own.candidate], among) for own in outcomes]
     gains = np.nan_to_num([own.found.estimate for own in judged], nan=-np.inf)
     verdicts = np.where(gains > -np.inf, [own.verdicts for own in judged], -1)
     chosen = np.where(verdicts == verdicts.max(axis=0), gains, -np.inf).argmax(axis=0)
@@ -63,7 +68,7 @@ def segment_verdicts(estimator: Estimator, task: EvaluationTask, gate_result: Ga
 
     # To be better everywhere, every segment must pass, which needs no allowance for their number.
     focus = gate_result.focus
-    singly = _judged(estimator, task, gate_result, focus, plan.n_comparisons).verdicts
+    singly = _judged(estimator, task, gate_result, focus, filled[focus.candidate], plan.n_comparisons).verdicts
     everywhere: Verdict = "accept" if (singly == _ACCEPT).all() else "inconclusive"
     if (judged[outcomes.index(focus)].verdicts == _REJECT).any():
         everywhere = "reject"
@@ -73,14 +78,13 @@ def segment_verdicts(estimator: Estimator, task: EvaluationTask, gate_result: Ga
         candidate=focus.candidate,
         everywhere=everywhere,
         on_average=focus.verdict,
-        segments=lines,
+        segments=natsorted(lines, key=lambda line: line.label) if labels.dtype == pl.String else lines,
     )
 
 
-def _estimates(estimator: Estimator, model: str, reference: str, among: int) -> Estimate:
-    """For every segment in order, with NaN where the two share no rows."""
+def _estimates(estimator: Estimator, reference: str, every: pl.Series, model: str, among: int) -> Estimate:
+    """For `every` segment in order, with NaN where the two share no rows."""
     plan, column = estimator.plan, str(estimator.plan.policy.by)
-    every = estimator.grouped_by[column].segments[0]
     labels, found = estimator.by_segment(plan.objective, model, reference, each=column, criterion=0, among=among)
     numbered = labels.to_frame("label").with_row_index("position")
     joined = every.to_frame("label").join(numbered, on="label", how="left", nulls_equal=True, maintain_order="left")
@@ -98,10 +102,17 @@ def _verdicts_by_bar(estimator: Estimator, found: Estimate) -> np.ndarray:
 
 
 def _judged(
-    estimator: Estimator, task: EvaluationTask, gate_result: GateResult, outcome: Outcome, among: int
+    estimator: Estimator,
+    task: EvaluationTask,
+    gate_result: GateResult,
+    outcome: Outcome,
+    filled: Sequence[Filled],
+    among: int,
 ) -> _Judged:
     model, reference = outcome.candidate, str(gate_result.reference)
-    found = _estimates(estimator, model, reference, among)
+    every = estimator.grouped_by[estimator.plan.policy.by].segments[0]
+    estimates = partial(_estimates, every=every, model=model, among=among)
+    found = estimates(estimator, reference)
     verdicts = _verdicts_by_bar(estimator, found)
     obstacles = np.full(len(verdicts), "", object)
 
@@ -114,12 +125,14 @@ def _judged(
         if verdict != "accept" and check.kind in ("constraint", "evidence") and check.doubt != "recent break":
             withhold(True, check.finding, _NAMES.index(verdict))
     if estimator.censored_rows:
-        differs = verdicts != _verdicts_by_bar(estimator, _estimates(estimator.uncensored(), model, reference, among))
+        differs = verdicts != _verdicts_by_bar(estimator, estimates(estimator.uncensored(), reference))
         withhold(differs, "gets another verdict without censored rows")
         verdicts[differs & (verdicts == _REJECT) & (obstacles == "")] = _INCONCLUSIVE
+    for trial in filled:
+        withhold(_verdicts_by_bar(estimator, estimates(trial.estimator, reference)) != _ACCEPT, trial.doubt.finding)
     for baseline in gate_result.found:
         if baseline != reference and (verdicts == _ACCEPT).any():
-            beside = _estimates(estimator, model, baseline, among)
+            beside = estimates(estimator, baseline)
             if baseline not in estimator.plan.doubtful_baselines:
                 withhold(beside.high < 0, f"is worse than {baseline}", _REJECT)
             withhold(beside.estimate <= 0, f"does not beat {baseline}")

@@ -17,9 +17,20 @@ from tsevaluate.scoring.combinations import Combination
 from tsevaluate.scoring.context import ScoringContext
 
 ChecksByCandidate = Callable[[Estimator, Sequence[str]], Mapping[str, Sequence[Check]]]
-# What a model might have forecast on each row: from the table, the model, its rival, whether it did badly, and the
-# side of the actual (1 above, -1 below).
-Guesses = Callable[[ScoringContext, str, str, bool, int], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Guess:
+    """How to fill in one model's blank forecasts."""
+
+    model: str
+    rival: str  # what it is compared with
+    badly: bool
+    side: int = 1  # 1 above the actual, -1 below it
+    ratio: float = 0.0  # a bad guess is off by at least this many times the rival's mean error in the series
+
+
+Guesses = Callable[[ScoringContext, Guess], np.ndarray]  # what the model might have forecast on each row
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ def refuse_stale(
         first, last, volume = (np.concatenate(own) for own in zip(*(part[candidate] for part in parts), strict=True))
         if (age := now - int(last.max())) > allowed:
             raise InputError(
-                f'{table.name} is stale: the newest outcome that "{candidate}" is scored on is for '
+                f'{table.name}: the data is stale. The newest outcome that "{candidate}" is scored on is for '
                 f"{calendar.label(last.max())}. On {as_of} that leaves the data {age:,} steps ({calendar.name}) "
                 f"behind, and max_staleness allows {allowed}. Check the feeds of actuals and forecasts."
             )
@@ -42,10 +42,11 @@ def refuse_stale(
         for measure, sizes in measures.items() if task.has_series else ():
             if (current := sizes[fresh].sum()) < _FEWEST_FRESH * (peak := _peak(first, last, sizes)):
                 raise InputError(
-                    f'{table.name} is stale: on {as_of}, "{candidate}" has outcomes within max_staleness ({allowed}) '
-                    f"for only {current / peak:.0%} of the {measure} that it once had. {np.count_nonzero(~fresh):,} "
-                    f"series have stopped, the latest at {calendar.label(last[~fresh].max())}. Check the feeds of "
-                    "actuals and forecasts, or remove the series that have ended."
+                    f'{table.name}: the data is stale. On {as_of}, "{candidate}" has outcomes within max_staleness '
+                    f"({allowed}) for only {current / peak:.0%} of the {measure} that it once had. "
+                    f"{np.count_nonzero(~fresh):,} series have stopped, the latest at "
+                    f"{calendar.label(last[~fresh].max())}. Check the feeds of actuals and forecasts, or remove the "
+                    "series that have ended."
                 )
 
 

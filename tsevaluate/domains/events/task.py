@@ -8,7 +8,7 @@ import numpy as np
 
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.decision.estimates.estimator import Estimator
-from tsevaluate.decision.judging.task import EvaluationTask, Findings, GateResult
+from tsevaluate.decision.judging.task import EvaluationTask, Findings, GateResult, Guess
 from tsevaluate.decision.planning.fingerprint import data_fingerprint
 from tsevaluate.decision.results.events import EventEvidence, Sensitivity
 from tsevaluate.decision.rules.policy import Constraint, Events, Policy
@@ -182,7 +182,7 @@ def _refuse_other_ranks(policy: Policy, constraints: Sequence[tuple[Constraint, 
             )
 
 
-def _guess_events(context: ScoringContext, model: str, rival: str, badly: bool, side: int) -> np.ndarray:
+def _guess_events(context: ScoringContext, guess: Guess) -> np.ndarray:
     """The model's own most confident forecast: the wrong one, or the right one."""
-    forecast = context.column("forecast", model)
-    return np.where((context.table.actual == 1) == badly, np.nanmin(forecast), np.nanmax(forecast))
+    forecast = context.column("forecast", guess.model)
+    return np.where((context.table.actual == 1) == guess.badly, np.nanmin(forecast), np.nanmax(forecast))

@@ -56,7 +56,7 @@ def _scaled(scale: str, suffix: str, label: str) -> list[Metric]:
     )
     return [
         Metric(f"mase{suffix}", mase, label=f"MASE{label}", unit="ratio", defined_where=by_abs),
-        Metric(f"rmsse{suffix}", rmsse, np.sqrt, label=f"RMSSE{label}", unit="ratio", defined_where=by_square),
+        Metric(f"rmsse{suffix}", rmsse, np.sqrt, label=f"RMSSE{label}", unit="ratio", defined_where=by_square, power=2),
     ]
 
 
@@ -69,8 +69,8 @@ MAE = Metric("mae", [absolute], label="MAE")
 
 METRICS = [
     MAE,
-    Metric("mse", [squared], label="MSE"),
-    Metric("rmse", [squared], np.sqrt, label="RMSE"),
+    Metric("mse", [squared], label="MSE", power=2),
+    Metric("rmse", [squared], np.sqrt, label="RMSE", power=2),
     Metric("bias", [lambda rows: rows.error], best=0.0),
     Metric(
         "mape",
