@@ -26,16 +26,11 @@ def _scanned(source: Any) -> pl.LazyFrame:
     return frame.with_columns(pl.col("unique_id").cast(pl.Categorical))
 
 
-def _with_baselines(source: Any, history: Any) -> tuple[pl.LazyFrame, list[str]]:
+def _with_baselines(source: Any) -> tuple[pl.LazyFrame, list[str]]:
     """A daily table with no gaps, under Nixtla's column names; and its models."""
     table = _scanned(source)
-    if "model" in table.collect_schema():
-        table = table.collect().pivot("model", index=[*KEYS, "y"], values="forecast").lazy()
     models = [name for name in table.collect_schema() if name not in (*KEYS, "y", "segment")]
-    if history is None:
-        past = table.select("unique_id", "ds", "y").unique(["unique_id", "ds"]).sort("ds")
-    else:
-        past = _scanned(history)
+    past = table.select("unique_id", "ds", "y").unique(["unique_id", "ds"]).sort("ds")
     running = (pl.col("y").cum_sum() / pl.col("y").cum_count()).over("unique_id")
     seasons = ((pl.col("ds") - pl.col("cutoff")).dt.total_days() + SEASON - 1) // SEASON
     table = (
@@ -72,8 +67,8 @@ def _judged(sums: pl.DataFrame, models: list[str], references: list[str]) -> tup
     return scores, pvalues
 
 
-def pipeline(source: Any, history: Any = None) -> tuple[Scores, dict[Any, float]]:
-    table, models = _with_baselines(source, history)
+def pipeline(source: Any) -> tuple[Scores, dict[Any, float]]:
+    table, models = _with_baselines(source)
     return _judged(_sums(table, models).collect(engine="streaming"), models, models[:1])
 
 
@@ -90,8 +85,8 @@ def _tested_by(gains: pl.LazyFrame, column: str) -> pl.LazyFrame:
     return squares.group_by(column).agg(statistic=pl.col("gain").sum() / pl.col("square").sum().sqrt())
 
 
-def with_evidence(source: Any, history: Any = None) -> tuple[Scores, dict[Any, float], list[pl.DataFrame]]:
-    table, models = _with_baselines(source, history)
+def with_evidence(source: Any) -> tuple[Scores, dict[Any, float], list[pl.DataFrame]]:
+    table, models = _with_baselines(source)
     table = table.collect(engine="streaming").lazy()
     errors = [(pl.col(model) - pl.col("y")).abs() for model in (models[0], models[-1])]
     gains = table.with_columns(gain=errors[0] - errors[1], horizon=pl.col("ds") - pl.col("cutoff"))
