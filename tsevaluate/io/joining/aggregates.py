@@ -35,13 +35,18 @@ def find_totals(actuals: np.ndarray, keys: pl.DataFrame, segments: pl.DataFrame)
     >>> find_totals(np.vstack([stores.sum(axis=0), stores]), pl.DataFrame({"id": list("wxyz")}), pl.DataFrame())
     array([ True, False, False, False])
     """
-    found = np.zeros(len(actuals), bool)
-    while True:
-        rest = np.flatnonzero(~found)
-        new = _some_totals(actuals[rest], keys[rest], segments[rest] if segments.width else segments)
-        if not len(new):
-            return found
+    found, rest = np.zeros(len(actuals), bool), np.arange(len(actuals))
+    new = _some_totals(np.asfortranarray(actuals), keys, segments)
+    while len(new):
         found[rest[new]] = True
+        rest = np.flatnonzero(~found)
+        new = _some_totals(_of_series(actuals, rest), keys[rest], segments[rest] if segments.width else segments)
+    return found
+
+
+def _of_series(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """`values[positions]`, stored time by time: sums over many series are far quicker in that order."""
+    return values.T.take(positions, axis=1).T
 
 
 def _some_totals(actuals: np.ndarray, keys: pl.DataFrame, segments: pl.DataFrame) -> np.ndarray:
@@ -55,10 +60,9 @@ def _some_totals(actuals: np.ndarray, keys: pl.DataFrame, segments: pl.DataFrame
             *(own for codes in labels for own in _one_in_a_group(volume, codes)),
             *_solved(values),
         ]
-        by_time = np.ascontiguousarray(values.T)  # sums over many series are far quicker in this order
         found = []
         for totals, members in suggestions:
-            above, below = (by_time.take(own, axis=1).T for own in (totals, members))
+            above, below = _of_series(values, totals), _of_series(values, members)
             if _adds_up(above, below, keys[totals[:_MOST_SUGGESTIONS]], len(suggestions)):
                 found.append(totals)
         if found:
@@ -82,7 +86,7 @@ def _with_unlisted_members(values: np.ndarray, keys: pl.DataFrame) -> np.ndarray
             if _covers(values[named].sum(axis=0), values[~named].sum(axis=0), most_unlisted):
                 return np.flatnonzero(named)
     largest, rest = _split(np.arange(len(values)) == values.sum(axis=1).argmax())
-    above, below = values[largest[0]], values[rest].sum(axis=0)
+    above, below = values[largest[0]], _of_series(values, rest).sum(axis=0)
     if len(rest) >= _MEMBERS_IF_NEAR and _covers(above, below, _MOST_UNLISTED):
         return largest if _chance(above - below, values[rest]) < _CHANCE else largest[:0]
     return largest[:0]
@@ -175,7 +179,9 @@ def _solved(values: np.ndarray) -> Iterator[Suggestion]:
 
 
 def _adds_up(totals: np.ndarray, members: np.ndarray, keys: pl.DataFrame, suggestions: int) -> bool:
-    count, members = np.count_nonzero(totals.any(axis=1)), members.T.compress(members.any(axis=1), axis=1).T
+    count = np.count_nonzero(totals.any(axis=1))
+    if not (sold := members.any(axis=1)).all():
+        members = _of_series(members, np.flatnonzero(sold))
     above, below = totals.sum(axis=0), members.sum(axis=0)
     high, low = np.abs(above).sum(), np.abs(below).sum()
     if not (high and low and count < len(members)):
@@ -200,12 +206,14 @@ def _say_total(keys: pl.DataFrame) -> bool:
 
 def _chance(remainder: np.ndarray, members: np.ndarray) -> float:
     """About how likely an unrelated series is to follow the members' sum this closely, from each time to the next."""
-    sizes = np.abs(members).sum(axis=1)
-    own_moves = np.diff(members - np.outer(members.sum(axis=0), sizes / sizes.sum()).T)  # without what all share
-    moved = np.abs(own_moves).max(axis=0) > _EXACT * np.abs(members).max()
+    absolute = np.abs(members)
+    sizes, smallest_move = absolute.sum(axis=1), _EXACT * absolute.max()
+    own_moves = np.diff(members)
+    own_moves -= np.outer(own_moves.sum(axis=0), sizes / sizes.sum()).T  # without what all share
+    moved = np.maximum(own_moves.max(axis=0), -own_moves.min(axis=0)) > smallest_move
     if not moved.any():
         return 1
-    usual = np.sqrt(np.square(own_moves[:, moved]).sum(axis=0))
+    usual = np.sqrt(np.einsum("ij,ij->j", own_moves, own_moves))[moved]
     miss = np.abs(np.diff(remainder))[moved]
     if np.linalg.norm(miss) > _CLOSE * np.linalg.norm(usual):
         return 1

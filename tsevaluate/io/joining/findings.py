@@ -63,6 +63,7 @@ def some_series(table: Forecasts) -> Forecasts:
     if (np.diff(sample) >= 0).all():  # sorted, so each series can be looked up
         chosen = np.arange(sample[0], table.n_series, stride)
         starts, stops = np.searchsorted(table.series, [chosen, chosen + 1])
-        return table.at(np.concatenate([np.arange(*ends) for ends in zip(starts, stops, strict=True)]))
+        lengths = stops - starts
+        return table.at(np.repeat(stops - lengths.cumsum(), lengths) + np.arange(lengths.sum()))
     low_bits = table.series.astype(np.uint8) & np.uint8(stride - 1)
     return table.at(np.flatnonzero(low_bits == low_bits[0]))

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tsevaluate.data.codes import missing_in
 from tsevaluate.data.forecasts import Forecasts, series_names
 from tsevaluate.data.history import History
 from tsevaluate.errors import InputError, listing
@@ -36,20 +37,28 @@ class CrossSection:
     def of(cls, table: Forecasts, first: int, last: int) -> "CrossSection":
         """At the times from `first` to `last`, which `probed_times` chose."""
         rows = np.flatnonzero(table.time >= first)
-        rows = rows[table.time[rows] <= last]
-        actuals = np.full((table.n_series, last - first + 1), np.nan)
-        if table.past is not None and table.past.revisions is None:
-            series, time = np.indices(actuals.shape).reshape(2, -1)
-            actuals = table.past.at(series, time + first).reshape(actuals.shape)
-        known = rows[~np.isnan(table.actual[rows])]
-        actuals[table.series[known], table.time[known] - first] = table.actual[known]
+        series, time, actual = (column.take(rows) for column in (table.series, table.time, table.actual))
+        if time.max(initial=last) > last:
+            rows, series, time, actual = (column[time <= last] for column in (rows, series, time, actual))
         example = np.full(table.n_series, -1)
-        example[table.series[rows]] = rows
+        example[series] = rows
         if (example < 0).any():
             example[table.heads[0]] = table.runs.firsts
+
+        by_time = np.full((last - first + 1, table.n_series), np.nan)
+        if table.past is not None and table.past.revisions is None:
+            steps, every = np.indices(by_time.shape).reshape(2, -1)
+            by_time = table.past.at(every, steps + first).reshape(by_time.shape)
+        cells = time  # counted along the rows of `by_time`
+        cells -= first
+        cells *= table.n_series
+        cells += series
+        known = slice(None) if (blank := missing_in(actual)) is None else ~blank
+        by_time.ravel()[cells[known]] = actual[known]
+
         used = np.flatnonzero(example >= 0)
         segments = {name: table.extras[name].gather(example[used]) for name in table.text_columns}
-        return cls(table.keys[used], pl.DataFrame(segments), actuals[used])
+        return cls(table.keys[used], pl.DataFrame(segments), by_time.take(used, axis=1).T)
 
     @classmethod
     def stacked(cls, parts: Sequence["CrossSection"]) -> "CrossSection":

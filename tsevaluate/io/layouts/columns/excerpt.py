@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import sample_stride
+from tsevaluate.data.codes import distinct_of, sample_stride
 from tsevaluate.io.layouts.assignment import RoleAssignment
 
 _ROWS = 4000
@@ -56,7 +56,7 @@ def some_rows(assignment: RoleAssignment) -> np.ndarray:
     distinct = series.unique().sort()
     wanted = distinct.head(max(_FEWEST_SERIES, len(distinct) * _ROWS // len(ends)))
     rows = ends[series.is_in(wanted.implode()).to_numpy()]
-    return np.unique(np.r_[rows[: _ROWS // 2], rows[-_ROWS // 2 :], 0 : length : sample_stride(length, _SPREAD)])
+    return distinct_of(np.r_[rows[: _ROWS // 2], rows[-_ROWS // 2 :], 0 : length : sample_stride(length, _SPREAD)])
 
 
 def row_hashes(assignment: RoleAssignment, columns: Sequence[str], rows: np.ndarray) -> pl.Series:
