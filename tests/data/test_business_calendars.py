@@ -57,6 +57,8 @@ CALENDARS = {
     "5th and 20th": (days_of_month(5, 20), "half month", 24),
     "ten days": (days_of_month(1, 11, 21), "ten-day period", 36),
     "ten days by end": (days_of_month(10, 20, 31), "ten-day period", 36),
+    "weeks of the month": (days_of_month(1, 8, 15, 22), "week of the month", 48),
+    "five days": (days_of_month(1, 6, 11, 16, 21, 26), "five-day period", 72),
     "Monday to Saturday": (working("1111110"), "business day", 6),
     "Sunday to Thursday": (working("1111001"), "business day", 5),
     "Tuesday to Saturday": (working("0111110"), "business day", 5),
@@ -179,3 +181,16 @@ def test_staleness_counts_the_periods_that_have_passed(name):
     present = infer_calendar(column(times)).label(48)
     with pytest.raises(tse.InputError, match="9 steps"):
         tse.compare(table, max_staleness=2, as_of=present)
+
+
+@pytest.mark.parametrize(
+    ("times", "season"),
+    [(days_of_month(15, 31).map(pd.offsets.BDay().rollback), 24), (retail([16, 12, 12, 12]), 4)],
+    ids=["pay days", "16-12-12-12"],
+)
+def test_dates_that_follow_no_rule_but_lie_about_evenly_are_one_step_apart(times, season):
+    rising = 10.0 * np.arange(len(times))
+    table = tse.load(pd.DataFrame({"origin": times[:-1], "time": times[1:], "actual": rising[1:], "m": rising[1:] + 5}))
+    assert (set(table.horizon), set(np.diff(table.time)), table.calendar.season) == ({1}, {1}, season)
+    run = tse.backtest(pd.DataFrame({"time": times, "actual": rising}), ["naive"], tse.RollingOrigin(h=3, n_origins=2))
+    assert tse.score(run, "mae")["mae"].tolist() == [20]

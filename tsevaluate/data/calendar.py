@@ -23,6 +23,7 @@ HELD_AS: dict[Period | None, Period] = {"fiscal quarter": "quarter", "fiscal yea
 WEEKS: tuple[Period, ...] = ("week", "epiweek")
 _FIXED_UNITS = {"week": WEEK, "day": DAY, "hour": DAY // 24, "minute": DAY // 1440, "second": 1_000_000}
 _MONTH_UNITS = {"year": 12, "quarter": 3, "month": 1}
+_MONTH_PART_NAMES = {2: "half month", 3: "ten-day period", 4: "week of the month", 6: "five-day period"}
 _RETAIL_NAMES = {13: "retail period", 12: "retail month", 4: "retail quarter", 1: "retail year"}  # by steps a year
 
 
@@ -137,7 +138,7 @@ class Calendar:
         if self.unit == "retail":
             return _RETAIL_NAMES[self.per_year]
         if self.unit == "month part":
-            return "half month" if len(self.pattern) == 2 else "ten-day period"
+            return _MONTH_PART_NAMES[len(self.pattern)]
         kind = "business " if self.unit == "business" and len(self.pattern) * self.stride < WEEK else ""
         units = {"fixed": _FIXED_UNITS, "business": _FIXED_UNITS, "month": _MONTH_UNITS}.get(self.unit, {})
         for word, size in units.items():

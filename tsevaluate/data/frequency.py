@@ -18,7 +18,7 @@ from tsevaluate.data.calendar import (
     ticks,
 )
 from tsevaluate.data.codes import distinct_of, sample_stride
-from tsevaluate.data.uneven_periods import fiscal_periods, month_parts, retail_periods
+from tsevaluate.data.uneven_periods import fiscal_periods, listed_periods, month_parts, retail_periods
 from tsevaluate.data.working_time import MONDAY_TO_FRIDAY, opening_hours, weekdays_of, working_days
 
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
@@ -55,8 +55,8 @@ def infer_calendar(times: pl.Series, origins: pl.Series | None = None, period: P
     grid, finer = _fit(times, period, may_close), _fit(both, period, may_close)
     if grid.unit in ("business", "month part", "retail"):
         same_steps = (finer.unit, finer.stride, finer.pattern) == (grid.unit, grid.stride, grid.pattern)
-    elif finer.unit in ("month part", "retail"):  # a few targets alone may look evenly spaced
-        same_steps = grid.unit == "fixed" or bool(grid.dates)
+    elif finer.unit in ("month part", "retail") or (finer.unit == "irregular" and finer.wall_clock):
+        same_steps = grid.unit == "fixed" or bool(grid.dates)  # a few targets alone may look evenly spaced
     else:
         same_steps = finer.stride == grid.stride
     one_target_each = grid.unit != "month" and len(targets) == len(starts) and np.ptp(targets - starts) == 0
@@ -99,8 +99,8 @@ def _fit(times: pl.Series, period: Period | None, may_close: bool = True) -> Cal
         return fiscal_periods(values, days)
     if periods := _months(values, days) or month_parts(values, days) or retail_periods(values, days):
         return periods
-    if monthly := _mid_month(values, days):
-        return monthly
+    if periods := _mid_month(values, days) or listed_periods(values, days):
+        return periods
     if stride == DAY:
         return _wandering_weeks(values, days) or working_days(values, days, may_close) or days
     return days

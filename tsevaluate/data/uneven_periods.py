@@ -12,16 +12,28 @@ from tsevaluate.data.calendar import DAY, MONTH_END, WEEK, Calendar, month_start
 
 _YEAR = round(365.25 * DAY)
 _FEWEST_FILLED = 0.7  # of the periods between the first date and the last; with fewer, dates may fit by chance
-_USUAL_MONTH_PARTS = ((1, 15), (1, 16), (15, MONTH_END), (1, 11, 21), (10, 20, MONTH_END))
+_USUAL_MONTH_PARTS = (
+    (1, 15),
+    (1, 16),
+    (15, MONTH_END),
+    (1, 11, 21),
+    (10, 20, MONTH_END),
+    (1, 8, 15, 22),
+    (1, 6, 11, 16, 21, 26),
+)
 _RETAIL_CYCLES = ((4, 4, 5), (4, 5, 4), (5, 4, 4), (4,), (13,), (52,))  # weeks in each period
 _FEWEST_YEARS_BETWEEN_LONG = 5  # a year of 53 weeks comes every five or six
+_SHORTEST_MONTH_PART = 3 * DAY  # from February 26 to March 1
+_SHORTEST_LISTED = 8 * DAY  # closer dates are more likely days or weeks with gaps
+_FEWEST_LISTED = 8  # dates; fewer may lie about evenly by chance
+_NEARLY_WHOLE = 0.03  # how far the periods in a year may be from a whole number, as a share, to make a season
 _YEARS_LISTED = 30  # on each side of the data
 
 
 def month_parts(values: np.ndarray, days: Calendar) -> Calendar | None:
-    """The same two or three days of every month, about evenly spread."""
+    """The same few days of every month, about evenly spread."""
     gaps = np.diff(values)
-    if len(values) < 3 or gaps.min() < 8 * DAY or np.ptp(gaps) == 0:
+    if len(values) < 3 or gaps.min() < _SHORTEST_MONTH_PART or np.ptp(gaps) == 0:
         return None
     months, dates = months_of(values), values - days.clock
     day = (dates - month_starts(months)) // DAY + 1
@@ -29,6 +41,8 @@ def month_parts(values: np.ndarray, days: Calendar) -> Calendar | None:
     spread = len(seen) in (2, 3) and np.ptp(np.diff([*seen, seen[0] + MONTH_END])) <= 5
     repeated = [seen] if spread and len(values) >= 3 * len(seen) else []
     for pattern in (*_USUAL_MONTH_PARTS, *repeated, (15, 30)):
+        if len(values) <= len(pattern) > 3:  # a few days of one month fit by chance
+            continue
         matches = dates[:, None] == on_day(months[:, None], np.array(pattern))
         slots = months * len(pattern) + matches.argmax(axis=1)
         if matches.any(axis=1).all() and len(values) >= _FEWEST_FILLED * (slots[-1] - slots[0] + 1):
@@ -86,6 +100,17 @@ def _count_periods(gaps: list[int], cycle: tuple[int, ...]) -> tuple[list[int], 
     if n_missing > (1 - _FEWEST_FILLED) * (len(steps) - 4 - len(long_steps)) and n_missing:
         return None
     return steps, long_steps
+
+
+def listed_periods(values: np.ndarray, days: Calendar) -> Calendar | None:
+    """Dates that follow no rule, such as pay days or meetings, where no gap is long enough to hide another."""
+    gaps = np.diff(values)
+    if len(values) < _FEWEST_LISTED or not _SHORTEST_LISTED <= gaps.min() < gaps.max() < 2 * gaps.min():
+        return None
+    in_a_year = _YEAR / gaps.mean()
+    per_year = round(in_a_year) if abs(round(in_a_year) / in_a_year - 1) < _NEARLY_WHOLE else 1
+    stride = round(gaps.mean() / days.stride) * days.stride
+    return replace(days, unit="irregular", stride=stride, start=0, dates=tuple(values.tolist()), per_year=per_year)
 
 
 def fiscal_periods(values: np.ndarray, days: Calendar) -> Calendar:

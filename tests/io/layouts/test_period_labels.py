@@ -10,7 +10,7 @@ import pytest
 import tsevaluate as tse
 
 
-def loaded(columns, **options):
+def loaded(columns, /, **options):
     count = len(next(iter(columns.values())))
     rising = 10.0 * np.arange(1, count + 1)
     return tse.load(pl.DataFrame(columns | {"actual": rising, "m": rising + 2}), **options)
@@ -46,7 +46,36 @@ CONSECUTIVE = [
     ({"time": ["2024-01-01/2024-01-31", "2024-02-01/2024-02-29", "2024-03-01/2024-03-31"]}, "2024-01-01", 12),
     ({"week": ["01/01/2024 to 07/01/2024", "08/01/2024 to 14/01/2024", "15/01/2024 to 21/01/2024"]}, "2024-01-01", 52),
     ({"Datum bis": ["02.01.2024", "03.01.2024"], "Datum von": ["01.01.2024", "02.01.2024"]}, "2024-01-01", 7),
+    ({"time": [f"2023-01-13 0{h}:00-0{h + 1}:00" for h in range(3)]}, "2023-01-13 00:00", 24),
+    ({"time": [f"(2023-01-13 0{h}:00:00, 2023-01-13 0{h + 1}:00:00]" for h in range(3)]}, "2023-01-13 00:00", 24),
+    ({"week": ["15/01/2024-21/01/2024", "22/01/2024-28/01/2024"]}, "2024-01-15", 52),
+    ({"week": ["2024-01-15..2024-01-21", "2024-01-22..2024-01-28"]}, "2024-01-15", 52),
+    ({"week": ["w/c 15/01/2024", "w/c 22/01/2024"]}, "2024-01-15", 52),
+    ({"week": ["Week of Jan 15, 2024", "Week of Jan 22, 2024"]}, "2024-01-15", 52),
+    ({"week": ["S52-2023", "S01-2024"]}, "2023-12-25", 52),
+    ({"week": [52.2023, 1.2024]}, "2023-12-25", 52),
+    ({"Jahr": [2023, 2024], "KW": [52, 1]}, "2023-12-25", 52),
+    ({"año": [2023, 2024], "mes": [12, 1]}, "2023-12", 12),
+    ({"GJAHR": [2023, 2024], "POPER": [12, 1]}, "FY2023 P12", 12),
+    ({"period": ["2023/012", "2024/001"]}, "FY2023 P12", 12),
+    ({"quarter": ["2023-4", "2024-1"]}, "2023Q4", 4),
+    ({"quarter": [20234, 20241]}, "2023Q4", 4),
+    ({"date": ["1968:04", "1969:01", "1969:02", "1969:03", "1969:04"]}, "1968Q4", 4),
+    ({"time": ["H2 2023", "H1 2024", "H2 2024"]}, "2023-07-01", 2),
+    ({"year": [2023, 2024, 2024], "half": [2, 1, 2]}, "2023-07-01", 2),
 ]
+
+
+@pytest.mark.parametrize("name", ["kW", "half"])
+def test_fractions_are_no_part_of_a_year(name):
+    assert list(loaded({"year": [2024] * 3, "month": [1, 2, 3], name: [9.5, 21.5, 30.5]}).models) == [name, "m"]
+
+
+def test_weeks_that_start_again_where_another_column_turns_the_year_are_asked_about():
+    weeks = {"season": [2023, 2023, 2024, 2024], "week": [51, 52, 1, 2]}
+    with pytest.raises(tse.InputError, match="may together be the time"):
+        loaded(weeks)
+    assert set(np.diff(loaded(weeks, columns={"time": "season,week"}).time)) == {1}
 
 
 @pytest.mark.parametrize(("columns", "first", "season"), CONSECUTIVE)

@@ -15,13 +15,15 @@ from tsevaluate.io.readers.date_parts import FIRST_SHORT_YEAR, ORDERS, compose, 
 from tsevaluate.io.readers.date_weeks import epiweek, numbered_weeks
 from tsevaluate.io.readers.numbered_dates import dated_integers, decimal_periods, without_fractions
 from tsevaluate.io.readers.options import ReadOptions
-from tsevaluate.io.readers.spellings import SPLIT_YEAR, WEEK_WORD, Spelling, range_pattern, spelling_of
+from tsevaluate.io.readers.spellings import QUARTER_WORD, SPLIT_YEAR, WEEK_WORD, Spelling, range_pattern, spelling_of
 from tsevaluate.io.readers.table import Table, sample, tidy_column
 from tsevaluate.parallel.threads import in_threads
 
 # As polars writes an offset. A fiscal label is held as one day.
 LENGTHS = {"week": "w", "epiweek": "w", "month": "mo", "quarter": "q", "year": "y"} | dict.fromkeys(FISCAL_LETTERS, "d")
 LENGTHS |= {"fiscal quarter": "q", "fiscal year": "y"}
+_HOUR_AND_MINUTE = "([0-9]{1,2})(?::([0-9]{2}))?"
+_CLOCK_RANGE = f"[ t]{_HOUR_AND_MINUTE}-{_HOUR_AND_MINUTE}$"
 _ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
@@ -149,11 +151,12 @@ def _read(table: Table, name: str) -> _Read:
         return _by_number(table, name, read.rows(numbers))
     if pattern := next(filter(None, map(range_pattern, sample(distinct)[:3])), None):
         return _by_range(table, read, cells, pattern)
+    cells = _without_end_of_hour(cells)
     found = Counter(filter(None, map(spelling_of, sample(distinct))))
     if not found:
         problem = "which is not a time that can be read. Write it as 2024-03-31, or give its format with --dates."
         raise table.fault(name, read.rows(cells).is_not_null().arg_max() or 0, problem)
-    spelling = _weeks_or_months(found.most_common(1)[0][0], name, cells)
+    spelling = _part_of_year(found.most_common(1)[0][0], name, cells)
     if spelling.period in ("quarter", "year") and cells.str.contains("fy", literal=True).any():
         spelling = replace(spelling, period="fiscal quarter" if spelling.period == "quarter" else "fiscal year")
     return _by_spelling(table, read, cells, spelling)
@@ -199,13 +202,26 @@ def _by_format(table: Table, read: _Read, distinct: pl.Series, form: str) -> _Re
     return _Read(read.name, {"": times}, period, read.codes, offsets if "%z" in form else None)
 
 
-def _weeks_or_months(spelling: Spelling, name: str, cells: pl.Series) -> Spelling:
-    """2024-07 is a week where the column's name says so, or where several others run past 12."""
+def _without_end_of_hour(cells: pl.Series) -> pl.Series:
+    """In "2024-03-01 08:00-09:00" the last part is no UTC offset, if it keeps one distance from a changing clock."""
+    if not re.search(_CLOCK_RANGE, str(cells.drop_nulls().first())):
+        return cells
+    parts = cells.drop_nulls().str.extract_groups(_CLOCK_RANGE).struct.unnest().cast(pl.Int64).fill_null(0)
+    start, end = 60 * parts["1"] + parts["2"], 60 * parts["3"] + parts["4"]
+    is_range = start.n_unique() > 1 and ((end - start) % (24 * 60)).n_unique() == 1
+    return cells.str.replace("-[0-9:]+$", "") if is_range else cells
+
+
+def _part_of_year(spelling: Spelling, name: str, cells: pl.Series) -> Spelling:
+    """2024-03 is a month, unless the column's name or the other cells show that it is a week or a quarter."""
     if spelling.period != "month" or "<m>" not in spelling.pattern:
         return spelling
     numbers = cells.str.extract_groups(spelling.pattern).struct.field("m").cast(pl.Int64)
     if re.search(WEEK_WORD, name) or numbers.filter(numbers > 12).n_unique() > 3:
         return Spelling(spelling.pattern.replace("<m>", "<w>"), "week")
+    with_colon = numbers.n_unique() == 4 < len(cells) and cells.str.contains(":", literal=True).all()  # 1968:4
+    if numbers.is_between(1, 4).all() and (with_colon or re.search(QUARTER_WORD, name)):
+        return Spelling(spelling.pattern.replace("<m>", "<q>"), "quarter")
     return spelling
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from tsevaluate.data.calendar import Period
 from tsevaluate.io.readers.date_parts import calendar_date, fiscal_label
 from tsevaluate.io.readers.date_weeks import numbered_weeks
-from tsevaluate.io.readers.spellings import FISCAL_WORD, WEEK_WORD
+from tsevaluate.io.readers.spellings import FISCAL_WORD, QUARTER_WORD, WEEK_WORD
 from tsevaluate.io.readers.table import Table, without_nan
 
 _SERIAL_OF_1970 = 25_569  # spreadsheets count days from the end of 1899
@@ -36,7 +36,7 @@ def decimal_periods(table: Table, name: str, column: pl.Series) -> tuple[pl.Seri
         return whole if np.abs(fraction - whole / per_year).max() < _ROUNDING else None
 
     period: Period | None = "quarter"
-    tenths, named = counts(10), re.search("(?i)quarter|qtr", name)
+    tenths, named = counts(10), re.search(QUARTER_WORD, name)
     may_be_october = tenths is not None and tenths.max() == 1 and not named
     if tenths is not None and set(tenths.tolist()) == {1, 2} and np.ptp(years) and not named:
         month, period = 6 * tenths - 5, None
@@ -66,6 +66,10 @@ def without_fractions(table: Table, name: str, column: pl.Series) -> pl.Series:
     fits = joined.is_between(1900_01, 2200_53) & ((column * 100 - joined).abs() < 1e-6)
     if (fits & (joined % 100).is_between(1, 53 if re.search(WEEK_WORD, name) else 12)).sum() == column.count():
         return joined
+    year_last = (column % 1 * 10_000).round().cast(pl.Int64, strict=False)  # 48.2023 or 009.2023, as SAP writes them
+    fits = year_last.is_between(1900, 2200) & whole.is_between(1, 53)
+    if fits.all() and (re.search(WEEK_WORD, name) or re.search(FISCAL_WORD, name)):
+        return 100 * year_last + whole
     problem = "which is not a date or a whole number. For spreadsheet times add --dates excel."
     raise table.fault(name, broken.arg_true()[0], problem)
 
@@ -94,6 +98,8 @@ def _reading(values: np.ndarray, names: str, serial: bool) -> tuple[np.ndarray, 
     def days(digits: np.ndarray) -> np.ndarray:
         return calendar_date(digits // 10_000, digits // 100 % 100, digits % 100)
 
+    if re.search(QUARTER_WORD, names) and low >= 1800_1 and high <= 2200_4 and np.isin(values % 10, (1, 2, 3, 4)).all():
+        return calendar_date(values // 10, 3 * (values % 10) - 2, 1), "quarter", "years and quarters"
     monthly = len(gaps) > 1 and gaps.min() >= 28 and (np.abs(gaps / 30.44 - np.round(gaps / 30.44)) < 0.1).all()
     named = re.search("date|datum|day|week|month", names)
     if serial or (_SERIALS[0] <= low and high <= _SERIALS[1] and (named or monthly)):

@@ -15,12 +15,16 @@ MISSING = frozenset(
 ) | frozenset(("#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "$-", "$ -"))
 ONLY_TOTAL = r"(?i)^\W*((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt(ergebnis|summe)?)\W*$"
 TOTAL = ONLY_TOTAL + r"|^total\b|\stotal$"
-WEEK_WORD = "(?i)week|woche|wk|kw"  # in a column's name
+WEEK_WORD = "(?i)week|woche|wk|kw|semaine|semana"  # in a column's name
+QUARTER_WORD = "(?i)quart|qtr|trimest"
 EPIWEEK_WORD = "(?i)(?<![a-z])(epi|mmwr)"
 FISCAL_WORD = "(?i)(?<![a-z])(fisc|financial|fin[ _]|fy|retail|accounting|posting)"
 # The two ends of a range. Without spaces, a hyphen after a clock time starts a UTC offset.
-RANGE = r"^(?P<start>.*?[0-9].*?)(?: \([a-z]+\))?(?: (?:-|to|bis) | ?[–—] ?)(?P<end>.*[0-9].*)$"
+RANGE = r"^(?P<start>.*?[0-9].*?)(?: \([a-z]+\))?(?: (?:-|to|bis) | ?(?:[–—]|\.\.) ?)(?P<end>.*[0-9].*)$"
 ISO_RANGE = "^(?P<start>[0-9]{4}-[0-9]{2}-[0-9]{2}[^/]*)/(?P<end>[0-9]{4}-[0-9]{2}-[0-9]{2}[^/]*)$"
+_DATE_WITHOUT_HYPHENS = "[0-9]{1,4}[./][0-9]{1,2}[./][0-9]{2,4}"
+_TIGHT_RANGE = f"^(?P<start>{_DATE_WITHOUT_HYPHENS})-(?P<end>{_DATE_WITHOUT_HYPHENS})$"
+_INTERVAL = r"^[\[(](?P<start>[^,]+), ?(?P<end>[^,]+)[\])]$"  # as pandas and PostgreSQL write one
 
 _CODES = "usd|eur|gbp|chf|jpy|cny|cad|aud|nzd|inr|brl|mxn|sek|nok|dkk|pln|czk|zar|kr\\.?|zł|kč"
 CURRENCY = rf"(?:(?:us|ca|au|nz|hk|[acr])?\$|[€£¥₹₩₽₺₪]|{_CODES})"
@@ -62,7 +66,9 @@ class Spelling:
 _Y, _YY = "(?P<y>[0-9]{4})", "'?(?P<y>[0-9]{4}|[0-9]{2})"
 _M, _D, _WORD = "(?P<m>[0-9]{1,2})", r"(?P<d>[0-9]{1,2})(?:st|nd|rd|th|er)?\.?", r"(?P<word>[a-zäéûç]{3,10})\.?"
 _GAP, _Q, _W = "(?: de |[-/._:, ]{0,3})", "(?P<q>[1-4])", "(?P<w>[0-9]{1,2})"
-_WEEKDAY, _WEEK, _QUARTER = r"(?:[a-z]{2,10}\.?,? )?", "(?:w|wk|kw|cw|week)[ .-]?", "(?:q|t|qtr|quarter) ?"
+_WEEK_OF = "(?:(?:w/[ce]|week (?:of|ending|commencing|beginning|starting)):? )?"
+_WEEKDAY = _WEEK_OF + r"(?:[a-z]{2,10}\.?,? )?"
+_WEEK, _QUARTER = "(?:w|wk|kw|cw|week|woche|semaine|semana)[ .-]?", "(?:q|t|k|qtr|quarter) ?"
 _EPIWEEK, _PERIOD, _N = "(?:ew|epi ?week|mmwr)[ .-]?", "(?:f?p|per|period)[ .-]?", "(?P<n>[0-9]{1,3})"
 _FISCAL_YEAR = f"fy ?{_YY}(?:[-/][0-9]{{2}}(?:[0-9]{{2}})?)?"  # 2023/24 goes by its first year
 _TWO_YEARS = f"{_YY}[-/–](?:[0-9]{{2}}|[0-9]{{4}})"
@@ -72,10 +78,11 @@ _ZONE = " ?(?P<zone>z|utc|gmt|ces?t|[ecmp][sd]t|bst)? ?(?P<offset>[+-][0-9]{2}(?
 _MINUTE, _SECOND = "(?P<minute>[0-9]{2})", "(?P<second>[0-9]{2})"
 _CLOCK = f"(?:(?:t|,? |_)(?P<hour>[0-9]{{1,2}})(?::{_MINUTE})?(?::{_SECOND}{_PART})?{_HALF}{_ZONE})?"
 SPELLINGS = (
-    Spelling(f"^{_Y}[-/.年] ?{_M}[-/.月] ?{_D}日?{_CLOCK}$"),
+    Spelling(f"^{_WEEK_OF}{_Y}[-/.年] ?{_M}[-/.月] ?{_D}日?{_CLOCK}$"),
     Spelling(f"^{_WEEKDAY}(?P<a>[0-9]{{1,2}})(?P<gap>[-/.]) ?(?P<b>[0-9]{{1,2}})[-/.] ?{_YY}{_CLOCK}$"),
     Spelling(f"^{_Y}(?:[-/._:年]|[- ]?m){_M}月?$", "month"),
-    Spelling(f"^{_M}[-/.]{_Y}$", "month"),
+    Spelling(f"^m?{_M}[-/.]{_Y}$", "month"),
+    Spelling(f"^m{_M} {_Y}$", "month"),
     Spelling(f"^{_Y}{_GAP}{_WORD}$", "month"),
     Spelling(f"^{_WORD}{_GAP}{_YY}$", "month"),
     Spelling(f"^(?P<y>[0-9]{{2}})-{_WORD}$", "month"),
@@ -89,17 +96,22 @@ SPELLINGS = (
     Spelling(f"^{_Q}q{_GAP}{_YY}$", "quarter"),
     Spelling(f"^{_Y}{_GAP}{_WEEK}{_W}$", "week"),
     Spelling(f"^{_WEEK}{_W}[-/._, ]+{_YY}$", "week"),
+    Spelling(f"^{_Y}{_GAP}s(?P<w>[0-9]{{2}})$", "week"),  # semaine, semana; S1 is a half year
+    Spelling(f"^s(?P<w>[0-9]{{2}})[-/._, ]+{_Y}$", "week"),
     Spelling(f"^{_Y}-w{_W}-(?P<weekday>[1-7])$"),
     Spelling(f"^{_Y}{_GAP}{_EPIWEEK}{_W}$", "epiweek"),
     Spelling(f"^{_EPIWEEK}{_W}[-/._, ]+{_YY}$", "epiweek"),
     Spelling(f"^{_FISCAL_YEAR}{_GAP}(?:{_PERIOD}|m){_N}$", "fiscal period"),
     Spelling(f"^{_Y}{_GAP}{_PERIOD}{_N}$", "fiscal period"),
     Spelling(f"^{_PERIOD}{_N}{_GAP}{_FISCAL_YEAR}$", "fiscal period"),
-    Spelling(f"^{_PERIOD}{_N}[-/._, ]+{_Y}$", "fiscal period"),
+    Spelling(f"^{_PERIOD}{_N}[-/._, ]+{_YY}$", "fiscal period"),
+    Spelling(f"^{_Y}/(?P<n>0[01][0-9])$", "fiscal period"),
     Spelling(f"^{_FISCAL_YEAR}{_GAP}f?{_WEEK}{_N}$", "fiscal week"),
     Spelling(f"^f?{_WEEK}{_N}{_GAP}{_FISCAL_YEAR}$", "fiscal week"),
     Spelling(f"^fy ?{_YY}[-/._ ](?P<n>0[1-9]|1[0-3])$", "fiscal period"),
     Spelling(f"^{_Y}{_GAP}[hs](?P<semester>[12])$"),
+    Spelling(f"^[hs](?P<semester>[12])[-/ ]{_Y}$"),
+    Spelling(f"^(?P<semester>[12])h ?{_YY}$"),
     Spelling(f"^[fc]y ?{_YY}$", "year"),
     Spelling(f"^fy ?{_TWO_YEARS}$", "fiscal year"),
     Spelling("^(?P<y>(?:19|20)[0-9]{2})[-/–](?:19|20)[0-9]{2}$", "fiscal year"),
@@ -151,7 +163,7 @@ def range_pattern(cell: str) -> str | None:
     >>> range_pattern("13.01.2023 00:00 - 01:00") == RANGE, range_pattern("10 - 20")
     (True, None)
     """
-    for pattern in (RANGE, ISO_RANGE):
+    for pattern in (RANGE, ISO_RANGE, _TIGHT_RANGE, _INTERVAL):
         found = re.match(pattern, cell)
         start = spelling_of(found["start"]) if found else None
         if found and start and not start.period and re.search("[0-9][-/.:][0-9]|[0-9]{4}", found["end"]):

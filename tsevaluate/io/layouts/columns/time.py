@@ -13,6 +13,7 @@ from tsevaluate.io.layouts.assignment import RoleAssignment
 from tsevaluate.io.layouts.columns.excerpt import row_hashes
 from tsevaluate.io.layouts.columns.records import without_time
 from tsevaluate.io.layouts.columns.time_parts import (
+    holds_fractions,
     is_part_of_year,
     is_year,
     join_clock,
@@ -45,7 +46,8 @@ def find_time(assignment: RoleAssignment) -> None:
     time_from_range(assignment)
     if not assignment.roles.has("time"):
         _choose_time(assignment)
-    assignment.rule_out(column for column in roles.free if is_year(column) or is_part_of_year(column))
+    calendar_columns = [column for column in roles.free if is_year(column) or is_part_of_year(column)]
+    assignment.rule_out(column for column in calendar_columns if not holds_fractions(assignment.table, column))
     drop_summaries(assignment.table, assignment.roles.one["time"])
     _add_time_of_day(assignment)
 

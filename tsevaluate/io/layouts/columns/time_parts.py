@@ -17,12 +17,19 @@ from tsevaluate.io.readers.table import Table, sample, tidy_column
 
 _CALENDAR = "(?:(?:fiscal|fisc|financial|fin|fy|retail|accounting|posting|epi|mmwr|iso|calendar)_?)?"
 _NUMBER = "(?:_?(?:no|nr|num|number|of_year))?"
-_YEAR = f"{_CALENDAR}(?:year|yr)|fy"
-_PARTS = {"month": "month", "period": "period", "quarter": "(?:quarter|qtr)", "week": "(?:week|wk)"}
+_YEAR = f"{_CALENDAR}(?:year|yr)|fy|(?:g|geschäfts|kalender)?jahr|año|ano|anno|ann[eé]e|jaar"
+_PARTS = {
+    "month": "(?:month|mo|monat|mes|mese|mois|maand)",
+    "period": "(?:period[eo]?|fp|fiscper|poper)",
+    "quarter": "(?:quarter|qtr|fq|quartal|trimestre)",
+    "week": "(?:week|wk|fw|kw|(?:kalender)?woche|semaine|semana)",
+    "half": "(?:half|half_?year|semester|halbjahr)",
+}
 _JOINED = f"{_CALENDAR}(?:year_?)?(?:{'|'.join(_PARTS.values())})"  # one column of numbers such as 202403
-_LETTER = "^(?:f?[pqw]|ew|wk|week|period|qtr|quarter) ?"
+_LETTER = "^(?:f?[pqw]|h|kw|ew|wk|week|period|qtr|quarter) ?"
 _MOST_PERIODS, _MOST_WEEKS = 13, 53
-_RANGE_WORDS = {"from": "to", "start": "end", "begin": "end", "starting": "ending", "von": "bis", "debut": "fin"}
+_RANGE_WORDS = {"from": "to", "start": "end", "begin": "end", "starting": "ending", "beginning": "ending"}
+_RANGE_WORDS |= {"von": "bis", "debut": "fin", "début": "fin", "desde": "hasta", "inicio": "fin"}
 _RANGE_END = r" ?[-–] ?\d\d?(:\d\d)?$"  # of an hour written as 08:00 - 09:00
 _FIRST_YEAR, _LAST_YEAR = 1900, 2100
 _PARTS_BY_COUNT = {4: "quarter", 12: "month", 13: "period", 52: "week", 53: "week"}
@@ -39,6 +46,14 @@ def is_year(column: str) -> bool:
 
 def is_part_of_year(column: str) -> bool:
     return any(re.fullmatch(_CALENDAR + word + _NUMBER, names.plain(column)) for word in _PARTS.values())
+
+
+def holds_fractions(table: Table, column: str) -> bool:
+    """A column of fractions counts no periods: `kW` may be a week in German, or a load."""
+    if table.kind(column) != "number":
+        return False
+    head = table.columns[column].head(_FIRST_ROWS).cast(pl.String).cast(pl.Float64, strict=False)
+    return bool((head.fill_nan(None) % 1 != 0).any())
 
 
 def joined_periods(assignment: RoleAssignment) -> list[str]:
@@ -93,9 +108,11 @@ def _tidied(table: Table, column: str, pattern: str) -> pl.Series:
 
 def _is_within_year(table: Table, years: list[str], column: str, part: str) -> bool:
     """A column of dates is not, and nor are periods whose numbers run on from one year to the next."""
-    if table.kind(column) not in ("number", "text"):
+    if table.kind(column) not in ("number", "text") or holds_fractions(table, column):
         return False
     numbers = _tidied(table, column, _LETTER).cast(pl.Int64, strict=False)
+    if part == "half":
+        return bool(numbers.is_in([1, 2]).all()) and numbers.null_count() < len(numbers)
     if part != "period":
         return not (numbers > _MOST_WEEKS).all(ignore_nulls=True) or numbers.null_count() == len(numbers)
     year = _year_for(column, years)
@@ -110,8 +127,8 @@ def _is_within_year(table: Table, years: list[str], column: str, part: str) -> b
 def _label(table: Table, year: str, column: str, part: str) -> pl.Series:
     """The two as one cell, in a spelling that the reader of dates knows."""
     years, within = _tidied(table, year, "^fy ?"), _tidied(table, column, _LETTER)
-    if part == "quarter":
-        return years.str.replace(r"^(\d{4})[-/]\d+$", "$1") + "-Q" + within
+    if part in ("quarter", "half"):
+        return years.str.replace(r"^(\d{4})[-/]\d+$", "$1") + f"-{part[0]}".upper() + within
     written_as_fiscal = any(re.match(r"fy|\d{4}[-/]", cell) for cell in sample(table.text(year)))
     if not (part == "period" or written_as_fiscal or _is_fiscal(year) or _is_fiscal(column)):
         return years + ("-W" if part == "week" else "-") + within
@@ -223,20 +240,32 @@ def refuse_half_a_time(assignment: RoleAssignment) -> None:
     """Ask where a column that would become a series key may be part of the time, as a month beside a year."""
     table, roles = assignment.table, assignment.roles
     time, keys = roles.one.get("time"), roles.many["series"]
-    others = [c for c in (keys if time else roles.free) if not (names.is_id(c) or assignment.is_stated(c))]
+    unused_years = [c for c in [*roles.free, *assignment.models] if time and _turns_the_year(assignment, c, time)]
+    others = [
+        c for c in ([*keys, *unused_years] if time else roles.free) if not (names.is_id(c) or assignment.is_stated(c))
+    ]
     pairs = [pair for other in others for pair in ((time, other), (other, time))] if time else None
     for first, second in pairs if pairs is not None else permutations(others[:_MOST_COLUMNS], 2):
         if table.kind(first) == "time":
             numbers = _whole_numbers(table, second, max(_PERIODS_A_DAY))
             fits = len(numbers) in _PERIODS_A_DAY and numbers[-1] <= len(numbers) and _are_days(table, first)
         else:
-            fits = _holds_years(table, first) and _part_by_values(table, second) is not None
+            fits = first in unused_years or (_holds_years(table, first) and _part_by_values(table, second) is not None)
         if fits:
             alone, other = (second, first) if time == second else (first, second)
             raise InputError(
                 f'{table.name}: columns "{first}" and "{second}" may together be the time. If so, add '
                 f"{flag('time', f'{first},{second}')}. If not, add {flag('time', alone)} {flag('series', other)}."
             )
+
+
+def _turns_the_year(assignment: RoleAssignment, years: str, time: str) -> bool:
+    """Whether times such as the weeks 51, 52, 1, 2 start again where a column of years moves on."""
+    table = assignment.table
+    if not (is_part_of_year(time) and table.kind(time) == "number" and _holds_years(table, years)):
+        return False
+    pairs = _distinct(table, [time, years]).cast(pl.Float64, strict=False).sort(time)
+    return bool(pairs[time].is_unique().all() and (pairs[years].diff() < 0).sum() == 1)
 
 
 def _are_days(table: Table, column: str) -> bool:
