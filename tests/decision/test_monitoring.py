@@ -126,10 +126,13 @@ def test_the_command_gives_a_status_json_and_reports(factor, status, tmp_path, c
 
 def test_a_batch_monitors_each_champion(tmp_path):
     tables = {"sound": live(), "broken": worse(live()), "young": live().filter(pl.col("origin") < 6)}
+    tables["hard"] = live(noise=3)
     for dataset, table in tables.items():
         (tmp_path / "in" / dataset).mkdir(parents=True)
         table.drop("actual").write_csv(tmp_path / "in" / dataset / "v1.csv")
         table.select("series", "time", "actual").write_csv(tmp_path / "in" / dataset / "actuals.csv")
     found = tse.batch(tmp_path / "in", tmp_path / "out", monitor=True, n_jobs=1)
-    assert {own.dataset: own.alert for own in found.monitored} == {"sound": False, "broken": True, "young": None}
+    alerts = {own.dataset: own.alert for own in found.monitored}
+    assert alerts == {"sound": False, "broken": True, "young": None, "hard": False}
+    assert [own.dataset for own in found.monitored if "hard spell" in str(own)] == ["hard"]
     assert "has got worse" in (tmp_path / "out" / "broken.monitoring.html").read_text()

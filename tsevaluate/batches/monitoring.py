@@ -43,7 +43,10 @@ def monitor_champions(
         except InputError as error:
             results.append(MonitoredChampion(group, champion, None, str(error)))
             continue
-        results.append(MonitoredChampion(group, champion, found.alert, found.reason, link))
+        # Without its headline, the rise in error of a hard spell would read as an alert that was missed.
+        hard_spell = not found.alert and any(watch.status == "hard spell" for watch in found.record.watches)
+        finding = f"{found.record.headline}. {found.reason}" if hard_spell else found.reason
+        results.append(MonitoredChampion(group, champion, found.alert, finding, link))
         endings = _RENDERERS.keys() & {"json", *formats}
         changes |= {f"{link}.{ending}": _RENDERERS[ending](found).encode() for ending in endings}
     return results, changes
