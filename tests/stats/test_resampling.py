@@ -97,7 +97,7 @@ def test_sharing_cuts_between_replicates_leaves_the_simulation_error_of_a_pvalue
 
 @pytest.mark.parametrize("closeness", [1, 1e-4])
 def test_the_range_statistic_equals_a_plain_loop_over_pairs(closeness, monkeypatch):
-    monkeypatch.setattr("tsevaluate.stats.confidence_set.PANEL_ROWS", 2)
+    monkeypatch.setattr("tsevaluate.stats.confidence_set.MODELS_A_STEP", 2)
     values, draws = centred_noise(60, 6), Draws(60, 5.0, 200, 0, even=True)
     values[:, 1] = values[:, 0] + closeness * values[:, 1]
     levels, covariance = np.array([3.0, 2.5, 2.0, 1.5, 1.0]), sum_covariance(values, draws)

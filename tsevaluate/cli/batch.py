@@ -51,7 +51,7 @@ def batch(
             "it. Name the version in use with --incumbent, or list the versions in a manifest."
         )
     statuses = (fail_on.status(line.verdict, bool(line.doubt)) for line in result.lines if line.new and line.verdict)
-    status = min(filter(None, statuses), default=0)
+    status = min(filter(None, statuses), default=0)  # a reject (3) comes before an inconclusive verdict (4)
     if not status and fail_on != FailOn.NEVER and result.unsettled:
         raise InputError(" ".join(f"{line.dataset}/{line.version}: {line.unsettled}" for line in result.unsettled))
     raise typer.Exit(ALERT if any(own.alert for own in result.monitored) else status)

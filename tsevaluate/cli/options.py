@@ -16,7 +16,7 @@ from tsevaluate.flags import Setting, Topic
 Files = Annotated[
     list[str], Argument(metavar="FILE...", help="Files or folders of forecasts and actuals; - reads standard input.")
 ]
-Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to reduce Parquet files on.")]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Score Parquet files on this Dask scheduler's workers.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Reports = Annotated[
     list[str] | None, Option("--report", metavar="FILE", help="Write .html, .md, .json, .xlsx or .csv. Repeatable.")

@@ -10,7 +10,7 @@ from tsevaluate.cli.options import Json
 from tsevaluate.cli.output import say
 
 Table = Annotated[str, Argument(metavar="FILE", help="A row for each period, and a column for each series.")]
-Alpha = Annotated[float, Option(metavar="RATE", help="The two-sided error rate.")]
+Alpha = Annotated[float, Option(metavar="RATE", help="The chance of a false alarm. 0.05 gives 95% intervals.")]
 Overlap = Annotated[int, Option("--horizon", metavar="STEPS", help="The rows that each return covers.")]
 
 
@@ -18,8 +18,8 @@ def signal(
     *,
     file: Annotated[str, Argument(metavar="FILE", help="A signal by date and asset.")],
     prices: Annotated[str | None, Option(metavar="FILE", help="The assets' prices.")] = None,
-    returns: Annotated[str | None, Option(metavar="FILE", help="Or their one-period returns.")] = None,
-    log_returns: Annotated[str | None, Option(metavar="FILE", help="Or their log returns.")] = None,
+    returns: Annotated[str | None, Option(metavar="FILE", help="One-period returns, in place of prices.")] = None,
+    log_returns: Annotated[str | None, Option(metavar="FILE", help="Log returns, in place of prices.")] = None,
     returns_in: Annotated[str | None, Option(metavar="shares|percent", help="The unit of the returns.")] = None,
     horizons: Annotated[
         list[int] | None, Option("--horizon", metavar="STEPS", help="By default 1, 5 and 21. Repeatable.")
@@ -67,10 +67,12 @@ def spanning(
     file: Table,
     strategy: Annotated[str, Option("--candidate", metavar="COLUMN", help="The strategy's excess returns.")],
     benchmarks: Annotated[
-        list[str], Option("--benchmark", metavar="COLUMN", help="Those of the book, or of a factor. Repeatable.")
+        list[str], Option("--benchmark", metavar="COLUMN", help="The returns of your book or a factor. Repeatable.")
     ],
     h: Overlap = 1,
-    periods_per_year: Annotated[float | None, Option(metavar="N", help="Where the dates do not say.")] = None,
+    periods_per_year: Annotated[
+        float | None, Option(metavar="N", help="Periods in a year, if the dates do not say.")
+    ] = None,
     alpha: Alpha = 0.05,
     as_json: Json = False,
 ) -> None:
@@ -99,7 +101,7 @@ def var(
     """Is a value at risk breached as often as it says, and not in clusters?"""
     from tsevaluate.api.return_tests import columns_of, var_backtest
 
-    returns, forecast, *es = columns_of(file, [actual, quantile, *filter(None, [shortfall])])
+    returns, forecast, *es = columns_of(file, [actual, quantile, shortfall] if shortfall else [actual, quantile])
     _show(var_backtest(returns, forecast, level, *es, h=h, alpha=alpha), as_json, by_period=("losses",))
 
 

@@ -12,7 +12,9 @@ from tsevaluate.cli.output import say
 def score(
     *,
     files: Files,
-    metrics: Annotated[list[str] | None, typer.Option("--metric", metavar="NAME", help="Repeatable.")] = None,
+    metrics: Annotated[
+        list[str] | None, typer.Option("--metric", metavar="NAME", help="A metric, such as mae or wape. Repeatable.")
+    ] = None,
     by: Annotated[
         list[str] | None,
         typer.Option(metavar="COLUMN", help="series, horizon, origin, a segment, abc or xyz. Repeatable."),

@@ -23,7 +23,7 @@ class StockContext(ScoringContext):
     """A model's "order" is the stock that it has available. A baseline is simulated only once it is asked for."""
 
     simulation: Simulation
-    costed: np.ndarray | slice  # of the simulation's periods
+    costed: np.ndarray | slice  # which of the simulation's periods are scored
     runs: dict[str, Stock]
 
     def column(self, name: str | float, model: str) -> Any:
@@ -51,14 +51,14 @@ class StockContext(ScoringContext):
 
 
 def _forecast(context: StockContext, model: str) -> np.ndarray:
-    """Blank throughout the periods of an order that had no forecast."""
+    """The forecast for each costed period. It is blank in all the periods of an order that lacked any of its steps."""
     simulation, blank = context.simulation, context.stock(model).blank
     values = simulation.context.column("forecast", model).take(simulation.rows)
     return (values if blank is None else np.where(blank, np.nan, values))[context.costed]
 
 
 def _available(context: StockContext, model: str) -> np.ndarray:
-    """Where the gate tries a value in place of a blank forecast, that value is the stock."""
+    """The stock in each costed period. A value that the gate tries in place of a blank forecast is the stock."""
     stock, costed = context.stock(model), context.costed
     if stock.blank is None:
         return stock.available[costed]
@@ -66,7 +66,7 @@ def _available(context: StockContext, model: str) -> np.ndarray:
 
 
 def _ordering_cost(context: StockContext, model: str) -> np.ndarray | float:
-    """The orders placed before the first delivery are paid for with it, unless they belong to a warm-up."""
+    """The cost of placing orders. Those before the first costed period are charged to it, except in a warm-up."""
     if not context.simulation.rule.order_cost:
         return 0.0
     orders = (context.stock(model).ordered > 0) & ~context.simulation.in_warm_up
@@ -79,9 +79,9 @@ def periods_of(context: ScoringContext, rule: Inventory) -> StockContext:
     if rule.in_stock:
         context = replace(context, table=with_censoring(context.table, rule))
     simulation, table = Simulation(context, rule), context.table
-    costed = (
-        slice(None) if rule.start is None else np.flatnonzero(~(simulation.before_delivery | simulation.in_warm_up))
-    )
+    costed: np.ndarray | slice = slice(None)
+    if rule.start is not None:  # the simulation then also lists the first periods, which say nothing about a model
+        costed = np.flatnonzero(~(simulation.before_delivery | simulation.in_warm_up))
     rows = simulation.rows[costed]
     if not len(rows):
         raise InputError(f"{table.name}: no period is left after the warm-up. Give earlier sales with --history FILE.")

@@ -14,7 +14,7 @@ from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.io.sources import read_tables
 
 STARTING_STOCK = re.compile(r"on_hand|due_[1-9]\d{0,5}")
-MOST_STEPS = 100_000
+MOST_STEPS = 100_000  # a longer lead time or review period is a slip, and would size arrays beyond memory
 
 
 @dataclass(frozen=True)

@@ -91,7 +91,8 @@ def filled_forward(values: np.ndarray) -> np.ndarray:
     """Each NaN replaced by the last number above it, if there is one."""
     if not (unknown := np.isnan(values)).any():
         return values
-    return np.take_along_axis(values, np.maximum.accumulate(~unknown * np.arange(len(values))[:, None]), axis=0)
+    last_known_row = np.maximum.accumulate(np.where(unknown, 0, np.arange(len(values))[:, None]))
+    return np.take_along_axis(values, last_known_row, axis=0)
 
 
 def with_censoring(table: Forecasts, rule: Inventory) -> Forecasts:
@@ -105,11 +106,7 @@ def with_censoring(table: Forecasts, rule: Inventory) -> Forecasts:
 
 def schedules(table: Forecasts, rule: Inventory) -> list[Schedule]:
     """One schedule for each group of series that share a lead time and a review period, and are of like length."""
-    settings = {name: _by_series(table, name, value) for name in RANGES if (value := getattr(rule, name)) is not None}
-    settings["backorder"] = np.full(table.n_series, rule.unmet == "backorder")
-    if rule.backorder_where:
-        marks = _true_or_false(table, rule.backorder_where)
-        settings["backorder"] = _one_value_each(table, rule.backorder_where, marks) == 1
+    settings = _settings_by_series(table, rule)
     series, origin = (column.take(table.windows[0]) for column in table.heads)
     first, last = np.full(table.n_series, _NEVER), np.full(table.n_series, -_NEVER)
     np.minimum.at(first, series, origin)
@@ -132,15 +129,28 @@ def schedules(table: Forecasts, rule: Inventory) -> list[Schedule]:
     result = []
     for own, rows in zip(members, _row_grids(table, horizon, members, shapes, first, review), strict=True):
         numbers = {name: values[own] for name, values in settings.items()}
-        stock = start and {due: values[own] for due, values in start.items()}
+        stock = None if start is None else {due: values[own] for due, values in start.items()}
         timing = int(lead[own[0]]), int(review[own[0]]), first[own], n_orders[own]
         result.append(Schedule(table, own, *timing, rows, numbers, stock))
-    never = np.sort(np.concatenate([own.series[~own.complete.any(axis=0)] for own in result]))
-    if len(never):
-        cut_short = _cut_short(table, first + lead + review, int(last.max()))[never]
-        if len(never) == len(present) or not cut_short.all():
-            raise _short_horizon_error(table, never if cut_short.all() else never[~cut_short], lead, review)
+    # A series with no complete order is left out if its data simply end too soon. Otherwise its horizon is at fault.
+    incomplete = np.sort(np.concatenate([own.series[~own.complete.any(axis=0)] for own in result]))
+    if len(incomplete):
+        cut_short = _cut_short(table, first + lead + review, int(last.max()))[incomplete]
+        if not cut_short.all():
+            raise _short_horizon_error(table, incomplete[~cut_short], lead, review)
+        if len(incomplete) == len(present):
+            raise _short_horizon_error(table, incomplete, lead, review)
     return result
+
+
+def _settings_by_series(table: Forecasts, rule: Inventory) -> dict[str, np.ndarray]:
+    """Each number that the rule sets, and under "backorder" whether unmet demand waits."""
+    settings = {name: _by_series(table, name, value) for name in RANGES if (value := getattr(rule, name)) is not None}
+    settings["backorder"] = np.full(table.n_series, rule.unmet == "backorder")
+    if rule.backorder_where:
+        marks = _true_or_false(table, rule.backorder_where)
+        settings["backorder"] = _one_value_each(table, rule.backorder_where, marks) == 1
+    return settings
 
 
 def _cut_short(table: Forecasts, needed: np.ndarray, last_origin: int) -> np.ndarray:
@@ -158,7 +168,11 @@ def _row_grids(
     first: np.ndarray,
     review: np.ndarray,
 ) -> list[np.ndarray]:
-    """For each group of series, the table's rows by step ahead, order and series. One pass fills them all."""
+    """For each group of series, the table's rows by step ahead, order and series.
+
+    The grids lie end to end in one flat array, so that one pass fills them all. A series' first cell there is its
+    `corner`, and `per_step` and `per_order` are its strides. Rows that no order uses go to a spare cell at the end.
+    """
     edges = np.cumsum([0, *map(np.prod, shapes)])
     corner, steps, per_step, per_order = np.zeros((4, table.n_series), np.int64)
     for own, (n_steps, n_orders, n_series), edge in zip(members, shapes, edges, strict=False):

@@ -28,7 +28,10 @@ class Stock:
 
 @dataclass(frozen=True, eq=False)
 class Simulation:
-    """The periods that count, by series and time, and any model's or baseline's stock in them."""
+    """Runs any model or baseline under a rule. Its arrays have a value for each period that counts, by series and time.
+
+    A period counts if the order that serves it has a row for every step that it needs, and was placed.
+    """
 
     context: ScoringContext
     rule: Inventory
@@ -55,11 +58,11 @@ class Simulation:
         return self.rule.safety_periods is None and not from_quantiles
 
     def warming_up(self, targets: Targets) -> np.ndarray:
-        """By order and series: those for which no safety stock can be set yet. A verdict never rests on them."""
+        """By order and series: whether it is too early to set a safety stock. A verdict never rests on such orders."""
         return targets.too_early if self.uses_errors else np.zeros(targets.schedule.origins.shape, bool)
 
     def _not_placed(self, targets: Targets) -> np.ndarray:
-        """A starting stock fixes when the run begins. Without one, it begins after the warm-up."""
+        """The orders of the warm-up, which are skipped unless a starting stock fixes when the run begins."""
         return self.warming_up(targets) & (self.rule.start is None)
 
     @cached_property
@@ -81,6 +84,7 @@ class Simulation:
 
     @cached_property
     def _series_order(self) -> np.ndarray | None:
+        """What sorts the periods of several schedules back into the table's order of series."""
         members = [targets.schedule.series for targets in self.targets]
         series = stack([own[cells % len(own)] for own, cells in zip(members, self._cells, strict=True)])
         return order_of(series) if len(members) > 1 and len(series) else None
@@ -146,34 +150,16 @@ class Simulation:
 def order_up_to(schedule: Schedule, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The stock available in each period and the order placed before it, from targets by order and series.
 
-    Where a target is NaN, the one before it stands. Without a starting stock, deliveries match demand until a series'
-    first order arrives. That leaves the shelf as the same rule would have left it, had it been in use all along.
-    With one, a series whose first forecasts are blank keeps that stock, and is sent only what it then lacks.
+    Where a target is NaN, the one before it stands.
     """
     demand, lead, review = schedule.demand, schedule.lead, schedule.review
     targets = np.maximum(filled_forward(targets), 0)
     no_target_yet = np.isnan(targets)
     first_order = no_target_yet.sum(axis=0)
-    targets[no_target_yet] = -np.inf
+    targets[no_target_yet] = -np.inf  # which orders nothing
     targets[np.arange(len(targets))[:, None] >= schedule.n_orders] = -np.inf
 
-    deliveries, first_delivery = np.zeros_like(demand), lead + review * first_order
-    span = slice(first_delivery.max())
-    waiting = np.arange(len(demand))[span, None] < first_delivery
-    if schedule.start is None:
-        deliveries[span] = np.where(waiting, demand[span], 0)
-        stock = np.zeros(len(first_delivery))
-        position = deliveries[span].sum(axis=0)  # the inventory position counts what is on order too
-    else:
-        for due, amount in schedule.start.items():
-            if 1 <= due <= len(demand):
-                deliveries[due - 1] += amount
-        stock = schedule.start[0].copy()
-        lacking = np.cumsum(demand[span] - deliveries[span], axis=0) - stock
-        sent = np.maximum.accumulate(np.where(waiting & (first_order > 0), np.maximum(lacking, 0), 0), axis=0)
-        deliveries[span] += np.diff(sent, axis=0, prepend=0)
-        position = sum(schedule.start.values()) + sent.max(axis=0, initial=0)
-
+    deliveries, stock, position = _starting_state(schedule, first_order)
     pack = schedule.settings.get("pack_size")
     backorder_limit = np.where(schedule.settings["backorder"], np.inf, 0)
     available, ordered = np.empty_like(demand), np.zeros_like(demand)
@@ -181,7 +167,10 @@ def order_up_to(schedule: Schedule, targets: np.ndarray) -> tuple[np.ndarray, np
         if period % review == 0 and period // review < len(targets):
             target = targets[period // review]
             order = np.maximum(target - position, 0)
-            order = np.round(order / pack) * pack if pack is not None else order * (order > _ROUNDING * target)
+            if pack is None:
+                order *= order > _ROUNDING * target
+            else:
+                order = np.round(order / pack) * pack
             ordered[period] = order
             deliveries[period + lead] += order
             position += order
@@ -192,3 +181,27 @@ def order_up_to(schedule: Schedule, targets: np.ndarray) -> tuple[np.ndarray, np
         stock -= taken
         position -= taken
     return available, ordered
+
+
+def _starting_state(schedule: Schedule, first_order: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The deliveries that no order made, the stock on hand, and their sum, which is the inventory position.
+
+    Without a starting stock, deliveries match demand until a series' first order arrives. That leaves the shelf as the
+    same rule would have left it, had it been in use all along. With one, a series whose first forecasts are blank keeps
+    that stock, and is sent only what it then lacks.
+    """
+    demand = schedule.demand
+    deliveries, first_delivery = np.zeros_like(demand), schedule.lead + schedule.review * first_order
+    span = slice(first_delivery.max())
+    waiting = np.arange(len(demand))[span, None] < first_delivery
+    if schedule.start is None:
+        deliveries[span] = np.where(waiting, demand[span], 0)
+        return deliveries, np.zeros(len(first_delivery)), deliveries[span].sum(axis=0)
+    for due, amount in schedule.start.items():
+        if 1 <= due <= len(demand):
+            deliveries[due - 1] += amount
+    stock = schedule.start[0].copy()
+    lacking = np.cumsum(demand[span] - deliveries[span], axis=0) - stock
+    sent = np.maximum.accumulate(np.where(waiting & (first_order > 0), np.maximum(lacking, 0), 0), axis=0)
+    deliveries[span] += np.diff(sent, axis=0, prepend=0)
+    return deliveries, stock, sum(schedule.start.values()) + sent.max(axis=0, initial=0)

@@ -80,9 +80,10 @@ class Targets:
         squares -= sums * sums / np.maximum(count, 1)
         freedom = _degrees_of_freedom(min(window, len(errors)), schedule.cover / schedule.review)[count]
         variance = np.maximum(squares, 0, out=squares) / np.where(freedom > 0, freedom, np.inf)
-        few = slice(len(np.trim_zeros((freedom < ENOUGH_ERRORS).any(axis=1), "b")))
-        blend = np.maximum(1 - freedom[few] / ENOUGH_ERRORS, 0) * (self.history_variance[few] - variance[few])
-        variance[few] += np.nan_to_num(blend, copy=False)
+        # Up to the last order at which some series has too few errors, move the variance towards the history's.
+        early = slice(len(np.trim_zeros((freedom < ENOUGH_ERRORS).any(axis=1), "b")))
+        history_share = np.maximum(1 - freedom[early] / ENOUGH_ERRORS, 0)
+        variance[early] += np.nan_to_num(history_share * (self.history_variance[early] - variance[early]), copy=False)
         return np.sqrt(variance, out=variance)
 
     @cached_property
@@ -95,11 +96,11 @@ class Targets:
         known = self.known
         start = known.history.upto(known.track, known.origin - RECENT)
         squares = known.mean(np.square(known.history.value - known.history.lagged(1)), start)
-        if (
-            np.max(known.season) > 1
-            and (settled := known.end - known.start >= known.seasons(known.track) + RECENT).any()
-        ):
-            squares = np.where(settled, np.fmin(squares, known.mean(np.square(changes(known)), start)), squares)
+        if np.max(known.season) > 1:
+            long_enough = known.end - known.start >= known.seasons(known.track) + RECENT
+            if long_enough.any():
+                seasonal = known.mean(np.square(changes(known)), start)
+                squares = np.where(long_enough, np.fmin(squares, seasonal), squares)
         squares[known.end - start < FEWEST_PERIODS] = np.nan
         return squares.reshape(self.schedule.origins.shape) * (self.schedule.cover / 2)
 
@@ -125,7 +126,9 @@ class Targets:
             widths = np.diff([0, *(levels[1:] + levels[:-1]) / 2, 1])
             centre = np.tensordot(widths, np.array(list(given.values())), axes=1)
         margins = quantile - centre
-        squares = (margins * np.abs(margins)).sum(axis=0)
+        squares = (margins * np.abs(margins)).sum(
+            axis=0
+        )  # with their signs, as a low service level has margins below 0
         return centre.sum(axis=0) + np.sign(squares) * np.sqrt(np.abs(squares))
 
 

@@ -24,9 +24,17 @@ from tsevaluate.stats.resampling import (
 )
 from tsevaluate.stats.results import ManyModelsResult
 
-MOST_MODELS = 2000
-PANEL_ROWS = 16
+MOST_MODELS = 2000  # time and memory grow with the number of pairs
+# Pairs are worked through a few models and replicates at a time, so that the arrays stay in the processor's cache.
+MODELS_A_STEP = 16
 REPLICATES_A_STEP = 64
+_MOST_BYTES_A_STEP = 2**20
+# Rounding errors in the variance of a pair's difference. The first two are shares of the sum of the pair's variances.
+_VARIANCE_ROUNDING = 1e-13  # a variance below this is rounding: the two models differ by a constant
+_LEAST_FOR_SINGLE_PRECISION = 1e-3  # with less, too few of single precision's seven digits are left
+_SMALLEST_IN_SINGLE_PRECISION = 1e-20  # of the largest pair's; anything smaller could underflow
+_ROUNDING_STEPS = 16  # the error of a replicate's variance, in multiples of the machine's precision
+_LARGEST_STATISTIC = 1e100  # so that its square is finite
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -77,24 +85,26 @@ def model_confidence_set(
     draws = shared_block_draws(centred, h, block_length, n_boot, seed)
     covariance = sum_covariance(centred, draws)
 
-    sizes = np.add.outer(covariance.diagonal(), covariance.diagonal())
+    # These have a row and a column for each model, and so an entry for each pair.
+    summed_variances = np.add.outer(covariance.diagonal(), covariance.diagonal())
     noise = np.maximum.outer(gaps.noise, gaps.noise)
-    floors = 1e-13 * sizes + n * noise**2 + np.finfo(float).tiny
-    variances = np.maximum(sizes - 2 * covariance, floors)
+    floors = _VARIANCE_ROUNDING * summed_variances + n * noise**2 + np.finfo(float).tiny
+    variances = np.maximum(summed_variances - 2 * covariance, floors)
     differences = np.subtract.outer(means, means)
     constant = variances == floors
-    twin_of = (constant & (np.abs(differences) <= noise)).argmax(axis=1)
-    while (twin_of != twin_of[twin_of]).any():
-        twin_of = twin_of[twin_of]
-    distinct = np.unique(twin_of)
 
+    twin_of = _first_twins(constant & (np.abs(differences) <= noise))
+    distinct = np.unique(twin_of)
     pairs = np.ix_(distinct, distinct)
     order, statistics = elimination(n * differences[pairs] / np.sqrt(variances[pairs]))
     order = distinct[order]
     pairs = np.ix_(order, order)
-    exceedances = range_exceedances(centred, order, variances[pairs], sizes[pairs], statistics, draws)
+    exceedances = range_exceedances(centred, order, variances[pairs], summed_variances[pairs], statistics, draws)
+
+    # A bootstrap cannot doubt a gap that never varies, so such a model's p-value is at least the sign test's.
     behind_by_a_constant = np.triu(constant[pairs], 1).any(axis=1)[:-1]
-    least = behind_by_a_constant * sign_pvalue(n, len(order) * (len(order) - 1))
+    least = np.where(behind_by_a_constant, sign_pvalue(n, len(order) * (len(order) - 1)), 0)
+    # A model leaves the set only after all the worse ones have, so its p-value is the largest so far.
     pvalues = np.ones(models)
     pvalues[order[:-1]] = np.maximum.accumulate(np.maximum((exceedances + 1) / (n_boot + 1), least))
     pvalues = pvalues[twin_of]
@@ -113,6 +123,14 @@ def model_confidence_set(
         alpha=alpha,
         **draws.reported(),
     )
+
+
+def _first_twins(identical: np.ndarray) -> np.ndarray:
+    """For each model, the first one that is identical to it, directly or through others. It stands for them all."""
+    twin_of = identical.argmax(axis=1)
+    while (twin_of != twin_of[twin_of]).any():
+        twin_of = twin_of[twin_of]
+    return twin_of
 
 
 def _checked_table(values: np.ndarray) -> np.ndarray:
@@ -159,49 +177,50 @@ def range_exceedances(
     centred: np.ndarray,
     order: np.ndarray,
     variances: np.ndarray,
-    sizes: np.ndarray,
+    summed_variances: np.ndarray,
     statistics: np.ndarray,
     draws: Draws,
 ) -> np.ndarray:
     """For each step of the elimination, how many replicates have as large a statistic among the models still in.
 
-    `variances` is that of each pair's difference and `sizes` the sum of the pair's own, both in elimination order.
-    `centred` is overwritten, and the blocks must be even.
+    `variances` is that of each pair's difference, and `summed_variances` the sum of its two models' own. Both are in
+    the order of elimination. `centred` is overwritten, and all replicates must have the same block lengths.
     """
     models = len(order)
     exceedances = np.zeros(models - 1)
-    if not sizes.any() or models == 1:
+    if not summed_variances.any() or models == 1:
         return exceedances
-    unit = sizes.max()
+    unit = summed_variances.max()
     centred /= math.sqrt(unit)
     later = np.triu(np.ones((models, models), bool), 1)
     # Single precision is twice as fast, and enough unless two models are much closer to each other than to the best.
-    single = (variances > np.maximum(1e-3 * sizes, 1e-20 * unit))[later].all()
-    prefix = prefix_sums(centred, np.float32 if single else np.float64, order)
+    least = np.maximum(_LEAST_FOR_SINGLE_PRECISION * summed_variances, _SMALLEST_IN_SINGLE_PRECISION * unit)
+    prefix = prefix_sums(centred, np.float32 if (variances > least)[later].all() else np.float64, order)
 
     fallbacks = variances / unit
-    limits = NO_VARIANCE * variances / unit + 16 * np.finfo(prefix.dtype).eps * sizes / unit
-    panels = [_Panel.of(part, limits, fallbacks, prefix.dtype) for part in slices(models - 1, PANEL_ROWS)]
-    levels = (SINGLE_PRECISION_TIES * np.minimum(statistics, 1e100)) ** 2
-    room = min(2**20, REPLICATES_A_STEP * prefix[0].nbytes * draws.n / draws.block_length)
+    limits = NO_VARIANCE * variances / unit + _ROUNDING_STEPS * np.finfo(prefix.dtype).eps * summed_variances / unit
+    groups = [_PairGroup.of(part, limits, fallbacks, prefix.dtype) for part in slices(models - 1, MODELS_A_STEP)]
+    observed = (SINGLE_PRECISION_TIES * np.minimum(statistics, _LARGEST_STATISTIC)) ** 2
+    room = min(_MOST_BYTES_A_STEP, REPLICATES_A_STEP * prefix[0].nbytes * draws.n / draws.block_length)
     for sums, lengths in block_sums(prefix, draws, room):
-        largest = _largest_squares(sums, lengths, panels, draws.n)
-        exceedances += (np.maximum.accumulate(largest[:, ::-1], axis=1)[:, ::-1] >= levels).sum(axis=0)
+        largest = _largest_squares(sums, lengths, groups, draws.n)
+        among_those_left = np.maximum.accumulate(largest[:, ::-1], axis=1)[:, ::-1]
+        exceedances += (among_those_left >= observed).sum(axis=0)
     return exceedances
 
 
 @dataclass(frozen=True, slots=True)
-class _Panel:
-    """A run of models, each against itself and every later one. Arrays are [later models, 1, models of the run]."""
+class _PairGroup:
+    """The pairs that a run of models makes with all later ones. Arrays are [later models, 1, models of the run]."""
 
     part: slice
     limits: np.ndarray  # a replicate's variance below this is only rounding
-    fallbacks: np.ndarray  # and gives way to the sample's
+    fallbacks: np.ndarray  # the sample's variance, which is used in place of such a one
     mirror: np.ndarray  # a pair counts once, under the model that is dropped first: infinite for its mirror image
     highest_limit: float
 
     @classmethod
-    def of(cls, part: slice, limits: np.ndarray, variances: np.ndarray, dtype: np.dtype) -> "_Panel":
+    def of(cls, part: slice, limits: np.ndarray, variances: np.ndarray, dtype: np.dtype) -> "_PairGroup":
         mirror = np.triu(np.full((part.stop - part.start,) * 2, np.inf, dtype))[:, None]
         pairs = np.s_[part.start :, None, part]
         own = limits[pairs].astype(dtype)
@@ -214,7 +233,7 @@ class _Panel:
         return found
 
 
-def _largest_squares(sums: np.ndarray, lengths: np.ndarray, panels: list[_Panel], n: int) -> np.ndarray:
+def _largest_squares(sums: np.ndarray, lengths: np.ndarray, groups: list[_PairGroup], n: int) -> np.ndarray:
     """Each model's largest squared t statistic against a later one, [replicates, models - 1].
 
     With block sums S, lengths l and mean m, the variance of a pair's difference Δ is |ΔS - l·Δm|² = |ΔS|² - 2·Δm·Δw,
@@ -233,10 +252,10 @@ def _largest_squares(sums: np.ndarray, lengths: np.ndarray, panels: list[_Panel]
     gap_right = np.concatenate([total, one, total**2], axis=1)
 
     largest = np.empty((replicates, models - 1), sums.dtype)
-    for panel in panels:
-        variance, squares = panel.products(left, right), panel.products(gap_left, gap_right)
-        variance[: len(panel.mirror)] += panel.mirror
-        if variance.min() < panel.highest_limit:
-            np.copyto(variance, panel.fallbacks, where=variance < panel.limits)
-        largest[:, panel.part] = np.divide(squares, variance, out=squares).max(axis=0)
+    for group in groups:
+        variance, squares = group.products(left, right), group.products(gap_left, gap_right)
+        variance[: len(group.mirror)] += group.mirror
+        if variance.min() < group.highest_limit:
+            np.copyto(variance, group.fallbacks, where=variance < group.limits)
+        largest[:, group.part] = np.divide(squares, variance, out=squares).max(axis=0)
     return largest

@@ -42,6 +42,7 @@ def _costly_extra(rows: Rows) -> np.ndarray:
     return np.maximum(extra, 0, out=extra)
 
 
+# These four are not for users. The gate reads them to allow for rare costly errors, and to check the service level.
 COSTLY_ERRORS = Metric("costly_errors", [lambda rows: _costly_extra(rows) > 0], reads="order", weighted_by="one")
 COSTLY_EXTRA = Metric("costly_extra", [_costly_extra], reads="order", asymmetry=1)
 SERVICE_TARGET = Metric("service_target", [lambda rows: rows.derived("order_level")])

@@ -31,12 +31,12 @@ def false_alarm(rows: Rows) -> np.ndarray:
 
 
 def _cost(rows: Rows) -> np.ndarray:
-    return (event(rows) - caught(rows)) * rows.derived("miss_cost") + false_alarm(rows) * rows.derived(
-        "false_alarm_cost"
-    )
+    missed = event(rows) - caught(rows)
+    return missed * rows.derived("miss_cost") + false_alarm(rows) * rows.derived("false_alarm_cost")
 
 
 def _mean_of_classes(of_events: Any, of_others: Any, events: Any) -> Any:
+    """The mean among events and the mean among the other records, averaged. `events` is their share."""
     return (of_events / events + of_others / (1 - events)) / 2
 
 
@@ -51,6 +51,7 @@ RECALL = _rate("recall", [caught, event], np.divide, higher_is_better=True)
 PRECISION = _rate("precision", [caught, flagged], np.divide, higher_is_better=True)
 FALSE_POSITIVE_RATE = _rate("false_positive_rate", [false_alarm, no_event], np.divide, label="false-positive rate")
 REVIEW_VOLUME = _rate("review_volume", [flagged], label="review volume")
+# A record's placement is the share of the other class that it is ranked rightly against.
 # The delta method on these three means is the variance of DeLong, DeLong and Clarke-Pearson (1988).
 AUC = _event_metric(
     "auc",
@@ -86,7 +87,7 @@ def at_prevalence(metric: Metric, prevalence: float | None) -> Metric:
     if prevalence is None or any(metric is own for own in (AUC, RECALL, FALSE_POSITIVE_RATE)):
         return metric
     terms = [partial(_among, kind, term) for term in metric.terms for kind in (event, no_event)]
-    finish = partial(_remixed, metric.finish, int(metric.takes_count), prevalence)
+    finish = partial(_finish_at_prevalence, metric.finish, int(metric.takes_count), prevalence)
     # The gate counts a share's trials by its last term.
     trials = metric.terms[-1] if len(metric.terms) > 1 else no_event
     return replace(metric, terms=[*terms, no_event, trials], finish=finish, of_events=True)
@@ -96,7 +97,11 @@ def _among(kind: Term, term: Term, rows: Rows) -> np.ndarray:
     return kind(rows) * term(rows)
 
 
-def _remixed(finish: Callable[..., Any], counts: int, prevalence: float, *given: Any) -> Any:
-    *means, others, _ = given[counts:]
-    pairs = zip(means[::2], means[1::2], strict=True)
-    return finish(*given[:counts], *(prevalence * a / (1 - others) + (1 - prevalence) * b / others for a, b in pairs))
+def _finish_at_prevalence(finish: Callable[..., Any], counts: int, prevalence: float, *given: Any) -> Any:
+    """`given` has any count of rows, and then the means of the terms that `at_prevalence` declares."""
+    *means, share_of_others, _ = given[counts:]
+    reweighted = (
+        prevalence * of_events / (1 - share_of_others) + (1 - prevalence) * of_others / share_of_others
+        for of_events, of_others in zip(means[::2], means[1::2], strict=True)
+    )
+    return finish(*given[:counts], *reweighted)

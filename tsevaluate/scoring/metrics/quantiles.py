@@ -11,9 +11,11 @@ from tsevaluate.scoring.metric import Metric, Rows
 from tsevaluate.scoring.metrics.demand import above
 from tsevaluate.stats.value_at_risk import joint_loss
 
+_LEVEL_DIGITS = 9  # a level is looked up by its value, so 0.5 - 0.4 must come out as 0.1
+
 
 def _weighted_sum(terms: Iterable[tuple[float, np.ndarray]]) -> np.ndarray:
-    """Of weights and arrays, which it overwrites: there may be a hundred, each as long as the table."""
+    """The sum of weight times array. It overwrites the arrays, as there may be a hundred of the table's length."""
     return reduce(operator.iadd, (np.multiply(values, weight, out=values) for weight, values in terms))
 
 
@@ -60,12 +62,15 @@ def _underprediction(rows: Rows) -> np.ndarray:
 
 
 def _wis(rows: Rows) -> np.ndarray:
-    _intervals(rows)
+    _intervals(rows)  # refuses levels that are not in pairs
     return 2 * _mean_pinball(rows)
 
 
 def pinball_extra(rows: Rows, multiple: float = 1) -> np.ndarray:
-    """The pinball loss at 0.95 is a cost of 19 to 1, so it too has a costly side. This is what that side adds."""
+    """What an error on a quantile's costly side adds to the pinball loss, beyond the same error on its cheap side.
+
+    At the level 0.95, for example, a forecast that is too low costs 19 times as much as one that is too high.
+    """
     share = multiple / len(rows.levels)
     sides = (above(rows.actual, rows[q]) if q > 0.5 else above(rows[q], rows.actual) for q in rows.levels)
     return _weighted_sum(zip((share * abs(2 * q - 1) for q in rows.levels), sides, strict=True))
@@ -77,16 +82,17 @@ def beyond_quantile(rows: Rows) -> np.ndarray:
 
 def _quantile_bias(rows: Rows) -> np.ndarray:
     """From -1 (every quantile too low) to 1 (every quantile too high)."""
-    below, above = np.zeros(len(rows.actual)), np.ones(len(rows.actual))
-    for level, mirror in zip(rows.levels, rows.levels[::-1], strict=True):
-        below[rows[level] <= rows.actual] = level
-        above[rows[mirror] >= rows.actual] = mirror
+    level_below, level_above = np.zeros(len(rows.actual)), np.ones(len(rows.actual))  # the nearest to the actual
+    for rising, falling in zip(rows.levels, rows.levels[::-1], strict=True):
+        level_below[rows[rising] <= rows.actual] = rising
+        level_above[rows[falling] >= rows.actual] = falling
     median = rows[0.5]
-    return np.where(rows.actual == median, 0, 1 - 2 * np.where(rows.actual < median, below, above))
+    return np.where(rows.actual == median, 0, 1 - 2 * np.where(rows.actual < median, level_below, level_above))
 
 
 def _covered(rows: Rows, percent: float) -> np.ndarray:
-    return (rows[round(0.5 - percent / 200, 9)] <= rows.actual) & (rows.actual <= rows[round(0.5 + percent / 200, 9)])
+    low, high = round(0.5 - percent / 200, _LEVEL_DIGITS), round(0.5 + percent / 200, _LEVEL_DIGITS)
+    return (rows[low] <= rows.actual) & (rows.actual <= rows[high])
 
 
 def coverage(percent: float) -> Metric:
@@ -104,7 +110,7 @@ def coverage(percent: float) -> Metric:
 
 def coverage_below(percent: float) -> Metric:
     """The share of actuals at or below one quantile, such as a value at risk."""
-    level = round(percent / 100, 9)
+    level = round(percent / 100, _LEVEL_DIGITS)
     return Metric(
         f"coverage_below_{percent:g}",
         [lambda rows: rows.actual <= rows[level]],
@@ -135,7 +141,7 @@ def var_and_shortfall(percent: float) -> Metric:
     """The joint loss of a value at risk, which is a model's quantile, and a shortfall, which is its point forecast."""
     return Metric(
         f"fz0_{percent:g}",
-        [partial(_joint_loss, level=round(percent / 100, 9))],
+        [partial(_joint_loss, level=round(percent / 100, _LEVEL_DIGITS))],
         label=f"{percent:g}% VaR and shortfall loss",
         unit="ratio",
         reads="quantiles",

@@ -10,6 +10,8 @@ import numpy as np
 from tsevaluate.errors import InputError
 from tsevaluate.scoring.metric import Metric, Rows, Term
 
+_FEWEST_IN_TAIL = 5  # origins, before their mean gets an interval
+
 
 def with_spread(metric: Metric, multiple: float) -> Metric:
     """The mean loss plus a multiple of its standard deviation over rows."""
@@ -31,7 +33,7 @@ def in_the_tail(metric: Metric, share: float) -> Metric:
         name=f"{metric.name}_tail",
         label=f"{metric.title} in the worst {100 * share:g}% of origins",
         path=partial(_tail_mean, share),
-        shortest_path=math.ceil(5 / share),
+        shortest_path=math.ceil(_FEWEST_IN_TAIL / share),
     )
 
 
