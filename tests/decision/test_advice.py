@@ -103,7 +103,7 @@ def test_the_corrected_gain_of_a_winner_is_that_of_choosing_on_the_other_origins
     held_out = [gains[np.delete(gains, at, axis=1).mean(axis=1).argmax(), at] for at in range(6)]
     assert decision.record.selection.improvement == pytest.approx(np.mean(held_out))
     assert np.mean(held_out) < against(decision, "v1")["improvement"]
-    assert "corrected for choosing the best of 10" in " ".join(str(decision).split())
+    assert "luck in picking the best of 10" in " ".join(str(decision).split())
 
 
 def test_a_clear_winners_gain_needs_no_correction():

@@ -168,7 +168,7 @@ def test_one_origin_is_one_draw_unless_the_series_are_declared_independent():
     decision = tse.compare(table, "v1")
     assert decision.verdict == "inconclusive"
     assert against(decision, "v1")["low"] is None
-    assert "--independent-series" in decision.record.outlook.sentence
+    assert "--independent-series" in decision.record.outlook.how
     assert tse.compare(table, "v1", independent_series=True).verdict == "accept"
 
 

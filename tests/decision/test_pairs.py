@@ -191,14 +191,14 @@ def test_a_crash_of_the_incumbent_strategy_does_not_save_it(metric):
 def test_one_origin_says_what_it_showed_and_how_far_to_trust_it():
     table = panel(origins=1, series=60)
     old, new = ((table[model] - table["actual"]).abs().mean() for model in ("v1", "v2"))
-    sentence = tse.compare(table, "v1").record.outlook.sentence
-    assert f"MAE was {1 - new / old:.0%} better" in sentence
-    assert "5% better in the long run wins only 70% of single windows" in sentence
-    assert "tse.RollingOrigin(h=3, n_origins=12)" in sentence
+    outlook = tse.compare(table, "v1").record.outlook
+    assert f"MAE was {1 - new / old:.0%} better" in outlook.sentence
+    assert "5% better in the long run wins only 70% of such tests" in outlook.sentence
+    assert "tse.RollingOrigin(h=3, n_origins=12)" in outlook.how
 
 
 def test_the_backtest_call_for_few_origins_gives_the_origins_that_are_needed():
     outlook = tse.compare(panel(origins=4, h=6, step=3, v1=3, v2=2.4), "v1").record.outlook
-    settings = {key: int(value) for key, value in re.findall(r"(\w+)=(\d+)", outlook.sentence)}
+    settings = {key: int(value) for key, value in re.findall(r"(\w+)=(\d+)", outlook.how)}
     assert (settings["h"], settings["step"]) == (6, 3)
     assert len(list(tse.RollingOrigin(**settings).split(range(1000)))) == 4 + outlook.more_origins

@@ -61,7 +61,7 @@ def test_the_report_gives_the_year_the_curve_and_the_way_of_costing(weekly, tmp_
     table, history = weekly
     decision = tse.compare(table, "v1", history=history, inventory=STOCK)
     page = decision.save(tmp_path / "stock.html").read_text()
-    yearly = re.search(r"the saving is ([\d,]+) a year", page)[1].replace(",", "")
+    yearly = re.search(r"a saving of ([\d,]+) a year", page)[1].replace(",", "")
     assert float(yearly) == pytest.approx(decision.record.comparisons[0].total * 52 / 40, abs=1)
     assert re.search(r"v2 needs about [\d.]+% less stock", page) and "goods that keep" in page
     by_row = tse.compare(table, "v1", shortage_cost=1, excess_cost=1).save(tmp_path / "row.html").read_text()

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 import pytest
 
 from benchmarks.browser import CHROMIUM, chromium
-from tests.report.cases import NAMES, case
+from tests.report.cases import NAMES, case, monitoring
 
 DESKTOP, PHONE, PAPER = 1280, 360, 688  # the last is A4 less its margins
 # Labels that leave the screen or overlap, or are too small to read.
@@ -31,14 +31,15 @@ def page(browser):
         yield opened
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [*NAMES, "monitoring"])
 def test_a_report_opens_alone_and_fits_a_desktop_and_a_phone(name, page, tmp_path):
-    address, faults, requests = case(name).save(tmp_path / "report.html").as_uri(), [], []
+    result = monitoring() if name == "monitoring" else case(name)
+    address, faults, requests = result.save(tmp_path / "report.html").as_uri(), [], []
     page.on("console", lambda message: faults.append(message.text))
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("request", lambda request: requests.append(request.url))
     page.goto(address)
-    assert page.locator(".answers").evaluate("answers => answers.getBoundingClientRect().bottom") < 800
+    assert page.locator(".answers").first.evaluate("answers => answers.getBoundingClientRect().bottom") < 800
     page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
     for width in (DESKTOP, PHONE):
         page.set_viewport_size({"width": width, "height": 800})
@@ -54,6 +55,19 @@ def test_nothing_is_cut_off_or_folded_away_on_paper(name, page, tmp_path):
     page.emulate_media(media="print")
     assert page.evaluate("document.documentElement.scrollWidth") <= PAPER
     assert page.evaluate("[...document.querySelectorAll('.checks li')].every(check => check.checkVisibility())")
+
+
+def test_a_portfolios_curves_are_on_the_first_screen(page, tmp_path):
+    page.goto(case("trading_accept").save(tmp_path / "report.html").as_uri())
+    assert page.locator("header .curves").evaluate("curves => curves.getBoundingClientRect().bottom") < 800
+
+
+@pytest.mark.parametrize(("theme", "system"), [("false", "light"), ("true", "dark")])
+def test_the_notebook_display_follows_jupyters_theme_and_not_the_systems(theme, system, page):
+    page.emulate_media(color_scheme=system)
+    page.set_content(f"<body data-jp-theme-light='{theme}'>{case('accept')._repr_html_()}")
+    paper = page.locator(".tse").evaluate("cell => getComputedStyle(cell).backgroundColor")
+    assert (contrast(paper, "rgb(0, 0, 0)") < 2) == (theme == "false")
 
 
 def test_a_dot_lies_where_its_axis_says(page, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 import tsevaluate as tse
-from tests.report.cases import case, table
+from tests.report.cases import case, portfolio, table
 from tsevaluate.cli.app import app
 from tsevaluate.report.content.outline import outline
 
@@ -151,4 +151,34 @@ def test_the_first_screen_gives_the_weights_of_a_recommended_combination():
     decision = tse.compare(table({"v1": 5, "v2": 5, "v3": 5}), "v1", combine=True)
     first_screen = decision.to_html().partition("<nav")[0]
     for model, weight in decision.weights.select("model", "weight").rows():
-        assert f"{100 * weight:.3g}% {model}" in first_screen
+        assert f"{100 * weight:.3g}% of {model}" in first_screen
+
+
+def test_a_chosen_asset_is_drawn_with_its_positions_and_what_they_earned():
+    held, prices = portfolio()
+    last = case("weights").table("series_values").row(-1, named=True)
+    gold = prices["gold"]
+    assert (last["growth"], last["new_position"]) == pytest.approx((gold[-1] / gold[0], 0.1))
+    assert last["old_earned"] == pytest.approx(0.5 * gold.pct_change().sum())
+    assert tse.verify(case("weights"), held, prices=prices) == []
+
+
+def test_plot_draws_an_asset_or_a_signal_and_refuses_any_other_name():
+    held, prices = portfolio()
+    growth, position, _, account = tse.plot(held, ["gold", "new"], prices=prices, rule="positions", periods=50).axes
+    assert growth.lines[0].get_ydata()[-1] == pytest.approx(100 * prices["gold"][-1] / prices["gold"][-51])
+    assert [line.get_ydata()[-1] for line in position.lines[:2]] == pytest.approx([50, 10])
+    assert account.get_title(loc="left") == "new"
+    with pytest.raises(tse.InputError, match=r'no series "gld"\. Did you mean "gold"'):
+        tse.plot(held, "gld", prices=prices, rule="positions")
+
+
+def test_the_commands_draw_a_chosen_asset(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    held, prices = portfolio()
+    for name, frame in {**held, "prices": prices}.items():
+        frame.write_csv(f"{name}.csv")
+    shared = ["old.csv", "new.csv", "--prices", "prices.csv", "--rule", "positions", "--series", "gold"]
+    for command in (["plot", "--output", "p.png"], ["compare", "--fail-on", "never", "--report", "r.html"]):
+        assert CliRunner().invoke(app, [*command, *shared]).exit_code == 0
+    assert (tmp_path / "p.png").exists() and "Position held" in (tmp_path / "r.html").read_text("utf-8")

@@ -1,14 +1,19 @@
+import html
+import re
+
 import msgspec
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import tsevaluate as tse
-from tests.report.cases import NAMES, case
-from tsevaluate.decision.results.wording import number
+from tests.report.cases import NAMES, case, monitoring, portfolio
+from tsevaluate.decision.results.wording import number, percent
 from tsevaluate.report import axes
-from tsevaluate.report.blocks import Intervals, Row, Span, fewer
+from tsevaluate.report.blocks import Intervals, Plots, Quantity, Row, Span, Timeline, fewer
+from tsevaluate.report.content.monitoring import monitoring_outline
 from tsevaluate.report.content.outline import outline
 from tsevaluate.report.content.phrases import Gain, digits, score
 
@@ -49,12 +54,12 @@ def test_a_better_model_that_breaks_a_limit_names_the_limit():
 
 
 def test_the_policys_bar_is_drawn_where_it_lies():
-    assert outline(case("constrained").record).summary.gauge.marks["the policy's bar"] == pytest.approx(5)
+    assert outline(case("constrained").record).summary.cards[0].chart.marks["the policy's bar"] == pytest.approx(5)
 
 
 def test_one_origin_has_no_gauge_and_no_confidence_set():
     report = outline(case("one_origin").record)
-    assert report.summary.gauge is None
+    assert report.summary.cards[0].chart is None
     assert "May be best" not in exhibit("one_origin", "leaderboard").headings
 
 
@@ -106,7 +111,7 @@ def test_an_axis_holds_its_values_and_has_a_few_distinct_ticks(values):
 
 def test_a_hopeless_baseline_does_not_squeeze_the_models_together():
     spans = [Span("a", 1, 0.9, 1.1, text="", tone="focus"), Span("naive", 900, 800, 1000, text="", tone="muted")]
-    assert axes.of_spans(Intervals("", spans), spans).high < 2
+    assert axes.of_spans(Intervals(Quantity("MAE", "units"), spans), spans).high < 2
 
 
 def test_a_reliability_chart_gives_the_count_behind_each_dot():
@@ -121,3 +126,77 @@ def test_the_deepest_drawn_fall_is_the_maximum_drawdown():
     record = case("trading_accept").record
     falls = exhibit("trading_accept", "equity").chart.panels[1].lines[0]
     assert -min(falls.y) == pytest.approx(100 * record.scores[falls.name]["max_drawdown"])
+
+
+@pytest.mark.parametrize("name", [*NAMES, "monitoring"])
+def test_every_axis_on_the_page_has_its_unit(name):
+    result = monitoring() if name == "monitoring" else case(name)
+    report = (monitoring_outline if name == "monitoring" else outline)(result.record)
+    charts = [own.chart for own in (*report.summary.cards, *report.exhibits) if own.chart]
+    titles = [
+        axis
+        for chart in charts
+        for axis in (
+            [a for plot in chart.panels for a in (plot.x, plot.y)] if isinstance(chart, Plots) else [chart.axis]
+        )
+    ]
+    assert titles and all(isinstance(axis, Quantity | Timeline) for axis in titles)
+    page = html.unescape(result.to_html())
+    assert [axis for axis in titles if isinstance(axis, Quantity) and f"({axis.unit})" not in page] == []
+
+
+def test_an_axis_cannot_be_made_without_a_unit():
+    with pytest.raises(ValueError, match="needs a name and a unit"):
+        Quantity("MAE", "")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_answers_and_the_outlook_hold_no_code_and_no_negative_saving(name):
+    summary = outline(case(name).record).summary
+    text = " ".join([*(answer.detail for answer in summary.answers), summary.outlook, summary.scope])
+    assert not re.search(r"tse\.|--[a-z]|saving (is|of) -", text)
+
+
+def test_the_call_that_gives_more_origins_is_in_the_evidence():
+    first_screen, _, rest = case("one_origin").to_html().partition("<nav")
+    assert "tse.backtest" in rest and "tse.backtest" not in first_screen
+
+
+def test_a_portfolios_first_screen_gives_what_a_plain_loop_earns_and_its_worst_fall():
+    held, prices = portfolio()
+    worth, peak, fall = 100, 100, 0
+    for moves in prices.select(pl.col("stocks", "bonds", "gold").pct_change()).rows()[1:]:
+        worth *= 1 + np.dot([0.6, 0.3, 0.1], moves)
+        peak = max(peak, worth)
+        fall = max(fall, 1 - worth / peak)
+    card = outline(case("weights").record).summary.cards[0]
+    earned, fell = card.answers[:2]
+    assert f"new turned 100 into {worth:.0f}" in earned.detail and fell.short == percent(fall)
+    assert earned.short == f"+{percent((worth / 100) ** (365 / (len(prices) - 1)) - 1)} a year"
+    assert card.chart.panels[0].lines[0].y[-1] == pytest.approx(worth)
+    traded = tse.simulate_trading(held["new"], prices=prices, rule="positions")
+    own = case("weights").record.trading.strategies[0]
+    assert (own.growth_low, own.growth_high) == pytest.approx(tse.performance(traded).interval("growth"))
+
+
+def test_the_stock_cards_savings_add_up_to_the_total():
+    details = " ".join(answer.detail for answer in outline(case("stock").record).summary.cards[1].answers)
+    parts = [
+        float(size.replace(",", "")) * (1 if word == "saving" else -1)
+        for word, size in re.findall(r"a (saving|loss) of ([\d,.]+\d)", details)
+    ]
+    assert len(parts) == 2 and sum(parts) == pytest.approx(case("stock").record.comparisons[0].total, rel=0.01)
+
+
+def test_an_alerts_first_screen_says_how_much_since_when_and_where():
+    much, since, where = monitoring_outline(monitoring().record).summary.answers
+    assert much.short.startswith("Up ") and (since.short, where.short) == ("32", "Region item 00")
+
+
+def test_a_baseline_that_is_recommended_is_explained():
+    walk = np.random.default_rng(0).normal(size=(3, 200))
+    frame = pl.DataFrame({"time": range(200), "actual": walk[0].cumsum()})
+    decision = tse.compare(
+        frame.with_columns(v1=pl.col("actual") + 4 * walk[1], v2=pl.col("actual") + 4 * walk[2]), "v1", h=1
+    )
+    assert decision.recommended == "naive" and "naive repeats the last actual" in " ".join(str(decision).split())

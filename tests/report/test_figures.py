@@ -1,7 +1,9 @@
 import io
 
 import matplotlib as mpl
+import matplotlib.style
 import pytest
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 import tsevaluate as tse
@@ -19,7 +21,7 @@ def test_the_leaderboard_figure_puts_each_model_at_its_score():
 @pytest.mark.parametrize("name", ["accept", "one_origin", "perfect", "quantiles", "events", "trading_accept"])
 def test_each_chart_of_the_page_is_a_figure(name):
     settings = dict(mpl.rcParams)
-    figures, page = case(name).figures(), case(name).to_html()
+    figures, page = case(name).figures(), case(name).to_html().partition("<nav")[2]
     assert len(figures) == page.count('<div class="rows') + page.count('<div class="panels')
     assert all(isinstance(figure, Figure) and figure.axes for figure in figures.values())
     assert dict(mpl.rcParams) == settings
@@ -43,3 +45,12 @@ def test_a_figure_shows_in_a_notebook_without_pyplot():
 def test_an_unknown_chart_suggests_the_nearest():
     with pytest.raises(tse.InputError, match='Did you mean "horizons"'):
         case("reject").figure("horizon")
+
+
+@pytest.mark.parametrize("style", ["default", "dark_background", "ggplot"])
+def test_a_figure_follows_the_users_style_and_its_actuals_stand_out(style):
+    with mpl.style.context([style, {"font.size": 14}]):
+        panel, paper = case("reject").figure("drivers").axes[0], to_rgb(mpl.rcParams["axes.facecolor"])
+    assert to_rgb(panel.get_facecolor()) == paper
+    assert abs(sum(to_rgb(panel.lines[0].get_color())) - sum(paper)) > 2
+    assert panel.get_xticklabels()[0].get_fontsize() == 14

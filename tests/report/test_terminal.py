@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from rich.cells import cell_len
 
-from tests.report.cases import NAMES, case, table
+from tests.report.cases import NAMES, case, monitoring, table
 from tsevaluate.report.terminal import show_decision, show_scores
 from tsevaluate.report.text import printable
 
@@ -94,3 +94,8 @@ def test_a_verdict_imports_nothing_heavy_and_its_page_needs_no_matplotlib(tmp_pa
         done = subprocess.run([*command, *flags], cwd=tmp_path, capture_output=True, text=True, check=True)
         imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
         assert "polars" in imported and not imported & {"matplotlib", "pandas", "xlsxwriter", *absent}
+
+
+def test_an_alert_takes_at_most_30_lines_and_verbose_gives_the_rest():
+    short, whole = str(monitoring()), monitoring().to_text(verbose=True)
+    assert len(short.splitlines()) <= 30 < len(whole.splitlines()) and "Error, by region" in short

@@ -12,7 +12,6 @@ from tsevaluate.api.decision import Decision
 from tsevaluate.api.hints import column_hints
 from tsevaluate.api.loading import ColumnRoles, refuse_unknown_keywords
 from tsevaluate.api.parts import context_parts, opened
-from tsevaluate.api.plotting import names_of_series
 from tsevaluate.api.reproducing import MARKETS
 from tsevaluate.api.settings import DATA, MAY_BE_TABLES
 from tsevaluate.data.forecasts import Forecasts
@@ -28,7 +27,6 @@ from tsevaluate.domains.combining import combined_task
 from tsevaluate.domains.demand.stock import rule_of, stock_task
 from tsevaluate.domains.demand.task import demand_task, prepare_part, settings_of
 from tsevaluate.domains.events.task import are_events, event_columns, event_task, names_events
-from tsevaluate.errors import InputError
 from tsevaluate.inventory.rule import Inventory
 from tsevaluate.io.partitioned.partitions import Partitions
 from tsevaluate.keywords import CompareKeywords
@@ -146,6 +144,12 @@ def sort_keywords(
     return {"metric": metric, **keywords}, loading, custom
 
 
+def names_of_series(series: Any) -> list[str]:
+    """One name or many, as text. Ids that are numbers may be given as numbers."""
+    many = hasattr(series, "__iter__") and not isinstance(series, str)
+    return [] if series is None else [str(name) for name in (series if many else [series])]
+
+
 def applied_policy(source: Any, /, **keywords: Any) -> tuple[Policy, Locked | None]:
     policy = read_policy(source, **keywords)
     return policy, check_lock(source, policy) if isinstance(source, str | os.PathLike) else None
@@ -163,11 +167,9 @@ def judge(
 ) -> Record:
     with task_of(source, policy, loading, custom, cluster) as task:
         record = decide(task, policy, locked, as_of)
-        if series and task.kind == "trading":
-            raise InputError("--series draws forecasts beside their actuals, and trading has none. Leave it out.")
         if series:
-            references = [record.breakdown.reference] if record.breakdown else []
-            record.chosen_series = chosen_series(task.parts, series, [record.focus, *references])
+            models = [record.focus, *([record.breakdown.reference] if record.breakdown else [])]
+            record.chosen_series = (task.draw_series or partial(chosen_series, task.parts))(series, models)
         return record
 
 

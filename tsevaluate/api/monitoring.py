@@ -89,6 +89,10 @@ class Monitoring:
     def to_dict(self) -> dict[str, Any]:
         return json.loads(self.to_json())
 
+    def to_text(self, verbose: bool = False) -> str:
+        """What the command prints: at most 30 lines, unless `verbose`."""
+        return monitoring_text(self.record, verbose=verbose)
+
     def to_html(self) -> str:
         """The report, as one page that needs nothing else."""
         return monitoring_page(self.record)
@@ -112,10 +116,13 @@ class Monitoring:
         return write_whole(path, partial(spreadsheet.write_csv, spreadsheet.stacked(tables)), self.inputs)
 
     def __str__(self) -> str:
-        return monitoring_text(self.record)
+        return self.to_text()
 
     def __repr__(self) -> str:
         return monitoring_line(self.record)
+
+    def _repr_html_(self) -> str:
+        return monitoring_page(self.record, for_notebook=True)
 
 
 def monitor(

@@ -1,18 +1,24 @@
 """`plot`: draw the series that the user chooses."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import cycle
 from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
 
-from tsevaluate.api.loading import ColumnRoles, as_forecasts
+from tsevaluate.api.comparing import names_of_series, sort_keywords
+from tsevaluate.api.loading import ColumnRoles, as_forecasts, refuse_unknown_keywords
+from tsevaluate.api.trading_gate import as_keywords_of_compare
+from tsevaluate.api.trading_task import trading_task
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.decision.diagnostics.drivers import MOST_PERIODS, series_values
+from tsevaluate.decision.rules.policy import Trading
+from tsevaluate.decision.rules.reading import read_policy
 from tsevaluate.errors import InputError, listing, unknown
-from tsevaluate.keywords import ReadingKeywords
+from tsevaluate.keywords import ReadingKeywords, TradingKeywords
 from tsevaluate.report.blocks import Exhibit, Plots, Style, Tone
-from tsevaluate.report.content.series import ranges_legend, series_plot
+from tsevaluate.report.content.series import Look, holdings_plots, ranges_legend, series_plot
+from tsevaluate.trading.market import KINDS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,6 +28,10 @@ _TONES: tuple[Tone, ...] = ("reference", "focus", "bad", "muted", "unsure")
 _STYLES: tuple[Style, ...] = ("dashed", "solid", "dotted")  # with the tones, fifteen pairs before one repeats
 
 
+class PlotKeywords(ReadingKeywords, TradingKeywords, total=False):
+    """The keywords of `load`, and the keys of [trading]."""
+
+
 def plot(
     forecasts: Any,
     series: str | Sequence[str] = (),
@@ -29,12 +39,19 @@ def plot(
     *,
     models: str | Sequence[str] = (),
     horizon: int | None = None,
-    periods: int = MOST_PERIODS,
+    periods: int | None = None,
     columns: ColumnRoles | None = None,
     h: int | None = None,
-    **reading: Unpack[ReadingKeywords],
+    prices: Any = None,
+    returns: Any = None,
+    log_returns: Any = None,
+    volume: Any = None,
+    **options: Unpack[PlotKeywords],
 ) -> "Figure":
     """Draw some series: their actuals, their earlier history, and each model's forecasts and ranges.
+
+    Given a market, the forecasts are traded as in `compare_signals`. A series is then an asset, drawn with the position
+    that each signal held in it and what that earned, or a signal, drawn as the growth of its account.
 
     Parameters
     ----------
@@ -49,10 +66,12 @@ def plot(
         By default, every model.
     horizon : int, optional
         Draw the forecasts made this many steps ahead. By default, each period has the last forecast made for it.
-    periods : int
-        How many of the latest forecast periods to draw.
-    columns, h, **reading
-        As in `load`.
+    periods : int, optional
+        How many of the latest periods to draw. By default 104, or in trading all of them.
+    prices, returns, log_returns, volume : frame, array or path, optional
+        The market, as in `compare_signals`.
+    columns, h, **options
+        As in `load`, and the trading settings of `compare_signals`, such as `rule` and `cost_bps`.
 
     Returns
     -------
@@ -69,30 +88,55 @@ def plot(
     """
     from tsevaluate.report.figures import draw
 
-    if periods < 1:
+    if periods is not None and periods < 1:
         raise InputError(f"--periods must be 1 or more, not {periods}.")
     named = [models] if isinstance(models, str) else list(models)
-    table = as_forecasts(forecasts, {"history": history, "columns": columns, "h": h, **reading})
+    market = {"prices": prices, "returns": returns, "log_returns": log_returns, "volume": volume}
+    given = {key: value for key, value in {**market, **options}.items() if value is not None}
+    loading = {"history": history, "columns": columns, "h": h, **given}
+    if not _is_trading(given):
+        return draw(_forecasts(as_forecasts(forecasts, loading), names_of_series(series), named, horizon, periods))
+    if horizon is not None:
+        raise InputError("A position has no horizon to choose. Give the holding period as --horizon.")
+    return draw(_holdings(forecasts, loading, names_of_series(series), named, periods))
+
+
+def _is_trading(keywords: Collection[str]) -> bool:
+    return any(key in (*KINDS, "volume", *Trading.__struct_fields__) for key in keywords if key != "h")
+
+
+def _looks(models: Iterable[str]) -> dict[str, Look]:
+    return dict(zip(models, zip(cycle(_TONES), cycle(_STYLES)), strict=False))
+
+
+def _holdings(
+    source: Any, options: Mapping[str, Any], chosen: list[str], named: list[str], periods: int | None
+) -> Exhibit:
+    refuse_unknown_keywords(options, (*Trading.__struct_fields__, *KINDS, "volume"))
+    keywords, loading, custom = sort_keywords(None, (), as_keywords_of_compare(options))
+    task = trading_task(source, read_policy(None, candidates=named or None, **keywords), loading, custom)
+    assert task.draw_series is not None
+    signals = list(task.parts.head.models)
+    drawn = task.draw_series(chosen, signals, periods=periods)
+    return Exhibit("series", "What was held, and what it earned", [], chart=holdings_plots(drawn, _looks(signals)))
+
+
+def _forecasts(
+    table: Forecasts, chosen: list[str], named: list[str], horizon: int | None, periods: int | None
+) -> Exhibit:
     table.require(named)
     if horizon is not None and not (table.horizon == horizon).any():
         raise unknown("horizon", horizon, table.segment("horizon")[0])
     lines = {model: table.models[model] for model in named or table.models}
     drawn = [
-        series_values(table, position, lines, periods=periods, horizon=horizon)
-        for position in _positions(table, names_of_series(series))
+        series_values(table, position, lines, periods=periods or MOST_PERIODS, horizon=horizon)
+        for position in _positions(table, chosen)
     ]
     if empty := [values.series for values in drawn if not values.times]:
         raise InputError(f"{table.name}: {listing(empty)} has nothing to draw. Name another with --series NAME.")
-    looks = dict(zip(lines, zip(cycle(_TONES), cycle(_STYLES)), strict=False))
-    panels = [series_plot(values, values.series if table.keys.width else "", looks) for values in drawn]
+    panels = [series_plot(values, values.series if table.keys.width else "", _looks(lines)) for values in drawn]
     which = "the last forecast for each period" if horizon is None else f"the forecasts at horizon {horizon}"
-    return draw(Exhibit("series", f"Actuals, and {which}. {ranges_legend(drawn)}".strip(" ."), [], chart=Plots(panels)))
-
-
-def names_of_series(series: Any) -> list[str]:
-    """One name or many, as text. Ids that are numbers may be given as numbers."""
-    many = hasattr(series, "__iter__") and not isinstance(series, str)
-    return [] if series is None else [str(name) for name in (series if many else [series])]
+    return Exhibit("series", f"Actuals, and {which}. {ranges_legend(drawn)}".strip(" ."), [], chart=Plots(panels))
 
 
 def _positions(table: Forecasts, chosen: Sequence[str]) -> list[int]:

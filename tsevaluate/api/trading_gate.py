@@ -38,6 +38,7 @@ def compare_signals(
     metric: MetricLike | None = None,
     h: int | Mapping[str, int] | None = None,
     policy: Any = None,
+    series: str | Sequence[str] = (),
     **options: Unpack[SignalKeywords],
 ) -> Decision:
     """After costs, does a candidate signal earn more than the incumbent, and more than doing something naive?
@@ -60,6 +61,8 @@ def compare_signals(
         The periods that a forecast covers: for all signals, or by signal.
     policy : path, mapping or "three-step", optional
         The rule that was agreed beforehand, or the promotion gate.
+    series : str or sequence of str
+        Assets to draw in the report, with the positions held in them and what those earned; or signals.
     **options
         The settings of `simulate_trading`, such as `cost_bps`, `lag` and `rule` (which may be a mapping by signal),
         and the keywords of `compare`. docs/trading.md is the guide.
@@ -77,8 +80,16 @@ def compare_signals(
     'new'
     """
     refuse_unknown_keywords(options, (*Trading.__struct_fields__, *KEYWORDS, "metrics", "as_of"))
-    rest: dict[str, Any] = {**options, "h": h}
-    data = {"prices": prices, "returns": returns, "log_returns": log_returns, "volume": volume}
+    market = {"prices": prices, "returns": returns, "log_returns": log_returns, "volume": volume}
+    keywords = as_keywords_of_compare({**options, **market, "h": h})
+    if isinstance(policy, str) and policy == THREE_STEP:
+        policy, keywords["trading"]["promotion"] = None, THREE_STEP
+    return compare(signals, incumbent, candidates, metric, policy=policy, series=series, **keywords)
+
+
+def as_keywords_of_compare(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Trading settings move under "trading". A function or a table stays outside, and leaves a marker there."""
+    rest, data = dict(options), dict[str, Any]()
     section = dict(rest.pop("trading", None) or {})
     for key in Trading.__struct_fields__:
         value = rest.pop(key, None)
@@ -93,9 +104,7 @@ def compare_signals(
             section[key], data[key] = TABLE, value
         elif value is not None:
             section[key] = value
-    if isinstance(policy, str) and policy == THREE_STEP:
-        policy, section["promotion"] = None, THREE_STEP
-    return compare(signals, incumbent, candidates, metric, policy=policy, trading=section, **data, **rest)
+    return {"trading": section, **data, **rest}
 
 
 def compare_returns(
@@ -107,6 +116,7 @@ def compare_returns(
     h: int | None = None,
     levels: bool = False,
     policy: Any = None,
+    series: str | Sequence[str] = (),
     **options: Unpack[SignalKeywords],
 ) -> Decision:
     """The same verdict for strategies whose one-period net returns you already have.
@@ -128,6 +138,8 @@ def compare_returns(
         Whether the columns are equity curves, net asset values or prices. With `capital`, cumulative profits.
     policy : path or mapping, optional
         The rule that was agreed beforehand.
+    series : str or sequence of str
+        Strategies whose growth to draw in the report, beside the leading ones.
     **options
         `capital`, `risk_free_per_year`, `periods_per_year`, `returns_in`, and the keywords of `compare`.
 
@@ -142,7 +154,7 @@ def compare_returns(
     >>> tse.compare_returns({"old": market, "new": market + own / 2 + 0.002}, incumbent="old").verdict
     'accept'
     """
-    rest: dict[str, Any] = {**options, "h": h}
+    rest: dict[str, Any] = {**options, "h": h, "series": series}
     kind = rest.pop("signals_are", "levels" if levels else "returns")
     if kind == "forecasts" or (levels and kind != "levels"):
         raise InputError(f'signals_are="{kind}" contradicts this call. Leave it out, or use compare_signals.')

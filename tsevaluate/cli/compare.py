@@ -47,9 +47,7 @@ def compare(
 
         if cluster:
             raise InputError("--cluster reduces tables of forecasts, and trading runs on one machine. Leave it out.")
-        if series:
-            raise InputError("--series draws forecasts beside their actuals, and trading has none. Leave it out.")
-        decision = compare_signals(files, **keywords, **traded)
+        decision = compare_signals(files, series=series or (), **keywords, **traded)
     else:
         from tsevaluate.api import comparing
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from tsevaluate.api.settings import OF_COMPARE
-from tsevaluate.cli.options import Files, Group, Json, Loading, Reports, grouped
+from tsevaluate.cli.options import Files, Group, Json, Loading, Reports, Verbose, grouped
 from tsevaluate.cli.output import say
 from tsevaluate.cli.status import ALERT
 
@@ -22,6 +22,7 @@ def monitor(
         list[str] | None, typer.Option(metavar="COLUMN", help="Segments to list behind an alert. Repeatable.")
     ] = None,
     reports: Reports = None,
+    verbose: Verbose = False,
     as_json: Json = False,
     watching: Watching,
     loading: Loading,
@@ -36,6 +37,6 @@ def monitor(
     if as_json:
         typer.echo(found.to_json().encode(), nl=False)
     else:
-        show_monitoring(found.record)
+        show_monitoring(found.record, verbose, lines_after=len(reports or ()))
     say(*(f"Wrote {path}" for path in reports or ()), err=as_json)
     raise typer.Exit(ALERT if found.alert else 0)

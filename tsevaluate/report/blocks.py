@@ -32,11 +32,40 @@ DARK_COLOURS: dict[Tone, str] = {
     "muted": "#7f8b97",
 }
 VERDICT_TONES: dict[Verdict, Tone] = {"accept": "good", "reject": "bad", "inconclusive": "unsure"}
+_MOST_LINES = 20  # of a chart that has a line for each model or segment
+_MOST_DOTS = 12  # a line with more points than this is drawn without dots
 _MOST_POINTS_IN_HALF = 64  # three lines with more than this cannot be told apart in half the width
 
 
 class Number(str):
     """Text that lines up on the right."""
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """What an axis measures. Every axis of numbers is one of these, so no chart can be built without its units."""
+
+    name: str
+    unit: str
+    suffix: str = ""  # after each tick, such as "%"
+
+    def __post_init__(self) -> None:
+        if not (self.name and self.unit):
+            raise ValueError(f"An axis needs a name and a unit, and has {self.name!r} and {self.unit!r}.")
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.unit})"
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """An axis of dates or numbered periods. A line's x values count 0, 1, 2 along its labels."""
+
+    name: str
+    labels: Sequence[str]
+
+    def __str__(self) -> str:
+        return self.name
 
 
 @dataclass(frozen=True)
@@ -58,16 +87,20 @@ class Span:
 
 @dataclass(frozen=True)
 class Intervals:
-    axis: str
+    """A chart with a line for each estimate."""
+
+    axis: Quantity
     spans: Sequence[Span]
-    suffix: str = ""
+    _: KW_ONLY
     marks: Mapping[str, float] = field(default_factory=dict)  # vertical lines, by what they stand for
-    most: int = 20  # lines to draw
+    most: int = _MOST_LINES  # lines to draw
     to_scale: bool = False  # every line is in view, however small that makes the first
 
 
 @dataclass(frozen=True)
 class Stack:
+    """One bar, made of parts that add up."""
+
     label: str
     parts: Sequence[float]
     text: str
@@ -77,14 +110,18 @@ class Stack:
 
 @dataclass(frozen=True)
 class Bars:
-    axis: str
+    """A chart with a stacked bar on each line."""
+
+    axis: Quantity
     parts: Mapping[str, Tone]
     stacks: Sequence[Stack]
-    most: int = 20
+    most: int = _MOST_LINES
 
 
 @dataclass(frozen=True)
 class Line:
+    """One line of a plot. It is left out of the key if it has no name."""
+
     name: str
     x: Sequence[Value]
     y: Sequence[Value]
@@ -94,18 +131,18 @@ class Line:
 
     @property
     def has_dots(self) -> bool:
-        return self.style == "marked" or (len(self.x) <= 12 and self.style != "dotted")
+        return self.style == "marked" or (len(self.x) <= _MOST_DOTS and self.style != "dotted")
 
 
 @dataclass(frozen=True)
 class Plot:
-    title: str
+    """One panel of lines."""
+
+    x: Quantity | Timeline
+    y: Quantity
     lines: Sequence[Line]
     _: KW_ONLY
-    x_axis: str = ""
-    y_axis: str = ""  # the unit, where the title and the suffix leave it open
-    x_labels: Sequence[str] = ()  # where x counts 0, 1, 2 along dates or names
-    suffixes: tuple[str, str] = ("", "")
+    title: str = ""  # where the name of `y` does not tell it from the other panels
     level: float | None = None  # a horizontal line, always in view
     marks: Mapping[str, float] = field(default_factory=dict)  # vertical lines, by name
     note: str = ""
@@ -113,12 +150,22 @@ class Plot:
 
 @dataclass(frozen=True)
 class Plots:
+    """A chart of one or more panels. They share one key."""
+
     panels: Sequence[Plot]
+
+    @property
+    def key(self) -> list[Line]:
+        """One line for each name."""
+        return list({line.name: line for plot in self.panels for line in plot.lines if line.name}.values())
 
     @property
     def is_wide(self) -> bool:
         """Whether each panel needs the whole width."""
-        return any(len(plot.x_labels) > _MOST_POINTS_IN_HALF and len(plot.lines) > 2 for plot in self.panels)
+        return any(
+            isinstance(plot.x, Timeline) and len(plot.x.labels) > _MOST_POINTS_IN_HALF and len(plot.lines) > 2
+            for plot in self.panels
+        )
 
 
 Chart = Intervals | Bars | Plots
@@ -131,7 +178,7 @@ class Row:
     shown: Mapping[str, str]
     data: Mapping[str, Any]
     tone: Tone = "plain"
-    pinned: bool = False
+    pinned: bool = False  # kept when a long table is cut short
 
 
 @dataclass(frozen=True)
@@ -185,20 +232,31 @@ class Answer:
 
 
 @dataclass(frozen=True)
+class Card:
+    """A box on the first screen: a few questions with their answers, above a chart."""
+
+    answers: Sequence[Answer]
+    chart: Intervals | Plots | None = None
+    in_brief: str = ""  # what a terminal prints in its place
+
+
+@dataclass(frozen=True)
 class Summary:
     """The first screen."""
 
     title: str
-    verdict: Verdict
+    status: str  # the word on the badge, such as "Accept"
+    tone: Tone
     headline: str
     reason: str
-    scope: str
-    answers: Sequence[Answer]
-    gauge: Intervals | None
-    money: str  # the difference as a sum, in a sentence, where costs were given
-    outlook: str
-    next_steps: Mapping[str, str]  # by heading: what was found for each segment, and on combinations
+    cards: Sequence[Card]
+    outlook: str  # what would settle an inconclusive verdict
     risks: Exhibit
+    scope: str  # what was tested
+
+    @property
+    def answers(self) -> list[Answer]:
+        return [answer for card in self.cards for answer in card.answers]
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A report's charts as matplotlib figures. Neither pyplot nor the user's settings are touched."""
+"""A report's charts as matplotlib figures. They follow the user's style, and change neither it nor pyplot."""
 
 import textwrap
 from collections.abc import Sequence
@@ -8,18 +8,33 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from tsevaluate.decision.results.record import Value
 from tsevaluate.report import axes
-from tsevaluate.report.blocks import COLOURS, Bars, Exhibit, Intervals, Line, Plot, Plots, Span, Stack, fewer
+from tsevaluate.report.blocks import (
+    COLOURS,
+    DARK_COLOURS,
+    Bars,
+    Exhibit,
+    Intervals,
+    Line,
+    Plot,
+    Plots,
+    Span,
+    Stack,
+    Tone,
+    fewer,
+)
 from tsevaluate.report.text import printable
 
-_WIDTH, _GRID = 9.0, "#e4e8ec"
+_WIDTH = 9.0  # inches
+_ROW = 13  # points of height for each label above a panel
 _DASHES = {"dashed": "--", "dotted": ":"}
 _AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}  # or a name between dollar signs is a formula
-_STYLE: Any = {"text.parse_math": False, "text.usetex": False, "font.size": 9.5, "axes.axisbelow": True}
+_STYLE: Any = {"text.parse_math": False, "text.usetex": False, "axes.axisbelow": True}
 
 
 class Shown(Figure):
@@ -46,6 +61,18 @@ def draw(exhibit: Exhibit) -> Figure:
     return figure
 
 
+def _paper() -> Any:
+    """The colour behind the lines, in the user's style."""
+    behind = mpl.rcParams["axes.facecolor"]
+    return behind if to_rgba(behind)[3] else mpl.rcParams["figure.facecolor"]
+
+
+def _colour(tone: Tone) -> str:
+    """A style that writes in a light colour has a dark background, even where it leaves that transparent."""
+    is_dark = np.mean(to_rgba(mpl.rcParams["text.color"])[:3]) > 0.5
+    return (DARK_COLOURS if is_dark else COLOURS)[tone]
+
+
 def _wrapped(text: str, width: int) -> str:
     return textwrap.fill(printable(text), width)
 
@@ -66,7 +93,7 @@ def _named_lines(figure: Figure, lines: Sequence[Span] | Sequence[Stack], axis: 
     panel = figure.subplots()
     panel.set_yticks(range(len(lines)), labels, **_AS_TEXT)
     panel.set_ylim(len(lines) - 0.5, -0.5)
-    panel.grid(axis="x", color=_GRID)
+    panel.grid(axis="x", color=_colour("muted"), alpha=0.3)
     _across(panel, axis, printable(title))
     return panel
 
@@ -76,22 +103,22 @@ def _intervals(figure: Figure, chart: Intervals) -> None:
     axis = axes.of_spans(chart, spans)
     panel = _named_lines(figure, spans, axis, axes.titled(chart.axis, chart.marks))
     for value in chart.marks.values():
-        panel.axvline(value, color=COLOURS["plain"], lw=1, ls="--" if value else "-")
+        panel.axvline(value, color=_colour("plain"), lw=1, ls="--" if value else "-")
     for y, span in enumerate(spans):
-        colour = COLOURS[span.tone]
+        colour = _colour(span.tone)
         panel.plot(_floats([span.low, span.high]), [y, y], color=colour, lw=2)
         if span.value is not None:
             x = min(max(span.value, axis.low), axis.high)
             marker = "o" if x == span.value else ">" if x < span.value else "<"
-            panel.plot(x, y, marker, color=colour, mfc="white" if span.hollow else colour, mew=1.5, clip_on=False)
+            panel.plot(x, y, marker, color=colour, mfc=_paper() if span.hollow else colour, mew=1.5, clip_on=False)
 
 
 def _bars(figure: Figure, chart: Bars) -> None:
     stacks, _ = fewer(chart.stacks, chart.most)
-    panel = _named_lines(figure, stacks, axes.of_stacks(stacks), chart.axis)
-    widths, colours = np.array([stack.parts for stack in stacks]).T, [COLOURS[tone] for tone in chart.parts.values()]
+    panel = _named_lines(figure, stacks, axes.of_stacks(stacks), str(chart.axis))
+    widths, colours = np.array([stack.parts for stack in stacks]).T, [_colour(tone) for tone in chart.parts.values()]
     for width, end, colour in zip(widths, widths.cumsum(axis=0), colours, strict=True):
-        panel.barh(range(len(stacks)), width, 0.6, left=end - width, color=colour, edgecolor="white")
+        panel.barh(range(len(stacks)), width, 0.6, left=end - width, color=colour, edgecolor=_paper())
     _legend(figure, [Patch(color=colour) for colour in colours], list(chart.parts))
 
 
@@ -106,35 +133,39 @@ def _plots(figure: Figure, chart: Plots) -> None:
     columns = 1 if chart.is_wide else min(len(chart.panels), 2)
     rows = -(-len(chart.panels) // columns)
     figure.set_size_inches(_WIDTH, 1 + 2.7 * rows)
-    drawn = [_plot(figure.add_subplot(rows, columns, at), plot) for at, plot in enumerate(chart.panels, 1)]
-    if named := [
-        (handle, line.name) for handle, line in zip(drawn[0], chart.panels[0].lines, strict=True) if line.name
-    ]:
-        _legend(figure, *zip(*named, strict=True))
+    handles: dict[str, Any] = {}
+    for at, plot in enumerate(chart.panels, 1):
+        drawn = _plot(figure.add_subplot(rows, columns, at), plot)
+        handles |= zip((line.name for line in plot.lines), drawn, strict=True)
+    if names := [line.name for line in chart.key]:
+        _legend(figure, [handles[name] for name in names], names)
 
 
 def _plot(panel: Axes, plot: Plot) -> list[Any]:
     across, up = axes.of_plot(plot)
     handles = [_line(panel, line) for line in plot.lines]
     if plot.level is not None:
-        panel.axhline(plot.level, color=COLOURS["plain"], lw=1)
+        panel.axhline(plot.level, color=_colour("plain"), lw=1)
     for place, (name, value) in enumerate(plot.marks.items()):
-        panel.axvline(value, color=COLOURS["plain"], lw=1, ls="--")
-        side, backing = "right" if across.at(value) > 70 else "left", {"color": "white", "alpha": 0.8, "pad": 1}
-        height, along_x = 0.93 - 0.08 * place, panel.get_xaxis_transform()
-        panel.text(value, height, f" {name} ", transform=along_x, ha=side, color=COLOURS["plain"], bbox=backing)
-    _across(panel, across, f"{plot.x_axis}\n{_wrapped(plot.note, 56)}".strip())
+        panel.axvline(value, color=_colour("plain"), lw=1, ls="--")
+        above: dict[str, Any] = {
+            "xycoords": panel.get_xaxis_transform(),
+            "xytext": (0, 3 + _ROW * place),
+            "textcoords": "offset points",
+        }
+        panel.annotate(name, (value, 1), ha="center", color=_colour("plain"), **above)
+    _across(panel, across, f"{plot.x}\n{_wrapped(plot.note, 56)}".strip())
     panel.set_yticks(list(up.ticks), list(up.ticks.values()))
-    panel.set(ylim=(up.low, up.high), ylabel=_wrapped(plot.y_axis, 30))
-    panel.set_title(_wrapped(plot.title, 48), loc="left", fontsize=10)
-    panel.grid(axis="y", color=_GRID)
+    panel.set(ylim=(up.low, up.high), ylabel=_wrapped(str(plot.y), 30))
+    panel.set_title(_wrapped(plot.title, 48), loc="left", fontsize="medium", pad=6 + _ROW * len(plot.marks))
+    panel.grid(axis="y", color=_colour("muted"), alpha=0.3)
     return handles
 
 
 def _line(panel: Axes, line: Line) -> Any:
-    x, y, colour = _floats(line.x), _floats(line.y), COLOURS[line.tone]
+    x, y, colour = _floats(line.x), _floats(line.y), _colour(line.tone)
     if line.style == "bars":
-        return panel.bar(x, y, color=np.where(y < 0, COLOURS["bad"], colour))
+        return panel.bar(x, y, color=np.where(y < 0, _colour("bad"), colour))
     if line.band:
         panel.fill_between(x, _floats(line.band[0]), _floats(line.band[1]), color=colour, alpha=0.14, lw=0)
     present = np.pad(~np.isnan(y), 1)

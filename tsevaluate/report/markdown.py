@@ -10,7 +10,8 @@ from tsevaluate.report.content.outline import outline
 from tsevaluate.report.text import printable
 
 _LONGEST_COMMENT = 65_000  # GitHub refuses one of over 65,536 characters
-_OPEN = ("criteria", "leaderboard")
+_ROWS_TO_TRY = (50, 12, 3)  # of each table, until the comment fits
+_OPEN = ("criteria", "leaderboard", "exceptions")  # the sections that are not folded
 _SIGNS = {"good": "✓ ", "bad": "✕ ", "unsure": "? "}
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 _MARKUP = re.compile(
@@ -35,12 +36,16 @@ def escaped(text: str) -> str:
 
 def markdown(record: Record, line: Line | None = None) -> str:
     """`line` is the record's place in a batch."""
-    report, place = outline(record), ""
+    place = ""
     if line:
         place = f"[All versions](../index.html) / {escaped(line.dataset)} / {escaped(line.version)}"
         if line.out_of_date:
             place += ": **out of date**. This is its last record. The index says why."
-    for most in (50, 12, 3):
+    return as_markdown(outline(record), place)
+
+
+def as_markdown(report: Report, place: str = "") -> str:
+    for most in _ROWS_TO_TRY:
         text = "\n\n".join(filter(None, [place, *_paragraphs(report, most)])) + "\n"
         if len(text) <= _LONGEST_COMMENT:
             break
@@ -49,10 +54,9 @@ def markdown(record: Record, line: Line | None = None) -> str:
 
 def _paragraphs(report: Report, most: int) -> Iterator[str]:
     summary = report.summary
-    yield f"## {summary.verdict.capitalize()}: {escaped(summary.headline)}"
+    yield f"## {summary.status}: {escaped(summary.headline)}"
     yield escaped(summary.reason)
-    yield "\n".join(f"- **{a.question} {escaped(a.short)}.** {escaped(a.detail)}" for a in summary.answers)
-    yield from (escaped(f"{heading}: {text}") for heading, text in summary.next_steps.items())
+    yield "\n".join(f"- **{escaped(a.question)} {escaped(a.short)}.** {escaped(a.detail)}" for a in summary.answers)
     yield escaped(summary.outlook)
     yield escaped(f"{summary.title}. Tested on {summary.scope}")
     if summary.risks.rows:

@@ -2,42 +2,37 @@
 
 from tsevaluate.decision.results.monitoring import MonitorRecord
 from tsevaluate.report import terminal
-from tsevaluate.report.blocks import Exhibit
-from tsevaluate.report.content.monitoring import scope, sections, status
+from tsevaluate.report.content.monitoring import monitoring_outline
 from tsevaluate.report.text import printable
-
-_MOST_ROWS = 50  # of a table in Markdown
 
 
 def monitoring_line(record: MonitorRecord) -> str:
-    return printable(f"{status(record).upper()}: {record.headline}.")
+    return printable(f"{monitoring_outline(record).summary.status.upper()}: {record.headline}.")
 
 
-def monitoring_text(record: MonitorRecord, width: int = 80) -> str:
-    lines = [terminal.encodable(monitoring_line(record)), *terminal.wrapped(f"Tested on {scope(record)}", width)]
-    for exhibit in _tables(record):
-        lines += ["", *terminal.wrapped(exhibit.title, width), *terminal.exhibit_lines(exhibit, width)]
-    return "\n".join(lines)
+def monitoring_text(record: MonitorRecord, width: int = 80, verbose: bool = False, lines_after: int = 0) -> str:
+    """Unless `verbose`, it leaves room for `lines_after` more lines within the terminal's limit."""
+    report = monitoring_outline(record)
+    lines = [terminal.encodable(monitoring_line(record)), *terminal.wrapped(f"Tested on {report.summary.scope}", width)]
+    if verbose:
+        return "\n".join([*lines, *(line for exhibit in report.exhibits for line in terminal.titled(exhibit, width))])
+    watches, *others = report.exhibits
+    others.sort(key=lambda exhibit: (exhibit.key == "notes", exhibit.part.startswith("series")))  # segments first
+    lines += terminal.titled(watches, width)
+    return "\n".join(terminal.fitted(lines, others[:1], others[1:], width, terminal.MOST_LINES - lines_after))
 
 
-def show_monitoring(record: MonitorRecord) -> None:
-    print(monitoring_text(record, terminal.terminal_width()))
+def show_monitoring(record: MonitorRecord, verbose: bool = False, lines_after: int = 0) -> None:
+    print(monitoring_text(record, terminal.terminal_width(), verbose, lines_after))
 
 
 def monitoring_markdown(record: MonitorRecord) -> str:
-    from tsevaluate.report.markdown import escaped, exhibit_paragraphs
+    from tsevaluate.report.markdown import as_markdown
 
-    opening = [f"## {status(record)}: {escaped(record.headline)}", escaped(f"Tested on {scope(record)}")]
-    body = [paragraph for exhibit in _tables(record) for paragraph in exhibit_paragraphs(exhibit, _MOST_ROWS)]
-    return "\n\n".join(filter(None, [*opening, *body])) + "\n"
+    return as_markdown(monitoring_outline(record))
 
 
-def monitoring_page(record: MonitorRecord) -> str:
-    from tsevaluate.report.html import environment
+def monitoring_page(record: MonitorRecord, for_notebook: bool = False) -> str:
+    from tsevaluate.report.html import render
 
-    template = environment().get_template("monitoring.html")
-    return template.render(record=record, sections=sections(record), status=status(record), scope=scope(record)) + "\n"
-
-
-def _tables(record: MonitorRecord) -> list[Exhibit]:
-    return [exhibit for section in sections(record) for exhibit in section.exhibits if exhibit.form != "data"]
+    return render("notebook.html" if for_notebook else "report.html", monitoring_outline(record))

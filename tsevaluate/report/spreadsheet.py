@@ -24,9 +24,9 @@ _MOST_SHEET_ROWS = 1_048_576
 def tables(record: Record) -> dict[str, list[Mapping[str, Any]]]:
     report = outline(record)
     summary = report.summary
-    details = {"Title": summary.title, "Verdict": summary.verdict, "Decision": summary.headline}
+    details = {"Title": summary.title, "Verdict": record.verdict, "Decision": summary.headline}
     details |= {"Reason": summary.reason, **{a.question: f"{a.short}. {a.detail}" for a in summary.answers}}
-    details |= {**summary.next_steps, "Outlook": summary.outlook, "Scope": summary.scope}
+    details |= {"Outlook": summary.outlook, "Scope": summary.scope}
     found: dict[str, list[Mapping[str, Any]]] = {}
     for exhibit in (facts("summary", "", details), summary.risks, *report.exhibits):
         if rows := exhibit.whole_table():

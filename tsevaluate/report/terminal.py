@@ -14,23 +14,28 @@ from tsevaluate.decision.results.record import Record
 from tsevaluate.report.blocks import Exhibit, Report, Row, fewer
 from tsevaluate.report.content.outline import outline
 from tsevaluate.report.content.phrases import interval_heading, score
+from tsevaluate.report.content.summary import advice
 from tsevaluate.report.text import printable
 
 if TYPE_CHECKING:
     import polars as pl
 
+# The exhibits of the long form, in order.
 _ORDER = (
     *("leaderboard", "verdicts", "combinations", "weights", "series", "ranges", "rows", "criteria", "candidates"),
     *("rivals", "scores", "coverage", "luck", "operating", "events", "stock_savings"),
-    *("risks", "notes", "costs", "protocol", "provenance", "command"),
+    *("risks", "notes", "costs", "protocol", "more_evidence", "provenance", "command"),
 )
 # The short form always has the first kind, and as much of the second kind as there is room for.
 _ESSENTIAL = ("leaderboard", "verdicts", "weights", "series", "risks")
 _IF_ROOM = ("combinations", "luck", "ranges", "rows", "notes")
-_MOST_LINES = 30
+MOST_LINES = 30
 _LONG_NAME = 14  # characters of a name that count when deciding whether a table must be split
 _LONGEST_HEADING = 24  # a model with a longer name heads its column by its role
-_MOST_ROWS, _MOST_WINDOWS, _WIDEST, _INDENT = 20, 12, 110, "  "
+_MOST_ROWS = 20  # of a table
+_MOST_WINDOWS = 12  # whose gains are listed one by one
+_NARROWEST, _WIDEST = 40, 110  # columns of text
+_INDENT = "  "
 _ROLES = {"focus": "(candidate)", "reference": "(incumbent)"}
 _STYLES = {"accept": "bold blue", "reject": "bold red", "inconclusive": "bold yellow"}
 
@@ -41,12 +46,12 @@ class _Heading(str):
 
 def verdict_line(record: Record) -> str:
     """One line, for `head -1` and logs. Advice that the verdict does not imply comes first."""
-    advice = f"{record.headline}. " if record.advice else ""
-    return printable(f"{record.verdict.upper()}: {advice}{record.reason}")
+    switch = f"{record.headline}. " if record.advice else ""
+    return printable(f"{record.verdict.upper()}: {switch}{record.reason}")
 
 
 def decision_text(record: Record, width: int = 80, verbose: bool = False) -> str:
-    lines = _in_full(record, width) if verbose else _in_short(record, width, _MOST_LINES - 1)
+    lines = _in_full(record, width) if verbose else _in_short(record, width, MOST_LINES - 1)
     return "\n".join([encodable(verdict_line(record)), *lines])
 
 
@@ -54,7 +59,7 @@ def show_decision(record: Record, verbose: bool = False, lines_after: int = 0) -
     """`lines_after` is how many of the short form's lines the caller needs for itself."""
     verdict, width = encodable(verdict_line(record)), terminal_width()
     verdict_lines = wrapped(verdict, width) if sys.stdout.isatty() else [verdict]
-    room = _MOST_LINES - len(verdict_lines) - lines_after
+    room = MOST_LINES - len(verdict_lines) - lines_after
     lines = _in_full(record, width) if verbose else _in_short(record, width, room)
     if not sys.stdout.isatty():
         return _write([verdict, *lines])
@@ -87,7 +92,7 @@ def show_scores(scores: "pl.DataFrame", notes: Sequence[str]) -> None:
 
 
 def terminal_width() -> int:
-    return max(40, min(shutil.get_terminal_size().columns, _WIDEST))
+    return max(_NARROWEST, min(shutil.get_terminal_size().columns, _WIDEST))
 
 
 def _write(lines: Sequence[str]) -> None:
@@ -113,9 +118,7 @@ def wrapped(text: str, width: int, first: str = "", rest: str | None = None) -> 
 
 def _advice(record: Record, report: Report, width: int) -> list[str]:
     summary = report.summary
-    advice = record.advice or f"{summary.headline}."
-    corrected = record.selection.sentence if record.selection else ""
-    sentences = [advice, summary.money, corrected, *summary.next_steps.values(), summary.outlook]
+    sentences = [advice(record) or f"{summary.headline}.", *(card.in_brief for card in summary.cards), summary.outlook]
     return wrapped(" ".join(filter(None, sentences)), width)
 
 
@@ -123,7 +126,7 @@ def _exhibits(report: Report) -> dict[str, Exhibit]:
     return {own.key: own for own in (*report.exhibits, report.summary.risks) if own.form != "data" and own.rows}
 
 
-def _titled(exhibit: Exhibit, width: int) -> list[str]:
+def titled(exhibit: Exhibit, width: int) -> list[str]:
     return ["", *map(_Heading, wrapped(exhibit.title, width)), *exhibit_lines(exhibit, width)]
 
 
@@ -136,7 +139,7 @@ def _in_full(record: Record, width: int) -> list[str]:
         exhibits["scores"] = _side_by_side(exhibits["scores"])
     for key in _ORDER:
         if key in exhibits and exhibits[key].rows:
-            lines += _titled(exhibits[key], width)
+            lines += titled(exhibits[key], width)
     return lines
 
 
@@ -149,12 +152,19 @@ def _in_short(record: Record, width: int, room: int) -> list[str]:
     if not any(line.name == record.recommended and line.by for line in record.combinations):
         exhibits.pop("weights", None)  # only a routing needs a table: the advice gives other weights
     exhibits["leaderboard"] = _main_columns(record, exhibits["leaderboard"], width)
+    essential, if_room = ([exhibits[key] for key in keys if key in exhibits] for keys in (_ESSENTIAL, _IF_ROOM))
+    return fitted(lines, essential, if_room, width, room)
+
+
+def fitted(
+    opening: list[str], essential: Sequence[Exhibit], if_room: Sequence[Exhibit], width: int, room: int
+) -> list[str]:
+    """The opening lines, some rows of each essential exhibit, and what else fits in `room` lines."""
     closing = ["", "--verbose shows every check, note and measure."]
     room -= len(closing)
-    essential = [exhibits[key] for key in _ESSENTIAL if key in exhibits]
-    lines += _cut_to_fit(essential, width, room - len(lines))
-    for key in _IF_ROOM:
-        more = _cut_to_fit([exhibits[key]], width, room - len(lines)) if key in exhibits else []
+    lines = opening + _cut_to_fit(essential, width, room - len(opening))
+    for exhibit in if_room:
+        more = _cut_to_fit([exhibit], width, room - len(lines))
         if len(lines) + len(more) <= room:
             lines += more
     return [*lines[:room], *closing]
@@ -164,7 +174,7 @@ def _main_columns(record: Record, leaderboard: Exhibit, width: int) -> Exhibit:
     """One table, which keeps the models that the advice is about however short it is cut."""
     named = (record.focus, record.incumbent, record.recommended)
     rows = [replace(row, pinned=row.data["model"] in named) for row in leaderboard.rows]
-    for heading in ("In all", interval_heading(record), "May be best"):
+    for heading in ("Total cost", interval_heading(record), "May be best"):
         if len(_tables(replace(leaderboard, rows=rows), rows, width)) > 1:
             rows = [replace(row, shown={**row.shown, heading: ""}) for row in rows]
     return replace(leaderboard, rows=rows)
@@ -176,7 +186,7 @@ def _cut_to_fit(exhibits: Sequence[Exhibit], width: int, room: int) -> list[str]
     def cut(exhibit: Exhibit, count: int) -> list[str]:
         rows, _ = fewer(exhibit.rows, count)
         rest = [f"{_INDENT}and {len(exhibit.rows) - len(rows):,} more"] if len(rows) < len(exhibit.rows) else []
-        return [*_titled(replace(exhibit, rows=rows, at_once=len(rows), caption=""), width), *rest]
+        return [*titled(replace(exhibit, rows=rows, at_once=len(rows), caption=""), width), *rest]
 
     counts = [min(len(exhibit.rows), _MOST_ROWS) for exhibit in exhibits]
     blocks = list(map(cut, exhibits, counts))

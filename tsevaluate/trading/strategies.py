@@ -104,6 +104,12 @@ class StrategySet:
         signal = self.signals[model]
         return signal.simulator.against_outcomes(signal.forecast, self.window.start)
 
+    def weights(self, model: str) -> np.ndarray:
+        """The share of the account in each asset when each row begins. It is traded again, as few verdicts need it."""
+        signal = self.signals[model]
+        schedule = signal.simulator.schedule(signal.forecast)
+        return trade_from(self.window.start, signal.simulator, signal.forecast, schedule).weights
+
     def fingerprint(self) -> str:
         """It changes with any date, price, signal or table of costs, but not with the order of rows or columns."""
         grid, signals = self.market.grid, sorted(self.signals.keys() - self.baselines.keys())

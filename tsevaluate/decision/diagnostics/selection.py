@@ -46,5 +46,5 @@ def selection(estimator: Estimator, contenders: Sequence[str], reference: str, l
     base = lead.reference if is_relative(metric, lead) else None
     shown, expected = (gap(value, metric.unit, base) for value in (lead.estimate, corrected))
     figure = f"still {shown}" if shown == expected else expected
-    sentence = f"The gain, corrected for choosing the best of {len(gains):,}, is {figure}."
+    sentence = f"Allowing for luck in picking the best of {len(gains):,}, the gain is {figure}."
     return Selection(candidates=len(gains), improvement=corrected, sentence=sentence)

@@ -11,6 +11,7 @@ from tsevaluate.decision.estimates.inference import Estimate
 from tsevaluate.decision.planning.inputs import TaskInputs
 from tsevaluate.decision.results.events import EventEvidence
 from tsevaluate.decision.results.record import Check, CostRatio, Costs, Outcome, Verdict
+from tsevaluate.decision.results.series import SeriesValues
 from tsevaluate.decision.results.stock import StockEvidence
 from tsevaluate.decision.results.trading import TradingEvidence
 from tsevaluate.scoring.combinations import Combination
@@ -78,6 +79,7 @@ class EvaluationTask(TaskInputs):
     remark: Callable[[Sequence[Check]], str] | None = None  # a clause on one candidate's checks, for its reason
 
     findings: Callable[[Estimator, GateResult], Findings] | None = None
+    draw_series: Callable[..., list[SeriesValues]] | None = None  # from names and models, if not the table's own series
     fingerprint: str | None = None  # of the data, where the table that is scored is not what the user gave
     combinations: Sequence[Combination] = ()  # the candidates that were made from the others
     costs: Costs | None = None

@@ -126,6 +126,7 @@ class Outlook(Entry, kw_only=True):
     detectable: Value  # the true difference that this much data shows four times in five
     more_origins: int | None  # that would settle it, if the gain so far is real
     sentence: str
+    how: str = ""  # the call or the option that gives more evidence, for whoever runs the test
 
 
 class Selection(Entry, kw_only=True):

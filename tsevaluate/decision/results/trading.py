@@ -13,6 +13,9 @@ class Strategy(Struct, kw_only=True):
     drawdown: list[float | None]  # a share, 0 or more: the deepest since the time before
     sharpe_by_cost: list[float | None]
     break_even_bps: float | None  # the one-way cost that takes all the profit; negative if there is none to take
+    growth: float | None = None  # compound, for a year where that is known, and otherwise for a period
+    growth_low: float | None = None
+    growth_high: float | None = None
 
 
 class Step(Struct, kw_only=True):

@@ -1,6 +1,7 @@
 """What only a trading record has: equity, drawdowns, the effect of costs, overfitting, and the promotion steps."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +11,12 @@ from tsevaluate.data.calendar import Calendar
 from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.judging.task import Findings, GateResult
 from tsevaluate.decision.results.record import Outcome
+from tsevaluate.decision.results.series import SeriesValues
 from tsevaluate.decision.results.trading import OverfittingDiagnostics, Step, Strategy, TradingEvidence
 from tsevaluate.decision.results.wording import known, number, percent
 from tsevaluate.domains.trading.checks import judged_rows
+from tsevaluate.errors import InputError, listing
+from tsevaluate.stats.inputs import check_choice
 from tsevaluate.trading.costs import BASIS_POINTS
 from tsevaluate.trading.metrics import sharpe_or_flat
 from tsevaluate.trading.overfitting import (
@@ -21,6 +25,7 @@ from tsevaluate.trading.overfitting import (
     probability_of_backtest_overfitting,
 )
 from tsevaluate.trading.paths import drawdowns, equity
+from tsevaluate.trading.performance import Streams
 from tsevaluate.trading.simulator import StrategyPnL
 from tsevaluate.trading.strategies import StrategySet
 
@@ -52,14 +57,16 @@ def trading_findings(
         reach = np.nanmax([5, 1.6 * charged, min(pnls[focus].break_even_bps, 200)])
         reach = lead_ends if lead_ends and reach < lead_ends < 3 * reach else reach  # further out, both only lose
         costs = np.linspace(0, math.ceil(1.25 * reach), COST_POINTS)
-    edges = np.unique(np.linspace(0, len(rows), min(len(rows), MOST_POINTS) + 1).round().astype(int))
+    edges = _drawn_edges(len(rows))
     annualizer = math.sqrt(strategies.market.periods_per_year or 1)
+    curves = [_strategy(model, pnl, edges, costs, annualizer) for model, pnl in pnls.items()]
+    _add_growth(curves[0], pnls[focus], strategies, estimator)
     evidence = TradingEvidence(
         periods_per_year=strategies.market.periods_per_year,
-        times=calendar.labels(np.append(steps[rows[0]] - 1, steps[rows[edges[1:] - 1]])),
+        times=_drawn_times(calendar, steps[rows], edges),
         cost_bps=costs.tolist(),
         charged_bps=charged,
-        strategies=[_strategy(model, pnl, edges, costs, annualizer) for model, pnl in pnls.items()],
+        strategies=curves,
         lead_ends_bps=lead_ends,
         cost_sentences=sentences,
         steps=_steps(result.focus),
@@ -68,6 +75,65 @@ def trading_findings(
         ),
     )
     return Findings(trading=evidence)
+
+
+def _drawn_edges(count: int) -> np.ndarray:
+    """From 0 to `count`: the rows are cut into stretches, and each stretch is drawn as one point."""
+    return np.unique(np.linspace(0, count, min(count, MOST_POINTS) + 1).round().astype(int))
+
+
+def _drawn_times(calendar: Calendar, steps: np.ndarray, edges: np.ndarray) -> list[str]:
+    """The start, and then the end of each stretch."""
+    return calendar.labels(np.append(steps[0] - 1, steps[edges[1:] - 1]))
+
+
+def _add_growth(strategy: Strategy, pnl: StrategyPnL, strategies: StrategySet, estimator: Estimator) -> None:
+    """The compound growth and its interval, as `performance` gives them."""
+    streams = Streams({"forecast": pnl.total[None]}, strategies.market.periods_per_year, h=estimator.inference.hold)
+    growth = streams.values(["growth"])["growth"]
+    strategy.growth = float(growth[0])
+    strategy.growth_low, strategy.growth_high = streams.bounds("growth", growth, estimator.plan.policy.alpha)[
+        :, 0
+    ].tolist()
+
+
+def traded_series(
+    strategies: StrategySet,
+    calendar: Calendar,
+    steps: np.ndarray,
+    names: Sequence[str],
+    models: Sequence[str],
+    periods: int | None = None,
+) -> list[SeriesValues]:
+    """The assets or strategies that the user named, over the latest `periods` of the test, or over all of it."""
+    market, rows = strategies.market, np.arange(len(steps))[strategies.window.rows][-(periods or 0) :]
+    assets = market.grid.positions if strategies.simulator else {}
+    if not names:
+        raise InputError(f"Choose what to draw with --series NAME: {listing([*assets, *strategies.pnls], 6)}.")
+    for name in names:
+        check_choice("series", name, [*assets, *strategies.pnls])
+    edges, weights = _drawn_edges(len(rows)), {}
+    for model in models if assets.keys() & set(names) else ():
+        if model not in strategies.baselines:  # those hold nothing, or all assets alike
+            weights[model] = strategies.weights(model)[rows]
+
+    def at_ends(start: float | None, values: np.ndarray) -> list[float | None]:
+        return [start, *values[edges[1:] - 1].tolist()]
+
+    drawn = []
+    for name in dict.fromkeys(names):
+        returns = market.returns[rows, assets[name]] if name in assets else strategies.pnls[name].total[rows]
+        held = {model: own[:, assets[name]] for model, own in weights.items() if name in assets}
+        values = SeriesValues(
+            series=name,
+            times=_drawn_times(calendar, steps[rows], edges),
+            actual=at_ends(1.0, equity(returns[None])[0]),
+            forecasts={},
+            positions={model: at_ends(None, own) for model, own in held.items()},
+            earned={model: at_ends(0.0, np.cumsum(own * returns)) for model, own in held.items()},
+        )
+        drawn.append(values)
+    return drawn
 
 
 @dataclass(frozen=True)
@@ -171,13 +237,21 @@ def _overfitting_diagnostics(focus: str, returns: dict[str, np.ndarray], trials:
     if not known(above_zero):
         sentence = f"{focus} has too few returns that vary to say how much is luck."
     else:
-        sentence = f"The probabilistic Sharpe ratio of {focus}, against zero, is {_chance(above_zero)}."
+        sentence = (
+            f"The confidence that {focus} has a true Sharpe ratio above zero is {_chance(above_zero)} "
+            "(the probabilistic Sharpe ratio)."
+        )
         if trials > 1:
             deflated = float(deflated_sharpe_ratio(table, trials)[at])
-            sentence += f" Deflated for {trials:,} trials, it is {_chance(deflated)}."
+            sentence += (
+                f" Allowing for the {trials:,} that were tried, it is {_chance(deflated)} (the deflated Sharpe ratio)."
+            )
         if len(returns) >= _FEWEST_TRIALS and len(table) >= _FEWEST_RETURNS * _OVERFITTING_GROUPS:
             overfitting = probability_of_backtest_overfitting(table, _OVERFITTING_GROUPS).probability
-            sentence += f" The probability of backtest overfitting is {percent(overfitting)}."
+            sentence += (
+                f" The best on one half of the dates is below the middle on the other half {percent(overfitting)} of "
+                "the time (the probability of backtest overfitting)."
+            )
     return OverfittingDiagnostics(
         trials=trials,
         probabilistic_sharpe=above_zero,

@@ -16,7 +16,7 @@ from tsevaluate.decision.results.wording import percent, plural
 from tsevaluate.decision.rules.policy import Objective, Policy, Trading
 from tsevaluate.domains.trading.checks import promotion_remark, signal_checks, with_third_step
 from tsevaluate.domains.trading.doubts import free_trading_checks, signal_doubts
-from tsevaluate.domains.trading.evidence import trading_findings
+from tsevaluate.domains.trading.evidence import traded_series, trading_findings
 from tsevaluate.errors import InputError
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.metric import Metric
@@ -74,6 +74,7 @@ def signal_task(
         revise_checks=with_third_step if trading.promotion else None,
         remark=promotion_remark if trading.promotion else None,
         findings=partial(trading_findings, strategies, calendar, steps),
+        draw_series=partial(traded_series, strategies, calendar, steps),
         # Net returns would hide a rescaled signal, and round differently by machine.
         fingerprint=strategies.fingerprint(),
         has_series=False,

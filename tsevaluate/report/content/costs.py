@@ -6,9 +6,11 @@ from msgspec.structs import asdict
 
 from tsevaluate.decision.results.record import CostRatio, Record
 from tsevaluate.decision.results.wording import number
-from tsevaluate.report.blocks import VERDICT_TONES, Bars, Exhibit, Intervals, Row, Stack, Tone
+from tsevaluate.report.blocks import VERDICT_TONES, Bars, Exhibit, Intervals, Quantity, Row, Stack, Tone
 from tsevaluate.report.content.phrases import Gain, called, capital, gain_axis, interval_heading, lead, objective, score
 from tsevaluate.report.content.standings import is_pinned, tag_of
+
+_COST = Quantity("Cost", "money per series and period")
 
 
 def costs(record: Record) -> Iterator[Exhibit]:
@@ -21,9 +23,7 @@ def costs(record: Record) -> Iterator[Exhibit]:
         yield _ratios(record, record.breakdown.cost_ratios, record.breakdown.reference)
 
 
-def parts(
-    record: Record, key: str, title: str, tones: dict[str, Tone], axis: str = "Money per series and period"
-) -> Iterator[Exhibit]:
+def parts(record: Record, key: str, title: str, tones: dict[str, Tone], axis: Quantity = _COST) -> Iterator[Exhibit]:
     """Scores that add up to a whole, stacked for each model."""
     if not tones.keys() <= record.metrics.keys():
         return
@@ -33,7 +33,8 @@ def parts(
         shown = dict(zip(labels, (score(value, "data") for value in values.values()), strict=True))
         rows.append(Row({"Model": line.model, **shown}, {"model": line.model, **values}, pinned=pinned))
         heights = [value or 0 for value in values.values()]
-        stacks.append(Stack(line.model, heights, " + ".join(shown.values()), tag_of(record, line), pinned))
+        addition = f"{' + '.join(shown.values())} = {score(sum(heights), 'data')}"
+        stacks.append(Stack(line.model, heights, addition, tag_of(record, line), pinned))
     chart = Bars(axis, dict(zip(labels, tones.values(), strict=True)), stacks)
     yield Exhibit(key, title, rows, chart=chart)
 
@@ -43,11 +44,11 @@ def _ratios(record: Record, ratios: list[CostRatio], reference: str) -> Exhibit:
     relative = bool(found and found.relative) and all(case.reference_value for case in ratios)
     rates = record.costs.rates if record.costs else {}
     short, over = rates.get("shortage_cost"), rates.get("excess_cost")
-    own = short / over if isinstance(short, float) and isinstance(over, float) and over else None
+    given = short / over if isinstance(short, float) and isinstance(over, float) and over else None
     for case in ratios:
         base = case.reference_value if relative else None
         gain = Gain(case.improvement, case.low, case.high, objective(record).unit, base)
-        label = f"{number(case.ratio)} to 1" + (" (as given)" if case.ratio == own else "")
+        label = f"{number(case.ratio)} to 1" + (" (as given)" if case.ratio == given else "")
         tone = VERDICT_TONES[case.verdict]
         shown = {"Shortage to excess": label, "Improvement": gain.text, interval_heading(record): gain.interval}
         rows.append(Row({**shown, "Verdict": case.verdict}, asdict(case), tone))
@@ -57,7 +58,7 @@ def _ratios(record: Record, ratios: list[CostRatio], reference: str) -> Exhibit:
         "cost_ratios",
         "If a shortage cost more, or less",
         rows,
-        caption=f"The result against {called(record, reference)} {steady} ratio.",
-        legend="Each line prices a unit short at so many times a unit over. Only the cost is judged again.",
-        chart=Intervals(gain_axis(record, relative), spans, "%" if relative else "", {"no difference": 0.0}),
+        caption=f"The verdict against {called(record, reference)} {steady} ratio.",
+        legend='At "4 to 1", a unit short costs four times as much as a unit left over. Only the cost is judged.',
+        chart=Intervals(gain_axis(record, relative, reference), spans, marks={"no difference": 0.0}),
     )

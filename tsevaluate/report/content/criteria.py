@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from msgspec.structs import asdict
 
 from tsevaluate.decision.results.record import Record, Status
-from tsevaluate.decision.results.wording import joined
 from tsevaluate.report.blocks import VERDICT_TONES, Exhibit, Row, Tone
-from tsevaluate.report.content.phrases import called
+from tsevaluate.report.content.phrases import called, some_of
 from tsevaluate.report.content.summary import focus_outcome
 
-_WHOLE_FIELD, _LEADERS = 10, 6
+_MOST_SHOWN_WHOLE, _LEADERS = 10, 6  # candidates; a longer list shows its leaders, and folds the rest away
 _RESULTS: dict[Status, tuple[str, Tone]] = {
     "pass": ("Pass", "good"),
     "fail": ("Fail", "bad"),
@@ -61,16 +60,15 @@ def _candidates(record: Record) -> Exhibit:
             record.outcomes, key=lambda o: (order.index(o.verdict), ranks.get(o.candidate, len(ranks)))
         )
     ]
-    caption, at_once = (" ".join(_held_back(rows)), _LEADERS) if len(rows) > _WHOLE_FIELD else ("", None)
+    caption, at_once = (" ".join(_held_back(rows)), _LEADERS) if len(rows) > _MOST_SHOWN_WHOLE else ("", None)
     return Exhibit("candidates", "Every candidate", rows, form="checklist", caption=caption, at_once=at_once)
 
 
 def _held_back(rows: list[Row]) -> Iterator[str]:
-    """Which check stopped which candidates, for a field too large to read one by one."""
+    """Which check stopped which candidates, where they are too many to read one by one."""
     stopped: dict[str, list[str]] = {}
     for row in rows:
         if row.data["binding"]:
             stopped.setdefault(row.data["binding"], []).append(row.data["model"])
     for binding, models in stopped.items():
-        names = joined(models if len(models) <= 6 else [*models[:5], f"{len(models) - 5:,} more"])
-        yield f'"{binding}" holds back {names}.'
+        yield f'The check "{binding}" holds back {some_of(models, 5)}.'

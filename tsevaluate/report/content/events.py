@@ -7,10 +7,12 @@ from msgspec.structs import asdict
 from tsevaluate.decision.results.events import EventEvidence, Operating
 from tsevaluate.decision.results.record import Record
 from tsevaluate.decision.results.wording import figure, number, percent
-from tsevaluate.report.blocks import Exhibit, Line, Number, Plot, Plots, Row, facts
+from tsevaluate.report.blocks import Exhibit, Line, Number, Plot, Plots, Quantity, Row, facts
 from tsevaluate.report.content.phrases import drawn_models, score
 
-_SOURCES = {"fitted": "fitting", "policy": "the policy", "costs": "the costs"}
+_SOURCES = {"fitted": "earlier records", "policy": "the policy", "costs": "the costs"}
+_SAID, _HAPPENED = Quantity("Probability said", "percent", "%"), Quantity("Events that happened", "% of records", "%")
+_MOST_MODELS = 4  # with more, the table of cost ratios keeps only the candidate, the incumbent and the cheapest
 _BIN = ("forecast", "observed", "low", "high")
 
 
@@ -19,7 +21,8 @@ def events(record: Record) -> Iterator[Exhibit]:
         return
     pinned = (record.focus, record.incumbent)
     rows = [Row(_operating(point), _flat(point), pinned=point.model in pinned) for point in found.operating]
-    yield Exhibit("operating", "What each model caught and missed", rows)
+    caption = "A model raises an alarm where its forecast is at or above its threshold."
+    yield Exhibit("operating", "What each model caught and missed", rows, caption=caption)
     yield _setting(record, found)
     if found.sensitivity:
         yield from _sensitivity(record, found)
@@ -32,7 +35,7 @@ def _operating(point: Operating) -> dict[str, str]:
     return {
         "Model": point.model,
         **{heading: Number(number(count)) for heading, count in counts.items()},
-        "Flags from": Number(threshold),
+        "Threshold": Number(threshold),
         "Set by": _SOURCES.get(point.source, ""),
         "Mean of": f"{point.seeds} seeds" if point.seeds > 1 else "",
     }
@@ -67,20 +70,21 @@ def _sensitivity(record: Record, found: EventEvidence) -> Iterator[Exhibit]:
         for scenario in case.models:
             wins = scenario.model == case.winner
             data = {"ratio": case.ratio, **asdict(scenario), "winner": wins}
-            if not (wins or len(case.models) <= 4 or scenario.model in (record.focus, record.incumbent)):
+            if not (wins or len(case.models) <= _MOST_MODELS or scenario.model in (record.focus, record.incumbent)):
                 rest.append(Row({}, data))
                 continue
             shown = {
-                "A miss costs": f"{number(case.ratio)} to 1",
+                "A miss costs": f"{number(case.ratio)} x a false alarm",
                 "Model": scenario.model,
-                "Flags from": Number("" if scenario.threshold is None else number(scenario.threshold)),
-                "Reviewed": score(scenario.review_volume, "share"),
+                "Threshold": Number("" if scenario.threshold is None else number(scenario.threshold)),
+                "Flagged": score(scenario.review_volume, "share"),
                 "Caught": score(scenario.recall, "share"),
-                "Cost per 1,000": score(scenario.cost_per_1000, "data"),
+                "Cost of 1,000 records": score(scenario.cost_per_1000, "data"),
                 "Result": "cheapest" if wins else "" if scenario.within_limits else "breaks a limit",
             }
             rows.append(Row(shown, data, "focus" if wins else "plain"))
-    caption = f"Costs are counted in false alarms, on the {found.sensitivity_on} period."
+    records = "earlier records that set the thresholds" if found.sensitivity_on == "development" else "scored records"
+    caption = f"A false alarm counts as a cost of 1. These figures are from the {records}."
     yield Exhibit("sensitivity", "If a miss cost more, or less", rows, caption=caption)
     yield Exhibit("sensitivity", "", rest, form="data")
 
@@ -103,20 +107,12 @@ def calibration(record: Record) -> Iterator[Exhibit]:
             Line("as said", [0, max(x)], [0, max(x)], "muted", "dotted"),
             Line("happened", x, y, "focus", "marked", (low, high)),
         ]
-        panels.append(
-            Plot(
-                model,
-                lines,
-                x_axis="Probability said",
-                suffixes=("%", "%"),
-                note=f"Records at each dot: {' · '.join(counts)}",
-            )
-        )
+        panels.append(Plot(_SAID, _HAPPENED, lines, title=model, note=f"Records at each dot: {' · '.join(counts)}"))
     yield Exhibit(
         "reliability",
         "Do events happen as often as the forecast says?",
         rows,
-        legend="Above the diagonal, events happened more often than the model said. The band shows the doubt.",
+        legend="Above the diagonal, events happened more often than the model said. The band is the margin of error.",
         chart=Plots(panels),
     )
     yield Exhibit("reliability", "", rest, form="data")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tsevaluate.decision.results.record import Costs, Record
 from tsevaluate.decision.results.wording import confidence, number, plural
 from tsevaluate.report.blocks import Exhibit, Row, facts, sentences
-from tsevaluate.report.content.phrases import capital, objective, step_of
+from tsevaluate.report.content.phrases import capital, objective
 from tsevaluate.report.content.stock import how_costed
 
 
@@ -16,9 +16,12 @@ def evidence(record: Record) -> Iterator[Exhibit]:
     yield sentences("rows", "Rows", counts)
     yield sentences("notes", "Notes", record.notes)
     if record.costs:
-        yield _costs(record.costs, how_costed(record))
+        method = how_costed(record)
+        yield _costs(record.costs, f"{method} --holding-cost runs one." if method and not record.stock else method)
     metric = f"{capital(objective(record).label)}. {record.why_metric}".strip()
     yield facts("protocol", "Protocol", {"Objective": metric, **_protocol(record)})
+    if record.outlook and record.outlook.how:
+        yield facts("more_evidence", "To settle it", {"How": record.outlook.how})
     details = {
         "Data": origin.data_fingerprint,
         "Policy": origin.policy_fingerprint,
@@ -52,9 +55,10 @@ def _protocol(record: Record) -> dict[str, str]:
     together = f", allowing for {protocol.simultaneous:,} comparisons" if protocol.simultaneous > 1 else ""
     repeated = ", however often the review is run" if protocol.standing else ""
     series = f", for {protocol.series:,} series" if protocol.series > 1 and record.kind != "events" else ""
+    step = "" if protocol.step == "step" else f" (step: {protocol.step})"  # numbered periods have no unit to name
     return {
         "Origins": f"{protocol.origins:,} ({dates}){series}",
-        "Horizons": " to ".join(map(str, dict.fromkeys([nearest, furthest]))) + step_of(protocol),
+        "Horizons": " to ".join(map(str, dict.fromkeys([nearest, furthest]))) + step,
         "Evidence": f"Each {protocol.unit} counts as one piece of evidence{overlap}",
         "Test": protocol.test,
         "Intervals": f"{confidence(protocol.alpha)}{together}{repeated}",

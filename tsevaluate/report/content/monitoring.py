@@ -1,4 +1,4 @@
-"""The sections of a report on a live forecast."""
+"""The first screen and the sections of a report on a live forecast."""
 
 import math
 from collections.abc import Iterator
@@ -7,28 +7,84 @@ from msgspec.structs import asdict
 
 from tsevaluate.decision.results.monitoring import Exceptional, MonitorRecord
 from tsevaluate.decision.results.record import Value
-from tsevaluate.decision.results.wording import joined, percent, plural
-from tsevaluate.report.blocks import Exhibit, Line, Number, Plot, Plots, Row, Section, Tone, sentences
-from tsevaluate.report.content.phrases import capital, score
+from tsevaluate.decision.results.wording import figure, percent, plural
+from tsevaluate.report.blocks import (
+    Answer,
+    Card,
+    Exhibit,
+    Line,
+    Number,
+    Plot,
+    Plots,
+    Report,
+    Row,
+    Section,
+    Summary,
+    Timeline,
+    Tone,
+    sentences,
+)
+from tsevaluate.report.content.phrases import FORECAST_DATE, capital, score, score_axis, some_of
 
 _TONES: dict[str, Tone] = {"alert": "bad", "hard spell": "unsure", "steady": "good"}
 _MOST_POINTS = 160
-_MOST_NAMED = 3  # series or segments in a caption
+_ROWS_AT_ONCE = 10
 
 
-def status(record: MonitorRecord) -> str:
-    return "Alert" if record.alert else "No alert"
+def monitoring_outline(record: MonitorRecord) -> Report:
+    over_time = _over_time(record)
+    summary = Summary(
+        title=f"Monitoring {record.model}",
+        status="Alert" if record.alert else "No alert",
+        tone="bad" if record.alert else "good",
+        headline=record.headline,
+        reason=record.reason,
+        cards=[Card(list(_answers(record)), over_time)],
+        outlook="",
+        risks=sentences("risks", "", []),
+        scope=_scope(record),
+    )
+    return Report(summary, _sections(record))
 
 
-def scope(record: MonitorRecord) -> str:
+def _scope(record: MonitorRecord) -> str:
     origins = record.origins
     return (
-        f"{plural(record.series, 'series')} at {plural(len(origins), 'origin')}, from {origins[0].origin} to "
-        f"{origins[-1].origin}. The tests allow a {percent(record.alpha)} chance of a false alarm over all re-runs."
+        f"{plural(record.series, 'series')} on {plural(len(origins), 'forecast date')} (origins), from "
+        f"{origins[0].origin} to {origins[-1].origin}. However often this is run, a sound forecast has at most a "
+        f"{percent(record.alpha)} chance of ever raising an alert."
     )
 
 
-def sections(record: MonitorRecord) -> list[Section]:
+def _answers(record: MonitorRecord) -> Iterator[Answer]:
+    yield _how_much(record)
+    if record.since:
+        alerts = [own.subject for own in record.watches if own.status == "alert"]
+        yield Answer(
+            "Since when?", record.since, f"That is the first forecast date of the alert. It is on: {', '.join(alerts)}."
+        )
+    if groups := _by_column_and_subject(record):
+        # A few segments say more than many series do.
+        (column, subject), lines = min(groups.items(), key=lambda group: group[0][0] == "series")
+        count = plural(len(lines), "series") if column == "series" else f"{capital(column)} {lines[0].label}"
+        first = "largest" if subject.endswith("stopped") else "most costly"
+        yield Answer("Where?", count, f"By {column}, with the {first} first: {some_of([own.label for own in lines])}.")
+
+
+def _how_much(record: MonitorRecord) -> Answer:
+    """On the error, which is always the first thing that is watched."""
+    error, metric, question = record.watches[0], record.metric, "Has the error grown?"
+    before, after = (figure(value, metric.unit) for value in (error.before, error.after))
+    if error.status == "steady":
+        return Answer(question, "Not clearly", f"{capital(metric.label)} is {before} over the whole record.")
+    short = f"Up {percent(error.after / error.before - 1)}" if error.before and error.after else "Yes"
+    cause = "A simple rule did as badly, so this looks like a hard spell and not a fault."
+    if error.status == "alert":
+        cause = "That is more than chance would explain."
+    return Answer(question, short, f"{capital(metric.label)} has gone from {before} to {after}. {cause}")
+
+
+def _sections(record: MonitorRecord) -> list[Section]:
     watches = [
         Row(
             {"Result": capital(own.status), "Watch": capital(own.subject), "Finding": own.finding, "Basis": ""},
@@ -39,18 +95,22 @@ def sections(record: MonitorRecord) -> list[Section]:
     ]
     found = [
         Section("criteria", "Checks", [Exhibit("criteria", "What is watched", watches, form="checklist")]),
-        Section("over-time", "Over time", [_over_time(record)]),
         Section("exceptions", "Where", list(_exceptions(record))),
         Section("notes", "Notes", [sentences("notes", "How the table was read", record.notes)] if record.notes else []),
     ]
     return [section for section in found if section.exhibits]
 
 
-def _exceptions(record: MonitorRecord) -> Iterator[Exhibit]:
+def _by_column_and_subject(record: MonitorRecord) -> dict[tuple[str, str], list[Exceptional]]:
     groups: dict[tuple[str, str], list[Exceptional]] = {}
     for line in record.exceptions:
         groups.setdefault((line.column, line.subject), []).append(line)
-    for (column, subject), lines in groups.items():
+    return groups
+
+
+def _exceptions(record: MonitorRecord) -> Iterator[Exhibit]:
+    for (column, subject), lines in _by_column_and_subject(record).items():
+        extra = "cost" if record.metric.unit == "money" else "error"
         unit = {"error": record.metric.unit, "coverage": "share"}.get(subject, "data")
         rows = [
             Row(
@@ -59,27 +119,28 @@ def _exceptions(record: MonitorRecord) -> Iterator[Exhibit]:
                     "Since": line.since,
                     "Before": _figure(line.before, unit),
                     "After": _figure(line.after, unit),
-                    "Extra cost" if record.metric.unit == "money" else "Extra error": _figure(line.excess, "data"),
-                    "Volume an origin": _figure(line.volume, "data"),
+                    f"Extra {extra}": _figure(line.excess, "data"),
+                    "Usual volume": _figure(line.volume, "data"),
                 },
                 asdict(line),
             )
             for line in lines
         ]
-        tested = lines[0].pvalue is not None
-        caption = f"About {percent(record.alpha)} of such a list may be there by chance." if tested else ""
-        if len(lines) > _MOST_NAMED:
-            leaders = joined([line.label for line in lines[:_MOST_NAMED]])
-            caption = f"{len(lines):,} in all, led by {leaders}. {caption}".strip()
+        caption = f"{len(lines):,} in all. The usual volume is the total of the actuals for one forecast date."
+        if lines[0].pvalue is not None:
+            caption += (
+                f" The extra {extra} is the total since then, beyond what the earlier level would have given. "
+                f"About {percent(record.alpha)} of such a list may be there by chance."
+            )
         title = f"{capital(subject)}, by {column}"
-        yield Exhibit("exceptions", title, rows, caption=caption, at_once=10, part=f"{column} {subject}")
+        yield Exhibit("exceptions", title, rows, caption=caption, at_once=_ROWS_AT_ONCE, part=f"{column} {subject}")
 
 
 def _figure(value: Value, unit: str) -> Number:
     return Number("") if value is None else score(value, unit)
 
 
-def _over_time(record: MonitorRecord) -> Exhibit:
+def _over_time(record: MonitorRecord) -> Plots:
     """A long record is drawn as means over runs of origins."""
     width = math.ceil(len(record.origins) / _MOST_POINTS)
     runs = [record.origins[start : start + width] for start in range(0, len(record.origins), width)]
@@ -92,14 +153,9 @@ def _over_time(record: MonitorRecord) -> Exhibit:
     lines = [Line(record.model, x, [mean([own.score for own in run]) for run in runs], "focus")]
     others = [mean([own.baseline for own in run]) for run in runs]
     if record.baseline and any(value is not None for value in others):
-        lines.append(Line(record.baseline, x, others, "reference", "dashed"))
+        lines.append(Line(f"{record.baseline} (a simple rule)", x, others, "reference", "dashed"))
     labels = [own.origin for own in record.origins]
-    marks = {"since": labels.index(record.since) // width} if record.since in labels else {}
-    plot = Plot(
-        record.metric.label, lines, x_axis="Origin", x_labels=[run[0].origin for run in runs], level=0, marks=marks
-    )
-    rows = [Row({"Origin": own.origin}, asdict(own)) for own in record.origins]
-    legend = "Of the newest forecast of each target." + (
-        f" A point is the mean of {width} origins." if width > 1 else ""
-    )
-    return Exhibit("origins", "The error at each origin", rows, form="data", chart=Plots([plot]), legend=legend)
+    marks = {"alert begins": labels.index(record.since) // width} if record.since in labels else {}
+    dates = Timeline(FORECAST_DATE, [run[0].origin for run in runs])
+    note = f"A point is the mean of {width} forecast dates." if width > 1 else ""
+    return Plots([Plot(dates, score_axis(record.metric), lines, level=0, marks=marks, note=note)])

@@ -4,17 +4,18 @@ from collections.abc import Callable, Iterator
 
 from tsevaluate.decision.results.record import Record
 from tsevaluate.report.blocks import Exhibit, Report, Section
-from tsevaluate.report.content.breakdown import over_time, weak_spots
 from tsevaluate.report.content.costs import costs
 from tsevaluate.report.content.criteria import criteria
 from tsevaluate.report.content.events import events
 from tsevaluate.report.content.evidence import evidence
 from tsevaluate.report.content.next_steps import next_steps
+from tsevaluate.report.content.over_time import over_time
 from tsevaluate.report.content.reliability import reliability
 from tsevaluate.report.content.standings import improvements, standings
 from tsevaluate.report.content.stock import stock
 from tsevaluate.report.content.summary import summary
 from tsevaluate.report.content.trading import trading
+from tsevaluate.report.content.weak_spots import weak_spots
 
 _SECTIONS: dict[str, Callable[[Record], Iterator[Exhibit]]] = {
     "Criteria": criteria,

@@ -3,30 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from tsevaluate.decision.results.record import Comparison, MetricInfo, Protocol, Record, Value
-from tsevaluate.decision.results.wording import at_most_all, confidence, figure, gap, known, signed_gap
-from tsevaluate.report.blocks import Number, Span, Style, Tone
+from tsevaluate.decision.results.record import Comparison, MetricInfo, Record, Value
+from tsevaluate.decision.results.wording import at_most_all, confidence, figure, gap, joined, known, number, signed_gap
+from tsevaluate.report.blocks import Number, Quantity, Span, Style, Tone
 
-_LONGEST_NAME = 28
-_MEANINGS = {
-    "mae": "the average size of the error",
-    "mse": "the average squared error",
-    "rmse": "the typical error, with large misses counting for more",
-    "mape": "the average error as a share of the actual",
-    "smape": "the average error as a share of the actual and the forecast",
-    "wape": "the total error as a share of the total actual",
-    "mase": "the average error, relative to how much each series usually moves",
-    "rmsse": "the typical error, relative to how much each series usually moves",
-    "bias": "how far the forecast is too high on average",
-    "pinball": "the error of the whole forecast range",
-    "wis": "the error of the whole forecast range",
-    "crps": "the error of the whole forecast range",
-    "qlike": "a score for variances that does not favour a low or a high one",
-    "brier": "the average squared error of the probabilities",
-    "log_loss": "the error of the probabilities, with confident mistakes counting for most",
-    "auc": "how often an event is ranked above a non-event",
-    "sharpe": "the return for each unit of risk, after costs",
-}
+FORECAST_DATE = "Forecast date (origin)"
+_LONGEST_NAME = 28  # characters; a longer one would crowd our sentences
 
 
 def capital(text: str) -> str:
@@ -37,26 +19,11 @@ def objective(record: Record) -> MetricInfo:
     return record.metrics[record.metric]
 
 
-def meaning(record: Record) -> str:
-    """A sentence on the objective, for a reader who has not met it."""
-    words = _MEANINGS.get(record.metric)
-    return f"{capital(objective(record).label)} is {words}." if words else ""
-
-
-def is_error(record: Record) -> bool:
-    return "error" in _MEANINGS.get(record.metric, "")
-
-
 def called(record: Record, model: str) -> str:
     """A long name is given in full in the verdict and the tables, and by its role in our own sentences."""
     if len(model) <= _LONGEST_NAME:
         return model
     return {record.focus: "the candidate", record.incumbent: "the incumbent"}.get(model, model)
-
-
-def step_of(protocol: Protocol) -> str:
-    """To follow a count of steps. An integer calendar has no unit to name."""
-    return "" if protocol.step == "step" else f" (step: {protocol.step})"
 
 
 def direction(metric: MetricInfo) -> str:
@@ -65,27 +32,29 @@ def direction(metric: MetricInfo) -> str:
     return "higher is better" if metric.higher_is_better else "lower is better"
 
 
-def unit_of(record: Record) -> str:
-    """What the objective is measured in, for an axis."""
-    unit = objective(record).unit
-    if unit == "data":
-        return "squared units of the actuals" if record.metric == "mse" else "units of the actuals"
-    if unit == "money":
-        return "money per record" if record.kind == "events" else "money per series and period"
-    return "percent" if suffix(unit) else "a plain number"
+def unit_of(metric: MetricInfo, of_events: bool = False) -> str:
+    """What a score is measured in."""
+    if metric.unit == "data":
+        return "squared units of the actuals" if metric.label == "MSE" else "units of the actuals"
+    if metric.unit == "money":
+        return "money per record" if of_events else "money per series and period"
+    return "percent" if suffix(metric.unit) else "a ratio, with no unit"
 
 
-def gain_unit(record: Record, relative: bool) -> str:
-    """What an improvement in the objective is measured in."""
+def score_axis(metric: MetricInfo, of_events: bool = False) -> Quantity:
+    return Quantity(capital(metric.label), f"{unit_of(metric, of_events)}; {direction(metric)}", suffix(metric.unit))
+
+
+def gain_axis(record: Record, relative: bool, reference: str | None = None, name: str = "Improvement") -> Quantity:
+    """For an improvement in the objective. With no `reference`, each line of the chart names its own."""
+    metric = objective(record)
     if relative:
-        return f"% of the reference's {objective(record).label}"
-    if objective(record).unit == "ratio":
-        return f"points of {objective(record).label}"
-    return "percentage points" if suffix(objective(record).unit) else unit_of(record)
-
-
-def gain_axis(record: Record, relative: bool) -> str:
-    return f"Improvement in {objective(record).label} ({gain_unit(record, relative)})"
+        whose = called(record, reference) if reference else "the other model"
+        return Quantity(name, f"% of {whose}'s {metric.label}", "%")
+    if metric.unit == "ratio":
+        return Quantity(name, f"points of {metric.label}")
+    unit = "percentage points" if suffix(metric.unit) else unit_of(metric, record.kind == "events")
+    return Quantity(f"{name} in {metric.label}", unit)
 
 
 def money_per_unit(record: Record) -> Value:
@@ -98,6 +67,36 @@ def money_per_unit(record: Record) -> Value:
 
 def interval_heading(record: Record) -> str:
     return f"{confidence(record.protocol.alpha)} interval"
+
+
+def saving_or_loss(amount: float) -> str:
+    """So that no sentence speaks of a negative saving.
+
+    >>> saving_or_loss(1200), saving_or_loss(-35)
+    ('a saving of 1,200', 'a loss of 35')
+    """
+    return f"a {'saving' if amount >= 0 else 'loss'} of {number(abs(amount))}"
+
+
+def money_range(low: float, high: float) -> str:
+    """An interval on a saving, in words.
+
+    >>> money_range(2, 5), money_range(-5, -2), money_range(-2, 5)
+    ('a saving of 2 to 5', 'a loss of 2 to 5', 'from a loss of 2 to a saving of 5')
+    """
+    if low < 0 < high:
+        return f"from {saving_or_loss(low)} to {saving_or_loss(high)}"
+    least, most = sorted((abs(low), abs(high)))
+    return f"a {'saving' if low >= 0 else 'loss'} of {number(least)} to {number(most)}"
+
+
+def some_of(names: list[str], most: int = 3) -> str:
+    """The first few names, and a count of the rest.
+
+    >>> some_of(list("abcd")), some_of(list("abcde"))
+    ('a, b, c and d', 'a, b, c and 2 more')
+    """
+    return joined(names if len(names) <= most + 1 else [*names[:most], f"{len(names) - most:,} more"])
 
 
 def lead(record: Record) -> Comparison | None:
@@ -175,11 +174,8 @@ class Gain:
         return f"{gap(abs(value), self.unit, self.base)} {'better' if value > 0 else 'worse'}"
 
     def placed(self, value: Value) -> Value:
+        """Where an improvement lies on a chart's axis."""
         return 100 * value / abs(self.base) if self.base and value is not None else placed(value, self.unit)
-
-    @property
-    def suffix(self) -> str:
-        return "%" if self.base else ""
 
     @property
     def text(self) -> Number:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tsevaluate.decision.results.record import Record
 from tsevaluate.decision.results.wording import known, percent
-from tsevaluate.report.blocks import Exhibit, Line, Plot, Plots, Row, Tone
+from tsevaluate.report.blocks import Exhibit, Line, Plot, Plots, Quantity, Row, Tone
 from tsevaluate.report.content.costs import parts
 from tsevaluate.report.content.events import calibration
 from tsevaluate.report.content.phrases import lead, placed, score
@@ -23,7 +23,9 @@ def reliability(record: Record) -> Iterator[Exhibit]:
         yield _coverage(record, levels)
     title = "What the error of the ranges is made of"
     tones: dict[str, Tone] = {"underprediction": "bad", "dispersion": "muted", "overprediction": "focus"}
-    yield from parts(record, "wis_split", title, tones, "Average for one forecast (units of the actuals)")
+    yield from parts(
+        record, "wis_split", title, tones, Quantity("Error of one forecast, on average", "units of the actuals")
+    )
 
 
 def _whether_ranges_hold(record: Record, levels: dict[str, float]) -> Exhibit:
@@ -88,5 +90,5 @@ def _coverage(record: Record, levels: dict[str, float]) -> Exhibit:
         legend="Below the diagonal the ranges are too narrow, and above it they are wider than they need be."
         if of_ranges
         else "Below the diagonal the quantile is too low, and above it too high.",
-        chart=Plots([Plot("Share held", lines, x_axis="Share claimed", suffixes=("%", "%"))]),
+        chart=Plots([Plot(Quantity("Claimed", "% of actuals", "%"), Quantity("Held", "% of actuals", "%"), lines)]),
     )

@@ -11,13 +11,16 @@ from tsevaluate.report.blocks import Exhibit, Intervals, Number, Row, Span, Tone
 from tsevaluate.report.content import phrases
 from tsevaluate.report.content.phrases import Gain, called, capital, interval_heading, objective, placed, score
 from tsevaluate.report.content.summary import bar_marks
+from tsevaluate.report.content.terms import baselines_explained, measures_explained
 
 _MOST_SHOWN_WHOLE, _LEADERS = 50, 15  # models; a longer leaderboard shows only its leaders
 _FEWEST_ORIGINS = 4  # with fewer, an interval is over four standard errors wide each way, and rules out almost nothing
 _FAR_BEHIND = 1.5  # times the leader's error
+_LONGEST_HEADING = 10  # characters; an objective with a longer name heads its column as "Score"
+_MOST_RIVALS, _MOST_CANDIDATES = 5, 20  # that are drawn
 _FEWER_ROWS = (
-    "A score on fewer rows is not comparable, so such a model is ranked and tested on the rows that it shares with the "
-    "others. One that skips rows, or has under half of them, comes last."
+    "Some models forecast fewer rows, so their scores cannot be set against the others here. They are ranked and "
+    "tested on the rows that they share. One that skips rows, or has under half of them, comes last."
 )
 
 
@@ -50,7 +53,7 @@ def standings(record: Record) -> Iterator[Exhibit]:
 def _leaderboard(record: Record) -> Exhibit:
     metric, rows, spans = objective(record), [], []
     significant = phrases.digits([line.value for line in record.leaderboard])
-    heading = capital(metric.label) if len(metric.label) <= 10 else "Score"
+    heading = capital(metric.label) if len(metric.label) <= _LONGEST_HEADING else "Score"
     may_be_best, money = _may_be_best(record), phrases.money_per_unit(record)
     for line in record.leaderboard:
         value, low, high = (score(end, metric.unit, significant) for end in (line.value, line.low, line.high))
@@ -60,7 +63,7 @@ def _leaderboard(record: Record) -> Exhibit:
         in_all = line.value * money if money and line.value is not None and not line.partial else None
         shown = {"Model": line.model, "Role": role_of(record, line), heading: value, interval_heading(record): interval}
         shown |= {
-            "In all": Number("" if in_all is None else number(in_all)),
+            "Total cost": Number("" if in_all is None else number(in_all)),
             "May be best": contends,
             "Rows": partial.replace(" rows", ""),
         }
@@ -72,7 +75,6 @@ def _leaderboard(record: Record) -> Exhibit:
             Span(line.model, *ends, text=value, detail=interval, tag=tag, tone=tone, hollow=hollow, pinned=pinned)
         )
     most = len(rows) if len(rows) <= _MOST_SHOWN_WHOLE else _LEADERS
-    axis = f"{capital(metric.label)} ({phrases.unit_of(record)}; {phrases.direction(metric)})"
     partly_scored = any(line.partial and line.role != "baseline" for line in record.leaderboard)
     return Exhibit(
         "leaderboard",
@@ -80,7 +82,7 @@ def _leaderboard(record: Record) -> Exhibit:
         rows,
         caption=_FEWER_ROWS if partly_scored else "",
         legend=_leaderboard_legend(record, bool(may_be_best)),
-        chart=Intervals(axis, spans, phrases.suffix(metric.unit), most=most),
+        chart=Intervals(phrases.score_axis(metric, record.kind == "events"), spans, most=most),
         at_once=most,
     )
 
@@ -116,6 +118,8 @@ def _leaderboard_legend(record: Record, marks_contenders: bool) -> str:
         legend.append("A filled dot may be the best: it is not far behind the leader, and not proved worse.")
     else:
         legend.append("There is too little evidence to say which models may be the best.")
+    if rules := baselines_explained(record, (line.model for line in record.leaderboard)):
+        legend.append(f"Baselines are simple rules that a model should beat: {'; '.join(rules)}.")
     return " ".join(legend)
 
 
@@ -126,13 +130,14 @@ def _scores(record: Record) -> Exhibit:
         shown = {capital(about.label): score(scores[name], about.unit) for name, about in metrics.items()}
         data = {"model": line.model, **scores}
         rows.append(Row({"Model": line.model, **shown}, data, tone_of(record, line), is_pinned(record, line)))
-    return Exhibit("scores", "Other measures", rows)
+    return Exhibit("scores", "Other measures", rows, legend=measures_explained(record, metrics))
 
 
 def improvements(record: Record) -> Iterator[Exhibit]:
     focus, lead = called(record, record.focus), phrases.lead(record)
     own = [found for found in record.comparisons if found.candidate == record.focus]
-    yield _against(record, own, "comparisons", "reference", f"How {focus} compares with each reference")
+    others = "the model in use and the baselines" if record.incumbent else "the baselines"
+    yield _against(record, own, "comparisons", "reference", f"How {focus} compares with {others}")
     yield Exhibit("comparisons", "", [Row({}, asdict(c)) for c in record.comparisons if c not in own], form="data")
     field = [found for found in record.comparisons if lead and found.reference == lead.reference]
     if lead and len(field) > 1:
@@ -158,9 +163,10 @@ def _against(record: Record, comparisons: Sequence[Comparison], key: str, by: st
         spans.append(gain.span(name, ", ".join(filter(None, [role, partial])), pinned=pinned))
         if pinned:
             marks |= bar_marks(record, found, gain)
-    most = {"rivals": 5, "field": 20}.get(key)
-    chart = Intervals(phrases.gain_axis(record, relative), spans, "%" if relative else "", marks, most or len(spans))
-    legend = "Right of the line is better. A filled dot means that the whole interval lies on one side."
+    most = {"rivals": _MOST_RIVALS, "field": _MOST_CANDIDATES}.get(key)
+    axis = phrases.gain_axis(record, relative, comparisons[0].reference if by == "candidate" else None)
+    chart = Intervals(axis, spans, marks=marks, most=most or len(spans))
+    legend = "Right of zero is better. A filled dot is a clear difference: its whole interval lies on one side of zero."
     if key != "comparisons":  # once is enough
         return Exhibit(key, title, rows, chart=chart, at_once=most)
     return Exhibit(key, title, rows, caption=_how_it_adds_up(record), legend=legend, chart=chart)
@@ -173,11 +179,12 @@ def _how_it_adds_up(record: Record) -> str:
         return ""
     theirs, ours = found.reference_value, found.reference_value - found.improvement
     digits = 4 + max(0, math.ceil(math.log10(abs(theirs / found.improvement) or 1)))  # to keep four in the difference
+    result, less, more = "saving" if ours < theirs else "loss", min(ours, theirs), max(ours, theirs)
     what = "record" if record.kind == "events" else "series and period"
     return (
         f"Each cost is an average for one {what}, and the test covers {number(count, 4)} of those, each counted once. "
-        f"So the saving against {called(record, found.reference)} is "
-        f"({number(theirs, digits)} - {number(ours, digits)}) x {number(count, 4)} = {number(found.total)}."
+        f"So the {result} against {called(record, found.reference)} is "
+        f"({number(more, digits)} - {number(less, digits)}) x {number(count, 4)} = {number(abs(found.total or 0))}."
     )
 
 

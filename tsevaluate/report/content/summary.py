@@ -1,53 +1,64 @@
 """The first screen: replace or not, by how much, how sure, and why, in plain words."""
 
 from tsevaluate.decision.results.record import Comparison, Outcome, Record
-from tsevaluate.decision.results.wording import confidence, gap, joined, known, number, percent, plural
-from tsevaluate.report.blocks import Answer, Intervals, Summary, sentences
-from tsevaluate.report.content.next_steps import next_steps
+from tsevaluate.decision.results.wording import confidence, gap, joined, known, number, plural
+from tsevaluate.report.blocks import VERDICT_TONES, Answer, Card, Intervals, Summary, sentences
+from tsevaluate.report.content.next_steps import combinations_card, segments_card
 from tsevaluate.report.content.phrases import (
     Gain,
     called,
     capital,
     digits,
-    gain_unit,
-    is_error,
+    gain_axis,
     lead,
-    meaning,
+    money_range,
     objective,
     score,
 )
-from tsevaluate.report.content.stock import at_the_same_service, for_a_year, how_costed
+from tsevaluate.report.content.stock import for_a_year, how_costed, stock_card
+from tsevaluate.report.content.terms import baselines_explained, is_error, measures_explained
+from tsevaluate.report.content.trading import account_card
 
 _TITLES = {"forecasts": "Forecast review", "events": "Event forecast review", "trading": "Trading signal review"}
 # By the kind of check: where it rejects, and where it is in doubt.
 _OBSTACLES = {
     "constraint": ("Breaks a limit", "A limit is in doubt"),
-    "objective": ("Misses the bar", "Not proven yet"),
+    "objective": ("Not good enough", "Not proven yet"),
     "baseline": ("A simple rule does better", "No proven edge on a simple rule"),
     "evidence": ("The evidence is against it", "Evidence is missing"),
 }
 _MERITS = {
-    "objective": "clears the bar set by the model in use",
+    "objective": "does well enough against the model in use",
     "baseline": "beats simple rules of thumb",
     "constraint": "stays within every limit",
 }
 
 
 def summary(record: Record) -> Summary:
-    found = lead(record)
+    cards = [
+        account_card(record),
+        _verdict_card(record),
+        stock_card(record),
+        segments_card(record),
+        combinations_card(record),
+    ]
     return Summary(
         title=record.policy.get("name") or _TITLES[record.kind],
-        verdict=record.verdict,
+        status=record.verdict.capitalize(),
+        tone=VERDICT_TONES[record.verdict],
         headline=record.headline,
-        reason=f"{record.advice} {record.reason}".strip(),
-        scope=f"{_scope(record)} {how_costed(record)}".strip(),
-        answers=[*((_how_much(record, found), _how_sure(record, found)) if found else ()), _why(record)],
-        gauge=_gauge(record, found) if found and known(found.low, found.high) else None,
-        money=f"{_money(record, found)} {at_the_same_service(record)}".strip(),
+        reason=f"{advice(record)} {record.reason}".strip(),
+        cards=[card for card in cards if card],
         outlook=record.outlook.sentence if record.outlook else "",
-        next_steps=_next_steps(record),
         risks=sentences("risks", "Risks that remain", record.risks),
+        scope=f"{_scope(record)} {how_costed(record)}".strip(),
     )
+
+
+def advice(record: Record) -> str:
+    """Why to switch to a model that was not accepted, and what that model is. Empty for any other advice."""
+    rules = baselines_explained(record, [record.recommended or ""]) if record.advice else []
+    return " ".join([record.advice, *(f"It is a simple rule: {rule}." for rule in rules)])
 
 
 def focus_outcome(record: Record) -> Outcome:
@@ -61,83 +72,94 @@ def bar_marks(record: Record, found: Comparison, gain: Gain) -> dict[str, float]
     return {"no difference": 0.0, **({"the policy's bar": limit} if limit else {})}
 
 
-def _next_steps(record: Record) -> dict[str, str]:
-    found = {exhibit.title: exhibit.caption for exhibit in next_steps(record) if exhibit.key == "verdicts"}
-    if record.combinations:
-        found["Combinations"] = _on_combinations(record)
-    return found
-
-
-def _on_combinations(record: Record) -> str:
-    best = f"the best single model, {called(record, record.combinations[0].best_single)}"
-    winners = [line.name for line in record.combinations if line.wins]
-    if not winners:
-        return f"No combination of the models clearly beats {best}."
-    sentence = f"Clearly better than {best}: {joined(winners)}."
-    for line in record.combinations:
-        if line.name == record.recommended and line.weights and not line.by:
-            weights = zip(line.members, line.weights[0], strict=True)
-            shares = [f"{percent(weight)} {model}" for model, weight in weights if weight]
-            sentence += f" From now on, {line.name} is {joined(shares)}."
-    return sentence
-
-
 def _scope(record: Record) -> str:
-    protocol = record.protocol
-    noun = {"forecasts": "forecast", "events": "record", "trading": "period"}[record.kind]
-    what = plural(record.rows.used, "costed forecast" if record.stock else noun)
-    what += f" of {protocol.series:,} series" if record.kind == "forecasts" and protocol.series > 1 else ""
-    if protocol.origins == 1 or (record.kind == "events" and protocol.unit != "origin"):
-        return f"{what}, all from one starting point (origin)." if record.kind == "forecasts" else f"{what}."
-    when = f"from {protocol.first_origin} to {protocol.last_origin}"
-    if record.kind != "forecasts" or record.rows.used == protocol.origins:
-        return f"{what}, with starting points (origins) {when}."
-    return f"{what}, made at {protocol.origins:,} starting points (origins) {when}."
+    protocol, count = record.protocol, record.rows.used
+    dates = f"from {protocol.first_origin} to {protocol.last_origin}"
+    if record.kind == "trading":
+        return f"{plural(count, 'period')} of trading, {dates}."
+    if record.kind == "events":
+        is_dated = protocol.origins > 1 and protocol.unit == "origin"
+        return f"{plural(count, 'record')}, forecast {dates}." if is_dated else f"{plural(count, 'record')}."
+    what = plural(count, "costed forecast" if record.stock else "forecast")
+    what += f" of {protocol.series:,} series" if protocol.series > 1 else ""
+    if protocol.origins == 1:
+        return f"{what}, all made on one forecast date (origin)."
+    return f"{what}, made on {protocol.origins:,} forecast dates (origins) {dates}."
+
+
+def _verdict_card(record: Record) -> Card:
+    if (found := lead(record)) is None:
+        return Card([_why(record)])
+    answers = [_how_much(record, found), _how_sure(record, found), _why(record)]
+    in_brief = " ".join(filter(None, [_money(record, found), for_a_year(record), _corrected(record)]))
+    return Card(answers, _gauge(record, found) if known(found.low, found.high) else None, in_brief)
 
 
 def _lacks_evidence(record: Record) -> bool:
     return any(check.kind == "evidence" and check.status != "pass" for check in focus_outcome(record).checks)
 
 
-def _money(record: Record, found: Comparison | None) -> str:
-    if not (found and found.total):
+def _money(record: Record, found: Comparison) -> str:
+    if not found.total:
         return ""
     result = f"{'saved' if found.total > 0 else 'lost'} {number(abs(found.total))}"
     ours, theirs = called(record, found.candidate), called(record, found.reference)
-    return f"Over the whole test, {ours} would have {result} against {theirs}. {for_a_year(record)}".strip()
+    return f"Over the whole test, {ours} would have {result} against {theirs}."
+
+
+def _corrected(record: Record) -> str:
+    return record.selection.sentence if record.selection else ""
 
 
 def _how_much(record: Record, found: Comparison) -> Answer:
-    metric, gain, better = objective(record), Gain.of(found, record), (found.improvement or 0) > 0
-    size, question = gap(abs(found.improvement or 0), metric.unit, gain.base), "By how much?"
-    corrected = f" {record.selection.sentence}".rstrip() if record.selection else ""
-    if found.total:
-        verb = "save" if better else "lose"
-        doubt = gain.tone == "plain" or _lacks_evidence(record)
-        verb = f"May {verb}" if doubt else f"{capital(verb)}s" if record.selected else f"Would {verb}"
-        share = f" That is {size} of the {metric.label}." if gain.base else ""
-        return Answer(question, f"{verb} {number(abs(found.total))}", _money(record, found) + share + corrected)
-    if not found.improvement or metric.best is not None:
-        short = capital(gain.worded(found.improvement))
+    short, detail = _in_money(record, found) if found.total else _in_scores(record, found)
+    return Answer("By how much?", short, " ".join(filter(None, [*detail, _corrected(record)])))
+
+
+def _in_money(record: Record, found: Comparison) -> tuple[str, list[str]]:
+    """A few words on the difference, and the sentences below them."""
+    gain, total = Gain.of(found, record), found.total or 0
+    verb = "save" if total > 0 else "lose"
+    if gain.tone == "plain" or _lacks_evidence(record):
+        verb = f"May {verb}"
+    else:
+        verb = f"{capital(verb)}s" if record.selected else f"Would {verb}"
+    share = ""
+    if gain.base and gain.value:
+        size, whole = gap(abs(gain.value), gain.unit, gain.base), number(gain.base * total / gain.value)
+        share = f"That is {size} of the {whole} that {called(record, found.reference)} costs."
+    return f"{verb} {number(abs(total))}", [_money(record, found), share, for_a_year(record)]
+
+
+def _in_scores(record: Record, found: Comparison) -> tuple[str, list[str]]:
+    """As `_in_money`, where no costs were given."""
+    metric, gain, improvement = objective(record), Gain.of(found, record), found.improvement or 0
+    size, better = gap(abs(improvement), metric.unit, gain.base), improvement > 0
+    if not improvement or metric.best is not None:
+        short = capital(gain.worded(improvement))
     elif gain.base and is_error(record):
         short = f"{size} {'less' if better else 'more'} error"
     else:
         short = f"{capital(metric.label)} {'up' if better == metric.higher_is_better else 'down'} by {size}"
-    ours, theirs = record.scores[found.candidate][record.metric], found.reference_value
+    return short, [measures_explained(record, [record.metric]), _both_scores(record, found)]
+
+
+def _both_scores(record: Record, found: Comparison) -> str:
+    """The two scores whose difference is the improvement."""
+    metric, theirs = objective(record), found.reference_value
+    ours, reference = record.scores[found.candidate][record.metric], called(record, found.reference)
+    shared = f", on the {plural(found.rows, 'row')} that both have" if found.partial else ""
+    if found.partial:  # the leaderboard's scores are on other rows
+        if metric.best is not None or theirs is None or found.improvement is None:
+            return f"The comparison is with {reference}{shared}."
+        ours = theirs + found.improvement if metric.higher_is_better else theirs - found.improvement
     own, other = (score(value, metric.unit, digits([ours, theirs])) for value in (ours, theirs))
-    reference = called(record, found.reference)
-    detail = f"It is {own} with {called(record, found.candidate)} and {other} with {reference}."
-    if found.partial:  # the candidate's own score is on other rows
-        detail = f"The comparison is with {reference}, on the {plural(found.rows, 'row')} that both have."
-    if record.trading and "pnl" in record.metrics and record.metric != "pnl" and not found.partial:
-        own, other = (score(record.scores[model]["pnl"], "share") for model in (found.candidate, found.reference))
-        detail += f" The {record.metrics['pnl'].label} is {own} against {other}."
-    return Answer(question, short, f"{meaning(record)} {detail}{corrected}".strip())
+    return f"It is {own} with {called(record, found.candidate)} and {other} with {reference}{shared}."
 
 
 def _how_sure(record: Record, found: Comparison) -> Answer:
     gain, question = Gain.of(found, record), "How sure?"
-    if found.low is None or found.high is None:
+    if gain.low is None or gain.high is None:
         return Answer(question, "Too little evidence", "There is not enough data to tell a real difference from luck.")
     if found.low == found.high:
         return Answer(question, "The same throughout", "The difference did not vary over the test.")
@@ -145,15 +167,12 @@ def _how_sure(record: Record, found: Comparison) -> Answer:
     short = {"good": "Clearly better", "bad": "Clearly worse"}.get(gain.tone, unclear)
     if gain.tone != "plain" and _lacks_evidence(record):
         short = short.replace("Clearly", "Looks") + ", so far"
-    ends = sorted((found.low, gain.high or 0), reverse=gain.tone == "bad")
-    first, second = map(gain.worded, ends)
-    first = first if gain.tone == "plain" else first.rpartition(" ")[0]
     sure, model = confidence(record.protocol.alpha), called(record, found.candidate)
-    detail = f"With {sure} confidence, {model} is between {first} and {second}"
+    detail = f"With {sure} confidence, {model} is between {gain.worded(gain.low)} and {gain.worded(gain.high)}"
     if found.total and found.improvement:
-        first, second = (number(abs(end * found.total / found.improvement)) for end in ends)
-        sums = {"good": f"a saving of {first} to {second}", "bad": f"a loss of {first} to {second}"}
-        detail += ": " + sums.get(gain.tone, f"from a loss of {first} to a saving of {second}")
+        detail += ": " + money_range(*(end * found.total / found.improvement for end in (gain.low, gain.high)))
+    elif not gain.base:
+        detail += f" in {objective(record).label}"
     return Answer(question, short, detail + ".")
 
 
@@ -165,7 +184,7 @@ def _why(record: Record) -> Answer:
         short = _OBSTACLES[binding.kind][not rejected]
         detail = f'It {"fails" if rejected else "has not yet passed"} the check "{binding.name}".'
         if count > 1:
-            detail += f" It passes {passed} of {count}."
+            detail += f" It passes {passed} of the {count} checks."
     elif passed < count:
         short, detail = "A near miss, allowed", "The policy lets it through, on a condition that is listed below."
     else:
@@ -182,5 +201,5 @@ def _why(record: Record) -> Answer:
 def _gauge(record: Record, found: Comparison) -> Intervals:
     gain = Gain.of(found, record)
     span = gain.span(f"{called(record, found.candidate)} against {called(record, found.reference)}")
-    axis = f"← worse · {gain_unit(record, bool(gain.base))} · better →"
-    return Intervals(axis, [span], gain.suffix, bar_marks(record, found, gain))
+    axis = gain_axis(record, bool(gain.base), found.reference, name="← worse · better →")
+    return Intervals(axis, [span], marks=bar_marks(record, found, gain))
