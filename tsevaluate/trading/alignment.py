@@ -15,7 +15,8 @@ from tsevaluate.trading.grids import Grid, zone_of
 
 LONGEST_CLOSURE = 10 * DAY  # the longest that exchanges close for a holiday
 _LONG_WEEKEND = 4 * DAY
-_MOST_STEPS_BACK = 1000
+_MOST_STEPS_BACK = 1000  # how far the market's calendar is carried back, to place decisions from before its start
+_CLOSED_AFTER = 1.5  # usual gaps between dates: a longer gap is a weekend or a holiday
 
 
 def rows_of(grid: Grid, on: Grid) -> tuple[np.ndarray, np.ndarray]:
@@ -62,15 +63,15 @@ def one_zone_only(zoned: str, plain: str) -> InputError:
 
 
 def _frequency(grid: Grid) -> Any:
+    """That of an index of pandas periods, and None for any other."""
     return grid.index.freq if getattr(grid.index, "inferred_type", "") == "period" else None
 
 
 def _by_period(grid: Grid, on: Grid) -> Grid:
     """Where one has pandas periods, a period stands for the other's one date inside it, such as a month's last day."""
     frequency = _frequency(grid) or _frequency(on)
-    if _frequency(grid) == _frequency(on) or not all(
-        g.times is not None and g.times.dtype.is_temporal() for g in (grid, on)
-    ):
+    both_dated = all(each.times is not None and each.times.dtype.is_temporal() for each in (grid, on))
+    if _frequency(grid) == _frequency(on) or not both_dated:
         return grid
     own, wanted = (_stamps(each).to_period(frequency) for each in (grid, on))
     for dated, periods in ((grid, own), (on, wanted)):
@@ -80,6 +81,7 @@ def _by_period(grid: Grid, on: Grid) -> Grid:
                 f"{(on if dated is grid else grid).name}. Date each forecast by the day of the decision."
             )
     dates, at = _stamps(on), wanted.get_indexer(own)
+    # A period that the other lacks is dated as the other's are: by its last day, or by its first.
     at_ends = wanted[0].end_time - dates[0] < dates[0] - wanted[0].start_time
     beyond = own.end_time.normalize() if at_ends and not own.end_time.normalize().has_duplicates else own.start_time
     times = pl.Series("time", np.where(at >= 0, dates.values[at], beyond.values).astype("M8[us]"))
@@ -103,7 +105,7 @@ def _like(times: pl.Series, other: pl.Series) -> pl.Series:
     return times.cast(other.dtype).alias(other.name)
 
 
-def led_by(signals: Iterable[Grid], market: Grid) -> Grid:
+def with_earlier_rows(signals: Iterable[Grid], market: Grid) -> Grid:
     """The market, with an empty row for each earlier period in which a signal made a decision."""
     if market.times is None or len(market.times) < 2:
         return market
@@ -129,8 +131,8 @@ def led_by(signals: Iterable[Grid], market: Grid) -> Grid:
     return replace(market, values=values, times=pl.concat([times, market.times]), lead=len(times))
 
 
-def spanning(grid: Grid, others: Iterable[Grid]) -> Grid:
-    """An empty grid on this one's dates, and on those of the others that lie beyond either of its ends."""
+def covering_dates(grid: Grid, others: Iterable[Grid]) -> Grid:
+    """A grid to align on: it has this one's dates, and those of the others that lie beyond either of its ends."""
     if (own := grid.times) is None:
         return grid
     alike = [
@@ -182,7 +184,7 @@ def on_open_dates(grid: Grid, on: Grid) -> np.ndarray:
     gaps, following = np.diff(wanted), np.clip(np.searchsorted(wanted, own), 1, len(wanted) - 1)
     between = (own > wanted[following - 1]) & (own < wanted[following])
     usual = np.median(gaps)
-    waiting = between & (gaps[following - 1] > 1.5 * usual) & (usual <= DAY)
+    waiting = between & (gaps[following - 1] > _CLOSED_AFTER * usual) & (usual <= DAY)
     made = ~np.isnan(grid.values).all(axis=1)
     if not (waiting & made).any() or (between & made & ~waiting).any():
         return on_dates(grid, on)
@@ -195,7 +197,7 @@ def on_open_dates(grid: Grid, on: Grid) -> np.ndarray:
 
 
 def on_assets(grid: Grid, values: np.ndarray, on: Grid) -> np.ndarray:
-    """Values that have a grid's columns, under another's. Assets that it lacks are NaN, and its others are left out."""
+    """Put values that have the columns of `grid` under those of `on`. An asset that only `on` has is NaN."""
     width = on.values.shape[1]
     if grid.columns == on.columns or not (grid.columns and on.columns) or values.shape[1] == width == 1:
         if values.shape[1] != width:

@@ -38,11 +38,13 @@ def benchmark_returns(source: Any, market: Market, returns_in: str | None) -> np
             f"{grid.name} has too few prices on the dates of {market.grid.name}. Give one for each period."
         )
     prices = np.where(inside, carried_forward(grid.values)[rows, 0], np.nan)
+    # The market's first row has no price before it. The benchmark's own return serves if their first dates agree.
     first = returns[rows[0], 0] if same[:2].all() and rows[1] == rows[0] + 1 else np.nan
     return np.append(first, prices[1:] / prices[:-1] - 1)
 
 
 def _by_position(returns: np.ndarray, market: Market) -> np.ndarray:
+    """Where one of the two has no dates, their periods pair in order."""
     if len(returns) != (periods := len(market.returns) - market.first) or market.grid.reordered:
         raise InputError(
             f"The benchmark has {len(returns):,} periods, and {market.grid.name} has {periods:,}. Give both for the "
@@ -54,5 +56,5 @@ def _by_position(returns: np.ndarray, market: Market) -> np.ndarray:
 def benchmark_columns(benchmark: np.ndarray, total: np.ndarray, interest: np.ndarray) -> dict[str, np.ndarray]:
     """What `benchmark_metrics` read, in the shape of the strategies' `total` returns."""
     paired, known = ~np.isnan(benchmark), np.nan_to_num(benchmark)
-    columns = {"paired": 1.0 * paired, "benchmark": known - interest, "active": total - known}
+    columns = {"paired": paired.astype(float), "benchmark": known - interest, "active": total - known}
     return {name: np.broadcast_to(values, total.shape) for name, values in columns.items()}

@@ -71,6 +71,7 @@ def risk_free_rate(per_year: Any, market: Market, options: ReadOptions | None = 
     if grid.values.shape[1] > 1:
         raise InputError(f"{grid.name} has {grid.values.shape[1]:,} columns of numbers. Give one rate for each date.")
     grid = replace(grid, columns=None, single=True)
+    # Every live asset gets the same rate, so take each date's from its first.
     rates = _by_date(grid, _YEARLY_RATE, market)[np.arange(len(market.live)), market.live.argmax(axis=1)]
     rows, same = rows_of(grid, market.grid)
     earlier = grid.values[: max(0, rows[0] + 1 - same[0]), 0]
@@ -127,19 +128,23 @@ def charge(rate: Any, amounts: np.ndarray) -> np.ndarray:
 
 
 def across_assets(values: np.ndarray) -> np.ndarray:
+    """Each date's sum. One asset needs no copy."""
     return values[:, 0] if values.shape[1] == 1 else values.sum(axis=1)
 
 
 def by_asset(value: Any) -> dict[str, Any] | None:
     """A cost that is one number for each asset, as a mapping."""
-    named = getattr(value, "ndim", 0) == 1 and getattr(getattr(value, "index", None), "inferred_type", "") == "string"
+    index = getattr(value, "index", None)
+    named = getattr(value, "ndim", 0) == 1 and getattr(index, "inferred_type", "") == "string"  # a pandas Series
     return {str(asset): bps for asset, bps in value.items()} if named or isinstance(value, Mapping) else None
 
 
 def _by_date_and_asset(value: Any, name: str, allowed: _Range, market: Market, options: ReadOptions | None) -> Any:
+    """A setting as one number, or as an array on the market's dates and assets, from any form that it may take."""
     if value is None or isinstance(value, Real):
         return _checked(value or 0, name, allowed)
     on = market.grid
+    # A pandas Series with whole numbers as its index, beside a market with dates, is by asset.
     if getattr(value, "ndim", 0) == 1 and hasattr(value, "items") and on.columns and on.times is not None:
         numbered_assets = on.times.dtype.is_temporal() and value.index.dtype.kind in "iu"
         value = dict(value.items()) if numbered_assets else value

@@ -44,6 +44,7 @@ class Ranks:
         counted = self.present & (assets >= count)
 
         def cut(twice_the_rank: np.ndarray) -> np.ndarray:
+            """ceil(rank / highest rank * count) - 1, in whole numbers, so that no rounding moves an asset."""
             above = (twice_the_rank.astype(np.int64) * count - 1) // np.maximum(2 * (assets - 1), 1)
             return np.where(counted, np.maximum(above, 0), -1)
 

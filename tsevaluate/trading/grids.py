@@ -16,7 +16,7 @@ from tsevaluate.io.limits import Limit
 from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.stats.labels import row_labels, unclear_order
 
-LARGEST = 1e100
+LARGEST = 1e100  # anything larger counts as infinite, since its square must not overflow
 _MOST_BAD_BARS = 0.01  # the share whose high may be below their low, as vendors' errors
 PANEL = Limit(200_000_000, "dates times assets", "Check that the assets share their dates, or trade fewer at once.")
 _OUTCOMES = ("actual", "actuals", "y_true", "observed", "outcome", "realized", "realised", "target")
@@ -50,9 +50,10 @@ class Grid:
     def fault(self, bad: np.ndarray, remedy: str) -> InputError:
         """The error that names the first of some unusable cells."""
         row, column = np.unravel_index(bad.argmax(), bad.shape)
-        where = (
-            f' in column "{self.columns[column]}"' if self.columns else "" if self.single else f" in column {column}"
-        )
+        if self.columns:
+            where = f' in column "{self.columns[column]}"'
+        else:
+            where = "" if self.single else f" in column {column}"
         found = f"{self.values[row, column]:g} at {self.label(int(row))}{where} ({bad.sum():,} such in all)"
         return InputError(f"{self.name} has {found}. {remedy}")
 
@@ -89,14 +90,14 @@ def read_prices(source: Any, name: str, options: ReadOptions | None = None, *, k
     """Of a table of open, high, low and close, only the close is read: the adjusted one, if it is there."""
     grids = read_grids(source, name, options, keep=keep)
     if (wide := grids.get("")) is None:
-        return (
-            grids[close] if (close := _close({key: g.values for key, g in grids.items()})) else only_grid(grids, name)
-        )
+        close = _close({key: grid.values for key, grid in grids.items()})
+        return grids[close] if close else only_grid(grids, name)
     close = _close(dict(zip(wide.positions, wide.values.T, strict=False)))
     return replace(wide.take([wide.positions[close]]), single=True) if close else wide
 
 
 def _close(columns: Mapping[str, np.ndarray]) -> str | None:
+    """The name of the closing price, if the columns are one asset's open, high, low and close."""
     names = {"".join(filter(str.isalpha, column.lower())): column for column in columns}
     if not names.keys() >= {"open", "high", "low", "close"}:
         return None
@@ -123,17 +124,14 @@ def read_grids(
     """
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else name
     roles, pandas = (options and options.columns) or {}, row_labels(source) is not None
-    if (
-        pandas
-        and not roles
-        and (grid := _from_pandas(source, name))
-        and not (signal and _outcome_columns(grid.columns or ()))
-    ):
+    grid = _from_pandas(source, name) if pandas and not roles else None
+    if grid and not (signal and _outcome_columns(grid.columns or ())):
         kept = [at for at, column in enumerate(grid.columns or ()) if column in keep]
         return {"": _checked(grid.take(kept) if kept else grid)}
     if isinstance(source, np.ndarray | list | tuple | pl.Series):
         return {"": _checked(_from_array(source, name))}
-    times, rest = (_dates_of_signal if signal else _dates_of_values)(_table(source, name, options), name, roles)
+    split_off_dates = _dates_of_signal if signal else _dates_of_values
+    times, rest = split_off_dates(_table(source, name, options), name, roles)
     levels = [str(level) for level in source.index.names] if pandas else []
     key = _asset_column(times, rest, name, roles.get("series"), levels, keep)
     grids = _from_table(times, _kept(rest, key, keep, None if signal else roles.get("actual")), name)
@@ -179,6 +177,7 @@ def _asset_column(
         return found
     whole = [own for own in rest if own.name not in keep and _is_whole(own) and 2 * own.n_unique() <= len(own)]
     keys = [column.name for column in whole if tells_apart(column)] if rest.width - len(texts) > 1 else []
+    # Of several, prefer a level of the pandas index, and then a name such as "id".
     keys = [key for key in keys if key in levels] or [key for key in keys if is_id(key)] or keys
     if len(keys) > 1 and rest.select(keys).n_unique() > rest[keys[0]].n_unique():
         raise InputError(f"Any of {listing(keys)} could name the assets of {name}. Say which: --column series=NAME.")
@@ -200,7 +199,7 @@ def _kept(rest: pl.DataFrame, key: str | None, keep: Collection[str], actual: An
 
 
 def _is_code(column: pl.Series, assets: pl.Series) -> bool:
-    """Whether numbers label the assets, as a sector's code does: whole, never changing, and no plain position."""
+    """Whether numbers label the assets, as a sector's code does: whole, fixed for each, and not just -1, 0 or 1."""
     if not _is_whole(column) or column.cast(pl.Float64).abs().le(1).all() or assets.is_unique().all():
         return False
     return pl.DataFrame({"asset": assets, "code": column}).n_unique() == assets.n_unique()
@@ -249,6 +248,7 @@ def _from_pandas(source: Any, name: str) -> Grid | None:
 
 
 def _counts_time(column: Any, whole: bool) -> bool:
+    """Whether a column holds numbered periods: whole numbers, under a name such as "time"."""
     return whole and plain(str(column)) in (*ALIASES["time"], *ALIASES["origin"])
 
 
@@ -302,6 +302,7 @@ def _from_table(times: pl.Series | None, rest: pl.DataFrame, name: str) -> dict[
 
 
 def _widened(times: pl.Series, assets: pl.Series, values: np.ndarray, name: str) -> list[Grid]:
+    """From a row for each date and asset, a grid for each column of `values`."""
     if times.has_nulls() or assets.has_nulls():
         raise InputError(f"{name} has a row with no date or no asset. Fill it in, or remove it.")
     dates, names = times.unique().sort(), assets.unique().sort()
@@ -317,6 +318,7 @@ def _widened(times: pl.Series, assets: pl.Series, values: np.ndarray, name: str)
 
 
 def _checked(grid: Grid) -> Grid:
+    """The grid with its oldest row first. Repeated columns or dates, and infinite values, are refused."""
     if grid.columns and len(grid.positions) < len(grid.columns):
         twice = next(column for at, column in enumerate(grid.columns) if grid.positions[column] != at)
         raise InputError(f'{grid.name} has two columns named "{twice}". Rename one.')

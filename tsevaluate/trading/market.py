@@ -12,12 +12,12 @@ from tsevaluate.errors import InputError, listing, unknown
 from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.stats import annual
 from tsevaluate.stats.inputs import check_choice
-from tsevaluate.trading.alignment import LONGEST_CLOSURE, led_by
+from tsevaluate.trading.alignment import LONGEST_CLOSURE, with_earlier_rows
 from tsevaluate.trading.grids import Grid, read_grid, read_prices, zone_of
 from tsevaluate.trading.plausibility import refuse_unlike_prices, refuse_unlike_returns
 
 KINDS = ("prices", "returns", "log_returns")
-_LARGEST_RETURN = 1e9
+_LARGEST_RETURN = 1e9  # a larger one is a fault in the data, and would overflow when compounded
 LEAST_PRESENT = 0.8  # of the rows of a series; weekdays are 0.71 of all days
 
 
@@ -36,10 +36,12 @@ class Market:
 
     @cached_property
     def quoted(self) -> np.ndarray:
+        """Whether a cell of the table was filled in."""
         return np.ones(self.grid.values.shape, bool) if self.complete else ~np.isnan(self.grid.values, order="C")
 
     @cached_property
     def complete(self) -> bool:
+        """Whether every cell was."""
         return not np.isnan(self.grid.values).any()
 
     @cached_property
@@ -107,7 +109,10 @@ class Market:
 
     @cached_property
     def closed(self) -> np.ndarray:
-        """Whether an asset is unpriced for no longer than exchanges close, or than it has come back from before."""
+        """Whether an asset with no price counts as on holiday, and not yet as delisted.
+
+        It does while its gap is no longer than exchanges close for, or than an earlier gap of its own that ended.
+        """
         if not self.unpriced.any():
             return self.unpriced
         last = last_row_where(~self.unpriced)
@@ -127,10 +132,10 @@ class Market:
 
     @cached_property
     def open(self) -> np.ndarray:
-        """Whether an asset has a claim on capital in a period: it was listed at the start, or is back from a gap."""
-        claims = self.earning.copy()
-        claims[1:] |= self.listed[:-1]
-        return claims
+        """Whether an asset gets a share of the capital in a period: it was listed at the start, or has a return."""
+        gets_a_share = self.earning.copy()
+        gets_a_share[1:] |= self.listed[:-1]
+        return gets_a_share
 
     @cached_property
     def first_open(self) -> int:
@@ -149,7 +154,7 @@ class Market:
         return stuck
 
     def per_period(self, yearly: float, name: str) -> float:
-        """The periods in a year, for a setting that is stated by the year."""
+        """The periods in a year, by which to divide the setting `name`. Unless that is zero, the year must be known."""
         if self.periods_per_year is None and yearly:
             raise InputError(
                 f"{name} is stated by the year, and the dates of {self.grid.name} do not say how many periods make "
@@ -167,7 +172,7 @@ class Market:
 
     def reaching_back_to(self, signals: Sequence[Grid]) -> "Market":
         """Forecasts from before the first row are still held in the first periods."""
-        grid = led_by(signals, self.grid)
+        grid = with_earlier_rows(signals, self.grid)
         return self if grid is self.grid else replace(self, grid=grid)
 
     def of_assets(self, signals: Sequence[Grid]) -> "Market":
@@ -210,9 +215,10 @@ def stated_kind(given: Mapping[str, Any]) -> str:
     """The one of `prices`, `returns` and `log_returns` that was given."""
     kinds = [kind for kind in KINDS if given.get(kind) is not None]
     if len(kinds) != 1:
+        instead = f", not {listing(kinds)}" if kinds else ""
         raise InputError(
-            f"Give exactly one of --prices, --returns and --log-returns, with one "
-            f"row a period{f', not {listing(kinds)}' if kinds else ''}. The values alone cannot say which they are."
+            f"Give exactly one of --prices, --returns and --log-returns, with one row a period{instead}. The values "
+            "alone cannot say which they are."
         )
     return kinds[0]
 

@@ -11,8 +11,8 @@ from tsevaluate.scoring.metric import Metric, Rows
 from tsevaluate.stats.influence import deviation, sharpe_of_moments
 from tsevaluate.trading.paths import path_figures
 
-OF_FIT = ("information_coefficient", "rank_ic", "r_squared")
-_RUIN = 1e-300
+OF_FIT = ("information_coefficient", "rank_ic", "r_squared")  # these compare forecasts with outcomes, not profits
+_RUIN = 1e-300  # stands for an equity of zero, which has no logarithm
 
 
 def sharpe_or_flat(n: Any, mean: Any, square: Any) -> Any:
@@ -22,6 +22,7 @@ def sharpe_or_flat(n: Any, mean: Any, square: Any) -> Any:
 
 @cache
 def _column(name: str) -> Callable[[Rows], np.ndarray]:
+    """The term that reads a column. It is cached, so that metrics which share a term sum it once."""
     return lambda rows: rows.derived(name)
 
 
@@ -30,6 +31,8 @@ def _squared(name: str, rows: Rows) -> np.ndarray:
 
 
 def _correlation(pairs: Any, f: Any, y: Any, ff: Any, yy: Any, fy: Any) -> Any:
+    """Pearson's, from the means of `accuracy.fit_terms`."""
+    # `deviation` is that of a sample of n, here 2, and so is √2 times too large. The last 2 undoes that for both.
     spread = deviation(2, f / pairs, ff / pairs) * deviation(2, y / pairs, yy / pairs) / 2
     return (fy / pairs - f * y / pairs**2) / spread
 
@@ -40,7 +43,7 @@ _NET, _EXCESS, _GROSS = ([_column(name), partial(_squared, name)] for name in ("
 def _declared(
     periods_per_year: float | None, name: str, label: str, terms: Any, finish: Callable[..., Any], **more: Any
 ) -> Metric:
-    """A label has {} where "annual " goes."""
+    """A trading metric. Its terms may name columns, and its label has {} where "annual " goes if the year is known."""
     if "{}" in label:
         label = label.format("annual ") if periods_per_year else f"{label.format('')} per period"
     terms = [_column(term) if isinstance(term, str) else term for term in terms]
@@ -97,6 +100,7 @@ def benchmark_metrics(periods_per_year: float | None) -> dict[str, Metric]:
     periods = periods_per_year or 1.0
 
     def product(*names: str) -> Callable[[Rows], np.ndarray]:
+        """The term that multiplies these columns, and is zero where the benchmark has no return."""
         return lambda rows: np.prod([rows.derived(name) for name in ("paired", *names)], axis=0)
 
     def beta(paired: Any, x: Any, y: Any, xx: Any, xy: Any) -> Any:
@@ -111,7 +115,7 @@ def benchmark_metrics(periods_per_year: float | None) -> dict[str, Metric]:
     def information_ratio(n: Any, paired: Any, active: Any, square: Any) -> Any:
         return math.sqrt(periods) * sharpe_of_moments(n * paired, active / paired, square / paired)
 
-    x, y = "benchmark", "excess"
+    x, y = "benchmark", "excess"  # alpha and beta are those of the regression line of y on x
     line = [product(), product(x), product(y), product(x, x), product(x, y)]
     gap = [product(), product("active"), product("active", "active")]
     declare = partial(_declared, periods_per_year)

@@ -17,11 +17,13 @@ from tsevaluate.stats.resampling import slices
 from tsevaluate.stats.results import Figure, Sentence, figure
 from tsevaluate.stats.returns import check_returns
 
-MOST_GROUPS, MOST_TRIALS = 20, 10**12
+MOST_GROUPS = 20  # which can be halved in 184,756 ways
+MOST_TRIALS = 10**12
+_CELLS_A_STEP = 2**16  # splits times trials, so that the arrays stay in the processor's cache
 
 
 @dataclass(frozen=True)
-class _Record:
+class _TrackRecord:
     """A Sharpe ratio per period, and n - 1 times its variance, which assumes independent returns."""
 
     sharpe: Any
@@ -36,7 +38,8 @@ class _Record:
             return figure(ndtr((self.sharpe - benchmark) * np.sqrt((self.n - 1) / self.variance)))
 
 
-def _record(given: Any, n: Any, skew: Any, kurtosis: Any, periods: Any) -> _Record:
+def _record(given: Any, n: Any, skew: Any, kurtosis: Any, periods: Any) -> _TrackRecord:
+    """From returns, or from a Sharpe ratio and its moments."""
     sharpe: Any
     if isinstance(given, Real):
         root = math.sqrt(annual.resolve(periods, None) or 1)
@@ -59,7 +62,7 @@ def _record(given: Any, n: Any, skew: Any, kurtosis: Any, periods: Any) -> _Reco
             sharpe = sharpe_of_moments(n, mean, spread + mean**2)
             skew = np.einsum("i...,i...->...", squares, centred) / n / spread**1.5
             kurtosis = np.einsum("i...,i...->...", squares, squares) / n / spread**2
-    return _Record(sharpe, 1 - skew * sharpe + (kurtosis - 1) / 4 * sharpe**2, n, root)
+    return _TrackRecord(sharpe, 1 - skew * sharpe + (kurtosis - 1) / 4 * sharpe**2, n, root)
 
 
 def _number(name: str, value: Any, least: float = -math.inf) -> float:
@@ -160,8 +163,14 @@ def deflated_sharpe_ratio(
         seen = float(np.nanvar(record.sharpe, ddof=1)) if np.isfinite(record.sharpe).sum() > 1 else by_chance
         # The few that are shown of a larger search are alike because they were chosen.
         spread = seen if count == tried else max(seen, by_chance)
-    best = -(1 - np.euler_gamma) * ndtri(1 / count) - np.euler_gamma * ndtri(1 / count / math.e) if count > 1 else 0
-    return record.chance_above(math.sqrt(spread) * best)
+    return record.chance_above(math.sqrt(spread) * _expected_largest(count))
+
+
+def _expected_largest(count: int) -> float:
+    """The expected largest of this many independent standard normal values, by the paper's approximation."""
+    if count == 1:
+        return 0.0
+    return float(-(1 - np.euler_gamma) * ndtri(1 / count) - np.euler_gamma * ndtri(1 / count / math.e))
 
 
 def minimum_track_record(
@@ -223,7 +232,7 @@ class Overfitting(Sentence):
 
 
 def probability_of_backtest_overfitting(returns: Any, groups: int = 16) -> Overfitting:
-    """Does picking the best Sharpe ratio pick anything? Bailey, Borwein, López de Prado and Zhu (2017).
+    """Does the best trial stay good on other data? Bailey, Borwein, López de Prado and Zhu (2017).
 
     `returns` has a column for each trial. Its rows are cut into `groups` runs, and every half of them is a split.
     Trials that are all alike give about one half.
@@ -267,7 +276,7 @@ def probability_of_backtest_overfitting(returns: Any, groups: int = 16) -> Overf
 
     # In this order the last split is the first one's other half, so each pair is worked out once.
     ranks, later = np.empty((2, len(halves)))
-    for part in slices(len(halves) // 2, max(1, 2**16 // trials)):
+    for part in slices(len(halves) // 2, max(1, _CELLS_A_STEP // trials)):
         rows = np.arange(part.start, part.stop)
         one, other = sharpe(halves[rows]), sharpe(1 - halves[rows])
         for at, inside, outside in ((rows, one, other), (-1 - rows, other, one)):
@@ -275,7 +284,8 @@ def probability_of_backtest_overfitting(returns: Any, groups: int = 16) -> Overf
             ranks[at] = (np.sum(outside < picked, axis=1) + np.sum(outside <= picked, axis=1) + 1) / 2
             later[at] = picked[:, 0]
     logits = np.log(ranks / (trials + 1 - ranks))
-    return Overfitting(float(np.mean((1 - np.sign(logits)) / 2)), float(np.mean(later < 0)), logits, trials)
+    below_median = (1 - np.sign(logits)) / 2  # a trial exactly at the median counts half
+    return Overfitting(float(np.mean(below_median)), float(np.mean(later < 0)), logits, trials)
 
 
 def lo_factor(autocorrelations: Any, periods_per_year: int) -> Figure:

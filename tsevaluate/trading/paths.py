@@ -1,8 +1,11 @@
-"""What needs a stream's whole path: its equity, its drawdowns and its growth. Time is on axis 1."""
+"""Figures that depend on the order of the returns: equity, drawdowns and growth. A row is one series of returns."""
+
+import math
 
 import numpy as np
 
-_BLOCK, _BLOCKS_FROM = 8, 8192
+_BLOCK = 8  # periods
+_BLOCKS_FROM = 8192  # returns in all; on fewer, a plain running product is quicker
 
 
 def equity(returns: np.ndarray) -> np.ndarray:
@@ -30,11 +33,15 @@ def path_figures(returns: np.ndarray, periods: float) -> dict[str, np.ndarray]:
 
 
 def _final_and_deepest(returns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A running product is slow because each step waits for the last, so many short blocks are run side by side."""
+    """Each row's final equity and deepest drawdown.
+
+    A running product is slow because each step waits for the last, so many short blocks are run side by side.
+    """
     if returns.size < _BLOCKS_FROM:
         capital = equity(returns)
         return capital[:, -1], drawdowns(capital).max(axis=1)
-    grown, peak, trough, kept = np.ones((4, len(returns), -(-returns.shape[1] // _BLOCK)))
+    # Within each block, from an equity of 1: where it ends, its highest and lowest, and the least share of a peak kept.
+    grown, peak, trough, kept = np.ones((4, len(returns), math.ceil(returns.shape[1] / _BLOCK)))
     factors = np.ones((len(returns), grown.shape[1] * _BLOCK))
     np.add(returns, 1, out=factors[:, : returns.shape[1]])
     for factor in factors.reshape(*grown.shape, _BLOCK).transpose(2, 0, 1):
@@ -42,6 +49,7 @@ def _final_and_deepest(returns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         np.maximum(peak, grown, out=peak)
         np.minimum(trough, grown, out=trough)
         np.minimum(kept, grown / peak, out=kept)
+    # The deepest fall lies within one block, or runs from an earlier block's peak to a later block's trough.
     ends = np.cumprod(np.where(trough > 0, grown, 0), axis=1)
     peak[:, 1:] *= ends[:, :-1]
     across = trough[:, 1:] * ends[:, :-1] / np.maximum.accumulate(peak, axis=1)[:, :-1]

@@ -1,4 +1,4 @@
-"""The performance table: every figure of one or many return streams, with an interval where one is valid."""
+"""The performance table: every figure, with an interval where one is valid. A stream is one series of returns."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,11 +20,12 @@ from tsevaluate.trading.paths import path_figures
 
 OF_RETURNS = ("total_return", "growth", "pnl", "volatility", "sharpe", "sharpe_lo", "sortino", "max_drawdown", "calmar")
 OF_TRADES = ("gross_return", "gross_sharpe", "turnover", "hit_rate", "information_coefficient", "rank_ic", "r_squared")
-FEWEST_FOR_INTERVAL = 12
+FEWEST_FOR_INTERVAL = 12  # periods
+_FEWEST_HOLDING_PERIODS = 3  # likewise
 OF_BENCHMARK = ("alpha", "beta", "tracking_error", "information_ratio")
 _OF_PATH = {"total_return", "growth", "max_drawdown", "calmar"}
 _LABELS = {"total_return": "total return", "sharpe_lo": "Sharpe ratio with Lo's correction"}
-_RANGES = {
+_RANGES = {  # what each figure can be, to which its interval is cut
     "growth": (-1, np.inf),
     "volatility": (0, np.inf),
     "tracking_error": (0, np.inf),
@@ -66,7 +67,7 @@ class _Batch:
                 self.totals[term] = self.term(term).sum(axis=1)
             sums[row] = self.totals[term]
         value = metric.value(sums)
-        if metric.name.endswith("sharpe"):  # only the gate gives one to returns of zero, as the baseline flat
+        if metric.name.endswith("sharpe"):  # returns of zero have none, though the gate counts the baseline flat's as 0
             value[sums[-1] == 0] = np.nan
         return value
 
@@ -125,7 +126,7 @@ class Streams:
         return dict(zip(names, table, strict=True))
 
     def _corrected_sharpe(self, batch: _Batch) -> np.ndarray:
-        """Far lags are mostly noise, so those past the root of n count as zero."""
+        """The annual Sharpe ratio by Lo's factor. Far lags are mostly noise, so those past √n count as zero."""
         returns, metric = batch.columns["excess"], trading_metrics(None)["sharpe"]
         n, periods = returns.shape[1], round(self.periods_per_year or 0)
         if not periods or n < FEWEST_FOR_INTERVAL:
@@ -136,13 +137,13 @@ class Streams:
             return batch.value(metric) * lo_factor(covariances[1:] / covariances[0], periods)
 
     def bounds(self, name: str, values: np.ndarray, alpha: float) -> np.ndarray:
-        """Low and high, by the delta method with the cosine variance. A figure of one path has none."""
+        """Low and high, by the delta method with the cosine variance. A drawdown and its like have none."""
         metric, ends = _figures(self.periods_per_year).get(name), np.full((2, len(self)), np.nan)
         if metric is None or metric.path:
             return ends
         for members, batch in self.batches():
             n = batch.columns["forecast"].shape[1]
-            if n < max(FEWEST_FOR_INTERVAL, 3 * self.h):
+            if n < max(FEWEST_FOR_INTERVAL, _FEWEST_HOLDING_PERIODS * self.h):
                 continue
             terms = [batch.term(term) for term in metric.terms]
             influence = metric.influence(np.array([np.ones_like(terms[0]), *terms]).transpose(0, 2, 1))
@@ -160,7 +161,7 @@ class Streams:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Performance(Sentence):
-    """`result["sharpe"]` is a number for one stream and an array for several. Undefined figures are NaN."""
+    """`result["sharpe"]` is a number for one series of returns, and an array for several. Undefined figures are NaN."""
 
     streams: Streams
     models: tuple[str, ...]
@@ -180,7 +181,7 @@ class Performance(Sentence):
         return float(self.values[name][0]) if self.single else self.values[name]
 
     def interval(self, name: str) -> tuple[Figure, Figure]:
-        """It allows for autocorrelation and fat tails, and holds for one stream at a time."""
+        """A figure's low and high bounds. They allow for autocorrelation and fat tails, but not for trying many."""
         low, high = self.streams.bounds(name, np.atleast_1d(self[name]), self.alpha)
         return (float(low[0]), float(high[0])) if self.single else (low, high)
 
@@ -218,7 +219,8 @@ class Performance(Sentence):
         for name, values in self.values.items():
             share = name == "total_return" or (name in metrics and metrics[name].unit == "share")
             figures = values[0], *self.streams.bounds(name, values, self.alpha)[:, 0]
-            value, low, high = ("undefined" if np.isnan(x) else f"{x:.2%}" if share else f"{x:.3g}" for x in figures)
+            style = ".2%" if share else ".3g"
+            value, low, high = ("undefined" if np.isnan(figure) else format(figure, style) for figure in figures)
             interval = "" if np.isnan(figures[1]) else f"  ({100 * (1 - self.alpha):g}% interval {low} to {high})"
             lines.append(f"{_LABELS.get(name) or metrics[name].title:<34}{value:>10}{interval}")
         if any(np.isnan(values[0]) for values in self.values.values()):

@@ -13,8 +13,10 @@ from tsevaluate.trading.costs import CostRates, across_assets
 from tsevaluate.trading.market import Market, trailing_sums
 
 MOST_PERIODS = 10**6
+# The defaults of `window` (a quarter's trading days), `share` (the top and bottom fifths) and `max_leverage`.
 USUAL_WINDOW, USUAL_SHARE, USUAL_LEVERAGE = 63, 0.2, 4.0
-_LEVERAGE_OF_NO_ACCOUNT = 50  # weights that add up to this are in percent or in money
+_IMPLAUSIBLE_LEVERAGE = 50  # weights that add up to this are in percent or in money
+_ROUNDING = 1e-9  # so that a share of the assets that is a whole number is not rounded down
 CALENDAR_PERIODS = ("week", "month", "quarter")
 OWN_FUNCTION = "function"  # what a policy records in place of the user's function
 
@@ -50,9 +52,7 @@ class Rule:
                     raise InputError(f'The rule "{owner}" needs {name}. docs/trading.md gives its units.')
             elif self.rule != owner:
                 raise InputError(f'{name} is a setting of the rule "{owner}". Choose that rule, or leave {name} out.')
-            elif not isinstance(value, int | float | np.number) or not (
-                0 < value <= most or (name, value) == ("band", 0)
-            ):
+            elif not isinstance(value, int | float | np.number) or not _in_range(name, value, most):
                 raise InputError(f"{name} must be a number above 0 and at most {most:g}, not {value!r}.")
 
     @property
@@ -61,7 +61,11 @@ class Rule:
         return callable(self.rule) or self.rule in ("long_short", "positions", "volatility_target")
 
     def exposures(self, forecast: np.ndarray, market: Market, costs: CostRates) -> np.ndarray:
-        wanted = _own(self.rule, forecast) if callable(self.rule) else RULES[self.rule](self, forecast, market, costs)
+        """What the rule wants to hold of each asset, by date. It is 0 where there is no forecast."""
+        if callable(self.rule):
+            wanted = _by_users_function(self.rule, forecast)
+        else:
+            wanted = RULES[self.rule](self, forecast, market, costs)
         absent = np.isnan(forecast) | np.isnan(wanted)
         return np.where(absent, 0.0, wanted) if absent.any() else wanted
 
@@ -79,8 +83,12 @@ class Rule:
         return np.asarray(weights * (target / np.where(volatility > 0, volatility, np.inf))[:, None])
 
 
+def _in_range(setting: str, value: Any, most: float) -> bool:
+    return bool(0 < value <= most or (setting == "band" and value == 0))
+
+
 def _window_and_target(rule: Rule, market: Market) -> tuple[int, float]:
-    """The target is a period's."""
+    """The periods that volatility is measured over, and the target volatility for one period."""
     yearly = rule.volatility_per_year or 0
     return rule.window or USUAL_WINDOW, yearly / market.per_period(yearly, "volatility_per_year") ** 0.5
 
@@ -116,14 +124,14 @@ def _long_short(rule: Rule, forecast: np.ndarray, market: Market, _: CostRates) 
         raise InputError('The rule "long_short" ranks assets against each other, so it needs two or more. Use "sign".')
     forecast = np.where(market.listed, forecast, np.nan)
     ordered, count = np.sort(forecast, axis=1), np.sum(~np.isnan(forecast), axis=1, keepdims=True)
-    side = np.maximum(1, np.floor((rule.share or USUAL_SHARE) * count + 1e-9)).astype(int)
+    side = np.maximum(1, np.floor((rule.share or USUAL_SHARE) * count + _ROUNDING)).astype(int)
     low, high = (np.take_along_axis(ordered, at, axis=1) for at in (side - 1, np.maximum(count - side, 0)))
     # Where most forecasts tie, the tied assets stand in both legs, and only the others move the portfolio.
     longs, shorts = (leg / np.maximum(1, leg.sum(axis=1, keepdims=True)) for leg in (forecast >= high, forecast <= low))
     return (longs - shorts) / 2
 
 
-def _own(function: Callable[[np.ndarray], Any], forecast: np.ndarray) -> np.ndarray:
+def _by_users_function(function: Callable[[np.ndarray], Any], forecast: np.ndarray) -> np.ndarray:
     """The function sees one date at a time, in order, so it cannot look ahead."""
     wanted = np.zeros_like(forecast)
     for row in forecast_rows(forecast):
@@ -146,7 +154,7 @@ def _given_weights(rule: Rule, forecast: np.ndarray, *_: Any) -> np.ndarray:
     if not (np.abs(forecast) > 1).any():
         return forecast
     gross = np.nansum(np.abs(forecast), axis=1)
-    if (usual := np.median(gross[gross > 0])) >= _LEVERAGE_OF_NO_ACCOUNT:
+    if (usual := np.median(gross[gross > 0])) >= _IMPLAUSIBLE_LEVERAGE:
         raise InputError(
             f'With the rule "positions", the weights usually add up to {usual:,.0f} times the capital. They must be '
             "shares of it, such as 0.125 for 12.5%. Divide percentages by 100, and holdings in money by the capital."
@@ -161,7 +169,7 @@ RULES: dict[str, Callable[[Rule, np.ndarray, Market, CostRates], np.ndarray]] = 
     "proportional": _proportional,
     "volatility_target": _volatility_target,
     "long_short": _long_short,
-    "long_only": lambda rule, forecast, market, costs: 1.0 * (forecast > 0),
+    "long_only": lambda rule, forecast, market, costs: (forecast > 0).astype(float),
     "positions": _given_weights,
 }
 # The rule that takes a setting, whether it needs it, and its largest value.

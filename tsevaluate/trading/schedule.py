@@ -74,7 +74,7 @@ class Schedule:
 
 
 def blank_rows_as_flat(grid: Grid, market: Grid) -> Grid:
-    """Weights, with a row of blanks as a decision to hold nothing.
+    """In a table of weights, turn each row of blanks into zeros: a decision to hold nothing.
 
     The exception is a table that has a row for every period only to space out its weights: they are never on two rows
     running, or else they keep to a slower schedule.
@@ -91,6 +91,7 @@ def blank_rows_as_flat(grid: Grid, market: Grid) -> Grid:
 
 
 def _as_frequent(grid: Grid, market: Grid) -> bool:
+    """Whether a table has a row for about every period of the market."""
     if grid.times is None or market.times is None or len(market.times) < 2:
         return True
     own, usual = (np.median(np.diff(ticks(times, wall_clock=True))) for times in (grid.times, market.times))
@@ -130,10 +131,11 @@ def _own_schedule(forecast: np.ndarray, dated: np.ndarray, market: Market, rule:
         if step is None and len(dated) > 1:
             return Schedule(dated, forecast, round(float(np.median(np.diff(dated)))), regular=False)
         return Schedule(dated, forecast, step or 1, regular=step is not None)
-    if dated[-1] - dated[0] >= len(dated):
+    if dated[-1] - dated[0] >= len(dated):  # some rows in between have no forecast
         main = _main_dates(forecast, dated)
         two_far_apart = len(main) == 2 and main[1] - main[0] >= _LEAST_LONE_GAP
-        if (step := int(main[1] - main[0]) if two_far_apart else _usual_gap(main) or 1) > 1:
+        step = int(main[1] - main[0]) if two_far_apart else _usual_gap(main) or 1
+        if step > 1:
             gathered = forecast if len(main) == len(dated) else _gathered(forecast, dated, main)
             return Schedule(_with_missed_dates(main, step, n), gathered, step)
         if (rows := _on_its_weekdays(dated, market.grid)) is not None:
@@ -177,16 +179,16 @@ def _main_dates(forecast: np.ndarray, dated: np.ndarray) -> np.ndarray:
 
 
 def _dates_of_many(forecast: np.ndarray, dated: np.ndarray, share: float) -> np.ndarray:
-    """Without the dates of only a few assets, such as the last day of one that is delisted in the middle of a month."""
+    """The dates that have over this share of the assets. That drops, say, the last day of one that is delisted."""
     counts = np.count_nonzero(~np.isnan(forecast[dated]), axis=1)
     on_both_sides = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
     return np.asarray(dated[counts > share * on_both_sides])
 
 
 def _last_of_each_round(forecast: np.ndarray, dated: np.ndarray) -> np.ndarray:
-    """Where groups of assets are forecast a few rows apart, as when their months end on different days, the last date.
+    """The last date of each round, in which groups of assets are forecast a few rows apart.
 
-    The dates are left as they are unless those rounds are brief, and keep to a schedule.
+    That happens where their months end on different days. Unless rounds are brief and regular, all dates are kept.
     """
     covered = ~np.isnan(forecast[dated])
     if (covered[1:] & covered[:-1]).any(axis=1).all():

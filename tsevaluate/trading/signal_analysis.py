@@ -46,7 +46,8 @@ class SignalAnalysis(Sentence):
             reading = "is further from zero than chance explains" if self.pvalue < self.alpha else "could be chance"
             finding = f"The signal's rank IC {reading} ({p_text(self.pvalue)}, allowing for the horizons tried)."
         lacking = f"{self.left_out:.1%} of the signal's values had no price or exposure, and were left out."
-        return "\n".join([finding, *self.lines, *([lacking] if self.left_out else [])])
+        lines = [finding, *self.lines]
+        return "\n".join([*lines, lacking] if self.left_out else lines)
 
 
 def analyze(
@@ -65,7 +66,7 @@ def analyze(
     value = _value_of_holding(market)
     rows = np.flatnonzero(~np.isnan(signal[: max(0, len(value) - lag - min(horizons))]).all(axis=1))
     given = ~np.isnan(signal[rows])
-    # Who is counted is settled at the trade, so that an asset which later fails still counts.
+    # Which assets count is settled at the trade, so that an asset which later fails still counts.
     counted = given & market.priced[rows + lag] & (value[rows + lag] > 0)
     for exposure in exposures:
         counted &= ~np.isnan(exposure[rows])
@@ -103,12 +104,8 @@ def analyze(
             | {"turnover": _turnover(buckets, rows, h), "dates": int(np.isfinite(ic[str(h)]).sum())}
         )
         for code, name in enumerate(groups.names if groups else ()):
-            if (members := (codes == code).any(axis=0)).any():
-                inside = codes[:, members] == code
-                own = rank_ic(
-                    Ranks.of(np.where(inside, scores[:, members], np.nan)),
-                    np.where(inside, outcomes[:, members], np.nan),
-                )
+            if (inside := codes == code).any():
+                own = _ic_within(inside, scores, outcomes)
                 by_group.append({"group": name, "horizon": h} | _tested("ic", own, rows, h, alpha))
     pvalues = [row["ic_pvalue"] for row in summary if not math.isnan(row["ic_pvalue"])]
     return SignalAnalysis(
@@ -124,8 +121,16 @@ def analyze(
     )
 
 
+def _ic_within(inside: np.ndarray, scores: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+    """The rank IC by date, among the assets that are in a group on that date."""
+    members = inside.any(axis=0)
+    inside = inside[:, members]
+    scores, outcomes = (np.where(inside, values[:, members], np.nan) for values in (scores, outcomes))
+    return rank_ic(Ranks.of(scores), outcomes)
+
+
 def _value_of_holding(market: Market) -> np.ndarray:
-    """An asset with no price keeps its last one."""
+    """What one holding of each asset is worth on each date. An asset with no price keeps its last one."""
     if market.kind != "prices":
         return np.cumprod(1 + market.returns, axis=0)
     return np.ascontiguousarray(market.grid.values if market.complete else carried_forward(market.grid.values))
@@ -152,7 +157,7 @@ def _mean(values: np.ndarray) -> float:
 
 
 def _top_less_bottom(means: np.ndarray) -> np.ndarray:
-    """Of the quantiles that hold an asset, which with many ties are not all of them."""
+    """Each date's spread: the mean return of the highest quantile less that of the lowest, of those with an asset."""
     held, dates = ~np.isnan(means), np.arange(len(means))
     gap = means[:, ::-1][dates, held[:, ::-1].argmax(axis=1)] - means[dates, held.argmax(axis=1)]
     return np.where(held.sum(axis=1) > 1, gap, np.nan)

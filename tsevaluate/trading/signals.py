@@ -12,7 +12,7 @@ import polars as pl
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.errors import InputError, listing
 from tsevaluate.io.readers.options import ReadOptions
-from tsevaluate.trading.alignment import on_assets, on_dates, on_open_dates, spanning
+from tsevaluate.trading.alignment import covering_dates, on_assets, on_dates, on_open_dates
 from tsevaluate.trading.grids import PANEL, Grid, read_grid, read_grids, read_prices
 from tsevaluate.trading.market import Market
 from tsevaluate.trading.schedule import blank_rows_as_flat
@@ -42,17 +42,19 @@ def read_signals(
         return signals_on(_distinct(named), market, are_weights)
     parts = source if isinstance(source, list | tuple) else [source]
     tables = [(_stem(part), read_grids(part, "signals", options, signal=True, keep=keep)) for part in parts]
+    # A file that has a wanted signal as a column is not named by its stem. Files with no wanted signal are dropped.
     tables = [("" if _holds(grids, keep) else stem, grids) for stem, grids in tables]
     tables = [(stem, grids) for stem, grids in tables if stem in keep or _holds(grids, keep)] or tables
     market = market.reaching_back_to([grid for _, grids in tables for grid in grids.values()])
     only_asset = market.grid if market.grid.values.shape[1] == 1 else None
-    named = [
-        pair for stem, grids in tables for pair in _unnamed(grids, stem, only_asset, own_rows=are_weights is not None)
-    ]
+    named = []
+    for stem, grids in tables:
+        named += _with_names(grids, stem, only_asset, weights=are_weights is not None)
     return _placed(_distinct(_chosen(named, keep)), market, are_weights)
 
 
 def _chosen(named: list[tuple[str, Any]], keep: Collection[str]) -> list[tuple[str, Any]]:
+    """Those named in `keep`, or all of them if none is."""
     return [(name, part) for name, part in named if name in keep] or named
 
 
@@ -89,7 +91,8 @@ def read_streams(
     """Series of returns or `levels` as one table, a column each. Where some are named in `keep`, no others count."""
     read = read_prices if levels else read_grid
     source = {"strategy": source} if isinstance(source, Simulation) else source
-    if not isinstance(source, Mapping | list | tuple) or (not isinstance(source, Mapping) and not _all_paths(source)):
+    several = isinstance(source, Mapping) or (isinstance(source, list | tuple) and _all_paths(source))
+    if not several:
         grid = read(source, name, options, keep=keep)
         grid = grid if grid.columns else replace(grid, columns=tuple(map(str, range(grid.values.shape[1]))))
         kept = [at for column, at in grid.positions.items() if column in keep]
@@ -110,13 +113,13 @@ def read_streams(
     if wide := next((grid for grid in grids.values() if grid.values.shape[1] > 1), None):
         raise InputError(f"{wide.name} has {wide.values.shape[1]:,} columns. Give one series under each name.")
     longest = max(grids.values(), key=lambda grid: (grid.times is not None, len(grid.values)))
-    longest = spanning(longest, grids.values())
+    longest = covering_dates(longest, grids.values())
     values = np.hstack([on_dates(grid, longest) for grid in grids.values()])
     return replace(longest, name=name, values=values, columns=tuple(grids), single=False)
 
 
 def without_empty_rows(grid: Grid) -> Grid:
-    """A date that only another column had is no period."""
+    """Drop the dates on which no column has a value. They came from a column that was not kept."""
     filled = ~np.isnan(grid.values).all(axis=1)
     if filled.all() or not filled.any():
         return grid
@@ -186,12 +189,14 @@ def _distinct(named: list[tuple[str, Grid]]) -> dict[str, Grid]:
     return grids
 
 
-def _unnamed(grids: dict[str, Grid], stem: str, only_asset: Grid | None, own_rows: bool) -> Iterable[tuple[str, Grid]]:
+def _with_names(
+    grids: dict[str, Grid], stem: str, only_asset: Grid | None, weights: bool
+) -> Iterable[tuple[str, Grid]]:
     """The signals of a table that came without a name, each named by its column or by the file's stem."""
     grid = next(iter(grids.values()))
     if "" not in grids:
         return [(stem, grid)] if stem and len(grids) == 1 else grids.items()
-    if only_asset and own_rows:  # a blank row of weights is a decision, unlike a date with no row
+    if only_asset and weights:  # a blank row of weights is a decision, unlike a date with no row
         return _columns(grid, stem)
     if only_asset:  # the dates are matched once for all the columns
         values = np.asfortranarray(on_open_dates(grid, only_asset))
@@ -202,8 +207,10 @@ def _unnamed(grids: dict[str, Grid], stem: str, only_asset: Grid | None, own_row
 
 
 def _columns(grid: Grid, stem: str) -> Iterator[tuple[str, Grid]]:
+    """Each column as a grid of its own, with its name. A file's only column is named after the file."""
     width = grid.values.shape[1]
-    for at, name in enumerate([stem] if stem and width == 1 else grid.columns or map(str, range(width))):
+    names = [stem] if stem and width == 1 else grid.columns or map(str, range(width))
+    for at, name in enumerate(names):
         yield name, Grid(grid.name, grid.values[:, at : at + 1], grid.times, reordered=grid.reordered)
 
 

@@ -36,9 +36,8 @@ def make_simulators(
     if any(isinstance(settings.get(key), Mapping) for key in BY_SIGNAL):
         rules = _rules_by_signal(settings, signals)
     else:
-        rules = dict.fromkeys(
-            signals, Rule(**{key: settings[key] for key in RULE_SETTINGS if settings.get(key) is not None})
-        )
+        common = Rule(**{key: settings[key] for key in RULE_SETTINGS if settings.get(key) is not None})
+        rules = dict.fromkeys(signals, common)
     risk_free = risk_free_rate(settings.get("risk_free_per_year"), market, options)
     shared = Simulator(market, Rule(), CostRates.of(settings, market, options), risk_free)
     distinct = {id(rule): rule for rule in rules.values()}  # a user's function need not be hashable
@@ -47,7 +46,7 @@ def make_simulators(
 
 
 def _rules_by_signal(settings: Mapping[str, Any], signals: Collection[str]) -> dict[str, Rule]:
-    """A rule's own setting goes to the signals that have that rule. With none, it is left for `Rule` to refuse."""
+    """Each signal's rule. A setting such as `band` goes to the signals whose rule takes it, or else is refused."""
     for key in BY_SIGNAL:
         if isinstance(settings.get(key), Mapping) and (lacking := [s for s in signals if s not in settings[key]]):
             raise InputError(f'{key} is given by signal, and "{lacking[0]}" has none. Give one for every signal.')
@@ -56,7 +55,8 @@ def _rules_by_signal(settings: Mapping[str, Any], signals: Collection[str]) -> d
         of_others = {key for key, (owner, *_) in OWN_SETTINGS.items() if owner != own and owner in in_use}
         given = {key: for_signal(settings, key, signal) for key in RULE_SETTINGS if key not in of_others}
         rule = Rule(**{key: value for key, value in given.items() if value is not None})
-        distinct += [] if rule in distinct else [rule]
+        if rule not in distinct:
+            distinct.append(rule)
         rules[signal] = distinct[distinct.index(rule)]
     return rules
 
@@ -153,8 +153,9 @@ class Simulation(Sentence):
         )
 
     def _shown(self, values: np.ndarray, name: str) -> Any:
+        """Values on the market's rows, as the user gets them: one for each period, and labelled if pandas came in."""
         grid, first = self.simulator.market.grid, self.simulator.market.first
-        values = values[first:] + 0.0
+        values = values[first:] + 0.0  # a copy, with no negative zeros
         if grid.index is None:
             return values
         import pandas

@@ -92,6 +92,7 @@ class Simulator:
         return make_schedule(forecast, self.market, self.rule, start)
 
     def trade(self, schedule: Schedule) -> Trades:
+        """From decisions to target weights, to the weights really held, to profit. docs/trading.md has the formulas."""
         exposures = self.rule.exposures(schedule.forecast, self.market, self.costs)[schedule.selection]
         targets, trading = self._targets(schedule, exposures)
         with np.errstate(all="ignore"):  # equity of zero or less is ruin, and what follows it is discarded
@@ -155,7 +156,8 @@ class Simulator:
         """A trade is the step from the weights that prices left to the new ones.
 
         An asset is sold at its last price. Only later rows tell that price from the start of a gap, so the sale is
-        booked here, after every other weight is settled.
+        booked here, after every other weight is settled. `exact` says that the weights are the targets themselves, so
+        that rounding cannot have made a tiny trade.
         """
         held = weights if self.market.complete else weights * self.market.live
         traded = np.empty_like(held)
@@ -170,14 +172,13 @@ class Simulator:
 
     def _pnl(self, held: np.ndarray, traded: np.ndarray, gross: np.ndarray) -> StrategyPnL:
         costs, nothing = self.costs, np.zeros(len(held))
+        pays_to_borrow = np.ndim(costs.borrow) or costs.borrow
         return StrategyPnL(
             gross=gross,
             interest=self._interest,
             turnover=across_assets(traded),
             trading_cost=charge(costs.trade, traded),
-            borrow_cost=charge(costs.borrow, np.maximum(-held, 0))
-            if np.ndim(costs.borrow) or costs.borrow
-            else nothing,
+            borrow_cost=charge(costs.borrow, np.maximum(-held, 0)) if pays_to_borrow else nothing,
             impact_cost=charge(costs.impact, traded * np.sqrt(traded)) if np.ndim(costs.impact) else nothing,
         )
 
@@ -221,7 +222,9 @@ class Simulator:
             return called, called & (trades.weights * self.market.returns > 0)
         opened, closed = schedule.rows + lag, schedule.held_until(self.rule.h) + lag
         if not schedule.every_row:  # the oldest position that is still open is valued at the last price
-            closed[np.flatnonzero((closed >= n) & (opened < n - 1) & (n - 1 not in closed))[:1]] = n - 1
+            still_open = np.flatnonzero((closed >= n) & (opened < n - 1))
+            if n - 1 not in closed:
+                closed[still_open[:1]] = n - 1
         done = closed < n
         side, outcome = trades.exposures[done], self.outcomes(opened[done], closed[done])
         called, right = np.zeros((2, *trades.weights.shape), bool)

@@ -58,7 +58,8 @@ def returns_from_trades(closed: Any, pnl: Any, *, capital: float, dates: Any) ->
     exits = exits.dt.convert_time_zone(str(zones[0])) if all(zones) else exits
     ends, when = (ticks(own, wall_clock=daily or not all(zones)) for own in (times, exits))
     when = when // DAY * DAY if daily else when  # a trade belongs to the day on which it closed
-    if (outside := (when > ends[-1]) | (when < ends[0] - (ends[1] - ends[0] - 1 if len(ends) > 1 else 0))).any():
+    first_period = ends[1] - ends[0] if len(ends) > 1 else 1  # taken to be as long as the second
+    if (outside := (when > ends[-1]) | (when <= ends[0] - first_period)).any():
         raise InputError(
             f"A trade closed at {exits[int(outside.argmax())]}, outside the dates, which run from {times[0]} to "
             f"{times[-1]}. Give every period of the record."
