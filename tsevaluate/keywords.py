@@ -264,9 +264,9 @@ class MarketKeywords(TypedDict, total=False):
     prices: Any
     """Trade the input as signals on these prices."""
     returns: Any
-    """Or on these one-period simple returns."""
+    """Trade on these one-period returns, in place of prices."""
     log_returns: Any
-    """Or on these one-period log returns."""
+    """Trade on these log returns, in place of prices."""
     volume: Any
     """The volume traded in each asset, for market impact."""
 

@@ -129,6 +129,7 @@ def backtest(
     _refuse_unknown_columns(source, as_list(keep), list(source.extras))
     text, levels = tuple(name for name in (*known, *past) if is_text(source, name)), _levels(quantiles)
     garch_gets_returns = any(map(_is_garch, models.values())) and bool((source.actual < 0).any())
+    # `declared` is what the user asked to give the models. Those of a variance are given the signed returns as well.
     if _target(source, models, target, levels, garch_gets_returns) == "variance":
         declared = Given(season, levels, known, past, fill, text)
         given = replace(declared, past=tuple(dict.fromkeys([*past, "returns"])))
@@ -147,7 +148,7 @@ def backtest(
         in_this_process = n_jobs == 1 and cluster is None and timeout is None
         processes = None if in_this_process else stack.enter_context(open_processes(n_jobs, cluster))
         store = stack.enter_context(open_store(resume)) if resume else None
-        advance = stack.enter_context(_bars(shown, len(plan.series)))
+        advance = stack.enter_context(_progress_bars(shown, len(plan.series)))
         table = Runner(plan, given, processes, timeout, store, advance).run(resolved)
     table = replace(table, notes=(*table.notes, *notes))
     for note in table.notes[len(source.notes) :]:
@@ -175,6 +176,7 @@ def _by_name(models: Any) -> dict[str, Any]:
 
 
 def _own_name(model: Any) -> str:
+    """The text given, a `Baseline`'s rule, a function's name or else the class's. A lambda is called "lambda"."""
     name = model if isinstance(model, str) else getattr(model, "rule", getattr(model, "__name__", type(model).__name__))
     return name.strip("<>")
 
@@ -223,7 +225,11 @@ def _is_garch(model: Any) -> bool:
 def _target(
     source: Forecasts, models: Mapping[str, Any], target: str | None, levels: Sequence[float], garch_gets_returns: bool
 ) -> str:
-    """Of returns, GARCH forecasts quantiles. Without those it forecasts a variance, and the actuals must be squares."""
+    """What is forecast: "value" or "variance".
+
+    Given returns, GARCH forecasts their quantiles if any are asked for. Otherwise it forecasts their variance, and the
+    other models must too. That is assumed only where all of them are built in.
+    """
     if target is not None:
         check_choice("target", target, ("value", "variance"))
     if target == "variance" or not garch_gets_returns or levels:
@@ -245,7 +251,8 @@ def _squared(source: Forecasts, releases: Outcomes | None) -> tuple[Forecasts, O
 
 
 @contextmanager
-def _bars(shown: bool, cells: int) -> Iterator[Callable[[str, int], None]]:
+def _progress_bars(shown: bool, cells: int) -> Iterator[Callable[[str, int], None]]:
+    """Yields the function that moves a model's bar on."""
     if not shown:
         yield lambda model, done: None
         return

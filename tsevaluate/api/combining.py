@@ -8,6 +8,7 @@ import numpy as np
 
 from tsevaluate.api.hints import column_hints
 from tsevaluate.api.loading import as_forecasts
+from tsevaluate.api.scoring import as_list
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.errors import InputError, listing
 from tsevaluate.keywords import LoadKeywords
@@ -43,7 +44,7 @@ def combine(
         "weighted" gives more weight to smaller past errors, shrunk towards equal weights. "best" takes the model with
         the least error so far. Both are the mean until an error is known.
     by : str, optional
-        Learn the weights apart for each "series", "horizon" or value of a column.
+        Learn separate weights for each "series", "horizon" or value of a column.
     name : str, default "combined"
         What to call the new model.
     metric : str, Metric or function, optional
@@ -72,12 +73,14 @@ def combine(
     if method in ("mean", "median") and (by or metric):
         unused = "by" if by else "metric"
         raise InputError(f'The {method} learns nothing from errors. Leave out {unused}=, or use "weighted" or "best".')
-    named = [models] if isinstance(models, str) else [] if models is None else list(models)
-    hints = column_hints([model for model in named if model not in BASELINES], [by] if by else [], False, [])
+    named = as_list(models)
+    hints = column_hints(
+        [model for model in named if model not in BASELINES], as_list(by or None), complete=False, metrics=[]
+    )
     table = as_forecasts(forecasts, loading, **hints)
     members = list(table.models) if models is None else named
     table.require(model for model in members if model not in BASELINES)
-    if len(set(members)) < max(2, len(members)):
+    if len(members) < 2 or len(set(members)) < len(members):
         raise InputError(
             f"{table.name}: name two or more models to combine, each once, not {listing(members) or 'none'}."
         )

@@ -8,14 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from tsevaluate.api.loading import is_pandas
+from tsevaluate.api.loading import input_files, is_pandas
 from tsevaluate.api.reproducing import note_inputs
 from tsevaluate.api.settings import DATA
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.decision.results.record import Record, Verdict, as_saved, from_json, to_json
 from tsevaluate.errors import InputError, unknown
 from tsevaluate.io.readers.text import read_text
-from tsevaluate.io.sources import files_in
 from tsevaluate.io.writing import PathLike, write_whole
 from tsevaluate.report import spreadsheet
 from tsevaluate.report.blocks import Exhibit
@@ -27,7 +26,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _SPREADSHEETS = (".xlsx", ".csv")
-_MOST_BYTES = 200_000_000
+_MOST_BYTES = 200_000_000  # of a saved record, which is enough for a million series
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,11 +58,11 @@ class Decision:
     def of(cls, record: Record, source: Any, loading: Mapping[str, Any], policy: Any) -> "Decision":
         """The record passes through JSON here, so that a decision is the same before and after it is saved."""
         note_inputs(record, source, loading, policy)
-        read = list(filter(os.path.exists, source.files)) if isinstance(source, Forecasts) else source
         named = (policy, record.policy.get("inventory", {}).get("start"))
-        inputs = files_in([read, *map(loading.get, DATA), *(p for p in named if isinstance(p, str | os.PathLike))])
+        paths = [own for own in named if isinstance(own, str | os.PathLike)]
+        inputs = input_files(source, *map(loading.get, DATA), *paths)
         pandas = source.pandas if isinstance(source, Forecasts) else is_pandas(source)
-        return cls(as_saved(record), tuple(os.path.abspath(path) for path in inputs), pandas)
+        return cls(as_saved(record), inputs, pandas)
 
     @classmethod
     def load(cls, path: PathLike) -> "Decision":

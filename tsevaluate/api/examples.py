@@ -48,6 +48,7 @@ def simulated_demand(seed: int = 0) -> tuple[pl.DataFrame, pl.DataFrame]:
     time, west = origin + step + 1, item % len(_REGIONS) == 3
 
     def version(lag: int, noise: float | np.ndarray) -> np.ndarray:
+        """A forecast that knows the true level of `lag` days before its origin, with an error of about this share."""
         miss = rng.normal(size=(_ITEMS, _ORIGINS))[item, window] * noise
         return (level[item, origin - lag] * week[time] * np.exp(miss)).round(1)
 
@@ -85,7 +86,7 @@ def simulated_sales(seed: int = 0) -> pl.DataFrame:
     drift = (rng.normal(0, 0.05, shape[1:]) + rng.normal(0, 0.03, shape)).cumsum(axis=2)
     level = rng.lognormal(0.5, 1, (*shape[:2], 1)) * np.exp(season + drift + rng.normal(0, 0.08, _WEEKS))
     demand, in_stock = rng.poisson(level), rng.random(shape) > 0.04
-    sales = np.where(in_stock, demand, rng.binomial(demand, 0.4))
+    sales = np.where(in_stock, demand, rng.binomial(demand, 0.4))  # a shelf that ran empty met 40% of the demand
     store, product, week = np.indices(shape).reshape(3, -1)
     first = datetime.date(2023, 1, 2)
     weeks = pl.date_range(first, first + datetime.timedelta(weeks=_WEEKS - 1), "1w", eager=True)

@@ -46,9 +46,10 @@ def simulate_inventory(
 
     Returns
     -------
-    A frame with a row for each model, series and time. `ordered` is the order placed just before the period, and
-    `on_hand` the stock at its end. `short` is the sales lost in it, or the backorders at its end. `cost` adds up
-    holding, shortage and ordering. Periods with no actual have no row, nor has the warm-up without `start`.
+    DataFrame
+        A row for each model, series and time. `ordered` is the order placed just before the period, and `on_hand` the
+        stock at its end. `short` is the sales lost in it, or the backorders at its end. `cost` adds up holding,
+        shortage and ordering. Periods with no actual have no row, nor has the warm-up without `start`.
 
     Examples
     --------
@@ -61,7 +62,9 @@ def simulate_inventory(
     if not isinstance(inventory, Inventory):
         raise InputError(f"inventory must be a tse.Inventory, not {type(inventory).__name__}.")
     named = [models] if isinstance(models, str) else list(models or ())
-    hints = column_hints([name for name in named if name not in BASELINES], inventory.columns, False, [])
+    hints = column_hints(
+        [name for name in named if name not in BASELINES], inventory.columns, complete=False, metrics=[]
+    )
     loading = {"history": history, "columns": columns, "h": h, **reading}
     table = with_censoring(as_forecasts(forecasts, loading, **hints), inventory)
     table.require(name for name in named if name not in BASELINES)

@@ -89,7 +89,7 @@ def read(source: Any, history: Any, options: ReadOptions) -> Reading:
     backtests = saved.saved_in(source)
     history = saved.histories(backtests) if history is None else history
     role_tables = read_all(source, history, saved.with_roles(options, backtests))
-    return Reading(role_tables, backtests, tuple(map(os.path.abspath, files_in([source, history]))), is_pandas(source))
+    return Reading(role_tables, backtests, input_files(source, history), is_pandas(source))
 
 
 def as_forecasts(source: Any, loading: Mapping[str, Any], **hints: Any) -> Forecasts:
@@ -102,7 +102,7 @@ def as_forecasts(source: Any, loading: Mapping[str, Any], **hints: Any) -> Forec
 
 
 def read_options(loading: Mapping[str, Any], **hints: Any) -> ReadOptions:
-    """Of the keywords of `load`, those for reading one file."""
+    """The options for reading one file, picked from the keywords of `load`."""
     refuse_unknown_keywords(loading)
     return ReadOptions(**{"columns": {}, **hints, **fields_given(ReadOptions, loading)})
 
@@ -124,6 +124,16 @@ def refuse_unknown_keywords(given: Iterable[str], others: Iterable[str] = ()) ->
             raise unknown("keyword", name, known)
 
 
+def input_files(source: Any, *others: Any) -> tuple[str, ...]:
+    """The files behind a source and any others, which no output may overwrite. A loaded table remembers its own."""
+    if isinstance(source, Forecasts):
+        source = list(filter(os.path.exists, source.files))
+    return tuple(map(os.path.abspath, files_in([source, *others])))
+
+
 def is_pandas(source: Any) -> bool:
-    parts = source.values() if isinstance(source, Mapping) else source if isinstance(source, list | tuple) else [source]
+    """Whether the source, or any part of a list or mapping of them, is from pandas. It does not import pandas."""
+    if isinstance(source, Mapping):
+        source = list(source.values())
+    parts = source if isinstance(source, list | tuple) else [source]
     return any(kind.__module__.startswith("pandas") for part in parts for kind in type(part).__mro__)

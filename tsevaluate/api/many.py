@@ -171,7 +171,10 @@ def friedman(
 
 
 def _is_table(value: Any, scoring: dict[str, Any] | None = None) -> bool:
-    """Told by the type's name, so that a script with only arrays never imports polars."""
+    """Whether it is a `Forecasts`. If not, the `scoring` keywords are refused.
+
+    It goes by the type's name, so that a script with only arrays never imports polars.
+    """
     is_table = type(value).__module__ == "tsevaluate.data.forecasts"
     given = [keyword for keyword, own in (scoring or {}).items() if own is not None]
     if given and not is_table:

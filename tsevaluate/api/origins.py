@@ -1,4 +1,4 @@
-"""Questions other than the gate's that a table's sums by origin answer."""
+"""`value_added`, and a table's losses by origin or by series, which the tests of many models take."""
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -72,15 +72,17 @@ def value_added(
     ['model', 'over', 'mae', 'value_added', 'low', 'high', 'pvalue']
     """
     chain = as_list(chain)
-    if len(set(chain)) < max(2, len(chain)):
+    if len(chain) < 2 or len(set(chain)) < len(chain):
         raise InputError('A chain needs two or more different steps, such as ["naive", "statistical", "final"].')
     groups = list(dict.fromkeys(as_list(by)))
-    with _shared_rows(forecasts, chain[0], chain[1:], metric, options, partial(_carried_on, chain), groups) as opened:
+    completed = partial(_with_blanks_from_step_before, chain)
+    with _shared_rows(forecasts, chain[0], chain[1:], metric, options, completed, groups) as opened:
         estimator, subset, parts = opened
         objective = estimator.plan.objective
         if groups:
             return parts.head.table.like_input(_added_by_group(estimator, parts, chain, groups))
-    rows: list[tuple[Any, ...]] = [(chain[0], None, objective.pooled(subset.of(chain[0], objective))[0], *[None] * 4)]
+    first_score = objective.pooled(subset.of(chain[0], objective))[0]
+    rows: list[tuple[Any, ...]] = [(chain[0], None, first_score, *(None for _ in _GAINS))]
     for before, model in pairwise(chain):
         found = estimator.test(subset, objective, [model], [before], len(chain) - 1).column(0)
         rows.append((model, before, found.value, found.estimate, found.low, found.high, found.pvalue))
@@ -111,8 +113,8 @@ def _sums_by_group(context: ScoringContext, plan: Plan, by: Sequence[str]) -> tu
     return groups.keys.with_columns(texts.alias(_GROUP)), sums
 
 
-def _carried_on(chain: Sequence[str], table: Forecasts) -> Forecasts:
-    """A planner overrides a few forecasts, and the rest stand. No process falls back on a baseline in that way."""
+def _with_blanks_from_step_before(chain: Sequence[str], table: Forecasts) -> Forecasts:
+    """A planner overrides a few forecasts, and the rest stand. A step that follows a baseline keeps its blanks."""
     models, quantiles = dict(table.models), dict(table.quantiles)
     for before, step in pairwise(chain):
         if before in models and step in models and (blank := missing_in(models[step])) is not None:
@@ -128,7 +130,10 @@ def _carried_on(chain: Sequence[str], table: Forecasts) -> Forecasts:
 def losses_by_origin(
     table: Forecasts, benchmark: str | None, metric: MetricLike | None, models: Any, options: Mapping[str, Any]
 ) -> tuple[dict[str, np.ndarray], int]:
-    """A series for each model whose mean is its pooled loss, to first order, and how many of its entries overlap."""
+    """Each model's loss at each origin, and how many origins in a row overlap.
+
+    For a metric that is not a plain mean, such as RMSE, these are the terms whose mean is the metric, to first order.
+    """
     others = [model for model in as_list(models) if model != benchmark]
     with _shared_rows(table, benchmark, others, metric, {"trusted": list(table.models), **options}) as opened:
         estimator, subset, _ = opened
@@ -160,6 +165,7 @@ def _shared_rows(
     completed: Callable[[Forecasts], Forecasts] | None = None,
     by: Sequence[str] = (),
 ) -> Iterator[tuple[Estimator, SumsSubset, Parts]]:
+    """Open a source as `compare` would, with `first` as the incumbent, and sum the rows that all the models have."""
     keywords, loading, custom = sort_keywords(metric, (), options)
     policy = read_policy(incumbent=first, candidates=others, **{"baselines": (), **keywords})
     if policy.by or policy.combine:

@@ -25,7 +25,8 @@ from tsevaluate.scoring.totals import prepare
 
 T = TypeVar("T")
 
-MEMORY_CELLS = 100_000_000  # of Parquet; more than this is reduced a part at a time
+# A cell is one row of one column. docs/scale.md explains these sizes.
+MEMORY_CELLS = 100_000_000  # of Parquet; more than this is scored a part at a time
 MOST_CELLS_AT_ONCE = 300_000_000  # for what cannot be done in parts
 PART_CELLS = 8_000_000
 
@@ -38,7 +39,11 @@ def opened(
     needs_all_rows: Callable[[Forecasts | None], str | None],
     **hints: Sequence[str],
 ) -> Iterator[Forecasts | Partitions]:
-    """`needs_all_rows` names work that cannot be done series by series. It is asked before any row is read too."""
+    """The source as one table, or in parts if it is large or a cluster is given.
+
+    `needs_all_rows` names any work that cannot be done series by series. It is asked twice: with None before any row
+    is read, and then with the first part.
+    """
     if of_trading := [OF_COMPARE[key].name for key in loading if key in OF_COMPARE and key not in OF_LOAD]:
         raise InputError(
             f"{of_trading[0]} is for trading signals, and no market was given. Add --prices, or leave it out."
@@ -78,12 +83,16 @@ def _partitioned(
 
 @dataclass(frozen=True)
 class _Overall:
+    """Facts about the whole table that no single part can know."""
+
     uneven_cost: bool
     longest_horizon: int
 
 
 @dataclass(frozen=True)
-class _Kept:
+class _PartsOnWorkers:
+    """Runs a job on each part, where that part is kept, with the models and settings chosen on `head`."""
+
     head: ScoringContext
     partitions: Partitions
 
@@ -99,7 +108,9 @@ def context_parts(partitions: Partitions, ready: Callable[[Forecasts], ScoringCo
     found = partitions.map(partial(_overall, ready))
     uneven = [own.uneven_cost for own in found]
     whole = _Overall(any(uneven), max(own.longest_horizon for own in found))
-    return _Kept(replace(ready(partitions.part(uneven.index(any(uneven)))), whole=whole), partitions)
+    # An uneven cost brings another baseline, so the choice is made on a part that has one, if any does.
+    head = ready(partitions.part(uneven.index(any(uneven))))
+    return _PartsOnWorkers(replace(head, whole=whole), partitions)
 
 
 def _overall(ready: Callable[[Forecasts], ScoringContext], table: Forecasts) -> _Overall:

@@ -31,5 +31,5 @@ def write_policy(
 
 
 def _oldest(models: list[str]) -> str:
-    """By their names, as in a batch, and otherwise the first in the table."""
+    """The first version, going by names as a batch does. Where names give no order, the first in the table."""
     return min(in_order(models)[0], key=models.index)

@@ -50,7 +50,7 @@ def _flat(policy: Policy) -> dict[str, Any]:
 
 
 def _has_flag(key: str, value: Any) -> bool:
-    """No flag gives an empty list, or a value for each model or asset."""
+    """Whether a flag can give a key this value. None can give an empty list, or a value for each model or asset."""
     if key == "h":  # [trading] shares the flag of `load`
         return not isinstance(value, dict)
     return key in OF_POLICY and value != [] and (OF_POLICY[key].takes_pairs or not isinstance(value, dict))
@@ -63,6 +63,7 @@ def _shown(path: str) -> str:
 
 
 def _is_plain(value: Any) -> bool:
+    """Whether JSON can hold it, unlike a frame or a function."""
     if isinstance(value, Mapping | list | tuple):
         return all(map(_is_plain, value.values() if isinstance(value, Mapping) else value))
     return isinstance(value, str | int | float)
@@ -77,7 +78,8 @@ def as_flags(options: Mapping[str, Any]) -> Iterator[str]:
                 for item in texts(list(items) if isinstance(items, tuple) else items):
                     yield from (flag, f"{own}={item}")
         elif value is None or isinstance(value, bool):
-            yield from [flag] if value else []
+            if value:
+                yield flag
         else:
             for item in value if isinstance(value, list | tuple) else [value]:
                 yield from (flag, str(item))

@@ -71,15 +71,15 @@ def spanning_test(
     rows, values = _side_by_side([strategy, *others])
     for grid, own in zip([strategy, *others], values, strict=True):
         _check_returns(grid.name, own, h)
-        if grid is not strategy and (is_cash_rate(own) or is_cash_rate(own / 100)) and h == 1:
+        if grid is not strategy and (is_cash_rate(own) or is_cash_rate(own / 100)) and h == 1:  # in shares or percent
             raise InputError(
                 f'The benchmark "{grid.name}" hardly moves or loses, like the return on cash, and would take up the '
                 "alpha. Leave it out, and subtract it from any returns that include it."
             )
     times = None if strategy.times is None or not strategy.times.dtype.is_temporal() else strategy.times.gather(rows)
-    periods = annual.resolve(periods_per_year, None) or (
-        times is not None and annual.periods_per_year(times.to_numpy())
-    )
+    periods = annual.resolve(periods_per_year, None)
+    if not periods and times is not None:
+        periods = annual.periods_per_year(times.to_numpy())
     names = [grid.name for grid in others]
     result = regress_on_benchmarks(values[0], values[1:].T, names, h, alpha, periods / h if periods else None)
     if any(grid.index is not None for grid in others):
@@ -119,7 +119,7 @@ def var_backtest(
     alpha : float
         The error rate.
     n_boot, seed : int
-        The random placings of the breaches that the test of independence draws, and their seed.
+        How many times the test of independence places the breaches at random, and the seed for that.
 
     Returns
     -------
@@ -238,13 +238,14 @@ def _one_series(source: Any, name: str) -> Grid:
 
 
 def _forecast(source: Any, name: str, actual: Grid) -> Grid:
+    """One series of forecasts. A single number stands for every period."""
     if isinstance(source, Real):
         source = replace(actual, name=name, values=np.full(actual.values.shape, float(source)))
     return _one_series(source, name)
 
 
 def _side_by_side(series: Sequence[Grid]) -> tuple[np.ndarray, np.ndarray]:
-    """The first series' rows in the span that all have, and each one's values on them. Within it, none may lack one."""
+    """The rows of the first series on which all have a value, and those values. A gap in only some is refused."""
     first = series[0]
     values = np.array([on_dates(own, first)[:, 0] for own in series])
     missing = ~np.isfinite(values)

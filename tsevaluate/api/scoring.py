@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.api.hints import column_hints
-from tsevaluate.api.loading import ColumnRoles, fields_given, refuse_unknown_keywords
+from tsevaluate.api.loading import ColumnRoles, fields_given, input_files, refuse_unknown_keywords
 from tsevaluate.api.parts import context_parts, opened
 from tsevaluate.data.codes import any_of
 from tsevaluate.data.forecasts import Forecasts
@@ -21,7 +21,6 @@ from tsevaluate.decision.rules.policy import Criterion, Policy
 from tsevaluate.decision.rules.reading import read_policy
 from tsevaluate.decision.rules.selecting import merged, offered, outside, refuse_unknown_values
 from tsevaluate.errors import InputError, LeftOutWarning, listing
-from tsevaluate.io.sources import files_in
 from tsevaluate.keywords import ScoreKeywords
 from tsevaluate.scoring.catalogue import MetricLike, find_metric
 from tsevaluate.scoring.classes import classes_among, with_classes
@@ -77,7 +76,7 @@ def score(
     output : path, optional
         Also write the table to this .csv, .xlsx, .parquet or .json file.
     cluster : Dask client or str, optional
-        Where large Parquet is reduced, a part at a time. By default, on this machine.
+        Where to score Parquet files, a part at a time. By default, on this machine.
     **options
         The other keywords of `load`, and the settings of docs/metrics.md, such as `season` and `shortage_cost`.
         `where`, `horizons`, `since`, `until` and `settle` choose rows, as they do in `compare`.
@@ -126,7 +125,9 @@ def score_with_notes(
             return "Classing series"
         chosen = [for_events(metric, settings) for metric in named] if some is None else _chosen(named, ready(some))
         pooled = [m.name for m in chosen if m.of_events] + [model for model in models if model in EVENT_BASELINES]
-        return f"Scoring events ({listing(pooled, 4)})" if pooled else "A hierarchy" if settings.hierarchy else None
+        if pooled:
+            return f"Scoring events ({listing(pooled, 4)})"
+        return "A hierarchy" if settings.hierarchy else None
 
     own = [model for model in models if model not in RULES]
     hints = column_hints(
@@ -145,12 +146,12 @@ def score_with_notes(
     if output is not None:
         from tsevaluate.report.spreadsheet import write_table
 
-        read = list(filter(os.path.exists, forecasts.files)) if isinstance(forecasts, Forecasts) else forecasts
-        write_table(frame, "scores", output, files_in([read, loading.get("history")]))
+        write_table(frame, "scores", output, input_files(forecasts, loading.get("history")))
     return parts.head.table, frame, notes
 
 
 def _unwanted(parts: Parts, choice: Policy) -> Unwanted | None:
+    """What marks the rows that `where`, `since` and the like leave out. `choice` holds those keywords alone."""
     if choice == Policy():
         return None
     values = merged(parts.map(partial(offered, criteria=choice.criteria)))
@@ -170,6 +171,7 @@ def _ready(table: Forecasts, models: Sequence[str], settings: Settings) -> Scori
 
 
 def _chosen(named: list[Metric], context: ScoringContext) -> list[Metric]:
+    """The metrics that were named, or else the usual ones for this kind of table."""
     usual = COST_METRICS if context.has("shortage_cost") else DEFAULT_METRICS
     chosen = named or event_defaults(context) or [find_metric(name) for name in usual]
     return [for_events(metric, context.settings) for metric in chosen]

@@ -24,8 +24,8 @@ class MarketData:
     """The tables beside trading signals. They are data, so no policy holds them."""
 
     prices: Annotated[Any, Flag(Topic.MARKET, "Trade the input as signals on these prices.", "FILE")]
-    returns: Annotated[Any, Flag(Topic.MARKET, "Or on these one-period simple returns.", "FILE")]
-    log_returns: Annotated[Any, Flag(Topic.MARKET, "Or on these one-period log returns.", "FILE")]
+    returns: Annotated[Any, Flag(Topic.MARKET, "Trade on these one-period returns, in place of prices.", "FILE")]
+    log_returns: Annotated[Any, Flag(Topic.MARKET, "Trade on these log returns, in place of prices.", "FILE")]
     volume: Annotated[Any, Flag(Topic.MARKET, "The volume traded in each asset, for market impact.", "FILE")]
 
 
@@ -39,10 +39,10 @@ class _Backtest:
         int | str, Flag(Topic.ORIGINS, "Steps between origins, or a period such as month. The horizon by default.", "S")
     ]
     n_origins: Annotated[int, Flag(Topic.ORIGINS, "How many origins. Up to 12 by default.", "N", name="--origins")]
-    origins: Annotated[Sequence[str], Flag(Topic.ORIGINS, "An origin.", "DATE", name="--origin")]
+    origins: Annotated[Sequence[str], Flag(Topic.ORIGINS, "A date to forecast from.", "DATE", name="--origin")]
     window: Annotated[int, Flag(Topic.ORIGINS, "Show models only this much history.", "STEPS")]
     gap: Annotated[int, Flag(Topic.ORIGINS, "Steps between an origin and its first target.", "STEPS")]
-    min_history: Annotated[int, Flag(Topic.ORIGINS, "The history that a series needs.", "STEPS")]
+    min_history: Annotated[int, Flag(Topic.ORIGINS, "The least history to forecast from.", "STEPS")]
     refit: Annotated[int, Flag(Topic.ORIGINS, "Fit at every K-th origin.", "K")]
     align: Annotated[
         Literal["panel", "series"], Flag(Topic.ORIGINS, "Count back from the last date, or from each series' own.")
@@ -53,11 +53,15 @@ class _Backtest:
         Sequence[str], Flag(Topic.MODELS, "A covariate known in advance.", "COLUMN", name="--known")
     ]
     past_covariates: Annotated[
-        Sequence[str], Flag(Topic.MODELS, "A covariate cut at the origin.", "COLUMN", name="--past")
+        Sequence[str], Flag(Topic.MODELS, "A covariate known only up to the origin.", "COLUMN", name="--past")
     ]
     keep: Annotated[Sequence[str], Flag(Topic.MODELS, "A column of numbers to copy to the output.", "COLUMN")]
-    fill: Annotated[Literal["last", "nan"], Flag(Topic.MODELS, "What models see in a gap.")]
-    target: Annotated[Literal["value", "variance"], Flag(Topic.MODELS, "variance squares a history of returns.")]
+    fill: Annotated[
+        Literal["last", "nan"], Flag(Topic.MODELS, "What your own models see in a gap: the last value, or NaN.")
+    ]
+    target: Annotated[
+        Literal["value", "variance"], Flag(Topic.MODELS, "What to forecast. With variance, returns are squared.")
+    ]
     n_jobs: Annotated[int, Flag(Topic.MODELS, "Processes to use; -1 is one a core.", "N", name="--jobs")]
     timeout: Annotated[float, Flag(Topic.MODELS, "The time that one fit may take, after which it fails.", "SECONDS")]
     cluster: Annotated[Any, Flag(Topic.MODELS, "A Dask scheduler to run on.", "ADDRESS")]

@@ -23,7 +23,7 @@ from tsevaluate.trading.signal_analysis import Groups, SignalAnalysis, analyze
 from tsevaluate.trading.signals import signals_on
 
 USUAL_HORIZONS = (1, 5, 21)
-_CODE = "group position"
+_CODE = "group position"  # a column that numbers the groups, so that they can be read and aligned like a signal
 
 
 def analyze_signal(

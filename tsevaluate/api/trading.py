@@ -119,7 +119,8 @@ def simulate_trading(
     market, placed = signals_on({"forecast": grid}, read_market(given, every), weights_among(rule))
     simulator, values = make_simulators(market, every, placed)["forecast"], placed["forecast"]
     _warn_of_splits(market)
-    values = values.copy() if np.may_share_memory(values, grid.values) else values
+    if np.may_share_memory(values, grid.values):  # the result must not change if the user's array does
+        values = values.copy()
     trades = simulator.trade(simulator.schedule(values))
     rate = settings.get("risk_free_per_year") if np.any(simulator.risk_free) else None
     return Simulation(simulator, values, trades, rate)
@@ -154,7 +155,7 @@ def performance(
     simulation : Simulation, optional
         It has its own returns, year, risk-free rate and `h`.
     returns, prices, log_returns, pnl : frame, array, mapping or path, optional
-        Or else exactly one of these. `pnl` is each period's profit in money.
+        Without a simulation, give exactly one of these. `pnl` is each period's profit in money.
     capital : float, optional
         The money at the start, for `pnl`.
     benchmark : series, path or str, optional
@@ -197,6 +198,7 @@ def performance(
                 "A simulation has its own returns, year, risk-free rate and h. Set them in simulate_trading."
             )
         return _of_simulation(simulation, names, benchmark, alpha)
+    # Anything but a simulation in first place could be prices or returns, and is refused as if nothing were given.
     kind = stated_kind({} if simulation is not None else given)
     if (h := check_count("h", h, 1)) > 1 and spans is None and kind != "prices":
         raise InputError(
@@ -240,7 +242,7 @@ def _streams(market: Market, risk_free: Any, benchmark: Any, returns_in: str | N
 
 
 def _on_own_calendar(market: Market, benchmark: Any, settings: Mapping[str, Any]) -> Market:
-    """Returns without their empty rows, where those are many and the rest have a year of their own, as weekdays do."""
+    """Drop the empty rows of a table that has many, such as weekends, if the rest keep to a known calendar."""
     if market.complete or market.kind == "prices" or market.quoted.any(axis=1).mean() >= LEAST_PRESENT:
         return market
     if benchmark is not None:
@@ -308,7 +310,7 @@ def screen_signals(
     h, cost_bps, lag, rule, rebalance, periods_per_year, **settings
         As for `simulate_trading`. `h` and `rule` may be mappings by signal.
     simultaneous : bool
-        Whether the intervals hold together. Otherwise each holds alone, and the best of many has a lucky one.
+        Whether to widen the intervals for the number of signals. Without that, the best of many looks too good.
     with_returns : bool
         Also return the net returns, as `probability_of_backtest_overfitting` takes them.
     alpha, n_boot, seed
@@ -358,7 +360,8 @@ def screen_signals(
         "turnover": periods * turnover / len(net),
         "break_even_bps": break_even,
     }
-    columns |= {} if every.get("capital") is None else {"capacity": capacity}
+    if every.get("capital") is not None:
+        columns["capacity"] = capacity
     table = frame_of(list(forecasts), market.periods_per_year, columns, market.grid.index is not None)
     return (table, _by_period(net, list(forecasts), market.grid, window.rows)) if with_returns else table
 

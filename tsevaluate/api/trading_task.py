@@ -54,6 +54,7 @@ def trading_task(
     given = {key: _single_path(loading[key]) for key in (*KINDS, *MAY_BE_TABLES, "volume", "rule") if key in loading}
     reading = {key: value for key, value in loading.items() if key not in given}
     markets = {kind: given.pop(kind) for kind in KINDS if kind in given}
+    # A policy holds a marker in place of a function or a table. Each marker needs its data, and the data their marker.
     for key, marker in {"rule": OWN_FUNCTION, **dict.fromkeys(MAY_BE_TABLES, TABLE)}.items():
         if isinstance(settings.get(key), dict) and marker in settings[key].values():
             settings[key] = marker  # some signal's rule is a function, so all the rules come as data
@@ -67,7 +68,7 @@ def trading_task(
         strategies, notes = _ready_made_strategies(source, policy, {**settings, **given, **markets}, reading)
         return signal_task(strategies, policy, custom, notes)
     if not (markets or trading.actuals_are):
-        _refuse_without_market([*settings, *(["promotion"] if trading.promotion else [])])
+        _refuse_without_market([*settings, "promotion"] if trading.promotion else list(settings))
     strategies, made = _traded_strategies(source, policy, markets, settings | given, reading)
     return replace(signal_task(strategies, with_candidates(policy, made), custom), combinations=made)
 
@@ -88,6 +89,7 @@ def _judged(policy: Policy) -> list[str]:
 
 
 def _references(policy: Policy) -> list[str]:
+    """The models that candidates are compared with."""
     return [name for name in named_models(policy) if name not in policy.candidates]
 
 
@@ -141,9 +143,8 @@ def _ready_made_strategies(
     elif policy.objective.metric not in (None, "sharpe") and settings.get("returns_in") != "shares":
         _refuse_mixed_units(streams)
     notes = [f"{column} moves like the return on cash, so it is neither judged nor subtracted." for column in cash]
-    return from_returns(
-        streams, risk_free_rate(settings.get("risk_free_per_year"), streams, options), _references(policy)
-    ), notes
+    risk_free = risk_free_rate(settings.get("risk_free_per_year"), streams, options)
+    return from_returns(streams, risk_free, _references(policy)), notes
 
 
 def _cash_columns(streams: Market, policy: Policy) -> list[str]:
@@ -169,12 +170,14 @@ def _refuse_mixed_units(streams: Market) -> None:
 def _traded_strategies(
     source: Any, policy: Policy, markets: dict[str, Any], settings: dict[str, Any], reading: dict[str, Any]
 ) -> tuple[StrategySet, list[Combination]]:
+    """Trade the source. Beside a market it is read as signals, and otherwise as a table of forecasts and actuals."""
     options = _read_options(reading) if markets else None
     every_name: Callable[[], Collection[str]]
     market, signals = None, dict[str, np.ndarray]()
-    whole, weights = read_market(markets, settings, options) if markets else None, weights_among(settings.get("rule"))
+    whole = read_market(markets, settings, options) if markets else None  # with the assets that no signal names
+    weights = weights_among(settings.get("rule"))
     if whole and not isinstance(source, Forecasts):
-        with suppress(SeveralHorizonsError):
+        with suppress(SeveralHorizonsError):  # then it is a table of forecasts after all
             market, signals = read_signals(source, whole, options, _judged(policy), weights)
             every_name = partial(_signal_names, source, whole, options)
     if market is None:

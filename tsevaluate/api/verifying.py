@@ -17,7 +17,8 @@ from tsevaluate.keywords import VerifyKeywords
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.version import __version__
 
-_FIRST = ("provenance", "verdict", "selected", "reason")
+_FIRST = ("provenance", "verdict", "selected", "reason")  # differences in these fields are listed first
+_MOST_CHARACTERS = 200  # shown of a value that differs
 
 
 def verify(
@@ -96,4 +97,4 @@ def _close(before: Any, after: Any) -> bool:
 
 def _short(value: Any) -> str:
     text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= 200 else text[:200] + "..."
+    return text if len(text) <= _MOST_CHARACTERS else text[:_MOST_CHARACTERS] + "..."
