@@ -63,7 +63,7 @@ class ScoringKeywords(TypedDict, total=False):
     excess_cost: float | str | None
     """The cost of a unit over: a number or a column."""
     forecasts_are: Literal["orders", "means"] | None
-    """Means get a safety stock; orders do not."""
+    """Orders are costed as given. Means first get a safety stock."""
     service_level: float | str | None
     """The chance of no stockout. By default the costs set it."""
     weight: str | None
@@ -105,13 +105,13 @@ class PolicyKeywords(TypedDict, total=False):
     lead_time: int | None
     """Score totals over this many steps. For stock, the lead time."""
     holding_cost: float | str | None
-    """The cost of a unit left at a period's end. It turns stock on."""
+    """Judge by simulated stock, at this cost for a unit held a period."""
     service_level: float | str | None
     """The chance of no stockout. By default the costs set it."""
     safety_periods: float | str | None
-    """Or safety stock as this many periods of the forecast."""
+    """Hold this many periods of the forecast as safety stock."""
     unmet: Literal["lost", "backorder"] | None
-    """Demand that finds no stock."""
+    """Whether demand that finds no stock is lost, or waits."""
     pack_size: float | str | None
     """Round orders to a multiple of this."""
     order_cost: float | str | None
@@ -135,9 +135,9 @@ class PolicyKeywords(TypedDict, total=False):
     threshold: float | Mapping[str, float] | None
     """Flag an event from this probability up."""
     calibration: Literal["sigmoid", "isotonic"] | None
-    """Calibrate event forecasts."""
+    """Turn scores for events into probabilities."""
     cost_ratios: Sequence[float] | None
-    """A ratio of costs for the sensitivity table."""
+    """Show who would win if a miss cost this many false alarms."""
     seeds: Mapping[str, Sequence[str]] | None
     owner: str | None
     where: Mapping[str, Any] | None
@@ -164,7 +164,7 @@ class PolicyKeywords(TypedDict, total=False):
     format: Literal[1] | None
     name: str | None
     trusted: str | Sequence[str] | None
-    """A model that is real, though it looks like look-ahead."""
+    """A model not to suspect of having seen the actuals."""
     baselines: str | Sequence[str] | None
     """A baseline, in place of the usual ones."""
     season: int | str | None
@@ -172,13 +172,13 @@ class PolicyKeywords(TypedDict, total=False):
     trials: int | None
     """How many candidates were tried, if more than are here."""
     independent_series: bool | None
-    """Count each series as a separate draw."""
+    """Count each series as independent evidence."""
     group: str | None
-    """Count each value of this column as a separate draw."""
+    """Count each value of this column as independent evidence."""
     settle: int | None
     """Ignore this many of the newest periods."""
     max_staleness: int | None
-    """Refuse data whose newest outcome is older."""
+    """Refuse data whose newest actual is more steps old than this."""
     objective: Mapping[str, Any] | None
     constraints: Sequence[Mapping[str, Any]] | None
     tie_breakers: Sequence[Mapping[str, Any]] | None
@@ -194,7 +194,7 @@ class ManyModelKeywords(PolicyKeywords, total=False):
     excess_cost: float | str | None
     """The cost of a unit over: a number or a column."""
     forecasts_are: Literal["orders", "means"] | None
-    """Means get a safety stock; orders do not."""
+    """Orders are costed as given. Means first get a safety stock."""
     min_improvement: float | None
     """The least gain worth a change, such as 0.02."""
     inventory: Any | None
@@ -204,7 +204,7 @@ class InferenceKeywords(TypedDict, total=False):
     """The error rate, and the bootstrap's draws."""
 
     alpha: float | None
-    """The two-sided error rate. 0.05 by default."""
+    """0.05, the default, gives 95% intervals."""
     n_boot: int | None
     seed: int | None
 
@@ -227,21 +227,21 @@ class TradingKeywords(TypedDict, total=False):
     share: float | None
     """For long_short: the share of assets on each side."""
     cost_bps: Any
-    """Trading: basis points, or a table of them by date."""
+    """The cost of each trade in basis points, or a table of it by date."""
     spread_bps: Any
-    """Trading: basis points, or a table of them by date."""
+    """The quoted spread, of which a trade pays half."""
     slippage_bps: Any
-    """Trading: basis points, or a table of them by date."""
+    """A further cost of each trade."""
     borrow_bps_per_year: Any
-    """Trading: basis points, or a table of them by date."""
+    """The yearly cost of a short position."""
     risk_free_per_year: Any
     """What cash earns, such as 0.04, or a table of that by date."""
     periods_per_year: float | None
     """The periods in a year, where the dates do not say."""
     returns_in: Literal["shares", "percent"] | None
-    """percent: a return of 2 is 2%."""
+    """Whether 2% is written 0.02 (shares) or 2 (percent)."""
     promotion: Literal["three-step"] | None
-    """Also require better direction."""
+    """Also require a higher hit rate."""
     signals_are: Literal["forecasts", "returns", "levels", "pnl"] | None
     """What the input holds: forecasts, strategies' net returns, equity curves, or profits."""
     actuals_are: Literal["returns", "log_returns"] | None
@@ -313,13 +313,13 @@ class VerifyKeywords(LoadKeywords, MarketKeywords, total=False):
     """The keywords of `verify`."""
 
     cost_bps: Any
-    """Trading: basis points, or a table of them by date."""
+    """The cost of each trade in basis points, or a table of it by date."""
     spread_bps: Any
-    """Trading: basis points, or a table of them by date."""
+    """The quoted spread, of which a trade pays half."""
     slippage_bps: Any
-    """Trading: basis points, or a table of them by date."""
+    """A further cost of each trade."""
     borrow_bps_per_year: Any
-    """Trading: basis points, or a table of them by date."""
+    """The yearly cost of a short position."""
     risk_free_per_year: Any
     """What cash earns, such as 0.04, or a table of that by date."""
 

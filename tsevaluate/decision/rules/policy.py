@@ -18,10 +18,7 @@ Number = Annotated[float, Meta(ge=-1e100, le=1e100)]
 Steps = Annotated[int, Meta(ge=1, le=10**9)]
 When = str | int  # a date, a period such as 2024Q3, or a time on an integer calendar
 Fact = bool | Number | str
-TradingCost = Annotated[
-    Amount | dict[str, Amount] | Literal["table"] | None,
-    Flag(Topic.MARKET, "Trading: basis points, or a table of them by date.", "BPS|FILE"),
-]
+TradingCost = Amount | dict[str, Amount] | Literal["table"] | None  # in basis points: one number, by asset or by date
 
 MOST_CRITERIA = 200
 
@@ -126,10 +123,12 @@ class Events(Section, frozen=True, kw_only=True):
     threshold: Annotated[
         Number | dict[str, Number] | None, Flag(Topic.SCORING, "Flag an event from this probability up.")
     ] = None
-    calibration: Annotated[Literal["sigmoid", "isotonic"] | None, Flag(Topic.RULE, "Calibrate event forecasts.")] = None
+    calibration: Annotated[
+        Literal["sigmoid", "isotonic"] | None, Flag(Topic.RULE, "Turn scores for events into probabilities.")
+    ] = None
     cost_ratios: Annotated[
         Annotated[tuple[Amount, ...], Meta(max_length=MOST_CRITERIA)] | None,
-        Flag(Topic.RULE, "A ratio of costs for the sensitivity table.", "X", name="--cost-ratio"),
+        Flag(Topic.RULE, "Show who would win if a miss cost this many false alarms.", "X", name="--cost-ratio"),
     ] = None
     seeds: dict[str, Annotated[tuple[str, ...], Meta(min_length=1)]] = {}  # by model, the columns of its training runs
     source: str = ""
@@ -141,16 +140,18 @@ class Stock(Section, frozen=True, kw_only=True):
 
     lead_time: int | str | None = None
     holding_cost: Annotated[
-        float | str | None, Flag(Topic.STOCK, "The cost of a unit left at a period's end. It turns stock on.", "X")
+        float | str | None, Flag(Topic.STOCK, "Judge by simulated stock, at this cost for a unit held a period.", "X")
     ] = None
     shortage_cost: float | str | None = None
     service_level: Annotated[
         float | str | None, Flag(Topic.STOCK, "The chance of no stockout. By default the costs set it.", "SHARE")
     ] = None
     safety_periods: Annotated[
-        float | str | None, Flag(Topic.STOCK, "Or safety stock as this many periods of the forecast.", "X")
+        float | str | None, Flag(Topic.STOCK, "Hold this many periods of the forecast as safety stock.", "X")
     ] = None
-    unmet: Annotated[Literal["lost", "backorder"], Flag(Topic.STOCK, "Demand that finds no stock.")] = "lost"
+    unmet: Annotated[
+        Literal["lost", "backorder"], Flag(Topic.STOCK, "Whether demand that finds no stock is lost, or waits.")
+    ] = "lost"
     pack_size: Annotated[float | str | None, Flag(Topic.STOCK, "Round orders to a multiple of this.", "X")] = None
     order_cost: Annotated[float | str, Flag(Topic.STOCK, "The cost of placing an order.", "X")] = 0.0
     start: Annotated[
@@ -183,10 +184,16 @@ class Trading(Section, frozen=True, kw_only=True):
     share: Annotated[StrictShare | None, Flag(Topic.STRATEGY, "For long_short: the share of assets on each side.")] = (
         None
     )
-    cost_bps: TradingCost = None
-    spread_bps: TradingCost = None
-    slippage_bps: TradingCost = None
-    borrow_bps_per_year: TradingCost = None
+    cost_bps: Annotated[
+        TradingCost, Flag(Topic.MARKET, "The cost of each trade in basis points, or a table of it by date.", "BPS|FILE")
+    ] = None
+    spread_bps: Annotated[
+        TradingCost, Flag(Topic.MARKET, "The quoted spread, of which a trade pays half.", "BPS|FILE")
+    ] = None
+    slippage_bps: Annotated[TradingCost, Flag(Topic.MARKET, "A further cost of each trade.", "BPS|FILE")] = None
+    borrow_bps_per_year: Annotated[
+        TradingCost, Flag(Topic.MARKET, "The yearly cost of a short position.", "BPS|FILE")
+    ] = None
     risk_free_per_year: Annotated[
         Number | Literal["table"] | None,
         Flag(Topic.MARKET, "What cash earns, such as 0.04, or a table of that by date.", "SHARE|FILE"),
@@ -195,9 +202,9 @@ class Trading(Section, frozen=True, kw_only=True):
         Amount | None, Flag(Topic.STRATEGY, "The periods in a year, where the dates do not say.")
     ] = None
     returns_in: Annotated[
-        Literal["shares", "percent"] | None, Flag(Topic.STRATEGY, "percent: a return of 2 is 2%.")
+        Literal["shares", "percent"] | None, Flag(Topic.STRATEGY, "Whether 2% is written 0.02 (shares) or 2 (percent).")
     ] = None
-    promotion: Annotated[Literal["three-step"] | None, Flag(Topic.STRATEGY, "Also require better direction.")] = None
+    promotion: Annotated[Literal["three-step"] | None, Flag(Topic.STRATEGY, "Also require a higher hit rate.")] = None
     signals_are: Annotated[
         Literal["forecasts", "returns", "levels", "pnl"],
         Flag(Topic.STRATEGY, "What the input holds: forecasts, strategies' net returns, equity curves, or profits."),
@@ -234,21 +241,20 @@ class Policy(Section, frozen=True, kw_only=True):
         Flag(Topic.RULE, "A model to judge. By default, every other model.", "MODEL", name="--candidate"),
     ] = ()
     trusted: Annotated[
-        tuple[str, ...], Flag(Topic.RULE, "A model that is real, though it looks like look-ahead.", "MODEL")
+        tuple[str, ...], Flag(Topic.RULE, "A model not to suspect of having seen the actuals.", "MODEL")
     ] = ()
     baselines: Annotated[
         tuple[str, ...] | None, Flag(Topic.RULE, "A baseline, in place of the usual ones.", "NAME", name="--baseline")
     ] = None
     forecasts_are: Annotated[
-        Literal["orders", "means"] | None, Flag(Topic.SCORING, "Means get a safety stock; orders do not.")
+        Literal["orders", "means"] | None,
+        Flag(Topic.SCORING, "Orders are costed as given. Means first get a safety stock."),
     ] = None
     absent_actuals: Literal["zero", "unknown"] | None = None
     season: Annotated[
         Steps | str | None, Flag(Topic.SCORING, "The length of a season, if not the calendar's.", "STEPS")
     ] = None
-    alpha: Annotated[float, Meta(ge=1e-6, le=0.5), Flag(Topic.RULE, "The two-sided error rate. 0.05 by default.")] = (
-        0.05
-    )
+    alpha: Annotated[float, Meta(ge=1e-6, le=0.5), Flag(Topic.RULE, "0.05, the default, gives 95% intervals.")] = 0.05
     trials: Annotated[Steps | None, Flag(Topic.RULE, "How many candidates were tried, if more than are here.")] = None
     by: Annotated[
         str | None, Flag(Topic.RULE, "Also give a verdict for each horizon, series or value of a column.", "COLUMN")
@@ -258,10 +264,10 @@ class Policy(Section, frozen=True, kw_only=True):
     )
     n_boot: Annotated[int, Meta(ge=99, le=1_000_000)] = 9999
     seed: Annotated[int, Meta(ge=0)] = 0
-    independent_series: Annotated[bool, Flag(Topic.RULE, "Count each series as a separate draw.")] = False
-    group: Annotated[str | None, Flag(Topic.RULE, "Count each value of this column as a separate draw.", "COLUMN")] = (
-        None
-    )
+    independent_series: Annotated[bool, Flag(Topic.RULE, "Count each series as independent evidence.")] = False
+    group: Annotated[
+        str | None, Flag(Topic.RULE, "Count each value of this column as independent evidence.", "COLUMN")
+    ] = None
     since: Annotated[When | None, Flag(Topic.SCORING, "The first target time to score.", "DATE", takes=str)] = None
     until: Annotated[When | None, Flag(Topic.SCORING, "The last target time to score.", "DATE", takes=str)] = None
     settle: Annotated[
@@ -269,7 +275,7 @@ class Policy(Section, frozen=True, kw_only=True):
     ] = 0
     max_staleness: Annotated[
         Annotated[int, Meta(ge=0, le=10**9)] | None,
-        Flag(Topic.RULE, "Refuse data whose newest outcome is older.", "STEPS"),
+        Flag(Topic.RULE, "Refuse data whose newest actual is more steps old than this.", "STEPS"),
     ] = None
     objective: Objective = field(default_factory=Objective)
     constraints: Annotated[tuple[Constraint, ...], Meta(max_length=MOST_CRITERIA)] = ()
