@@ -276,8 +276,8 @@ def split_by(codes: np.ndarray, size: int) -> list[np.ndarray]:
 
 def text_hashes(labels: pl.Series) -> np.ndarray:
     """The same on every machine, and for a number as for its text."""
-    texts = labels.cast(pl.String).to_list()
-    return np.array([zlib.crc32(text.encode()) if text else 0 for text in texts], np.int64)
+    texts = labels.cast(pl.String).fill_null("").cast(pl.Binary).to_list()
+    return np.fromiter(map(zlib.crc32, texts), np.int64, len(texts))
 
 
 def repeats(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

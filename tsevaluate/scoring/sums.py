@@ -78,10 +78,17 @@ def reduce(context: ScoringContext, wanted: Iterable[tuple[str, Metric]], groupi
                         add(total[slot], values)
 
     in_threads(add_model, sorted(by_model, reverse=True), length)
+    for total in totals:
+        total.flags.writeable = False  # metrics share its rows
     return [  # without the last group, which holds the rows that were left out
-        Sums(groups.keys, {name: total[own, :-1] for name, own in layout.items()})
+        Sums(groups.keys, {name: total[_as_slice(own), :-1] for name, own in layout.items()})
         for groups, total in zip(groupings, totals, strict=True)
     ]
+
+
+def _as_slice(slots: list[int]) -> slice | list[int]:
+    """Most metrics have a count and then one term. A slice picks two rows without copying them."""
+    return slice(slots[0], slots[1] + 1, slots[1] - slots[0]) if len(slots) == 2 else slots
 
 
 def _each_row(values: Any, span: slice) -> np.ndarray:

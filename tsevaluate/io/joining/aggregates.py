@@ -60,11 +60,7 @@ def _some_totals(actuals: np.ndarray, keys: pl.DataFrame, segments: pl.DataFrame
             *(own for codes in labels for own in _one_in_a_group(volume, codes)),
             *_solved(values),
         ]
-        found = []
-        for totals, members in suggestions:
-            above, below = _of_series(values, totals), _of_series(values, members)
-            if _adds_up(above, below, keys[totals[:_MOST_SUGGESTIONS]], len(suggestions)):
-                found.append(totals)
+        found = [own[0] for own in suggestions if _adds_up(values, own, keys, len(suggestions))]
         if found:
             return np.unique(np.concatenate(found))
     for values in _comparable_times(actuals):
@@ -178,7 +174,8 @@ def _solved(values: np.ndarray) -> Iterator[Suggestion]:
                 yield np.array([one]), order[~explained][own == 1]
 
 
-def _adds_up(totals: np.ndarray, members: np.ndarray, keys: pl.DataFrame, suggestions: int) -> bool:
+def _adds_up(values: np.ndarray, suggestion: Suggestion, keys: pl.DataFrame, suggestions: int) -> bool:
+    totals, members = (_of_series(values, positions) for positions in suggestion)
     count = np.count_nonzero(totals.any(axis=1))
     if not (sold := members.any(axis=1)).all():
         members = _of_series(members, np.flatnonzero(sold))
@@ -194,7 +191,7 @@ def _adds_up(totals: np.ndarray, members: np.ndarray, keys: pl.DataFrame, sugges
     may_be_near = levels_above == levels_below and len(members) >= _MEMBERS_IF_NEAR * count
     if error > (_NEAR if may_be_near else _ROUNDED):
         return False
-    if error <= _ROUNDED and _say_total(keys):
+    if error <= _ROUNDED and _say_total(keys[suggestion[0][:_MOST_SUGGESTIONS]]):
         return True
     return _chance(remainder, members) * suggestions < _CHANCE
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import distinct_of, sample_stride
+from tsevaluate.data.codes import distinct_of, every_run, sample_stride
 from tsevaluate.io.layouts.assignment import RoleAssignment
 
 _ROWS = 4000
@@ -52,10 +52,11 @@ def some_rows(assignment: RoleAssignment) -> np.ndarray:
     if length <= _ROWS:
         return np.arange(length)
     ends = np.arange(length) if length <= 2 * _EACH_END else np.r_[:_EACH_END, length - _EACH_END : length]
-    series = row_hashes(assignment, assignment.roles.many["series"], ends)
-    distinct = series.unique().sort()
-    wanted = distinct.head(max(_FEWEST_SERIES, len(distinct) * _ROWS // len(ends)))
-    rows = ends[series.is_in(wanted.implode()).to_numpy()]
+    series = row_hashes(assignment, assignment.roles.many["series"], ends).to_numpy()
+    ordered = np.sort(series)
+    distinct = every_run([ordered]).heads(ordered)
+    wanted = distinct[: max(_FEWEST_SERIES, len(distinct) * _ROWS // len(ends))]
+    rows = ends[series <= wanted[-1]]
     return distinct_of(np.r_[rows[: _ROWS // 2], rows[-_ROWS // 2 :], 0 : length : sample_stride(length, _SPREAD)])
 
 
