@@ -130,3 +130,10 @@ def test_the_time_series_serves_where_the_oracle_is_silent(hub, columns):
     root = hub({"team-a": QUANTILES})
     save(outcomes("oracle_value", 104).filter(location="01"), root / "target-data/oracle-output.csv")
     assert mae(root, columns=columns) == {"team-a": (3 + 1) / 2}
+
+
+def test_the_oracle_overrules_a_time_series_whose_column_is_called_value(hub):
+    root = hub({"team-a": QUANTILES})
+    save(outcomes("value", 50), root / "target-data/time-series.csv")
+    save(outcomes("oracle_value", 104), root / "target-data/oracle-output.csv")
+    assert mae(root) == {"team-a": 3}

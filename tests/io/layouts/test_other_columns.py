@@ -103,7 +103,7 @@ def test_a_column_that_is_named_like_a_model_is_judged(name, kind):
     assert name in tse.load(panel().assign(**{name: NO_FORECASTS[kind]})).models
 
 
-@pytest.mark.parametrize("kind", ["revenue", "rounded actual", "capacity"])
+@pytest.mark.parametrize("kind", ["revenue", "capacity"])
 def test_the_only_candidate_stays(kind):
     table = panel().assign(kolumn=NO_FORECASTS[kind]).drop(columns="v2")
     assert list(as_forecasts(table, {}, known_models=["v1"]).models) == ["v1", "kolumn"]
@@ -300,15 +300,15 @@ def test_a_word_for_forecasts_in_a_name_does_not_make_a_model(name):
 @pytest.mark.parametrize("sign", ["far closer", "whole units", "never revised"])
 def test_a_column_that_would_win_and_may_be_an_outcome_is_asked_about(sign):
     table = panel(v2=15)
-    table["bookings"] = table.actual + noise(table, 0, 3 if sign == "far closer" else 8)
+    table["abgang"] = table.actual + noise(table, 0, 3 if sign == "far closer" else 8)
     if sign == "whole units":
-        table = table.round({"actual": 0, "bookings": 0})
+        table = table.round({"actual": 0, "abgang": 0})
     if sign == "never revised":
         again = table.assign(origin=table.origin - pd.Timedelta(days=3), v1=table.v1 + 1, v2=table.v2 + 1)
         table = pd.concat([table, again])
-    with pytest.raises(tse.InputError, match='"bookings" may be a record of what happened'):
+    with pytest.raises(tse.InputError, match='"abgang" may be a record of what happened'):
         tse.compare(table, "v1")
-    assert verdict(table.rename(columns={"bookings": "v3"})) == "accept"
+    assert verdict(table.rename(columns={"abgang": "v3"})) == "accept"
 
 
 def test_a_better_model_may_have_any_name():

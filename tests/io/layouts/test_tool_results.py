@@ -32,6 +32,20 @@ def test_prophets_future_rows_need_no_cutoff():
     assert mae(tse.load(opening, ACTUALS[70:])) == [10]
 
 
+@pytest.mark.parametrize(
+    "predicted",
+    [
+        PREDICTED.rename(columns={"ds": "Date"}).drop(columns="trend").assign(yhat_lower=0.0, yhat_upper=200.0),
+        PREDICTED.rename(columns={"yhat": "yhat1"}),
+        PREDICTED.assign(trend_lower=1.0, trend_upper=1 + np.maximum(0, np.arange(100) - 69))[50:],
+    ],
+    ids=["renamed", "NeuralProphet", "the end of the fit"],
+)
+def test_fitted_values_are_known_in_other_forms(predicted):
+    with pytest.raises(tse.InputError, match='Add a column "cutoff"'):
+        tse.load(predicted, ACTUALS)
+
+
 def test_an_interval_width_with_no_interval_is_refused():
     with pytest.raises(tse.InputError, match=r"interval.width"):
         tse.load(PREDICTED[70:], ACTUALS, interval_width=0.8)

@@ -19,6 +19,7 @@ from tsevaluate.io.joining.widen import Wide, gather
 
 _COMPARED_ROWS = 100_000  # of a larger table, evenly spread rows stand for the rest
 _SMALL_REVISION = 0.1  # of a value, or of the usual value if that is larger
+_MUCH_VOLUME = 0.25  # of the forecasts; new items and delisted ones seldom make up so much
 _LASTING = ("weight", "price", "shortage_cost", "excess_cost")  # hold on days with no sale too
 
 
@@ -181,8 +182,11 @@ class Outcomes:
         value[position[shared]] = wide.actual[shared]
         return replace(past, value=value)
 
-    def unmatched(self, wide: Wide, keys: pl.DataFrame, name: str) -> tuple[str, ...]:
-        """Say which series only the forecasts have. Refuse where the ids are evidently spelled in two ways."""
+    def unmatched(self, wide: Wide, keys: pl.DataFrame, name: str, expected: bool) -> tuple[str, ...]:
+        """Say which series only the forecasts have. Refuse where the ids are evidently spelled in two ways.
+
+        `expected` says that the user has said what absent actuals mean.
+        """
         if not keys.width:
             return ()
         ours, theirs = np.zeros((2, keys.height), bool)
@@ -191,7 +195,7 @@ class Outcomes:
             return ()
         names = series_names(keys).cast(pl.String)
         lone, spare = names.filter(ours & ~theirs), names.filter(theirs & ~ours)
-        plain = [ids.str.strip_chars().str.replace_all(r"\b0+(\d)", "$1").str.to_lowercase() for ids in (lone, spare)]
+        plain = _plainly_spelled(lone), _plainly_spelled(spare)
         alike = plain[0].is_in(plain[1].implode()).arg_true()
         if len(alike) or not (ours & theirs).any():
             other = "the history" if self.name == name else self.name
@@ -200,7 +204,26 @@ class Outcomes:
                 f'The series ids do not match: {name} has "{lone[pair[0]]}" and {other} has "{spare[pair[1]]}" '
                 f"({len(lone):,} unmatched in all). Ids are text: spell them in the same way, leading zeros included."
             )
-        return (f'{self.name} lacks {len(lone):,} of the series that were forecast, such as "{lone[0]}".',)
+        finding = f'{self.name} lacks {len(lone):,} of the series that were forecast, such as "{lone[0]}".'
+        if len(spare) and not expected and wide.actual is None and (share := _share_of(wide, ~theirs)) > _MUCH_VOLUME:
+            raise InputError(
+                f'{finding} They make up {share:.0%} of the forecasts, and it has others, such as "{spare[0]}". If ids '
+                "have changed, use the same in both. If not, add --absent-actuals unknown, or zero if they never sold."
+            )
+        return (finding,)
+
+
+def _plainly_spelled(ids: pl.Series) -> pl.Series:
+    """Without case, leading zeros, or punctuation after a letter."""
+    unpadded = ids.str.strip_chars().str.to_lowercase().str.replace_all(r"\b0+(\d)", "$1")
+    return unpadded.str.replace_all(r"(\pL)[-_.]+", "$1")
+
+
+def _share_of(wide: Wide, series: np.ndarray) -> float:
+    """The share of the forecast volume that these series have."""
+    rows = slice(None, None, sample_stride(len(wide.time), _COMPARED_ROWS))
+    volume = np.nansum([np.abs(values[rows]) for values in wide.columns.values()], axis=0)
+    return float(volume[series[wide.series[rows]]].sum() / (volume.sum() or 1))
 
 
 def times_with_actuals(time: np.ndarray, actual: np.ndarray) -> tuple[int, int] | None:

@@ -48,7 +48,10 @@ FORECAST = (*PLAINLY_FORECAST, "mean", "value")
 # What was measured: the actual, unless a column is more plainly so.
 SALES = _split("sales demand units quantity qty units_sold absatz menge ventas ventes vendas vendite")
 MEASURES = (*SALES, "volume", "load", "ist", "real", "réel", "reel")
-OUTCOMES = (*MEASURES, *_split("sold shipped shipments ordered consumption net_sales sales_qty volume_sold"))
+OUTCOMES = MEASURES + _split(
+    "sold shipped shipments ordered orders bookings invoiced delivered deliveries consumption net_sales sales_qty"
+    " volume_sold"
+)
 # Words in a file's name that mark it as holding actuals.
 HISTORY_FILES = frozenset(
     _split("actual actuals history truth outturn outturns outcomes observed observations train test holdout oracle")
@@ -72,7 +75,7 @@ _FORECAST_NAME = re.compile(
 )
 _ABOUT_A_FORECAST = frozenset(_split("bias accuracy error variance fva mape wape pct percent id year count age date"))
 _WHEN_MADE = re.compile(r"(forecast|fcst|fcast|fc|prediction)_(week|month|period|cycle|run|lag|lead|step|offset)")
-_OUTCOME_WORDS = frozenset((*OUTCOMES, "actual", "actuals", "y", "observed", "orders"))
+_OUTCOME_WORDS = frozenset((*OUTCOMES, "actual", "actuals", "y", "observed"))
 _ACTUAL_WORDS = frozenset(_split("actual actuals observed realized realised outturn"))
 _PREDICTED_WORDS = frozenset(_split("forecast forecasts forecasted fcst fc predicted prediction pred"))
 _ISSUE_WORDS = frozenset(_split("issue issued made run created creation generated"))

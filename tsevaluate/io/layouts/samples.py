@@ -15,7 +15,9 @@ from tsevaluate.io.readers.table import Table
 # Every percentile, for the CRPS, and the ends of the 95% interval. These include the 23 levels that hubs ask for.
 LEVELS = tuple(sorted([0.025, 0.975, *(percent / 100 for percent in range(1, 100))]))
 _HUGE = 1e150  # sums of smaller values are finite
-_DRAW = ("sample_id", "sample", "draw", "draw_id")
+_DRAW = tuple(
+    word + suffix for word in ("sample", "draw") for suffix in ("_id", "", "_no", "_nr", "_number", "_idx", "_index")
+)
 
 
 def quantiles_of(samples: np.ndarray) -> np.ndarray:

@@ -9,6 +9,9 @@ from tsevaluate.io.layouts.columns.actuals import check_actuals, find_actuals_an
 from tsevaluate.io.layouts.columns.ambiguous_names import (
     check_attributes,
     check_censored,
+    check_forecast_column,
+    check_number_formats,
+    check_series_keys,
     check_weight,
 )
 from tsevaluate.io.layouts.columns.long_form import find_long_form
@@ -133,3 +136,6 @@ def _check_against_values(assignments: list[RoleAssignment]) -> None:
         check_attributes(longest)
         refuse_unused_origins(longest)
         refuse_half_a_time(longest)
+        check_series_keys(longest)
+        check_forecast_column(longest, [assignment for assignment in assignments if assignment.history])
+        check_number_formats(longest)

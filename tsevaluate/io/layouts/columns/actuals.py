@@ -15,6 +15,9 @@ from tsevaluate.io.layouts.roles import ask, flag
 from tsevaluate.io.layouts.tools.by_series import stack_if_by_series, stack_series
 
 _MATERIAL = 0.1  # a change in the log ratio of two forecasts' errors
+_ANY_AMOUNT = ("quantity", "qty", "units", "volume", "menge")  # ordered or planned, as well as sold
+_MUCH_CLOSER = 0.5  # a ratio of errors
+_ROUND_NUMBER = 10
 _OFF_LEVEL = 3  # a forecast this many times larger or smaller than the actuals is of something else
 
 
@@ -53,6 +56,11 @@ def _sort_by_name(assignments: list[RoleAssignment]) -> None:
         if assignment.history and assignment.roles.has("actual") and (others := assignment.plausible):
             if all_history:  # test_v1.csv beside test_v2.csv
                 assignment.history = False
+            elif assignment.known and (models := [column for column in others if names.says_forecast(column)]):
+                raise InputError(
+                    f"{assignment.table.name} is named as a file of actuals, yet {listing(models, 8)} may be a "
+                    "forecast. Name it as a candidate, or give the file with --history."
+                )
             else:
                 name, unused = assignment.table.name, listing(others, 8)
                 assignment.table.notes.append(
@@ -177,8 +185,8 @@ def check_actuals(assignment: RoleAssignment) -> None:
         return
     unnamed = [own for own in [*assignment.numbers, *assignment.models] if not assignment.is_named(own)]
     rivals = [own for own in unnamed if names.says_outcome(own) and not names.says_derived(own)]
-    if plain(column) == "target":
-        _refuse_plan_target(assignment, column, [own for own in unnamed if own not in rivals])
+    if plain(column) in ("target", "value", *_ANY_AMOUNT):
+        _refuse_vague_name(assignment, column, [own for own in unnamed if own not in rivals])
     if not rivals:
         return
     forecasts = [own for own in [*assignment.models, *assignment.roles.columns("forecast")] if own not in rivals]
@@ -203,8 +211,8 @@ def _ask_which_actuals(assignment: RoleAssignment, column: str, rival: str) -> I
     )
 
 
-def _refuse_plan_target(assignment: RoleAssignment, target: str, unnamed: list[str]) -> None:
-    """Ask if the values of a column under any name suggest that it is the actuals, and `target` a plan."""
+def _refuse_vague_name(assignment: RoleAssignment, taken: str, unnamed: list[str]) -> None:
+    """Ask if the values of another column suggest that it is the actuals, and `target` or `value` a plan."""
     rivals = [own for own in unnamed if not (names.says_forecast(own) or names.is_no_forecast(own))]
     forecasts = [own for own in [*assignment.models, *assignment.roles.columns("forecast")] if own not in rivals]
     if not (rivals and forecasts):
@@ -213,10 +221,14 @@ def _refuse_plan_target(assignment: RoleAssignment, target: str, unnamed: list[s
     predicted = [excerpt.values[own] for own in forecasts]
     for rival in rivals:
         values = excerpt.values[rival]
-        if _could_be_actuals(values, predicted, excerpt) and (
-            assignment.roles.has("model") or _looks_planned(excerpt, values, predicted)
-        ):
-            raise _ask_which_actuals(assignment, target, rival)
+        if not _could_be_actuals(values, predicted, excerpt):
+            continue
+        if plain(taken) in _ANY_AMOUNT:
+            in_doubt = _alone_counts_units(values, predicted) and _is_nearer_a_forecast(excerpt, values, predicted)
+        else:
+            in_doubt = assignment.roles.has("model") or _looks_planned(excerpt, values, predicted)
+        if in_doubt:
+            raise _ask_which_actuals(assignment, taken, rival)
 
 
 def _could_be_actuals(values: np.ndarray, forecasts: list[np.ndarray], excerpt: Excerpt) -> bool:
@@ -240,17 +252,30 @@ def _looks_planned(excerpt: Excerpt, rival: np.ndarray, forecasts: list[np.ndarr
     target = excerpt.actual
     if is_fixed_within(excerpt.series, target):
         return True
-    if _are_multiples(rival, 1) and not any(_are_multiples(own, 1) for own in [target, *forecasts]):
+    if _alone_counts_units(rival, [target, *forecasts]):
         return True
     by_target, by_rival = (
         np.array([likeness.mean_error(own, actual) for own in forecasts]) for actual in (target, rival)
     )
     # A plan lies near the forecast that it was made from, or is in round numbers.
-    if not ((by_target < by_rival).any() or (_are_multiples(target, 10) and not _are_multiples(rival, 10))):
+    if not (
+        (by_target < by_rival).any()
+        or (_are_multiples(target, _ROUND_NUMBER) and not _are_multiples(rival, _ROUND_NUMBER))
+    ):
         return False
     with np.errstate(all="ignore"):
         gains, other_gains = (np.log(errors[:, None] / errors) for errors in (by_target, by_rival))
         return bool(((gains * other_gains < 0) & (np.abs(gains - other_gains) > _MATERIAL)).any())
+
+
+def _alone_counts_units(values: np.ndarray, others: list[np.ndarray]) -> bool:
+    return likeness.are_whole(values) and not any(map(likeness.are_whole, others))
+
+
+def _is_nearer_a_forecast(excerpt: Excerpt, rival: np.ndarray, forecasts: list[np.ndarray]) -> bool:
+    """Whether the supposed actuals keep much closer to a forecast than the rival does, as orders would."""
+    taken, other = (min(likeness.mean_error(own, actual) for own in forecasts) for actual in (excerpt.actual, rival))
+    return taken < _MUCH_CLOSER * other
 
 
 def _are_multiples(values: np.ndarray, unit: int) -> bool:

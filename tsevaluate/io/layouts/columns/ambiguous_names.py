@@ -3,6 +3,7 @@
 import numpy as np
 
 from tsevaluate.errors import InputError
+from tsevaluate.io.layouts import names
 from tsevaluate.io.layouts.assignment import RoleAssignment
 from tsevaluate.io.layouts.columns import likeness
 from tsevaluate.io.layouts.columns.excerpt import excerpt_of, is_fixed_within, row_hashes, some_rows
@@ -11,6 +12,10 @@ from tsevaluate.io.layouts.roles import flag
 
 _MOSTLY = 0.5  # a share of the variance, or a correlation
 _FEWEST_ROWS = 20  # for a correlation to mean something
+_FIRST_ROWS = 500  # that show how a column's numbers are written
+_SAME_DIGITS = 0.1  # in powers of ten: a forecast's own bias is seldom over a quarter
+_MOSTLY_SHARED = 1.5  # values of a key for each time, on average
+_FEWEST_ACTUALS = 4  # distinct ones; series of zeros and ones may agree by chance
 # Names that products and suppliers have as well as forecasts, with what the role would make of the column.
 _ALSO_ATTRIBUTES = {
     "horizon": (("lead", "step"), "how many steps ahead each forecast is"),
@@ -57,6 +62,65 @@ def _are_shares(pieces: list[RoleAssignment], column: str) -> bool:
         firsts = series.arg_unique()
         by_series.update(zip(series.gather(firsts), piece.values(column).gather(firsts).fill_null(0), strict=True))
     return bool(np.isclose(sum(by_series.values()), 1, atol=1e-3))
+
+
+def check_series_keys(assignment: RoleAssignment) -> None:
+    """Ask about a key whose values all have the same actuals. Pooled as series, models or draws would blur."""
+    roles = assignment.roles
+    if assignment.history or not roles.has("actual"):
+        return
+    keys = [key for key in roles.many["series"] if not (names.is_id(key) or assignment.is_stated(key))]
+    for key in (key for key in keys if plain(key) != "seed"):
+        rows, cell = some_rows(assignment), [own for own in roles.columns("series", "time") if own != key]
+        n_cells, with_key, with_actual = (
+            row_hashes(assignment, [*cell, *more], rows).n_unique() for more in ([], [key], [roles.one["actual"]])
+        )
+        n_actuals = row_hashes(assignment, [roles.one["actual"]], rows).n_unique()
+        if with_actual == n_cells <= with_key / _MOSTLY_SHARED and n_actuals >= _FEWEST_ACTUALS:
+            raise InputError(
+                f'{assignment.table.name}: rows that differ in "{key}" have the same actuals, so it may not tell '
+                f"series apart. If it names the model, add {flag('model', key)}, and if it numbers the draws of a "
+                f"forecast, {flag('sample', key)}. If not, add {flag('series', ','.join(roles.many['series']))}."
+            )
+
+
+def check_forecast_column(assignment: RoleAssignment, histories: list[RoleAssignment]) -> None:
+    """In the long form, `value` may be money, beside the forecast in units."""
+    column, rivals = assignment.guessed("forecast"), assignment.numbers
+    if not (column and rivals and plain(column) == "value" and assignment.roles.has("model")):
+        return
+    excerpt = excerpt_of([assignment], [column, *rivals], histories)
+    cells = excerpt.series * (excerpt.time.max() + 1) + excerpt.time
+    for rival in rivals:
+        values = excerpt.values[rival]
+        if likeness.is_closer(values, excerpt.values[column], excerpt.actual) and not is_fixed_within(cells, values):
+            raise InputError(
+                f'{assignment.table.name}: either "{column}" or "{rival}" may hold the forecasts. '
+                f"Add {flag('forecast', rival)} or {flag('forecast', column)}."
+            )
+
+
+def check_number_formats(assignment: RoleAssignment) -> None:
+    """Refuse a forecast that only a percent sign, or a mark for thousands, may have set apart from the actuals."""
+    table, roles = assignment.table, assignment.roles
+    if not (table.typed_by_hand and roles.has("actual")) or roles.has("models"):
+        return
+    actuals = assignment.values(roles.one["actual"]).head(_FIRST_ROWS).to_numpy()
+    for column in assignment.models.values():
+        if not (assignment.is_named(column) or names.says_forecast(column)):
+            continue
+        values, actual = likeness.filled(assignment.values(column).head(_FIRST_ROWS).to_numpy(), actuals)
+        if len(values) < _FEWEST_ROWS or np.isin(actual, (0, 1)).all():
+            continue
+        with np.errstate(all="ignore"):
+            digits = abs(np.log10(np.median(np.abs(values)) / np.median(np.abs(actual))))
+            is_shifted = np.isclose(digits, (2, 3), rtol=0, atol=_SAME_DIGITS).any() and _rises_with(values, actual)
+        if is_shifted:
+            raise InputError(
+                f'{table.name}: column "{column}" follows the actuals, but differs from them by a factor of about '
+                f"{10 ** round(digits):,}. Write both in the same units, with the same percent signs and decimal marks "
+                "(see --decimal). If it is right as it stands, name the models with --column models=A,B."
+            )
 
 
 def check_censored(assignment: RoleAssignment) -> None:

@@ -4,6 +4,7 @@ from tsevaluate.io.layouts import names
 from tsevaluate.io.layouts.assignment import RoleAssignment
 from tsevaluate.io.layouts.roles import ask, take
 
+_MOST_VERSIONS = 200  # labels of a column that are looked at
 _VAGUE = ("source", "method", "version")  # these may name the model, or mean other things
 
 
@@ -46,11 +47,15 @@ def _named_model_column(assignment: RoleAssignment, values: list[str]) -> str | 
 
 
 def _version_column(assignment: RoleAssignment, values: list[str]) -> str | None:
-    """A column under any name that has Actual among its labels."""
-    if assignment.roles.has("actual") or len(values) != 1:
+    """A column under any name whose labels include Actual, or a model that the user named and no column holds."""
+    table = assignment.table
+    wanted = set(assignment.known) - {*table.columns, table.label}
+    lacks_actuals = not assignment.roles.has("actual")
+    if len(values) != 1 or not (wanted or lacks_actuals):
         return None
     for column in assignment.labels:
-        labels = assignment.table.labels(column).unique(maintain_order=True).head(200)
-        if any(names.plain(str(label)) in names.ACTUAL_VERSIONS for label in labels):
+        labels = [str(label) for label in table.labels(column).unique(maintain_order=True).head(_MOST_VERSIONS)]
+        names_a_model = not names.is_id(column) and not wanted.isdisjoint(labels)
+        if names_a_model or (lacks_actuals and not names.ACTUAL_VERSIONS.isdisjoint(map(names.plain, labels))):
             return column
     return None

@@ -370,6 +370,8 @@ def _settle(screen: _Screen, column: str, doubt: Doubt, sound: list[str], has_ri
         leave_out = True
     elif doubt is Doubt.COPY:
         leave_out = has_rival and (deciding or column not in screen.plain)
+        if not (has_rival or column in screen.plain):
+            _ask_if_best(screen, column, doubt, sound)
     else:
         is_lag = doubt is Doubt.SHIFTED and has_rival  # the baselines repeat actuals too
         is_only_plan = doubt is Doubt.TARGET and not has_rival and not names.says_target(column)

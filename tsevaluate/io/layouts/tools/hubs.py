@@ -43,10 +43,14 @@ def read_hubs(assignments: list[RoleAssignment]) -> list[RoleAssignment]:
     for assignment in oracles:
         _read_oracle(assignment)
     if oracles:
-        _let_oracles_decide(
-            oracles, [assignment for assignment in assignments if assignment.roles.find(["observation"])]
-        )
+        _let_oracles_decide(oracles, [assignment for assignment in assignments if _observations(assignment)])
     return [assignment for assignment in assignments if assignment in scored or assignment not in outputs]
+
+
+def _observations(assignment: RoleAssignment) -> list[str]:
+    """The column of a time series' values. Hubs that predate the standard call it `value`."""
+    is_older = assignment.history and assignment.layout is not ORACLE
+    return assignment.roles.find(["observation", "value"] if is_older else ["observation"])[:1]
 
 
 def _kinds(assignment: RoleAssignment) -> pl.Series:
@@ -222,6 +226,6 @@ def _leave_to_oracle(series: RoleAssignment, oracle: RoleAssignment) -> None:
     right = pl.DataFrame({"": theirs} | {other: oracle.table.text(other) for _, other in shared})
     right = right.filter(read_numbers(oracle.table, oracle.roles.one["actual"]).is_not_nan())
     covered = left.with_row_index(" row").join(right, right.columns, "semi")[" row"]
-    (name,) = series.roles.find(["observation"])
+    (name,) = _observations(series)
     series.table.kinds[name] = "number"
     series.table.columns[name] = read_numbers(series.table, name).clone().scatter(covered, None)

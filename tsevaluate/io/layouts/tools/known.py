@@ -29,6 +29,10 @@ LAYOUTS = (
     ),
     replace(_PROPHET, signature=("ds", "yhat", "trend"), roles={"models": "yhat"}),
     _PROPHET,
+    replace(_PROPHET, signature=("yhat", "trend_lower", "trend_upper"), roles={"models": "yhat"}),
+    replace(_PROPHET, signature=("yhat", "yhat_lower", "yhat_upper")),
+    replace(_PROPHET, signature=("ds", "trend", "trend_lower", "trend_upper")),
+    replace(_PROPHET, name="NeuralProphet", signature=("ds", "yhat1", "trend"), roles={"models": "yhat1"}),
     Layout("Nixtla", ("unique_id", "ds"), one_origin=True),
     Layout("AutoGluon", ("item_id", "timestamp", "mean"), {"series": "item_id"}, one_origin=True),
 )

@@ -10,6 +10,8 @@ from tsevaluate.io.layouts.roles import ORIGIN_ROLES
 from tsevaluate.io.role_table import RoleTable
 
 _FEWEST_FITTED = 15  # times; nobody fits Prophet to two weeks of days
+# Of the training data's length. Prophet expects 25 changes of trend in that time, so two within this share.
+_TREND_OPENS_WITHIN = 0.08
 
 
 def flag_fitted_values(assignment: RoleAssignment, role_table: RoleTable, pasts: Sequence[RoleTable]) -> RoleTable:
@@ -22,12 +24,16 @@ def flag_fitted_values(assignment: RoleAssignment, role_table: RoleTable, pasts:
     if not timed or not all(time.dtype.is_temporal() for time in (*timed, role_table.time)):
         return role_table
     observed, times = pl.concat([time.dt.epoch() for time in timed]).unique(), role_table.time.dt.epoch()
-    doubtful = times.filter(_has_certain_trend(assignment) & times.is_in(observed.implode())).n_unique()
-    if doubtful < _FEWEST_FITTED or doubtful <= (observed < times.min()).sum():
+    certain = _has_certain_trend(assignment)
+    doubtful, earlier = (
+        times.filter(certain & times.is_in(observed.implode())).n_unique(),
+        (observed < times.min()).sum(),
+    )
+    if doubtful < _FEWEST_FITTED or doubtful <= earlier * (1 if certain.all() else _TREND_OPENS_WITHIN):
         return role_table
     problem = (
         f"{role_table.name} may hold Prophet's fit to its training data, which is no forecast: it covers {doubtful:,} "
-        'observed times, and fewer come before it. Add a column "cutoff" with the last date of training, or give the '
+        'observed times, and too few come before it. Add a column "cutoff" with the last date of training, or give the '
         "training data with --history. If each row was forecast from its own origin, add --horizon."
     )
     return replace(role_table, needs_horizon=problem)
