@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 from scipy import stats
 
 import tsevaluate as tse
 from tsevaluate.stats.multiple_testing import benjamini_hochberg
-from tsevaluate.stats.origins import group_starts, origin_test
+from tsevaluate.stats.origins import group_starts, merged_groups, origin_test, typical_overlap, window_reach
 from tsevaluate.stats.planning import detectable_difference, more_origins_needed
 from tsevaluate.stats.reference import MovingAverage
 
@@ -146,3 +146,18 @@ def test_origins_needed_approach_the_textbook_sample_size():
     assert plan.origins_needed == approx((stats.norm.ppf(0.975) + stats.norm.ppf(0.8)) ** 2 / 0.01**2, rel=0.02)
     assert more_origins_needed(of_gains(gains), 0.01) == approx(plan.origins_needed - len(gains), abs=1)
     assert tse.plan_test(gains, gains).origins_needed is None
+
+
+@given(st.integers(0, 10**6), st.integers(2, 12))
+@settings(max_examples=40, derandomize=True, deadline=None)
+def test_rows_of_origins_are_each_merged_as_they_would_be_alone(seed, count):
+    rng = np.random.default_rng(seed)
+    weights, origins = 0.5 ** rng.integers(0, 3, (5, count)), rng.integers(1, 4, (5, count)).cumsum(axis=1)
+    ends = origins + rng.integers(1, 9, origins.shape)
+    groups, reach = merged_groups(weights), window_reach(origins, ends)
+    overlaps = typical_overlap(weights, reach, groups[:, -1:] + 1)
+    for row, own in enumerate(origins):
+        to_come = own[-1] + np.median(np.diff(own)) * np.arange(1, 9)
+        assert reach[row].tolist() == [(np.append(own[at:], to_come) < end).sum() for at, end in enumerate(ends[row])]
+        assert groups[row].tolist() == merged_groups(weights[row]).tolist()
+        assert overlaps[row] == typical_overlap(weights[row], reach[row], groups[row, -1] + 1)

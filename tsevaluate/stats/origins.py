@@ -67,24 +67,60 @@ def origin_test(
     (5, True)
     """
     weights = np.asarray(weights, dtype=float)
-    estimate = without_noise(estimate, noise)
     starts = group_starts(weights)
     n, origins = len(starts), len(weights)
-    if n < 2:
-        unknown = figure(np.full(estimate.shape, np.nan))
-        return OriginTest(
-            figure(estimate), unknown, unknown, unknown, unknown, n, 1, 0, "one origin", True, alpha, origins, standing
-        )
-    overlap = _overlap(weights, np.asarray(reach), n)
-    level = level_of_look(alpha, n / overlap, standing)
 
-    def by_group(total: np.ndarray, parts: np.ndarray) -> np.ndarray:
+    def by_group(total: Figure, parts: np.ndarray) -> np.ndarray:
         values = _by_group(parts, starts)
         if rows is None or n <= 4:  # so few groups cannot spare a fitted trend
             return values
         return _without_size_trend(values, total, _by_group(weights / weights.sum() - rows / rows.sum(), starts))
 
-    values = by_group(estimate, influence)
+    if n < 2:
+        return group_test(
+            estimate, influence[:n], overlap=1, alpha=alpha, noise=noise, standing=standing, origins=origins
+        )
+    overlap = float(typical_overlap(weights, np.asarray(reach), n))
+    return group_test(
+        estimate,
+        by_group(without_noise(estimate, noise), influence),
+        overlap=overlap,
+        alpha=alpha,
+        origins=origins,
+        skew=skew,
+        noise=noise,
+        standing=standing,
+        independent=independent,
+        costly=costly and (np.add.reduceat(costly[0], starts), np.add.reduceat(costly[1], starts)),
+        better=(better[0], by_group(*better)) if better and _shortness(n / overlap) else None,
+    )
+
+
+def group_test(
+    estimate: Figure,
+    values: np.ndarray,
+    *,
+    overlap: float,
+    alpha: float,
+    origins: int,
+    skew: bool = True,
+    noise: Figure = 0.0,
+    standing: bool = False,
+    independent: bool = False,
+    costly: tuple[np.ndarray, np.ndarray] | None = None,
+    better: tuple[np.ndarray, np.ndarray] | None = None,
+) -> OriginTest:
+    """`origin_test`, once the `origins` are merged into groups that weigh alike, of which a window spans `overlap`.
+
+    `values`, like the swings in `better`, are centred, and their mean over the groups has the estimate's error.
+    """
+    estimate, n = without_noise(estimate, noise), len(values)
+    if n < 2:
+        unknown = figure(np.full(estimate.shape, np.nan))
+        return OriginTest(
+            figure(estimate), unknown, unknown, unknown, unknown, n, 1, 0, "one origin", True, alpha, origins, standing
+        )
+    level = level_of_look(alpha, n / overlap, standing)
     spread = np.sqrt(np.einsum("i...,i...->...", values, values) / n)
     shortness = 0.0 if better is None or independent else _shortness(n / overlap)
     # The allowance for an unseen costly tail was fitted with the usual terms, and falls short with more.
@@ -92,7 +128,7 @@ def origin_test(
     if independent:  # their order is an accident, which the cosine variance would take for dependence
         long_run = LongRun(spread**2 * n / (n - 1), Student(n - 1), f"Student's t on {n:,} independent units")
     elif better is not None and shortness:
-        long_run = _with_drift(values, better[0], by_group(*better), overlap, level, shortness, fewest_terms)
+        long_run = _with_drift(values, *better, overlap, level, shortness, fewest_terms)
     else:
         long_run = ewc(values, overlap, level)
     error = np.where(spread <= noise, 0.0, np.sqrt(long_run.variance / n))
@@ -105,10 +141,10 @@ def origin_test(
     skew_correction_low, skew_correction_high = np.maximum(0, -skew_correction), np.maximum(0, skew_correction)
     if costly is not None:
         skew_correction_low = np.maximum(
-            skew_correction_low, _skew_correction_for_unseen_tail(costly[0], costly[1], starts, overlap, error)
+            skew_correction_low, _skew_correction_for_unseen_tail(costly[0], costly[1], overlap, error)
         )
         skew_correction_high = np.maximum(
-            skew_correction_high, _skew_correction_for_unseen_tail(costly[1], costly[0], starts, overlap, error)
+            skew_correction_high, _skew_correction_for_unseen_tail(costly[1], costly[0], overlap, error)
         )
 
     statistic = studentize(estimate, error)
@@ -135,35 +171,64 @@ def origin_test(
     return with_sign_bound(result, n, alpha)
 
 
-def group_starts(weights: np.ndarray) -> np.ndarray:
-    """Where each group begins, when consecutive origins merge into (Σw)²/Σw² groups of about equal weight."""
-    total = weights.sum()
-    if not total > 0:
-        return np.arange(min(1, len(weights)))
+def merged_groups(weights: np.ndarray) -> np.ndarray:
+    """Each origin's group, when consecutive origins merge into (Σw)²/Σw² groups of about equal weight.
+
+    Origins lie along the last axis, and each row is merged on its own.
+
+    >>> merged_groups(np.array([[1.0, 1, 1, 1], [1, 1, 2, 4]])).tolist()
+    [[0, 1, 2, 3], [0, 0, 1, 2]]
+    """
+    total, origins = weights.sum(axis=-1, keepdims=True), weights.shape[-1]
+    if not (total > 0).all():
+        return np.zeros(weights.shape, int)
     shares = weights / total
-    count = round(1 / float(np.square(shares).sum()))
-    if count == len(weights):
-        return np.arange(count)
-    groups = np.minimum((np.cumsum(shares) - shares / 2) * count, count - 1).astype(int)
-    return np.flatnonzero(np.diff(groups, prepend=-1))
+    count = np.rint(1 / np.square(shares).sum(axis=-1, keepdims=True))
+    if (count == origins).all():
+        return np.broadcast_to(np.arange(origins), weights.shape)
+    places = np.minimum((np.cumsum(shares, axis=-1) - shares / 2) * count, count - 1).astype(int)
+    is_first = (np.diff(places, prepend=-1) > 0) | (count == origins)
+    return np.cumsum(is_first, axis=-1) - 1
 
 
-def _overlap(weights: np.ndarray, reach: np.ndarray, groups: int) -> float:
-    """How many groups a typical window spans: itself, and the weight of the later origins that it overlaps."""
-    count = len(weights)
-    if reach.max() <= 1:
-        return 1.0
+def group_starts(weights: np.ndarray) -> np.ndarray:
+    """Where each of the `merged_groups` begins."""
+    return np.flatnonzero(np.diff(merged_groups(weights), prepend=-1))
+
+
+def window_reach(origins: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """For each origin, how many origins from it on come before its end. Two or more lie along the last axis.
+
+    >>> window_reach(np.array([0, 1, 2, 6]), np.array([3, 4, 5, 9])).tolist()
+    [3.0, 2.0, 1.0, 3.0]
+    """
+    gaps, last = np.diff(origins), origins[..., -1:]
+    if gaps.min() == gaps.max():
+        return np.ceil((ends - origins) / gaps.max())
+    # Origins to come would overlap the last ones too.
+    beyond = np.maximum(0, np.ceil((ends - last) / np.median(gaps, axis=-1, keepdims=True)) - 1)
+    # With each row moved past the one before it, one search serves them all.
+    shifts = (np.ptp(origins) + 1) * np.arange(last.size).reshape(last.shape)
+    after = np.searchsorted((origins + shifts).ravel(), np.minimum(ends, last + 1) + shifts)
+    return after - np.arange(origins.size).reshape(origins.shape) + beyond
+
+
+def typical_overlap(weights: np.ndarray, reach: np.ndarray, groups: int | np.ndarray) -> np.ndarray:
+    """How many groups a typical window spans: itself, and the weight of the later origins that it overlaps.
+
+    Origins lie along the last axis. For several rows of them, `groups` is a column.
+    """
+    count, later = weights.shape[-1], reach - 1.0
     ends = np.arange(count) + reach.astype(int)
+    if np.any(groups < count):
+        passed = np.cumsum(weights, axis=-1) * (groups / weights.sum(axis=-1, keepdims=True))
+        within = np.take_along_axis(passed, np.minimum(ends, count) - 1, axis=-1) - passed
+        later = np.where(groups < count, within + np.maximum(0, ends - count) * groups / count, later)
     # Past the first window that meets the last origin, a reach may be cut short by the end of the data.
-    whole = slice(int(np.argmax(ends >= count)) + 1)
-    if groups == count:
-        later = reach[whole] - 1.0
-    else:
-        passed = np.cumsum(weights) * (groups / weights.sum())
-        later = (passed[np.minimum(ends, count) - 1] - passed + np.maximum(0, ends - count) * groups / count)[whole]
-    total = weights[whole].sum()
-    typical = (later * weights[whole]).sum() / total if total else later.max()
-    return round(1 + float(typical), 2)
+    whole = np.arange(count) <= np.argmax(ends >= count, axis=-1, keepdims=True)
+    total, longest = weights.sum(axis=-1, where=whole), later.max(axis=-1, where=whole, initial=0)
+    typical = np.divide((later * weights).sum(axis=-1, where=whole), total, out=np.array(longest), where=total > 0)
+    return np.reshape([round(1 + own, 2) for own in typical.ravel().tolist()], typical.shape)
 
 
 def _shortness(windows: float) -> float:
@@ -199,13 +264,17 @@ def _with_drift(
 
 
 def _by_group(parts: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """From each origin's part in a total, centred values whose mean has that total's error."""
-    values = len(starts) * (parts if len(starts) == len(parts) else np.add.reduceat(parts, starts, axis=0))
+    return centred_shares(parts if len(starts) == len(parts) else np.add.reduceat(parts, starts, axis=0))
+
+
+def centred_shares(parts: np.ndarray) -> np.ndarray:
+    """From each group's part in a total, centred values whose mean has that total's error."""
+    values = len(parts) * parts
     values -= values.sum(axis=0) / len(values)
     return values
 
 
-def _without_size_trend(values: np.ndarray, estimate: np.ndarray, excess: np.ndarray) -> np.ndarray:
+def _without_size_trend(values: np.ndarray, estimate: Figure, excess: np.ndarray) -> np.ndarray:
     """A steady relative gain is larger where the series are larger. That is not noise, so take it out.
 
     `excess` is each group's share of the weight less its share of the rows. No more is taken than a gain in
@@ -218,7 +287,7 @@ def _without_size_trend(values: np.ndarray, estimate: np.ndarray, excess: np.nda
 
 
 def _skew_correction_for_unseen_tail(
-    own: np.ndarray, other: np.ndarray, starts: np.ndarray, overlap: float, error: np.ndarray
+    own: np.ndarray, other: np.ndarray, overlap: float, error: np.ndarray
 ) -> np.ndarray:
     """A sample that has missed the costly tail shows neither its cost nor its skew, and flatters the bolder model.
 
@@ -226,10 +295,10 @@ def _skew_correction_for_unseen_tail(
     c standard errors out must allow about (c × their relative error)² of the costly errors that the other avoids.
     """
     level = own.sum(axis=0)
-    relative = ewc(_by_group(own, starts) / np.where(level > 0, level, 1), overlap).variance / len(starts)
+    relative = ewc(centred_shares(own) / np.where(level > 0, level, 1), overlap).variance / len(own)
     exposed = np.maximum(0, level - other.sum(axis=0))
     # With many windows the allowance falls to what the skew alone asks.
-    allowance = fitted.UNSEEN_TAIL_BASE + fitted.UNSEEN_TAIL_PER_WINDOW * math.sqrt(overlap / len(starts))
+    allowance = fitted.UNSEEN_TAIL_BASE + fitted.UNSEEN_TAIL_PER_WINDOW * math.sqrt(overlap / len(own))
     allowance = min(allowance, fitted.UNSEEN_TAIL_MOST)
     return allowance * exposed * relative / (2 * np.where(error > 0, error, np.inf))
 

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.decision.diagnostics.drivers import drivers_of_part, lowest, term_saved, worst_drivers, worth_of_term
+from tsevaluate.decision.estimates.each_series import SeriesSums
 from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.grouped_sums import GroupedSums
 from tsevaluate.decision.estimates.inference import Estimate
@@ -23,7 +24,6 @@ from tsevaluate.stats.multiple_testing import benjamini_hochberg
 MOST_WINDOWS, MOST_HORIZONS, MOST_SLICES = 120, 200, 12
 MOST_COLUMNS, LARGE_TABLE = 6, 1_000_000  # each column of segments is a pass over the rows, so many rows get only a few
 _MANY_ORIGINS = 2000  # with more, looking for outliers in each segment takes longer than the verdict
-_SUMS_A_TEST = 2000  # one more test takes about as long as adding this many sums to another
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,29 @@ class _Tested:
 
 
 @dataclass(frozen=True)
+class _Untested:
+    """The same for some series, before their tests."""
+
+    labels: pl.Series
+    sums: SeriesSums
+    term_saved: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Sequence["_Untested"]) -> "_Untested":
+        return cls(
+            pl.concat([part.labels for part in parts]),
+            SeriesSums.joined([part.sums for part in parts]),
+            np.concatenate([part.term_saved for part in parts]),
+        )
+
+    def tested(self, estimator: Estimator) -> _Tested:
+        return _Tested(self.labels, self.sums.estimates(estimator.inference), self.term_saved)
+
+
+@dataclass(frozen=True)
 class _Part:
     sums: dict[str, Sums]  # by horizon, and by each segment column
-    series: _Tested | Sums | None  # a part holds whole series, so it may have tested them itself
+    series: _Tested | _Untested | None  # a part holds whole series, so it may have tested them itself
     drivers: list[Driver]
     columns_left_out: list[str]
 
@@ -70,8 +90,8 @@ def break_down(estimator: Estimator, task: EvaluationTask, candidate: str, refer
     order = np.argsort(horizons.labels.to_numpy())
     result.horizons = _slices(horizons, worth, order[:: 1 + len(order) // (MOST_HORIZONS + 1)])
     series = [part.series for part in parts if isinstance(part.series, _Tested)]
-    if untested := [part.series for part in parts if isinstance(part.series, Sums)]:
-        series.append(_tested(quick_estimator, GroupedSums(Sums.merge(untested), apart=plan), pair))
+    if untested := [part.series for part in parts if isinstance(part.series, _Untested)]:
+        series.append(_Untested.joined(untested).tested(quick_estimator))
     if series:
         by_column["series"] = _Tested.joined(series)
     for column, same_as in _distinct_columns(by_column).items():
@@ -129,13 +149,11 @@ def _break_down_part(
     return _Part(dict(zip(columns, sums, strict=True)), series, drivers, named[count:])
 
 
-def _by_series(estimator: Estimator, sums: Sums, context: ScoringContext, pair: tuple[str, str]) -> _Tested | Sums:
-    """Series with the same origins share a test. Where few here do, they are left to share with other parts'."""
-    grouped, names = GroupedSums(sums, apart=estimator.plan), context.table.series_names
-    if context.whole and len(grouped.subsets()) * _SUMS_A_TEST > 4 * sums.keys.height:
-        return replace(sums, keys=sums.keys.with_columns(segment=names.gather(sums.keys["segment"])))
-    tested = _tested(estimator, grouped, pair)
-    return replace(tested, labels=names.gather(tested.labels))
+def _by_series(estimator: Estimator, sums: Sums, context: ScoringContext, pair: tuple[str, str]) -> _Tested | _Untested:
+    merged = SeriesSums.of(estimator.inference, sums, pair)
+    saved = term_saved(sums, sums.keys["segment"].to_numpy(), estimator.plan.objective.name, pair)
+    untested = _Untested(context.table.series_names.gather(merged.series), merged, saved[merged.series])
+    return untested if merged.few_share_a_test else untested.tested(estimator)
 
 
 def _tested(estimator: Estimator, grouped: GroupedSums, pair: tuple[str, str]) -> _Tested:
@@ -148,20 +166,22 @@ def _tested(estimator: Estimator, grouped: GroupedSums, pair: tuple[str, str]) -
 def _distinct_columns(by_column: dict[str, _Tested]) -> dict[str, list[str]]:
     """The columns worth showing, each with the others that split the rows alike, such as a code and its name."""
     distinct: dict[str, list[str]] = {}
+    by_sizes: dict[bytes, list[str]] = {}
     for column in sorted(by_column, key=lambda column: column != "series"):
-        if twin := next((other for other in distinct if _split_alike(by_column[column], by_column[other])), None):
+        tested = by_column[column]
+        same_sizes = by_sizes.setdefault(np.sort(tested.found.rows).tobytes(), [])
+        if twin := next((other for other in same_sizes if _score_alike(tested.found, by_column[other].found)), None):
             distinct[twin].append(column)
-        elif len(by_column[column].labels) > 1:
+        elif len(tested.labels) > 1:
             distinct[column] = []
+            same_sizes.append(column)
     return {column: distinct[column] for column in by_column if column in distinct}
 
 
-def _split_alike(one: _Tested, other: _Tested) -> bool:
+def _score_alike(one: Estimate, other: Estimate) -> bool:
     """Segments with the same sizes and the same scores are the same segments, unless all of them score alike."""
-    if len(one.labels) != len(other.labels):
-        return False
-    ours, theirs = (np.sort([own.found.rows, own.found.value, own.found.reference]) for own in (one, other))
-    scores_vary = (np.diff(ours[1:]) > 0).any()
+    ours, theirs = (np.sort([own.value, own.reference]) for own in (one, other))
+    scores_vary = (np.diff(ours) > 0).any()
     return bool(scores_vary and np.allclose(ours, theirs, rtol=1e-9, atol=0, equal_nan=True))
 
 

@@ -165,4 +165,4 @@ class Estimator:
         elif extra and not metric.path:  # a score is how much worse a model is than one that is never wrong
             costly = np.zeros_like(tail := subset.beside(models, extra)), tail
         size = subset.of("", SIZE)
-        return self.inference.estimate(metric, own, other, size, subset.units, among, subset.weights, costly)
+        return self.inference.estimate(metric, own, other, size, subset.units, among, costly)

@@ -9,7 +9,6 @@ import polars as pl
 
 from tsevaluate.data.codes import AlikeRows, dense, every_run, factorize, group, in_order, split_by
 from tsevaluate.decision.estimates.exclusions import Exclusion
-from tsevaluate.decision.planning.plan import Plan
 from tsevaluate.decision.planning.sizes import SIZE
 from tsevaluate.parallel.threads import cached_property
 from tsevaluate.scoring.metric import Metric
@@ -22,7 +21,6 @@ class GroupedSums:
 
     sums: Sums
     exclusions: Sequence[Exclusion] = ()  # what the last columns of the keys stand for
-    apart: Plan | None = None  # given where each segment's test must not depend on which others are here
 
     @cached_property
     def units(self) -> tuple[pl.Series, np.ndarray]:
@@ -52,7 +50,7 @@ class GroupedSums:
         return {one: firsts.setdefault(mask.tobytes(), one) for one, mask in self.exclusion_masks.items()}
 
     def subsets(self, without: frozenset[Exclusion] = frozenset()) -> list["SumsSubset"]:
-        """The rows under none of these exclusions. Segments whose units are alike share a subset, and so a test."""
+        """The rows under none of these exclusions. Segments with the same units share a subset, and so a test."""
         if without not in self._subsets:
             self._subsets[without] = self._cut(without)
         return self._subsets[without]
@@ -68,35 +66,22 @@ class GroupedSums:
         if not len(groups):
             return []
         if len(groups) < len(rows):
-            unit, segment, rows = unit.take(groups), segment.take(groups), rows.take(groups)
+            unit, segment = unit.take(groups), segment.take(groups)
         # A cell is one unit of one segment. `cell` says which each group belongs to.
         cells, cell = dense(segment * len(units) + unit)
-        if len(segments) == 1 and not self.apart:
+        if len(segments) == 1:
             return [SumsSubset(self.sums, groups, cell, units.gather(cells), np.zeros(1, np.int64))]
-        every_segment_has_every_unit = len(cells) == len(units) * len(segments)
-        if every_segment_has_every_unit and not (self.apart and np.ptp(rows)):
-            weights = np.ones(len(units)) if self.apart else None
-            return [SumsSubset(self.sums, groups, cell, units, np.arange(len(segments)), weights)]
-        return self._by_pattern(groups, cells, cell, rows)
+        if len(cells) == len(units) * len(segments):  # every segment has every unit
+            return [SumsSubset(self.sums, groups, cell, units, np.arange(len(segments)))]
+        return self._by_pattern(groups, cells, cell)
 
-    def _by_pattern(
-        self, groups: np.ndarray, cells: np.ndarray, cell: np.ndarray, rows: np.ndarray
-    ) -> list["SumsSubset"]:
+    def _by_pattern(self, groups: np.ndarray, cells: np.ndarray, cell: np.ndarray) -> list["SumsSubset"]:
         """A subset for each pattern of units that some segments have, with a column for each of those segments."""
         units = self.units[0]
         segment_of_cell, unit_of_cell = np.divmod(cells, len(units))
         segments = every_run([segment_of_cell])
         position_in_segment = np.arange(len(cells)) - segments.spread(segments.firsts)
-        traits, weights = unit_of_cell, None
-        if self.apart:  # a unit weighs its rows, to the nearest power of two of the segment's most
-            counts = np.bincount(cell, rows)
-            halvings = np.log2(segments.spread(segments.join(np.maximum, counts)) / counts).round().astype(int)
-            timing = [position_in_segment]
-            if not self.apart.unit:
-                timing = _timing(self.apart, units.to_numpy().take(unit_of_cell), segments)
-            traits, weights = group([*timing, halvings])[1], 0.5**halvings
-
-        examples, pattern_of_segment = _patterns(traits, segments)
+        examples, pattern_of_segment = _patterns(unit_of_cell, segments)
         members = split_by(pattern_of_segment, len(examples))
         column_of_segment = np.empty(len(pattern_of_segment), np.int64)
         for own in members:
@@ -108,24 +93,17 @@ class GroupedSums:
         for example, own, part in zip(examples, members, groups_by_pattern, strict=True):
             span = slice(segments.firsts[example], segments.firsts[example] + segments.lengths[example])
             own_units, own_segments = units.gather(unit_of_cell[span]), segment_of_cell[segments.firsts[own]]
-            own_weights = None if weights is None else weights[span]
-            subsets.append(SumsSubset(self.sums, groups[part], slot[part], own_units, own_segments, own_weights))
+            subsets.append(SumsSubset(self.sums, groups[part], slot[part], own_units, own_segments))
         return subsets
 
 
-def _patterns(traits: np.ndarray, segments: AlikeRows) -> tuple[np.ndarray, np.ndarray]:
-    """One segment for each distinct set of traits, and the position of each segment's set among those.
+def _patterns(units: np.ndarray, segments: AlikeRows) -> tuple[np.ndarray, np.ndarray]:
+    """One segment for each distinct set of units, and the position of each segment's set among those.
 
-    Each trait gets a large random number, so two different sets are all but certain to have different sums.
+    Each unit gets a large random number, so two different sets are all but certain to have different sums.
     """
-    numbers = np.random.default_rng(0).integers(1, 2**62, traits.max() + 1).take(traits)
+    numbers = np.random.default_rng(0).integers(1, 2**62, units.max() + 1).take(units)
     return group([segments.join(np.add, numbers) >> 2])
-
-
-def _timing(plan: Plan, origins: np.ndarray, runs: AlikeRows) -> list[np.ndarray]:
-    """All that a test needs to know of a segment's origins. Series that differ by a shift in time agree in it."""
-    reach = plan.coverage.last_target.take(np.searchsorted(plan.coverage.origins, origins)) - origins
-    return [origins - runs.spread(runs.heads(origins)), reach]
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,9 +113,8 @@ class SumsSubset:
     sums: Sums
     groups: np.ndarray  # the positions of those that are used
     cells: np.ndarray  # for each of them, its place in a grid of segments by units
-    units: pl.Series  # of the first segment; the others have units that are alike
+    units: pl.Series
     segments: np.ndarray
-    weights: np.ndarray | None = None  # by unit, where they are not those of the pooled rows
 
     def of(self, model: str, metric: Metric) -> np.ndarray:
         """Sums as (count and terms, units, segments)."""

@@ -15,7 +15,7 @@ from tsevaluate.scoring.metric import Metric
 from tsevaluate.stats.influence import Linearised
 from tsevaluate.stats.intervals import bootstrap_paths
 from tsevaluate.stats.multiple_testing import level_of_look
-from tsevaluate.stats.origins import OriginTest, origin_test
+from tsevaluate.stats.origins import OriginTest, centred_shares, group_test, origin_test, window_reach
 from tsevaluate.stats.reference import Student, wilson
 
 ROUNDING = 1e-6  # of a score: errors are small differences of large numbers, often stored in single precision
@@ -50,9 +50,9 @@ class Estimate:
         return cls(math.nan, math.nan, math.nan, math.nan, math.nan, math.nan, 0)
 
     @classmethod
-    def joined(cls, parts: Sequence["Estimate"]) -> "Estimate":
+    def joined(cls, parts: Sequence["Estimate"], order: np.ndarray | slice = slice(None)) -> "Estimate":
         figures: dict[str, Any] = {
-            name: np.concatenate([[], *(getattr(part, name) for part in parts)]) for name in _FIGURES
+            name: np.concatenate([[], *(getattr(part, name) for part in parts)])[order] for name in _FIGURES
         }
         return cls(**figures)
 
@@ -104,12 +104,11 @@ class Inference:
         size: np.ndarray,
         units: pl.Series,
         among: int,
-        weights: np.ndarray | None = None,
         costly: Costly = None,
     ) -> Estimate:
         """Sums come as (count and terms, units, columns). `other` and `size` may have one column for all."""
         # Weighing an independent unit by its size raised false accepts to 3.7%.
-        sized = self._units(metric, own, None if self.plan.unit else size, units, weights)
+        sized = self._units(metric, own, None if self.plan.unit else size, units)
         linearised, value, reference = self._linearised(metric, own, other)
         test = self._test(metric, linearised, sized, own, other, costly, among)
         used = size[0].sum(axis=0) + np.zeros(len(value))
@@ -129,22 +128,43 @@ class Inference:
             )
         if other is None:
             return _at_least_wilson(result, own, test.alpha) if metric.unit == "share" else result
-        # Given weights are those of a breakdown, which decides nothing and may have a column for every series.
-        if weights is not None or test.n < _FEWEST_FOR_OUTLIERS or metric.best is not None or metric.ranked:
+        if test.n < _FEWEST_FOR_OUTLIERS or metric.best is not None or metric.ranked:
             return result
         if not self.tries_steadier_versions:
             return result
         for version in steadier_versions(metric, Pair.of(own, other, costly), sized.weights, test, not self.plan.unit):
-            weighed = self._units(metric, version.own, None, units, None) if version.detrended else sized
+            weighed = self._units(metric, version.own, None, units) if version.detrended else sized
             result = self._tightened(result, metric, version, weighed, among)
         return result
 
-    def _units(
-        self, metric: Metric, own: np.ndarray, size: np.ndarray | None, units: pl.Series, weights: np.ndarray | None
-    ) -> _Units:
-        rows = own[0].mean(axis=1) if weights is None and own[0].any() else None  # given weights have no scale in them
-        weights, counted = unit_weights(metric, own, size) if weights is None else (weights, weights > 0)
-        return _Units(weights, rows, counted, self.reach(units, counted))
+    def of_even_groups(self, own: np.ndarray, other: np.ndarray, rows: np.ndarray, overlaps: np.ndarray) -> Estimate:
+        """The objective's plain test, for sums by groups of origins that weigh alike. Each column has its overlap."""
+        metric, policy = self.plan.objective, self.plan.policy
+        linearised, value, reference = self._linearised(metric, own, other)
+        values, figures = centred_shares(linearised.influence / own.shape[1]), np.empty((5, len(value)))
+        if better := self._better(metric, linearised, own, other):
+            better = better[0], centred_shares(better[1])
+        for overlap in np.unique(overlaps).tolist():
+            at = np.flatnonzero(overlaps == overlap)
+            test = group_test(
+                linearised.estimate[at],
+                values.take(at, axis=1),
+                overlap=overlap,
+                alpha=policy.alpha,
+                origins=len(values),
+                noise=linearised.noise[at],
+                standing=policy.review is not None,
+                independent=self.plan.unit is not None,
+                better=better and (better[0][at], better[1].take(at, axis=1)),
+            )
+            figures[:, at] = test.estimate, test.low, test.high, test.pvalue, test.standard_error
+        estimate, low, high, pvalue, standard_error = figures
+        return Estimate(estimate, low, high, np.minimum(1, pvalue), value, reference, rows, standard_error)
+
+    def _units(self, metric: Metric, own: np.ndarray, size: np.ndarray | None, units: pl.Series) -> _Units:
+        weights, counted = unit_weights(metric, own, size)
+        rows = own[0].mean(axis=1) if own[0].any() else None
+        return _Units(weights, rows, counted, self.reach(units, np.flatnonzero(counted)))
 
     def _linearised(
         self, metric: Metric, own: np.ndarray, other: np.ndarray | None
@@ -172,14 +192,7 @@ class Inference:
         among: int,
     ) -> OriginTest:
         policy, counted = self.plan.policy, slice(None) if units.counted.all() else units.counted
-        better = None
-        if other is not None and not (self.bootstrap or metric.path) and metric.best is None:
-            ahead = linearised.estimate > 0
-            loss = np.where(ahead, metric.pooled(own), metric.pooled(other))
-            swings = _finite(np.where(ahead, metric.influence(own), metric.influence(other)))
-            # A score such as accuracy or QLIKE has no true zero, so its size says nothing of how much it may drift.
-            has_zero = metric.relative and not metric.higher_is_better
-            better = np.nan_to_num(loss) if has_zero else np.zeros(len(loss)), swings[counted]
+        better = self._better(metric, linearised, own, other)
         return origin_test(
             linearised.estimate,
             linearised.influence[counted] / len(linearised.influence),
@@ -191,8 +204,21 @@ class Inference:
             rows=None if units.rows is None else units.rows[counted],
             costly=costly and (_score_by_unit(metric, costly[0])[counted], _score_by_unit(metric, costly[1])[counted]),
             independent=self.plan.unit is not None,
-            better=better,
+            better=better and (better[0], better[1][counted]),
         )
+
+    def _better(
+        self, metric: Metric, linearised: Linearised, own: np.ndarray, other: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray] | None:
+        """The loss of the better of each pair, and its influence, where the test allows for drift."""
+        if other is None or self.bootstrap or metric.path or metric.best is not None:
+            return None
+        ahead = linearised.estimate > 0
+        loss = np.where(ahead, metric.pooled(own), metric.pooled(other))
+        swings = _finite(np.where(ahead, metric.influence(own), metric.influence(other)))
+        # A score such as accuracy or QLIKE has no true zero, so its size says nothing of how much it may drift.
+        has_zero = metric.relative and not metric.higher_is_better
+        return np.nan_to_num(loss) if has_zero else np.zeros(len(loss)), swings
 
     def _margin(self, metric: Metric) -> float:
         """The share of the reference's score that a model must gain."""
@@ -221,22 +247,13 @@ class Inference:
             methods[column] = f"{test.method}; the bound nearer to zero is with {version.changes}"
         return replace(found, **{end: side * bounds + 0.0}, pvalue=pvalue, methods=methods)
 
-    def reach(self, units: pl.Series, counted: np.ndarray) -> np.ndarray:
-        """For each origin, how many origins from it on are made before its last target is known."""
-        if (count := np.count_nonzero(counted)) < 2 or self.plan.unit:
-            return np.ones(count)
-        origins, coverage = units.to_numpy()[counted], self.plan.coverage
-        first = np.searchsorted(coverage.origins, origins[0])
-        unbroken = first + count <= len(coverage.origins) and coverage.origins[first + count - 1] == origins[-1]
-        last = coverage.last_target[
-            slice(first, first + count) if unbroken else np.searchsorted(coverage.origins, origins)
-        ]
-        ends, gaps = np.maximum(last, origins + self.hold), origins[1:] - origins[:-1]
-        if gaps.min() == gaps.max():
-            return np.ceil((ends - origins) / gaps[0])
-        # Origins to come would overlap the last ones too.
-        beyond = np.maximum(0, np.ceil((ends - origins[-1]) / np.median(gaps)) - 1)
-        return np.searchsorted(origins, ends) - np.arange(count) + beyond
+    def reach(self, units: pl.Series, positions: np.ndarray) -> np.ndarray:
+        """For each origin at these positions, how many from it on are made before its last target is known."""
+        if positions.shape[-1] < 2 or self.plan.unit:
+            return np.ones(positions.shape)
+        origins, coverage = units.to_numpy()[positions], self.plan.coverage
+        last_targets = coverage.last_target[np.searchsorted(coverage.origins, origins)]
+        return window_reach(origins, np.maximum(last_targets, origins + self.hold))
 
     def _by_path(
         self, result: Estimate, metric: Metric, own: np.ndarray, other: np.ndarray | None, among: int
