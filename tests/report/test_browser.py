@@ -105,6 +105,8 @@ def test_the_actuals_stand_out_and_hollow_dots_stay_hollow_in_any_colours(scheme
     assert (contrast(paper, "rgb(0, 0, 0)") < 2) == (scheme == "dark")
     for selector, part in ((".actual .line", "stroke"), (".focus .line", "stroke"), ("text", "fill"), ("h1", "color")):
         assert contrast(colour(selector, part), paper) >= 4.5
+    badge = colour(".eyebrow .badge", "color")  # forced colours put the paper behind all text
+    assert contrast(badge, paper if forced == "active" else colour(".eyebrow .badge", "backgroundColor")) >= 4.5
     assert contrast(colour(".hollow", "fill"), paper) == 1 and contrast(colour(".hollow", "stroke"), paper) >= 3
 
 

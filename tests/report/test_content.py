@@ -188,6 +188,12 @@ def test_the_stock_cards_savings_add_up_to_the_total():
     assert len(parts) == 2 and sum(parts) == pytest.approx(case("stock").record.comparisons[0].total, rel=0.01)
 
 
+def test_an_event_reviews_first_screen_counts_catches_as_its_recall_does():
+    record = case("events").record
+    caught, total = map(int, outline(record).summary.cards[1].answers[0].short.split(" of "))
+    assert total == record.events.events and caught / total == pytest.approx(record.scores[record.focus]["recall"])
+
+
 def test_an_alerts_first_screen_says_how_much_since_when_and_where():
     much, since, where = monitoring_outline(monitoring().record).summary.answers
     assert much.short.startswith("Up ") and (since.short, where.short) == ("32", "Region item 00")

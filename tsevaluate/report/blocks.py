@@ -77,9 +77,9 @@ class Span:
     low: Value
     high: Value
     _: KW_ONLY
-    text: str
-    detail: str = ""
-    tag: str = ""
+    text: str  # the estimate, as it is printed beside the line
+    detail: str = ""  # and the interval
+    tag: str = ""  # in small print after the label
     tone: Tone = "plain"
     hollow: bool = False
     pinned: bool = False  # kept when a long chart is cut short
@@ -153,6 +153,7 @@ class Plots:
     """A chart of one or more panels. They share one key."""
 
     panels: Sequence[Plot]
+    one_below_another: bool = False  # so that their dates line up
 
     @property
     def key(self) -> list[Line]:
@@ -162,7 +163,7 @@ class Plots:
     @property
     def is_wide(self) -> bool:
         """Whether each panel needs the whole width."""
-        return any(
+        return self.one_below_another or any(
             isinstance(plot.x, Timeline) and len(plot.x.labels) > _MOST_POINTS_IN_HALF and len(plot.lines) > 2
             for plot in self.panels
         )
@@ -280,6 +281,7 @@ def fewer(items: Sequence[T], most: int) -> tuple[list[T], str]:
 
 
 def facts(key: str, title: str, details: Mapping[str, str | None]) -> Exhibit:
+    """A list of named details, without those that are empty."""
     rows = [Row({"Item": item, "Detail": text}, {"item": item, "text": text}) for item, text in details.items() if text]
     return Exhibit(key, title, rows, form="facts")
 

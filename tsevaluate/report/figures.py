@@ -37,7 +37,7 @@ _AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}  # or a name b
 _STYLE: Any = {"text.parse_math": False, "text.usetex": False, "axes.axisbelow": True}
 
 
-class Shown(Figure):
+class NotebookFigure(Figure):
     """A figure that a notebook displays without pyplot."""
 
     def _repr_png_(self) -> bytes:
@@ -47,7 +47,7 @@ class Shown(Figure):
 
 def draw(exhibit: Exhibit) -> Figure:
     with mpl.rc_context(_STYLE):
-        figure, chart = Shown(layout="constrained"), exhibit.chart
+        figure, chart = NotebookFigure(layout="constrained"), exhibit.chart
         figure.suptitle(_wrapped(exhibit.title, 85), x=0.01, ha="left", weight="bold")
         if isinstance(chart, Intervals):
             _intervals(figure, chart)
@@ -81,7 +81,7 @@ def _floats(values: Sequence[Value]) -> np.ndarray:
     return np.array(values, dtype=float)
 
 
-def _across(panel: Axes, axis: axes.Axis, title: str) -> None:
+def _set_x_axis(panel: Axes, axis: axes.Axis, title: str) -> None:
     panel.set_xticks(list(axis.ticks), [printable(label) for label in axis.ticks.values()], **_AS_TEXT)
     panel.set(xlim=(axis.low, axis.high), xlabel=title)
 
@@ -94,7 +94,7 @@ def _named_lines(figure: Figure, lines: Sequence[Span] | Sequence[Stack], axis: 
     panel.set_yticks(range(len(lines)), labels, **_AS_TEXT)
     panel.set_ylim(len(lines) - 0.5, -0.5)
     panel.grid(axis="x", color=_colour("muted"), alpha=0.3)
-    _across(panel, axis, printable(title))
+    _set_x_axis(panel, axis, printable(title))
     return panel
 
 
@@ -154,7 +154,7 @@ def _plot(panel: Axes, plot: Plot) -> list[Any]:
             "textcoords": "offset points",
         }
         panel.annotate(name, (value, 1), ha="center", color=_colour("plain"), **above)
-    _across(panel, across, f"{plot.x}\n{_wrapped(plot.note, 56)}".strip())
+    _set_x_axis(panel, across, f"{plot.x}\n{_wrapped(plot.note, 56)}".strip())
     panel.set_yticks(list(up.ticks), list(up.ticks.values()))
     panel.set(ylim=(up.low, up.high), ylabel=_wrapped(str(plot.y), 30))
     panel.set_title(_wrapped(plot.title, 48), loc="left", fontsize="medium", pad=6 + _ROW * len(plot.marks))

@@ -17,7 +17,6 @@ def monitoring_text(record: MonitorRecord, width: int = 80, verbose: bool = Fals
     if verbose:
         return "\n".join([*lines, *(line for exhibit in report.exhibits for line in terminal.titled(exhibit, width))])
     watches, *others = report.exhibits
-    others.sort(key=lambda exhibit: (exhibit.key == "notes", exhibit.part.startswith("series")))  # segments first
     lines += terminal.titled(watches, width)
     return "\n".join(terminal.fitted(lines, others[:1], others[1:], width, terminal.MOST_LINES - lines_after))
 

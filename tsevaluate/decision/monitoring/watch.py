@@ -187,6 +187,7 @@ def _worded(change: Change, newest: View, calendar: Calendar) -> Watch:
         status="hard spell" if change.hard_spell else "alert",
         finding=f"{finding}.",
         since=since,
+        part=which.strip(),
         before=before,
         after=after,
         pvalue=change.pvalue,

@@ -14,6 +14,7 @@ class Watch(Entry, kw_only=True):
     status: Literal["alert", "hard spell", "steady"]
     finding: str
     since: str | None = None  # an origin
+    part: str = ""  # that changed, if not the whole, such as "where region is north"
     before: Value = None
     after: Value = None
     pvalue: Value = None  # allows for all that is watched, and for every re-run

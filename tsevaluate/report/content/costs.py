@@ -14,16 +14,20 @@ _COST = Quantity("Cost", "money per series and period")
 
 
 def costs(record: Record) -> Iterator[Exhibit]:
-    yield from parts(record, "cost_split", "Shortage against excess", {"shortage_cost": "bad", "excess_cost": "muted"})
+    yield from stacked_scores(
+        record, "cost_split", "Shortage against excess", {"shortage_cost": "bad", "excess_cost": "muted"}
+    )
     if record.stock:
         tones: dict[str, Tone] = {"shortage_cost": "bad", "holding_cost": "muted"}
         tones |= {"order_cost": "reference"} if "order_cost" in record.metrics else {}
-        yield from parts(record, "stock_costs", "What each model pays for", tones)
+        yield from stacked_scores(record, "stock_costs", "What each model pays for", tones)
     if record.breakdown and record.breakdown.cost_ratios:
         yield _ratios(record, record.breakdown.cost_ratios, record.breakdown.reference)
 
 
-def parts(record: Record, key: str, title: str, tones: dict[str, Tone], axis: Quantity = _COST) -> Iterator[Exhibit]:
+def stacked_scores(
+    record: Record, key: str, title: str, tones: dict[str, Tone], axis: Quantity = _COST, legend: str = ""
+) -> Iterator[Exhibit]:
     """Scores that add up to a whole, stacked for each model."""
     if not tones.keys() <= record.metrics.keys():
         return
@@ -36,7 +40,7 @@ def parts(record: Record, key: str, title: str, tones: dict[str, Tone], axis: Qu
         addition = f"{' + '.join(shown.values())} = {score(sum(heights), 'data')}"
         stacks.append(Stack(line.model, heights, addition, tag_of(record, line), pinned))
     chart = Bars(axis, dict(zip(labels, tones.values(), strict=True)), stacks)
-    yield Exhibit(key, title, rows, chart=chart)
+    yield Exhibit(key, title, rows, legend=legend, chart=chart)
 
 
 def _ratios(record: Record, ratios: list[CostRatio], reference: str) -> Exhibit:

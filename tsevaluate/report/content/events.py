@@ -7,8 +7,8 @@ from msgspec.structs import asdict
 from tsevaluate.decision.results.events import EventEvidence, Operating
 from tsevaluate.decision.results.record import Record
 from tsevaluate.decision.results.wording import figure, number, percent
-from tsevaluate.report.blocks import Exhibit, Line, Number, Plot, Plots, Quantity, Row, facts
-from tsevaluate.report.content.phrases import drawn_models, score
+from tsevaluate.report.blocks import Answer, Card, Exhibit, Line, Number, Plot, Plots, Quantity, Row, facts
+from tsevaluate.report.content.phrases import called, drawn_models, score
 
 _SOURCES = {"fitted": "earlier records", "policy": "the policy", "costs": "the costs"}
 _SAID, _HAPPENED = Quantity("Probability said", "percent", "%"), Quantity("Events that happened", "% of records", "%")
@@ -26,6 +26,25 @@ def events(record: Record) -> Iterator[Exhibit]:
     yield _setting(record, found)
     if found.sensitivity:
         yield from _sensitivity(record, found)
+
+
+def alarms_card(record: Record) -> Card | None:
+    """The events that the candidate would have caught, and its false alarms, beside the incumbent's."""
+    points = {point.model: point for point in record.events.operating} if record.events else {}
+    if (own := points.get(record.focus)) is None:
+        return None
+    model = called(record, own.model)
+    caught = f"{model} raises an alarm for {number(own.caught)} and misses {number(own.missed)}."
+    alarms = f"These are the alarms from {model} where there was no event."
+    if other := points.get(record.incumbent or ""):
+        caught += f" By comparison, {called(record, other.model)} misses {number(other.missed)}."
+        alarms += f" With {called(record, other.model)} it is {number(other.false_alarms)}."
+    return Card(
+        [
+            Answer("How many events are caught?", f"{number(own.caught)} of {number(own.caught + own.missed)}", caught),
+            Answer("How many false alarms?", number(own.false_alarms), alarms),
+        ]
+    )
 
 
 def _operating(point: Operating) -> dict[str, str]:

@@ -10,7 +10,7 @@ from tsevaluate.report.content.stock import how_costed
 
 
 def evidence(record: Record) -> Iterator[Exhibit]:
-    rows, origin = record.rows, record.provenance
+    rows, provenance = record.rows, record.provenance
     counts = [f"{rows.used:,} of {plural(rows.read, 'row')} were used."]
     counts += [f"{count:,} left out: {reason}." for reason, count in rows.dropped.items()]
     yield sentences("rows", "Rows", counts)
@@ -23,16 +23,16 @@ def evidence(record: Record) -> Iterator[Exhibit]:
     if record.outlook and record.outlook.how:
         yield facts("more_evidence", "To settle it", {"How": record.outlook.how})
     details = {
-        "Data": origin.data_fingerprint,
-        "Policy": origin.policy_fingerprint,
-        "Lock": f"{origin.lock.sentence} The date is as the lock file states it."
-        if origin.lock
+        "Data": provenance.data_fingerprint,
+        "Policy": provenance.policy_fingerprint,
+        "Lock": f"{provenance.lock.sentence} The date is as the lock file states it."
+        if provenance.lock
         else "The policy has no lock.",
-        "Version": f"tsevaluate {origin.version}",
+        "Version": f"tsevaluate {provenance.version}",
     }
     yield facts("provenance", "Fingerprints", details)
-    if origin.command:
-        row = Row({"Command": origin.command}, {"text": origin.command})
+    if provenance.command:
+        row = Row({"Command": provenance.command}, {"text": provenance.command})
         yield Exhibit("command", "To reproduce", [row], form="command")
 
 

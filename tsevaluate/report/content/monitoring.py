@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from tsevaluate.decision.results.monitoring import Exceptional, MonitorRecord
 from tsevaluate.decision.results.record import Value
-from tsevaluate.decision.results.wording import figure, percent, plural
+from tsevaluate.decision.results.wording import figure, joined, percent, plural
 from tsevaluate.report.blocks import (
     Answer,
     Card,
@@ -59,16 +59,15 @@ def _scope(record: MonitorRecord) -> str:
 def _answers(record: MonitorRecord) -> Iterator[Answer]:
     yield _how_much(record)
     if record.since:
-        alerts = [own.subject for own in record.watches if own.status == "alert"]
-        yield Answer(
-            "Since when?", record.since, f"That is the first forecast date of the alert. It is on: {', '.join(alerts)}."
-        )
+        alerts = joined([own.subject for own in record.watches if own.status == "alert"])
+        yield Answer("Since when?", record.since, f"The trouble begins on this forecast date. It shows in: {alerts}.")
     if groups := _by_column_and_subject(record):
-        # A few segments say more than many series do.
-        (column, subject), lines = min(groups.items(), key=lambda group: group[0][0] == "series")
-        count = plural(len(lines), "series") if column == "series" else f"{capital(column)} {lines[0].label}"
+        (column, subject), lines = next(iter(groups.items()))
+        short = plural(len(lines), "series")
+        if column != "series":
+            short = f"{capital(column)} {lines[0].label}" + (f" and {len(lines) - 1:,} more" if len(lines) > 1 else "")
         first = "largest" if subject.endswith("stopped") else "most costly"
-        yield Answer("Where?", count, f"By {column}, with the {first} first: {some_of([own.label for own in lines])}.")
+        yield Answer("Where?", short, f"By {column}, with the {first} first: {some_of([own.label for own in lines])}.")
 
 
 def _how_much(record: MonitorRecord) -> Answer:
@@ -78,10 +77,11 @@ def _how_much(record: MonitorRecord) -> Answer:
     if error.status == "steady":
         return Answer(question, "Not clearly", f"{capital(metric.label)} is {before} over the whole record.")
     short = f"Up {percent(error.after / error.before - 1)}" if error.before and error.after else "Yes"
-    cause = "A simple rule did as badly, so this looks like a hard spell and not a fault."
+    cause = "A simple rule got worse too, so this looks like a hard spell and not a fault."
     if error.status == "alert":
         cause = "That is more than chance would explain."
-    return Answer(question, short, f"{capital(metric.label)} has gone from {before} to {after}. {cause}")
+    measure = f"{capital(metric.label)} {error.part}".strip()
+    return Answer(question, short, f"{measure} has gone from {before} to {after}. {cause}")
 
 
 def _sections(record: MonitorRecord) -> list[Section]:
@@ -102,10 +102,11 @@ def _sections(record: MonitorRecord) -> list[Section]:
 
 
 def _by_column_and_subject(record: MonitorRecord) -> dict[tuple[str, str], list[Exceptional]]:
+    """Segments come first, since a few of them say more than many series do."""
     groups: dict[tuple[str, str], list[Exceptional]] = {}
     for line in record.exceptions:
         groups.setdefault((line.column, line.subject), []).append(line)
-    return groups
+    return dict(sorted(groups.items(), key=lambda group: group[0][0] == "series"))
 
 
 def _exceptions(record: MonitorRecord) -> Iterator[Exhibit]:

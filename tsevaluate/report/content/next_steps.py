@@ -153,6 +153,8 @@ def _weights(record: Record, line: Combined) -> Exhibit:
                 shown |= {"Model": model, "Weight": Number(percent(weight))}
                 data = {"segment": segment} if line.by else {}
                 rows.append(Row(shown, {**data, "model": model, "weight": weight}))
-    title = f"{'Routing' if line.by else 'Weights'} from now on: {line.name}"
-    caption = "" if line.name == record.recommended else "It is the best combination, but is not recommended."
-    return Exhibit("weights", title, rows, caption=caption)
+    what = "Routing" if line.by else "Weights"
+    if line.name == record.recommended:
+        return Exhibit("weights", f"{what} from now on: {line.name}", rows)
+    caption = "It is the best combination, but is not recommended."
+    return Exhibit("weights", f"{what} of {line.name}", rows, caption=caption)

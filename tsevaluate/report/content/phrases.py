@@ -27,6 +27,7 @@ def called(record: Record, model: str) -> str:
 
 
 def direction(metric: MetricInfo) -> str:
+    """Such as "lower is better"."""
     if metric.best is not None:
         return f"nearer to {figure(metric.best, metric.unit)} is better"
     return "higher is better" if metric.higher_is_better else "lower is better"
@@ -54,7 +55,7 @@ def gain_axis(record: Record, relative: bool, reference: str | None = None, name
     if metric.unit == "ratio":
         return Quantity(name, f"points of {metric.label}")
     unit = "percentage points" if suffix(metric.unit) else unit_of(metric, record.kind == "events")
-    return Quantity(f"{name} in {metric.label}", unit)
+    return Quantity(name, f"{metric.label}, in {unit}")
 
 
 def money_per_unit(record: Record) -> Value:
@@ -142,6 +143,7 @@ def placed(value: Value, unit: str) -> Value:
 
 
 def suffix(unit: str) -> str:
+    """What follows a score with this unit."""
     return "%" if unit in ("share", "percent") else ""
 
 

@@ -5,13 +5,17 @@ from collections.abc import Iterator
 from tsevaluate.decision.results.record import Record
 from tsevaluate.decision.results.wording import known, percent
 from tsevaluate.report.blocks import Exhibit, Line, Plot, Plots, Quantity, Row, Tone
-from tsevaluate.report.content.costs import parts
+from tsevaluate.report.content.costs import stacked_scores
 from tsevaluate.report.content.events import calibration
 from tsevaluate.report.content.phrases import lead, placed, score
 from tsevaluate.report.content.standings import is_pinned
 
 _QUOTED_LEVELS = (0.5, 0.9)  # the sentence on a model speaks of the levels nearest to these
 _NEAR, _FAR = 0.05, 0.1  # from the share claimed: within the first a range holds, and within the second it nearly does
+_PARTS_OF_WIS = (
+    "Underprediction is for actuals above the ranges, and overprediction for those below. Dispersion is the price of "
+    "wide ranges."
+)
 
 
 def reliability(record: Record) -> Iterator[Exhibit]:
@@ -23,8 +27,13 @@ def reliability(record: Record) -> Iterator[Exhibit]:
         yield _coverage(record, levels)
     title = "What the error of the ranges is made of"
     tones: dict[str, Tone] = {"underprediction": "bad", "dispersion": "muted", "overprediction": "focus"}
-    yield from parts(
-        record, "wis_split", title, tones, Quantity("Error of one forecast, on average", "units of the actuals")
+    yield from stacked_scores(
+        record,
+        "wis_split",
+        title,
+        tones,
+        Quantity("Error of one forecast, on average", "units of the actuals"),
+        _PARTS_OF_WIS,
     )
 
 

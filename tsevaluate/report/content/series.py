@@ -79,4 +79,4 @@ def holdings_plots(drawn: Sequence[SeriesValues], looks: Mapping[str, Look]) -> 
         if values.positions:
             panels.append(Plot(dates, _POSITION, in_percent(values.positions), title=values.series, level=0))
             panels.append(Plot(dates, _EARNED, in_percent(values.earned), title=values.series, level=0))
-    return Plots(panels)
+    return Plots(panels, one_below_another=True)

@@ -3,6 +3,7 @@
 from tsevaluate.decision.results.record import Comparison, Outcome, Record
 from tsevaluate.decision.results.wording import confidence, gap, joined, known, number, plural
 from tsevaluate.report.blocks import VERDICT_TONES, Answer, Card, Intervals, Summary, sentences
+from tsevaluate.report.content.events import alarms_card
 from tsevaluate.report.content.next_steps import combinations_card, segments_card
 from tsevaluate.report.content.phrases import (
     Gain,
@@ -39,6 +40,7 @@ def summary(record: Record) -> Summary:
         account_card(record),
         _verdict_card(record),
         stock_card(record),
+        alarms_card(record),
         segments_card(record),
         combinations_card(record),
     ]

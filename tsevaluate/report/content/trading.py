@@ -34,7 +34,8 @@ def account_card(record: Record) -> Card | None:
     strategies, comparison = {strategy.model: strategy for strategy in found.strategies}, lead(record)
     own, other = strategies[record.focus], strategies.get(comparison.reference if comparison else "")
     answers = [_earned(record, found, own, other), _worst_fall(record, own, other)]
-    if found.charged_bps is not None and own.break_even_bps is not None:
+    is_ruined = not own.equity[-1]
+    if found.charged_bps is not None and own.break_even_bps is not None and not is_ruined:
         answers.append(_room_for_costs(found.charged_bps, own.break_even_bps))
     both = _account_plots(record, found, [own, other] if other else [own])
     return Card(answers, both, in_brief=f"{answers[0].detail} Its worst fall was {_deepest_fall(own)}.")
@@ -49,7 +50,7 @@ def _deepest_fall(strategy: Strategy) -> str:
 
 
 def _earned(record: Record, found: TradingEvidence, own: Strategy, other: Strategy | None) -> Answer:
-    start, question = _start(record), "What would it have earned?"
+    start, question = _start(record), f"What would {called(record, own.model)} have earned?"
 
     def final(strategy: Strategy) -> str:
         return number(start * (strategy.equity[-1] or 0))
@@ -66,9 +67,12 @@ def _earned(record: Record, found: TradingEvidence, own: Strategy, other: Strate
         low, high = standing.low, standing.high
     rate = f"{_signed_percent(own.growth)} {per}"
     interval = ""
-    if low is not None and high is not None:
+    if low is not None and high is not None and low < high:
         interval = f" ({interval_heading(record)} {_signed_percent(low)} to {_signed_percent(high)})"
-    return Answer(question, rate, f"{detail} For {called(record, own.model)} that is {rate}{interval}.")
+    detail += f" For {called(record, own.model)} that is {rate}{interval}."
+    if (trials := found.luck.trials) > 1:
+        detail += f" As the best of {trials:,} tried, it may look better than it is."
+    return Answer(question, rate, detail)
 
 
 def _signed_percent(share: float) -> str:
@@ -92,7 +96,9 @@ def _room_for_costs(charged: float, break_even: float) -> Answer:
     if break_even <= 0:
         return Answer(question, "No profit to pay them", f"{paid} It makes no money even where trading is free.")
     short = f"Up to {number(break_even)} bps" if break_even > charged else "No"
-    return Answer(question, short, f"{paid} A cost of {number(break_even)} basis points takes all its profit.")
+    return Answer(
+        question, short, f"{paid} A cost of {number(break_even)} basis points would bring its average return to zero."
+    )
 
 
 def trading(record: Record) -> Iterator[Exhibit]:
