@@ -84,7 +84,8 @@ def contrast(first, second):
     """WCAG's ratio, of two colours as a browser writes them."""
 
     def luminance(colour):
-        levels = [float(level) / 255 for level in re.findall(r"[\d.]+", colour)[:3]]
+        full = 1 if colour.startswith("color(srgb") else 255
+        levels = [float(level) / full for level in re.findall(r"[\d.]+", colour)[:3]]
         linear = [level / 12.92 if level <= 0.04045 else ((level + 0.055) / 1.055) ** 2.4 for level in levels]
         return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
 

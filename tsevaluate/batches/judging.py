@@ -34,7 +34,7 @@ from tsevaluate.io.readers.paths import labels_of
 from tsevaluate.io.readers.unused import options_for
 from tsevaluate.io.sources import files_in
 from tsevaluate.io.version_order import is_numbered
-from tsevaluate.report.batch_lines import Line
+from tsevaluate.report.batch_lines import VersionLine
 from tsevaluate.version import __version__
 
 _FEW_ORIGINS = 0.5  # as a share of the champion's
@@ -96,12 +96,12 @@ class Judge:
     def outcomes(self, name: str) -> pl.Series:
         return outcomes_of(self.source(name), self.loading(self.source(name)))
 
-    def alone(self, name: str) -> Line:
+    def alone(self, name: str) -> VersionLine:
         """A file of several models, or a manifest's `files`, as `compare` would judge it."""
         source = list(self.dataset.files) or self.source(name)
         return self._line(name, self._key(source), lambda: compare(source, **self._options(source)).record)[0]
 
-    def challenge(self, name: str, champion: str, trials: int, may_skip_rows: bool) -> Line:
+    def challenge(self, name: str, champion: str, trials: int, may_skip_rows: bool) -> VersionLine:
         """Compare a version with the champion. Look-ahead, weights or costs of its own, or skipped rows fail it."""
         pair, path = {own: self.source(own) for own in (champion, name)}, self.dataset.versions[name]
 
@@ -194,13 +194,13 @@ class Judge:
                 record.provenance.command = f"{command} {shlex.join(as_flags({'as_of': as_of}))}"
         return record
 
-    def _line(self, name: str, key: str | None, decide: Callable[[], Record]) -> tuple[Line, Record]:
+    def _line(self, name: str, key: str | None, decide: Callable[[], Record]) -> tuple[VersionLine, Record]:
         cache = self.cache(name)
         kept = cache.record(key)
         record = kept or decide()
         if not kept:
             cache.keep_record(key, record)
-        return Line.of(self.dataset.name, name, record, cache.link, unchanged=kept is not None), record
+        return VersionLine.of(self.dataset.name, name, record, cache.link, unchanged=kept is not None), record
 
     def source(self, name: str) -> list[str]:
         if name not in self.dataset.versions:

@@ -10,7 +10,7 @@ from tsevaluate.batches.cache import Changes, file_name
 from tsevaluate.batches.judging import Judge
 from tsevaluate.decision.rules.policy import stored
 from tsevaluate.errors import InputError
-from tsevaluate.report.batch_lines import Line, champions
+from tsevaluate.report.batch_lines import VersionLine, champions
 
 _RENDERERS = {"json": Monitoring.to_json, "html": Monitoring.to_html, "md": Monitoring.to_markdown}
 
@@ -29,7 +29,7 @@ class MonitoredChampion:
 
 
 def monitor_champions(
-    judge: Judge, lines: Sequence[Line], formats: Sequence[str]
+    judge: Judge, lines: Sequence[VersionLine], formats: Sequence[str]
 ) -> tuple[list[MonitoredChampion], Changes]:
     """What was found, and the files to write. The last run's are removed where there is nothing to replace them."""
     results, changes = [], Changes()
@@ -52,7 +52,7 @@ def monitor_champions(
     return results, changes
 
 
-def _monitored(judge: Judge, line: Line, champion: str) -> Monitoring:
+def _monitored(judge: Judge, line: VersionLine, champion: str) -> Monitoring:
     """It is scored as the policy scores it, as far as `monitor` has the same keywords."""
     whole_file = line.alone or bool(judge.dataset.files)
     source = list(judge.dataset.files) or judge.source(line.version if whole_file else champion)

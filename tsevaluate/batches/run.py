@@ -23,7 +23,7 @@ from tsevaluate.errors import InputError
 from tsevaluate.io.writing import PathLike
 from tsevaluate.keywords import BatchKeywords
 from tsevaluate.parallel.jobs import check_n_jobs, in_processes
-from tsevaluate.report.batch_lines import Line, OtherEntry, champions, recommendations
+from tsevaluate.report.batch_lines import OtherEntry, VersionLine, champions, recommendations
 from tsevaluate.report.index import index_page, index_text
 from tsevaluate.report.text import printable
 from tsevaluate.spelling import with_keywords
@@ -39,7 +39,7 @@ _REPORTS_WORTH_A_PROCESS = 6
 class Batch:
     """One line for each version, in order, and the folder's `other_entries`, which are no versions."""
 
-    lines: list[Line]
+    lines: list[VersionLine]
     index: Path
     other_entries: list[OtherEntry] = field(default_factory=list)
     monitored: list[MonitoredChampion] = field(default_factory=list)  # where `monitor` was asked for
@@ -55,12 +55,12 @@ class Batch:
         return recommendations(self.lines)
 
     @property
-    def unsettled(self) -> list[Line]:
+    def unsettled(self) -> list[VersionLine]:
         """The new versions whose verdict rests on too few origins, or on a guess at their order."""
         return [line for line in self.lines if line.new and line.unsettled]
 
     @property
-    def failures(self) -> list[Line]:
+    def failures(self) -> list[VersionLine]:
         return [line for line in self.lines if line.error]
 
     def to_dict(self) -> dict[str, Any]:
@@ -81,18 +81,18 @@ class Batch:
 
 
 class _Index(msgspec.Struct):
-    versions: list[Line]
+    versions: list[VersionLine]
 
 
 @dataclass(frozen=True)
 class _Report:
-    line: Line
+    line: VersionLine
     ending: str
 
 
 @dataclass(frozen=True)
 class _Judged:
-    lines: list[Line]
+    lines: list[VersionLine]
     changes: Changes
     reports: list[_Report]  # that have yet to be written
     monitored: list[MonitoredChampion]
@@ -193,7 +193,7 @@ def _refuse_inputs_in(output: Path, inputs: Sequence[Path]) -> None:
             raise InputError(f"The output folder, {output}, holds the input {path}. Name a folder of its own.")
 
 
-def _read_index(path: Path) -> list[Line]:
+def _read_index(path: Path) -> list[VersionLine]:
     try:
         return msgspec.json.decode(path.read_bytes(), type=_Index).versions if path.exists() else []
     except msgspec.DecodeError as error:
@@ -216,7 +216,7 @@ def _judge(
     dataset: Dataset,
     output: Path,
     formats: list[str],
-    earlier: list[Line],
+    earlier: list[VersionLine],
     run: int,
     command: str | None,
     monitor: bool,
@@ -238,7 +238,9 @@ def _judge(
     return _Judged(lines, changes | files, reports, monitored)
 
 
-def _with_reports(line: Line, before: Line | None, cache: VersionCache, formats: list[str]) -> tuple[Line, list[str]]:
+def _with_reports(
+    line: VersionLine, before: VersionLine | None, cache: VersionCache, formats: list[str]
+) -> tuple[VersionLine, list[str]]:
     """The line with the formats that it links to, and those among them that have to be written."""
     if line.out_of_date and cache.last_record() is None:
         return replace(line, link=None, reports=()), []

@@ -9,7 +9,7 @@ from tsevaluate.batches.contents import are_rivals, own_model
 from tsevaluate.batches.judging import Judge
 from tsevaluate.errors import InputError, listing, unknown
 from tsevaluate.io.version_order import alphabetical, in_order, is_guessed, is_numbered
-from tsevaluate.report.batch_lines import Line
+from tsevaluate.report.batch_lines import VersionLine
 from tsevaluate.spelling import with_flags
 
 _GUESSED = (
@@ -21,10 +21,10 @@ _GUESSED = (
 @dataclass(frozen=True)
 class Succession:
     judge: Judge
-    earlier: Mapping[str, Line]  # by version, from the last run's index
+    earlier: Mapping[str, VersionLine]  # by version, from the last run's index
     run: int
 
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[VersionLine]:
         try:
             lines = list(self._lines())
         except Exception as error:
@@ -41,10 +41,10 @@ class Succession:
     def _on_record(self) -> list[str]:
         return [name for name, line in self.earlier.items() if line.link or line.champion == name]
 
-    def _earlier(self, name: str) -> Line:
-        return self.earlier.get(name) or Line(dataset=self.judge.dataset.name, version=name, arrived=self.run)
+    def _earlier(self, name: str) -> VersionLine:
+        return self.earlier.get(name) or VersionLine(dataset=self.judge.dataset.name, version=name, arrived=self.run)
 
-    def _lines(self) -> Iterator[Line]:
+    def _lines(self) -> Iterator[VersionLine]:
         if self.judge.dataset.fault:
             raise InputError(self.judge.dataset.fault)
         alone = self._present if self.judge.dataset.files else self._files_judged_alone()
@@ -87,7 +87,7 @@ class Succession:
         except InputError:  # reported when the version is judged
             return []
 
-    def _alone(self, name: str) -> Line:
+    def _alone(self, name: str) -> VersionLine:
         return replace(self.judge.alone(name), alone=not self.judge.dataset.files)
 
     def _rounds(self, names: Sequence[str]) -> list[list[str]]:
@@ -101,7 +101,7 @@ class Succession:
 
         return [tied for _, group in groupby(sorted(names, key=rank), key=rank) for tied in in_order(group)]
 
-    def _in_turn(self, names: list[str]) -> Iterator[Line]:
+    def _in_turn(self, names: list[str]) -> Iterator[VersionLine]:
         """Choose the first champion, then judge each round of versions against the champion of the time."""
         first, rounds, unreadable = self.judge.policy.incumbent or self._settled_first, self._rounds(names), list[str]()
         if first and first not in names:
@@ -155,7 +155,7 @@ class Succession:
         together = {name for name in names if ranks[name] == ranks[first]}
         return together if is_guessed(together) else set()
 
-    def _no_incumbent(self, name: str, names: Sequence[str]) -> Line:
+    def _no_incumbent(self, name: str, names: Sequence[str]) -> VersionLine:
         self.judge.models_in(name)  # a fault of the file's own comes first
         missing = unknown("version", self.judge.policy.incumbent, names)
         raise InputError(f"The incumbent is none of the versions. {missing}")
@@ -172,13 +172,13 @@ class Succession:
         listed = len(set(self.judge.dataset.listed.values())) > 1
         return line.version if line and line.turn and not line.assumed and not listed else None
 
-    def _open(self, name: str) -> Line:
+    def _open(self, name: str) -> VersionLine:
         """The first champion's line. It need only be readable, and keeps any record from its time as challenger."""
         link, others = self._earlier(name).link, self.judge.other_models(name)
-        line = Line(dataset=self.judge.dataset.name, version=name, champion=name, other_models=others)
+        line = VersionLine(dataset=self.judge.dataset.name, version=name, champion=name, other_models=others)
         return replace(line, link=link, out_of_date=link is not None)
 
-    def _challenge(self, name: str, champion: str, trials: int, restart: bool) -> Line:
+    def _challenge(self, name: str, champion: str, trials: int, restart: bool) -> VersionLine:
         """Judge a version against the champion.
 
         One that won in an earlier run stays champion if it cannot be judged now, so that no other wins by default.
@@ -190,7 +190,7 @@ class Succession:
             cause = f"Not judged: the candidates are {listing(candidates)}. Name none, so that every version is judged."
             return self._unjudged(name, InputError(cause), on_record)
 
-        def challenge() -> Line:
+        def challenge() -> VersionLine:
             others = self.judge.other_models(name)
             if champion not in self._present or not own_model(champion, self._models(champion)):
                 if self._earlier(name).link:
@@ -203,7 +203,7 @@ class Succession:
 
         return self._attempt(name, challenge, on_record)
 
-    def _attempt(self, name: str, work: Callable[[], Line], champion: str | None) -> Line:
+    def _attempt(self, name: str, work: Callable[[], VersionLine], champion: str | None) -> VersionLine:
         if name not in self._present:
             return replace(retired(self.earlier[name]), champion=champion)
         try:
@@ -211,7 +211,7 @@ class Succession:
         except Exception as error:
             return self._unjudged(name, error, champion)
 
-    def _unjudged(self, name: str, error: Exception | None, champion: str | None) -> Line:
+    def _unjudged(self, name: str, error: Exception | None, champion: str | None) -> VersionLine:
         """The line of a version that could not be judged. Its last verdict, if it has one, stays on record."""
         earlier, crashed = self._earlier(name), error is not None and not isinstance(error, InputError)
         return replace(
@@ -224,18 +224,18 @@ class Succession:
             crashed=crashed,
         )
 
-    def _dated(self, line: Line) -> Line:
+    def _dated(self, line: VersionLine) -> VersionLine:
         """Add the runs in which the version arrived and in which its verdict last changed, and its path."""
         earlier, path = self._earlier(line.version), self.judge.dataset.versions.get(line.version)
         decided = earlier.decided if line.verdict == earlier.verdict else self.run
         return replace(line, arrived=earlier.arrived, decided=decided, path=path.as_posix() if path else earlier.path)
 
-    def _mark_new(self, lines: list[Line]) -> list[Line]:
+    def _mark_new(self, lines: list[VersionLine]) -> list[VersionLine]:
         """The versions that came last, and those whose verdict has changed since. A repeated run marks the same."""
         latest = max(line.arrived for line in lines)
         last = next((line for line in reversed(lines) if line.verdict and not line.alone), None)
 
-        def is_new(line: Line) -> bool:
+        def is_new(line: VersionLine) -> bool:
             if line.out_of_date or not line.verdict or (line.superseded and line.arrived <= lines[0].arrived):
                 return False
             # An index that does not say when versions came has them all at run 0, and only its last one is new.
@@ -249,7 +249,7 @@ def _cause(error: Exception) -> str:
     return with_flags(error.as_written) if isinstance(error, InputError) else f"tsevaluate crashed: {error!r}"
 
 
-def retired(line: Line) -> Line:
+def retired(line: VersionLine) -> VersionLine:
     """The line of a version whose file is gone."""
     cleared = replace(line, unchanged=False, new=False, assumed=False, error=None, crashed=False)
     return replace(cleared, removed=True, out_of_date=line.link is not None)

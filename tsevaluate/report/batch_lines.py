@@ -9,7 +9,7 @@ from tsevaluate.decision.results.wording import figure
 
 
 @dataclass(frozen=True, kw_only=True)
-class Line:
+class VersionLine:
     """One version of one dataset: its verdict, its error, or neither if it is the first champion.
 
     A version that could not be judged in this run keeps its last verdict, with `out_of_date` set.
@@ -47,7 +47,7 @@ class Line:
     crashed: bool = False
 
     @classmethod
-    def of(cls, dataset: str, version: str, record: Record, link: str, unchanged: bool) -> "Line":
+    def of(cls, dataset: str, version: str, record: Record, link: str, unchanged: bool) -> "VersionLine":
         scores = {line.model: line.value for line in record.leaderboard}
         gains = {(own.candidate, own.reference): own.improvement for own in reversed(record.comparisons)}
         champion = record.selected or record.incumbent
@@ -109,7 +109,7 @@ class OtherEntry:
     reason: str
 
 
-def champions(lines: Sequence[Line]) -> dict[str, str | None]:
+def champions(lines: Sequence[VersionLine]) -> dict[str, str | None]:
     """None where the champion's own file failed or is gone."""
     unusable = {(line.group, line.version) for line in lines if line.error or line.removed}
     found: dict[str, str | None] = {}
@@ -120,7 +120,7 @@ def champions(lines: Sequence[Line]) -> dict[str, str | None]:
     return {line.group: found[line.group] for line in lines}
 
 
-def recommendations(lines: Sequence[Line]) -> dict[str, str]:
+def recommendations(lines: Sequence[VersionLine]) -> dict[str, str]:
     """The model to use where that is not the champion, by the last such advice since that champion came."""
     standing = champions(lines)
     return {

@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from tsevaluate.decision.results.record import Record, Value
 from tsevaluate.report import axes
-from tsevaluate.report.batch_lines import Line
+from tsevaluate.report.batch_lines import VersionLine
 from tsevaluate.report.blocks import (
     COLOURS,
     DARK_COLOURS,
@@ -51,7 +51,7 @@ def environment() -> jinja2.Environment:
     return templates
 
 
-def page(record: Record, line: Line | None = None) -> str:
+def page(record: Record, line: VersionLine | None = None) -> str:
     """`line` is the record's place in a batch."""
     return render("report.html", outline(record), line)
 
@@ -61,7 +61,7 @@ def fragment(record: Record) -> str:
     return render("notebook.html", outline(record))
 
 
-def render(template: str, report: Report, line: Line | None = None) -> str:
+def render(template: str, report: Report, line: VersionLine | None = None) -> str:
     return environment().get_template(template).render(report=report, line=line) + "\n"
 
 

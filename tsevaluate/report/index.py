@@ -4,16 +4,16 @@ from collections import Counter
 from collections.abc import Sequence
 
 from tsevaluate.decision.results.wording import plural
-from tsevaluate.report.batch_lines import Line, OtherEntry, champions, recommendations
+from tsevaluate.report.batch_lines import OtherEntry, VersionLine, champions, recommendations
 from tsevaluate.report.text import printable
 
 
-def _summary(lines: Sequence[Line]) -> str:
+def _summary(lines: Sequence[VersionLine]) -> str:
     failed, unchanged = sum(bool(line.error) for line in lines), sum(line.unchanged for line in lines)
     return f"{plural(len(lines), 'version')}: {failed:,} failed, {unchanged:,} unchanged since the last run."
 
 
-def index_text(lines: Sequence[Line], others: Sequence[OtherEntry]) -> str:
+def index_text(lines: Sequence[VersionLine], others: Sequence[OtherEntry]) -> str:
     rows = [f"{line.status.upper():<13}{line.dataset}/{line.version}: {line.finding}" for line in lines]
     rows += [f"{'SKIPPED':<13}{entry.path}: {entry.reason}" for entry in others if entry.status == "skipped"]
     rows += ["", *(f"Champion of {group}: {model or 'none'}" for group, model in champions(lines).items())]
@@ -21,11 +21,11 @@ def index_text(lines: Sequence[Line], others: Sequence[OtherEntry]) -> str:
     return "\n".join(map(printable, [*rows, _summary(lines)]))
 
 
-def index_page(lines: Sequence[Line], others: Sequence[OtherEntry]) -> str:
+def index_page(lines: Sequence[VersionLine], others: Sequence[OtherEntry]) -> str:
     from tsevaluate.report.html import environment
 
     numbered = list(enumerate(lines, 1))  # for links within the page
-    datasets: dict[str, list[tuple[int, Line]]] = {}
+    datasets: dict[str, list[tuple[int, VersionLine]]] = {}
     first_of: dict[str, int] = {}
     for number, line in numbered:
         datasets.setdefault(line.dataset, []).append((number, line))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from tsevaluate.decision.results.record import Record
-from tsevaluate.report.batch_lines import Line
+from tsevaluate.report.batch_lines import VersionLine
 from tsevaluate.report.blocks import Exhibit, Report, fewer
 from tsevaluate.report.content.outline import outline
 from tsevaluate.report.text import printable
@@ -34,7 +34,7 @@ def escaped(text: str) -> str:
     return _LIVE.sub(lambda found: found[0] + "\u2060", plain)
 
 
-def markdown(record: Record, line: Line | None = None) -> str:
+def markdown(record: Record, line: VersionLine | None = None) -> str:
     """`line` is the record's place in a batch."""
     place = ""
     if line:

@@ -154,7 +154,7 @@ def _worded(change: Change, newest: View, calendar: Calendar) -> Watch:
         )
     if change.pvalue >= watched.plan.policy.alpha:
         level = float(shown.value(newest.own(metric).sum(axis=1)))
-        finding = f"No sure change for the worse in {name}, which is {figure(level, unit)}"
+        finding = f"No clear change for the worse in {name}, which is {figure(level, unit)}"
         if change.subject == "error" and newest.baseline:
             ours, theirs = (
                 figure(
@@ -175,8 +175,8 @@ def _worded(change: Change, newest: View, calendar: Calendar) -> Watch:
     which = "" if view is newest else " at the longer horizons"
     which = which if view.segment is None else f" where {watched.by} is {view.segment}"
     finding = (
-        f"Since origin {since} ({change.recent:,} of {len(view.slots):,} origins), {name}{which} has gone from "
-        f"{figure(before, unit)} to {figure(after, unit)}"
+        f"Since {since} (the last {change.recent:,} of {len(view.slots):,} forecast dates), {name}{which} has gone "
+        f"from {figure(before, unit)} to {figure(after, unit)}"
     )
     if view.baseline and (change.subject == "error" or change.hard_spell):
         loss = watched.point_loss
