@@ -27,6 +27,9 @@ _NEARLY_FULL = 0.98  # of a grid; closing for one hour a day leaves less
 _IRREGULAR = 50  # steps of the times' common grid; if the usual gap is longer, they count as irregular
 _HOUR = DAY // 24
 _SAMPLE = 1000  # times that are tried in each zone
+_SHORTEST_MONTH = 28 * DAY
+_UNDER_A_MONTH, _UNDER_A_WEEK = 20 * DAY, 5 * DAY  # mean gaps that rule out one date a month, or a week, at no cost
+_FEWEST_WANDERING = 5  # dates; fewer fall one in each week or month by chance
 _FEWEST_WHOLE_WEEKS = 0.6  # of the gaps between dates, for them to count as weekly
 # One zone for each pair of an offset and a rule for changing the clocks, and UTC for times that never change.
 _ZONES = (
@@ -140,7 +143,7 @@ def _opening_hours(instants: np.ndarray, hours: Calendar, usual_gap: int) -> Cal
 
 def _months(values: np.ndarray, days: Calendar) -> Calendar | None:
     """At most one date a month: always on the same day, or always within its first week or its last."""
-    if values[-1] - values[0] < 20 * DAY * (len(values) - 2):  # too many to be one a month
+    if values[-1] - values[0] < _UNDER_A_MONTH * (len(values) - 2):  # too many to be one a month
         return None
     months = months_of(values)
     if not np.diff(months).all():
@@ -155,7 +158,7 @@ def _months(values: np.ndarray, days: Calendar) -> Calendar | None:
         return replace(monthly, day=MONTH_END)
     if (day == np.minimum(day.max(), last)).all() and (len(values) > 1 or day[0] == 1):
         return replace(monthly, day=int(day.max()))
-    wanders = len(values) > 2 and days.stride < 28 * DAY
+    wanders = len(values) > 2 and days.stride < _SHORTEST_MONTH
     if wanders and ((day <= 7).all() or (last - day < 7).all()):
         return replace(monthly, day=1 if day[0] <= 7 else MONTH_END, dates=tuple(values.tolist()))
     return None
@@ -163,7 +166,7 @@ def _months(values: np.ndarray, days: Calendar) -> Calendar | None:
 
 def _mid_month(values: np.ndarray, days: Calendar) -> Calendar | None:
     """One date a month or a quarter, in the same week of it: the third Friday, or the working day nearest the 15th."""
-    if len(values) < 5 or days.stride >= 28 * DAY or np.diff(values).min() < 21 * DAY:
+    if len(values) < _FEWEST_WANDERING or days.stride >= _SHORTEST_MONTH or np.diff(values).min() < 3 * WEEK:
         return None
     months = months_of(values)
     day, stride = (values - month_starts(months)) // DAY + 1, _stride(months, 1)
@@ -175,10 +178,14 @@ def _mid_month(values: np.ndarray, days: Calendar) -> Calendar | None:
 
 def _wandering_weeks(values: np.ndarray, days: Calendar) -> Calendar | None:
     """One date a week, moved now and then by a holiday."""
-    if values[-1] - values[0] < 5 * DAY * (len(values) - 1):
+    if values[-1] - values[0] < _UNDER_A_WEEK * (len(values) - 1):
         return None
     weeks = (values // DAY + 3) // 7  # weeks start on Monday, and day 0 is a Thursday
-    if len(values) < 5 or not np.diff(weeks).all() or np.mean(np.diff(values) == 7 * DAY) < _FEWEST_WHOLE_WEEKS:
+    if (
+        len(values) < _FEWEST_WANDERING
+        or not np.diff(weeks).all()
+        or np.mean(np.diff(values) == WEEK) < _FEWEST_WHOLE_WEEKS
+    ):
         return None
     return replace(days, stride=7 * DAY, start=int(weeks[0] * 7 - 3) * DAY, dates=tuple(values.tolist()))
 

@@ -24,6 +24,8 @@ _USUAL_MONTH_PARTS = (
 _RETAIL_CYCLES = ((4, 4, 5), (4, 5, 4), (5, 4, 4), (4,), (13,), (52,))  # weeks in each period
 _FEWEST_YEARS_BETWEEN_LONG = 5  # a year of 53 weeks comes every five or six
 _SHORTEST_MONTH_PART = 3 * DAY  # from February 26 to March 1
+_UNEVEN_DAYS = 5  # by which the parts of a month may differ in length
+_FEWEST_MONTHS = 3  # that must show an unusual choice of days
 _SHORTEST_LISTED = 8 * DAY  # closer dates are more likely days or weeks with gaps
 _FEWEST_LISTED = 8  # dates; fewer may lie about evenly by chance
 _NEARLY_WHOLE = 0.03  # how far the periods in a year may be from a whole number, as a share, to make a season
@@ -38,10 +40,10 @@ def month_parts(values: np.ndarray, days: Calendar) -> Calendar | None:
     months, dates = months_of(values), values - days.clock
     day = (dates - month_starts(months)) // DAY + 1
     seen = tuple(np.unique(np.where(dates == on_day(months, MONTH_END), MONTH_END, day)).tolist())
-    spread = len(seen) in (2, 3) and np.ptp(np.diff([*seen, seen[0] + MONTH_END])) <= 5
-    repeated = [seen] if spread and len(values) >= 3 * len(seen) else []
+    spread = len(seen) in (2, 3) and np.ptp(np.diff([*seen, seen[0] + MONTH_END])) <= _UNEVEN_DAYS
+    repeated = [seen] if spread and len(values) >= _FEWEST_MONTHS * len(seen) else []
     for pattern in (*_USUAL_MONTH_PARTS, *repeated, (15, 30)):
-        if len(values) <= len(pattern) > 3:  # a few days of one month fit by chance
+        if len(pattern) > 3 and len(values) <= len(pattern):  # a few dates of one month fit so many days by chance
             continue
         matches = dates[:, None] == on_day(months[:, None], np.array(pattern))
         slots = months * len(pattern) + matches.argmax(axis=1)

@@ -182,11 +182,8 @@ class Outcomes:
         value[position[shared]] = wide.actual[shared]
         return replace(past, value=value)
 
-    def unmatched(self, wide: Wide, keys: pl.DataFrame, name: str, expected: bool) -> tuple[str, ...]:
-        """Say which series only the forecasts have. Refuse where the ids are evidently spelled in two ways.
-
-        `expected` says that the user has said what absent actuals mean.
-        """
+    def unmatched(self, wide: Wide, keys: pl.DataFrame, name: str) -> tuple[str, ...]:
+        """Say which series only the forecasts have. Refuse where the ids are evidently spelled in two ways."""
         if not keys.width:
             return ()
         ours, theirs = np.zeros((2, keys.height), bool)
@@ -204,13 +201,20 @@ class Outcomes:
                 f'The series ids do not match: {name} has "{lone[pair[0]]}" and {other} has "{spare[pair[1]]}" '
                 f"({len(lone):,} unmatched in all). Ids are text: spell them in the same way, leading zeros included."
             )
-        finding = f'{self.name} lacks {len(lone):,} of the series that were forecast, such as "{lone[0]}".'
-        if len(spare) and not expected and wide.actual is None and (share := _share_of(wide, ~theirs)) > _MUCH_VOLUME:
+        return (f'{self.name} lacks {len(lone):,} of the series that were forecast, such as "{lone[0]}".',)
+
+    def refuse_changed_ids(self, wide: Wide, keys: pl.DataFrame) -> None:
+        """Much of the forecasts has no actuals, and much of the actuals no forecasts: they may be the same series."""
+        ours, theirs = np.zeros((2, keys.height), bool)
+        ours[distinct_of(wide.series)] = theirs[distinct_of(self.series)] = True
+        lone = _share_of(~theirs, wide.series, list(wide.columns.values()))
+        if min(lone, _share_of(~ours, self.series, [self.value])) > _MUCH_VOLUME:
+            names = series_names(keys)
             raise InputError(
-                f'{finding} They make up {share:.0%} of the forecasts, and it has others, such as "{spare[0]}". If ids '
-                "have changed, use the same in both. If not, add --absent-actuals unknown, or zero if they never sold."
+                f'{self.name} lacks series such as "{names[int(theirs.argmin())]}", which make up {lone:.0%} of the '
+                f'forecasts, and has others such as "{names[int(ours.argmin())]}". If ids have changed, use the same '
+                "in both. If not, add --absent-actuals unknown, or zero if they never sold."
             )
-        return (finding,)
 
 
 def _plainly_spelled(ids: pl.Series) -> pl.Series:
@@ -219,11 +223,11 @@ def _plainly_spelled(ids: pl.Series) -> pl.Series:
     return unpadded.str.replace_all(r"(\pL)[-_.]+", "$1")
 
 
-def _share_of(wide: Wide, series: np.ndarray) -> float:
-    """The share of the forecast volume that these series have."""
-    rows = slice(None, None, sample_stride(len(wide.time), _COMPARED_ROWS))
-    volume = np.nansum([np.abs(values[rows]) for values in wide.columns.values()], axis=0)
-    return float(volume[series[wide.series[rows]]].sum() / (volume.sum() or 1))
+def _share_of(chosen: np.ndarray, series: np.ndarray, columns: list[np.ndarray]) -> float:
+    """The share of these columns' volume that the chosen series have."""
+    rows = slice(None, None, sample_stride(len(series), _COMPARED_ROWS))
+    volume = np.nansum([np.abs(values[rows]) for values in columns], axis=0)
+    return float(volume[chosen[series[rows]]].sum() / (volume.sum() or 1))
 
 
 def times_with_actuals(time: np.ndarray, actual: np.ndarray) -> tuple[int, int] | None:

@@ -86,7 +86,9 @@ def join(
     outcomes, past = as_given, None
     _refuse_unused_vintage(options.vintage, outcomes, joins_actuals, name)
     if outcomes is not None:
-        notes += () if whole else outcomes.unmatched(wide, keys, name, options.absent_actuals is not None)
+        notes += (unmatched := () if whole else outcomes.unmatched(wide, keys, name))
+        if unmatched and options.absent_actuals is None and not own_actuals:
+            outcomes.refuse_changed_ids(wide, keys)
         if options.absent_actuals == "zero" and keyed[-1].role_table.is_history:
             if joins_actuals and not whole:
                 outcomes.refuse_no_match(outcomes.join(wide, max(1, keys.height), "first"), wide, checker, name)

@@ -12,6 +12,8 @@ from tsevaluate.io.layouts.roles import flag
 
 _MOSTLY = 0.5  # a share of the variance, or a correlation
 _FEWEST_ROWS = 20  # for a correlation to mean something
+_ROUNDED_SHARES = 1e-3  # how far their sum may be from 1
+_PERCENT_OR_THOUSANDS = (2, 3)  # powers of ten
 _FIRST_ROWS = 500  # that show how a column's numbers are written
 _SAME_DIGITS = 0.1  # in powers of ten: a forecast's own bias is seldom over a quarter
 _MOSTLY_SHARED = 1.5  # values of a key for each time, on average
@@ -61,7 +63,7 @@ def _are_shares(pieces: list[RoleAssignment], column: str) -> bool:
         series = row_hashes(piece, piece.roles.many["series"], np.arange(len(piece.table)))
         firsts = series.arg_unique()
         by_series.update(zip(series.gather(firsts), piece.values(column).gather(firsts).fill_null(0), strict=True))
-    return bool(np.isclose(sum(by_series.values()), 1, atol=1e-3))
+    return bool(np.isclose(sum(by_series.values()), 1, atol=_ROUNDED_SHARES))
 
 
 def check_series_keys(assignment: RoleAssignment) -> None:
@@ -114,7 +116,9 @@ def check_number_formats(assignment: RoleAssignment) -> None:
             continue
         with np.errstate(all="ignore"):
             digits = abs(np.log10(np.median(np.abs(values)) / np.median(np.abs(actual))))
-            is_shifted = np.isclose(digits, (2, 3), rtol=0, atol=_SAME_DIGITS).any() and _rises_with(values, actual)
+            is_shifted = np.isclose(digits, _PERCENT_OR_THOUSANDS, rtol=0, atol=_SAME_DIGITS).any() and _rises_with(
+                values, actual
+            )
         if is_shifted:
             raise InputError(
                 f'{table.name}: column "{column}" follows the actuals, but differs from them by a factor of about '

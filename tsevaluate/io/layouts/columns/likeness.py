@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tsevaluate.data.codes import sample_stride
 from tsevaluate.io.layouts.columns.excerpt import Excerpt
 
 FEWEST_ROWS = 8  # for a likeness that chance could give
@@ -11,17 +12,22 @@ RELATED = 0.5  # a correlation above which two columns move together
 _FEWEST_TURNS = 30  # rows or changes of direction, for an exact rule not to hold by chance
 _FEWEST_VALUES = 5
 _FORMULA_ROWS = 64
+_HALF = 0.5  # of the rows
 _MOST = 0.8  # of the rows
 _NEARLY_ALL = 0.9  # of the rows; rounding spoils a ratio on the smallest values
 _ALL_BUT_STRAYS = 0.95  # of the rows, for a formula to count as the column's own
 _SAME_RATIO, _SAME_FACTOR = 0.01, 0.05  # relative differences that rounding explains, between rows and between series
-_FEWEST_SHARED = 0.2  # of a lag's values, that the excerpt's actuals must hold for shifts to be worth trying
+_SAME_SHARE = 1e-3  # likewise, between the steps of a smoothing
+_FEWEST_SHARED = 0.2  # of a lag's values, whose actuals the excerpt must hold
 # The periods that a moving average or a smoothing may reach, counted from a row's own.
 _EARLIER, _LATER = np.r_[-14:0, -24, -26, -28, -30], np.arange(1, 4)
 _RELATIVE_NOISE = 1e-6  # single precision
+_FITTED_ROWS = 400
 _ROWS_FOR_EACH_TERM = 3  # with fewer, a formula fits by chance
 _EXACT_FIT = 0.1  # of what the formula leaves unexplained when it may use only the past
 _ROUNDING = 0.501  # the most that rounding to a whole number changes
+_OF_THE_SPREAD = 0.2  # the most that rounding changes a column of fractions, in standard deviations
+_WIDE_SPREAD = 5  # actuals that vary less are often met by any rounded forecast
 _LONGEST_SHIFT = 371  # 53 weeks of days
 _SHIFT_ROWS = 200
 # (offset, scale): a fraction or a percentage, with either sign, or what it leaves of the whole
@@ -67,7 +73,7 @@ def is_off_level(values: np.ndarray, actual: np.ndarray, factor: float) -> bool:
 
 def is_part_of(values: np.ndarray, whole: np.ndarray) -> bool:
     """Whether it equals `whole` wherever it has a value."""
-    return bool((np.isnan(values) | np.isclose(values, whole, rtol=1e-6, atol=0)).all())
+    return bool((np.isnan(values) | np.isclose(values, whole, rtol=_RELATIVE_NOISE, atol=0)).all())
 
 
 def is_opposite(values: np.ndarray, actual: np.ndarray) -> bool:
@@ -129,7 +135,7 @@ def is_smoothed_actual(values: np.ndarray, actual: np.ndarray) -> bool:
     shares = moved[gap != 0] / gap[gap != 0]
     if len(shares) < _FEWEST_TURNS or not 0 < (usual := np.median(shares)) < 1:
         return False
-    return bool(np.isclose(shares, usual, rtol=1e-3).mean() >= _MOST)
+    return bool(np.isclose(shares, usual, rtol=_SAME_SHARE).mean() >= _MOST)
 
 
 def is_formula_of_actuals(values: np.ndarray, rivals: list[np.ndarray], excerpt: Excerpt) -> bool:
@@ -137,9 +143,10 @@ def is_formula_of_actuals(values: np.ndarray, rivals: list[np.ndarray], excerpt:
 
     That finds a moving average that includes its own period, and a blend of a forecast with the actuals.
     """
-    earlier, later = (_shifted(excerpt, np.arange(len(values)), shifts) for shifts in (_EARLIER, _LATER))
-    known = [own for own in (*earlier, *rivals) if np.isfinite(own).mean() > 0.5]
-    values, *terms = filled(values, *known, excerpt.actual, *later)
+    rows = np.arange(0, len(values), sample_stride(len(values), _FITTED_ROWS))
+    earlier, later = np.split(_shifted(excerpt, rows, np.r_[_EARLIER, _LATER]), [len(_EARLIER)])
+    known = [own for own in (*earlier, *(rival[rows] for rival in rivals)) if np.isfinite(own).mean() > _HALF]
+    values, *terms = filled(values[rows], *known, excerpt.actual[rows], *later)
     if len(values) < _ROWS_FOR_EACH_TERM * len(terms):
         return False
     design = np.column_stack([np.ones(len(values)), *terms])
@@ -181,10 +188,10 @@ def measures_error(values: np.ndarray, forecast: np.ndarray, actual: np.ndarray)
     values, forecast, actual = (own[:: len(own) // _FORMULA_ROWS + 1] for own in columns)
     if len(values) < FEWEST_FOR_A_FORMULA or not values.std():
         return False
-    tolerance = min(_ROUNDING, values.std() / 5)  # a column of fractions is not rounded to whole numbers
+    tolerance = min(_ROUNDING, _OF_THE_SPREAD * values.std())
     matches = np.abs(np.vstack([forecast, actual, error_measures(forecast, actual)]) - values) <= tolerance
     shares = matches.mean(axis=1)
-    return bool(shares[2:].max() >= _ALL_BUT_STRAYS and shares[:2].max() < 0.5)
+    return bool(shares[2:].max() >= _ALL_BUT_STRAYS and shares[:2].max() < _HALF)
 
 
 def share_equal(values: np.ndarray, actual: np.ndarray) -> float:
@@ -192,8 +199,8 @@ def share_equal(values: np.ndarray, actual: np.ndarray) -> float:
     values, actual = filled(values, np.where(actual == 0, np.nan, actual))
     if len(values) < FEWEST_ROWS:
         return 0.0
-    rounded = are_whole(values) and actual.std() > 10 * _ROUNDING
-    return float(np.isclose(values, actual, rtol=1e-6, atol=_ROUNDING if rounded else 0).mean())
+    rounded = are_whole(values) and actual.std() > _WIDE_SPREAD
+    return float(np.isclose(values, actual, rtol=_RELATIVE_NOISE, atol=_ROUNDING if rounded else 0).mean())
 
 
 def is_shifted_actual(values: np.ndarray, excerpt: Excerpt) -> bool:
@@ -204,7 +211,7 @@ def is_shifted_actual(values: np.ndarray, excerpt: Excerpt) -> bool:
     rows = rows[:: len(rows) // _SHIFT_ROWS + 1]
     shifted = _shifted(excerpt, rows, np.r_[-_LONGEST_SHIFT:0, 1 : _LONGEST_SHIFT + 1])
     n_present, n_equal = np.isfinite(shifted).sum(axis=1), (shifted == values[rows]).sum(axis=1)
-    enough = n_present >= max(FEWEST_ROWS, len(rows) / 5)
+    enough = n_present >= max(FEWEST_ROWS, _FEWEST_SHARED * len(rows))
     return bool(values[rows].std() and (enough & (n_equal >= _MOST * n_present)).any())
 
 

@@ -85,7 +85,9 @@ def _are_quantiles(owner: str, levels: dict[float, str], columns: Sequence[str])
     first = levels[min(levels)]
     if min(levels) < 0.5 < max(levels):
         return True
-    return owner in columns and min(levels) >= 0.5 and " 0" not in first if owner else bool(re.match("0[.,]", first))
+    if not owner:
+        return bool(re.match("0[.,]", first))
+    return owner in columns and min(levels) >= 0.5 and " 0" not in first
 
 
 def _level(parts: dict[str, str], coverage: float | None) -> float | None:

@@ -20,6 +20,12 @@ _TIMES = 4
 _FEWEST_DRAWS = 5  # of a forecast; fewer are likelier to be duplicates
 _MOST_COLUMNS, _MOST_KEYS = 8, 3
 _FULL = 0.75  # of all pairs of series and time
+_ROWS_TO_REPEAT = 5000  # an id that repeats within them is no number of the row
+_ROWS_FOR_TIMES = 10_000  # from all along a long table, whose times stand for its own
+_FEW_REPEATS = 0.1  # of the rows; fewer are duplicates, and no sign of another key
+_STRAY_DUPLICATES = 0.01  # of the repeats, that a true key may leave
+# A column tells rows apart by more than luck if chance would have left this many repeats, and so many times more.
+_FEWEST_BY_CHANCE, _MORE_BY_CHANCE = 10, 20
 
 
 def find_series(assignments: list[RoleAssignment]) -> None:
@@ -52,7 +58,7 @@ def _fewest_keys(group: list[RoleAssignment]) -> list[str]:
     columns = label_candidates(group[0])
     if not columns:
         return []
-    head = group[0].table.columns[columns[0]].head(5000)
+    head = group[0].table.columns[columns[0]].head(_ROWS_TO_REPEAT)
     if len(columns) == 1 and names.is_id(columns[0]) and head.n_unique() < len(head):
         return columns
 
@@ -125,7 +131,7 @@ def _keys_of(assignment: RoleAssignment) -> tuple[str, ...]:
     )
     base = _combined(when, labels)
     n_repeats = len(rows) - base.n_unique()
-    if n_repeats < len(rows) / 10:
+    if n_repeats < _FEW_REPEATS * len(rows):
         return ()
     if _share_their_actuals(assignment, base, rows):
         _refuse_unnamed_draws(assignment, whole, base, rows)
@@ -174,7 +180,7 @@ def _rows_of_some_times(assignment: RoleAssignment) -> np.ndarray:
     time = assignment.table.columns[assignment.roles.one["time"]]
     if len(time) <= _ROWS or time.dtype == pl.Object:
         return np.arange(min(len(time), _ROWS))
-    distinct = time.gather_every(len(time) // _ROWS * 10 + 1).unique(maintain_order=True)
+    distinct = time.gather_every(len(time) // _ROWS_FOR_TIMES + 1).unique(maintain_order=True)
     n_times = max(_TIMES, len(distinct) * _ROWS // len(time))
     return time.is_in(distinct.head(n_times).implode()).arg_true().to_numpy()
 
@@ -196,10 +202,11 @@ def _tells_apart(series: pl.Series, when: pl.Series, n_repeats: int) -> bool:
     """
     n_rows, n_series, n_times = len(series), series.n_unique(), when.n_unique()
     n_left = n_rows - _combined(series, when).n_unique()
-    if n_left > n_repeats / 100 or n_series > n_rows / 2:
+    if n_left > _STRAY_DUPLICATES * n_repeats or n_series > n_rows / 2:
         return False
     pairs_by_time, pairs_by_series = (
         float((own * (own - 1) / 2).sum()) for own in (c.unique_counts().cast(pl.Float64) for c in (when, series))
     )
     left_by_chance = pairs_by_time * pairs_by_series / (n_rows * (n_rows - 1) / 2)
-    return n_rows >= _FULL * n_series * n_times or left_by_chance >= 10 + 20 * n_left
+    is_no_accident = left_by_chance >= _FEWEST_BY_CHANCE + _MORE_BY_CHANCE * n_left
+    return n_rows >= _FULL * n_series * n_times or is_no_accident

@@ -33,6 +33,8 @@ from tsevaluate.io.readers.table import Table
 _NAMES = tuple(name for name in names.ALIASES["time"] if name != "target")  # numbers called target are actuals
 _PERIOD_OF_DAY = r"(?:(?:settlement|settle|trading|delivery)_?)?(?:period|interval)(?:_id|_no)?|half_hour|sp|hh"
 _FIRST_ROWS = 5000
+_MOST_DATED_STEPS, _MOST_STEPS = 10_000, 1e12  # far beyond these, dates and whole numbers overflow
+_AGREEING = 0.8  # of the times that several horizons forecast; blanks and revisions spoil the rest
 _SAVED_INDEX = ("column_1", "column_2", "unnamed_0", "index")
 ROW = "row"
 
@@ -97,7 +99,7 @@ def _add_steps(assignment: RoleAssignment, made: str) -> None:
     if start.dtype.is_integer():
         assignment.add("time", "time", start + steps)
         return
-    steps = steps.clip(-10_000, 10_000)  # dates overflow far beyond this
+    steps = steps.clip(-_MOST_DATED_STEPS, _MOST_DATED_STEPS)
     if period and period in FISCAL_LETTERS and not (start.has_nulls() or steps.has_nulls()):
         calendar = infer_calendar(start, period=period)
         times = calendar.times(calendar.steps(start) + steps.to_numpy())
@@ -118,7 +120,7 @@ def _by_origin_steps(assignment: RoleAssignment, start: pl.Series, steps: pl.Ser
         rows = pl.DataFrame({"time": times, "h": steps, "actual": read_numbers(table, one["actual"]).fill_nan(None)})
         means = rows.drop_nulls().group_by("time", "h").agg(pl.col("actual").sort().mean())
         seen = means.group_by("time").agg(pl.len(), pl.col("actual").n_unique()).filter(pl.col("len") > 1)
-        if seen.height and means["actual"].n_unique() > 1 and (seen["actual"] == 1).sum() >= 0.8 * seen.height:
+        if seen.height and means["actual"].n_unique() > 1 and (seen["actual"] == 1).sum() >= _AGREEING * seen.height:
             table.notes.append(f"A step of the horizon was taken to be the origins' own: {calendar.name}.")
             return times
     raise InputError(
@@ -132,7 +134,7 @@ def whole_steps(table: Table, name: str) -> pl.Series:
     if column.dtype.is_integer():
         return column.cast(pl.Int64, strict=False)
     values = read_numbers(table, name).fill_nan(None)
-    if (broken := (values != values.round()) | (values.abs() > 1e12)).any():
+    if (broken := (values != values.round()) | (values.abs() > _MOST_STEPS)).any():
         raise table.fault(name, broken.arg_true()[0], "which is not a whole number of steps. Correct it.")
     return values.cast(pl.Int64)
 

@@ -29,7 +29,7 @@ def flag_fitted_values(assignment: RoleAssignment, role_table: RoleTable, pasts:
         times.filter(certain & times.is_in(observed.implode())).n_unique(),
         (observed < times.min()).sum(),
     )
-    if doubtful < _FEWEST_FITTED or doubtful <= earlier * (1 if certain.all() else _TREND_OPENS_WITHIN):
+    if doubtful < _FEWEST_FITTED or doubtful <= int(earlier) * (1 if certain.all() else _TREND_OPENS_WITHIN):
         return role_table
     problem = (
         f"{role_table.name} may hold Prophet's fit to its training data, which is no forecast: it covers {doubtful:,} "
