@@ -93,7 +93,7 @@ def compare(
     as_of : date, str or int, optional
         Stands in for today in `max_staleness`.
     cluster : Dask client or str, optional
-        Where large Parquet is reduced, a part at a time. By default, on this machine.
+        Where to score Parquet files, a part at a time. By default, on this machine.
     **options
         The other keywords of `load`, and any key of a policy or of its [objective], [events] or [trading], such as
         `alpha`, `baselines`, `since` or `constraints`.
@@ -151,6 +151,7 @@ def names_of_series(series: Any) -> list[str]:
 
 
 def applied_policy(source: Any, /, **keywords: Any) -> tuple[Policy, Locked | None]:
+    """The policy with these keywords overriding it, and how it stands against its lock file, if it has one."""
     policy = read_policy(source, **keywords)
     return policy, check_lock(source, policy) if isinstance(source, str | os.PathLike) else None
 
@@ -198,7 +199,7 @@ def task_of(
     references = [policy.objective.benchmark, *(constraint.relative_to for constraint in policy.constraints)]
     named = policy.with_incumbent([*policy.candidates, *policy.trusted, *filter(None, references)])
     stock = rule_of(policy)
-    others = [
+    others = [  # the columns that the policy uses for something else, and so are no models
         *settings_of(policy).columns,
         *filter(None, [policy.group, policy.by]),
         *(stock.columns if stock else ()),
@@ -209,6 +210,7 @@ def task_of(
     runs, costs = event_columns(policy)
 
     def needs_all_rows(some: Forecasts | None) -> str | None:
+        """Any work that cannot be done in parts, judging by some of the rows, or by the policy alone."""
         if not stock and (are_events(some, policy, custom) if some is not None else names_events(policy, custom)):
             return "Judging events (AUC, fitted thresholds, the base rate)"
         if policy.combine:

@@ -1,7 +1,6 @@
 """`monitor`: has the live forecast got worse?"""
 
 import json
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,7 +11,7 @@ import msgspec
 import polars as pl
 
 from tsevaluate.api.comparing import sort_keywords, task_of
-from tsevaluate.api.loading import as_forecasts, is_pandas, refuse_unknown_keywords
+from tsevaluate.api.loading import as_forecasts, input_files, is_pandas, refuse_unknown_keywords
 from tsevaluate.api.scoring import as_list
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.decision.monitoring.watch import watch
@@ -20,7 +19,6 @@ from tsevaluate.decision.results.monitoring import MonitorRecord
 from tsevaluate.decision.results.record import to_json
 from tsevaluate.decision.rules.reading import read_policy
 from tsevaluate.errors import InputError, listing, unknown
-from tsevaluate.io.sources import files_in
 from tsevaluate.io.writing import PathLike, write_whole
 from tsevaluate.keywords import ReadingKeywords
 from tsevaluate.report import spreadsheet
@@ -191,8 +189,7 @@ def monitor(
     named = {"history": history, "columns": columns, "h": h, "alpha": alpha, "since": since, "settle": settle}
     named |= {"shortage_cost": shortage_cost, "excess_cost": excess_cost, "forecasts_are": forecasts_are}
     keywords, loading, custom = sort_keywords(metric, (), {**named, "weight": weight, "season": season, **reading})
-    read = list(filter(os.path.exists, forecasts.files)) if isinstance(forecasts, Forecasts) else forecasts
-    inputs = tuple(map(os.path.abspath, files_in([read, history])))
+    inputs = input_files(forecasts, history)
     segments = as_list(by or [])
     if model is None:
         others = [own for own in (shortage_cost, excess_cost, weight, season, *segments) if isinstance(own, str)]

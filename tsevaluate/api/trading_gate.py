@@ -91,6 +91,7 @@ def as_keywords_of_compare(options: Mapping[str, Any]) -> dict[str, Any]:
     """Trading settings move under "trading". A function or a table stays outside, and leaves a marker there."""
     rest, data = dict(options), dict[str, Any]()
     section = dict(rest.pop("trading", None) or {})
+    # The settings go to the policy's [trading]. It cannot hold a function or a table, so those go beside it as data.
     for key in Trading.__struct_fields__:
         value = rest.pop(key, None)
         if key == "rule" and callable(value):
@@ -171,10 +172,8 @@ def _with_settings_of(simulations: Sequence[Simulation], given: Mapping[str, Any
     first = simulations[0]
     if given.get("capital") is not None or given.get("returns_in") == "percent":
         raise InputError("A simulation holds returns as shares. Give the others so too, without capital or returns_in.")
-    rates = (np.asarray(own.risk_free_per_year) for own in simulations[1:])
-    if given.get("risk_free_per_year") is None and not all(
-        np.array_equal(rate, np.asarray(first.risk_free_per_year)) for rate in rates
-    ):
+    rate, *other_rates = (np.asarray(own.risk_free_per_year) for own in simulations)
+    if given.get("risk_free_per_year") is None and not all(np.array_equal(rate, other) for other in other_rates):
         raise InputError("The simulations have different risk-free rates. Run them all with the same one.")
     own = {
         "h": max(simulation.holding_period for simulation in simulations),

@@ -46,7 +46,7 @@ def compare(
         from tsevaluate.api.trading_gate import compare_signals
 
         if cluster:
-            raise InputError("--cluster reduces tables of forecasts, and trading runs on one machine. Leave it out.")
+            raise InputError("--cluster is for tables of forecasts, and trading runs on one machine. Leave it out.")
         decision = compare_signals(files, series=series or (), **keywords, **traded)
     else:
         from tsevaluate.api import comparing

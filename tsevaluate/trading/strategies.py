@@ -15,7 +15,7 @@ from tsevaluate.trading.schedule import Schedule
 from tsevaluate.trading.simulator import Simulator, StrategyPnL, Trades
 
 BASELINES = ("flat", "always_long")
-_NEUTRAL = 0.05  # net exposure as a share of gross
+_NEUTRAL = 0.05  # a strategy whose longs less shorts are under this share of their sum need not beat always_long
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,8 +23,8 @@ class Window:
     """The periods that are judged. A candidate that begins later is judged from its own start."""
 
     rows: slice  # of the market
-    latest: str  # the signal whose start it waits for
-    cut: int  # the periods of the others that this left out
+    latest: str  # the signal that began last, of those that the window waits for
+    cut: int  # how many earlier periods of the other signals that leaves out
     start: int = 0  # the row of the first decision
 
 
@@ -86,7 +86,7 @@ class StrategySet:
         """The rows that only one of two models covers, or that one spends on outdated weights, once both have begun."""
         ours, theirs = self.covered(candidate), self.covered(reference)
         differ = ours != theirs
-        if reference in self.baselines:  # it has no end of its own to hold the candidate to
+        if reference in self.baselines:  # a baseline never ends, so the rows after the candidate's last are no gap
             differ[len(ours) - ours[::-1].argmax() :] = False
         differ |= (self._outdated(candidate) | self._outdated(reference)) & self.scored(candidate)
         differ[: max(ours.argmax(), theirs.argmax())] = False
@@ -175,7 +175,7 @@ def trade_signals(
         trades = trade_from(window.start, simulator, forecast, schedules[name])
         neutral = neutral and _is_neutral(simulator.rule, trades.weights)
         pnls[name], signals[name] = trades.pnl, TradedSignal.of(simulator, forecast, trades)
-    # The baselines trade as often as the signal whose start all wait for, and so pay for no more trades than it needs.
+    # The baselines keep the schedule of the signal that began last, so they do not pay for trading more often.
     leader = simulators[window.latest]
     plain, market = replace(leader, rule=Rule(h=leader.rule.h, lag=leader.rule.lag)), leader.market
     baselines = {_baseline_name(name, forecasts): name for name in BASELINES}

@@ -30,7 +30,12 @@ from tsevaluate.trading.performance import Streams
 from tsevaluate.trading.simulator import StrategyPnL
 from tsevaluate.trading.strategies import StrategySet
 
-MOST_POINTS, MOST_STRATEGIES, COST_POINTS = 400, 6, 41
+MOST_POINTS, MOST_STRATEGIES, COST_POINTS = 400, 6, 41  # what a chart can show: dates, lines and costs
+# The chart of Sharpe ratio by cost reaches at least this many basis points, this multiple of the cost paid, and the
+# break-even cost up to this many.
+_LEAST_BPS_SHOWN, _BEYOND_COST_PAID, _MOST_BREAK_EVEN_SHOWN = 5, 1.6, 200
+_FURTHEST_END_OF_LEAD = 3  # times that reach; further out, both strategies only lose
+_AXIS_MARGIN = 1.25
 _OVERFITTING_GROUPS, _FEWEST_TRIALS = 10, 4
 _FEWEST_RETURNS = 4  # for a probabilistic Sharpe ratio, and in each group of the overfitting test
 MOST_BPS = BASIS_POINTS  # a trade that costs all that it trades
@@ -54,10 +59,7 @@ def trading_findings(
             sentences.append(sentence)
         if known(capacity := pnls[focus].capacity(strategies.simulator.costs.capital)) and capacity > 0:
             sentences.append(f"Market impact takes all of {focus}'s profit at a capital of {capacity:,.0f}.")
-        # The chart's axis of costs, in basis points, runs past the cost paid and, within reason, the break-even cost.
-        reach = np.nanmax([5, 1.6 * charged, min(pnls[focus].break_even_bps, 200)])
-        reach = lead_ends if lead_ends and reach < lead_ends < 3 * reach else reach  # further out, both only lose
-        costs = np.linspace(0, math.ceil(1.25 * reach), COST_POINTS)
+        costs = _cost_axis(charged, pnls[focus].break_even_bps, lead_ends)
     edges = _drawn_edges(len(rows))
     annualizer = math.sqrt(strategies.market.periods_per_year or 1)
     curves = [_strategy(model, pnl, edges, costs, annualizer) for model, pnl in pnls.items()]
@@ -141,6 +143,14 @@ def traded_series(
         )
         drawn.append(values)
     return drawn
+
+
+def _cost_axis(charged: float, break_even: float, lead_ends: float | None) -> np.ndarray:
+    """The costs to chart, in basis points."""
+    reach = np.nanmax([_LEAST_BPS_SHOWN, _BEYOND_COST_PAID * charged, min(break_even, _MOST_BREAK_EVEN_SHOWN)])
+    if lead_ends and reach < lead_ends < _FURTHEST_END_OF_LEAD * reach:
+        reach = lead_ends
+    return np.linspace(0, math.ceil(_AXIS_MARGIN * reach), COST_POINTS)
 
 
 @dataclass(frozen=True)
@@ -234,7 +244,9 @@ def _steps(outcome: Outcome) -> list[Step]:
 
 
 def _chance(share: float) -> str:
-    return "over 99.9%" if share > 0.999 else "under 0.1%" if share < 0.001 else percent(share)
+    if share > 0.999:
+        return "over 99.9%"
+    return "under 0.1%" if share < 0.001 else percent(share)
 
 
 def _overfitting_diagnostics(focus: str, returns: dict[str, np.ndarray], trials: int) -> OverfittingDiagnostics:
