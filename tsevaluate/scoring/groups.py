@@ -105,4 +105,4 @@ def _coded(labels: pl.Series | str, values: np.ndarray) -> tuple[pl.Series, np.n
 
 
 def _keys(coded: Sequence[tuple[pl.Series, np.ndarray]], positions: Sequence[np.ndarray]) -> pl.DataFrame:
-    return pl.DataFrame([labels.gather(own) for (labels, _), own in zip(coded, positions, strict=True)])
+    return pl.DataFrame([labels[own] for (labels, _), own in zip(coded, positions, strict=True)])

@@ -57,7 +57,7 @@ class CrossSection:
         by_time.ravel()[cells[known]] = actual[known]
 
         used = np.flatnonzero(example >= 0)
-        segments = {name: table.extras[name].gather(example[used]) for name in table.text_columns}
+        segments = {name: table.extras[name][example[used]] for name in table.text_columns}
         return cls(table.keys[used], pl.DataFrame(segments), by_time.take(used, axis=1).T)
 
     @classmethod

@@ -40,7 +40,7 @@ def excerpt_of(
     if actual.null_count() == len(actual) and 0 < sum(len(past.table) for past in histories) <= _LONGEST_HISTORY:
         actual = _actuals_from(histories, frame)
     values = {
-        column: np.concatenate([_finite(p.values(column).gather(own)) for p, own in zip(pieces, rows, strict=True)])
+        column: np.concatenate([_finite(p.values(column)[own]) for p, own in zip(pieces, rows, strict=True)])
         for column in columns
     }
     return Excerpt(_codes(frame["series"]), _time_codes(frame["time"]), _codes(frame["made"]), _finite(actual), values)
@@ -62,9 +62,7 @@ def some_rows(assignment: RoleAssignment) -> np.ndarray:
 
 def row_hashes(assignment: RoleAssignment, columns: Sequence[str], rows: np.ndarray) -> pl.Series:
     """One number for each of these rows, which is equal where they agree in these columns."""
-    cells = [
-        assignment.table.columns[c].gather(rows) for c in columns if assignment.table.columns[c].dtype != pl.Object
-    ]
+    cells = [assignment.table.columns[c][rows] for c in columns if assignment.table.columns[c].dtype != pl.Object]
     return pl.DataFrame({str(at): own for at, own in enumerate([np.zeros(len(rows), bool), *cells])}).hash_rows()
 
 
@@ -89,7 +87,7 @@ def _keyed(assignment: RoleAssignment, rows: np.ndarray) -> pl.DataFrame:
             "series": _as_text(assignment, roles.many["series"], rows),
             "time": _as_text(assignment, roles.columns("time"), rows).str.replace(r" 00:00:00[.0]*$", ""),
             "made": _as_text(assignment, roles.columns("origin", "issued"), rows),
-            "actual": assignment.values(roles.one["actual"]).gather(rows) if roles.has("actual") else no_actual,
+            "actual": assignment.values(roles.one["actual"])[rows] if roles.has("actual") else no_actual,
         }
     )
 
@@ -99,7 +97,7 @@ def _as_text(assignment: RoleAssignment, columns: Sequence[str], rows: np.ndarra
     for name in sorted(columns, key=str.casefold):
         column = assignment.table.columns[name]
         if assignment.table.kind(name) != "other":
-            text = text + "|" + column.gather(rows).cast(pl.String).fill_null("")
+            text = text + "|" + column[rows].cast(pl.String).fill_null("")
     return text
 
 
