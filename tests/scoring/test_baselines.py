@@ -93,7 +93,7 @@ def floored(value, values, origin):
 @given(seeds, st.sampled_from([1, 4]), st.sampled_from([None, 6]), st.integers(0, 2))
 def test_every_baseline_equals_its_definition(seed, season, window, gap):
     series, splits = ragged(seed), tse.RollingOrigin(5, 3, 6, window, gap)
-    made = tse.backtest(frame_of(series), RULES, splits, season=season).to_frame()
+    made = tse.backtest(frame_of(series), RULES, splits, season=season, absent_actuals="unknown").to_frame()
     for rule in RULES:
         keys = made.select("series", "origin", "time").rows()
         expected = [plain_baseline(rule, series[name], origin, time, season, window) for name, origin, time in keys]
@@ -125,7 +125,7 @@ def with_model(series, h=3):
         if t - ahead >= min(values)
     ]
     frame = pl.DataFrame(rows, ["series", "origin", "time", "actual", "v1", "shortage_cost"], orient="row")
-    return frame, tse.load(frame, frame_of(series))
+    return frame, tse.load(frame, frame_of(series), absent_actuals="unknown")
 
 
 @given(seeds)
