@@ -1,17 +1,18 @@
-"""CSV and other delimited text."""
+"""CSV and other delimited text. The first lines give the separator and the header, and one call reads the rest."""
 
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
-from functools import partial
-from itertools import islice, zip_longest
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress, islice
 from mmap import mmap
-from pathlib import Path
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
+import pyarrow
+from pyarrow import csv as arrow_csv
 
 from tsevaluate.errors import InputError
 from tsevaluate.io import limits
@@ -23,41 +24,36 @@ from tsevaluate.io.readers.spellings import MISSING, tidy
 from tsevaluate.io.readers.table import Table
 
 _SEPARATORS = ",;\t|"
-_SNIFFED = 6_000  # characters
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_CLOCK_TIME = re.compile(_DATE.pattern + r"[ T]\d\d:\d\d(:\d\d(\.\d+)?)?")
-_UTC_TIME = re.compile(_DATE.pattern + r"[ T]\d\d:\d\d:\d\d(\.\d+)?(Z|\+00:?00)")
+_SNIFFED = 6_000  # characters that tell the separator
+_SAMPLED_CELLS = 4_000  # of the first rows, to tell the decimal mark and the columns that must stay text
+_FEWEST_SAMPLED_ROWS = 5
+_NARROW = 20  # columns; in a table of no more, short rows cannot take much more memory than the file does
+_BLOCK = 2**22  # bytes that a thread reads at a time
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?")
+_UTC_TIME = re.compile(_ISO_TIME.pattern + r"(Z|\+00:?00)")
 _NUMBER = {mark: re.compile(rf"-?(0|[1-9]\d{{0,14}})([{mark}]\d+)?([eE][+-]?\d+)?") for mark in ".,"}
-_BLOCK = 2**20  # bytes
 
 
 def read_delimited(data: bytes | mmap, name: str, options: ReadOptions, is_label: Callable[[str], bool]) -> Table:
-    """`data` is UTF-8, or a map of the file `name`. `is_label` says whether a column's digits must stay as written."""
-    if re.search(rb"\r[^\n\r]", data[: 2**16]) or b"\r\r\n" in data[: 2**16]:
+    """`data` is UTF-8. `is_label` says whether a column's digits must stay as written."""
+    if re.search(rb"\r[^\n]", data[:_SNIFFED]):  # old Macs end lines in \r, and some scripts on Windows in \r\r\n
         data = re.sub(rb"\r\r?\n?", b"\n", data)
     head = _head(data, name)
     separator = options.separator or _separator(head, name)
-    rows, ends = [], [0]
-    for row, end in islice(_records(head, separator, name, whole=False), HEAD_ROWS):
-        rows.append(row)
-        ends.append(end)
+    if f'{separator} "' in head:  # pyarrow takes a quotation mark after a space for text
+        data = re.sub(rb'("[^"]*")|(?<=%b) +(?=")' % re.escape(separator).encode(), rb"\1", data)
+        head = _head(data, name)
+    records = list(islice(_records(head, separator, name, 1), HEAD_ROWS))
+    rows = [row for row, _ in records]
     header = _within_header(find_header(rows, name), rows, name)
-    if len(header.names) > 20:  # a cell that is really there takes at least one byte
-        limits.MISSING_CELLS.check(_count(data, "\n") * len(header.names) - len(data), name)
-    first_rows = rows[header.start :]
-    mark, types = _types(first_rows, header, separator, options, is_label)
-    body = None
-    if first_rows and f'{separator} "' not in head:
-        source = data if isinstance(data, bytes) else Path(name).absolute()
-        read = partial(_read, source, separator, ends[header.start], mark, _missing_token(first_rows))
-        body = read(types)
-        # A clean file takes this one call, with types from its first rows. Reading all as text would spare other
-        # files the second, but took 20 to 97% more CPU time on 3 million clean rows, and streaming 27 to 67% more.
-        if body is None or (mark == "," and _has_points_in_numbers(data, rows[: header.start], body)):
-            body = read([pl.String()] * len(types))
-    if body is None:
-        body = _read_irregular(bytes(data).decode(), separator, header, name)
-    table = table_of(body, header, name, options)
+    if len(header.names) > _NARROW:  # a cell that is really there takes at least one byte
+        lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+        limits.MISSING_CELLS.check(lines * len(header.names) - len(data), name)
+    mark, as_text = _survey(rows[header.start :], header, separator, options, is_label)
+    above = "".join(islice(io.StringIO(head, newline=""), records[header.start - 1][1]))
+    text = memoryview(data)[len(above.encode()) :]
+    body = _Body(text, name, header.start + 1, separator, mark or ".", quoted=data.find(b'"') >= 0)
+    table = table_of(body.read(as_text), header, name, options)
     table.format = "delimited"
     table.decimal, table.usual_decimal = mark, "." if separator in ", " else None
     return table
@@ -91,115 +87,142 @@ def _separator(head: str, name: str) -> str:
     return str(dialect.delimiter)
 
 
-def _records(text: str, separator: str, name: str, whole: bool = True) -> Iterator[tuple[list[str], int]]:
-    """Each record, and the line that it ends on."""
-    lines = io.StringIO(text, newline="\n")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    count, end = 0, 0
+def _records(text: str, separator: str, name: str, first: int) -> Iterator[tuple[list[str], int]]:
+    """The cells of each row of a short text, and the line that the row ends on. `first` is the first row's number."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    number = first
     try:
-        for count, row in enumerate(reader, 1):
-            if whole and reader.line_num > end + 1 and max(cell.count(separator) for cell in row) >= len(row) > 0:
-                raise InputError(f"{name}, row {count}: a quotation mark is never closed. Close it or remove it.")
-            end = reader.line_num
-            yield row, end
+        for row in reader:
+            _refuse_open_quote(row, number, separator, name)
+            yield row, reader.line_num
+            number += 1
     except csv.Error as error:
-        raise InputError(f"{name}, row {count + 1} cannot be read ({error}). Check its quotation marks.") from None
+        raise InputError(f"{name}, row {number} cannot be read ({error}). Check its quotation marks.") from None
 
 
 def _within_header(header: Header, rows: list[list[str]], name: str) -> Header:
     width = max(len(rows[header.row]), *(at + 1 for at, own in enumerate(header.names) if own), 1)
-    _refuse_long_rows(rows[header.start :], header.start + 1, width, name)
+    for number, row in enumerate(rows[header.start :], header.start + 1):
+        _refuse_long_row(row, number, width, name)
     return replace(header, names=header.names[:width], cells=header.cells[:width])
 
 
-def _refuse_long_rows(rows: Iterable[list[str]], first: int, width: int, name: str) -> None:
+def _refuse_long_row(row: Sequence[str], number: int, width: int, name: str) -> None:
     """A row that is longer than the header has a separator inside a value, and its cells have shifted."""
-    for number, row in enumerate(rows, first):
-        if len(row) > width and any(cell.strip() for cell in row[width:]):
-            raise InputError(
-                f"{name}, row {number} has {len(row):,} fields, and the header has {width:,}. "
-                "Put quotation marks around any value that holds the separator, or name every column."
-            )
+    if any(cell.strip() for cell in row[width:]):
+        raise InputError(
+            f"{name}, row {number} has {len(row):,} fields, and the header has {width:,}. "
+            "Put quotation marks around any value that holds the separator, or name every column."
+        )
 
 
-def _types(
+def _refuse_open_quote(row: Sequence[object], number: int, separator: str, name: str) -> None:
+    """A cell of several lines that holds a whole row's separators has swallowed the rows below it."""
+    if any(isinstance(cell, str) and "\n" in cell and cell.count(separator) >= len(row) for cell in row):
+        raise InputError(f"{name}, row {number}: a quotation mark is never closed. Close it or remove it.")
+
+
+def _survey(
     rows: list[list[str]], header: Header, separator: str, options: ReadOptions, is_label: Callable[[str], bool]
-) -> tuple[str | None, list[pl.DataType]]:
-    """The decimal mark that the first rows prove, and the type that polars can give each column as it reads."""
-    rows = rows[: 4000 // len(header.names) + 5]
-    found = [set(filter(None, cells)) for cells in zip_longest(*rows)]
-    found += [set()] * (len(header.names) - len(found))
+) -> tuple[str | None, list[bool]]:
+    """The decimal mark that the first rows prove, and for each column whether it must be read as text."""
+    rows = rows[: _SAMPLED_CELLS // len(header.names) + _FEWEST_SAMPLED_ROWS]
     labels = [is_label(name) for name in header.names]
-    values = (tidy(cell) for row in rows for cell, label in zip(row[:60], labels, strict=False) if not label)
+    values = (tidy(cell) for row in rows for cell, label in zip(row, labels, strict=False) if not label)
     mark = options.decimal or proved_mark(values)
-    assumed = mark or ("." if separator == "," and not any("," in cell for own in found for cell in own) else None)
-    pairs = zip(found, labels, strict=False)
-    return mark, [pl.String() if label else _type(cells, assumed, options) for cells, label in pairs]
+    assumed = mark or ("." if separator == "," and not any("," in cell for row in rows for cell in row) else None)
+    columns = _columns(rows, len(labels))
+    return mark, [label or not _is_plain(cells, assumed, options) for label, cells in zip(labels, columns, strict=True)]
 
 
-def _type(cells: set[str], mark: str | None, options: ReadOptions) -> pl.DataType:
-    filled = [cell for cell in cells if cell.lower() not in MISSING]
+def _columns(rows: Collection[list[str]], width: int) -> list[list[str]]:
+    return [[row[at] if at < len(row) else "" for row in rows] for at in range(width)]
+
+
+def _is_plain(cells: Iterable[str], mark: str | None, options: ReadOptions) -> bool:
+    """Whether these are numbers or times that have one reading. 007, 1.234 and 01/02/2024 wait for their role."""
+    filled = {cell for cell in cells if cell.lower() not in MISSING}
 
     def all_match(pattern: re.Pattern[str]) -> bool:
         return bool(filled) and all(map(pattern.fullmatch, filled))
 
     if mark and all_match(_NUMBER[mark]):
-        return pl.Float64()
-    if options.date_format:
-        return pl.String()
-    if all_match(_UTC_TIME) and len({cell[11:19] for cell in filled}) > 1:
-        return pl.Datetime("us", "UTC")  # daily times go the long way, and come out as local dates
-    return pl.Date() if all_match(_DATE) else pl.Datetime("us") if all_match(_CLOCK_TIME) else pl.String()
+        return True
+    clock_times = {cell[len("2024-01-31T") :] for cell in filled}  # daily times in UTC are to come out as local dates
+    return not options.date_format and (all_match(_ISO_TIME) or (all_match(_UTC_TIME) and len(clock_times) > 1))
 
 
-def _missing_token(rows: list[list[str]]) -> str:
-    return next((cell for row in rows[:50] for cell in row[:200] if cell and cell.lower() in MISSING), "NA")
+@dataclass(frozen=True)
+class _Body:
+    """The text below the header."""
 
+    text: memoryview
+    name: str
+    first_row: int  # its number in the file
+    separator: str
+    mark: str
+    quoted: bool  # only then can a cell have several lines
 
-def _read(
-    data: bytes | Path, separator: str, skip: int, mark: str | None, missing: str, types: list[pl.DataType]
-) -> pl.DataFrame | None:
-    """None, if a later row does not fit the types or the width of the first ones."""
-    schema = {f"column_{at}": dtype for at, dtype in enumerate(types, 1)}
-    tokens = {name: missing for name, dtype in schema.items() if dtype != pl.String}  # as an id, NA is Namibia
-    try:
-        return pl.read_csv(
-            data,
-            glob=False,
-            has_header=False,
-            separator=separator,
-            skip_lines=skip,
-            schema=schema,
-            decimal_comma=mark == ",",
-            null_values=tokens or None,
+    def read(self, as_text: list[bool]) -> pl.DataFrame:
+        """A column that need not be text is typed if every cell of it fits one type."""
+        names, uneven = [str(at) for at in range(len(as_text))], []
+        if not self.text:
+            return pl.DataFrame(schema=dict.fromkeys(names, pl.String))
+
+        def set_aside(row: arrow_csv.InvalidRow) -> str:
+            uneven.append(row.text)
+            return "skip"
+
+        reading = arrow_csv.ReadOptions(column_names=names, block_size=_BLOCK, use_threads=len(self.text) > _BLOCK)
+        parsing = arrow_csv.ParseOptions(
+            delimiter=self.separator,
+            newlines_in_values=self.quoted,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
         )
-    except pl.exceptions.PolarsError:
-        return None
+        converting = arrow_csv.ConvertOptions(
+            column_types=dict.fromkeys(compress(names, as_text), pyarrow.string()),
+            null_values=[*MISSING, *map(str.upper, MISSING), "NaN", "None"],
+            decimal_point=self.mark,
+        )
+        try:
+            even = pl.DataFrame(arrow_csv.read_csv(pyarrow.py_buffer(self.text), reading, parsing, converting))
+        except pyarrow.ArrowInvalid as error:  # a row is longer than a block, most likely from an open quotation mark
+            list(_records(str(self.text, "utf-8"), self.separator, self.name, self.first_row))  # to name the row
+            raise InputError(f"{self.name} cannot be read ({error}). Check that it is a table.") from None
+        even = even.with_columns(
+            cs.integer().cast(pl.Float64), cs.datetime().dt.cast_time_unit("us"), cs.string().replace("", None)
+        )
+        rows = self._place(uneven, even)
+        return self._with_rows(even, rows) if rows else even
 
+    def _place(self, uneven: list[str], even: pl.DataFrame) -> dict[int, list[str]]:
+        """The cells of each row with too few or too many fields, by its position, which pyarrow does not give."""
+        further_lines = np.zeros(len(even), np.int64)
+        for column in even.select(cs.string()) if self.quoted else ():
+            further_lines += column.str.count_matches(r"\r\n?|\n").fill_null(0).to_numpy()
+        if not (uneven or further_lines.any()):
+            return {}
+        lines, by_first_line = bytes(self.text).splitlines(), {row.encode().splitlines()[0]: row for row in uneven}
+        placed: dict[int, list[str]] = {}
+        line = 0
+        for position in range(len(even) + len(uneven)):
+            number, among_even = self.first_row + position, position - len(placed)
+            if row := by_first_line.get(lines[line]):
+                placed[position], length = next(_records(row, self.separator, self.name, number))
+                _refuse_long_row(placed[position], number, even.width, self.name)
+            elif (length := 1 + further_lines[among_even]) > 1:
+                _refuse_open_quote(even.row(among_even), number, self.separator, self.name)
+            line += length
+        return placed
 
-def _count(data: bytes | mmap, sign: str) -> int:
-    """A mapped file has no `count`, and is not copied to get one."""
-    signs = np.frombuffer(data, np.uint8)
-    return sum(int(np.count_nonzero(signs[at : at + _BLOCK] == ord(sign))) for at in range(0, len(signs), _BLOCK))
-
-
-def _has_points_in_numbers(data: bytes | mmap, above: list[list[str]], body: pl.DataFrame) -> bool:
-    """Whether a numeric cell holds a point, which polars takes for a decimal mark even where that is the comma.
-
-    None does if the cells of text account for every point in the file.
-    """
-    if data.find(b".") < 0:
-        return False
-    points = _count(data, ".")
-    in_text = body.select(pl.col(pl.String).str.count_matches(".", literal=True).cast(pl.Int64).sum())
-    return points > sum(cell.count(".") for row in above for cell in row) + sum(own[0] for own in in_text)
-
-
-def _read_irregular(text: str, separator: str, header: Header, name: str) -> pl.DataFrame:
-    """Rows of uneven length, and quotation marks in odd places."""
-    width = len(header.names)
-    rows = [row for row, _ in islice(_records(text, separator, name), header.start, None)]
-    _refuse_long_rows(rows, header.start + 1, width, name)
-    columns = list(islice(zip_longest(*rows), width))
-    columns += [(None,) * len(rows)] * (width - len(columns))
-    return pl.DataFrame([pl.Series(str(at), cells, pl.String).replace("", None) for at, cells in enumerate(columns)])
+    def _with_rows(self, even: pl.DataFrame, rows: dict[int, list[str]]) -> pl.DataFrame:
+        """With these rows put in at their positions. A typed column that gains a cell becomes text again."""
+        columns = []
+        for column, cells in zip(even, _columns(rows.values(), even.width), strict=True):
+            if any(cells) and column.dtype.is_float():
+                column = column.cast(pl.String).str.strip_suffix(".0").str.replace(".", self.mark, literal=True)
+            added = pl.Series([cell or None for cell in cells], dtype=pl.String if any(cells) else column.dtype)
+            columns.append(pl.concat([column.cast(added.dtype), added]))
+        is_uneven = np.isin(np.arange(len(even) + len(rows)), list(rows))
+        return pl.DataFrame(columns)[np.argsort(np.argsort(is_uneven, kind="stable"))]

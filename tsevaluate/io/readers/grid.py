@@ -14,6 +14,11 @@ from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.io.readers.spellings import kind_of
 from tsevaluate.io.readers.table import Table
 
+_COMPARED_NAMES = 8  # a row that repeats this many of the header's names is the header again
+_TITLE_ROWS = 3  # how far above its header a second table's title may stand
+_MOST_ODD_ROWS = 1000  # footnotes or repeated headers that are looked at one by one
+_SHAPED_CELLS = 50  # enough to see how a column is written
+
 
 def table_of(body: pl.DataFrame, header: Header, name: str, options: ReadOptions) -> Table:
     """`body` has a column for each of the header's names, and starts at its first row of data."""
@@ -84,7 +89,9 @@ def _drop_empty_rows(table: Table) -> None:
     empty = _blank(cells)
     if first.dtype == pl.String:
         footnotes = [
-            cell for cell in cells.unique(maintain_order=True).drop_nulls().head(1000) if kind_of(cell) == "text"
+            cell
+            for cell in cells.unique(maintain_order=True).drop_nulls().head(_MOST_ODD_ROWS)
+            if kind_of(cell) == "text"
         ]
         empty |= cells.is_in(footnotes).fill_null(False)
     table.drop(rows.filter(empty))
@@ -93,20 +100,23 @@ def _drop_empty_rows(table: Table) -> None:
 def _drop_repeated_headers(table: Table, cells: list[str]) -> None:
     """Files joined end to end repeat their header. With a title above it, it starts a different table."""
     columns = list(table.columns.values())
-    if any(column.dtype != pl.String for column in columns):
+    named = [(column, cell) for column, cell in zip(columns, cells, strict=True) if cell]
+    if any(column.dtype != pl.String and kind_of(cell) == "text" for column, cell in named):
+        return  # its name is not among the cells of a typed column
+    if not (named := [(column, cell) for column, cell in named if column.dtype == pl.String]):
         return
     again = pl.int_range(len(table), dtype=pl.UInt32, eager=True)
-    for column, cell in [(column, cell) for column, cell in zip(columns, cells, strict=True) if cell][:8]:
+    for column, cell in named[:_COMPARED_NAMES]:
         again = again.filter(_at(column, again).str.strip_chars() == cell)
         if not len(again):
             return
-    for row in again.head(1000):
-        earlier = [[(column[at] or "").strip() for column in columns] for at in range(max(row - 3, 0), row)]
+    for row in again.head(_MOST_ODD_ROWS):
+        earlier = [[_cell(column, at) for column in columns] for at in range(max(row - _TITLE_ROWS, 0), row)]
         above = next((cells for cells in reversed(earlier) if any(cells)), None)
         if above is None or any(above[1:]):
             continue
         line = table.line_numbers()[row]
-        if _shapes(columns[0].head(row).drop_nulls().head(-1)) & _shapes(columns[0].slice(row + 1, 50)):
+        if _shapes(columns[0].head(row).drop_nulls().head(-1)) & _shapes(columns[0].slice(row + 1, _SHAPED_CELLS)):
             raise InputError(
                 f'{table.name}, row {line}: a second table starts here, under "{above[0][:60]}". '
                 "Put each table in a file of its own, or join them and add a column that tells them apart."
@@ -118,7 +128,11 @@ def _drop_repeated_headers(table: Table, cells: list[str]) -> None:
     table.drop(again)
 
 
+def _cell(column: pl.Series, row: int) -> str:
+    return "" if column[row] is None else str(column[row]).strip()
+
+
 def _shapes(cells: pl.Series) -> set[str]:
     """Months above and years below are two views of the same data. Two tables of months are not."""
-    stripped = (cell.strip() for cell in cells.drop_nulls().head(50))
+    stripped = (cell.strip() for cell in cells.drop_nulls().head(_SHAPED_CELLS).cast(pl.String))
     return {re.sub(r"\d", "9", re.sub(r"[^\W\d]+", "a", cell)) for cell in stripped if cell}

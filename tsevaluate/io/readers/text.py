@@ -3,6 +3,9 @@
 import os
 import re
 import unicodedata
+from mmap import mmap
+
+import numpy as np
 
 from tsevaluate.errors import InputError
 
@@ -28,9 +31,10 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
         raise InputError(f"{name} cannot be read as {encoding} ({error}). Name its encoding with --encoding.") from None
 
 
-def is_plain(data: bytes) -> bool:
-    """ASCII has nothing to decode, so a table of it can be read where it lies."""
-    return data.isascii() and b"\0" not in data[:2]
+def as_utf8(data: bytes | mmap, name: str, encoding: str | None) -> bytes | mmap:
+    """ASCII is UTF-8 already. Passing it through `decode` would double the time from a large file to its verdict."""
+    is_ascii = np.frombuffer(data, np.uint8).max(initial=0) < 0x80 and b"\0" not in data[:2]  # UTF-16 has NULs
+    return data if is_ascii and not encoding else decode(bytes(data), name, encoding).encode(errors="replace")
 
 
 def read_text(path: str | os.PathLike[str], most: int) -> str:
