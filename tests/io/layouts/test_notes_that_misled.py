@@ -73,3 +73,9 @@ def test_the_top_seller_is_not_lost_to_a_changed_id(spelled, message):
     history = table[["series", "time", "actual"]].replace({"series": {"s0": spelled}})
     with pytest.raises(tse.InputError, match=message):
         tse.load(table.drop(columns="actual"), history)
+
+
+def test_sales_that_each_models_file_repeats_are_the_actuals():
+    table = panel().rename(columns={"actual": "sales"})
+    files = {model: table[[*KEYS, "sales"]].assign(forecast=table[model]) for model in ("v1", "v2")}
+    assert tse.compare(files, "v1").selected == "v2"

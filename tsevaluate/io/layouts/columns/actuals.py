@@ -129,11 +129,19 @@ def _find_actuals(assignments: list[RoleAssignment]) -> None:
             _take_as_actuals(assignment, measures[0])
             assignment.history = not _holds_forecasts(assignment)
             return
-    if all(named := [named_actuals(assignment) for assignment in assignments]) and len(set(named)) == 1:
+    named = [named_actuals(assignment) or _measure_beside_forecast(assignment) for assignment in assignments]
+    if all(named) and len(set(named)) == 1:
         for assignment in assignments:
             _take_as_actuals(assignment, str(named[0]))
     elif len(assignments) == 1 and len(choices := assignments[0].numbers) > 1:
         raise ask(assignments[0].table, "actual", "the actual values (or are they in a file for --history)", choices)
+
+
+def _measure_beside_forecast(assignment: RoleAssignment) -> str | None:
+    """A column such as `sales` that each model's file repeats. Alone in a file, it would be the forecast."""
+    measures = [column for column in assignment.roles.find(names.SALES) if column not in assignment.known]
+    has_forecast = any(map(names.says_forecast, assignment.numbers))
+    return measures[0] if len(measures) == 1 and has_forecast else None
 
 
 def _take_as_actuals(assignment: RoleAssignment, column: str) -> None:

@@ -19,6 +19,7 @@ _OFF_LEVEL = 2  # times the actuals' size, or that part of it, for a column that
 _OTHER_UNITS = 1.5  # the same, for a multiple of a forecast
 _UNRELATED = 0.3  # a correlation with the actuals
 _TOO_CLOSE = 0.1  # of the best plain model's error, and of the actuals' change from row to row
+_NEARLY_EXACT = 1 / 30  # of the other models' errors, which is past the gate's limits for look-ahead
 _SUSPICIOUSLY_CLOSE = 0.5  # of the error of every plain model; one forecast seldom beats several by so much
 _MOSTLY = 0.5  # a share of the variance
 _MOST_REFERENCES = 4  # forecasts whose errors a column might measure
@@ -119,6 +120,11 @@ class _Screen:
         values = self.excerpt.values
         closer = (is_closer(values[column], values[rival], self.actual) for rival in rivals)
         return self.has_actuals and bool(rivals) and all(closer)
+
+    def is_plain_look_ahead(self, column: str, rivals: list[str]) -> bool:
+        """Whether it is so nearly exact that the gate will withhold an accept, and say why."""
+        own, *others = (likeness.mean_error(self.excerpt.values[name], self.actual) for name in [column, *rivals])
+        return own < _NEARLY_EXACT * min(others, default=0)
 
     def is_noise(self, column: str) -> bool:
         """Whether nothing speaks for it as a forecast, where the named ones do move with the actuals."""
@@ -370,7 +376,7 @@ def _settle(screen: _Screen, column: str, doubt: Doubt, sound: list[str], has_ri
         leave_out = True
     elif doubt is Doubt.COPY:
         leave_out = has_rival and (deciding or column not in screen.plain)
-        if not (has_rival or column in screen.plain):
+        if not (has_rival or column in screen.plain or screen.is_plain_look_ahead(column, sound)):
             _ask_if_best(screen, column, doubt, sound)
     else:
         is_lag = doubt is Doubt.SHIFTED and has_rival  # the baselines repeat actuals too
