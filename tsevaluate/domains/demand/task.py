@@ -217,8 +217,9 @@ def _notes(head: ScoringContext, policy: Policy, objective: Metric | None) -> li
     if head.weighting:
         notes.append(head.weighting)
     if not table.stated_origins and len(table) and table.time[0] - table.origin[0] == 1:
+        step = "one step" if table.calendar.name == "step" else f"one step ({table.calendar.name})"
         notes.append(
-            f"The table has no origins, so each forecast counts as made one step ({table.calendar.name}) ahead. "
+            f"The table has no origins, so each forecast counts as made {step} ahead. "
             "If they were made earlier, say so with --horizon."
         )
     if (allowed := _stockouts_allowed(policy)) is not None and head.settings.service_level:
