@@ -6,7 +6,8 @@ from tsevaluate.errors import InputError
 from tsevaluate.stats.returns import SMOOTH, may_not_be_returns, roughness, why_not_returns
 from tsevaluate.trading.grids import Grid
 
-_FEWEST_ROWS = 24
+_FEWEST_ROWS = 24  # on fewer, the shape of a series says too little to refuse it
+_MONTHS, _WEEKS = 12, 52  # in a year
 # No traded asset moves by more than this in most periods.
 _LARGE_DAILY_MOVE, _LARGE_MONTHLY_MOVE = 0.1, 0.25
 _NEAR_ONE = 0.1  # gross returns have a mean this close to 1
@@ -24,7 +25,7 @@ _LEAVE_OUT = "If it is neither a strategy nor an asset, leave it out, or name th
 
 
 def refuse_unlike_returns(grid: Grid, periods_per_year: float | None, unit: str | None, spans: int = 1) -> None:
-    """The values are shares by now. A user who states that `unit` vouches for returns that are large or smooth."""
+    """Refuse levels or percentages given as returns. With `unit="shares"`, large or smooth returns are believed."""
     smooth = 0 if unit == "shares" else SMOOTH / spans**2
     for at in np.flatnonzero(may_not_be_returns(grid.values, smooth)).tolist():
         if why := why_not_returns(_present(grid, at), smooth):
@@ -101,11 +102,11 @@ def describe_moves(grid: Grid, returns: np.ndarray, found: list[tuple[int, int]]
 
 def _moves_too_much(returns: np.ndarray, periods_per_year: float | None) -> int | None:
     """The first column whose moves are mostly too large to be real. A year or a quarter can bring any move."""
-    periods = periods_per_year or 12
-    if periods < 12:
+    periods = periods_per_year or _MONTHS
+    if periods < _MONTHS:
         return None
     size = np.abs(returns)
-    large = np.count_nonzero(size > (_LARGE_DAILY_MOVE if periods > 52 else _LARGE_MONTHLY_MOVE), axis=0)
+    large = np.count_nonzero(size > (_LARGE_DAILY_MOVE if periods > _WEEKS else _LARGE_MONTHLY_MOVE), axis=0)
     if not large.any():
         return None
     moves = np.count_nonzero(size > 0, axis=0)

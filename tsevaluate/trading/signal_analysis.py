@@ -190,9 +190,9 @@ def _turnover(buckets: np.ndarray, rows: np.ndarray, h: int) -> float:
 
 
 def _line(row: Mapping[str, float], alpha: float) -> str:
-    interval = f"{100 * (1 - alpha):.6g}% interval {row['ic_low']:.3f} to {row['ic_high']:.3f}"
+    interval = f"{100 * (1 - alpha):.6g}% interval {row['ic_low']:z.3f} to {row['ic_high']:z.3f}"
     return (
-        f"At horizon {row['horizon']}, the rank IC is {row['ic']:.3f} "
+        f"At horizon {row['horizon']}, the rank IC is {row['ic']:z.3f} "
         f"({'too few dates for an interval' if math.isnan(row['ic_low']) else interval}), and the top quantile earns "
         f"{abs(row['spread']):.2%} {'less' if row['spread'] < 0 else 'more'} than the bottom one, before costs."
     )

@@ -78,7 +78,7 @@ def promotion_remark(checks: Sequence[Check]) -> str:
 def _mcnemar(
     strategies: StrategySet, rows: np.ndarray, candidate: str, incumbent: str, alpha: float, among: int
 ) -> Check:
-    """On the cases that both called. A date's assets move together, so each date is one cluster of cases."""
+    """Where both took a position, is the candidate right more often? A date's assets count as one observation."""
     pair = strategies.signals[candidate], strategies.signals[incumbent]
     h = max(signal.holding_period // signal.step for signal in pair)  # in decisions
     (called, right), (also_called, also_right) = ((signal.called[rows], signal.right[rows]) for signal in pair)
@@ -90,7 +90,8 @@ def _mcnemar(
     if len(ours) >= max(_FEWEST_DATES, _FEWEST_HOLDING_PERIODS * h):
         test = mcnemar(ours, theirs, h) if both.shape[1] == 1 else mean_test(ours - theirs, 0.0, h, alpha=alpha)
         pvalue = min(1.0, test.pvalue * among)
-        status = "unsure" if not pvalue < alpha else "pass" if wins > losses else "fail"
+        if pvalue < alpha:
+            status = "pass" if wins > losses else "fail"
         finding = f"alone is right {wins:,} times, and {incumbent} alone {losses:,} times ({p_text(pvalue)})"
     return Check(
         name=f"McNemar's p under {alpha:g}",

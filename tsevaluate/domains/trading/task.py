@@ -130,6 +130,7 @@ def _calendar(strategies: StrategySet) -> tuple[Calendar, np.ndarray]:
 def _scoring_context(
     strategies: StrategySet, policy: Policy, calendar: Calendar, steps: np.ndarray, with_fit: bool
 ) -> ScoringContext:
+    """The table that the gate scores. What the trading metrics read, such as turnover, is supplied beside it."""
     market, rows, by_rank = strategies.market, strategies.window.rows, policy.objective.metric == "rank_ic"
     supplied: dict[tuple[str | float, str | None], Any] = {}
     for model, pnl in strategies.pnls.items():
@@ -172,11 +173,10 @@ def _costs(strategies: StrategySet, trading: Trading, objective: Objective) -> C
     when = f"{plural(lag, 'period')} after the forecast" if lag else "at the price of the forecast's date"
     ways = {name: _how_traded(own) for name, own in strategies.signals.items() if name not in strategies.baselines}
     alike = len(set(ways.values())) == 1
-    how = (
-        f"They {next(iter(ways.values()))}."
-        if alike
-        else " ".join(f"Those of {name} {way}." for name, way in ways.items())
-    )
+    if alike:
+        how = f"They {next(iter(ways.values()))}."
+    else:
+        how = " ".join(f"Those of {name} {way}." for name, way in ways.items())
     basis = (
         f"Positions in {plural(assets, 'asset')} are taken {when}. {how} Holdings drift with prices, and signals and "
         "baselines each pay for their own trades."

@@ -42,6 +42,10 @@ def _benchmark_error(rows: Rows) -> np.ndarray:
     return np.abs(rows.derived("benchmark") - rows.actual)
 
 
+def _naive2_error(rows: Rows) -> np.ndarray:
+    return np.abs(rows.derived("naive2") - rows.actual)
+
+
 def _qlike(rows: Rows) -> np.ndarray:
     """Patton (2011), without the part that is the same for all models, so that a realised variance of 0 is fine."""
     return rows.actual / rows.derived("variance") + np.log(rows.derived("variance"))
@@ -50,10 +54,8 @@ def _qlike(rows: Rows) -> np.ndarray:
 def _scaled(scale: str, suffix: str, label: str) -> list[Metric]:
     """MASE and RMSSE (Hyndman and Koehler, 2006), by the change over a season or over one step."""
     by_abs, by_square = f"{scale}abs_scale", f"{scale}squared_scale"
-    mase, rmsse = (
-        [lambda rows: rows.abs_error / rows.derived(by_abs)],
-        [lambda rows: squared(rows) / rows.derived(by_square)],
-    )
+    mase = [lambda rows: rows.abs_error / rows.derived(by_abs)]
+    rmsse = [lambda rows: squared(rows) / rows.derived(by_square)]
     return [
         Metric(f"mase{suffix}", mase, label=f"MASE{label}", unit="ratio", defined_where=by_abs),
         Metric(f"rmsse{suffix}", rmsse, np.sqrt, label=f"RMSSE{label}", unit="ratio", defined_where=by_square, power=2),
@@ -111,8 +113,8 @@ METRICS = [
         unit="percent",
         defined_where="earlier_row",
     ),
-    *_scaled("", "", ""),
-    *_scaled("step_", "_1", " (one-step scale)"),
+    *_scaled(scale="", suffix="", label=""),
+    *_scaled(scale="step_", suffix="_1", label=" (one-step scale)"),
     Metric(
         "wrmsse",
         [lambda rows: np.sqrt(rows.derived("window_mse") / rows.derived("m5_scale"))],
@@ -128,9 +130,9 @@ METRICS = [
         "owa",
         [
             _smape,
-            lambda rows: _symmetric(np.abs(rows.derived("naive2") - rows.actual), rows.derived("naive2"), rows.actual),
+            lambda rows: _symmetric(_naive2_error(rows), rows.derived("naive2"), rows.actual),
             _mase,
-            lambda rows: np.abs(rows.derived("naive2") - rows.actual) / rows.derived("abs_scale"),
+            lambda rows: _naive2_error(rows) / rows.derived("abs_scale"),
         ],
         lambda smape, naive_smape, mase, naive_mase: (smape / naive_smape + mase / naive_mase) / 2,
         label="OWA",
