@@ -2,8 +2,9 @@ import numpy as np
 import polars as pl
 import pytest
 from arch import arch_model
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
 
 import tsevaluate as tse
 from tsevaluate.backtesting import batch_models, runner
@@ -24,14 +25,22 @@ def frame_of(series):
     return pl.concat(parts).drop_nans()
 
 
-def competition(data, name, period, models, season):
+def competition(data, name, period, models, season, every=1):
     """Our forecasts of a competition's test values, beside the official ones."""
     official = pl.read_parquet(data / f"{name}_forecasts.parquet").filter(period=period)
+    official = official.filter(pl.col("series").rank("dense") % every == 0)
     train = pl.read_parquet(data / f"{name}_history.parquet").join(official, on="series", how="semi")
     whole = pl.concat([train, official.select("series", "t", y="actual")], how="vertical_relaxed")
     splits = tse.RollingOrigin(official["h"].max(), n_origins=1, align="series")
     ours = tse.backtest(whole.rename({"t": "time"}), models, splits, season=season, totals="keep").to_frame()
     return official.join(ours.select("series", *models, t="time"), on=["series", "t"])
+
+
+def coverage(series, name):
+    """The shares of the last six values that the 80% and 95% ranges hold."""
+    options = {"quantiles": [0.025, 0.1, 0.9, 0.975], "absent_actuals": "unknown", "totals": "keep"}
+    table = tse.backtest(frame_of(100 + series), name, tse.RollingOrigin(6, n_origins=1), **options)
+    return tse.score(table, ["coverage_80", "coverage_95"]).row(0)[1:]
 
 
 def smape(table, model):
@@ -45,6 +54,11 @@ def test_naive2_and_ses_are_the_m4_competitions(data, period, season):
     np.testing.assert_allclose(table["naive2"], table["Naive2"], rtol=1e-6)
     assert smape(table, "ses") == pytest.approx(smape(table, "SES"), rel=0.005)
     assert (table["ses"] / table["SES"] - 1).abs().quantile(0.9) < 0.005  # R's optimiser can stop at a local minimum
+
+
+def test_ets_beats_the_m4_competitions_benchmarks_on_its_hourly_series(data):
+    table = competition(data, "m4_hourly_weekly", "HOURLY", ["ets"], 24, every=5)
+    assert smape(table, "ets") < min(smape(table, name) for name in ("sNaive", "Naive2", "SES"))
 
 
 def test_theta_is_within_a_tenth_of_its_m3_smape(data):
@@ -75,6 +89,54 @@ def test_ranges_follow_skewed_errors(name):
     table = tse.backtest(frame_of(series), name, tse.RollingOrigin(4, n_origins=2), **options)
     for level, values in table.quantiles[name].items():  # a normal range would lie below every value
         assert (table.actual < values).mean() == pytest.approx(level, abs=0.07)
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("kind", ["noise", "a walk with half its values missing"])
+def test_ranges_cover_where_a_models_own_formula_does_not_hold(name, kind):
+    rng = np.random.default_rng(0)
+    series = rng.normal(size=(400, 100))
+    if "walk" in kind:
+        series = series.cumsum(axis=1)
+        series[:, 1:-6][rng.random((400, 93)) < 0.5] = np.nan
+    at_80, at_95 = coverage(series, name)
+    assert at_80 == pytest.approx(0.8, abs=0.06)
+    assert at_95 == pytest.approx(0.95, abs=0.03)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_ranges_forget_a_wild_past(name):
+    calm = np.random.default_rng(0).normal(size=(50, 200))
+    wild = calm * np.where(np.arange(200) < 40, 5, 1)  # weighted evenly, its errors are 2.4 times as large
+    options = {"quantiles": [0.025, 0.975], "totals": "keep"}
+    tables = (tse.backtest(frame_of(100 + y), name, tse.RollingOrigin(1, n_origins=1), **options) for y in (calm, wild))
+    after_calm, after_wild = (np.diff(list(table.quantiles[name].values()), axis=0).mean() for table in tables)
+    assert after_wild / after_calm < np.sqrt(2.4)  # nearer to 1 than to that
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_ranges_from_ten_values_are_within_ten_points_of_their_claim(name):
+    walks = np.random.default_rng(0).normal(size=(400, 16)).cumsum(axis=1)
+    assert coverage(walks, name) == pytest.approx((0.8, 0.95), abs=0.1)
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 10**6), st.sampled_from([1, 4]), st.sampled_from([1, 5]), st.sampled_from([None, 20]))
+def test_origins_fitted_in_one_pass_get_what_each_gets_alone(seed, season, step, window):
+    rng = np.random.default_rng(seed)
+    series = [rng.normal(2, 1, n) + rng.uniform(0, 2) * np.sin(np.arange(n) * np.pi / 2) for n in (9, 30, 41)]
+    for y in series:
+        y[1:-1][rng.random(len(y) - 2) < 0.1] = np.nan
+    options = {"season": season, "quantiles": [0.2], "absent_actuals": "unknown", "totals": "keep"}
+
+    def run(origins):
+        splits = tse.RollingOrigin(2, origins=origins, window=window, min_history=4)
+        return tse.backtest(frame_of(series), ["ses", "theta", "naive2"], splits, **options).to_frame()
+
+    origins = list(range(38, 3, -step))
+    together = run(origins).filter(pl.col("origin") == (chosen := int(rng.choice(origins))))
+    assume(len(together))
+    assert_frame_equal(together, run([chosen]))
 
 
 @pytest.mark.parametrize("value", [0.0, 5.1, -3.0])
@@ -112,10 +174,11 @@ def test_quantiles_never_cross(seed, length):
 
 
 @pytest.mark.parametrize("unit", [1e-9, 1e12])
-def test_no_model_depends_on_the_units_or_on_the_other_series(unit):
+@pytest.mark.parametrize(("length", "season"), [(90, 6), (19, 16)])
+def test_no_model_depends_on_the_units_or_on_the_other_series(unit, length, season):
     splits = tse.RollingOrigin(4, n_origins=2, align="series")
-    alone = tse.backtest(seasonal(), NAMES, splits, season=6)
-    beside = tse.backtest(frame_of([seasonal() * unit, seasonal(140, 1)]), NAMES, splits, season=6)
+    alone = tse.backtest(seasonal(length), NAMES, splits, season=season)
+    beside = tse.backtest(frame_of([seasonal(length) * unit, seasonal(140, 1)]), NAMES, splits, season=season)
     for name in NAMES:
         np.testing.assert_allclose(beside.models[name][:8] / unit, alone.models[name], rtol=1e-5)
 

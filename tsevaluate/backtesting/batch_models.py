@@ -48,12 +48,12 @@ class BatchTask:
         began = perf_counter()
         fitted = self.model.fit(self.training)
         between = perf_counter()
-        made = fitted.predict(self.fit, self.windows, self.ahead).with_quantiles(np.array(self.levels)[:, None])
+        made = fitted.forecast(self.fit, self.windows, self.ahead, np.array(self.levels)[:, None])
         ended, fits, cells = perf_counter(), len(self.training), len(self.fit)
         seconds = [(between - began) / fits] * fits, [(ended - between) / cells] * cells, ended - began
         alone = np.flatnonzero(self.windows.count == 1).tolist() if self.levels else []
         errors = dict.fromkeys(alone, "the history is too short: quantiles need 2 values")
-        return Outcome(made.reshape(-1, *self.ahead.shape), *seconds, errors).checked()
+        return Outcome(made, *seconds, errors).checked()
 
 
 def batch_tasks(

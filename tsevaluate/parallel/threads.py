@@ -5,7 +5,7 @@ import operator
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
 
 import polars as pl
@@ -32,8 +32,21 @@ def in_threads(job: Callable[[T], R], items: Iterable[T], rows: int = _FEWEST_RO
     threads = min(len(items), pl.thread_pool_size(), _MOST_THREADS)
     if threads < 2 or rows < _FEWEST_ROWS or getattr(_state, "busy", False):
         return [job(item) for item in items]
-    with ThreadPoolExecutor(threads, initializer=setattr, initargs=(_state, "busy", True)) as pool:
+    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_state, "busy", True))
+    with single_threaded_algebra(), pool:
         return list(pool.map(job, items))
+
+
+def single_threaded_algebra() -> AbstractContextManager[object]:
+    """Hold matrix products to one thread. Theirs spin while they wait, which starves other work on the same cores."""
+    return _linear_algebra().limit(limits=1)
+
+
+@functools.cache
+def _linear_algebra() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
 
 
 def side_by_side(jobs: Iterable[Callable[[], Any]], rows: int) -> list[Any]:

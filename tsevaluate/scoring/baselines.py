@@ -12,15 +12,15 @@ from tsevaluate.data.codes import AlikeRows, alike_rows, every_run, group, in_or
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
 from tsevaluate.errors import InputError
-from tsevaluate.parallel.threads import cached_property, in_threads
-from tsevaluate.stats.forecasting.theta import SMOOTHERS, Smoother
+from tsevaluate.parallel.threads import cached_property, in_threads, single_threaded_algebra
+from tsevaluate.stats.forecasting.prefixes import Prefixes
+from tsevaluate.stats.forecasting.theta import SMOOTHERS, VALUES_A_BATCH, Smoother
 from tsevaluate.stats.forecasting.windows import Windows
 
 SMOOTHING = 0.1  # Croston's, SBA's and TSB's
 _SEASONS_TRIED = 4  # past a gap or a holiday, seasonal naive looks this many seasons back
 _AVERAGED_WITHOUT_SEASON = 3  # steps in the moving average
 _LONGEST_WINDOW = 10_000  # steps that SES, Theta and Naive2 look back
-_VALUES_A_BATCH = 100_000  # few enough for the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -271,31 +271,43 @@ def smoothed_forecasts(smoother: Smoother, known: HistoryAtOrigin, levels: np.nd
         order = np.lexsort([known.origin, known.track])
         made[:, order] = smoothed_forecasts(smoother, known.at(order), levels_of(order))
         return made
-    cells, count = known.at(first_target), np.diff(first_target, append=len(known.time))
+    cells, n_targets = known.at(first_target), np.diff(first_target, append=len(known.time))
     start, end = cells.latest(_LONGEST_WINDOW), cells.end
-    seasons = np.broadcast_to(cells.seasons(cells.track), len(count))
+    seasons = np.broadcast_to(cells.seasons(cells.track), len(end))
 
     def forecast(batch: np.ndarray) -> None:
-        (row, targets), season = _expand_ranges(first_target[batch], count[batch]), int(seasons[batch[0]])
-        ahead = known.steps_after(end[batch][row] - 1, known.time[targets], season)
-        prediction = smoother.predict(known.windows(start[batch], end[batch], season), row, ahead)
-        made[:, targets] = prediction.with_quantiles(levels_of(targets))
+        own, first, season = batch.ravel(), batch[:, 0], int(seasons[batch[0, 0]])
+        windows = known.windows(start[first], end[batch[:, -1]], season)
+        ends = known.steps_after(start[first, None], known.history.time[end[batch] - 1], season) + 1
+        count = n_targets[own] * (np.diff(own, prepend=-1) != 0)
+        prefix, targets = _expand_ranges(first_target[own], count)
+        ahead = known.steps_after(np.repeat(end[own] - 1, count), known.time[targets], season)
+        made[:, targets] = smoother.forecast(Prefixes(windows, ends), prefix, ahead, levels_of(targets))
 
-    times = known.history.time
-    spans = np.where(end > start, times[end - 1] - times.take(start, mode="clip") + 1, 0)
-    in_threads(forecast, _batches(spans, seasons))
+    with single_threaded_algebra():
+        in_threads(forecast, _batches(known.history.time, start, end, seasons))
     return made
 
 
-def _batches(spans: np.ndarray, seasons: np.ndarray) -> Iterator[np.ndarray]:
-    """The windows that are not empty, in groups of one season and of similar spans, which need little padding."""
-    for season in np.unique(seasons).tolist():
-        left = np.flatnonzero((seasons == season) & (spans > 0))
-        left = left[np.argsort(-spans[left], kind="stable")]
+def _batches(times: np.ndarray, start: np.ndarray, end: np.ndarray, seasons: np.ndarray) -> Iterator[np.ndarray]:
+    """The windows that are not empty, in matrices with a row for those that share their start.
+
+    A short row repeats its last window. Rows go together if they are alike in size, and so need little padding.
+    """
+    if not len(filled := np.flatnonzero(end > start)):
+        return
+    first = every_run([start[filled]]).firsts
+    count = np.diff(first, append=len(filled))
+    spans = times[end[filled[first + count - 1]] - 1] - times[start[filled[first]]] + 1
+    # A batch takes a step for each origin, and more rows share the fixed cost of those steps.
+    sizes = np.maximum(spans / np.sqrt(count), count).astype(np.int64)
+    example, kind = group([seasons[filled[first]], np.log2(count).astype(np.int64)])
+    for number in range(len(example)):
+        left = np.flatnonzero(kind == number)
+        left = left[np.argsort(-sizes[left], kind="stable")]
         while len(left):
-            size = max(_VALUES_A_BATCH // spans[left[0]], 1)
-            yield left[:size]
-            left = left[size:]
+            rows, left = np.split(left, [max(VALUES_A_BATCH // sizes[left[0]], 1)])
+            yield filled[first[rows, None] + np.minimum(np.arange(count[rows].max()), count[rows, None] - 1)]
 
 
 def _smoothed_point(smoother: Smoother, known: HistoryAtOrigin) -> np.ndarray:

@@ -9,7 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsevaluate.stats.forecasting.least_squares import minimise
-from tsevaluate.stats.forecasting.windows import Prediction, Seasonality, Windows, repeated
+from tsevaluate.stats.forecasting.prediction import PastErrors, Prediction
+from tsevaluate.stats.forecasting.prefixes import Prefixes
+from tsevaluate.stats.forecasting.seasonality import Seasonality, repeated
+from tsevaluate.stats.forecasting.windows import Windows
 
 LONGEST_SEASON = 24  # the work grows with its square
 _LEAST_SEASONS = 2
@@ -111,27 +114,29 @@ class ArimaFit:
         """Forecast each window by the fit that `fit` names, at the steps in its row of `ahead`."""
         filled, _ = _with_seasonal_gaps(windows)
         mean = np.repeat(windows.last[:, None], ahead.shape[1], axis=1)
-        one_step, growth = np.zeros(ahead.shape), np.ones(ahead.shape)
-        freedom, errors = np.ones(len(windows)), np.full(windows.values.shape, np.nan)
+        errors, observed = np.zeros(windows.values.shape), windows.observed.copy()
+        effects = np.ones((len(windows), ahead.max()))
         for season in np.unique(self.season[fit]).tolist():
             order = Order(season)
             if not (rows := (self.season[fit] == season) & (windows.length > order.lost)).any():
                 continue
             own, coefficients = filled.at(rows), self.coefficients[fit[rows]]
-            path, variances, residuals = _forecast(order, own, coefficients, int(ahead.max()))
-            estimated, count = np.count_nonzero(coefficients, axis=1), np.maximum(own.count - order.lost, 1)
-            freedom[rows] = np.maximum(count - estimated, 1)
-            one_step[rows] = (np.vecdot(residuals, residuals) / freedom[rows] * (1 + estimated / count))[:, None]
+            path, effects[rows], residuals = _forecast(order, own, coefficients, effects.shape[1])
             mean[rows] = np.take_along_axis(path, ahead[rows] - 1, axis=1)
-            growth[rows] = np.take_along_axis(variances, ahead[rows] - 1, axis=1)
-            errors[rows, order.lost :] = np.where(own.observed[:, order.lost :], residuals, np.nan)
-        return Prediction.by_window(windows, mean, one_step, growth, freedom, errors)
+            errors[rows, order.lost :], observed[rows, : order.lost] = residuals, False
+        past = PastErrors(windows, errors, observed, effects, np.count_nonzero(self.coefficients[fit], axis=1))
+        return Prediction(ahead, mean, past)
+
+    def forecast(self, fit: np.ndarray, windows: Windows, ahead: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        """Forecasts and then quantiles, by window and step."""
+        made = self.predict(fit, windows, ahead).with_quantiles(levels)
+        return np.maximum(made, Prefixes.whole(windows).floor[:, None])
 
 
 def _forecast(
     order: Order, windows: Windows, coefficients: np.ndarray, steps: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The forecasts, their variances over that of one step, and the past errors, scaled to one variance."""
+    """The forecasts, the effects of an error on later values, and the past errors, scaled to one variance."""
     from scipy.linalg import cho_solve_banded
 
     differences = order.differences(windows)
@@ -146,7 +151,7 @@ def _forecast(
     before = windows.values[rows, windows.length[:, None] + np.arange(-reach - 1, 0)]
     path = _integrated(order, process.ar, before, expected[:, :steps])
     effects = _integrated(order, process.ar, 0 * before, np.pad(process.weights, ((0, 0), (0, steps)))[:, :steps])
-    return path, np.cumsum(effects**2, axis=1), process.solve(factor)
+    return path, effects, process.solve(factor)
 
 
 def _integrated(order: Order, ar: np.ndarray, before: np.ndarray, moving_average: np.ndarray) -> np.ndarray:
@@ -160,10 +165,11 @@ def _integrated(order: Order, ar: np.ndarray, before: np.ndarray, moving_average
 
 def _with_seasonal_gaps(windows: Windows) -> tuple[Windows, np.ndarray]:
     """Windows whose gaps follow the season, where a straight line would cut across it, and which are seasonal."""
-    seasonality = Seasonality.of(windows, _LEAST_SEASONS)
+    whole = Prefixes.whole(windows)
+    seasonality = Seasonality.of(whole, _LEAST_SEASONS)
     offset, factor = (repeated(indices, windows.width) for indices in (seasonality.offset, seasonality.factor))
-    gaps = windows.inside & ~windows.observed
-    values = np.where(gaps, seasonality.removed_from(windows).values * factor + offset, windows.values)
+    adjusted = seasonality.adjusted(whole, np.arange(len(windows)))
+    values = np.where(windows.inside & ~windows.observed, adjusted.values * factor + offset, windows.values)
     return Windows(values, windows.observed, windows.length, windows.season), seasonality.found
 
 

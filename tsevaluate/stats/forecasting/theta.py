@@ -1,59 +1,67 @@
 """Simple exponential smoothing (SES), Theta and Naive2, on seasonally adjusted values as in the M4 competition."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tsevaluate.stats.forecasting.windows import Prediction, Seasonality, Windows
+from tsevaluate.stats.forecasting.prediction import PastErrors
+from tsevaluate.stats.forecasting.prefixes import Prefixes
+from tsevaluate.stats.forecasting.seasonality import Seasonality
+from tsevaluate.stats.forecasting.windows import Windows
 
 SMOOTHINGS = tuple(np.linspace(0.01, 1, 64) ** 2)  # the values tried, which lie closer where a change matters more
+VALUES_A_BATCH = 100_000  # few enough for the processor's cache
 _LEAST_SEASONS = 3
 _NEGLIGIBLE = 1e-30  # smaller weights become zero, as arithmetic near the smallest floats is slow
 
 
-@dataclass(frozen=True, eq=False)
-class SesFit:
-    """For each window: the smoothing with the least sum of squared one-step errors, that sum, and the last level."""
+def fit_ses(prefixes: Prefixes, smoothings: tuple[float, ...] = SMOOTHINGS) -> tuple[np.ndarray, np.ndarray]:
+    """For each prefix, the smoothing with the least sum of squared one-step errors, and its last level.
 
-    smoothing: np.ndarray
-    squares: np.ndarray
-    level: np.ndarray
-
-
-def fit_ses(windows: Windows, smoothings: tuple[float, ...] = SMOOTHINGS) -> SesFit:
-    """Try every smoothing, each with its best initial level, by matrix products in place of a loop over time.
-
+    Every smoothing is tried, each with its best initial level, by matrix products in place of a loop over time.
     Starting from the first value, each error is the change in the series plus `decay` = 1 - smoothing times the error
     before. Were the series to stay flat for ever after, the squared errors would add up to the changes'
     autocovariances at all lags, weighted by decay ** |lag| / (1 - decay ** 2). The errors after the end are then taken
     off. Raising the initial level by one lowers error t by decay ** t, so the best one is a regression on that.
     """
+    values, ends, decay = prefixes.windows.values, prefixes.ends, 1 - np.array(smoothings)
+    powers, rows = _powers(smoothings, 1 << values.shape[1].bit_length()), np.arange(len(values))
+    changes, (smoothing, level) = np.diff(values, prepend=values[:, :1]), np.empty((2, *ends.shape))
+    # Three sums over the changes, with weights that decay by the step, carry on from one prefix to the next.
+    from_first, last_error, autocovariances = np.zeros((3, len(values), len(decay)))
+    beyond, remaining = np.zeros(len(decay)), np.ones(len(decay))  # of the last error, and of the initial level
+    for at, (added, size) in enumerate(prefixes.additions(changes)):
+        forward, backward, products = _decayed_sums(added, size, smoothings, powers)
+        autocovariances += products + 2 * beyond * forward
+        from_first += remaining * forward
+        last_error = last_error * powers[size] + backward
+        beyond, remaining = decay * last_error, powers[ends[:, at]]
+
+        covariance = from_first - remaining * beyond
+        shift = covariance / (1 - remaining**2)
+        best = rows, ((autocovariances - beyond**2 - shift * covariance) / (1 - decay**2)).argmin(axis=1)
+        smoothing[:, at] = 1 - decay[best[1]]
+        level[:, at] = values[rows, ends[:, at] - 1] - beyond[best] + shift[best] * remaining[best]
+    return smoothing.ravel(), level.ravel()
+
+
+def _decayed_sums(
+    changes: np.ndarray, count: np.ndarray, smoothings: tuple[float, ...], powers: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """By row and smoothing: the changes from the first on, those from the last back, and their products by lag."""
     from scipy import fft
 
-    n, width, rows = windows.length, windows.width, np.arange(len(windows))
-    decay = 1 - np.array(smoothings)
-    weights, series_sum = _powers(smoothings, 1 << width.bit_length()), 1 / (1 - decay**2)
-    padded = np.zeros((len(windows), 2 * width))
-    changes = padded[:, width:]
-    np.subtract(windows.values[:, 1:], windows.values[:, :-1], out=changes[:, 1:], where=windows.inside[:, 1:])
-    newest_first = sliding_window_view(padded, width, axis=1)[rows, n][:, ::-1]
-    last_error = np.ascontiguousarray(newest_first) @ weights[:width]
-
-    size = fft.next_fast_len(2 * width, real=True)
-    spectrum = fft.rfft(changes, size)
-    autocovariances = fft.irfft(spectrum * spectrum.conj(), size)[:, :width]
-    squares = (
-        2 * (autocovariances @ weights[:width]) - autocovariances[:, :1] - (decay * last_error) ** 2
-    ) * series_sum
-
-    covariance = (changes @ weights[:width] - decay * weights[n] * last_error) * series_sum
-    shift = covariance / ((1 - weights[n] ** 2) * series_sum)
-    squares -= shift * covariance
-    level = windows.last[:, None] - decay * last_error + shift * weights[n]
-    best = squares.argmin(axis=1)
-    return SesFit(1 - decay[best], np.maximum(squares[rows, best], 0), level[rows, best])
+    width = changes.shape[1]
+    size = 2 * fft.next_fast_len(width, real=True)
+    padded = np.zeros((len(changes), size))
+    padded[:, -width:] = changes
+    last_aligned = sliding_window_view(padded[:, -2 * width :], width, axis=1)[np.arange(len(changes)), count]
+    periodogram = np.square(fft.rfft(padded).view(float))
+    products = (periodogram[:, ::2] + periodogram[:, 1::2]) @ _by_frequency(smoothings, size)
+    return np.dot(changes, powers[:width]), np.dot(last_aligned[:, ::-1], powers[:width]), products
 
 
 @lru_cache(maxsize=16)
@@ -63,6 +71,14 @@ def _powers(smoothings: tuple[float, ...], count: int) -> np.ndarray:
     return np.where(powers < _NEGLIGIBLE, 0, powers)
 
 
+@lru_cache(maxsize=64)
+def _by_frequency(smoothings: tuple[float, ...], size: int) -> np.ndarray:
+    """What weights a periodogram of `size` values as (1 - smoothing) ** |lag| weights their autocovariances."""
+    weights = np.fft.hfft(_powers(smoothings, 1 << size.bit_length())[: size // 2 + 1], axis=0)[: size // 2 + 1] / size
+    weights[1:-1] *= 2  # these frequencies stand for their negatives too
+    return weights
+
+
 @dataclass(frozen=True)
 class Smoother:
     """SES with a drift, which is a share of the least-squares slope. Half is Theta (Hyndman and Billah, 2003)."""
@@ -70,33 +86,63 @@ class Smoother:
     slope_share: float = 0.0
     smoothings: tuple[float, ...] = SMOOTHINGS
 
-    def predict(self, windows: Windows, row: np.ndarray, ahead: np.ndarray) -> Prediction:
-        """For each of `row`, the forecast `ahead` steps after that window's last value."""
-        seasonality = Seasonality.of(windows, _LEAST_SEASONS)
-        adjusted = seasonality.removed_from(windows)
-        fit, (_, slope) = fit_ses(adjusted, self.smoothings), adjusted.line()
-        n, count, smoothing = windows.length, windows.count, fit.smoothing
-        lag = (1 - (1 - smoothing) ** n) / smoothing - 1  # the steps by which the level trails a trend
-        mean = fit.level[row] + self.slope_share * slope[row] * (lag[row] + ahead)
+    def forecast(self, prefixes: Prefixes, prefix: np.ndarray, ahead: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        """A row of forecasts, each `ahead` steps after its `prefix`, which never falls. Then a row for each level.
 
-        estimated = 1 + (len(self.smoothings) > 1) + seasonality.found * (windows.season - 1)
-        freedom = np.maximum(count - estimated, 1)
-        one_step = fit.squares / freedom * (1 + estimated / count)
-        unfollowed_trend = (1 - self.slope_share) * slope[row] * (ahead - 1)
-        growth = 1 + (ahead - 1) * smoothing[row] ** 2
-        growth += unfollowed_trend**2 / np.where(one_step > 0, one_step, np.inf)[row]
+        `levels` has a row for each level, and one column or one a forecast.
+        """
+        seasonality = Seasonality.of(prefixes, _LEAST_SEASONS)
+        smoothing, level, drift = self._fit_adjusted(prefixes, seasonality)
+        lag = (1 - (1 - smoothing) ** prefixes.length) / smoothing - 1  # the steps by which the level trails a trend
+        made = np.empty((1 + len(levels), len(prefix)))
+        made[:] = (level + drift * lag)[prefix] + drift[prefix] * ahead
+        if len(levels):
+            estimated = 1 + (len(self.smoothings) > 1) + seasonality.found * (prefixes.windows.season - 1)
+            for own in _batches(np.unique(prefix), max(prefixes.windows.width, ahead.max())):
+                targets = slice(*np.searchsorted(prefix, [own[0], own[-1] + 1]))
+                adjusted, reach = seasonality.adjusted(prefixes, own), ahead[targets].max()
+                errors = _past_errors(adjusted, smoothing[own], drift[own], estimated[own], reach)
+                own_levels = levels if levels.shape[1] == 1 else levels[:, targets]
+                made[1:, targets] += errors.margins(np.searchsorted(own, prefix[targets]), ahead[targets], own_levels)
+        if seasonality.found.any():
+            season = prefixes.windows.season
+            places = prefix * season + (prefixes.length[prefix] - 1 + ahead) % season
+            made = made * seasonality.factor.take(places) + seasonality.offset.take(places)
+        return np.maximum(made, prefixes.floor[prefix], out=made)
 
-        position = row, (n[row] - 1 + ahead) % windows.season
-        factor, errors = seasonality.factor[position], partial(_one_step_errors, adjusted, smoothing)
-        mean = mean * factor + seasonality.offset[position]
-        return Prediction(windows, row, mean, one_step[row] * factor**2, growth, freedom, errors)
+    def _fit_adjusted(self, prefixes: Prefixes, seasonality: Seasonality) -> np.ndarray:
+        """Prefixes with no season share one pass. Seasonal indices change with every value, so the others cannot."""
+        fitted = np.empty((3, len(prefixes)))
+        if len(rows := np.unique(prefixes.row[~seasonality.found])):
+            shared = Prefixes(prefixes.windows.at(rows), prefixes.ends[rows])
+            fitted[:, np.isin(prefixes.row, rows)] = self._fit(shared)
+        for own in _batches(np.flatnonzero(seasonality.found), prefixes.windows.width):
+            fitted[:, own] = self._fit(Prefixes.whole(seasonality.adjusted(prefixes, own)))
+        return fitted
+
+    def _fit(self, prefixes: Prefixes) -> np.ndarray:
+        """Rows of the smoothing, the last level and the drift."""
+        drift = self.slope_share * prefixes.line()[1] if self.slope_share else np.zeros(len(prefixes))
+        return np.array([*fit_ses(prefixes, self.smoothings), drift])
 
 
-def _one_step_errors(windows: Windows, smoothing: np.ndarray) -> np.ndarray:
-    errors, decay = np.diff(windows.values, prepend=windows.values[:, :1]).T.copy(), 1 - smoothing
+def _batches(chosen: np.ndarray, width: int) -> Iterator[np.ndarray]:
+    size = max(VALUES_A_BATCH // width, 1)
+    return (chosen[first : first + size] for first in range(0, len(chosen), size))
+
+
+def _past_errors(
+    windows: Windows, smoothing: np.ndarray, drift: np.ndarray, estimated: np.ndarray, reach: int
+) -> PastErrors:
+    decay = 1 - smoothing
+    errors = (np.diff(windows.values, prepend=windows.values[:, :1]) - drift[:, None]).T.copy()
     for step in range(1, windows.width):
         errors[step] += decay * errors[step - 1]
-    return np.where(windows.observed, errors.T, np.nan)
+    initial = decay[:, None] ** np.arange(windows.width) * windows.inside  # the effect of the initial level
+    errors = errors.T * windows.inside
+    errors -= initial * (np.vecdot(errors, initial) / np.vecdot(initial, initial))[:, None]
+    effects = np.where(np.arange(reach) > 0, smoothing[:, None], 1)
+    return PastErrors(windows, errors, windows.observed, effects, estimated)
 
 
 SMOOTHERS = {"ses": Smoother(), "theta": Smoother(slope_share=0.5), "naive2": Smoother(smoothings=(1.0,))}
