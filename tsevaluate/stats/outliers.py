@@ -3,6 +3,8 @@
 Arrays have origins on axis 0, and each column is treated alone.
 """
 
+from functools import lru_cache
+
 import numpy as np
 from scipy import special
 
@@ -71,19 +73,25 @@ def growth_trend(losses: np.ndarray) -> np.ndarray:
     >>> growth_trend(np.array([[1.0, 5.0], [10.0, 6.0], [100.0, 7.0]])).round(3).tolist()
     [[0.1, 1.0], [1.0, 1.0], [10.0, 1.0]]
     """
-    n, trend = len(losses), np.ones(losses.shape)
+    n, trend = len(losses), np.ones_like(losses)
     lowest = losses.min(axis=0)
     wide = (lowest > 0) & (losses.max(axis=0) > fitted.STRONG_GROWTH * lowest)
     if n < 3 or not wide.any():
         return trend
     degree = min(_HIGHEST_DEGREE, max(1, n // _ORIGINS_A_DEGREE))
-    basis = np.linalg.qr(np.vander(np.linspace(-1, 1, n), degree + 1, increasing=True))[0][:, 1:]
+    basis = _polynomials(n, degree)
     logs = np.log(losses[:, wide])
     logs -= logs.mean(axis=0)
-    smooth = basis @ (basis.T @ logs)
+    smooth = (logs.T @ basis @ basis.T).T
     spare = n - 1 - degree
     explained, left = np.square(smooth).sum(axis=0) / degree, np.square(logs - smooth).sum(axis=0) / spare
     real = explained > special.fdtri(degree, spare, 1 - fitted.GROWTH_LEVEL) * left
     strong = np.ptp(smooth, axis=0) > np.log(fitted.STRONG_GROWTH)
     trend[:, wide] = np.exp(np.where(real & strong, smooth, 0))
     return trend
+
+
+@lru_cache(maxsize=4)
+def _polynomials(n: int, degree: int) -> np.ndarray:
+    """Orthonormal polynomials on n even steps, one a column, without the constant."""
+    return np.linalg.qr(np.vander(np.linspace(-1, 1, n), degree + 1, increasing=True))[0][:, 1:]

@@ -1,12 +1,13 @@
 """What each series adds to the difference between two models, and the values to draw for a few of them."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import dense, group, least
+from tsevaluate.data.codes import dense, least
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.inference import ROUNDING
@@ -117,20 +118,20 @@ def series_values(
     A long series is cut to its latest `periods`, or to those in which the first of `worst_for` loses most to the other.
     """
     all_rows = table.runs.rows_of(np.flatnonzero(table.heads[0] == position))
-    rows = all_rows if horizon is None else all_rows[table.time[all_rows] - table.origin[all_rows] == horizon]
-    rows = _last_forecasts(table, rows, forecasts)
+    steps, step_of_row = dense(table.time[all_rows])
+    rows = _last_forecasts(table, all_rows, step_of_row, forecasts, horizon)
     left_out = first = max(0, len(rows) - periods)
     if worst_for and left_out:
         own, other = (np.abs(forecasts[model][rows] - table.actual[rows]) for model in worst_for)
         first = int(np.convolve(np.nan_to_num(own - other), np.ones(periods), "valid").astype(np.float32).argmax())
     rows = rows[first : first + periods]
 
-    actuals = _actuals(table, position, all_rows)
-    steps = table.time[rows].tolist()
-    earlier = sorted(step for step in actuals if not steps or step < steps[0])[-EARLIER_PERIODS:]
+    actuals = _actuals(table, position, all_rows, steps, step_of_row)
+    shown = table.time[rows].tolist()
+    earlier = sorted(step for step in actuals if not shown or step < shown[0])[-EARLIER_PERIODS:]
 
     def drawn(values: np.ndarray) -> list[float | None]:
-        return [*[None] * len(earlier), *(None if np.isnan(value) else value for value in values[rows].tolist())]
+        return [*[None] * len(earlier), *(None if math.isnan(value) else value for value in values[rows].tolist())]
 
     ranges = {}
     for model in forecasts:
@@ -139,25 +140,36 @@ def series_values(
             ranges[model] = ForecastRange(levels=(low, high), low=drawn(quantiles[low]), high=drawn(quantiles[high]))
     return SeriesValues(
         series=str(table.series_names[position]),
-        times=table.calendar.labels(np.array([*earlier, *steps], dtype=np.int64)),
-        actual=[actuals.get(step) for step in (*earlier, *steps)],
+        times=table.calendar.labels(np.array([*earlier, *shown], dtype=np.int64)),
+        actual=[actuals.get(step) for step in (*earlier, *shown)],
         forecasts={model: drawn(values) for model, values in forecasts.items()},
         ranges=ranges,
         periods_left_out=left_out,
     )
 
 
-def _last_forecasts(table: Forecasts, rows: np.ndarray, forecasts: Mapping[str, np.ndarray]) -> np.ndarray:
-    """For each time in order, the row from the latest origin, among those where the fewest models are blank."""
-    blanks = sum((np.isnan(values[rows]) for values in forecasts.values()), np.zeros(len(rows), np.int64))
-    rows, blanks = rows[blanks < len(forecasts)], blanks[blanks < len(forecasts)]
-    if not len(rows):
-        return rows
-    rows = rows[group([table.time[rows], blanks, -table.origin[rows]])[0]]
-    return rows[np.append(True, np.diff(table.time[rows]) > 0)]
+def _last_forecasts(
+    table: Forecasts,
+    rows: np.ndarray,
+    step_of_row: np.ndarray,
+    forecasts: Mapping[str, np.ndarray],
+    horizon: int | None,
+) -> np.ndarray:
+    """For each step in order, the row from the latest origin, among those where the fewest models are blank."""
+    origins = table.origin[rows]
+    given = np.sum([~np.isnan(values[rows]) for values in forecasts.values()], axis=0)
+    if horizon is not None:
+        given *= table.time[rows] - origins == horizon
+    merit = given * (np.ptp(origins) + 1) + (origins - origins.min())
+    best = np.zeros(step_of_row.max() + 1, np.int64)
+    np.maximum.at(best, step_of_row, merit)
+    chosen = np.flatnonzero((merit == best[step_of_row]) & (given > 0))
+    return rows[chosen[np.argsort(step_of_row[chosen])]]
 
 
-def _actuals(table: Forecasts, position: int, rows: np.ndarray) -> dict[int, float]:
+def _actuals(
+    table: Forecasts, position: int, rows: np.ndarray, steps: np.ndarray, step_of_row: np.ndarray
+) -> dict[int, float]:
     """By step: the history that was given, and the actuals of these rows."""
     actuals: dict[int, float] = {}
     if (past := table.past) is not None:
@@ -165,11 +177,11 @@ def _actuals(table: Forecasts, position: int, rows: np.ndarray) -> dict[int, flo
         latest = (position + 1) * tracks_each - 1
         span = slice(*np.searchsorted(past.track, [latest, latest + 1]))
         actuals |= zip(past.time[span].tolist(), past.value[span].tolist(), strict=True)
-    rows = rows[~np.isnan(table.actual[rows])]
-    steps, codes = dense(table.time[rows])
-    values = np.empty(len(steps))
-    values[codes] = table.actual[rows]
-    return actuals | dict(zip(steps.tolist(), values.tolist(), strict=True))
+    values = np.full(len(steps), np.nan)
+    known = ~np.isnan(of_rows := table.actual[rows])
+    values[step_of_row[known]] = of_rows[known]
+    known = ~np.isnan(values)
+    return actuals | dict(zip(steps[known].tolist(), values[known].tolist(), strict=True))
 
 
 def _range_levels(levels: Sequence[float]) -> tuple[float, float]:

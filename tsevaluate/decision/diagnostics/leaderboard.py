@@ -1,5 +1,7 @@
 """Each model's result with its interval, and each candidate against each reference."""
 
+from dataclasses import replace
+
 from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.inference import Estimate
 from tsevaluate.decision.judging.criteria import is_relative
@@ -36,7 +38,11 @@ def _beaten(estimator: Estimator, gate_result: GateResult, recommended: str | No
     """
     plan, (leader, *rest) = estimator.plan, gate_result.ranking
     opponents = plan.n_comparisons if leader in plan.candidates else plan.n_comparisons + len(plan.baselines)
-    behind = estimator.estimates(plan.objective, rest, leader, among=opponents)
+    # Steadier versions only narrow an interval, so they are tried only for the models that the plain test leaves in.
+    plain = replace(estimator, inference=replace(estimator.inference, tries_steadier_versions=False))
+    behind = plain.estimates(plan.objective, rest, leader, among=opponents)
+    left_in = [model for model, own in behind.items() if own.high >= 0 and not own.resampled]
+    behind |= estimator.estimates(plan.objective, left_in, leader, among=opponents)
     beaten = {model for model in rest if behind[model].high < 0}
     beaten |= {model for found in gate_result.found.values() for model, own in found.items() if own.high < 0}
     if plan.incumbent and recommended in gate_result.found.get(plan.incumbent, ()):

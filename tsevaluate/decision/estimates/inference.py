@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.decision.estimates.bootstrapping import bootstrap_bounds, draw_settings
-from tsevaluate.decision.estimates.pairs import Costly, Pair, steadier_versions
+from tsevaluate.decision.estimates.pairs import Costly, Pair, counted_origins, steadier_versions
 from tsevaluate.decision.planning.plan import Plan
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.stats.influence import Linearised
@@ -87,6 +87,26 @@ class _Units:
 
 
 @dataclass(frozen=True, eq=False)
+class _Scored:
+    """What a test starts from."""
+
+    linearised: Linearised  # the estimate, with its influence
+    value: np.ndarray  # the models' scores
+    reference: np.ndarray
+    influences: tuple[np.ndarray, np.ndarray] | None = None  # of those two, where the test allows for drift
+
+    def better(self, metric: Metric) -> tuple[np.ndarray, np.ndarray] | None:
+        """The loss of whichever of each pair is ahead, and its influence."""
+        if self.influences is None:
+            return None
+        ahead = self.linearised.estimate > 0
+        # A score such as accuracy or QLIKE has no true zero, so its size says nothing of how much it may drift.
+        has_zero = metric.relative and not metric.higher_is_better
+        loss = np.nan_to_num(np.where(ahead, self.value, self.reference)) if has_zero else np.zeros(len(ahead))
+        return loss, _finite(np.where(ahead, *self.influences))
+
+
+@dataclass(frozen=True, eq=False)
 class Inference:
     """Chooses and runs the test. `bootstrap` and `hold` are those of the `EvaluationTask`."""
 
@@ -109,11 +129,11 @@ class Inference:
         """Sums come as (count and terms, units, columns). `other` and `size` may have one column for all."""
         # Weighing an independent unit by its size raised false accepts to 3.7%.
         sized = self._units(metric, own, None if self.plan.unit else size, units)
-        linearised, value, reference = self._linearised(metric, own, other)
-        test = self._test(metric, linearised, sized, own, other, costly, among)
-        used = size[0].sum(axis=0) + np.zeros(len(value))
+        scored = self._scored(metric, own, other)
+        test = self._test(metric, scored, sized, costly, among)
+        used = size[0].sum(axis=0) + np.zeros(len(scored.value))
         pvalue = np.minimum(1, np.asarray(test.pvalue) * among)
-        figures = test.estimate, test.low, test.high, pvalue, value, reference, used
+        figures = test.estimate, test.low, test.high, pvalue, scored.value, scored.reference, used
         result = Estimate(*figures, test.standard_error, test.method, test)
         if metric.path:
             by_path = self._by_path(result, metric, own, other, among)
@@ -122,7 +142,8 @@ class Inference:
         if self.bootstrap and not test.standing and len(units) >= fewest_units:
             # A signal for h periods also persists for about h. Blocks sized for h alone promoted the best of 100
             # equal signals 5% of the time at h = 21.
-            bounds = bootstrap_bounds(metric, linearised, own, other, self.plan.policy, 2 * test.overlap - 1, among)
+            span = 2 * test.overlap - 1
+            bounds = bootstrap_bounds(metric, scored.linearised, own, other, self.plan.policy, span, among)
             return replace(
                 result, low=bounds.low, high=bounds.high, pvalue=bounds.pvalue, methods=bounds.methods, resampled=True
             )
@@ -139,10 +160,10 @@ class Inference:
 
     def of_even_groups(self, own: np.ndarray, other: np.ndarray, rows: np.ndarray, overlaps: np.ndarray) -> Estimate:
         """The objective's plain test, for sums by groups of origins that weigh alike. Each column has its overlap."""
-        metric, policy = self.plan.objective, self.plan.policy
-        linearised, value, reference = self._linearised(metric, own, other)
-        values, figures = centred_shares(linearised.influence / own.shape[1]), np.empty((5, len(value)))
-        if better := self._better(metric, linearised, own, other):
+        policy, scored = self.plan.policy, self._scored(self.plan.objective, own, other)
+        linearised, figures = scored.linearised, np.empty((5, len(overlaps)))
+        values = centred_shares(linearised.influence / own.shape[1])
+        if better := scored.better(self.plan.objective):
             better = better[0], centred_shares(better[1])
         for overlap in np.unique(overlaps).tolist():
             at = np.flatnonzero(overlaps == overlap)
@@ -159,40 +180,34 @@ class Inference:
             )
             figures[:, at] = test.estimate, test.low, test.high, test.pvalue, test.standard_error
         estimate, low, high, pvalue, standard_error = figures
-        return Estimate(estimate, low, high, np.minimum(1, pvalue), value, reference, rows, standard_error)
+        return Estimate(
+            estimate, low, high, np.minimum(1, pvalue), scored.value, scored.reference, rows, standard_error
+        )
 
     def _units(self, metric: Metric, own: np.ndarray, size: np.ndarray | None, units: pl.Series) -> _Units:
         weights, counted = unit_weights(metric, own, size)
         rows = own[0].mean(axis=1) if own[0].any() else None
         return _Units(weights, rows, counted, self.reach(units, np.flatnonzero(counted)))
 
-    def _linearised(
-        self, metric: Metric, own: np.ndarray, other: np.ndarray | None
-    ) -> tuple[Linearised, np.ndarray, np.ndarray]:
-        """The estimate with its influence, then the models' scores and the reference's."""
-        value = metric.pooled(own)
+    def _scored(self, metric: Metric, own: np.ndarray, other: np.ndarray | None) -> _Scored:
+        value, influences = metric.pooled(own), None
         if other is None:
             estimate, reference, influence = value, np.full(len(value), np.nan), metric.influence(own)
         else:
             reference = metric.pooled(other) + np.zeros(len(value))
             estimate = metric.as_loss(reference) - metric.as_loss(value)
+            ours, theirs = metric.influence(own, as_loss=True), metric.influence(other, as_loss=True)
             kept = 1 - self.bar_share * np.sign(metric.as_loss(reference))
-            influence = kept * metric.influence(other, as_loss=True) - metric.influence(own, as_loss=True)
+            influence = np.multiply(kept, theirs, out=np.empty_like(ours))
+            influence -= ours
+            if not (self.bootstrap or metric.path) and metric.best is None:
+                influences = ours, theirs
         noise = ROUNDING * (np.abs(value) + np.fmax(np.abs(reference), 0))
-        return Linearised(estimate, _finite(influence) * len(influence), noise), value, reference
+        return _Scored(Linearised(estimate, _finite(influence) * len(influence), noise), value, reference, influences)
 
-    def _test(
-        self,
-        metric: Metric,
-        linearised: Linearised,
-        units: _Units,
-        own: np.ndarray,
-        other: np.ndarray | None,
-        costly: Costly,
-        among: int,
-    ) -> OriginTest:
-        policy, counted = self.plan.policy, slice(None) if units.counted.all() else units.counted
-        better = self._better(metric, linearised, own, other)
+    def _test(self, metric: Metric, scored: _Scored, units: _Units, costly: Costly, among: int) -> OriginTest:
+        policy, linearised, better = self.plan.policy, scored.linearised, scored.better(metric)
+        counted = counted_origins(units.counted)
         return origin_test(
             linearised.estimate,
             linearised.influence[counted] / len(linearised.influence),
@@ -207,19 +222,6 @@ class Inference:
             better=better and (better[0], better[1][counted]),
         )
 
-    def _better(
-        self, metric: Metric, linearised: Linearised, own: np.ndarray, other: np.ndarray | None
-    ) -> tuple[np.ndarray, np.ndarray] | None:
-        """The loss of the better of each pair, and its influence, where the test allows for drift."""
-        if other is None or self.bootstrap or metric.path or metric.best is not None:
-            return None
-        ahead = linearised.estimate > 0
-        loss = np.where(ahead, metric.pooled(own), metric.pooled(other))
-        swings = _finite(np.where(ahead, metric.influence(own), metric.influence(other)))
-        # A score such as accuracy or QLIKE has no true zero, so its size says nothing of how much it may drift.
-        has_zero = metric.relative and not metric.higher_is_better
-        return np.nan_to_num(loss) if has_zero else np.zeros(len(loss)), swings
-
     def _margin(self, metric: Metric) -> float:
         """The share of the reference's score that a model must gain."""
         if metric.logarithmic:
@@ -230,14 +232,14 @@ class Inference:
         """Use a steadier version's bound where it is tighter, but never one beyond the observed gain."""
         at, side = version.columns, version.side  # times `side`, an upper bound reads as a lower one
         seen = side * found.estimate[at]
-        linearised, _, reference = self._linearised(metric, version.own, version.other)
-        linearised = replace(linearised, estimate=side * np.minimum(side * linearised.estimate, seen))
-        test = self._test(metric, linearised, units, version.own, version.other, version.costly, among)
+        scored = self._scored(metric, version.own, version.other)
+        linearised = replace(scored.linearised, estimate=side * np.minimum(side * scored.linearised.estimate, seen))
+        test = self._test(metric, replace(scored, linearised=linearised), units, version.costly, among)
         end = "low" if side > 0 else "high"
         bound, bounds = side * getattr(test, end), side * getattr(found, end)
         if side > 0 and (margin := self._margin(metric)) > 0:
             # The bar is a share of the reference's score, which its outliers raise. Raise the bound by as much.
-            bar, raised_bar = margin * np.abs(reference), margin * np.abs(found.reference[at])
+            bar, raised_bar = margin * np.abs(scored.reference), margin * np.abs(found.reference[at])
             bound = np.where(bound > bar, np.minimum(bound + np.maximum(0, raised_bar - bar), seen), bound)
         tighter = bound > bounds[at]
         bounds[at[tighter]] = bound[tighter]

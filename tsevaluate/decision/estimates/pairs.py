@@ -2,6 +2,9 @@
 
 A few very bad origins of the reference, or losses that grow strongly, inflate the variance of a gain and so can hide
 it. Each version removes one such cause, and `Inference` takes its bound where that is tighter.
+
+New arrays keep the order in memory of those that they come from. With many origins of a few columns, NumPy's default
+order is several times slower.
 """
 
 from collections.abc import Iterator
@@ -90,18 +93,23 @@ def _to_pooled_scale(weights: np.ndarray) -> np.ndarray:
     return np.divide(weights.sum(), weights, out=np.zeros(len(weights)), where=weights > 0)[:, None]
 
 
+def counted_origins(counted: np.ndarray) -> slice | np.ndarray:
+    """An index of the origins that a mask marks. Where that is all of them, it copies nothing."""
+    return slice(None) if counted.all() else counted
+
+
 def _own_loss(metric: Metric, pair: Pair) -> np.ndarray:
     return np.abs(np.nan_to_num(metric.pooled(pair.own)))
 
 
 def _capped(metric: Metric, pair: Pair, weights: np.ndarray, gains: np.ndarray) -> Pair | None:
     """At origins where the reference did unusually badly, move its sums part of the way to the model's."""
-    counted, capped = weights > 0, gains.copy()
+    counted, capped = counted_origins(weights > 0), gains.copy("K")
     capped[counted] = capped_gains(gains[counted], _own_loss(metric, pair))
     outlying = capped < gains
     if not outlying.any():
         return None
-    kept = np.divide(capped, gains, out=np.ones(gains.shape), where=outlying)
+    kept = np.divide(capped, gains, out=np.ones_like(gains), where=outlying)
 
     def moved(own: np.ndarray, other: np.ndarray) -> np.ndarray:
         return np.where(outlying, own + kept * (other - own), other)
@@ -117,18 +125,18 @@ def _with_breakdown_spread(
 
     Left in place, the breakdown would look like strong autocorrelation, and widen the interval.
     """
-    counted, loss = weights > 0, _own_loss(metric, pair)
+    counted, loss = counted_origins(weights > 0), _own_loss(metric, pair)
     if not (gains > loss).any():
         return None
     swings = np.nan_to_num(metric.influence(pair.own)) * _to_pooled_scale(weights)
     overlap = test.overlap * test.origins / test.n  # in origins, where the test merged them
-    broken = np.zeros(gains.shape, bool)
+    broken = np.zeros_like(gains, bool)
     broken[counted] = broken_origins(gains[counted], loss, swings[counted].std(axis=0), overlap)
     if not (changed := broken.any(axis=0)).any():
         return None
     pair, broken, gains = pair.only(changed), broken[:, changed], gains[:, changed]
     level = level_of_look(test.alpha, test.n / test.overlap, test.standing)
-    shares = np.outer(weights / weights.sum(), sure_share(gains[counted], broken[counted], overlap, level))
+    shares = np.outer(sure_share(gains[counted], broken[counted], overlap, level), weights / weights.sum()).T
 
     def spread(own: np.ndarray, other: np.ndarray) -> np.ndarray:
         return np.where(broken, own, other) + shares * (other - own).sum(axis=1, where=broken, keepdims=True)
@@ -142,7 +150,7 @@ def _detrended(pair: Pair) -> Pair | None:
     counts, both = pair.own[0], pair.own[1:] + pair.other[1:]
     if not counts.all() or both.min() < 0:  # signed terms, such as returns, have no level to divide by
         return None
-    trends = np.array([growth_trend(term / counts) for term in both])
+    trends = np.stack([growth_trend(term / counts) for term in both])
     growing = (trends != 1).any(axis=(0, 1))
     if not growing.any():
         return None
