@@ -79,3 +79,8 @@ def test_sales_that_each_models_file_repeats_are_the_actuals():
     table = panel().rename(columns={"actual": "sales"})
     files = {model: table[[*KEYS, "sales"]].assign(forecast=table[model]) for model in ("v1", "v2")}
     assert tse.compare(files, "v1").selected == "v2"
+
+
+@pytest.mark.parametrize("label", ["٣", "٣ days"])
+def test_digits_of_other_scripts_are_no_horizon(label):
+    assert list(tse.load(panel().drop(columns="origin").assign(kolumn=label)).models) == ["v1", "v2"]

@@ -33,7 +33,7 @@ _LONGEST_LAG = 1000
 _FEWEST_LAG_ROWS = 30  # to tell a lag from chance by its values alone
 _IN_WHOLE_WINDOWS = 0.75  # of the rows; the rest are cut off by the ends of the table or the excerpt
 _DATE_IN_LABEL = r"(?<!\d)((?:19|20)\d\d)[-_./]?([01]\d)(?:[-_./]?([0-3]\d))?(?!\d)"
-_SAVED_DURATION = r"^(\d{1,5}) days?(?:,? (\d\d?):(\d\d):00)?$"
+_SAVED_DURATION = "^([0-9]{1,5}) days?(?:,? ([0-9]{1,2}):([0-9]{2}):00)?$"
 
 
 def find_issue_dates(assignment: RoleAssignment) -> None:
@@ -102,7 +102,7 @@ def _dates_in_labels(labels: pl.Series) -> pl.Series | None:
 
 def _number_in_labels(labels: pl.Series) -> pl.Series:
     """The 3 of "h3", "M+3" or "3 weeks". Null where a label has no number, or several."""
-    return labels.str.extract(r"^[^\d-]*(\d{1,6})\D*$").cast(pl.Int64)
+    return labels.str.extract(r"^[^\d-]*([0-9]{1,6})\D*$").cast(pl.Int64)
 
 
 def _lengths_of_time(cells: pl.Series) -> pl.Series | None:
