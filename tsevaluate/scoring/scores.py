@@ -142,15 +142,11 @@ def _not_scored(context: ScoringContext, unwanted: Unwanted | None) -> np.ndarra
 
 
 def _groups_and_columns(context: ScoringContext, metrics: Sequence[Metric], by: Sequence[str]) -> Groups:
-    """The groups, while another thread makes the first scale that a metric will read."""
-
-    def group() -> Groups:
-        for model in context.table.models.keys() & context.models:
-            context.missing(model, ["forecast"])
-        return Groups.by(context.table, by)
-
+    """The groups, while other threads make the first scale that a metric will read, and look for blank forecasts."""
+    table = context.table
     scales = [partial(context.shared, metric.defined_where) for metric in metrics if metric.defined_where]
-    return side_by_side([group, *scales[:1]], len(context.table) // 8)[0]
+    blanks = [partial(context.missing, model, ["forecast"]) for model in context.models if model in table.models]
+    return side_by_side([partial(Groups.by, table, by), *scales[:1], *blanks], len(table) // 8)[0]
 
 
 def _groups_forecast(
