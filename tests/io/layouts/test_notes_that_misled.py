@@ -1,6 +1,7 @@
 """Simulated tables on which a reading with only a note would give a wrong verdict."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import tsevaluate as tse
@@ -81,6 +82,12 @@ def test_sales_that_each_models_file_repeats_are_the_actuals():
     assert tse.compare(files, "v1").selected == "v2"
 
 
-@pytest.mark.parametrize("label", ["٣", "٣ days"])
+@pytest.mark.parametrize("label", ["h٣", "٣ days"])
 def test_digits_of_other_scripts_are_no_horizon(label):
     assert list(tse.load(panel().drop(columns="origin").assign(kolumn=label)).models) == ["v1", "v2"]
+
+
+def test_records_with_no_time_are_grouped_by_a_label_of_any_name():
+    rng = np.random.default_rng(0)
+    records = {"kunde": [f"k{i % 40}" for i in range(400)], "actual": rng.integers(0, 2, 400), "v1": rng.random(400)}
+    assert tse.load(pd.DataFrame(records)).extras["group"].n_unique() == 40

@@ -8,7 +8,7 @@ from tsevaluate.io.layouts.roles import ORIGIN_ROLES
 from tsevaluate.io.readers.numbers import read_numbers
 from tsevaluate.io.readers.table import Table
 
-_FEWEST_GROUPS = 30  # an id with fewer values, such as a branch, is a segment
+_FEWEST_GROUPS = 30  # a label with fewer values, such as a branch, is a segment
 _FIRST_ROWS = 200  # rows; enough to turn nearly every other table away at no cost
 _MOSTLY = 0.6  # of the rows: more repeats than a file that was pasted in twice would have
 
@@ -39,10 +39,12 @@ def _ids(assignment: RoleAssignment) -> dict[str, int]:
 
 
 def without_time(assignment: RoleAssignment) -> None:
-    """The order of such rows means nothing, so all get one time, and each record or repeated id is a group."""
+    """The order of such rows means nothing, so all get one time, and each record or repeated label is a group."""
     if not _are_records(assignment):
         return
-    table, ids = assignment.table, _ids(assignment)
+    table = assignment.table
+    labels = [column for column in assignment.labels if names.plain(column) not in names.REMARKS]
+    ids = _ids(assignment) | {column: table.columns[column].n_unique() for column in labels}
     assignment.add("time", "time", pl.repeat(1, len(table), dtype=pl.Int64, eager=True))
     if assignment.roles.has("group"):
         return
