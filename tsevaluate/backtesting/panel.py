@@ -95,8 +95,8 @@ class _Call:
     keywords: dict[str, Any]
     origin: int
     steps: int
-    names: pl.Series  # of the series that it serves, as text
-    series: np.ndarray  # each cell's position in `names`
+    names: dict[str, int]  # the series that it serves, as text, numbered from 0
+    series: np.ndarray  # each cell's number in `names`
     skipped: np.ndarray  # the steps before each cell's first target
     needed: np.ndarray  # the cells' targets that have an actual
 
@@ -154,27 +154,30 @@ class PanelTask:
             made = made.reset_index()
         if not (is_pandas or isinstance(made, pl.DataFrame)) or not {key, time} <= set(getattr(made, "columns", ())):
             raise InputError(f'a panel forecaster must return a frame with columns "{key}", "{time}" and the forecast')
-        if is_pandas:  # each name is converted and looked up once, not once a row
-            codes, distinct = made[key].factorize(use_na_sentinel=False)
-            ids, made = pl.from_pandas(distinct), pl.from_pandas(made.drop(columns=key))
-        else:
-            ids, codes = factorize(made[key])
-        positions = ids.cast(pl.String).replace_strict(call.names, np.arange(len(call.names)), default=-1)
-        point, series = self._point_column(made), positions.to_numpy()[codes]
-        step = self.calendar.steps(made[time]) - call.origin - 1
+        codes, ids = made[key].factorize() if is_pandas else factorize(made[key])[::-1]
+        numbers = [call.names.get(str(name), -1) for name in ids.to_list()]
+        series = np.array([*numbers, -1])[codes]  # pandas gives a blank the code -1
+
+        labels = {str(label): label for label in made.columns}
+
+        def column(name: str) -> pl.Series:
+            return pl.from_pandas(made[labels[name]]) if is_pandas else made[name]
+
+        point = self._point_column(labels)
+        step = self.calendar.steps(column(time)) - call.origin - 1
         rows = np.flatnonzero((series >= 0) & (step >= 0) & (step < call.steps))
         places = series[rows] * call.steps + step[rows]
         if np.bincount(places).max(initial=0) > 1:
             raise InputError("the returned frame has two forecasts for one series and time")
         forecasts = np.full((1 + len(self.levels), len(call.names) * call.steps), np.nan)
         for kind, names in enumerate([[point], *(_quantile_names(point, level) for level in self.levels)]):
-            if name := next((name for name in names if name in made.columns), None):
-                forecasts[kind, places] = made[name].cast(pl.Float64).to_numpy()[rows]
+            if name := next((name for name in names if name in labels), None):
+                forecasts[kind, places] = column(name).cast(pl.Float64).to_numpy()[rows]
         return forecasts[:, (call.series * call.steps + call.skipped)[:, None] + np.arange(call.needed.shape[1])]
 
-    def _point_column(self, made: pl.DataFrame) -> str:
+    def _point_column(self, columns: Collection[str]) -> str:
         given = {*self.model.names[:2], *self.covariates}
-        free = [name for name in made.columns if name not in given]
+        free = [name for name in columns if name not in given]
         points = [name for name in free if not any(name.startswith(f"{other}-") for other in free)]
         if self.model.column in free or (self.model.column is None and len(points) == 1):
             return self.model.column or points[0]
@@ -191,6 +194,7 @@ def panel_tasks(
 ) -> Iterator[tuple[np.ndarray, PanelTask]]:
     """A task for each fit, with its cells."""
     frames, fit_origin = _Frames(model.names, plan, grid), _fit_origins(plan, model.takes_new_values)
+    texts = [str(name) for name in plan.source.series_names]
     call_origin = plan.origin if model.takes_new_values else fit_origin
 
     def call(origin: int, cells: np.ndarray) -> _Call:
@@ -200,7 +204,8 @@ def panel_tasks(
         if "future" in model.forecaster.wants:
             offered["future"] = frames.future(origin, steps)
         keywords = {name: value for name, value in offered.items() if name in model.forecaster.wants}
-        names, skipped = plan.source.series_names.gather(distinct).cast(pl.String), later + plan.splits.gap
+        names = {texts[code]: number for number, code in enumerate(distinct.tolist())}
+        skipped = later + plan.splits.gap
         return _Call(frames.up_to(origin), keywords, origin, steps, names, series, skipped, plan.scored[cells])
 
     for fitted_at in np.unique(fit_origin).tolist():
@@ -225,31 +230,33 @@ def _fit_origins(plan: Plan, takes_new_values: bool) -> np.ndarray:
 
 
 class _Frames:
-    """What a panel forecaster gets. The whole grid becomes a frame once, and each origin gets a copy of its rows."""
+    """What a panel forecaster gets. The grid's columns are converted once, and each origin gets a copy of its rows."""
 
     def __init__(self, names: tuple[str, str, str], plan: Plan, grid: Grid) -> None:
         self._names, self._plan, self._grid = names, plan, grid
         track, step = ranges(np.arange(len(grid.first)), grid.first, grid.lengths)
         covariates = [grid.column(name, slice(None)) for name in grid.covariates]
-        self._whole = self._frame(track, step, [pl.Series(names[2], grid.values), *covariates])
+        self._whole = self._columns(track, step, [pl.Series(names[2], grid.values), *covariates])
 
     def up_to(self, origin: int) -> Any:
         """Each series up to its last value, whether or not it has a future: that is not yet known."""
         track, seen = self._tracks(origin), self._plan.seen
         start, _ = self._grid.window(track, np.full(len(track), origin), self._plan.splits.window)
         end = self._grid.shift[track] + seen.time[seen.upto(track, np.full(len(track), origin)) - 1] + 1
-        _, rows = ranges(track, start, end - start)
+        edges = np.concatenate([[0], np.column_stack([start, end]).ravel(), [len(self._grid.values)]])
+        shown = np.repeat(np.arange(len(edges) - 1) % 2 == 1, np.diff(edges))
         if not self._plan.source.pandas:
-            return self._whole[rows]
-        frame = self._whole.take(rows)
-        frame.index = range(len(rows))
-        return frame.copy(deep=False)  # or pandas 2 would warn a model that adds a column
+            return self._frame(self._whole).filter(shown)
+        # Column by column, as a frame's own selection takes several times as long.
+        return self._frame({name: column[shown] for name, column in self._whole.items()})
 
     def future(self, origin: int, steps: int) -> Any:
         tracks = self._tracks(origin)
         track, step = ranges(tracks, np.full(len(tracks), origin + 1), np.full(len(tracks), steps))
         positions = self._grid.positions(track, step)
-        return self._frame(track, step, [self._grid.column(name, positions) for name in self._grid.known])
+        return self._frame(
+            self._columns(track, step, [self._grid.column(name, positions) for name in self._grid.known])
+        )
 
     def _tracks(self, origin: int) -> np.ndarray:
         """Those with a value in the window."""
@@ -258,13 +265,27 @@ class _Frames:
         track = seen.tracks(series, origins)
         return track[has_values(seen, track, origins, self._plan.splits.window)]
 
-    def _frame(self, track: np.ndarray, step: np.ndarray, columns: list[pl.Series]) -> Any:
+    def _columns(self, track: np.ndarray, step: np.ndarray, others: list[pl.Series]) -> dict[str, Any]:
+        """The keys, the times and the others, as arrays for the user's kind of frame."""
         source, (distinct, codes) = self._plan.source, dense(step)
         series = track // (self._plan.seen.n_tracks // source.n_series)
+        convert = _for_pandas if source.pandas else pl.Series
         key, time, _ = self._names
-        names, times = source.series_names.alias(key), source.calendar.times(distinct).gather(codes).alias(time)
-        if not source.pandas:
-            return pl.DataFrame([names.gather(series), times, *columns])
-        frame = pl.DataFrame([times, *columns]).to_pandas()
-        frame.insert(0, key, names.to_pandas().array.take(series))  # each name is converted once, not once a row
-        return frame
+        return {  # each name and time is converted once, not once a row
+            key: convert(source.series_names)[series],
+            time: convert(source.calendar.times(distinct))[codes],
+            **{column.name: convert(column) for column in others},
+        }
+
+    def _frame(self, columns: dict[str, Any]) -> Any:
+        if not self._plan.source.pandas:
+            return pl.DataFrame(columns)
+        import pandas as pd
+
+        return pd.DataFrame(columns, copy=False)
+
+
+def _for_pandas(column: pl.Series) -> Any:
+    """The array that a pandas column would hold."""
+    converted = column.to_pandas()
+    return converted.to_numpy(copy=True) if isinstance(converted.dtype, np.dtype) else converted.array
