@@ -1,7 +1,8 @@
 """Write the two modules that follow from the declared settings. Run it after you add or change a setting.
 
-Editors and type checkers read source and run none, so the keywords have to be written out for them. Errors are raised
-below the modules that declare settings, so they get their table of flags from here too.
+Editors and type checkers read source and run none, so the keywords have to be written out for them. Errors and metrics
+lie below the modules that declare settings, so they get their flags and fields from here too. So does the command line,
+which would start slowly if it imported `backtest` to learn its flags.
 """
 
 import subprocess
@@ -10,12 +11,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-from tsevaluate.api.scoring import SCORE_KEYWORDS
-from tsevaluate.api.settings import MAY_BE_TABLES, OF_BACKTEST, OF_COMPARE, OF_HISTORY, OF_LOAD, MarketData
-from tsevaluate.decision.rules.policy import KEYWORD_SECTIONS, Section
+from tsevaluate.api.backtesting import backtest
+from tsevaluate.api.scoring import CHOOSING_ROWS
+from tsevaluate.api.settings import MAY_BE_TABLES, OF_COMPARE, OF_HISTORY, OF_LOAD, MarketData
+from tsevaluate.backtesting.splits import RollingOrigin
+from tsevaluate.decision.rules.policy import KEYWORD_SECTIONS, METRIC_SETTINGS, Section, Trading
 from tsevaluate.decision.rules.reading import HOMES, KEYWORDS
-from tsevaluate.flags import Setting, alternatives
-from tsevaluate.scoring.settings import Settings
+from tsevaluate.flags import Setting, alternatives, settings_in
+from tsevaluate.scoring.baselines import BASELINES
+from tsevaluate.trading.rules import RULES
+from tsevaluate.trading.simulation import SETTINGS as SIMULATION_SETTINGS
 
 PACKAGE = Path(__file__).parents[1] / "tsevaluate"
 WRITTEN_BY = "Written by scripts/write_keywords.py from the declared settings. Do not edit."
@@ -23,6 +28,7 @@ WRITTEN_BY = "Written by scripts/write_keywords.py from the declared settings. D
 # A TypedDict may not repeat a keyword that its function names, so those are kept apart.
 NAMED_BY_LOAD = ("history", "columns", "h")
 NAMED_BY_COMPARE = ("shortage_cost", "excess_cost", "forecasts_are", "min_improvement", "inventory")
+NAMED_BY_SIMULATION = ("h", "cost_bps", "lag", "rule", "rebalance", "periods_per_year")
 NAMED_BY_TESTS = ("alpha", "n_boot", "seed")
 ARGUMENTS_OF_TESTS = ("benchmark", "models")  # keys of a policy too, with another meaning
 ARGUMENTS_OF_BATCH = ("source",)
@@ -33,8 +39,7 @@ THE_QUESTION = ("incumbent", "candidates", "metric")
 OWN_TYPES = {
     "inventory": "Any",
     "metrics": "Sequence[Any]",
-    "rule": "str | Mapping[str, str] | Callable[..., Any]",
-    "vintage": 'Literal["first", "latest"] | int',
+    "rule": "RuleName | Callable[..., Any] | Mapping[str, RuleName | Callable[..., Any]]",
     "where": "Mapping[str, Any]",
     "candidates": "str | Sequence[str]",
     "trusted": "str | Sequence[str]",
@@ -68,7 +73,12 @@ def typed_dicts() -> Iterator[tuple[str, str, Sequence[str], Iterable[str]]]:
         [key for key in OF_LOAD if key not in (*history, *NAMED_BY_LOAD)],
     )
     yield "LoadKeywords", "All the keywords of `load`.", ["ReadingKeywords"], NAMED_BY_LOAD
-    yield "ScoringKeywords", "How rows are chosen and scored: see docs/metrics.md.", [], SCORE_KEYWORDS
+    yield (
+        "ScoringKeywords",
+        "How rows are chosen and scored: see docs/metrics.md.",
+        [],
+        [*METRIC_SETTINGS, "service_level", *CHOOSING_ROWS],
+    )
     yield "ScoreKeywords", "The keywords of `score`.", ["ReadingKeywords", "ScoringKeywords"], []
     yield (
         "PolicyKeywords",
@@ -79,6 +89,13 @@ def typed_dicts() -> Iterator[tuple[str, str, Sequence[str], Iterable[str]]]:
     yield "ManyModelKeywords", "How a table is scored for a test of many models.", ["PolicyKeywords"], NAMED_BY_COMPARE
     yield "InferenceKeywords", "The error rate, and the bootstrap's draws.", [], NAMED_BY_TESTS
     yield "TradingKeywords", "The keys of [trading], beside `h`: see docs/trading.md.", [], trading
+    yield (
+        "SimulationKeywords",
+        "The settings of docs/trading.md that `simulate_trading` does not name.",
+        [],
+        [key for key in SIMULATION_SETTINGS if key not in NAMED_BY_SIMULATION],
+    )
+    yield "ScreeningKeywords", "The keywords of `screen_signals`.", ["SimulationKeywords"], NAMED_BY_SIMULATION
     yield "MarketKeywords", "The tables beside trading signals.", [], MarketData.__annotations__
     yield (
         "CompareKeywords",
@@ -118,8 +135,7 @@ def keyword_type(keyword: str) -> str:
     if setting:
         written = type_text(setting.annotation)
     else:
-        declaring = KEYWORD_SECTIONS[HOMES[keyword]] if keyword in HOMES else Settings
-        written = type_text(get_type_hints(declaring)[keyword])
+        written = type_text(get_type_hints(KEYWORD_SECTIONS[HOMES[keyword]])[keyword])
     return written if written == "Any" else f"{written} | None"
 
 
@@ -143,12 +159,20 @@ def keywords_module() -> str:
     lines = [
         f'"""The keywords of the public functions, for editors and type checkers.\n\n{WRITTEN_BY}\n"""\n',
         "from collections.abc import Callable, Mapping, Sequence",
+        "from dataclasses import dataclass",
         "from datetime import date",
         "from typing import Any, Literal, TypedDict",
+        f"\nBaselineName = Literal{list(BASELINES)}",
+        f"RuleName = Literal{list(RULES)}",
+        '@dataclass(frozen=True)\nclass MetricSettings:\n    """The keys of a policy that metrics read."""\n',
+        *(f"    {keyword}: {keyword_type(keyword)} = None" for keyword in METRIC_SETTINGS),
     ]
     for name, about, bases, keywords in typed_dicts():
         lines.append(f'class {name}({", ".join(bases or ["TypedDict"])}, total=False):\n    """{about}"""\n')
         for keyword in keywords:
+            if (name, keyword) == ("ScreeningKeywords", "h"):  # the key of [trading], not the keyword of `load`
+                lines.append(f"    h: {type_text(get_type_hints(Trading)['h'])}")
+                continue
             lines.append(f"    {keyword}: {keyword_type(keyword)}")
             if keyword in OF_COMPARE:
                 lines.append(f'    """{OF_COMPARE[keyword].flag.help}"""')
@@ -163,14 +187,31 @@ def form_of(setting: Setting) -> str:
     return "list" if get_origin(setting.typed_as) is list and setting.annotation is not Any else "value"
 
 
+def flag_text(setting: Setting) -> str:
+    """A field that declares the same flag."""
+    flag = setting.flag
+    stated = [f"{key}={value!r}" for key in ("metavar", "name", "required") if (value := getattr(flag, key))]
+    arguments = ", ".join([f"Topic.{flag.topic.name}", repr(flag.help), *stated])
+    return f"    {setting.keyword}: Annotated[{type_text(flag.takes or setting.annotation)}, Flag({arguments})]\n"
+
+
 def flag_forms_module() -> str:
+    of_backtest = list(settings_in(RollingOrigin, backtest))
     forms = {flag: (keyword, "value" if keyword == "output" else "list", ()) for flag, keyword in OTHER_FLAGS.items()}
-    for setting in [*OF_BACKTEST.values(), *OF_COMPARE.values()]:
+    for setting in [*of_backtest, *OF_COMPARE.values()]:
         words = [word for kind in setting.types if get_origin(kind) is Literal for word in get_args(kind)]
         forms[setting.name] = (setting.keyword, form_of(setting), (*words, *USUAL_VALUES.get(setting.keyword, ())))
-    return f'''"""Each flag's keyword, for the messages of errors.\n\n{WRITTEN_BY}\n"""
+    return f'''"""Each flag's keyword, for the messages of errors; and the flags of `backtest`.\n\n{WRITTEN_BY}\n"""
 
-from typing import Literal, NamedTuple
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, NamedTuple
+
+from tsevaluate.flags import Flag, Topic
+
+class BacktestFlags:
+    """As the signatures of `RollingOrigin` and `backtest` declare them."""
+
+{"".join(map(flag_text, of_backtest))}
 
 class Form(NamedTuple):
     keyword: str

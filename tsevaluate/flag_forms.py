@@ -1,9 +1,53 @@
-"""Each flag's keyword, for the messages of errors.
+"""Each flag's keyword, for the messages of errors; and the flags of `backtest`.
 
 Written by scripts/write_keywords.py from the declared settings. Do not edit.
 """
 
-from typing import Literal, NamedTuple
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, NamedTuple
+
+from tsevaluate.flags import Flag, Topic
+
+
+class BacktestFlags:
+    """As the signatures of `RollingOrigin` and `backtest` declare them."""
+
+    h: Annotated[
+        int, Flag(Topic.ORIGINS, "How many steps to forecast from each origin.", name="--horizon", required=True)
+    ]
+    step: Annotated[
+        int | str,
+        Flag(Topic.ORIGINS, "Steps between origins, or a period such as month. The horizon by default.", metavar="S"),
+    ]
+    n_origins: Annotated[
+        int, Flag(Topic.ORIGINS, "How many origins. Up to 12 by default.", metavar="N", name="--origins")
+    ]
+    window: Annotated[int, Flag(Topic.ORIGINS, "Show models only this much history.", metavar="STEPS")]
+    gap: Annotated[int, Flag(Topic.ORIGINS, "Steps between an origin and its first target.", metavar="STEPS")]
+    min_history: Annotated[int, Flag(Topic.ORIGINS, "The history that a series needs.", metavar="STEPS")]
+    origins: Annotated[Sequence[str], Flag(Topic.ORIGINS, "An origin.", metavar="DATE", name="--origin")]
+    refit: Annotated[int, Flag(Topic.ORIGINS, "Fit at every K-th origin.", metavar="K")]
+    align: Annotated[
+        Literal["panel", "series"], Flag(Topic.ORIGINS, "Count back from the last date, or from each series' own.")
+    ]
+    n_jobs: Annotated[int, Flag(Topic.MODELS, "Processes to use; -1 is one a core.", metavar="N", name="--jobs")]
+    quantiles: Annotated[
+        Sequence[float], Flag(Topic.MODELS, "A quantile to forecast.", metavar="LEVEL", name="--quantile")
+    ]
+    season: Annotated[int | str, Flag(Topic.MODELS, "The length of a season, if not the calendar's.", metavar="STEPS")]
+    known_covariates: Annotated[
+        Sequence[str], Flag(Topic.MODELS, "A covariate known in advance.", metavar="COLUMN", name="--known")
+    ]
+    past_covariates: Annotated[
+        Sequence[str], Flag(Topic.MODELS, "A covariate cut at the origin.", metavar="COLUMN", name="--past")
+    ]
+    keep: Annotated[Sequence[str], Flag(Topic.MODELS, "A column of numbers to copy to the output.", metavar="COLUMN")]
+    fill: Annotated[Literal["last", "nan"], Flag(Topic.MODELS, "What models see in a gap.")]
+    target: Annotated[Literal["value", "variance"], Flag(Topic.MODELS, "variance squares a history of returns.")]
+    cluster: Annotated[Any, Flag(Topic.MODELS, "A Dask scheduler to run on.", metavar="ADDRESS")]
+    timeout: Annotated[
+        float, Flag(Topic.MODELS, "The time that one fit may take, after which it fails.", metavar="SECONDS")
+    ]
 
 
 class Form(NamedTuple):

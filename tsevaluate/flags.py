@@ -101,9 +101,9 @@ def alternatives(annotation: Any) -> list[Any]:
     return [] if annotation is NoneType else [annotation]
 
 
-def settings_in(*classes: type) -> Iterator[Setting]:
-    """The fields of these classes that have a flag."""
-    for declaring in classes:
+def settings_in(*declarations: Any) -> Iterator[Setting]:
+    """The fields of these classes, or the parameters of these functions, that have a flag."""
+    for declaring in declarations:
         for keyword, annotation in get_type_hints(declaring, include_extras=True).items():
             for mark in getattr(annotation, "__metadata__", ()):
                 if isinstance(mark, Flag):

@@ -4,8 +4,49 @@ Written by scripts/write_keywords.py from the declared settings. Do not edit.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date
 from typing import Any, Literal, TypedDict
+
+BaselineName = Literal[
+    "naive",
+    "seasonal_naive",
+    "weekly_seasonal_naive",
+    "mean",
+    "zero",
+    "order_nothing",
+    "drift",
+    "moving_average",
+    "croston",
+    "sba",
+    "tsb",
+    "ses",
+    "theta",
+    "naive2",
+]
+RuleName = Literal[
+    "sign", "dead_band", "above_cost", "proportional", "volatility_target", "long_short", "long_only", "positions"
+]
+
+
+@dataclass(frozen=True)
+class MetricSettings:
+    """The keys of a policy that metrics read."""
+
+    forecasts_are: Literal["orders", "means"] | None = None
+    season: int | str | None = None
+    shortage_cost: float | str | None = None
+    excess_cost: float | str | None = None
+    weight: str | None = None
+    price: str | None = None
+    lead_time: int | None = None
+    total_by: Literal["week", "month", "quarter", "year"] | None = None
+    hierarchy: Sequence[str | Sequence[str]] | None = None
+    benchmark: str | None = None
+    miss_cost: float | str | None = None
+    false_alarm_cost: float | str | None = None
+    prevalence: float | None = None
+    threshold: float | Mapping[str, float] | None = None
 
 
 class HistoryKeywords(TypedDict, total=False):
@@ -15,7 +56,7 @@ class HistoryKeywords(TypedDict, total=False):
     """The sheet of a workbook: its name, its number from 1, or several: A,B."""
     separator: str | None
     """What stands between the fields of a line."""
-    decimal: str | None
+    decimal: Literal[".", ","] | None
     """The decimal mark: . or ,"""
     dates: str | None
     """dmy, mdy, ymd, excel, steps, or a format such as %d/%m/%Y."""
@@ -56,16 +97,14 @@ class LoadKeywords(ReadingKeywords, total=False):
 class ScoringKeywords(TypedDict, total=False):
     """How rows are chosen and scored: see docs/metrics.md."""
 
+    forecasts_are: Literal["orders", "means"] | None
+    """Orders are costed as given. Means first get a safety stock."""
     season: int | str | None
     """The length of a season, if not the calendar's."""
     shortage_cost: float | str | None
     """The cost of a unit short: a number or a column."""
     excess_cost: float | str | None
     """The cost of a unit over: a number or a column."""
-    forecasts_are: Literal["orders", "means"] | None
-    """Orders are costed as given. Means first get a safety stock."""
-    service_level: float | str | None
-    """The chance of no stockout. By default the costs set it."""
     weight: str | None
     """Weigh rows by a column, or by recent volume."""
     price: str | None
@@ -79,10 +118,12 @@ class ScoringKeywords(TypedDict, total=False):
     """The cost of a missed event: a number or a column."""
     false_alarm_cost: float | str | None
     """The cost of a false alarm: a number or a column."""
-    threshold: float | Mapping[str, float] | None
-    """Flag an event from this probability up."""
     prevalence: float | None
     """The share of events in use, if not the table's."""
+    threshold: float | Mapping[str, float] | None
+    """Flag an event from this probability up."""
+    service_level: float | str | None
+    """The chance of no stockout. By default the costs set it."""
     where: Mapping[str, Any] | None
     """Score only rows with this value."""
     horizons: Sequence[int] | None
@@ -212,7 +253,7 @@ class InferenceKeywords(TypedDict, total=False):
 class TradingKeywords(TypedDict, total=False):
     """The keys of [trading], beside `h`: see docs/trading.md."""
 
-    rule: str | Mapping[str, str] | Callable[..., Any] | None
+    rule: RuleName | Callable[..., Any] | Mapping[str, RuleName | Callable[..., Any]] | None
     """From forecast to position. sign by default."""
     lag: int | None
     """Periods from a forecast to its trade."""
@@ -256,6 +297,57 @@ class TradingKeywords(TypedDict, total=False):
     """Trading one period's volume moves the price by this many volatilities. 1 by default."""
     volume_in: Literal["shares", "money"] | None
     """What the volume counts."""
+
+
+class SimulationKeywords(TypedDict, total=False):
+    """The settings of docs/trading.md that `simulate_trading` does not name."""
+
+    band: float | None
+    """For dead_band: stay flat up to this forecast."""
+    scale: float | None
+    """For proportional: the forecast of a full position."""
+    volatility_per_year: float | None
+    """For volatility_target, such as 0.1."""
+    window: int | None
+    """For volatility_target: the periods that it is measured on."""
+    share: float | None
+    """For long_short: the share of assets on each side."""
+    max_leverage: float | None
+    """For volatility_target: the most gross exposure. 4 by default."""
+    spread_bps: Any
+    """The quoted spread, of which a trade pays half."""
+    slippage_bps: Any
+    """A further cost of each trade."""
+    borrow_bps_per_year: Any
+    """The yearly cost of a short position."""
+    volume: Any
+    """The volume traded in each asset, for market impact."""
+    volume_in: Literal["shares", "money"] | None
+    """What the volume counts."""
+    capital: float | None
+    """The money at the start: for market impact, or for profits in money."""
+    impact: float | None
+    """Trading one period's volume moves the price by this many volatilities. 1 by default."""
+    risk_free_per_year: Any
+    """What cash earns, such as 0.04, or a table of that by date."""
+    returns_in: Literal["shares", "percent"] | None
+    """Whether 2% is written 0.02 (shares) or 2 (percent)."""
+
+
+class ScreeningKeywords(SimulationKeywords, total=False):
+    """The keywords of `screen_signals`."""
+
+    h: int | Mapping[str, int]
+    cost_bps: Any
+    """The cost of each trade in basis points, or a table of it by date."""
+    lag: int | None
+    """Periods from a forecast to its trade."""
+    rule: RuleName | Callable[..., Any] | Mapping[str, RuleName | Callable[..., Any]] | None
+    """From forecast to position. sign by default."""
+    rebalance: int | Literal["week", "month", "quarter"] | None
+    """Trade only this often."""
+    periods_per_year: float | None
+    """The periods in a year, where the dates do not say."""
 
 
 class MarketKeywords(TypedDict, total=False):

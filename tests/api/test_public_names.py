@@ -7,12 +7,13 @@ import runpy
 import subprocess
 import sys
 from pathlib import Path
-from typing import Unpack, get_args, get_origin
+from typing import Literal, Unpack, get_args, get_origin
 
 import pytest
 
 import tsevaluate as tse
 from tests.panels import panel
+from tsevaluate.flags import alternatives
 
 ROOT = Path(__file__).parents[2]
 NAMES = [name for name in tse.__all__ if name != "__version__"]
@@ -52,6 +53,15 @@ def test_a_public_function_types_all_its_keywords(name):
     assert all(get_origin(own.annotation) is Unpack for own in parameters(name) if own.kind == own.VAR_KEYWORD)
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_the_choices_that_a_docstring_lists_are_those_that_the_signature_types(name):
+    for argument, listed in re.findall(r"^(\w+) : .*?\{(\".*\")\}", sections(name).get("Parameters", ""), re.MULTILINE):
+        annotation = inspect.signature(getattr(tse, name)).parameters[argument].annotation
+        typed = {word for kind in alternatives(annotation) if get_origin(kind) is Literal for word in get_args(kind)}
+        if argument != "metric":  # the user's own metrics have names too
+            assert typed == set(ast.literal_eval(f"[{listed}]")), argument
+
+
 @pytest.mark.parametrize("name", ["load", "inspect", "score", "compare"])
 def test_the_keywords_that_an_editor_offers_are_those_that_are_taken(name, monkeypatch):
     monkeypatch.setattr("tsevaluate.errors.listing", lambda names, most: ", ".join(f'"{own}"' for own in names))
@@ -82,6 +92,8 @@ RIGHT = [
     'tse.value_added("f.csv", ["v1", "v2"], history="h.csv", weight="volume")',
     'tse.verify("r.json", "f.csv", prices="p.csv", vintage=2)',
     'tse.model_confidence_set(tse.load("f.csv", totals="keep"), metric="mae", lead_time=2)',
+    'tse.diebold_mariano([1], [2], loss=abs, variance="hln", alternative="less")',
+    'tse.screen_signals("s.csv", prices="p.csv", cost_bps=1, h={"a": 5}, rule={"a": "long_short"})',
 ]
 WRONG = [
     'tse.compare("f.csv", min_improvment=0.02)',
@@ -95,6 +107,15 @@ WRONG = [
     'tse.verify("r.json", "f.csv", histroy="h.csv")',
     'tse.batch("in", "out", max_worze=0.01)',
     'tse.friedman(tse.load("f.csv"), metrik="mae")',
+    'tse.diebold_mariano([1], [2], variance="newey_west")',
+    'tse.diebold_mariano([1], [2], loss="square")',
+    'tse.sharpe_diff_hac([1], [2], alternative="two_sided")',
+    'tse.paired_bootstrap_diff_ci([1], [2], method="block")',
+    'tse.RollingOrigin(7, step="monthly")',
+    'tse.backtest("h.csv", "naive", tse.RollingOrigin(7), vintage="last")',
+    'tse.batch("in", "out", formats=["pdf"])',
+    'tse.screen_signals("s.csv", prices="p.csv", cost_bp=1)',
+    'tse.compare_signals("s.csv", prices="p.csv", rule="long-short")',
 ]
 
 

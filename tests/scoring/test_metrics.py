@@ -188,3 +188,8 @@ def test_a_users_metric_is_a_function_or_a_declaration(score, rows):
 def test_a_metric_that_lacks_what_it_needs_says_so(score, metric, options, message):
     with pytest.raises(tse.InputError, match=message):
         score(metric, **options)
+
+
+def test_a_term_reads_the_settings_of_the_call(score):
+    priced = tse.Metric("priced", [lambda rows: rows.settings.season * rows.abs_error])
+    assert score(priced, season=3) == pytest.approx(3 * score("mae"))

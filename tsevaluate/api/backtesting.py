@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from numbers import Real
-from typing import Any, Literal, Unpack
+from typing import Annotated, Any, Literal, Unpack
 
 import numpy as np
 import polars as pl
@@ -25,6 +25,7 @@ from tsevaluate.backtesting.splits import RollingOrigin
 from tsevaluate.backtesting.store import open_store
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.errors import InputError, LeftOutWarning, listing, unknown
+from tsevaluate.flags import Flag, Topic
 from tsevaluate.io.joining.actuals import Outcomes
 from tsevaluate.io.joining.options import Vintage
 from tsevaluate.io.layouts import names
@@ -40,18 +41,30 @@ def backtest(
     history: Any,
     models: Any,
     splits: RollingOrigin,
-    n_jobs: int = 1,
+    n_jobs: Annotated[int, Flag(Topic.MODELS, "Processes to use; -1 is one a core.", "N", name="--jobs")] = 1,
     *,
-    quantiles: Sequence[float] = (),
-    season: int | str | None = None,
-    known_covariates: Sequence[str] = (),
-    past_covariates: Sequence[str] = (),
-    keep: Sequence[str] = (),
-    fill: Fill = "last",
-    target: Literal["value", "variance"] | None = None,
+    quantiles: Annotated[
+        Sequence[float], Flag(Topic.MODELS, "A quantile to forecast.", "LEVEL", name="--quantile")
+    ] = (),
+    season: Annotated[
+        int | str | None, Flag(Topic.MODELS, "The length of a season, if not the calendar's.", "STEPS")
+    ] = None,
+    known_covariates: Annotated[
+        Sequence[str], Flag(Topic.MODELS, "A covariate known in advance.", "COLUMN", name="--known")
+    ] = (),
+    past_covariates: Annotated[
+        Sequence[str], Flag(Topic.MODELS, "A covariate cut at the origin.", "COLUMN", name="--past")
+    ] = (),
+    keep: Annotated[Sequence[str], Flag(Topic.MODELS, "A column of numbers to copy to the output.", "COLUMN")] = (),
+    fill: Annotated[Fill, Flag(Topic.MODELS, "What models see in a gap.")] = "last",
+    target: Annotated[
+        Literal["value", "variance"] | None, Flag(Topic.MODELS, "variance squares a history of returns.")
+    ] = None,
     vintage: Vintage = "latest",
-    cluster: Any = None,
-    timeout: float | None = None,
+    cluster: Annotated[Any, Flag(Topic.MODELS, "A Dask scheduler to run on.", "ADDRESS")] = None,
+    timeout: Annotated[
+        float | None, Flag(Topic.MODELS, "The time that one fit may take, after which it fails.", "SECONDS")
+    ] = None,
     resume: str | os.PathLike[str] | None = None,
     progress: bool | None = None,
     columns: ColumnRoles | None = None,

@@ -35,8 +35,8 @@ from tsevaluate.scoring.settings import Settings
 from tsevaluate.scoring.totals import prepare
 
 DEFAULT_METRICS = ("mae", "rmse", "bias", "wape")
-_CHOOSING_ROWS = ("where", "horizons", "since", "until", "settle")
-SCORE_KEYWORDS = (*(own.name for own in fields(Settings) if own.name != "blank_totals"), *_CHOOSING_ROWS)
+CHOOSING_ROWS = ("where", "horizons", "since", "until", "settle")
+SCORE_KEYWORDS = (*(own.name for own in fields(Settings) if own.name != "blank_totals"), *CHOOSING_ROWS)
 COST_METRICS = ("cost", "shortage_cost", "excess_cost", "bias", "mae")
 
 
@@ -114,7 +114,7 @@ def score_with_notes(
     if len({metric.name for metric in named}) < len({id(metric) for metric in named}):
         raise InputError("Two metrics have the same name. Declare each as a tse.Metric with a name of its own.")
     refuse_unknown_keywords(options, SCORE_KEYWORDS)
-    choice = read_policy(**{name: value for name, value in options.items() if name in _CHOOSING_ROWS})
+    choice = read_policy(**{name: value for name, value in options.items() if name in CHOOSING_ROWS})
     settings = Settings(**fields_given(Settings, options))
     loading = {name: value for name, value in options.items() if name not in SCORE_KEYWORDS}
     ready = partial(_ready, models=models, settings=settings)

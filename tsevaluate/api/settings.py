@@ -3,10 +3,10 @@
 The command line imports this module to start, so nothing slow is imported from here.
 """
 
-from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from tsevaluate.decision.rules.policy import KEYWORD_SECTIONS
+from tsevaluate.flag_forms import BacktestFlags
 from tsevaluate.flags import Flag, Setting, Topic, settings_in
 from tsevaluate.io.joining.options import JoinOptions
 from tsevaluate.io.readers.options import ReadOptions
@@ -29,44 +29,6 @@ class MarketData:
     volume: Annotated[Any, Flag(Topic.MARKET, "The volume traded in each asset, for market impact.", "FILE")]
 
 
-class _Backtest:
-    """The arguments of `RollingOrigin` and of `backtest`."""
-
-    h: Annotated[
-        int, Flag(Topic.ORIGINS, "How many steps to forecast from each origin.", name="--horizon", required=True)
-    ]
-    step: Annotated[
-        int | str, Flag(Topic.ORIGINS, "Steps between origins, or a period such as month. The horizon by default.", "S")
-    ]
-    n_origins: Annotated[int, Flag(Topic.ORIGINS, "How many origins. Up to 12 by default.", "N", name="--origins")]
-    origins: Annotated[Sequence[str], Flag(Topic.ORIGINS, "A date to forecast from.", "DATE", name="--origin")]
-    window: Annotated[int, Flag(Topic.ORIGINS, "Show models only this much history.", "STEPS")]
-    gap: Annotated[int, Flag(Topic.ORIGINS, "Steps between an origin and its first target.", "STEPS")]
-    min_history: Annotated[int, Flag(Topic.ORIGINS, "The least history to forecast from.", "STEPS")]
-    refit: Annotated[int, Flag(Topic.ORIGINS, "Fit at every K-th origin.", "K")]
-    align: Annotated[
-        Literal["panel", "series"], Flag(Topic.ORIGINS, "Count back from the last date, or from each series' own.")
-    ]
-    quantiles: Annotated[Sequence[float], Flag(Topic.MODELS, "A quantile to forecast.", "LEVEL", name="--quantile")]
-    season: Annotated[int | str, Flag(Topic.MODELS, "The length of a season, if not the calendar's.", "STEPS")]
-    known_covariates: Annotated[
-        Sequence[str], Flag(Topic.MODELS, "A covariate known in advance.", "COLUMN", name="--known")
-    ]
-    past_covariates: Annotated[
-        Sequence[str], Flag(Topic.MODELS, "A covariate known only up to the origin.", "COLUMN", name="--past")
-    ]
-    keep: Annotated[Sequence[str], Flag(Topic.MODELS, "A column of numbers to copy to the output.", "COLUMN")]
-    fill: Annotated[
-        Literal["last", "nan"], Flag(Topic.MODELS, "What your own models see in a gap: the last value, or NaN.")
-    ]
-    target: Annotated[
-        Literal["value", "variance"], Flag(Topic.MODELS, "What to forecast. With variance, returns are squared.")
-    ]
-    n_jobs: Annotated[int, Flag(Topic.MODELS, "Processes to use; -1 is one a core.", "N", name="--jobs")]
-    timeout: Annotated[float, Flag(Topic.MODELS, "The time that one fit may take, after which it fails.", "SECONDS")]
-    cluster: Annotated[Any, Flag(Topic.MODELS, "A Dask scheduler to run on.", "ADDRESS")]
-
-
 def _by_keyword(*classes: type) -> dict[str, Setting]:
     return {setting.keyword: setting for setting in settings_in(*classes)}
 
@@ -81,7 +43,7 @@ OF_COMPARE = _by_keyword(ReadOptions, JoinOptions, MarketData) | OF_POLICY | _by
 OF_LOAD = about(Topic.READING, OF_COMPARE)
 # What describes forecasts cannot apply to a history alone.
 OF_HISTORY = {key: own for key, own in OF_LOAD.items() if key not in ("history", "h", "vintage", "sort_quantiles")}
-OF_BACKTEST = _by_keyword(_Backtest)
+OF_BACKTEST = _by_keyword(BacktestFlags)
 
 # Keys of [trading] that hold a number, or else "table" while the table is given as data under the same keyword.
 MAY_BE_TABLES = tuple(key for key, setting in OF_POLICY.items() if Literal["table"] in setting.types)

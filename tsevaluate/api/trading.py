@@ -4,12 +4,13 @@ import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 import polars as pl
 
 from tsevaluate.errors import InputError
+from tsevaluate.keywords import RuleName, ScreeningKeywords, SimulationKeywords
 from tsevaluate.stats.influence import sharpe_ratio
 from tsevaluate.stats.inputs import check_alpha, check_choice, check_count
 from tsevaluate.stats.intervals import bootstrap_t, checked_settings
@@ -34,31 +35,8 @@ from tsevaluate.trading.signals import (
 from tsevaluate.trading.simulation import BY_SIGNAL, Simulation, make_simulators
 from tsevaluate.trading.strategies import common_window, trade_from
 
-RuleName = Literal[
-    "sign", "dead_band", "above_cost", "proportional", "volatility_target", "long_short", "long_only", "positions"
-]
 PositionRule = RuleName | Callable[[np.ndarray], Any]
 Rebalance = int | Literal["week", "month", "quarter"] | None
-
-
-class SimulationKeywords(TypedDict, total=False):
-    """The settings that docs/trading.md lists, beside those that each function names."""
-
-    band: float | None
-    scale: float | None
-    volatility_per_year: float | None
-    window: int | None
-    max_leverage: float | None
-    share: float | None
-    spread_bps: Any
-    slippage_bps: Any
-    borrow_bps_per_year: Any
-    volume: Any
-    volume_in: Literal["shares", "money"] | None
-    capital: float | None
-    impact: float | None
-    risk_free_per_year: Any
-    returns_in: Literal["shares", "percent"] | None
 
 
 def simulate_trading(
@@ -113,10 +91,11 @@ def simulate_trading(
     ([0.0, 1.0, -1.0], [0.0, -0.101, -0.102])
     """
     grid = read_grid(forecast, "forecast", signal=True)
-    named = {"h": h, "cost_bps": cost_bps, "lag": lag, "rule": rule, "rebalance": rebalance}
-    every = {**settings, **named, "periods_per_year": periods_per_year}
-    given = dict(zip(KINDS, (prices, returns, log_returns), strict=True))
-    market, placed = signals_on({"forecast": grid}, read_market(given, every), weights_among(rule))
+    every = dict(
+        settings, h=h, cost_bps=cost_bps, lag=lag, rule=rule, rebalance=rebalance, periods_per_year=periods_per_year
+    )
+    market = read_market({"prices": prices, "returns": returns, "log_returns": log_returns}, every)
+    market, placed = signals_on({"forecast": grid}, market, weights_among(rule))
     simulator, values = make_simulators(market, every, placed)["forecast"], placed["forecast"]
     _warn_of_splits(market)
     if np.may_share_memory(values, grid.values):  # the result must not change if the user's array does
@@ -286,18 +265,12 @@ def screen_signals(
     prices: Any = None,
     returns: Any = None,
     log_returns: Any = None,
-    h: int | Mapping[str, int] = 1,
-    cost_bps: Any = 0.0,
-    lag: int = 0,
-    rule: PositionRule | Mapping[str, PositionRule] = "sign",
-    rebalance: Rebalance = None,
-    periods_per_year: float | None = None,
     simultaneous: bool = False,
     with_returns: bool = False,
     alpha: float = 0.05,
     n_boot: int = 9999,
     seed: int = 0,
-    **settings: Unpack[SimulationKeywords],
+    **settings: Unpack[ScreeningKeywords],
 ) -> Any:
     """Each of many signals' net Sharpe ratio, with its bootstrap interval and its value deflated for the search.
 
@@ -307,14 +280,14 @@ def screen_signals(
         As for `compare_signals`. All are measured on the same periods, from the start of the last to begin.
     prices, returns, log_returns : frame, array or path
         The market. Give exactly one.
-    h, cost_bps, lag, rule, rebalance, periods_per_year, **settings
-        As for `simulate_trading`. `h` and `rule` may be mappings by signal.
     simultaneous : bool
         Whether to widen the intervals for the number of signals. Without that, the best of many looks too good.
     with_returns : bool
         Also return the net returns, as `probability_of_backtest_overfitting` takes them.
     alpha, n_boot, seed
         The two-sided error rate, and the bootstrap's draws.
+    **settings
+        Those of `simulate_trading`, such as `cost_bps`, `lag`, `h` and `rule`. The last two may be mappings by signal.
 
     Returns
     -------
@@ -328,15 +301,13 @@ def screen_signals(
     >>> table.height, table["deflated_sharpe"].max() < 0.95
     (40, True)
     """
-    named = {"h": h, "cost_bps": cost_bps, "lag": lag, "rule": rule, "rebalance": rebalance}
-    every: dict[str, Any] = {**settings, **named, "periods_per_year": periods_per_year}
-    given = dict(zip(KINDS, (prices, returns, log_returns), strict=True))
-    market, forecasts = read_signals(signals, read_market(given, every), are_weights=weights_among(rule))
+    market = read_market({"prices": prices, "returns": returns, "log_returns": log_returns}, settings)
+    market, forecasts = read_signals(signals, market, are_weights=weights_among(settings.get("rule")))
     for key in BY_SIGNAL:
-        if isinstance(every[key], Mapping):
-            for name in every[key]:
+        if isinstance(by_signal := settings.get(key), Mapping):
+            for name in by_signal:
                 check_choice("signal", name, forecasts)
-    simulators = make_simulators(market, every, forecasts)
+    simulators, capital = make_simulators(market, settings, forecasts), settings.get("capital")
     _warn_of_splits(market)
     schedules = {name: simulators[name].schedule(forecast) for name, forecast in forecasts.items()}
     window = common_window(simulators, schedules, references=forecasts)  # ranked together, so on the same periods
@@ -346,7 +317,7 @@ def screen_signals(
         pnl = trade_from(window.start, simulators[name], forecast, schedules[name]).pnl.rows(window.rows)
         net[:, at], turnover[at], break_even[at] = pnl.net, pnl.turnover.sum(), pnl.break_even_bps
         total[at] = pnl.net.sum() + pnl.interest.sum()
-        capacity[at] = pnl.capacity(every["capital"]) if "capital" in every else np.nan
+        capacity[at] = np.nan if capital is None else pnl.capacity(capital)
     hold = max(schedule.holding_period(simulators[name].rule.h) for name, schedule in schedules.items())
     hold, alpha, n_boot, seed = checked_settings(len(net), hold, alpha, n_boot, seed)
     found = bootstrap_t(
@@ -360,7 +331,7 @@ def screen_signals(
         "turnover": periods * turnover / len(net),
         "break_even_bps": break_even,
     }
-    if every.get("capital") is not None:
+    if capital is not None:
         columns["capacity"] = capacity
     table = frame_of(list(forecasts), market.periods_per_year, columns, market.grid.index is not None)
     return (table, _by_period(net, list(forecasts), market.grid, window.rows)) if with_returns else table

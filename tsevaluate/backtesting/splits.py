@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import polars as pl
@@ -10,11 +10,13 @@ import polars as pl
 from tsevaluate.backtesting.timeline import Timeline, groups_request
 from tsevaluate.data.calendar import Calendar
 from tsevaluate.errors import InputError
+from tsevaluate.flags import Flag, Topic
 from tsevaluate.io.named_times import first_and_last
 from tsevaluate.stats.inputs import check_choice, check_count
 
 USUAL_ORIGINS = 12
 ROW_NUMBERS = Calendar("integer", 1, 0, pl.Int64())
+StepPeriod = Literal["day", "week", "month", "quarter", "year"]
 _PERIODS = {"day": "1d", "week": "1w", "month": "1mo", "quarter": "1q", "year": "1y"}
 _MOST = 10**8
 
@@ -61,16 +63,32 @@ class RollingOrigin:
     [0 1 2 3 4 5 6 7] [8 9]
     """
 
-    h: int
-    step: int | str | None = None
-    n_origins: int | None = None
-    window: int | None = None
-    gap: int = 0
+    h: Annotated[
+        int, Flag(Topic.ORIGINS, "How many steps to forecast from each origin.", name="--horizon", required=True)
+    ]
+    step: Annotated[
+        int | StepPeriod | None,
+        Flag(
+            Topic.ORIGINS,
+            "Steps between origins, or a period such as month. The horizon by default.",
+            "S",
+            takes=int | str,
+        ),
+    ] = None
+    n_origins: Annotated[
+        int | None, Flag(Topic.ORIGINS, "How many origins. Up to 12 by default.", "N", name="--origins")
+    ] = None
+    window: Annotated[int | None, Flag(Topic.ORIGINS, "Show models only this much history.", "STEPS")] = None
+    gap: Annotated[int, Flag(Topic.ORIGINS, "Steps between an origin and its first target.", "STEPS")] = 0
     _: KW_ONLY
-    min_history: int | None = None
-    origins: Sequence[Any] | None = None
-    refit: int = 1
-    align: Literal["panel", "series"] = "panel"
+    min_history: Annotated[int | None, Flag(Topic.ORIGINS, "The history that a series needs.", "STEPS")] = None
+    origins: Annotated[
+        Sequence[Any] | None, Flag(Topic.ORIGINS, "An origin.", "DATE", name="--origin", takes=Sequence[str])
+    ] = None
+    refit: Annotated[int, Flag(Topic.ORIGINS, "Fit at every K-th origin.", "K")] = 1
+    align: Annotated[
+        Literal["panel", "series"], Flag(Topic.ORIGINS, "Count back from the last date, or from each series' own.")
+    ] = "panel"
     purge: int = 0
     embargo: int = 0
     dates: Any = field(default=None, repr=False, compare=False)

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Literal, get_args
 
 import msgspec
 
@@ -12,7 +13,8 @@ from tsevaluate.api.decision import Decision
 from tsevaluate.decision.results.record import Record, to_json
 from tsevaluate.errors import InputError
 
-FORMATS = ("json", "html", "md", "xlsx", "csv")
+Format = Literal["json", "html", "md", "xlsx", "csv"]
+FORMATS: tuple[str, ...] = get_args(Format)
 Changes = dict[str, bytes | None]  # by path below the output folder: its new content, or None to remove it
 
 

@@ -13,7 +13,7 @@ import msgspec
 from tsevaluate.api.decision import Decision
 from tsevaluate.api.reproducing import as_flags
 from tsevaluate.api.scoring import as_list
-from tsevaluate.batches.cache import FORMATS, Changes, VersionCache
+from tsevaluate.batches.cache import FORMATS, Changes, Format, VersionCache
 from tsevaluate.batches.datasets import Dataset, find_datasets
 from tsevaluate.batches.judging import Judge
 from tsevaluate.batches.monitoring import MonitoredChampion, monitor_champions
@@ -104,7 +104,7 @@ def batch(
     *,
     incumbent: str | None = None,
     policy: PathLike | Mapping[str, Any] | None = None,
-    formats: Sequence[str] = ("html",),
+    formats: Sequence[Format] = ("html",),
     n_jobs: int = -1,
     monitor: bool = False,
     **keywords: Unpack[BatchKeywords],

@@ -1,7 +1,7 @@
 """`tsevaluate batch`."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -37,7 +37,8 @@ def batch(
     from tsevaluate.spelling import with_flags
 
     options = judging | scoring | stocking | loading
-    result = run.batch(source, output, formats=formats or ["html"], n_jobs=jobs, monitor=monitor, **options)
+    endings: Any = formats or ["html"]  # `batch` checks them
+    result = run.batch(source, output, formats=endings, n_jobs=jobs, monitor=monitor, **options)
     result = replace(
         result, lines=[replace(line, error=line.error and with_flags(line.error)) for line in result.lines]
     )

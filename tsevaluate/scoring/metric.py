@@ -6,12 +6,17 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
+from tsevaluate.scoring.settings import Settings
+
 
 class Columns(Protocol):
     """Where `Rows` gets its whole columns from."""
 
     @property
     def levels(self) -> tuple[float, ...]: ...
+
+    @property
+    def settings(self) -> Settings: ...
 
     def column(self, name: str | float, model: str) -> Any: ...
 
@@ -64,6 +69,11 @@ class Rows:
     def levels(self) -> tuple[float, ...]:
         """The quantile levels that the models share. `rows[level]` is the forecast at one."""
         return self._source.levels
+
+    @property
+    def settings(self) -> Settings:
+        """The settings of the call or the policy, such as `rows.settings.season`."""
+        return self._source.settings
 
 
 Term = Callable[[Rows], np.ndarray]

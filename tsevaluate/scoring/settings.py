@@ -2,35 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from tsevaluate.errors import InputError
+from tsevaluate.keywords import MetricSettings
 
 Level = str | Sequence[str]  # "total", "series", or the columns to sum by
 
 
 @dataclass(frozen=True)
-class Settings:
-    """A cost, a season or a weight is a number or the name of a column."""
+class Settings(MetricSettings):
+    """The keys of a policy that metrics read, and two more. A cost, a season or a weight is a number or a column."""
 
-    season: int | str | None = None
-    shortage_cost: float | str | None = None
-    excess_cost: float | str | None = None
-    forecasts_are: Literal["orders", "means"] | None = None
     service_level: float | None = None  # the share of periods that safety stock is to cover, at least
-    weight: str | None = None  # a column, or "volume"
-    price: str | None = None  # turns volume into value
-    lead_time: int | None = None
-    total_by: Literal["week", "month", "quarter", "year"] | None = None
-    hierarchy: Sequence[Level] | None = None
     blank_totals: bool = False  # a member that one model lacks blanks its totals, and is not left out for all
-    benchmark: str | None = None  # the model or baseline that relative MAE and OWA divide by
-    miss_cost: float | str | None = None
-    false_alarm_cost: float | str | None = None
-    threshold: float | Mapping[str, float] | None = None  # flag an event from this value up; one for all, or by model
-    prevalence: float | None = None  # the share of events in use, where the table's differs
 
     def __post_init__(self) -> None:
         for name in ("season", "lead_time"):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from tsevaluate.stats.subsampling import subsample
 from tsevaluate.stats.variance import ewc
 
 _ENOUGH_BLOCKS = 12
-METHODS = ("stationary", "iid", "subsample")
+BootstrapMethod = Literal["stationary", "iid", "subsample"]
 
 
 def paired_bootstrap_diff_ci(
@@ -32,7 +32,7 @@ def paired_bootstrap_diff_ci(
     seed: int = 0,
     *,
     h: int = 1,
-    method: str = "stationary",
+    method: BootstrapMethod = "stationary",
     block_length: float | None = None,
     groups: Any = None,
     statistic: Callable[[np.ndarray], float] | None = None,
@@ -97,7 +97,7 @@ def sharpe_diff_bootstrap_ci(
     seed: int = 0,
     *,
     h: int = 1,
-    method: str = "stationary",
+    method: BootstrapMethod = "stationary",
     block_length: float | None = None,
     periods_per_year: float | None = None,
     groups: Any = None,
@@ -174,7 +174,7 @@ class _Job:
         cls, pair: dict[str, Any], n_boot: Any, alpha: Any, seed: Any, h: Any, method: Any, length: Any, groups: Any
     ) -> "_Job":
         (name_a, a), (name_b, b) = pair.items()
-        method = inputs.check_choice("method", method, METHODS)
+        method = inputs.check_choice("method", method, get_args(BootstrapMethod))
         first, second = inputs.pair(a, b, (name_a, name_b), repeats=groups is not None or method == "iid")
         codes = None if groups is None else group_codes(groups, pair)
         units = len(first.values) if codes is None else int(codes.max()) + 1

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 from scipy import special
@@ -16,6 +16,8 @@ from tsevaluate.stats.variance import ADJUSTED_EWC, cosine_reference, cosine_ter
 
 MOST_INSTRUMENTS = 50
 _SKEW_TERM = 7 / 3  # skewness g raises a two-sided 5% critical t² by this many times g²/n of itself (Hall, 1992)
+
+ConditionalVariance = Literal["ewc", "newey-west"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +47,7 @@ def giacomini_white(
     *,
     instruments: Any = None,
     loss: Loss = "squared",
-    variance: str = "ewc",
+    variance: ConditionalVariance = "ewc",
     alpha: float = 0.05,
 ) -> ConditionalTest:
     """Does anything known at the origin predict the loss difference? Giacomini and White (2006).
@@ -85,7 +87,7 @@ def giacomini_white(
     sample, noise = loss_differences(a, b, loss)
     gaps = without_noise(sample.values, noise)
     h, alpha = check_h(h, len(gaps), least=8, windows=3), check_alpha(alpha)
-    classic = check_choice("variance", variance, ("ewc", "newey-west")) == "newey-west"
+    classic = check_choice("variance", variance, get_args(ConditionalVariance)) == "newey-west"
     if own:
         known = own[0].values
     else:  # a product of two raw gaps has such heavy tails that it hides half of what the last gap does predict

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from tsevaluate.errors import InputError
-from tsevaluate.stats.inputs import Sample, check_choice, pair, read, rounding_noise
-from tsevaluate.stats.mean import mean_test
+from tsevaluate.stats.inputs import Alternative, Sample, check_choice, pair, read, rounding_noise
+from tsevaluate.stats.mean import Variance, mean_test
 from tsevaluate.stats.results import Difference
 
-Loss: TypeAlias = str | Callable[[np.ndarray], Any]
+Loss: TypeAlias = Literal["squared", "absolute", "precomputed"] | Callable[[np.ndarray], Any]
 _LOSSES: dict[str, Callable[[np.ndarray], Any]] = {"squared": np.square, "absolute": np.abs, "precomputed": np.array}
 
 
@@ -21,8 +21,8 @@ def diebold_mariano(
     h: int = 1,
     *,
     loss: Loss = "squared",
-    variance: str = "ewc",
-    alternative: str = "two-sided",
+    variance: Variance = "ewc",
+    alternative: Alternative = "two-sided",
     alpha: float = 0.05,
 ) -> Difference:
     """Do two forecasts, each made `h` steps ahead, differ in mean loss? Diebold and Mariano (1995).
@@ -88,7 +88,9 @@ def _own_loss(loss: Callable[[np.ndarray], Any], errors: np.ndarray, name: str) 
     return losses.values
 
 
-def clark_west(err_small: Any, err_large: Any, h: int = 1, *, variance: str = "ewc", alpha: float = 0.05) -> Difference:
+def clark_west(
+    err_small: Any, err_large: Any, h: int = 1, *, variance: Variance = "ewc", alpha: float = 0.05
+) -> Difference:
     """One-sided test that the larger of two nested models has information that the smaller lacks.
 
     Fitting useless parameters adds noise to the larger model, and Clark and West (2007) take that noise out of its

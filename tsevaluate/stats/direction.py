@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 from scipy import special
@@ -11,6 +11,8 @@ from tsevaluate.errors import InputError
 from tsevaluate.stats.inputs import check_alpha, check_choice, check_h, pair
 from tsevaluate.stats.mean import mean_test
 from tsevaluate.stats.results import Sentence, p_text
+
+DirectionVariance = Literal["ewc", "subsample", "independent"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +37,7 @@ class DirectionTest(Sentence):
 
 
 def pesaran_timmermann(
-    forecast: Any, actual: Any, h: int = 1, *, variance: str = "ewc", alpha: float = 0.05
+    forecast: Any, actual: Any, h: int = 1, *, variance: DirectionVariance = "ewc", alpha: float = 0.05
 ) -> DirectionTest:
     """Does the sign of a forecast change predict the sign of the actual change? Pesaran and Timmermann (1992).
 
@@ -66,7 +68,7 @@ def pesaran_timmermann(
     calls, moves = (sample.values for sample in samples)
     n = len(calls)
     h, alpha = check_h(h, n, least=4), check_alpha(alpha)
-    classic = check_choice("variance", variance, ("ewc", "subsample", "independent")) == "independent"
+    classic = check_choice("variance", variance, get_args(DirectionVariance)) == "independent"
     if classic and h > 1:
         raise InputError(f'variance="independent" does not hold when h={h} windows overlap. Use variance="ewc".')
     sides = [(calls > 0, moves > 0), (calls < 0, moves < 0)]
@@ -75,7 +77,7 @@ def pesaran_timmermann(
     expected = sum(called * moved for called, moved in shares)
     if not any(0 < called < 1 and 0 < moved < 1 for called, moved in (shares[:1] if classic else shares)):
         return DirectionTest(hit_rate, expected, math.nan, math.nan, "undefined", n, h, alpha)
-    if classic:
+    if variance == "independent":
         called_up, moved_up = shares[0]
         expected = called_up * moved_up + (1 - called_up) * (1 - moved_up)
         spread = 4 * called_up * (1 - called_up) * moved_up * (1 - moved_up) / n * (1 - 1 / n)

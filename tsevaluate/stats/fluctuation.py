@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -19,6 +19,8 @@ _LONGEST_SIMULATED = 1000  # a longer series is simulated at this resolution, by
 _DRAWS_AT_ONCE = 250
 _LEVEL_OF_A_WINDOW = 0.02  # a path's peak lies further in the tail than one test does, so it needs more cosine terms
 _VOLATILE = 2.0  # a window whose variance is this many times the overall one is no longer ordinary
+
+FluctuationVariance = Literal["ewc", "newey-west"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +62,7 @@ def fluctuation_test(
     *,
     window: int | None = None,
     loss: Loss = "squared",
-    variance: str = "ewc",
+    variance: FluctuationVariance = "ewc",
     alpha: float = 0.05,
     n_boot: int = 9999,
     seed: int = 0,
@@ -111,7 +113,7 @@ def fluctuation_test(
     rows = round(0.3 * n) if window is None else check_count("window", window, math.ceil(n / 20), n)
 
     shrink = min(1.0, _LONGEST_SIMULATED / n)
-    if check_choice("variance", variance, ("ewc", "newey-west")) == "ewc":
+    if check_choice("variance", variance, get_args(FluctuationVariance)) == "ewc":
         long_run = _window_variances(gaps, rows, h)
         method = f"{ADJUSTED_EWC}, allowing for one shift and for moving volatility"
         overlap = max(1, round(h * shrink))

@@ -3,18 +3,28 @@
 import math
 from dataclasses import asdict, dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from tsevaluate.errors import InputError
-from tsevaluate.stats.inputs import ALTERNATIVES, check_alpha, check_choice, read, rounding_noise, without_noise
+from tsevaluate.stats.inputs import (
+    ALTERNATIVES,
+    Alternative,
+    check_alpha,
+    check_choice,
+    read,
+    rounding_noise,
+    without_noise,
+)
 from tsevaluate.stats.mean import conclude
 from tsevaluate.stats.reference import Student
 from tsevaluate.stats.results import Difference
 from tsevaluate.stats.variance import LongRun
 
 _MOST_FOLDS_A_PASS = 10
+
+FoldMethod = Literal["nadeau-bengio", "paired-t"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,8 +43,8 @@ def paired_fold_test(
     folds_a: Any = None,
     folds_b: Any = None,
     test_ratio: float | None = None,
-    method: str = "nadeau-bengio",
-    alternative: str = "two-sided",
+    method: FoldMethod = "nadeau-bengio",
+    alternative: Alternative = "two-sided",
     alpha: float = 0.05,
 ) -> FoldDifference:
     """Do two models differ in mean score over the same folds? One row a fold, and one column a training seed.
@@ -74,7 +84,7 @@ def paired_fold_test(
         raise InputError("One fold cannot support a test: the minimum is 2. Give one row per fold.")
     labels = k if scores[0].index is None else scores[0].index.nunique()
     ratio = _test_ratio(k, folds_a, folds_b, test_ratio) or 1 / (min(max(2, labels), _MOST_FOLDS_A_PASS) - 1)
-    if check_choice("method", method, ("nadeau-bengio", "paired-t")) == "paired-t":
+    if check_choice("method", method, get_args(FoldMethod)) == "paired-t":
         ratio, name = 0.0, "paired t-test"
     else:
         name = f"Nadeau-Bengio corrected t-test, test to training ratio {ratio:.3g}"

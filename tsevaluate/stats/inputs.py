@@ -4,7 +4,7 @@ import sys
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from tsevaluate.stats.labels import column_order, dates_of, period_level, row_la
 
 MIN_BOOT, MAX_BOOT = 19, 1_000_000
 LARGEST_VALUE = 1e150  # its square still fits a float
-ALTERNATIVES = ("two-sided", "less", "greater")
+Alternative = Literal["two-sided", "less", "greater"]
+ALTERNATIVES = get_args(Alternative)
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,14 +2,14 @@
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 from scipy import special
 
 from tsevaluate.errors import InputError
 from tsevaluate.stats import fitted
-from tsevaluate.stats.inputs import ALTERNATIVES, check_alpha, check_choice, check_count, check_h, pair
+from tsevaluate.stats.inputs import ALTERNATIVES, Alternative, check_alpha, check_choice, check_count, check_h, pair
 from tsevaluate.stats.mean import IDENTICAL, mean_test
 from tsevaluate.stats.results import Difference
 from tsevaluate.stats.subsampling import subsample
@@ -19,8 +19,10 @@ _ENOUGH_DISPUTES = 50
 _SUBJECT = "hit rate"
 _EXPANSION_FROM = 10**7  # the incomplete beta function loses digits as counts grow, and the expansion gains them
 
+McNemarMethod = Literal["robust", "subsample"]
 
-def mcnemar_exact_p(b01: int, b10: int, *, alternative: str = "two-sided") -> float:
+
+def mcnemar_exact_p(b01: int, b10: int, *, alternative: Alternative = "two-sided") -> float:
     """The exact p-value from the two counts of cases on which only one forecaster was right. McNemar (1947).
 
     The cases must be independent; for a time series use `mcnemar`.
@@ -48,7 +50,9 @@ def mcnemar_exact_p(b01: int, b10: int, *, alternative: str = "two-sided") -> fl
     return _at_most(first if alternative == "less" else second, first + second)
 
 
-def mcnemar(hits_a: Any, hits_b: Any, h: int = 1, *, method: str = "robust", alpha: float = 0.05) -> Difference:
+def mcnemar(
+    hits_a: Any, hits_b: Any, h: int = 1, *, method: McNemarMethod = "robust", alpha: float = 0.05
+) -> Difference:
     """Do two series of hits (1 or True) and misses differ in hit rate? The estimate is a's rate minus b's.
 
     Parameters
@@ -83,7 +87,7 @@ def mcnemar(hits_a: Any, hits_b: Any, h: int = 1, *, method: str = "robust", alp
             raise InputError(f"{name} has {hits[other[0]]:g} at position {other[0]}. Give 1 for a hit, 0 for a miss.")
     gaps = a - b
     h, alpha = check_h(h, len(gaps)), check_alpha(alpha)
-    if check_choice("method", method, ("robust", "subsample")) == "subsample":
+    if check_choice("method", method, get_args(McNemarMethod)) == "subsample":
         if h == 1:
             return _exact(gaps, alpha)
         return subsample(lambda rows, level: _exact(gaps[rows], level), len(gaps), h, alpha)

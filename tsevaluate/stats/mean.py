@@ -2,18 +2,18 @@
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from tsevaluate.errors import InputError
-from tsevaluate.stats.inputs import ALTERNATIVES, check_alpha, check_choice, check_h, without_noise
+from tsevaluate.stats.inputs import ALTERNATIVES, Alternative, check_alpha, check_choice, check_h, without_noise
 from tsevaluate.stats.reference import infer, with_sign_bound
 from tsevaluate.stats.results import Difference, figure
 from tsevaluate.stats.subsampling import subsample
 from tsevaluate.stats.variance import ESTIMATORS, LongRun, ewc
 
-VARIANCES = (*ESTIMATORS, "subsample")
+Variance = Literal["ewc", "newey-west", "hln", "hln-bartlett", "quadratic-spectral", "parzen", "subsample"]
 CONSTANT_GAP = "The gap never varies, so its variance is zero."
 IDENTICAL = "The two are identical."
 
@@ -23,8 +23,8 @@ def mean_test(
     noise: Any,
     h: int,
     *,
-    variance: str = "ewc",
-    alternative: str = "two-sided",
+    variance: Variance = "ewc",
+    alternative: Alternative = "two-sided",
     alpha: float,
     autocorrelation_margin: float = 0.0,
 ) -> Difference:
@@ -36,7 +36,7 @@ def mean_test(
     n = len(values)
     h, alpha = check_h(h, n), check_alpha(alpha)
     check_choice("alternative", alternative, ALTERNATIVES)
-    if check_choice("variance", variance, VARIANCES) == "subsample":
+    if check_choice("variance", variance, get_args(Variance)) == "subsample":
         return subsample(
             lambda rows, level: mean_test(values[rows], noise, 1, alternative=alternative, alpha=level), n, h, alpha
         )
@@ -63,7 +63,7 @@ def mean_test(
     return replace(result, note=_constant_note(constant, result.estimate)) if constant.any() else result
 
 
-def conclude(estimate: Any, long_run: LongRun, n: int, h: int, alpha: float, alternative: str) -> Difference:
+def conclude(estimate: Any, long_run: LongRun, n: int, h: int, alpha: float, alternative: Alternative) -> Difference:
     """The result for an estimate whose error has this long-run variance."""
     error = np.sqrt(np.where(long_run.variance < 0, np.nan, long_run.variance) / n)
     found = infer(estimate, error, long_run.reference, alpha, alternative)

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special
 from scipy.special import ndtri
 
+from tsevaluate.stats.inputs import Alternative
 from tsevaluate.stats.results import figure
 
 R = TypeVar("R")
@@ -108,7 +109,9 @@ def with_sign_bound(result: R, n: int, alpha: float, sides: int = 2) -> R:
     return dataclasses.replace(found, **changes)
 
 
-def infer(estimate: Any, standard_error: Any, reference: Reference, alpha: float, alternative: str) -> Inference:
+def infer(
+    estimate: Any, standard_error: Any, reference: Reference, alpha: float, alternative: Alternative
+) -> Inference:
     """The p-value and the interval that agrees with it. A one-sided test has a one-sided interval."""
     statistic = studentize(estimate, standard_error)
     pvalue = reference.tail(statistic)

@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from tsevaluate.stats.inputs import Alternative
+
 Figure: TypeAlias = Any  # a float for one series, an array with one entry a column for several
 
 
@@ -66,7 +68,7 @@ class Difference(Sentence):
     n: int
     alpha: float = 0.05
     h: int = 1
-    alternative: str = "two-sided"
+    alternative: Alternative = "two-sided"
     subject: str = "mean"  # what is compared, for the sentence: "mean loss", "Sharpe ratio"
     dof: float | None = None
     bandwidth: Figure = None

@@ -1,18 +1,20 @@
 """Do two strategies differ in Sharpe ratio? The answer without resampling."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from tsevaluate.stats import annual, fitted
 from tsevaluate.stats.influence import UNDEFINED_SHARPE, sharpe_ratio
-from tsevaluate.stats.inputs import ALTERNATIVES, check_alpha, check_choice, check_h, pair
+from tsevaluate.stats.inputs import ALTERNATIVES, Alternative, check_alpha, check_choice, check_h, pair
 from tsevaluate.stats.mean import conclude
 from tsevaluate.stats.reference import Student
 from tsevaluate.stats.results import Difference
 from tsevaluate.stats.returns import CLEARANCE_OF_LEVELS, check_returns
 from tsevaluate.stats.variance import LongRun, andrews_bandwidth, ewc, kernel_variance
+
+SharpeVariance = Literal["ewc", "quadratic-spectral", "parzen"]
 
 
 def sharpe_diff_hac(
@@ -20,8 +22,8 @@ def sharpe_diff_hac(
     returns_b: Any,
     h: int = 1,
     *,
-    variance: str = "ewc",
-    alternative: str = "two-sided",
+    variance: SharpeVariance = "ewc",
+    alternative: Alternative = "two-sided",
     alpha: float = 0.05,
     periods_per_year: float | None = None,
 ) -> Difference:
@@ -66,7 +68,7 @@ def sharpe_diff_hac(
     x, y = a.values.reshape(n, -1), b.values.reshape(n, -1)
     gap = sharpe_ratio(x) - sharpe_ratio(y)
     undefined, varying = np.isnan(gap.estimate), gap.varying()
-    if check_choice("variance", variance, ("ewc", "quadratic-spectral", "parzen")) == "ewc":
+    if check_choice("variance", variance, get_args(SharpeVariance)) == "ewc":
         long_run = ewc(gap.influence, h, autocorrelation_margin=fitted.PERSISTENCE_MARGIN_OF_RETURNS)
     else:
         columns = [

@@ -10,6 +10,7 @@ import polars as pl
 
 from tsevaluate.errors import InputError, unknown
 from tsevaluate.scoring.metric import Metric, Rows, Term
+from tsevaluate.scoring.settings import Settings
 from tsevaluate.stats.origins import origin_test
 from tsevaluate.stats.resampling import slices
 from tsevaluate.stats.results import Figure, Sentence
@@ -48,6 +49,7 @@ class _Batch:
 
     columns: Mapping[str, np.ndarray]
     levels: tuple[float, ...] = ()
+    settings: Settings = field(default_factory=Settings)
     totals: dict[Term, np.ndarray] = field(default_factory=dict)  # metrics share terms
 
     def column(self, name: str | float, model: str) -> np.ndarray:

@@ -1,11 +1,12 @@
 """The rule that a team agrees on before it sees results. docs/policy.md describes each key.
 
 Each field is a key of the policy file and a keyword of `compare`. With a `Flag` it is also a flag, and a part of the
-command that reproduces a report. After a change here, run `python scripts/write_keywords.py`.
+command that reproduces a report. With `FOR_METRICS` it is also a keyword of `score`, and a metric's terms find it in
+`rows.settings`. After a change here, run `python scripts/write_keywords.py`.
 """
 
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_type_hints
 
 from msgspec import Meta, Struct, field, json
 
@@ -21,6 +22,7 @@ Fact = bool | Number | str
 TradingCost = Amount | dict[str, Amount] | Literal["table"] | None  # in basis points: one number, by asset or by date
 
 MOST_CRITERIA = 200
+FOR_METRICS = "metrics read this"  # marks a field, whose default is None
 
 
 class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -63,22 +65,27 @@ class Criterion(Section, frozen=True, kw_only=True):
 
 class Objective(Criterion, frozen=True, kw_only=True):
     shortage_cost: Annotated[
-        Amount | str | None, Flag(Topic.SCORING, "The cost of a unit short: a number or a column.", "X")
+        Amount | str | None, Flag(Topic.SCORING, "The cost of a unit short: a number or a column.", "X"), FOR_METRICS
     ] = None
     excess_cost: Annotated[
-        Amount | str | None, Flag(Topic.SCORING, "The cost of a unit over: a number or a column.", "Y")
+        Amount | str | None, Flag(Topic.SCORING, "The cost of a unit over: a number or a column.", "Y"), FOR_METRICS
     ] = None
-    weight: Annotated[str | None, Flag(Topic.SCORING, "Weigh rows by a column, or by recent volume.", "COLUMN")] = None
-    price: str | None = None
+    weight: Annotated[
+        str | None, Flag(Topic.SCORING, "Weigh rows by a column, or by recent volume.", "COLUMN"), FOR_METRICS
+    ] = None
+    price: Annotated[str | None, FOR_METRICS] = None
     lead_time: Annotated[
         Steps | None,
         Flag(Topic.SCORING, "Score totals over this many steps. For stock, the lead time.", "STEPS", takes=int | str),
+        FOR_METRICS,
     ] = None
     total_by: Annotated[
-        Literal["week", "month", "quarter", "year"] | None, Flag(Topic.SCORING, "Score totals by calendar period.")
+        Literal["week", "month", "quarter", "year"] | None,
+        Flag(Topic.SCORING, "Score totals by calendar period."),
+        FOR_METRICS,
     ] = None
-    hierarchy: tuple[str | tuple[str, ...], ...] | None = None
-    benchmark: str | None = None
+    hierarchy: Annotated[tuple[str | tuple[str, ...], ...] | None, FOR_METRICS] = None
+    benchmark: Annotated[str | None, FOR_METRICS] = None
     risk_aversion: Amount | None = None  # add this many standard deviations of the loss to its mean
     tail: StrictShare | None = None  # judge the mean loss in this share of origins, the worst ones
     source: str = ""
@@ -109,19 +116,19 @@ class Review(Section, frozen=True, kw_only=True):
 
 class Events(Section, frozen=True, kw_only=True):
     miss_cost: Annotated[
-        Amount | str | None, Flag(Topic.SCORING, "The cost of a missed event: a number or a column.", "X")
+        Amount | str | None, Flag(Topic.SCORING, "The cost of a missed event: a number or a column.", "X"), FOR_METRICS
     ] = None
     false_alarm_cost: Annotated[
-        Amount | str | None, Flag(Topic.SCORING, "The cost of a false alarm: a number or a column.", "Y")
+        Amount | str | None, Flag(Topic.SCORING, "The cost of a false alarm: a number or a column.", "Y"), FOR_METRICS
     ] = None
     prevalence: Annotated[
-        StrictShare | None, Flag(Topic.SCORING, "The share of events in use, if not the table's.", "SHARE")
+        StrictShare | None, Flag(Topic.SCORING, "The share of events in use, if not the table's.", "SHARE"), FOR_METRICS
     ] = None
     development_until: Annotated[
         When | None, Flag(Topic.RULE, "Fit thresholds and calibration on events up to this time.", "DATE", takes=str)
     ] = None
     threshold: Annotated[
-        Number | dict[str, Number] | None, Flag(Topic.SCORING, "Flag an event from this probability up.")
+        Number | dict[str, Number] | None, Flag(Topic.SCORING, "Flag an event from this probability up."), FOR_METRICS
     ] = None
     calibration: Annotated[
         Literal["sigmoid", "isotonic"] | None, Flag(Topic.RULE, "Turn scores for events into probabilities.")
@@ -249,10 +256,11 @@ class Policy(Section, frozen=True, kw_only=True):
     forecasts_are: Annotated[
         Literal["orders", "means"] | None,
         Flag(Topic.SCORING, "Orders are costed as given. Means first get a safety stock."),
+        FOR_METRICS,
     ] = None
     absent_actuals: Literal["zero", "unknown"] | None = None
     season: Annotated[
-        Steps | str | None, Flag(Topic.SCORING, "The length of a season, if not the calendar's.", "STEPS")
+        Steps | str | None, Flag(Topic.SCORING, "The length of a season, if not the calendar's.", "STEPS"), FOR_METRICS
     ] = None
     alpha: Annotated[float, Meta(ge=1e-6, le=0.5), Flag(Topic.RULE, "0.05, the default, gives 95% intervals.")] = 0.05
     trials: Annotated[Steps | None, Flag(Topic.RULE, "How many candidates were tried, if more than are here.")] = None
@@ -309,6 +317,21 @@ KEYWORD_SECTIONS: dict[str, type[Section]] = {
     "objective": Objective,
     "": Policy,
 }
+
+
+# For each setting that metrics read, the section that declares it.
+METRIC_SETTINGS = {
+    key: home
+    for home, section in reversed(KEYWORD_SECTIONS.items())
+    for key, annotation in get_type_hints(section, include_extras=True).items()
+    if FOR_METRICS in getattr(annotation, "__metadata__", ())
+}
+
+
+def metric_settings(policy: Policy) -> dict[str, Any]:
+    """The values of `METRIC_SETTINGS`. Those of a section that the policy lacks are left out."""
+    sections = {key: getattr(policy, home) if home else policy for key, home in METRIC_SETTINGS.items()}
+    return {key: getattr(section, key) for key, section in sections.items() if section is not None}
 
 
 def stored(policy: Policy) -> dict[str, Any]:

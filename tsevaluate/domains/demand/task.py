@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,7 +13,7 @@ from tsevaluate.decision.judging.blanks import guess_quantities
 from tsevaluate.decision.judging.task import EvaluationTask
 from tsevaluate.decision.results.record import Costs
 from tsevaluate.decision.results.wording import percent
-from tsevaluate.decision.rules.policy import Objective, Policy
+from tsevaluate.decision.rules.policy import Policy, metric_settings
 from tsevaluate.domains.demand.default_metric import default_metric
 from tsevaluate.domains.demand.findings import costly_error_checks, demand_findings
 from tsevaluate.domains.look_ahead import look_ahead
@@ -39,14 +39,11 @@ _LOWEST_AIM = 1e-4  # an aim of zero would need an endless safety stock
 
 def settings_of(policy: Policy, rows: int = 1) -> Settings:
     """What the metrics need to know of a policy. `rows` sets how far inside a stockout limit orders aim."""
-    keys = [own.name for own in fields(Settings) if own.name in Objective.__struct_fields__]
     allowed = _stockouts_allowed(policy)
     return Settings(
-        season=policy.season,
         blank_totals=True,
-        forecasts_are=policy.forecasts_are,
         service_level=None if allowed is None else 1 - inside_limit(allowed, rows // (policy.objective.lead_time or 1)),
-        **{key: getattr(policy.objective, key) for key in keys},
+        **metric_settings(structs.replace(policy, events=None)),
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.judging.task import EvaluationTask, Findings, GateResult, Guess
 from tsevaluate.decision.planning.fingerprint import data_fingerprint
 from tsevaluate.decision.results.events import EventEvidence, Sensitivity
-from tsevaluate.decision.rules.policy import Constraint, Events, Policy
+from tsevaluate.decision.rules.policy import Constraint, Events, Policy, metric_settings
 from tsevaluate.domains.events.baselines import with_references
 from tsevaluate.domains.events.development import DEVELOPMENT, calibrated, complete_rows, on_rows, split_rows
 from tsevaluate.domains.events.evidence import event_evidence
@@ -150,7 +151,7 @@ def _develop(
 
 def _prepare(table: Forecasts, policy: Policy, events: Events) -> ScoringContext:
     objective = policy.objective
-    for key in ("lead_time", "hierarchy"):
+    for key in ("lead_time", "total_by", "hierarchy"):
         if getattr(objective, key):
             raise InputError(f"{key} adds up quantities, and these forecasts are of events. Leave it out.")
     references = [policy.incumbent, *policy.candidates, *(constraint.relative_to for constraint in policy.constraints)]
@@ -160,13 +161,12 @@ def _prepare(table: Forecasts, policy: Policy, events: Events) -> ScoringContext
     runs = {run for own in seeds.values() for run in own}
     others = policy.candidates or [model for model in table.models if model not in runs]
     models = policy.with_incumbent([*others, *(m for m in named if m in table.models)])
-    settings = Settings(
-        season=policy.season,
-        weight=objective.weight,
-        miss_cost=objective.shortage_cost if events.miss_cost is None else events.miss_cost,
-        false_alarm_cost=objective.excess_cost if events.false_alarm_cost is None else events.false_alarm_cost,
-        prevalence=events.prevalence,
-    )
+    costs: dict[str, Any] = {
+        "miss_cost": objective.shortage_cost if events.miss_cost is None else events.miss_cost,
+        "false_alarm_cost": objective.excess_cost if events.false_alarm_cost is None else events.false_alarm_cost,
+    }
+    unset: dict[str, Any] = dict.fromkeys(("threshold", "shortage_cost", "excess_cost"))  # thresholds are settled later
+    settings = Settings(**metric_settings(policy) | costs | unset)
     context = ScoringContext(table, models, settings, seeds=seeds)
     context.shared("event")  # refuses outcomes that are not 0 or 1
     return context

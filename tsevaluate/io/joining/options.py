@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from tsevaluate.errors import InputError
 from tsevaluate.flags import Flag, Topic
 
-Vintage = str | int  # "first", "latest", or the number of periods after the first release
+Vintage = Literal["first", "latest"] | int  # or the number of periods after the first release
 AbsentActuals = Literal["zero", "unknown"]
 Totals = Literal["drop", "keep", "only"]
 

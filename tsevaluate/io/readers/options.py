@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 from tsevaluate.errors import InputError, unknown
 from tsevaluate.flags import Flag, Topic
@@ -27,7 +27,7 @@ class ReadOptions:
         str | None, Flag(Topic.READING, "The sheet of a workbook: its name, its number from 1, or several: A,B.")
     ] = None
     separator: Annotated[str | None, Flag(Topic.READING, "What stands between the fields of a line.")] = None
-    decimal: Annotated[str | None, Flag(Topic.READING, "The decimal mark: . or ,")] = None
+    decimal: Annotated[Literal[".", ","] | None, Flag(Topic.READING, "The decimal mark: . or ,", takes=str)] = None
     dates: Annotated[str | None, Flag(Topic.READING, "dmy, mdy, ymd, excel, steps, or a format such as %d/%m/%Y.")] = (
         None
     )
