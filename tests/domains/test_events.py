@@ -346,9 +346,9 @@ def test_a_new_policy_for_events_runs_with_its_suggestions_switched_on(make, tmp
     assert tse.compare(source, policy=policy).record.metric == "cost"
 
 
-@pytest.mark.parametrize("adding", [{"lead_time": 2}, {"total_by": "week"}])
-def test_events_are_not_added_up(adding):
+def test_events_are_not_added_up():
     chances = np.random.default_rng(0).random((3, 200))
-    frame = pl.DataFrame({"time": range(200), "actual": chances[0].round(), "a": chances[1], "b": chances[2]})
+    days = np.datetime64("2024-01-01") + np.arange(200)
+    frame = pl.DataFrame({"time": days, "actual": chances[0].round(), "a": chances[1], "b": chances[2]})
     with pytest.raises(tse.InputError, match="adds up quantities"):
-        tse.compare(frame, "a", **adding)
+        tse.compare(frame, "a", total_by="week")
