@@ -93,14 +93,14 @@ def _window_and_target(rule: Rule, market: Market) -> tuple[int, float]:
     return rule.window or USUAL_WINDOW, yearly / market.per_period(yearly, "volatility_per_year") ** 0.5
 
 
-def _sign(values: np.ndarray) -> np.ndarray:
+def signs(values: np.ndarray) -> np.ndarray:
     """`np.sign` branches on each value, which is slow where signs change at random."""
     return ((values > 0).view(np.int8) - (values < 0).view(np.int8)).astype(float)
 
 
 def _above_cost(rule: Rule, forecast: np.ndarray, _: Market, costs: CostRates) -> np.ndarray:
     """A tranche pays to open and to close, and a short one pays to borrow in between."""
-    return _sign(forecast) * (np.abs(forecast) > 2 * costs.trade + (forecast < 0) * rule.h * costs.borrow)
+    return signs(forecast) * (np.abs(forecast) > 2 * costs.trade + (forecast < 0) * rule.h * costs.borrow)
 
 
 def _proportional(rule: Rule, forecast: np.ndarray, *_: Any) -> np.ndarray:
@@ -115,7 +115,7 @@ def _volatility_target(rule: Rule, forecast: np.ndarray, market: Market, _: Cost
     window, wanted = _window_and_target(rule, market)
     count, total, squares = (trailing_sums(terms, window) for terms in (market.open, market.returns, market.returns**2))
     deviation = np.sqrt(np.maximum(squares - total**2 / window, 0) / (window - 1))
-    return np.where((count == window) & market.listed, _sign(forecast) * wanted / np.maximum(deviation, wanted), 0.0)
+    return np.where((count == window) & market.listed, signs(forecast) * wanted / np.maximum(deviation, wanted), 0.0)
 
 
 def _long_short(rule: Rule, forecast: np.ndarray, market: Market, _: CostRates) -> np.ndarray:
@@ -163,8 +163,8 @@ def _given_weights(rule: Rule, forecast: np.ndarray, *_: Any) -> np.ndarray:
 
 
 RULES: dict[str, Callable[[Rule, np.ndarray, Market, CostRates], np.ndarray]] = {
-    "sign": lambda rule, forecast, market, costs: _sign(forecast),
-    "dead_band": lambda rule, forecast, market, costs: _sign(forecast) * (np.abs(forecast) > (rule.band or 0)),
+    "sign": lambda rule, forecast, market, costs: signs(forecast),
+    "dead_band": lambda rule, forecast, market, costs: signs(forecast) * (np.abs(forecast) > (rule.band or 0)),
     "above_cost": _above_cost,
     "proportional": _proportional,
     "volatility_target": _volatility_target,

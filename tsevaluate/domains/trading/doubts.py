@@ -88,13 +88,19 @@ def _look_ahead_checks(
 ) -> dict[str, Check]:
     """For each candidate that seems to know the future on these rows, or is set against a model that does."""
     plan, market, span = estimator.plan, strategies.market, slice(max(rows[0] - 1, 0), rows[-1] + 1)
-    h = max((signal.simulator.rule.h for signal in strategies.signals.values()), default=None)
-    later = LaterReturns(market.returns[span], market.earning[span], h, market.periods_per_year) if h else None
     references = [name for name in (plan.incumbent, *plan.baselines) if name]
+    names = [own for own in (*candidates, *references) if own not in (*strategies.baselines, *plan.policy.trusted)]
+    leaks, limit = {}, look_ahead.SHARPE_OF_READY_RETURNS
+    if simulator := strategies.simulator:
+        h = max(signal.simulator.rule.h for signal in strategies.signals.values())
+        later = LaterReturns(market.returns[span], market.earning[span], h, market.periods_per_year)
+        leaks = later.leaks({name: simulator.at_trade(strategies.signals[name].forecast)[span] for name in names})
+        limit = look_ahead.SHARPE_OF_A_SIGNAL
     signs = {
-        name: _sign_of_look_ahead(strategies, name, later, span)
-        for name in (*candidates, *references)
-        if name not in strategies.baselines and name not in plan.policy.trusted
+        name: _describe_leak(leak, strategies)
+        if (leak := leaks.get(name))
+        else _steadiness(strategies, name, span, limit)
+        for name in names
     }
     checks = {}
     for candidate in candidates:
@@ -107,12 +113,8 @@ def _look_ahead_checks(
     return checks
 
 
-def _sign_of_look_ahead(strategies: StrategySet, name: str, later: LaterReturns | None, span: slice) -> str | None:
-    periods, limit = strategies.market.periods_per_year, look_ahead.SHARPE_OF_READY_RETURNS
-    if strategies.simulator and later:
-        if leak := later.leak(strategies.simulator.at_trade(strategies.signals[name].forecast)[span]):
-            return _describe_leak(leak, strategies)
-        limit = look_ahead.SHARPE_OF_A_SIGNAL
+def _steadiness(strategies: StrategySet, name: str, span: slice, limit: float) -> str | None:
+    periods = strategies.market.periods_per_year
     returns = strategies.pnls[name].gross[span][strategies.scored(name)[span]]
     if not look_ahead.too_steady(returns, periods, limit):
         return None
