@@ -5,6 +5,7 @@ import os
 import sys
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -154,6 +155,12 @@ def test_decimal_columns_are_numbers():
 def test_a_word_in_a_pandas_column_of_numbers_is_refused_with_its_row():
     with pytest.raises(tse.InputError, match=r'row 3: column "v1" holds "late"'):
         tse.load(pd.DataFrame({"t": [1, 2, 3], "y": 1.0, "v1": [1.5, 2, "late"]}))
+
+
+def test_long_runs_of_python_strings_convert_like_any_others():
+    ids = pd.Series(np.repeat(np.array(["b", "a", "c"], object), 4000), dtype=object)
+    table = tse.load(pd.DataFrame({"series": ids, "t": np.tile(np.arange(4000), 3), "y": 1.0, "v1": 2.0}))
+    assert table.series_names.gather(table.series).to_list() == list(ids)
 
 
 def test_pandas_periods_survive_parquet(tmp_path):
