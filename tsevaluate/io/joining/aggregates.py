@@ -144,7 +144,7 @@ def _largest(volume: np.ndarray) -> Iterator[Suggestion]:
     sums, whole = volume[order[: len(order) // 2]].cumsum(), volume.sum()
     ends = np.flatnonzero(_whole_ratio(sums, whole, _EXACT))[:_MOST_SUGGESTIONS]
     for end in ends[ends > 0]:
-        yield order[: end + 1], order[end + 1 :]
+        yield order[: end + 1], np.delete(np.arange(len(order)), order[: end + 1])
     for one in {int(order[0]), int(np.abs(2 * volume - whole).argmin())}:
         if _whole_ratio(volume[one], whole, _NEAR):
             yield _split(np.arange(len(volume)) == one)
