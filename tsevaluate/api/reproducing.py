@@ -20,7 +20,7 @@ def _paths(source: Any) -> list[str] | None:
     return [_shown(os.fspath(part)) for part in parts] if all(isinstance(p, str | os.PathLike) for p in parts) else None
 
 
-def note_inputs(record: Record, source: Any, loading: Mapping[str, Any], policy: Any) -> None:
+def note_inputs(record: Record, source: Any, loading: Mapping[str, Any], policy: Any, as_of: Any = None) -> None:
     """Frames have no place in a record or a command, so a table that came from one gets no command."""
     options = {key: value for key, value in loading.items() if key not in DATA and _is_plain(value)}
     options |= {key: paths for key in DATA if (paths := _paths(loading.get(key)))}
@@ -35,7 +35,7 @@ def note_inputs(record: Record, source: Any, loading: Mapping[str, Any], policy:
     if read_policy(base, **flagged) == applied:
         given = {"policy": written and _shown(os.fspath(written))} | flagged | options
         given["series"] = [own.series for own in record.chosen_series]
-        words = ["compare", *files, *as_flags(given)]
+        words = ["compare", *files, *as_flags(given | {"as_of": as_of})]
     else:  # only the record holds the whole policy
         words = ["verify", "RECORD.json", *files]
     record.provenance.command = shlex.join(["tsevaluate", *words])

@@ -1,7 +1,6 @@
 """Single comparisons within one dataset. Work whose inputs have not changed is read back, not done again."""
 
 import os
-import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -13,7 +12,7 @@ import polars as pl
 
 from tsevaluate.api.comparing import compare
 from tsevaluate.api.loading import as_forecasts
-from tsevaluate.api.reproducing import as_flags, note_inputs
+from tsevaluate.api.reproducing import note_inputs
 from tsevaluate.api.scoring import as_list
 from tsevaluate.backtesting.fingerprint import fingerprint
 from tsevaluate.batches.cache import VersionCache, digest
@@ -188,10 +187,8 @@ class Judge:
             return record_for(*labels)
         if set(labels_of(files_in(pair))) == set(pair):  # the command line names models after their files
             paths = [path for source in pair.values() for path in source]
-            note_inputs(record, paths, self.loading(pair), self.dataset.options.get("policy"))
-            command = record.provenance.command
-            if command and command.startswith("tsevaluate compare") and (as_of := self.dataset.options.get("as_of")):
-                record.provenance.command = f"{command} {shlex.join(as_flags({'as_of': as_of}))}"
+            options = self.dataset.options
+            note_inputs(record, paths, self.loading(pair), options.get("policy"), options.get("as_of"))
         return record
 
     def _line(self, name: str, key: str | None, decide: Callable[[], Record]) -> tuple[VersionLine, Record]:

@@ -90,7 +90,7 @@ def as_array(column: pl.Series) -> np.ndarray:
 
 
 def stack(arrays: Sequence[np.ndarray]) -> np.ndarray:
-    """End to end. A lone array is not copied."""
+    """The arrays end to end. A lone array is not copied."""
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
@@ -275,7 +275,7 @@ def split_by(codes: np.ndarray, size: int) -> list[np.ndarray]:
 
 
 def text_hashes(labels: pl.Series) -> np.ndarray:
-    """The same on every machine, and for a number as for its text."""
+    """A hash of each label, which is the same on every machine, and for a number as for its text."""
     texts = labels.cast(pl.String).fill_null("").cast(pl.Binary).to_list()
     return np.fromiter(map(zlib.crc32, texts), np.int64, len(texts))
 

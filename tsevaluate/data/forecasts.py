@@ -173,7 +173,7 @@ class Forecasts:
         return replace(self.at(np.flatnonzero(rows) if rows.dtype == bool else rows), past=self.history)
 
     def in_key_order(self) -> "Forecasts":
-        """By series, origin and time."""
+        """The table sorted by series, origin and time."""
         key = [self.series, self.origin, self.time]
         return self if in_order(key) else self.at(order_of(combine(key)))
 

@@ -60,7 +60,7 @@ class Runs:
 
     @classmethod
     def of(cls, columns: Sequence[np.ndarray]) -> "Runs":
-        """Of rows that are equal in all these columns, however short."""
+        """Every run of rows that are equal in all these columns, however short."""
         first, *others = columns
         changed = np.ones(len(first), bool)
         np.not_equal(first[1:], first[:-1], out=changed[1:])

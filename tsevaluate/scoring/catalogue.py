@@ -22,6 +22,18 @@ def find_metric(metric: MetricLike) -> Metric:
         return metric
     if callable(metric):
         return Metric(getattr(metric, "__name__", "loss").strip("<>"), [partial(_row_losses, metric)])
+    if found := built_in(metric):
+        return found
+    if (name := str(metric).strip().lower()) in OF_TRADING:
+        raise InputError(
+            f'"{name}" scores trades, so it needs one-period prices or returns, and forecasts dated by the day of the '
+            "decision. Use compare_signals or performance(simulate_trading(...)), or `compare FILE... --prices FILE`."
+        )
+    raise unknown("metric", metric, [*METRICS, "coverage_80"])
+
+
+def built_in(metric: object) -> Metric | None:
+    """The catalogue's metric of this name, if there is one. Some names hold a level, as coverage_80 does."""
     name = str(metric).strip().lower()
     if name in METRICS:
         return METRICS[name]
@@ -31,12 +43,7 @@ def find_metric(metric: MetricLike) -> Metric:
         return quantiles.coverage_below(float(match[1]))
     if match := re.fullmatch(r"fz0_([1-4]?\d(\.\d+)?)", name):
         return quantiles.var_and_shortfall(float(match[1]))
-    if name in OF_TRADING:
-        raise InputError(
-            f'"{name}" scores trades, so it needs one-period prices or returns, and forecasts dated by the day of the '
-            "decision. Use compare_signals or performance(simulate_trading(...)), or `compare FILE... --prices FILE`."
-        )
-    raise unknown("metric", metric, [*METRICS, "coverage_80"])
+    return None
 
 
 def _row_losses(loss: Callable[[np.ndarray, np.ndarray], np.ndarray], rows: Rows) -> np.ndarray:

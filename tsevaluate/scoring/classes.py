@@ -18,7 +18,7 @@ _FEWEST_PERIODS = 2
 
 
 def classes_among(table: Forecasts, columns: Iterable[str]) -> list[str]:
-    """A column of the table's own by such a name stands, and so is no class."""
+    """The names among these that ask for a class of series. One that is a column of the table means that column."""
     own = (*table.extras, *table.keys.columns, *table.models)
     return [name for name in dict.fromkeys(columns) if name in CLASSES and name not in own]
 

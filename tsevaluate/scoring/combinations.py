@@ -66,7 +66,7 @@ class Combiner:
         return cls(context, metric)
 
     def add_to(self, table: Forecasts, name: str, method: Method, by: str | None) -> tuple[Forecasts, Combination]:
-        """`table` has the rows of the context's."""
+        """Add a combined model to `table`, which has the same rows as the context's table."""
         context, members = self.context, self.context.models
         if name in (*table.models, *table.extras, *table.keys.columns, "series", "origin", "time", "actual"):
             raise InputError(f'{table.name} already has a column "{name}". Rename it, or the combination.')
@@ -146,7 +146,7 @@ def _shared_levels(context: ScoringContext) -> list[float]:
 
 
 def _all_on_the_best(losses: np.ndarray) -> np.ndarray:
-    """Members that tie share the weight."""
+    """Weights that put everything on the best member. Members that tie share it."""
     losses = np.where(np.isnan(losses), np.inf, losses)
     best = losses == losses.min(axis=0)
     return best / best.sum(axis=0)
@@ -185,7 +185,7 @@ def weighted_mean(columns: Sequence[np.ndarray], weights: np.ndarray, column_of_
 
 
 def _median(columns: Sequence[np.ndarray]) -> np.ndarray:
-    """Of the members that have a forecast. Sorting puts blanks last."""
+    """The median of the members that have a forecast. Sorting puts blanks last."""
     ordered = np.sort(np.column_stack(columns), axis=1)
     given, rows = np.count_nonzero(~np.isnan(ordered), axis=1), np.arange(len(ordered))
     return (ordered[rows, (given - 1) // 2] + ordered[rows, given // 2]) / 2

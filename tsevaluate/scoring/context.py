@@ -44,7 +44,7 @@ class ScoringContext(ScoringInputs):
         return dict(self.supplied)
 
     def _quantiles(self, level: float, model: str) -> Mapping[float, np.ndarray]:
-        """All of a model's, once one is asked for. A baseline's come from its earlier errors."""
+        """Every quantile of a model, made when the first is asked for. A baseline's come from its earlier errors."""
         if level not in self.levels:
             raise InputError(
                 f"{self.table.name}: the metric needs quantile {level:g}, and the models share {self.levels}."

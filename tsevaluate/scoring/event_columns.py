@@ -156,7 +156,7 @@ def _placements(scores: np.ndarray, actual: np.ndarray, weight: np.ndarray, pool
 
 
 def _cost(own: str, in_units: str, context: ScoringInputs) -> Any:
-    """A miss is a unit short, and a false alarm a unit over."""
+    """The cost of a miss or a false alarm. Where it was not given, that of a unit short or over stands in."""
     if not (context.has(own) or context.has(in_units)):
         raise InputError(
             "The cost of decisions needs both --miss-cost and --false-alarm-cost (or the same "

@@ -92,7 +92,7 @@ class ScoringInputs(ABC):
 
     @cached_property
     def windows(self) -> np.ndarray:
-        """Each row's window, cut by `pools`."""
+        """A code for each row's series and origin. Rows in different `pools` get different codes."""
         windows = self.table.runs.spread(self.table.windows[1])
         return windows if self.pools is None else group([windows, self.pools])[1]
 

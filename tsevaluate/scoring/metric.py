@@ -133,6 +133,8 @@ class Metric:
     of_events: bool = False  # needs outcomes of 0 and 1, and the whole table at once
     asymmetry: float = 0  # where one side of an error can be dearer: the loss as a multiple of the cost or pinball loss
     power: float = 1  # a row's loss grows as this power of its error
+    squared: bool = False  # its value is in squared units of the actuals
+    reads_shortfall: bool = False  # it takes a point forecast for an expected shortfall, which no baseline gives
     ranked: bool = False  # its terms rank each row among the others: see `ScoringContext.within`
 
     @property

@@ -11,6 +11,7 @@ from tsevaluate.scoring.metric import Metric, Rows
 from tsevaluate.stats.influence import deviation, sharpe_of_moments
 from tsevaluate.trading.paths import path_figures
 
+SHARPE_RATIOS = ("sharpe", "gross_sharpe")
 OF_FIT = ("information_coefficient", "rank_ic", "r_squared")  # these compare forecasts with outcomes, not profits
 _RUIN = 1e-300  # stands for an equity of zero, which has no logarithm
 

@@ -15,7 +15,7 @@ from tsevaluate.stats.origins import origin_test
 from tsevaluate.stats.resampling import slices
 from tsevaluate.stats.results import Figure, Sentence
 from tsevaluate.stats.variance import autocovariances
-from tsevaluate.trading.metrics import benchmark_metrics, trading_metrics
+from tsevaluate.trading.metrics import SHARPE_RATIOS, benchmark_metrics, trading_metrics
 from tsevaluate.trading.overfitting import lo_factor
 from tsevaluate.trading.paths import path_figures
 
@@ -69,7 +69,7 @@ class _Batch:
                 self.totals[term] = self.term(term).sum(axis=1)
             sums[row] = self.totals[term]
         value = metric.value(sums)
-        if metric.name.endswith("sharpe"):  # returns of zero have none, though the gate counts the baseline flat's as 0
+        if metric.name in SHARPE_RATIOS:  # returns of zero have none, though the gate counts the baseline flat's as 0
             value[sums[-1] == 0] = np.nan
         return value
 

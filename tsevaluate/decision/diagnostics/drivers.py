@@ -170,7 +170,7 @@ def _last_forecasts(
 def _actuals(
     table: Forecasts, position: int, rows: np.ndarray, steps: np.ndarray, step_of_row: np.ndarray
 ) -> dict[int, float]:
-    """By step: the history that was given, and the actuals of these rows."""
+    """The series' actuals by step, from the history that was given and from these rows."""
     actuals: dict[int, float] = {}
     if (past := table.past) is not None:
         tracks_each = past.n_tracks // table.n_series  # the last of a series' tracks is its latest revision

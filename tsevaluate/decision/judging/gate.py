@@ -222,7 +222,7 @@ def _outcome(
     elif binding is lead:
         reason = binding.finding + _shortfall(binding)
     elif lead is None:
-        reason = _obstacle(binding).removeprefix("it ")
+        reason = _obstacle(binding) if binding.kind == "constraint" else binding.finding
     else:
         gains = lead is not None and (lead.estimate or 0) > 0
         reason = (", but " if gains else ", and ").join([*clauses, _obstacle(binding)])

@@ -64,11 +64,13 @@ class Findings:
 
 @dataclass(frozen=True, kw_only=True)
 class EvaluationTask(TaskInputs):
-    """The functions here return values. None of them changes what it is given."""
+    """A table, and what its kind of forecast adds to the gate. Its functions return values and change nothing."""
 
     kind: Literal["forecasts", "events", "trading"] = "forecasts"  # for the record; the gate never looks at it
     bootstrap: bool = False  # bound by the stationary bootstrap, not by the cosine variance
     hold: int = 1  # consecutive origins that one decision bears on, beyond what their targets show
+    origin_noun: str = "forecast date"  # what a reader calls one origin
+    needs_every_step: bool = False  # a backtest for this task cannot skip the nearest horizons
     stocked: Sequence[str] = ()  # the baselines that order with a safety stock
 
     more_checks: ChecksByCandidate | None = None

@@ -35,7 +35,7 @@ class Change:
     hard_spell: bool = False  # the baseline's error rose too
 
     def scores(self, sums: np.ndarray, metric: Metric | None = None) -> tuple[float, float]:
-        """Before the split and after it."""
+        """The score before the split, and the score after it."""
         before, after = sums[:, : -self.recent].sum(axis=1), sums[:, -self.recent :].sum(axis=1)
         return float((metric or self.metric).value(before)), float((metric or self.metric).value(after))
 

@@ -52,7 +52,7 @@ class Presence:
 
 
 def presence(context: ScoringContext, watched: Watched, origins: np.ndarray) -> tuple[Presence, Presence]:
-    """Of the forecasts, and of the actuals."""
+    """At which origins each series has a forecast, and at which it has an actual."""
     table, runs = context.table, context.table.runs
     series, origin = table.heads
     distinct, codes = dense(origin)

@@ -15,7 +15,7 @@ from tsevaluate.decision.monitoring.exceptions import exceptions
 from tsevaluate.decision.monitoring.stopped import due_origins, presence, stopped, timing
 from tsevaluate.decision.monitoring.sums import BIAS_SHARE, VOLUME, Watched, at_slots, of_segment, sum_watched
 from tsevaluate.decision.planning.plan import make_plan
-from tsevaluate.decision.results.monitoring import Exceptional, MonitorRecord, OriginScore, Subject, Watch
+from tsevaluate.decision.results.monitoring import STOPPAGES, Exceptional, MonitorRecord, OriginScore, Watch
 from tsevaluate.decision.results.wording import figure, info, joined, percent, plural
 from tsevaluate.decision.rules.policy import Policy
 from tsevaluate.errors import InputError
@@ -86,13 +86,13 @@ def watch(task: EvaluationTask, policy: Policy, by: Sequence[str] = ()) -> tuple
 
 
 def _watched_column(table: Forecasts, columns: Sequence[str]) -> str | None:
-    """Of the columns with a few values, the one with the most."""
+    """The column to watch segments of: of those with only a few values, the one with the most."""
     counts = {column: len(table.segment(column)[0]) for column in columns}
     return max((c for c in columns if 1 < counts[c] <= _MOST_SEGMENTS), key=counts.__getitem__, default=None)
 
 
 def _changes(views: Sequence[View], share: float) -> list[Change]:
-    """With p-values that allow for one another, within this share of the error rate."""
+    """The likeliest changes, with p-values that allow for one another within this share of the error rate."""
     changes = [change for view in views if len(view.slots) >= FEWEST_ORIGINS for change in view.changes()]
     return [replace(change, pvalue=min(1.0, change.pvalue * len(changes) / share)) for change in changes]
 
@@ -201,9 +201,8 @@ def _stops(
     forecasts, actuals = zip(*task.parts.map(partial(presence, watched=watched, origins=origins)), strict=True)
     # A row that is not there has no actual either, so actuals are due only for as long as forecasts were made.
     forecast_until = np.concatenate([part.series["last"].to_numpy() for part in forecasts]) + 1
-    kinds: list[tuple[Subject, str]] = [("forecasts stopped", "forecasts"), ("actuals stopped", "actuals")]
     found = stopped(forecasts, len(origins)), stopped(actuals, np.minimum(with_actuals, forecast_until))
-    for (subject, noun), (series, share) in zip(kinds, found, strict=True):
+    for (subject, noun), (series, share) in zip(STOPPAGES.items(), found, strict=True):
         if series.is_empty():
             yield Watch(subject=subject, status="steady", finding=f"No series' {noun} have stopped."), []
             continue
@@ -225,7 +224,7 @@ def _headline(model: str, watches: Sequence[Watch]) -> str:
     if worse := [own for own in alerts if own.pvalue is not None]:
         return f"{model} has got worse since {worse[0].since}"
     if alerts:
-        return f"Some {joined([own.subject.split()[0] for own in alerts])} have stopped"
+        return f"Some {joined([STOPPAGES[own.subject] for own in alerts])} have stopped"
     if any(own.status == "hard spell" for own in watches):
         return f"A hard spell for {model}, and for the naive baseline too"
     return f"No sign that {model} has got worse"

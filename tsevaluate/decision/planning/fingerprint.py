@@ -39,7 +39,7 @@ def data_fingerprint(context: ScoringContext) -> int:
 
 
 def _row_sum(salt: int, runs: AlikeRows, keys: list[np.ndarray], columns: list[np.ndarray]) -> int:
-    """`keys` have a value for each of `runs`, and `columns` one for each row."""
+    """The sum of the rows' hashes. `keys` have a value for each of `runs`, and `columns` one for each row."""
     heads, total = _mixed(np.full(len(keys[0]), salt, np.uint64), keys), 0
     for start in range(0, runs.rows, _CHUNK):
         span = slice(start, min(start + _CHUNK, runs.rows))

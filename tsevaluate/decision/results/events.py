@@ -65,7 +65,7 @@ class Scenario(Struct, kw_only=True):
 
 
 class Sensitivity(Struct, kw_only=True):
-    """Had a miss cost `ratio` false alarms."""
+    """The comparison as it would be if a miss cost as much as `ratio` false alarms."""
 
     ratio: float
     winner: str | None  # the cheapest model within the limits; None where there is none, or a tie

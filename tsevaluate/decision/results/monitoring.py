@@ -5,6 +5,7 @@ from typing import Literal
 from tsevaluate.decision.results.record import FORMAT, Entry, MetricInfo, Value
 
 Subject = Literal["error", "bias", "coverage", "forecasts stopped", "actuals stopped"]
+STOPPAGES: dict[Subject, str] = {"forecasts stopped": "forecasts", "actuals stopped": "actuals"}  # and what stopped
 
 
 class Watch(Entry, kw_only=True):

@@ -29,6 +29,7 @@ class MetricInfo(Entry, kw_only=True):
     higher_is_better: bool = False
     best: Value = None
     covers: Literal["range", "quantile"] | None = None  # for a coverage: a central range, or all below a quantile
+    squared: bool = False  # it is in squared units of the actuals
 
 
 class RowCounts(Entry, kw_only=True):
@@ -54,7 +55,7 @@ class Standing(Entry, kw_only=True):
 
 
 class Comparison(Entry, kw_only=True):
-    """In the metric's units. Positive favours the candidate."""
+    """A candidate's gain on one reference, in the metric's units. Positive favours the candidate."""
 
     candidate: str
     reference: str
@@ -121,7 +122,7 @@ class Costs(Entry, kw_only=True):
 
 
 class Outlook(Entry, kw_only=True):
-    """For an inconclusive verdict."""
+    """What it would take to settle an inconclusive verdict."""
 
     detectable: Value  # the true difference that this much data shows four times in five
     more_origins: int | None  # that would settle it, if the gain so far is real
@@ -341,9 +342,10 @@ def from_json(text: str, name: str = "The record") -> Record:
         if isinstance(data, dict):  # before 0.3.0, the advice followed the verdict
             data.setdefault("recommended", data.get("selected") or data.get("incumbent"))
         record = msgspec.convert(data, Record)
-        for name, metric in record.metrics.items():  # and a coverage was known only by its name
+        for name, metric in record.metrics.items():  # and these metrics were known only by their names
             if metric.covers is None and name.startswith("coverage_") and metric.best is not None:
                 metric.covers = "range"
+            metric.squared |= name == "mse"
         return record
     except (msgspec.MsgspecError, RecursionError) as error:
         raise InputError(

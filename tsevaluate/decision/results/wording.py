@@ -13,6 +13,7 @@ def info(metric: Metric) -> MetricInfo:
         higher_is_better=metric.higher_is_better,
         best=metric.best,
         covers=metric.covers,
+        squared=metric.squared,
     )
 
 

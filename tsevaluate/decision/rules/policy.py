@@ -12,7 +12,6 @@ from msgspec import Meta, Struct, field, json
 
 from tsevaluate.flags import Flag, Topic
 
-Share = Annotated[float, Meta(ge=0, lt=1)]
 StrictShare = Annotated[float, Meta(gt=0, lt=1)]  # neither 0 nor 1
 Amount = Annotated[float, Meta(ge=0, le=1e100)]
 Number = Annotated[float, Meta(ge=-1e100, le=1e100)]

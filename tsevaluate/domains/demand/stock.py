@@ -109,6 +109,7 @@ def stock_task(given: Parts, rule: Inventory, policy: Policy, custom: Mapping[st
         metrics={**METRICS, **custom},
         objective="cost",
         why_objective="Stock was simulated.",
+        needs_every_step=True,
         beside=[name for name in _BESIDE if name != "order_cost" or rule.order_cost],
         costly_extras=[with_spread(COSTLY_EXTRA, aversion) if aversion else COSTLY_EXTRA],
         hold=max(own.hold for own in summaries),

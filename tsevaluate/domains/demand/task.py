@@ -19,10 +19,11 @@ from tsevaluate.domains.demand.findings import costly_error_checks, demand_findi
 from tsevaluate.domains.look_ahead import look_ahead
 from tsevaluate.errors import InputError, listing
 from tsevaluate.scoring.baselines import BASELINES
+from tsevaluate.scoring.catalogue import built_in
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.scoring.metrics.demand import COSTLY_ERRORS, COSTLY_EXTRA, SERVICE_SHORTFALL, SERVICE_TARGET
-from tsevaluate.scoring.metrics.quantiles import beyond_quantile, pinball_extra, reads_shortfall
+from tsevaluate.scoring.metrics.quantiles import beyond_quantile, pinball_extra
 from tsevaluate.scoring.metrics.risk import with_spread
 from tsevaluate.scoring.parts import Parts
 from tsevaluate.scoring.settings import Settings
@@ -74,7 +75,7 @@ def prepare_part(table: Forecasts, policy: Policy, settings: Settings) -> Scorin
     models = policy.with_incumbent([*(policy.candidates or given), *(n for n in named if n not in built)])
     plain = ScoringContext(table, models, settings)
     rules = policy.baselines
-    if reads_shortfall(policy.objective.metric):
+    if (objective := built_in(policy.objective.metric)) and objective.reads_shortfall:
         if rules:
             raise InputError("The naive baselines forecast no expected shortfall. Leave --baseline out.")
         rules = ()
@@ -110,7 +111,7 @@ def demand_task(parts: Parts, policy: Policy, custom: Mapping[str, Metric]) -> E
     stocked = ordered and policy.forecasts_are == "means" and head.order_level is not None
     if stocked:
         beside.append("safety_stock")
-    if objective and reads_shortfall(objective.name):
+    if objective and objective.reads_shortfall:
         beside = [*_coverages(head.levels), "pinball"]
     elif objective and objective.reads == "quantiles":
         beside = [*_coverages(head.levels), *(_WIS_PARTS if _in_pairs(head.levels) else ()), "mae", "bias"]
@@ -152,7 +153,7 @@ def _costly_errors(head: ScoringContext, metric: Metric) -> Metric | None:
     """What counts the errors on the dearer side, where this metric has only one such side."""
     if metric.unit == "money" and head.uneven_cost:
         return COSTLY_ERRORS
-    is_uneven = metric.asymmetry or reads_shortfall(metric.name)
+    is_uneven = metric.asymmetry or metric.reads_shortfall
     if is_uneven and metric.reads == "quantiles" and (min(head.levels) > 0.5 or max(head.levels) < 0.5):
         return replace(COSTLY_ERRORS, terms=[beyond_quantile], reads="quantiles")
     return None

@@ -71,7 +71,7 @@ MAE = Metric("mae", [absolute], label="MAE")
 
 METRICS = [
     MAE,
-    Metric("mse", [squared], label="MSE", power=2),
+    Metric("mse", [squared], label="MSE", power=2, squared=True),
     Metric("rmse", [squared], np.sqrt, label="RMSE", power=2),
     Metric("bias", [lambda rows: rows.error], best=0.0),
     Metric(

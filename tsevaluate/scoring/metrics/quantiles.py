@@ -132,11 +132,6 @@ def _joint_loss(rows: Rows, level: float) -> np.ndarray:
     return joint_loss(rows.actual, var, es, level)
 
 
-def reads_shortfall(metric: str | None) -> bool:
-    """Whether the metric of this name takes a point forecast for an expected shortfall, which no baseline gives."""
-    return str(metric).lower().startswith("fz0_")
-
-
 def var_and_shortfall(percent: float) -> Metric:
     """The joint loss of a value at risk, which is a model's quantile, and a shortfall, which is its point forecast."""
     return Metric(
@@ -147,6 +142,7 @@ def var_and_shortfall(percent: float) -> Metric:
         reads="quantiles",
         relative=False,
         logarithmic=True,
+        reads_shortfall=True,
     )
 
 
