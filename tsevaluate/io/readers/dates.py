@@ -25,6 +25,12 @@ LENGTHS |= {"fiscal quarter": "q", "fiscal year": "y"}
 _HOUR_AND_MINUTE = "([0-9]{1,2})(?::([0-9]{2}))?"
 _CLOCK_RANGE = f"[ t]{_HOUR_AND_MINUTE}-{_HOUR_AND_MINUTE}$"
 _ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+_GLANCE = 3  # cells that are enough to tell whether a spelling is worth trying
+_MISTYPED_MONTHS = 3  # more numbers past 12 than this, and they count weeks
+_WIDER_IF_YEAR_LEADS = 20  # times the span of the other readings, beyond which reading the year first makes no sense
+_YEARS_LIKE_DAYS = (2001, 2031)  # Mar-24 may be March 2024 or 24 March
+_DAYS_A_QUARTER = 92
+_FEWEST_YEARS_LIKE_DAYS = 5  # one month's name with this many numbers is likelier to list days than years
 
 
 @dataclass(frozen=True)
@@ -97,7 +103,7 @@ def _as_split_years(table: Table, name: str, fewest: int) -> _Read | None:
     if table.columns[name].dtype != pl.String and table.columns[name].dtype != pl.Categorical:
         return None
     distinct, codes = table.coded(name)
-    if not all(re.match(SPLIT_YEAR.pattern, cell) for cell in sample(distinct)[:3]):
+    if not all(re.match(SPLIT_YEAR.pattern, cell) for cell in sample(distinct)[:_GLANCE]):
         return None
     cells = tidy_column(distinct)
     first, following = cells.drop_nulls().str.extract_groups(SPLIT_YEAR.pattern).struct.unnest().cast(pl.Int64)
@@ -149,7 +155,7 @@ def _read(table: Table, name: str) -> _Read:
     if table.kind(name) != "time" and (numbers := cells.cast(pl.Float64, strict=False)).is_not_null().any():
         _refuse_strays(table, read, numbers.is_null() & cells.is_not_null(), "a whole number, as the other times are")
         return _by_number(table, name, read.rows(numbers))
-    if pattern := next(filter(None, map(range_pattern, sample(distinct)[:3])), None):
+    if pattern := next(filter(None, map(range_pattern, sample(distinct)[:_GLANCE])), None):
         return _by_range(table, read, cells, pattern)
     cells = _without_end_of_hour(cells)
     found = Counter(filter(None, map(spelling_of, sample(distinct))))
@@ -217,7 +223,7 @@ def _part_of_year(spelling: Spelling, name: str, cells: pl.Series) -> Spelling:
     if spelling.period != "month" or "<m>" not in spelling.pattern:
         return spelling
     numbers = cells.str.extract_groups(spelling.pattern).struct.field("m").cast(pl.Int64)
-    if re.search(WEEK_WORD, name) or numbers.filter(numbers > 12).n_unique() > 3:
+    if re.search(WEEK_WORD, name) or numbers.filter(numbers > 12).n_unique() > _MISTYPED_MONTHS:
         return Spelling(spelling.pattern.replace("<m>", "<w>"), "week")
     with_colon = numbers.n_unique() == 4 < len(cells) and cells.str.contains(":", literal=True).all()  # 1968:4
     if numbers.is_between(1, 4).all() and (with_colon or re.search(QUARTER_WORD, name)):
@@ -269,7 +275,9 @@ def _year_may_lead(readings: dict[str, pl.Series], gap: str) -> bool:
     closest = min(map(_span, others))
     if own.drop_nulls().cast(pl.Date).n_unique() == 1:
         return gap != "."
-    return _span(own) <= closest or (turns(own) <= min(map(turns, others)) and _span(own) <= 20 * closest)
+    return _span(own) <= closest or (
+        turns(own) <= min(map(turns, others)) and _span(own) <= _WIDER_IF_YEAR_LEADS * closest
+    )
 
 
 def _span(times: pl.Series) -> int:
@@ -297,9 +305,9 @@ def _refuse_unclear_years(table: Table, read: _Read, parts: pl.DataFrame, times:
     years = times.drop_nulls().dt.year().unique()
     if FIRST_SHORT_YEAR in years and FIRST_SHORT_YEAR + 99 in years:
         raise InputError(f'{table.name}: the years in column "{read.name}" have no century. Write them in full.')
-    if spelling.period == "month" and len(years) > 1 and years.is_between(2001, 2031).all():
-        quarters = _span(times) / 92
-        if quarters > len(times) and (parts["word"].n_unique() > 1 or len(years) > 4):
+    if spelling.period == "month" and len(years) > 1 and years.is_between(*_YEARS_LIKE_DAYS).all():
+        quarters = _span(times) / _DAYS_A_QUARTER
+        if quarters > len(times) and (parts["word"].n_unique() > 1 or len(years) >= _FEWEST_YEARS_LIKE_DAYS):
             raise table.fault(
                 read.name,
                 0,

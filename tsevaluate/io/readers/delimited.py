@@ -32,6 +32,7 @@ _BLOCK = 2**22  # bytes that a thread reads at a time
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?")
 _UTC_TIME = re.compile(_ISO_TIME.pattern + r"(Z|\+00:?00)")
 _NUMBER = {mark: re.compile(rf"-?(0|[1-9]\d{{0,14}})([{mark}]\d+)?([eE][+-]?\d+)?") for mark in ".,"}
+_SEARCHED = 60_000  # characters in which the possible separators are looked for
 
 
 def read_delimited(data: bytes | mmap, name: str, options: ReadOptions, is_label: Callable[[str], bool]) -> Table:
@@ -71,7 +72,7 @@ def _head(data: bytes | mmap, name: str) -> str:
 
 
 def _separator(head: str, name: str) -> str:
-    unquoted = re.sub(r'"[^"\n]*"', "", head[: 10 * _SNIFFED])
+    unquoted = re.sub(r'"[^"\n]*"', "", head[:_SEARCHED])
     present = [sign for sign in _SEPARATORS if sign in unquoted]
     if len(present) < 2:  # nothing to choose from
         return present[0] if present else ","

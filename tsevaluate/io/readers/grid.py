@@ -12,7 +12,7 @@ from tsevaluate.io import limits
 from tsevaluate.io.readers.header import Header
 from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.io.readers.spellings import kind_of
-from tsevaluate.io.readers.table import Table
+from tsevaluate.io.readers.table import QUOTED, Table
 
 _COMPARED_NAMES = 8  # a row that repeats this many of the header's names is the header again
 _TITLE_ROWS = 3  # how far above its header a second table's title may stand
@@ -118,10 +118,10 @@ def _drop_repeated_headers(table: Table, cells: list[str]) -> None:
         line = table.line_numbers()[row]
         if _shapes(columns[0].head(row).drop_nulls().head(-1)) & _shapes(columns[0].slice(row + 1, _SHAPED_CELLS)):
             raise InputError(
-                f'{table.name}, row {line}: a second table starts here, under "{above[0][:60]}". '
+                f'{table.name}, row {line}: a second table starts here, under "{above[0][:QUOTED]}". '
                 "Put each table in a file of its own, or join them and add a column that tells them apart."
             )
-        table.notes.append(f'{table.name}: a second table, "{above[0][:60]}" at row {line}, was not read.')
+        table.notes.append(f'{table.name}: a second table, "{above[0][:QUOTED]}" at row {line}, was not read.')
         again = again.filter(again < row)
         table.keep(pl.int_range(len(table), eager=True) < row)
         break

@@ -11,7 +11,10 @@ from tsevaluate.io import limits
 from tsevaluate.io.readers.spellings import Kind, kind_of
 
 HEAD_ROWS = 120  # the header is looked for in this many rows
-_LOOKED_AT = 40  # columns; the rest of a very wide table adds nothing
+LOOKED_AT = 40  # columns; the rest of a very wide table adds nothing
+_DATA_RUN = 3  # rows like data, one after another, show that the header lies above
+_REMARK_CELLS = 8  # a line that starts like a remark is data after all if any of its next so many cells is a number
+_FEWEST_VOTES = 5  # the lower half of a column, and at least so many cells, tell what it holds
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,9 @@ def find_header(rows: Sequence[Sequence[str]], name: str) -> Header:
     grid = _Grid.of(cells, filled)
     is_data = cache(lambda place: grid.is_data(filled[place]))
     places = range(len(filled))
-    run = next((i for i in places if all(map(is_data, places[i : i + 3])) and grid.is_wide(filled[i])), len(filled))
+    run = next(
+        (i for i in places if all(map(is_data, places[i : i + _DATA_RUN])) and grid.is_wide(filled[i])), len(filled)
+    )
     scores = [grid.labels(at) for at in filled[: run + 1]]
     best = scores.index(max(scores))
     while best + 1 < len(scores) and scores[best + 1] == scores[best] and not is_data(best + 1):
@@ -56,12 +61,14 @@ def find_header(rows: Sequence[Sequence[str]], name: str) -> Header:
 
 
 def _is_remark(row: Sequence[str]) -> bool:
-    return bool(re.match(r"# |```|sep=", row[0])) and not any(kind_of(cell) == "number" for cell in row[1:9])
+    return bool(re.match(r"# |```|sep=", row[0])) and not any(
+        kind_of(cell) == "number" for cell in row[1 : 1 + _REMARK_CELLS]
+    )
 
 
 def _may_name_columns(row: Sequence[str]) -> bool:
     """Numbers can be names too: years across the top, or quantile levels."""
-    kinds = [kind_of(cell) for cell in row[:_LOOKED_AT] if cell]
+    kinds = [kind_of(cell) for cell in row[:LOOKED_AT] if cell]
     numbers = [cell for cell, kind in zip(filter(None, row), kinds, strict=False) if kind == "number"]
     ordered = len(set(numbers)) == len(numbers) and all(re.fullmatch(r"\d+|0[.,]\d+", cell) for cell in numbers)
     return ordered and (kinds.count("time") != 1 or not numbers) and (len(numbers) != 1 or "time" not in kinds)
@@ -75,13 +82,13 @@ class _Grid:
 
     @classmethod
     def of(cls, cells: list[list[str]], filled: list[int]) -> "_Grid":
-        kinds = [list(map(kind_of, row[:_LOOKED_AT])) for row in cells]
+        kinds = [list(map(kind_of, row[:LOOKED_AT])) for row in cells]
         body = [at for at in filled[1:] if sum(map(bool, cells[at])) > 1] or filled[1:] or filled
         usual: dict[int, Kind] = {}
         for column in range(len(kinds[0])):
             seen = [kinds[at][column] for at in reversed(body) if kinds[at][column] != "empty"]
             if seen:
-                usual[column] = Counter(seen[: max(5, len(seen) // 2)]).most_common(1)[0][0]
+                usual[column] = Counter(seen[: max(_FEWEST_VOTES, len(seen) // 2)]).most_common(1)[0][0]
         return cls(cells, kinds, usual)
 
     def is_wide(self, at: int) -> bool:

@@ -8,12 +8,14 @@ from tsevaluate.io.readers.frames import read_frame
 from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.io.readers.table import Table
 
+_FOLDS_LOOKED_AT = 1000  # failed folds hold no series, so the first alone does not tell
+
 
 def holds_folds(source: Any) -> bool:
     pandas = sys.modules.get("pandas")
     if not (pandas and isinstance(source, pandas.DataFrame) and {"cutoff", "y_test"} <= set(source.columns)):
         return False
-    return any(isinstance(cell, pandas.Series | pandas.DataFrame) for cell in source["y_test"].head(1000))
+    return any(isinstance(cell, pandas.Series | pandas.DataFrame) for cell in source["y_test"].head(_FOLDS_LOOKED_AT))
 
 
 def read_folds(result: Any, name: str, options: ReadOptions) -> list[Table]:

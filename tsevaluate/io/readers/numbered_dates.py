@@ -17,18 +17,23 @@ _LAST_SERIAL = 2_958_465  # the end of 9999
 _MICROSECONDS = {10: 1_000_000, 13: 1_000, 16: 1}  # in a unit of Unix time, by the digits that it has this century
 _WEEK_NAMES = {"week": "ISO weeks", "epiweek": "epidemiological weeks", "fiscal week": "fiscal weeks"}
 _ROUNDING = 0.001  # of a year, as in 1999.083 for February
+_YEARS = (1800, 2200)  # numbers outside these are no years
+_GLANCE = 100  # rows that rule out most columns at no cost
+_DAYS_A_MONTH, _MONTH_SLACK = 30.44, 0.1  # gaps within a tenth of whole months are monthly
+_UNIX_TIMES = (1e14, 4e15)  # microseconds: 1973 to 2096
+_MINUTE = 60e6  # microseconds; large numbers that lie closer together are counts, not Unix times
 
 
 def decimal_periods(table: Table, name: str, column: pl.Series) -> tuple[pl.Series, Period | None] | None:
     """Quarters or half years written as 1999.2, and quarters or months as fractions of a year: 1999.25, 1999.083."""
     if not column.dtype.is_float() or table.options.dates == "excel" or re.search(WEEK_WORD, name):
         return None
-    if not column.head(100).fill_nan(None).is_between(1800, 2200).all():
+    if not column.head(_GLANCE).fill_nan(None).is_between(*_YEARS).all():
         return None
     column = without_nan(column)
     values = column.unique().drop_nulls()
     years, fraction = np.divmod(values.to_numpy().astype(float), 1)
-    if not fraction.any() or years.min() < 1800 or years.max() > 2200:
+    if not fraction.any() or years.min() < _YEARS[0] or years.max() > _YEARS[1]:
         return None
 
     def counts(per_year: int) -> np.ndarray | None:
@@ -100,7 +105,8 @@ def _reading(values: np.ndarray, names: str, serial: bool) -> tuple[np.ndarray, 
 
     if re.search(QUARTER_WORD, names) and low >= 1800_1 and high <= 2200_4 and np.isin(values % 10, (1, 2, 3, 4)).all():
         return calendar_date(values // 10, 3 * (values % 10) - 2, 1), "quarter", "years and quarters"
-    monthly = len(gaps) > 1 and gaps.min() >= 28 and (np.abs(gaps / 30.44 - np.round(gaps / 30.44)) < 0.1).all()
+    months_apart = gaps / _DAYS_A_MONTH
+    monthly = len(gaps) > 1 and gaps.min() >= 28 and (np.abs(months_apart - months_apart.round()) < _MONTH_SLACK).all()
     named = re.search("date|datum|day|week|month", names)
     if serial or (_SERIALS[0] <= low and high <= _SERIALS[1] and (named or monthly)):
         dates = (values - _SERIAL_OF_1970).astype("M8[D]")
@@ -128,6 +134,6 @@ def _reading(values: np.ndarray, names: str, serial: bool) -> tuple[np.ndarray, 
         if hour.max() <= 24 and exist(dates := days(day)):
             return dates.astype("M8[us]") + hour.astype("m8[h]"), None, "dates and hours"
     unit = _MICROSECONDS.get(len(str(high)))
-    if unit and high * unit < 4e15 and low * unit > 1e14 and (not len(gaps) or gaps.min() * unit >= 60e6):
+    if unit and _UNIX_TIMES[0] < low * unit <= high * unit < _UNIX_TIMES[1] and (gaps * unit >= _MINUTE).all():
         return (values * unit).astype("M8[us]"), None, "Unix times"
     return None

@@ -10,9 +10,10 @@ from tsevaluate.errors import InputError
 from tsevaluate.io.readers.spellings import CURRENCY, DOTTED_MONTH, TWO_WAYS, amount, marks_of, numeral
 from tsevaluate.io.readers.table import Table, evaluate, sample, tidy_column
 
-_VOTES = 25
+_VOTES = 25  # cells that need one decimal mark or the other, and so settle it
 _OTHER = {".": ",", ",": "."}
 TRUTH = {"true": "1", "false": "0", "yes": "1", "no": "0", "y": "1", "n": "0"}
+_GROUPED_BELOW = 100  # 990 beside 1,180: the bare number is at least this many times what leads the mark
 
 
 def read_numbers(table: Table, name: str) -> pl.Series:
@@ -122,4 +123,4 @@ def _groups_thousands(column: pl.Series, sign: str) -> bool:
     if not (len(bare) and len(parts)):
         return False
     leading = parts.str.head(-4).cast(pl.Int64)
-    return parts.str.ends_with("0").any() or bare.to_numpy().max() >= 100 * leading.to_numpy().max()
+    return parts.str.ends_with("0").any() or bare.to_numpy().max() >= _GROUPED_BELOW * leading.to_numpy().max()

@@ -31,6 +31,7 @@ _OTHER_FOLDER = re.compile(
 _OWN_RECORD = re.compile(rb'\s*\{\s*"format":\s*\d+,\s*"(verdict|champions)":')  # a decision, or a batch's index
 _PIECE = re.compile(r"((part|data|chunk|batch)[-_.]?\d.*|[\d_.-]+|[0-9a-f-]{20,}(-\d+)?)", re.IGNORECASE)
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+_RECORD_START = 200  # bytes
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def _is_other(path: str) -> bool:
 def _is_own_record(path: str) -> bool:
     try:
         with open(path, "rb") as file:
-            return bool(_OWN_RECORD.match(file.read(200)))
+            return bool(_OWN_RECORD.match(file.read(_RECORD_START)))
     except OSError:
         return False  # reading it will say what is wrong
 

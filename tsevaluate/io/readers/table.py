@@ -15,10 +15,12 @@ from tsevaluate.errors import InputError
 from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.io.readers.spellings import DOTTED_MONTH, MISSING, Kind, kind_of, tidy
 
-_SAMPLE = 48
+_SAMPLE = 48  # cells, from all along a column, that tell what it holds
 _TIME_WORD = "(?i)date|time|day|week|month|quarter|period"
 
 Format = Literal["delimited", "json", "workbook", "typed"]  # the last is Parquet, Arrow or a frame
+_FRACTIONS = 0.25  # a column of which this share are fractions holds numbers, since labels are seldom fractions
+QUOTED = 60  # characters of a cell that a message shows
 
 
 @dataclass
@@ -119,7 +121,7 @@ class Table:
         """The error for one cell."""
         line = self.lines + row if isinstance(self.lines, int) else self.lines[row]
         column = self.columns[name]
-        value = "nothing" if column[row] is None else f'"{str(column[row])[:60]}"'
+        value = "nothing" if column[row] is None else f'"{str(column[row])[:QUOTED]}"'
         return InputError(f'{self.name}, row {line}: column "{name}" holds {value}, {problem}')
 
 
@@ -184,7 +186,7 @@ def _kind(column: pl.Series) -> Kind:
         return "time"
     if dtype != pl.String:
         return "text"
-    if 4 * sum(bool(re.fullmatch(r"-?\d+[.,]\d+", cell)) for cell in cells) >= len(cells):
-        return "number"  # labels are seldom fractions
+    if sum(bool(re.fullmatch(r"-?\d+[.,]\d+", cell)) for cell in cells) >= _FRACTIONS * len(cells):
+        return "number"
     mostly_numbers = 2 * votes["number"] >= len(cells)
     return "number" if mostly_numbers and not any(re.fullmatch(r"0\d+", cell) for cell in cells) else "text"

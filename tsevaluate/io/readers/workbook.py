@@ -14,7 +14,7 @@ import polars as pl
 from tsevaluate.errors import InputError, listing, unknown
 from tsevaluate.io import limits
 from tsevaluate.io.readers.grid import table_of
-from tsevaluate.io.readers.header import HEAD_ROWS, find_header
+from tsevaluate.io.readers.header import HEAD_ROWS, LOOKED_AT, find_header
 from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.io.readers.spellings import kind_of
 from tsevaluate.io.readers.table import Table, tidy_column
@@ -133,7 +133,7 @@ def _pick(book: Any, name: str, wanted: str | None) -> str:
 
 def _holds_table(sheet: Any) -> bool:
     rows = _head(sheet.to_polars()) if sheet.width > 1 else []
-    return sum(sum(kind_of(cell) in ("number", "time") for cell in row[:40]) > 1 for row in rows) > 1
+    return sum(sum(kind_of(cell) in ("number", "time") for cell in row[:LOOKED_AT]) > 1 for row in rows) > 1
 
 
 def _cells(data: bytes, sheet: str, dtype: Any) -> pl.DataFrame:
