@@ -21,7 +21,7 @@ MOST_EXACT, FEWEST_EXACT, EXACT_FOR_EACH_NEAR_MISS = 0.2, 10, 5
 # values in each series, or outcomes of each kind on which to differ.
 FEWEST_IN_ORDER, FEWEST_VALUES_A_SERIES, FEWEST_OF_EACH_OUTCOME = 30, 4, 10
 SINGLE_PRECISION = 2e-7  # the relative error of a 32-bit float
-_SAMPLE = 1000  # rows
+_FIRST_ROWS, _SAMPLE = 50, 1000  # rows that are tried before all are
 
 
 @dataclass(frozen=True)
@@ -97,11 +97,12 @@ def look_ahead(
 
 def _same_order_as_actuals(table: Forecasts, model: str, of_events: bool) -> bool:
     """Whether a higher actual never has a lower forecast. A sample of the rows nearly always shows an exception."""
-    for rows in (slice(None, None, sample_stride(len(table), _SAMPLE)), slice(None)):
+    first = slice(_FIRST_ROWS)
+    for rows in (first, slice(None, None, sample_stride(len(table), _SAMPLE)), slice(None)):
         series, actual, forecast = table.series[rows], table.actual[rows], table.models[model][rows]
         known = np.flatnonzero(~np.isnan(actual + forecast))
         order = known[np.lexsort([forecast[known], actual[known]])]
-        if not len(order) or (np.diff(forecast[order]) < 0).any():
+        if (not len(order) and rows is not first) or (np.diff(forecast[order]) < 0).any():
             return False
     series, actual, forecast = series[order], actual[order], forecast[order]
     if of_events:
@@ -123,21 +124,22 @@ def _closeness(
     nonzero = np.abs(actual) > 0
     moved = nonzero & (context.column("forecast", "naive") != actual)
     reference_errors = [np.abs(context.column("forecast", name) - actual) for name in references]
-    found = {}
-    for name in candidates:
-        error, by_reference = np.abs(context.column("forecast", name) - actual), []
-        for other in reference_errors:
-            both = ~np.isnan(error + other)
-            far_closer = np.count_nonzero(nonzero & (times * error < other))
-            by_reference.append([np.count_nonzero(both & nonzero), far_closer, error[both].sum(), other[both].sum()])
-        rows, far_closer_rows, own_error, reference_error = np.reshape(by_reference, (-1, 4)).T
-        differing = int(np.count_nonzero(error > SINGLE_PRECISION * np.abs(actual)))
-        given = int(np.count_nonzero(error[moved] >= 0))
-        exact, near_misses = _exact_and_near(error[moved], actual[moved])
-        found[name] = _Closeness(
-            rows, far_closer_rows, own_error, reference_error, differing, given, exact, near_misses
-        )
-    return found
+    known = [~np.isnan(other) for other in reference_errors]
+    rounding, moved_actual = SINGLE_PRECISION * np.abs(actual), actual[moved]
+
+    def of_candidate(forecast: np.ndarray) -> _Closeness:
+        error, by_reference = np.abs(forecast - actual), []
+        given, magnified = ~np.isnan(error), times * error
+        for other, other_given in zip(reference_errors, known, strict=True):
+            both = given & other_given
+            counts = np.count_nonzero(both & nonzero), np.count_nonzero(nonzero & (magnified < other))
+            by_reference.append([*counts, error.sum(where=both), other.sum(where=both)])
+        rows, far_closer, own_error, reference_error = np.reshape(by_reference, (-1, 4)).T
+        differing, n_moved = int(np.count_nonzero(error > rounding)), int(np.count_nonzero(given & moved))
+        exact, near_misses = _exact_and_near(error[moved], moved_actual)
+        return _Closeness(rows, far_closer, own_error, reference_error, differing, n_moved, exact, near_misses)
+
+    return {name: of_candidate(context.column("forecast", name)) for name in candidates}
 
 
 def _exact_and_near(error: np.ndarray, actual: np.ndarray) -> tuple[int, int]:

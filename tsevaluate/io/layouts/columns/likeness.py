@@ -1,8 +1,10 @@
 """Tests of how a column of numbers relates to another. Arrays are aligned by row, and NaN is a missing value."""
 
+from dataclasses import dataclass, field
+
 import numpy as np
 
-from tsevaluate.data.codes import sample_stride
+from tsevaluate.data.codes import any_of, missing_in, sample_stride
 from tsevaluate.io.layouts.columns.excerpt import Excerpt
 
 FEWEST_ROWS = 8  # for a likeness that chance could give
@@ -36,8 +38,8 @@ _UNITS = np.array([(0, 1), (0, -1), (0, 100), (0, -100), (1, -1), (100, -100)], 
 
 def filled(*columns: np.ndarray) -> list[np.ndarray]:
     """The columns on the rows where all have a value."""
-    rows = ~np.isnan(columns).any(axis=0)
-    return [column[rows] for column in columns]
+    blank = any_of(map(missing_in, columns))
+    return list(columns) if blank is None else [column[~blank] for column in columns]
 
 
 def mean_error(values: np.ndarray, actual: np.ndarray) -> float:
@@ -79,7 +81,7 @@ def is_part_of(values: np.ndarray, whole: np.ndarray) -> bool:
 def is_opposite(values: np.ndarray, actual: np.ndarray) -> bool:
     """Whether it is 1 where the outcome is 0, and 0 where it is 1."""
     values, actual = filled(values, actual)
-    return len(values) >= FEWEST_ROWS and set(actual) == {0, 1} and np.array_equal(values, 1 - actual)
+    return len(values) >= FEWEST_ROWS and np.array_equal(values, 1 - actual) and set(actual) == {0, 1}
 
 
 def is_multiple(values: np.ndarray, other: np.ndarray, series: np.ndarray) -> bool:
@@ -114,11 +116,11 @@ def is_function_of(values: np.ndarray, actual: np.ndarray) -> bool:
     Any forecast of a steady trend would too, so the actuals must often change direction.
     """
     values, actual = filled(values, actual)
+    for rows in (slice(_FORMULA_ROWS), slice(None)):  # the first few nearly always show an exception
+        if (np.diff(values[np.lexsort((-values[rows], actual[rows]))]) < 0).any():
+            return False
     turns = np.count_nonzero(np.diff(np.sign(np.diff(actual))))
-    if turns < _FEWEST_TURNS or len(np.unique(values)) < _FEWEST_VALUES:
-        return False
-    order = np.lexsort((-values, actual))
-    return bool((np.diff(values[order]) >= 0).all())
+    return bool(turns >= _FEWEST_TURNS and len(np.unique(values)) >= _FEWEST_VALUES)
 
 
 def is_best_in_hindsight(values: np.ndarray, rivals: list[np.ndarray], actual: np.ndarray) -> bool:
@@ -138,15 +140,29 @@ def is_smoothed_actual(values: np.ndarray, actual: np.ndarray) -> bool:
     return bool(np.isclose(shares, usual, rtol=_SAME_SHARE).mean() >= _MOST)
 
 
-def is_formula_of_actuals(values: np.ndarray, rivals: list[np.ndarray], excerpt: Excerpt) -> bool:
+@dataclass(frozen=True)
+class NearbyActuals:
+    """Some rows, and the actuals of the periods around each: an array for each distance."""
+
+    rows: np.ndarray
+    earlier: np.ndarray
+    later: np.ndarray  # from the row's own period on
+
+    @classmethod
+    def of(cls, excerpt: Excerpt) -> "NearbyActuals":
+        rows = np.arange(0, len(excerpt.actual), sample_stride(len(excerpt.actual), _FITTED_ROWS))
+        later = np.vstack([excerpt.actual[rows], _shifted(excerpt, rows, _LATER)])
+        return cls(rows, _shifted(excerpt, rows, _EARLIER), later)
+
+
+def is_formula_of_actuals(values: np.ndarray, rivals: list[np.ndarray], nearby: NearbyActuals) -> bool:
     """Whether a fixed weighted sum gives it, and only if the sum may use actuals that no forecaster had yet.
 
     That finds a moving average that includes its own period, and a blend of a forecast with the actuals.
     """
-    rows = np.arange(0, len(values), sample_stride(len(values), _FITTED_ROWS))
-    earlier, later = np.split(_shifted(excerpt, rows, np.r_[_EARLIER, _LATER]), [len(_EARLIER)])
-    known = [own for own in (*earlier, *(rival[rows] for rival in rivals)) if np.isfinite(own).mean() > _HALF]
-    values, *terms = filled(values[rows], *known, excerpt.actual[rows], *later)
+    inputs = (*nearby.earlier, *(rival[nearby.rows] for rival in rivals))
+    known = [own for own in inputs if np.count_nonzero(np.isfinite(own)) > _HALF * len(own)]
+    values, *terms = filled(values[nearby.rows], *known, *nearby.later)
     if len(values) < _ROWS_FOR_EACH_TERM * len(terms):
         return False
     design = np.column_stack([np.ones(len(values)), *terms])
@@ -177,21 +193,37 @@ def error_measures(forecast: np.ndarray, actual: np.ndarray) -> np.ndarray:
     return np.vstack([stated, np.maximum(accuracies, 0)])
 
 
-def measures_error(values: np.ndarray, forecast: np.ndarray, actual: np.ndarray) -> bool:
-    """Whether it is one of the forecast's `error_measures`, give or take rounding.
+@dataclass(frozen=True)
+class ErrorsOf:
+    """One forecast's `error_measures`, to hold other columns against. Those with the same blanks share the work.
 
-    >>> measures_error(np.array([90.0, 95, 98]), np.array([1100.0, 1900, 1020]), np.array([1000.0, 2000, 1000]))
+    >>> ErrorsOf(np.array([1100.0, 1900, 1020]), np.array([1000.0, 2000, 1000])).include(np.array([90.0, 95, 98]))
     True
     """
-    # Where either is zero, the error is the other one.
-    columns = filled(values, np.where(forecast == 0, np.nan, forecast), np.where(actual == 0, np.nan, actual))
-    values, forecast, actual = (own[:: len(own) // _FORMULA_ROWS + 1] for own in columns)
-    if len(values) < FEWEST_FOR_A_FORMULA or not values.std():
-        return False
-    tolerance = min(_ROUNDING, _OF_THE_SPREAD * values.std())
-    matches = np.abs(np.vstack([forecast, actual, error_measures(forecast, actual)]) - values) <= tolerance
-    shares = matches.mean(axis=1)
-    return bool(shares[2:].max() >= _ALL_BUT_STRAYS and shares[:2].max() < _HALF)
+
+    forecast: np.ndarray
+    actual: np.ndarray
+    _by_blanks: dict[bytes, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)  # for the last column
+
+    def include(self, values: np.ndarray) -> bool:
+        """Whether the column is one of them, give or take rounding."""
+        blank = np.isnan(values)
+        if (key := blank.tobytes()) not in self._by_blanks:
+            self._by_blanks.clear()
+            self._by_blanks[key] = self._on_some_rows(~blank)
+        rows, measures = self._by_blanks[key]
+        if len(rows) < FEWEST_FOR_A_FORMULA or not (spread := (values := values[rows]).std()):
+            return False
+        shares = (np.abs(measures - values) <= min(_ROUNDING, _OF_THE_SPREAD * spread)).mean(axis=1)
+        return bool(shares[2:].max() >= _ALL_BUT_STRAYS and shares[:2].max() < _HALF)
+
+    def _on_some_rows(self, given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Some of the given rows, and on them the forecast, the actual and then each measure."""
+        # Where either is zero, the error is the other one.
+        rows = np.flatnonzero(given & (np.abs(self.forecast) > 0) & (np.abs(self.actual) > 0))
+        rows = rows[:: len(rows) // _FORMULA_ROWS + 1]
+        forecast, actual = self.forecast[rows], self.actual[rows]
+        return rows, np.vstack([forecast, actual, error_measures(forecast, actual)]) if len(rows) else forecast
 
 
 def share_equal(values: np.ndarray, actual: np.ndarray) -> float:

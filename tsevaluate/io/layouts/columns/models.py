@@ -12,7 +12,6 @@ from tsevaluate.io.layouts.names import plain
 from tsevaluate.io.layouts.tools.by_series import BY_SERIES
 
 _SAMPLED_ROWS = 500
-_SHORT_COLUMN = 20_000  # rows, which are quicker to copy than to gather from
 _FAR_ABOVE_A_SWITCH = 3  # where the actuals are larger than this, a column of 0 and 1 is a flag and no forecast
 _FAR_ABOVE_A_CHANCE = 5  # beside the chances of an event, a larger column is an amount or a record's number
 _HUGE = 1e150  # sums of smaller values are finite
@@ -116,8 +115,7 @@ def _likely_models(assignment: RoleAssignment) -> list[str]:
 
 def _sample(column: pl.Series) -> np.ndarray:
     """The finite values on some rows from all along a column. A long one is not copied for them."""
-    step = sample_stride(len(column), _SAMPLED_ROWS)
-    values = column.to_numpy()[::step] if len(column) < _SHORT_COLUMN else column.gather_every(step).to_numpy()
+    values = column[np.arange(0, len(column), sample_stride(len(column), _SAMPLED_ROWS))].to_numpy()
     return values[np.abs(values) < _HUGE]
 
 
@@ -130,6 +128,8 @@ def _is_switch(values: np.ndarray) -> bool:
 
 
 def _is_true_or_false(column: pl.Series) -> bool:
+    if column.dtype.is_numeric():
+        return False
     first = column.head(_SAMPLED_ROWS).drop_nulls()[:1].to_list()
     return bool(first) and str(first[0]).lower() in ("true", "false")
 

@@ -1,6 +1,7 @@
 """Tell the models that nobody named from features, ids, error measures, plans and copies of the actuals."""
 
 import re
+from collections.abc import KeysView
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
@@ -63,11 +64,11 @@ class _Screen:
         return [column for column in self.models if self.pieces[0].is_named(column)]
 
     @cached_property
-    def plain(self) -> list[str]:
-        """The columns that the user named, or whose own names say that they are forecasts."""
+    def plain(self) -> KeysView[str]:
+        """The columns that the user named, or whose own names say that they are forecasts, in order."""
         stems = {re.sub(r"\d+", "", names.plain(name)) for name in self.pieces[0].known}
         siblings = {column for column in self.models if re.sub(r"\d+", "", names.plain(column)) in stems}
-        return [c for c in self.models if c in self.known or c in siblings or names.says_forecast(c)]
+        return {c: None for c in self.models if c in self.known or c in siblings or names.says_forecast(c)}.keys()
 
     @cached_property
     def has_actuals(self) -> bool:
@@ -76,14 +77,17 @@ class _Screen:
     @cached_property
     def actual(self) -> np.ndarray:
         """With no actuals at hand, a plain forecast shows their level and their movements."""
-        stand_in = self.known or self.plain
+        stand_in = self.known or list(self.plain)
         return self.excerpt.actual if self.has_actuals or not stand_in else self.excerpt.values[stand_in[0]]
+
+    @cached_property
+    def errors(self) -> dict[str, float]:
+        return {column: likeness.mean_error(values, self.actual) for column, values in self.excerpt.values.items()}
 
     @cached_property
     def references(self) -> list[str]:
         """The likeliest forecasts: those that are named, then plain, then closest to the actuals."""
-        errors = {column: likeness.mean_error(self.excerpt.values[column], self.actual) for column in self.models}
-        ranked = sorted(self.models, key=lambda c: (c not in self.known, c not in self.plain, errors[c]))
+        ranked = sorted(self.models, key=lambda c: (c not in self.known, c not in self.plain, self.errors[c]))
         return ranked[:_MOST_REFERENCES]
 
     def doubt(self, column: str) -> Doubt | None:
@@ -123,8 +127,7 @@ class _Screen:
 
     def is_plain_look_ahead(self, column: str, rivals: list[str]) -> bool:
         """Whether it is so nearly exact that the gate will withhold an accept, and say why."""
-        own, *others = (likeness.mean_error(self.excerpt.values[name], self.actual) for name in [column, *rivals])
-        return own < _NEARLY_EXACT * min(others, default=0)
+        return self.errors[column] < _NEARLY_EXACT * min((self.errors[rival] for rival in rivals), default=0)
 
     def is_noise(self, column: str) -> bool:
         """Whether nothing speaks for it as a forecast, where the named ones do move with the actuals."""
@@ -135,17 +138,18 @@ class _Screen:
 
     def may_be_an_outcome(self, column: str, rivals: list[str]) -> bool:
         """Whether it differs from the forecasts as orders, shipments or a plan revised with hindsight would."""
-        excerpt, values = self.excerpt, self.excerpt.values[column]
-        forecasts = [excerpt.values[rival] for rival in rivals if rival in self.plain]
-        if column in self.plain or self._holds_signals or len(forecasts) < 2:
+        if column in self.plain or self._holds_signals:
             return False
+        if len(plain := [rival for rival in rivals if rival in self.plain]) < 2:
+            return False
+        excerpt, values = self.excerpt, self.excerpt.values[column]
+        forecasts = [excerpt.values[rival] for rival in plain]
         cells = excerpt.series * (excerpt.time.max() + 1) + excerpt.time
         never_revised = is_fixed_within(cells, values) and not any(is_fixed_within(cells, own) for own in forecasts)
         counts_units = all(map(likeness.are_whole, (values, self.actual))) and not any(
             map(likeness.are_whole, forecasts)
         )
-        least_error = min(likeness.mean_error(own, self.actual) for own in forecasts)
-        far_closer = likeness.mean_error(values, self.actual) < _SUSPICIOUSLY_CLOSE * least_error
+        far_closer = self.errors[column] < _SUSPICIOUSLY_CLOSE * min(self.errors[rival] for rival in plain)
         return never_revised or counts_units or far_closer
 
     def tracks_the_actuals(self, column: str) -> bool:
@@ -199,14 +203,16 @@ class _Screen:
         windows = np.unique(excerpt.series * (excerpt.origin.max() + 1) + excerpt.origin)
         return len(windows) >= _FEWEST_ORIGINS * (excerpt.series.max() + 1) / 2 and excerpt.origin.max() > 1
 
+    @cached_property
+    def _errors_of(self) -> dict[str, likeness.ErrorsOf]:
+        return {column: likeness.ErrorsOf(values, self.actual) for column, values in self.excerpt.values.items()}
+
     def _measures_error(self, column: str) -> bool:
-        values, actual = self.excerpt.values, self.actual
+        values = self.excerpt.values
         # A forecast can be worked out from its error as well as the error from the forecast.
         return any(
-            likeness.measures_error(values[column], values[other], actual)
-            and not (
-                likeness.measures_error(values[other], values[column], actual) and self._is_likelier(column, other)
-            )
+            self._errors_of[other].include(values[column])
+            and not (self._errors_of[column].include(values[other]) and self._is_likelier(column, other))
             for other in self.references
             if other != column
         )
@@ -248,9 +254,12 @@ class _Screen:
         by_chance = share_equal(np.roll(actual, 1), actual)  # small counts, and rates that seldom change
         if equal > (1 + by_chance) / 2 or self._is_made_from_actuals(column):
             return True
-        errors = [likeness.mean_error(self.excerpt.values[other], actual) for other in self.plain]
-        usual = min([*errors, likeness.mean_error(np.roll(actual, 1), actual)])
-        return self.tracks_the_actuals(column) and likeness.mean_error(values, actual) < _TOO_CLOSE * usual
+        usual = min([*(self.errors[other] for other in self.plain), likeness.mean_error(np.roll(actual, 1), actual)])
+        return self.errors[column] < _TOO_CLOSE * usual and self.tracks_the_actuals(column)
+
+    @cached_property
+    def _nearby_actuals(self) -> likeness.NearbyActuals:
+        return likeness.NearbyActuals.of(self.excerpt)
 
     def _is_made_from_actuals(self, column: str) -> bool:
         values, actual = self.excerpt.values[column], self.actual
@@ -258,7 +267,7 @@ class _Screen:
         return (
             likeness.is_function_of(values, actual)
             or (likeness.is_multiple(values, actual, self.excerpt.series) and likeness.factors_differ(values, actual))
-            or likeness.is_formula_of_actuals(values, rivals[:_MOST_REFERENCES], self.excerpt)
+            or likeness.is_formula_of_actuals(values, rivals[:_MOST_REFERENCES], self._nearby_actuals)
             or likeness.is_smoothed_actual(values, actual)
             or likeness.is_best_in_hindsight(values, rivals, actual)
         ) and not is_off_level(values, actual, likeness.FAR)
