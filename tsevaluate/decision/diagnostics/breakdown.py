@@ -152,7 +152,7 @@ def _break_down_part(
 def _by_series(estimator: Estimator, sums: Sums, context: ScoringContext, pair: tuple[str, str]) -> _Tested | _Untested:
     merged = SeriesSums.of(estimator.inference, sums, pair)
     saved = term_saved(sums, sums.keys["segment"].to_numpy(), estimator.plan.objective.name, pair)
-    untested = _Untested(context.table.series_names.gather(merged.series), merged, saved[merged.series])
+    untested = _Untested(context.table.series_names[merged.series], merged, saved[merged.series])
     return untested if merged.few_share_a_test else untested.tested(estimator)
 
 

@@ -53,9 +53,9 @@ class OriginSums:
 def sum_by_origin(context: ScoringContext, plan: Plan, lock_step: int | None) -> OriginSums:
     table = context.table
     left_out, dropped = unused_rows(context, plan)
+    unit, size = units(context, plan), plan.sizes(context)
     masks = _exclusion_masks(context, plan, left_out)
     key_columns = {f"exclusion {position}": mask for position, mask in enumerate(masks.values())}
-    unit, size = units(context, plan), plan.sizes(context)
     guarded = dict.fromkeys(filter(None, [*(c.each for c in plan.policy.constraints), plan.policy.by]))
 
     def groups(*columns: Column) -> Groups:

@@ -6,7 +6,7 @@ import numpy as np
 
 from tsevaluate.decision.rules.periods import Span
 from tsevaluate.scoring.context import ScoringContext
-from tsevaluate.scoring.metric import Metric
+from tsevaluate.scoring.metric import Metric, Rows
 from tsevaluate.stats.influence import deviation
 
 SIZE = Metric("size", [], weighted_by="one")  # names the sums of `sizes`: the rows, and their weight
@@ -17,10 +17,14 @@ def sizes(context: ScoringContext, span: Span, by_series: bool) -> Metric:
     table = context.table
     if not by_series:
         return replace(SIZE, terms=[lambda rows: np.ones_like(rows.actual)])
-    values = table.runs.spread(context.memoized(_series_scale, span).take(table.heads[0]))
-    if context.has("shortage_cost") and context.has("excess_cost"):
-        values = values * (context.shared("shortage_cost") + context.shared("excess_cost"))
-    return replace(SIZE, terms=[lambda rows: rows.pick(values)])
+    scale = context.memoized(_series_scale, span)
+    has_costs = context.has("shortage_cost") and context.has("excess_cost")
+
+    def size(rows: Rows) -> np.ndarray:
+        values = scale.take(rows.pick(table.series))
+        return values * (rows.derived("shortage_cost") + rows.derived("excess_cost")) if has_costs else values
+
+    return replace(SIZE, terms=[size])
 
 
 def _series_scale(context: ScoringContext, span: Span) -> np.ndarray:
