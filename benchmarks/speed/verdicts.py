@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 import tsevaluate as tse
@@ -29,10 +30,17 @@ def ragged(size: int) -> pl.DataFrame:
     return usual(size).filter(day >= NUMBER * 7 % 31, day < 105 - NUMBER * 11 % 43)
 
 
+def skipping(size: int) -> pl.DataFrame:
+    """Each series misses a tenth of a year's origins at random, so hardly two have the same ones."""
+    table = panel(400 * size, 52, 4, 3, step=1, past=1)[0]
+    return table.filter(np.random.default_rng(0).random(len(table) // 4).repeat(4) > 0.1)
+
+
 SHAPES: dict[str, Callable[[int], pl.DataFrame]] = {
     "one long series": lambda size: panel(1, 4000 * size, 24, 3, step=1, past=1)[0],
     "short series of 5": lambda size: panel(20_000 * size, 5, 1, 3, step=1, past=1)[0],
     "ragged calendars": ragged,
+    "skipped origins": skipping,
     "shuffled": lambda size: usual(size).sample(fraction=1, shuffle=True, seed=0),
     "500 models": lambda size: panel(10 * size, 12, 28, 500, past=1)[0],
 }

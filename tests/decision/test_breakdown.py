@@ -79,3 +79,11 @@ def test_series_tested_together_get_the_intervals_of_a_loop_over_them(share_kept
             better=(loss, (better - loss * rows) / rows.sum()),
         )
         assert (low, high) == interval(test)
+
+
+def test_a_series_with_one_origin_has_no_interval_both_before_and_after_saving(tmp_path):
+    decision = tse.compare(ragged().filter((pl.col("series") != 3) | (pl.col("origin") == 28)), "v1")
+    every = decision.record.breakdown.segments[-1].every
+    assert [label for label, low in zip(every.label, every.low, strict=True) if low is None] == ["3"]
+    decision.save(tmp_path / "record.json")
+    assert tse.Decision.load(tmp_path / "record.json").record == decision.record

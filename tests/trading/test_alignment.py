@@ -101,3 +101,11 @@ def test_returns_in_percent_are_taken_when_the_caller_says_so():
     assert total == pytest.approx((1 + RETURNS).prod() - 1)
     traded = tse.simulate_trading(FORECAST, percent, returns_in="percent")
     np.testing.assert_allclose(traded.net, tse.simulate_trading(FORECAST, RETURNS).net)
+
+
+def test_a_column_of_lists_is_not_taken_for_the_assets():
+    day, asset = np.indices((30, 3)).reshape(2, -1)
+    keys = {"date": pl.Series(day).cast(pl.Date), "asset": np.array(["a", "b", "c"])[asset]}
+    signal, returns = (pl.DataFrame(keys | {"x": own}) for own in np.random.default_rng(0).normal(0, 0.01, (2, 90)))
+    with_lists = signal.select(pl.concat_list("x").alias("inputs"), pl.all())
+    assert tse.simulate_trading(with_lists, returns).net.sum() == tse.simulate_trading(signal, returns).net.sum()

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tsevaluate.data.codes import factorize, repeats
 from tsevaluate.errors import InputError, listing
 from tsevaluate.io.layouts.names import ALIASES, is_id, plain
 from tsevaluate.io.limits import Limit
@@ -166,12 +167,15 @@ def _asset_column(
         stated = stated if isinstance(stated, str) else stated[0]
     if stated in rest.columns:
         return str(stated)
-    texts = [column for column in rest if not _is_number(column)]
-    if times is None or not times.is_duplicated().any():
-        return texts[0].name if times is not None and texts and not set(keep) & set(rest.columns) else None
+    texts = [column for column in rest if not (_is_number(column) or column.dtype.is_nested())]
+    if times is None:
+        return None
+    dates, day = _coded_times(times)
+    if len(dates) == len(times):
+        return texts[0].name if texts and not set(keep) & set(rest.columns) else None
 
     def tells_apart(column: pl.Series) -> bool:
-        return not pl.DataFrame({"time": times, "key": column}).is_duplicated().any()
+        return not len(repeats([day, factorize(column)[1]])[0])
 
     if found := next((column.name for column in texts if tells_apart(column)), None):
         return found
@@ -236,15 +240,13 @@ def _from_pandas(source: Any, name: str) -> Grid | None:
         return None
     if stamps.dtype.kind != "M" and not single and _counts_time(source.columns[0], source.dtypes.iloc[0].kind in "iu"):
         return None
-    values = source.to_numpy()
-    if values.dtype.kind not in "fiub":
-        if any(dtype.kind not in "fiub" for dtype in ([source.dtype] if single else source.dtypes)):
-            return None
-        values = source.to_numpy(float, na_value=np.nan)
+    if any(dtype.kind not in "fiub" for dtype in ([source.dtype] if single else set(source.dtypes))):
+        return None
+    values = source.to_numpy(float, na_value=np.nan)
     times = polars_times(stamps) if stamps.dtype.kind == "M" else pl.Series("time", stamps.values.astype(np.int64))
     header = None if single else source.columns
     columns = None if header is None else tuple(map(str, header.tolist()))
-    return Grid(name, values.astype(float, copy=False).reshape(len(index), -1), times, columns, single, index, header)
+    return Grid(name, values.reshape(len(index), -1), times, columns, single, index, header)
 
 
 def _counts_time(column: Any, whole: bool) -> bool:
@@ -301,19 +303,26 @@ def _from_table(times: pl.Series | None, rest: pl.DataFrame, name: str) -> dict[
     return dict(zip(numbers, _widened(times, rest[keys[0]].cast(pl.String), values, name), strict=True))
 
 
+def _coded_times(times: pl.Series) -> tuple[pl.Series, np.ndarray]:
+    """`factorize`, which is quickest on the whole numbers behind the dates."""
+    distinct, codes = factorize(times.to_physical())
+    example = np.empty(len(distinct), np.int64)
+    example[codes] = np.arange(len(codes))
+    return times[example], codes
+
+
 def _widened(times: pl.Series, assets: pl.Series, values: np.ndarray, name: str) -> list[Grid]:
     """From a row for each date and asset, a grid for each column of `values`."""
     if times.has_nulls() or assets.has_nulls():
         raise InputError(f"{name} has a row with no date or no asset. Fill it in, or remove it.")
-    dates, names = times.unique().sort(), assets.unique().sort()
-    row, column = (labels.rank("dense").cast(pl.Int64).to_numpy() - 1 for labels in (times, assets))
-    if (repeated := pl.Series(row * len(names) + column).is_duplicated()).any():
-        at = int(repeated.arg_true()[0])
+    (dates, row), (names, column) = _coded_times(times), factorize(assets)
+    if len(repeated := repeats([row, column])[1]):
+        at = int(repeated.min())
         raise InputError(f'{name} has two rows for "{assets[at]}" on {times[at]}. Keep one for each date and asset.')
     PANEL.check(values.shape[1] * len(dates) * len(names), name)
     wide = np.full((values.shape[1], len(dates), len(names)), np.nan)
     wide[:, row, column] = values.T
-    reordered = not times.unique(maintain_order=True).is_sorted()
+    reordered = bool(row[0] or (np.diff(np.maximum.accumulate(row)) > 1).any())  # a date comes before an earlier one
     return [Grid(name, own, dates, tuple(names), reordered=reordered) for own in wide]
 
 
@@ -334,7 +343,7 @@ def _checked(grid: Grid) -> Grid:
     if grid.index is not None and grid.times.dtype.is_integer() and grid.index.name is None and grid.index.is_unique:
         raise unclear_order(grid.name)
     order = np.argsort(steps, kind="stable")
-    if len(repeats := np.flatnonzero(np.diff(steps[order]) == 0)):
-        raise InputError(f"{grid.name} has two rows for {grid.label(order[repeats[0]])}. Keep one for each date.")
+    if len(again := np.flatnonzero(np.diff(steps[order]) == 0)):
+        raise InputError(f"{grid.name} has two rows for {grid.label(order[again[0]])}. Keep one for each date.")
     index = None if grid.index is None else grid.index[order]
     return replace(grid, values=grid.values[order], times=grid.times.gather(order), index=index, reordered=True)

@@ -1,10 +1,12 @@
 """The evidence package: everything that a verdict rests on, as versioned data. Undefined numbers are None."""
 
+import math
 import re
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from tsevaluate.decision.results.events import EventEvidence
 from tsevaluate.decision.results.series import ForecastRange, SeriesValues
@@ -16,7 +18,7 @@ FORMAT = 1
 Verdict = Literal["accept", "reject", "inconclusive"]
 Status = Literal["pass", "fail", "unsure", "condition"]  # "condition": a near miss that the policy lets through
 Value = float | None
-_LIST_OF_NUMBERS = re.compile(r"\[\n[-+.\deEnul,\s]+\]")  # no text matches, since JSON escapes its line breaks
+_LIST_OF_NUMBERS = re.compile(rb"\[\n[-+.0-9eEnul, \n]+\]")  # no text matches, since JSON escapes its line breaks
 
 
 class Entry(Struct, kw_only=True):
@@ -323,13 +325,28 @@ def _builtin(value: Any) -> Any:
 
 def to_json(record: Entry) -> str:
     """Strict JSON: NaN and infinities become null. A list of numbers takes one line."""
-    indented = msgspec.json.format(msgspec.json.encode(record, enc_hook=_builtin), indent=2).decode()
-    return _LIST_OF_NUMBERS.sub(lambda found: "".join(found[0].split()), indented) + "\n"
+    indented = msgspec.json.format(msgspec.json.encode(record, enc_hook=_builtin), indent=2)
+    return _LIST_OF_NUMBERS.sub(lambda found: found[0].translate(None, b" \n"), indented).decode() + "\n"
 
 
 def as_saved(record: Record) -> Record:
-    """The record as it would be after saving and loading."""
-    return msgspec.json.decode(msgspec.json.encode(record, enc_hook=_builtin), type=Record)
+    """The record as it would be after saving and loading.
+
+    The figures of every series do not pass through JSON, which saves a fifth of a verdict on many short series.
+    """
+    segments = record.breakdown.segments if record.breakdown else []
+    if record.breakdown:
+        rest = [replace(own, every=None) for own in segments]
+        record = replace(record, breakdown=replace(record.breakdown, segments=rest))
+    saved = msgspec.json.decode(msgspec.json.encode(record, enc_hook=_builtin), type=Record)
+    for own, before in zip(saved.breakdown.segments if saved.breakdown else [], segments, strict=True):
+        own.every = before.every and _without_nan(before.every)
+    return saved
+
+
+def _without_nan(columns: SliceColumns) -> SliceColumns:
+    figures = {name: own for name, own in asdict(columns).items() if name != "label" and not math.isfinite(sum(own))}
+    return replace(columns, **{name: [x if math.isfinite(x) else None for x in own] for name, own in figures.items()})
 
 
 def from_json(text: str, name: str = "The record") -> Record:
