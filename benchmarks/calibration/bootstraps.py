@@ -93,7 +93,7 @@ def equal_models(kind: str, n: int, h: int, simulations: int) -> dict[str, np.nd
         persistent = equal_errors("normal", n, 40, simulations, rng)[0].T
         errors *= np.exp(0.5 * persistent)[:, :, None]
     returns = errors**2 if kind == "skewed" else errors
-    returns = (returns - returns.mean(axis=(0, 1))) / returns.std(axis=(0, 1)) + 0.1
+    returns = 0.01 * ((returns - returns.mean(axis=(0, 1))) / returns.std(axis=(0, 1)) + 0.1)  # as shares
     losses = errors**2
     return {"losses": losses, "returns": returns, "two losses": losses[..., :2], "two returns": returns[..., :2]}
 
