@@ -18,7 +18,7 @@ _OURS = 0x74736576  # SQLite's application id, so that nobody else's file is wri
 
 @dataclass(frozen=True)
 class Store:
-    """It holds numbers and JSON, and no pickles: reading one runs no code."""
+    """A backtest's finished work. It holds numbers and JSON, and no pickles: reading one runs no code."""
 
     database: sqlite3.Connection
 

@@ -141,7 +141,7 @@ class Judge:
         return [column for column in table.extras if column in named]
 
     def _check_lock_as_written(self, record: Record) -> None:
-        """That another version has become champion is no change to the policy."""
+        """Check the policy's lock against its file. A new champion is no change to the policy."""
         if (lock := record.provenance.lock) and (locked := check_lock(self.dataset.options["policy"], self.policy)):
             record.provenance.lock = locked.record(lock.outcomes_after, record.rows.used)
 

@@ -53,7 +53,7 @@ def monitor_champions(
 
 
 def _monitored(judge: Judge, line: VersionLine, champion: str) -> Monitoring:
-    """It is scored as the policy scores it, as far as `monitor` has the same keywords."""
+    """Monitor a champion, scored as the policy scores it, as far as `monitor` has the same keywords."""
     whole_file = line.alone or bool(judge.dataset.files)
     source = list(judge.dataset.files) or judge.source(line.version if whole_file else champion)
     policy = stored(judge.policy)

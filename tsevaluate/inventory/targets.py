@@ -133,7 +133,7 @@ class Targets:
 
 
 def has_spread(quantiles: Mapping[float, np.ndarray]) -> bool:
-    """A median alone is a point forecast."""
+    """Whether a model's quantiles give a spread. A median alone is a point forecast."""
     return bool(quantiles.keys() - {0.5})
 
 

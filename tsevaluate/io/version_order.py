@@ -78,7 +78,7 @@ def is_date(name: str) -> bool:
 
 
 def alphabetical(names: Iterable[str]) -> list[str]:
-    """With v2 before v10. For display, and where any fixed order will do."""
+    """Sorted by name, with v2 before v10. For display, and where any fixed order will do."""
     return natsorted(sorted(names), alg=ns.IGNORECASE)
 
 

@@ -103,7 +103,7 @@ def paired_fold_test(
 
 
 def _test_ratio(k: int, folds_a: Any, folds_b: Any, given: float | None) -> float | None:
-    """As the caller states it, if at all."""
+    """The size of a test fold over that of a training fold, if the caller states it."""
     splits = [
         _splits(name, folds, k) for name, folds in (("folds_a", folds_a), ("folds_b", folds_b)) if folds is not None
     ]

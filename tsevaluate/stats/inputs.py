@@ -129,7 +129,7 @@ def rounding_noise(*arrays: np.ndarray) -> np.ndarray:
 
 
 def without_noise(values: Any, noise: Any) -> np.ndarray:
-    """With zero for the values that are only rounding."""
+    """The values, with zero for those that are only rounding."""
     return np.where(np.abs(values) <= noise, 0.0, values)
 
 

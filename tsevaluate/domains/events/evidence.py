@@ -26,7 +26,7 @@ def scored_rows(context: ScoringContext, estimator: Estimator, *models: str) -> 
 def event_evidence(
     context: ScoringContext, decision_rules: Mapping[str, DecisionRule], fitted: EventEvidence, estimator: Estimator
 ) -> EventEvidence:
-    """`fitted` holds what was settled before any row was scored."""
+    """What the record shows of events. `fitted` holds what was settled before any row was scored."""
     actual, alpha = context.table.actual, estimator.plan.policy.alpha
     rows = {model: scored_rows(context, estimator, model) for model in context.models}
     outcomes = actual[scored_rows(context, estimator)]

@@ -129,7 +129,7 @@ def holes_in_blanks(table: Forecasts) -> Holes:
 
 
 def holes_in_rows(table: Forecasts) -> Holes:
-    """Of a table with its own actuals, from which whole rows may have been dropped."""
+    """The gaps in a table with its own actuals, from which whole rows may have been dropped."""
     rows = table.observed()
     if table.pending is not None and table.time[table.pending].min() < rows.time.max(initial=NO_STEP):
         return Holes(values=len(rows))  # rows with no actual were kept

@@ -218,7 +218,7 @@ class Outcomes:
 
 
 def _plainly_spelled(ids: pl.Series) -> pl.Series:
-    """Without case, leading zeros, or punctuation after a letter."""
+    """The labels without case, leading zeros, or punctuation after a letter."""
     unpadded = ids.str.strip_chars().str.to_lowercase().str.replace_all(r"\b0+(\d)", "$1")
     return unpadded.str.replace_all(r"(\pL)[-_.]+", "$1")
 

@@ -51,7 +51,7 @@ class Checker:
         return f"{part.role_table.place(row)}: {name}"
 
     def refuse_repeats(self, part: Keyed, key: Sequence[np.ndarray], rows: np.ndarray | None = None) -> None:
-        """`key` belongs to `rows` of the table, or to all of them."""
+        """Refuse rows that have the same key. `key` belongs to `rows` of the table, or to all of them."""
         again, first = repeats(key)
         if not len(again):
             return

@@ -105,7 +105,7 @@ class Hierarchy:
 
 
 def hierarchy_of(section: CrossSection, options: JoinOptions, name: str) -> Hierarchy | None:
-    """None where no series is a total."""
+    """Which series add up which others, or None where no series is a total."""
     choice = options.totals or "drop"
     if options.tags is not None:
         return _tagged(_names(section.keys), _read_tags(options.tags), choice, name)

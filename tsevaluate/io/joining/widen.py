@@ -32,7 +32,7 @@ class Wide:
 
 
 def widen(parts: Sequence[Keyed], kept: Sequence[np.ndarray | None], checker: Checker) -> Wide:
-    """`kept` lists the rows of each part that hold forecasts, with None for all of them."""
+    """One table with a column a model. `kept` lists each part's rows of forecasts, with None for all of them."""
     first = parts[0].role_table
     alike = (
         first.forecast is None and all(own is None for own in kept) and all(_alike(first, p.role_table) for p in parts)

@@ -81,7 +81,7 @@ def stacked(parts: Sequence[Rows]) -> Rows:
 
 
 def take_inventory(source: Any, history: Any, options: ReadOptions, piece_cells: int) -> Inventory:
-    """Of a Parquet file, only the footer and one row are read here."""
+    """Read what shows each file's columns and size. Of a Parquet file, that is the footer and one row."""
     lengths: dict[str, int] = {}
 
     def first_row(path: str, options: ReadOptions, is_label: Callable[[str], bool]) -> Table:

@@ -39,7 +39,7 @@ class InferredSchema:
     notes: list[str]
 
     def read(self, rows: Rows, use: Callable[[list[RoleTable]], T]) -> T:
-        """`use` the role tables of these rows."""
+        """Call `use` on the role tables of these rows."""
         absent = {self.stacks[stack].blank.name for stack in self.stacks.keys() - rows.keys()}
 
         def checked(role_tables: list[RoleTable]) -> T:

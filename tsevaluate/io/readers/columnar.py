@@ -81,7 +81,7 @@ def _scan(path: str) -> pl.LazyFrame:
 
 
 def _has_periods(file: BinaryIO) -> bool:
-    """Only pandas knows its periods."""
+    """Whether the file has a column of pandas periods, which only pandas can read."""
     return '"period[' in pl.read_parquet_metadata(file).get("pandas", "")
 
 

@@ -323,7 +323,7 @@ def _refuse_strays(table: Table, read: _Read, stray: pl.Series, what: str) -> No
 
 
 def _localise(table: Table, times: pl.Series, keys: Sequence[pl.Series], origins: pl.Series | None = None) -> pl.Series:
-    """`keys` set rows of one time apart. `origins` are the rows' own, already localised."""
+    """The times in the user's zone. `keys` set rows of one time apart. `origins` are in that zone already."""
     zone = table.options.timezone
     if zone is None or not isinstance(times.dtype, pl.Datetime):
         return times

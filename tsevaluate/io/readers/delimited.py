@@ -36,7 +36,7 @@ _SEARCHED = 60_000  # characters in which the possible separators are looked for
 
 
 def read_delimited(data: bytes | mmap, name: str, options: ReadOptions, is_label: Callable[[str], bool]) -> Table:
-    """`data` is UTF-8. `is_label` says whether a column's digits must stay as written."""
+    """The table in UTF-8 `data`. `is_label` says whether a column's digits must stay as written."""
     if re.search(rb"\r[^\n]", data[:_SNIFFED]):  # old Macs end lines in \r, and some scripts on Windows in \r\r\n
         data = re.sub(rb"\r\r?\n?", b"\n", data)
     head = _head(data, name)

@@ -76,7 +76,7 @@ def _at(column: pl.Series, rows: pl.Series) -> pl.Series:
 
 
 def _drop_empty_rows(table: Table) -> None:
-    """Also those that hold one cell of words, as a footnote does."""
+    """Drop the rows that are empty, or that hold only one cell of words, as a footnote does."""
     first, *rest = table.columns.values()
     if any(column.dtype != pl.String and not column.has_nulls() for column in rest):
         return

@@ -132,7 +132,7 @@ def _names(rows: list[list[str]], main: int) -> list[str]:
 
 
 def _carry_right(row: list[str]) -> list[str]:
-    """A merged cell holds its text in its first column only."""
+    """Fill each blank from its left, since a merged cell holds its text in its first column only."""
     carried = [""]
     for cell in row:
         carried.append(cell or carried[-1])

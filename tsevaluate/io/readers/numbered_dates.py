@@ -94,7 +94,7 @@ def dated_integers(table: Table, columns: dict[str, pl.Series]) -> tuple[dict[st
 
 
 def _reading(values: np.ndarray, names: str, serial: bool) -> tuple[np.ndarray, Period | None, str] | None:
-    """`values` rise. `names` are their columns'."""
+    """The dates that these rising integers stand for, if any, with their period and that reading in words."""
     low, high, gaps = int(values[0]), int(values[-1]), np.diff(values)
 
     def exist(times: np.ndarray) -> bool:

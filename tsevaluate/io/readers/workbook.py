@@ -98,7 +98,7 @@ def _merged_down(data: bytes, position: int) -> list[tuple[int, int, int]]:
 
 
 def _repeat_merged(text: pl.DataFrame, runs: list[tuple[int, int, int]]) -> pl.DataFrame:
-    """A merged cell holds its value in its first row only."""
+    """Fill in the rows of a merged cell, which holds its value in its first row only."""
     sources = {column: np.arange(text.height) for column in {run[0] for run in runs} if 0 <= column < text.width}
     for column, first, end in runs:
         if column in sources:
