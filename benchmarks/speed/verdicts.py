@@ -31,9 +31,11 @@ def ragged(size: int) -> pl.DataFrame:
 
 
 def skipping(size: int) -> pl.DataFrame:
-    """Each series misses a tenth of a year's origins at random, so hardly two have the same ones."""
+    """Each series misses a tenth of 52 origins at random. No two are in a row, as the peers need every actual."""
     table = panel(400 * size, 52, 4, 3, step=1, past=1)[0]
-    return table.filter(np.random.default_rng(0).random(len(table) // 4).repeat(4) > 0.1)
+    windows = np.arange(len(table) // 4)
+    kept = (windows % 2 == 0) | (np.random.default_rng(0).random(len(windows)) > 0.2)
+    return table.filter(kept.repeat(4))
 
 
 SHAPES: dict[str, Callable[[int], pl.DataFrame]] = {

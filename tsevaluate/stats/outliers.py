@@ -23,15 +23,21 @@ def capped_gains(gains: np.ndarray, loss: np.ndarray) -> np.ndarray:
     >>> capped_gains(np.array([[1.0, 1.0], [1.1, 1.1], [0.9, 0.9], [1.0, 1.0], [3.0, 90.0]]), np.array([9, 9]))[-1]
     array([2. , 1.1])
     """
-    median = np.median(gains, axis=0)
+    median = _median(gains)
     excess = gains - median
-    deviation = _MAD_TO_DEVIATION * np.median(np.abs(excess), axis=0)
+    deviation = _MAD_TO_DEVIATION * _median(np.abs(excess))
     cap = median + np.maximum(fitted.OUTLIER_DEVIATIONS * deviation, np.abs(median))
     disasters = (gains > cap) & (
         excess > np.maximum(fitted.DISASTER_DEVIATIONS * deviation, fitted.DISASTER_SHARE * loss)
     )
     capped = np.minimum(gains, cap)
     return np.where(disasters, capped.max(axis=0, where=~disasters, initial=0), capped)
+
+
+def _median(values: np.ndarray) -> np.ndarray:
+    """Of each column. NumPy sorts many times faster than it finds a median."""
+    ordered, n = np.sort(values, axis=0), len(values)
+    return (ordered[(n - 1) // 2] + ordered[n // 2]) / 2
 
 
 def broken_origins(gains: np.ndarray, loss: np.ndarray, swing: np.ndarray, overlap: float) -> np.ndarray:

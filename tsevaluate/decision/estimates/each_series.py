@@ -16,7 +16,7 @@ from tsevaluate.decision.planning.sizes import SIZE
 from tsevaluate.scoring.sums import Sums
 from tsevaluate.stats.origins import merged_groups, typical_overlap
 
-_SUMS_A_TEST = 500  # a test's fixed cost is about that of this many sums in it
+_SUMS_A_TEST = 2000  # a test's fixed cost is about that of this many sums in it
 
 
 @dataclass(frozen=True, eq=False)

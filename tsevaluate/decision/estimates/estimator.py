@@ -13,7 +13,7 @@ from tsevaluate.decision.estimates.inference import ROUNDING, Estimate, Inferenc
 from tsevaluate.decision.estimates.origin_sums import OriginSums
 from tsevaluate.decision.planning.plan import Plan
 from tsevaluate.decision.planning.sizes import SIZE
-from tsevaluate.parallel.threads import cached_property
+from tsevaluate.parallel.threads import cached_property, in_threads
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.stats.origins import group_starts
 
@@ -124,12 +124,16 @@ class Estimator:
                 together.setdefault((kind, self._exclusions([model, reference], criterion)), []).append(
                     (model, reference)
                 )
-        found: dict[tuple[str, str | None], Estimate] = {}
-        for (_, exclusions), pairs in together.items():
-            for subset in self.grouped_by[None].subsets(exclusions):
-                own, others = [model for model, _ in pairs], [other for _, other in pairs if other is not None]
-                results = self.test(subset, metric, own, others, among or self.plan.n_comparisons)
-                found |= zip(pairs, results.columns(), strict=True)
+        grouped = self.grouped_by[None]
+        tests = [(subset, pairs) for (_, without), pairs in together.items() for subset in grouped.subsets(without)]
+
+        def run(test: tuple[SumsSubset, list[tuple[str, str | None]]]) -> dict[tuple[str, str | None], Estimate]:
+            subset, pairs = test
+            own, others = [model for model, _ in pairs], [other for _, other in pairs if other is not None]
+            results = self.test(subset, metric, own, others, among or self.plan.n_comparisons)
+            return dict(zip(pairs, results.columns(), strict=True))
+
+        found = {pair: own for part in in_threads(run, tests, grouped.sums.keys.height) for pair, own in part.items()}
         unknown = Estimate.unknown()
         return [{model: found.get((model, reference), unknown) for model in models} for reference in references]
 
