@@ -80,9 +80,12 @@ def test_a_candidate_that_has_lately_broken_is_not_accepted_and_the_date_is_give
     new *= np.where(np.arange(origins) < origins - broken, 0.5, 1.15)[:, None]
     old[3] *= disaster
     decision = tse.compare(from_errors(v1=old, v2=new), "v1")
-    assert (decision.verdict, decision.recommended) == ("inconclusive", "v1") and "since origin" in decision.reason
+    assert (decision.verdict, decision.recommended) == (
+        "inconclusive",
+        "v1",
+    ) and "has been worse than v1 since" in decision.reason
     (check,) = (check for check in outcome(decision, "v2").checks if check.doubt == "recent break")
-    assert f"since origin {origins - broken} " in check.finding
+    assert f"since {origins - broken} " in check.finding
 
 
 def test_a_steady_gain_is_seldom_taken_for_a_break():

@@ -82,7 +82,7 @@ def test_with_no_incumbent_the_default_metric_does_not_follow_the_first_column()
 def test_a_range_that_holds_far_less_than_it_claims_is_a_risk():
     table = with_quantiles([0.1, 0.5, 0.9])
     risks = {model: " ".join(tse.compare(table, None, model).record.risks) for model in ("v1", "v2")}
-    assert "The 80% range of v1 held 3" in risks["v1"] and "range" not in risks["v2"]
+    assert "The 80% range of v1 cannot be taken at its word: it held 3" in risks["v1"] and "range" not in risks["v2"]
 
 
 def test_a_guess_at_the_horizon_does_not_reject_an_hourly_forecast():

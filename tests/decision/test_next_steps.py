@@ -33,6 +33,12 @@ def test_each_region_gets_its_own_verdict_and_model():
     assert "A verdict for each region" in decision.to_html()
 
 
+def test_an_inconclusive_segment_follows_the_overall_advice():
+    decision = tse.compare(scaled(panel(v1=4, v2=4), "v2", NORTH, 0.1), "v1", by="region")
+    assert (decision.verdict, verdicts(decision)["south"]) == ("accept", "inconclusive")
+    assert decision.segments["recommended"].to_list() == ["v2", "v2"]
+
+
 def test_a_segment_has_the_interval_of_its_own_rows_at_its_share_of_the_error_rate():
     table = panel(v1=4, v2=3.5)
     north = tse.compare(table, "v1", by="region").record.by_segment.segments[0]
@@ -53,6 +59,7 @@ def test_a_segment_is_not_accepted_after_a_break_in_it_alone():
     lately = pl.col("origin") >= table["origin"].unique().sort()[-3]
     decision = tse.compare(scaled(table, "v2", lately & NORTH, 12), "v1", by="region")
     assert verdicts(decision) == {"north": "inconclusive", "south": "accept"}
+    assert dict(decision.segments.select("segment", "recommended").rows()) == {"north": "v1", "south": "v2"}
 
 
 def test_a_segment_is_not_accepted_where_a_baseline_is_better_or_a_constraint_is_broken():

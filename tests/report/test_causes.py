@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 import tsevaluate as tse
-from tests.report.cases import case, portfolio, table
+from tests.report.cases import NAMES, case, portfolio, table
 from tsevaluate.cli.app import app
 from tsevaluate.report.content.outline import outline
 
@@ -182,3 +182,48 @@ def test_the_commands_draw_a_chosen_asset(tmp_path, monkeypatch):
     for command in (["plot", "--output", "p.png"], ["compare", "--fail-on", "never", "--report", "r.html"]):
         assert CliRunner().invoke(app, [*command, *shared]).exit_code == 0
     assert (tmp_path / "p.png").exists() and "Position held" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_each_asset_has_the_return_that_its_weight_earned():
+    _, prices = portfolio()
+    found = case("weights").table("assets").filter(asset="gold").row(0, named=True)
+    a_year = prices["gold"].pct_change().mean() * case("weights").record.trading.periods_per_year
+    assert (found["candidate_return"], found["reference_return"]) == pytest.approx((0.1 * a_year, 0.5 * a_year))
+
+
+@pytest.mark.parametrize("metric", ["sharpe", "pnl"])
+@pytest.mark.parametrize("incumbent", ["old", "always_long", "flat"])
+def test_the_assets_and_the_costs_add_up_to_the_improvement(metric, incumbent):
+    rng, names = np.random.default_rng(1), [f"asset {k}" for k in range(15)]
+    days = pl.date_range(pl.date(2020, 1, 1), pl.date(2020, 12, 31), eager=True)
+    returns, old, new = (
+        pl.DataFrame(values, names).with_columns(date=days) for values in rng.normal(0, 0.01, (3, len(days), 15))
+    )
+    signals = {"old": old.gather_every(5), "new": new[20:].gather_every(5)}
+    options = {"cost_bps": 5, "risk_free_per_year": 0.05, "lag": 1, "n_boot": 199, "metric": metric}
+    decision = tse.compare_signals(signals, returns=returns, incumbent=incumbent, candidates="new", **options)
+    found = decision.table("assets")
+    overall = decision.table("comparisons").filter(reference=incumbent)["improvement"].item()
+    assert set(found["asset"]) == {*names, "(costs)"} and found["contribution"][:-1].is_sorted()
+    assert found["contribution"].sum() == pytest.approx(overall)
+    assert "the 3 left out" in exhibit(decision, "assets").caption
+
+
+def test_a_capital_with_no_volume_starts_the_account():
+    held, prices = portfolio()
+    sized = tse.compare_signals(held, prices=prices, rule="positions", incumbent="old", n_boot=999, capital=1e6)
+    assert "turned 1,000,000 into" in sized.to_html() and sized.reason == case("weights").reason
+
+
+def test_advice_to_use_a_baseline_says_what_that_saves():
+    history = table({}, origins=12, h=1).select("series", pl.col("time") - 12, "actual")
+    decision = tse.compare(table({"v1": 80, "v2": 80}, h=1), "v1", history=history, shortage_cost=1, excess_cost=1)
+    totals = {row.data["model"]: row.shown["Total cost"] for row in exhibit(decision, "leaderboard").rows}
+    old, new = (float(totals[model].replace(",", "")) for model in ("v1", decision.recommended))
+    saved = re.search(r"it would have saved ([\d,]+)", outline(decision.record).summary.reason)[1]
+    assert float(saved.replace(",", "")) == pytest.approx(old - new, abs=1)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_risk_needs_no_knowledge_of_flags_or_origins(name):
+    assert [risk for risk in case(name).record.risks if re.search(r"--\w|\borigins?\b", risk)] == []

@@ -1,12 +1,16 @@
 import io
 import subprocess
 import sys
+from pathlib import Path
 
 import polars as pl
 import pytest
 from rich.cells import cell_len
 
+import tsevaluate as tse
 from tests.report.cases import NAMES, case, monitoring, table
+from tsevaluate.batches.run import Batch
+from tsevaluate.report.batch_lines import VersionLine
 from tsevaluate.report.terminal import show_decision, show_scores
 from tsevaluate.report.text import printable
 
@@ -46,6 +50,16 @@ def test_the_advice_the_leaderboard_and_the_risks_take_at_most_30_lines(shown, n
     text = shown(show_decision, record, terminal=terminal)
     assert len(text.splitlines()) <= 30
     assert "Models by" in text and ("Risks that remain" in text) == bool(record.risks)
+    assert text.count("\n  Model ") == 1  # one table, not split by its columns
+
+
+@pytest.mark.parametrize("name", ["stock_by_series", "segments", "combination", "quantiles", "trading_forty"])
+def test_no_other_table_crowds_out_a_risk_or_a_leading_model(name):
+    record, lines = case(name).record, str(case(name)).splitlines()
+    text = " ".join(" ".join(lines).split())
+    assert sum(max(1, -(-len(line) // 80)) for line in lines) <= 30
+    assert [risk for risk in record.risks if risk not in text] == []
+    assert all(any(line.startswith(f"  {own.model} ") for line in lines) for own in record.leaderboard[:4])
 
 
 @pytest.mark.parametrize(
@@ -99,3 +113,28 @@ def test_a_verdict_imports_nothing_heavy_and_its_page_needs_no_matplotlib(tmp_pa
 def test_an_alert_takes_at_most_30_lines_and_verbose_gives_the_rest():
     short, whole = str(monitoring()), monitoring().to_text(verbose=True)
     assert len(short.splitlines()) <= 30 < len(whole.splitlines()) and "Error, by region" in short
+
+
+def test_an_alert_names_the_column_that_confines_the_trouble():
+    frame = table({"v1": 3}, [f"{k:02}" for k in range(60)], origins=40, h=1).drop("region")
+    number = pl.col("series").cast(int)
+    frame = frame.with_columns(store=pl.format("s{}", number // 10), brand=pl.format("b{}", number % 10))
+    broken = (pl.col("origin") >= 30) & (pl.col("brand") == "b3")
+    error = (pl.col("v1") - pl.col("actual")) * pl.when(broken).then(20).otherwise(1)
+    found = tse.monitor(frame.with_columns(v1=pl.col("actual") + error), "v1")
+    assert "store" in found.exceptions["column"]
+    assert str(found).partition("Error, by ")[2].startswith("brand")
+    assert "Brand b3" in found.to_html().partition("<nav")[0]
+
+
+def test_a_batch_of_many_versions_keeps_what_is_urgent_and_counts_the_rest():
+    def version(number, **fields):
+        return VersionLine(dataset="d", version=f"v{number}", turn=number, champion="v1", new=True, **fields)
+
+    lines = [version(1), version(2, error="It is empty."), version(3, verdict="reject", reason="It is worse.")]
+    lines += [version(k, verdict="inconclusive", reason="It could be chance. " * 5) for k in range(4, 104)]
+    batch = Batch(lines, Path("index.html"))
+    short, whole = repr(batch), batch.to_text(verbose=True)
+    assert sum(max(1, -(-len(line) // 80)) for line in short.splitlines()) < 30
+    assert all(text in short for text in ("d/v2: It is empty.", "d/v3: It is worse.", "d/v103:", "Champion of d: v1"))
+    assert f"inconclusive ({100 - short.count('INCONCLUSIVE')})" in short and whole.count("INCONCLUSIVE") == 100

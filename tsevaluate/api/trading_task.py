@@ -23,7 +23,7 @@ from tsevaluate.scoring.combinations import Combination
 from tsevaluate.scoring.metric import Metric
 from tsevaluate.stats.inputs import check_choice
 from tsevaluate.stats.returns import is_cash_rate
-from tsevaluate.trading.costs import TABLE, check_capital, risk_free_rate
+from tsevaluate.trading.costs import IMPACT_SETTINGS, TABLE, check_capital, risk_free_rate
 from tsevaluate.trading.grids import Grid, SeveralHorizonsError
 from tsevaluate.trading.market import KINDS, Market, market_of, read_market
 from tsevaluate.trading.plausibility import refuse_unlike_equity
@@ -190,6 +190,8 @@ def _traded_strategies(
     by_signal = [name for key in BY_SIGNAL if isinstance(settings.get(key), Mapping) for name in settings[key]]
     _check_names(policy, signals, every_name, by_signal)
     signals, made = with_mean_signal(signals, policy)
+    if settings.keys() & IMPACT_SETTINGS == {"capital"}:  # with no volume, it only starts the report's account
+        check_capital(settings.pop("capital"))
     return trade_signals(make_simulators(market, settings, signals, options), signals, _references(policy)), made
 
 

@@ -25,7 +25,7 @@ from tsevaluate.keywords import BatchKeywords
 from tsevaluate.parallel.jobs import check_n_jobs, in_processes
 from tsevaluate.report.batch_lines import OtherEntry, VersionLine, champions, recommendations
 from tsevaluate.report.index import index_page, index_text
-from tsevaluate.report.text import printable
+from tsevaluate.report.terminal import MOST_LINES
 from tsevaluate.spelling import with_keywords
 from tsevaluate.stats.inputs import check_choice
 
@@ -76,8 +76,14 @@ class Batch:
     def to_json(self) -> str:
         return msgspec.json.format(msgspec.json.encode(self.to_dict())).decode() + "\n"
 
+    def to_text(self, width: int = 80, verbose: bool = False) -> str:
+        """What the command prints: at most 30 lines, or with `verbose` a line for every version."""
+        watched = [(str(own), own.alert) for own in self.monitored]
+        room = None if verbose else MOST_LINES - 1  # the command also says where the index is
+        return index_text(self.lines, self.other_entries, watched, width=width, room=room)
+
     def __repr__(self) -> str:
-        return "\n".join([index_text(self.lines, self.other_entries), *(printable(str(own)) for own in self.monitored)])
+        return self.to_text()
 
 
 class _Index(msgspec.Struct):

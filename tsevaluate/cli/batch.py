@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tsevaluate.cli.options import Json, Judging, Loading, Scoring, Stocking, grouped
+from tsevaluate.cli.options import Json, Judging, Loading, Scoring, Stocking, Verbose, grouped
 from tsevaluate.cli.output import say
 from tsevaluate.cli.status import ALERT, BAD_INPUT, CRASH, FailOn
 from tsevaluate.errors import InputError, listing
@@ -22,6 +22,7 @@ def batch(
         list[str] | None, typer.Option("--format", help="html (the default), md, xlsx, csv, or json alone. Repeatable.")
     ] = None,
     jobs: Annotated[int, typer.Option(help="Processes to use; -1 for all cores.")] = -1,
+    verbose: Verbose = False,
     as_json: Json = False,
     fail_on: Annotated[FailOn, typer.Option(help="Applies to each dataset's new versions.")] = FailOn.NEVER,
     monitor: Annotated[
@@ -34,6 +35,7 @@ def batch(
 ) -> None:
     """Judge many versions and datasets, and write an index page."""
     from tsevaluate.batches import run
+    from tsevaluate.report.terminal import terminal_width
     from tsevaluate.spelling import with_flags
 
     options = judging | scoring | stocking | loading
@@ -42,7 +44,7 @@ def batch(
     result = replace(
         result, lines=[replace(line, error=line.error and with_flags(line.error)) for line in result.lines]
     )
-    typer.echo(result.to_json().encode().rstrip() if as_json else repr(result))
+    typer.echo(result.to_json().encode().rstrip() if as_json else result.to_text(terminal_width(), verbose))
     say(f"Wrote {result.index}", err=as_json)
     if result.failures:
         raise typer.Exit(CRASH if any(line.crashed for line in result.failures) else BAD_INPUT)

@@ -1,5 +1,6 @@
 """A decision, and a table of scores, as plain text. All of our own text is ASCII, and no name is ever cut short."""
 
+import math
 import shutil
 import sys
 import textwrap
@@ -12,6 +13,7 @@ from rich.cells import cell_len, set_cell_size
 
 from tsevaluate.decision.results.record import Record
 from tsevaluate.report.blocks import Exhibit, Report, Row, fewer
+from tsevaluate.report.content.next_steps import OBSTACLE
 from tsevaluate.report.content.outline import outline
 from tsevaluate.report.content.phrases import interval_heading, score
 from tsevaluate.report.content.summary import advice
@@ -27,9 +29,12 @@ _ORDER = (
     *("risks", "notes", "costs", "protocol", "more_evidence", "provenance", "command"),
 )
 # The short form always has the first kind, and as much of the second kind as there is room for.
-_ESSENTIAL = ("leaderboard", "verdicts", "weights", "series", "risks")
-_IF_ROOM = ("combinations", "luck", "ranges", "rows", "notes")
+_ESSENTIAL = ("leaderboard", "risks")
+_ASKED_FOR = ("weights", "series", "verdicts", "combinations")
+_IF_ROOM = (*_ASKED_FOR, "ranges", "luck", "rows", "notes")
+_LEADERS = 5  # models, to which the leaderboard is cut to make room for a table that was asked for
 MOST_LINES = 30
+_MOST_ADVICE_LINES = 8  # so that a leaderboard of five and a few risks still fit below
 _LONG_NAME = 14  # characters of a name that count when deciding whether a table must be split
 _LONGEST_HEADING = 24  # a model with a longer name heads its column by its role
 _MOST_ROWS = 20  # of a table
@@ -51,22 +56,20 @@ def verdict_line(record: Record) -> str:
 
 
 def decision_text(record: Record, width: int = 80, verbose: bool = False) -> str:
-    lines = _in_full(record, width) if verbose else _in_short(record, width, MOST_LINES - 1)
+    lines = _in_full(record, width) if verbose else _in_short(record, width, MOST_LINES)
     return "\n".join([encodable(verdict_line(record)), *lines])
 
 
 def show_decision(record: Record, verbose: bool = False, lines_after: int = 0) -> None:
     """`lines_after` is how many of the short form's lines the caller needs for itself."""
     verdict, width = encodable(verdict_line(record)), terminal_width()
-    verdict_lines = wrapped(verdict, width) if sys.stdout.isatty() else [verdict]
-    room = MOST_LINES - len(verdict_lines) - lines_after
-    lines = _in_full(record, width) if verbose else _in_short(record, width, room)
+    lines = _in_full(record, width) if verbose else _in_short(record, width, MOST_LINES - lines_after)
     if not sys.stdout.isatty():
         return _write([verdict, *lines])
     from rich.console import Console
 
     console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
-    console.print("\n".join(verdict_lines), style=_STYLES[record.verdict])
+    console.print("\n".join(wrapped(verdict, width)), style=_STYLES[record.verdict])
     for line in lines:
         console.print(line, style="bold" if isinstance(line, _Heading) else None)
 
@@ -116,10 +119,14 @@ def wrapped(text: str, width: int, first: str = "", rest: str | None = None) -> 
     )
 
 
-def _advice(record: Record, report: Report, width: int) -> list[str]:
+def _advice(record: Record, report: Report, width: int, most_lines: float = math.inf) -> list[str]:
+    """What to do, and then each part of the first screen that still fits whole."""
     summary = report.summary
-    sentences = [advice(record) or f"{summary.headline}.", *(card.in_brief for card in summary.cards), summary.outlook]
-    return wrapped(" ".join(filter(None, sentences)), width)
+    text = advice(record) or f"{summary.headline}."
+    for more in filter(None, [*(card.in_brief for card in summary.cards), summary.outlook]):
+        if len(wrapped(f"{text} {more}", width)) <= most_lines:
+            text += f" {more}"
+    return wrapped(text, width)
 
 
 def _exhibits(report: Report) -> dict[str, Exhibit]:
@@ -144,14 +151,21 @@ def _in_full(record: Record, width: int) -> list[str]:
 
 
 def _in_short(record: Record, width: int, room: int) -> list[str]:
-    """The advice, the leaderboard and the risks, in at most `room` lines."""
+    """The advice, the leaderboard and the risks, in at most `room` lines together with the verdict's."""
     report = outline(record)
-    lines, exhibits = _advice(record, report, width), _exhibits(report)
+    room -= len(wrapped(verdict_line(record), width))
+    lines, exhibits = _advice(record, report, width, _MOST_ADVICE_LINES), _exhibits(report)
     if record.provenance.lock:
         lines += wrapped(record.provenance.lock.sentence, width)
     if not any(line.name == record.recommended and line.by for line in record.combinations):
         exhibits.pop("weights", None)  # only a routing needs a table: the advice gives other weights
-    exhibits["leaderboard"] = _main_columns(record, exhibits["leaderboard"], width)
+    interval = interval_heading(record)
+    leaderboard = _advised_models_pinned(record, exhibits["leaderboard"])
+    if exhibits.keys() & _ASKED_FOR:
+        leaderboard = replace(leaderboard, at_once=_LEADERS)
+    exhibits["leaderboard"] = _narrowed(leaderboard, ["Total cost", "May be best", interval], width)
+    if "verdicts" in exhibits:
+        exhibits["verdicts"] = _narrowed(exhibits["verdicts"], [OBSTACLE, "Best candidate", interval, "Use"], width)
     essential, if_room = ([exhibits[key] for key in keys if key in exhibits] for keys in (_ESSENTIAL, _IF_ROOM))
     return fitted(lines, essential, if_room, width, room)
 
@@ -170,14 +184,19 @@ def fitted(
     return [*lines[:room], *closing]
 
 
-def _main_columns(record: Record, leaderboard: Exhibit, width: int) -> Exhibit:
-    """One table, which keeps the models that the advice is about however short it is cut."""
+def _advised_models_pinned(record: Record, leaderboard: Exhibit) -> Exhibit:
+    """So that it keeps the models that the advice is about, however short it is cut."""
     named = (record.focus, record.incumbent, record.recommended)
-    rows = [replace(row, pinned=row.data["model"] in named) for row in leaderboard.rows]
-    for heading in ("Total cost", interval_heading(record), "May be best"):
-        if len(_tables(replace(leaderboard, rows=rows), rows, width)) > 1:
-            rows = [replace(row, shown={**row.shown, heading: ""}) for row in rows]
-    return replace(leaderboard, rows=rows)
+    return replace(leaderboard, rows=[replace(row, pinned=row.data["model"] in named) for row in leaderboard.rows])
+
+
+def _narrowed(table: Exhibit, dispensable: Sequence[str], width: int) -> Exhibit:
+    """Without as many of these columns, in this order, as it takes to fit a row on one line."""
+    for heading in dispensable:
+        _, widths = _cells(table, fewer(table.rows, _MOST_ROWS)[0])
+        if sum(widths.values()) > width:
+            table = replace(table, rows=[replace(row, shown={**row.shown, heading: ""}) for row in table.rows])
+    return table
 
 
 def _cut_to_fit(exhibits: Sequence[Exhibit], width: int, room: int) -> list[str]:
@@ -188,7 +207,7 @@ def _cut_to_fit(exhibits: Sequence[Exhibit], width: int, room: int) -> list[str]
         rest = [f"{_INDENT}and {len(exhibit.rows) - len(rows):,} more"] if len(rows) < len(exhibit.rows) else []
         return [*titled(replace(exhibit, rows=rows, at_once=len(rows), caption=""), width), *rest]
 
-    counts = [min(len(exhibit.rows), _MOST_ROWS) for exhibit in exhibits]
+    counts = [min(len(exhibit.rows), exhibit.at_once or _MOST_ROWS, _MOST_ROWS) for exhibit in exhibits]
     blocks = list(map(cut, exhibits, counts))
     while sum(map(len, blocks)) > room and (can_shrink := [at for at, count in enumerate(counts) if count > 1]):
         longest = max(can_shrink, key=lambda at: len(blocks[at]))

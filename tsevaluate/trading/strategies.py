@@ -34,6 +34,7 @@ class TradedSignal:
 
     simulator: Simulator
     forecast: np.ndarray
+    schedule: Schedule
     in_force: np.ndarray
     called: np.ndarray  # by asset: whether a position's holding period ends on the row
     right: np.ndarray  # and whether it made money
@@ -43,8 +44,8 @@ class TradedSignal:
     @classmethod
     def of(cls, simulator: Simulator, forecast: np.ndarray, trades: Trades) -> "TradedSignal":
         schedule, rule = trades.schedule, simulator.rule
-        calls = simulator.calls(trades)
-        return cls(simulator, forecast, schedule.in_force(rule), *calls, schedule.step, schedule.holding_period(rule.h))
+        in_force, calls = schedule.in_force(rule), simulator.calls(trades)
+        return cls(simulator, forecast, schedule, in_force, *calls, schedule.step, schedule.holding_period(rule.h))
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,10 +106,9 @@ class StrategySet:
         return signal.simulator.against_outcomes(signal.forecast, self.window.start)
 
     def weights(self, model: str) -> np.ndarray:
-        """The share of the account in each asset when each row begins. It is traded again, as few verdicts need it."""
+        """The share of the account in each asset when each row begins. It is traded again, so as not to keep all."""
         signal = self.signals[model]
-        schedule = signal.simulator.schedule(signal.forecast)
-        return trade_from(self.window.start, signal.simulator, signal.forecast, schedule).weights
+        return signal.simulator.trade(signal.schedule).weights
 
     def fingerprint(self) -> str:
         """It changes with any date, price, signal or table of costs, but not with the order of rows or columns."""

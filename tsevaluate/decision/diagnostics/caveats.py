@@ -32,16 +32,19 @@ def risks(
         if check.status == "condition":
             yield f'Accepted on condition that "{check.name}" is confirmed: {focus} {check.finding}.'
     if plan.unit:
-        yield f"Each {plan.unit} counts as independent evidence. Shared shocks would make the interval too narrow."
+        yield (
+            f"Each {plan.unit} counts as independent evidence. If something moves many of them at once, the result is "
+            "less sure than it looks."
+        )
     elif test and test.n > 1 and test.few_origins:
         yield (
-            f"There are few origins ({test.origins:,}), so a spell that outlasts them would look like a lasting "
+            f"The test has only {test.origins:,} forecast dates, so a passing spell could look like a lasting "
             "difference."
         )
     if rows.censored:
         yield (
-            f"Stockouts cut {plural(rows.censored, 'actual')} short, so shortages are understated. Such actuals are "
-            "kept out of baselines and scales, and the verdict was checked without them."
+            f"Stockouts cut {plural(rows.censored, 'actual')} short, so shortages are understated. The verdict was "
+            "also checked without them."
         )
     lost = sum(count for reason, count in rows.dropped.items() if reason not in (*_HARMLESS, *task.held_back))
     if lost > _NOTABLE_SHARE_LOST * (lost + rows.used):
@@ -68,7 +71,7 @@ def _weak_spots(breakdown: Breakdown) -> Iterator[str]:
     for segments in breakdown.segments:
         if segments.worse:
             yield (
-                f"By {segments.column}, {breakdown.candidate} is significantly worse than {breakdown.reference} in "
+                f"By {segments.column}, {breakdown.candidate} is clearly worse than {breakdown.reference} in "
                 f"{segments.worse:,} of {segments.tested:,}. Of all {segments.tested:,}, it loses most on "
                 f"{segments.slices[0].label}."
             )
@@ -76,4 +79,4 @@ def _weak_spots(breakdown: Breakdown) -> Iterator[str]:
     if len(windows) >= _FEWEST_WINDOWS_TO_FADE:
         earlier, overall = windows[-1 - len(windows) // 3], windows[-1].cumulative or 0
         if 0 < overall <= (earlier.cumulative or 0):
-            yield f"The advantage may be fading: {breakdown.candidate} has gained nothing since origin {earlier.label}."
+            yield f"The advantage may be fading: {breakdown.candidate} has gained nothing since {earlier.label}."

@@ -38,7 +38,7 @@ def advise(estimator: Estimator, task: EvaluationTask, gate_result: GateResult, 
     subject_of_sentence = f"The {best} baseline" if best in plan.baselines else best
     sentence, table = f"{subject_of_sentence} {finding}.", task.parts.head.table
     if best in plan.baselines and table.horizon_assumed:
-        sentence += f" That holds if the forecasts were made one step ({table.calendar.name}) ahead: see --horizon."
+        sentence += " That holds if each forecast was made only one period ahead."
     return Advice(best, f"Switch from {incumbent} to {best}", sentence)
 
 

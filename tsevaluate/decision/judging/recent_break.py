@@ -50,8 +50,8 @@ def recent_break(
         kind="evidence",
         status="unsure",
         doubt="recent break",
-        finding=f"has been worse than {reference} since origin {since} ({count:,} of {n:,} origins), by more "
-        "than its earlier record can explain",
+        finding=f"has been worse than {reference} since {since} (the last {count:,} of {n:,} forecast dates), "
+        "by more than its earlier record can explain",
     )
 
 

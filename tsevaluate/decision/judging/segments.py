@@ -31,9 +31,13 @@ class _Judged:
     found: Estimate
     verdicts: np.ndarray
     obstacles: np.ndarray  # what kept a sure gain from being accepted, as a clause
+    unfit: np.ndarray  # where it is rejected, has lately broken, or has no forecasts
 
 
-def segment_verdicts(estimator: Estimator, task: EvaluationTask, gate_result: GateResult) -> SegmentVerdicts | None:
+def segment_verdicts(
+    estimator: Estimator, task: EvaluationTask, gate_result: GateResult, advised: str | None
+) -> SegmentVerdicts | None:
+    """A segment with no accept of its own gets the model that is `advised` overall, unless that is unfit there."""
     plan, reference = estimator.plan, gate_result.reference
     if (column := plan.policy.by) is None:
         return None
@@ -49,13 +53,17 @@ def segment_verdicts(estimator: Estimator, task: EvaluationTask, gate_result: Ga
     verdicts = np.where(gains > -np.inf, [own.verdicts for own in judged], -1)
     chosen = np.where(verdicts == verdicts.max(axis=0), gains, -np.inf).argmax(axis=0)
     estimates, lines = [own.found.columns() for own in judged], []
+    usual = np.full(len(labels), advised or reference, object)
+    for outcome, own in zip(outcomes, judged, strict=True):
+        if outcome.candidate == advised:
+            usual[own.unfit] = reference
     for at, (label, best) in enumerate(zip(labels.cast(pl.String).fill_null("(blank)"), chosen, strict=True)):
         found, candidate, verdict = estimates[best][at], outcomes[best].candidate, _NAMES[judged[best].verdicts[at]]
         lines.append(
             SegmentVerdict(
                 label=label,
                 verdict=verdict,
-                recommended=candidate if verdict == "accept" else reference,
+                recommended=candidate if verdict == "accept" else usual[at],
                 candidate=candidate,
                 improvement=found.estimate,
                 low=found.low,
@@ -137,10 +145,11 @@ def _judged(
                 withhold(beside.high < 0, f"is worse than {baseline}", _REJECT)
             withhold(beside.estimate <= 0, f"does not beat {baseline}")
     accepted, test = np.flatnonzero(verdicts == _ACCEPT), gate_result.found[reference][model].test
+    unfit = (verdicts == _REJECT) | np.isnan(found.estimate)
     for at, alone in zip(accepted, _segment_estimators(estimator, accepted, [model, reference]), strict=True):
         if check_of_break := recent_break(alone, task, model, reference, replace(found.column(int(at)), test=test)):
-            verdicts[at], obstacles[at] = _INCONCLUSIVE, check_of_break.finding
-    return _Judged(found, verdicts, obstacles)
+            verdicts[at], obstacles[at], unfit[at] = _INCONCLUSIVE, check_of_break.finding, True
+    return _Judged(found, verdicts, obstacles, unfit)
 
 
 def _segment_estimators(estimator: Estimator, segments: np.ndarray, models: Sequence[str]) -> list[Estimator]:

@@ -18,6 +18,15 @@ class Strategy(Struct, kw_only=True):
     growth_high: float | None = None
 
 
+class AssetReturns(Struct, kw_only=True):
+    """A signal's mean net return in excess of cash, split up. Figures are for a year where that is known."""
+
+    model: str
+    earned: dict[str, float | None]  # by asset, before costs
+    costs: float | None
+    volatility: float | None  # of the net return
+
+
 class Step(Struct, kw_only=True):
     """One step of the promotion gate, for the focus candidate."""
 
@@ -47,3 +56,4 @@ class TradingEvidence(Struct, kw_only=True):
     cost_sentences: list[str]  # the break-even cost and the end of the lead, in words
     steps: list[Step]  # empty unless the policy asks for the three-step gate
     luck: OverfittingDiagnostics
+    assets: list[AssetReturns] = []  # of the focus and then of its reference, where several assets were traded

@@ -61,4 +61,7 @@ def _missed_coverage(estimator: Estimator, model: str) -> Iterator[str]:
     found = estimator.estimates(metric, [model], among=len(claims))[model]
     if misses[metric.name] > _COVERAGE_SLACK * min(claim, 1 - claim) and (found.high < claim or found.low > claim):
         held = "held" if metric.covers == "range" else "lay at or above"
-        yield f"The {percent(claim)} {metric.covers} of {model} {held} {percent(found.estimate)} of the actuals."
+        yield (
+            f"The {percent(claim)} {metric.covers} of {model} cannot be taken at its word: it {held} "
+            f"{percent(found.estimate)} of the actuals."
+        )

@@ -67,11 +67,14 @@ def risks_of(decision_rules: Mapping[str, DecisionRule], fitted: EventEvidence) 
         and period.events < _FEW_TO_FIT
         and (fitted.calibration or any(rule.source == "fitted" for rule in decision_rules.values()))
     ):
-        yield f"What was fitted rests on {plural(period.events, 'event')}, and may be far from the best for any model."
+        yield (
+            f"The models' {'calibration was' if fitted.calibration else 'thresholds were'} set on only "
+            f"{plural(period.events, 'event')}, and may be far from the best."
+        )
     for model, rule in decision_rules.items():
         for aim in rule.aims:
             if not ((aim.reached or 0) - aim.aim) * (aim.limit - aim.aim) <= 0:
                 metric = METRICS.get(aim.metric)
                 title, shown = (metric.title, figure(aim.aim, metric.unit)) if metric else (aim.metric, number(aim.aim))
-                yield f"No threshold of {model} reached every aim in development, such as {a(title)} of {shown}."
+                yield f"No threshold of {model} reached every aim on the early records, such as {a(title)} of {shown}."
                 break

@@ -14,11 +14,11 @@ from tsevaluate.decision.results.record import Outcome
 from tsevaluate.decision.results.series import SeriesValues
 from tsevaluate.decision.results.trading import OverfittingDiagnostics, Step, Strategy, TradingEvidence
 from tsevaluate.decision.results.wording import known, number, percent
+from tsevaluate.domains.trading.assets import asset_names, asset_returns
 from tsevaluate.domains.trading.checks import judged_rows
 from tsevaluate.errors import InputError, listing
 from tsevaluate.stats.inputs import check_choice
 from tsevaluate.trading.costs import BASIS_POINTS
-from tsevaluate.trading.market import Market
 from tsevaluate.trading.metrics import sharpe_or_flat
 from tsevaluate.trading.overfitting import (
     deflated_sharpe_ratio,
@@ -77,6 +77,8 @@ def trading_findings(
             focus, {model: strategies.pnls[model].net[rows] for model in plan.candidates}, plan.n_comparisons
         ),
     )
+    if strategies.simulator and result.reference and min(strategies.market.returns.shape[1], len(rows)) > 1:
+        evidence.assets = [asset_returns(strategies, model, rows) for model in (focus, result.reference)]
     return Findings(trading=evidence)
 
 
@@ -100,12 +102,6 @@ def _add_growth(strategy: Strategy, pnl: StrategyPnL, strategies: StrategySet, e
     ].tolist()
 
 
-def _asset_names(market: Market) -> dict[str, int]:
-    """Each asset's column. Those that came with no name are numbered from 0, and a lone one is "market"."""
-    count = market.returns.shape[1]
-    return market.grid.positions or ({"market": 0} if count == 1 else {str(at): at for at in range(count)})
-
-
 def traded_series(
     strategies: StrategySet,
     calendar: Calendar,
@@ -116,7 +112,7 @@ def traded_series(
 ) -> list[SeriesValues]:
     """The assets or strategies that the user named, over the latest `periods` of the test, or over all of it."""
     market, rows = strategies.market, np.arange(len(steps))[strategies.window.rows][-(periods or 0) :]
-    assets = _asset_names(market) if strategies.simulator else {}
+    assets = asset_names(market) if strategies.simulator else {}
     if not names:
         raise InputError(f"Choose what to draw with --series NAME: {listing([*assets, *strategies.pnls], 6)}.")
     for name in names:

@@ -12,7 +12,7 @@ from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.frequency import infer_calendar
 from tsevaluate.decision.judging.task import EvaluationTask
 from tsevaluate.decision.results.record import Costs
-from tsevaluate.decision.results.wording import percent, plural
+from tsevaluate.decision.results.wording import joined, percent, plural
 from tsevaluate.decision.rules.policy import Objective, Policy, Trading
 from tsevaluate.domains.trading.checks import promotion_remark, signal_checks, with_third_step
 from tsevaluate.domains.trading.doubts import free_trading_checks, signal_doubts
@@ -28,6 +28,7 @@ from tsevaluate.trading.cross_section import FEWEST_RANKED
 from tsevaluate.trading.metrics import OF_FIT, trading_metrics
 from tsevaluate.trading.plausibility import suspected_splits
 from tsevaluate.trading.rules import OWN_FUNCTION, forecast_rows
+from tsevaluate.trading.simulator import Simulator
 from tsevaluate.trading.strategies import BASELINES, StrategySet, TradedSignal
 
 OBJECTIVES = ("sharpe", "pnl", "growth")
@@ -79,7 +80,7 @@ def signal_task(
         fingerprint=strategies.fingerprint(),
         has_series=False,
         held_back=[_WARM_UP],
-        notes=[*notes, *_notes(strategies, trading)],
+        notes=[*notes, *_how_to_settle_risks(strategies, policy), *_notes(strategies, trading)],
         risks=list(_risks(strategies, policy)),
     )
 
@@ -247,9 +248,27 @@ def _risks(strategies: StrategySet, policy: Policy) -> Iterator[str]:
         yield from _missing_forecast_risks(strategies)
         if splits := suspected_splits(strategies.market.grid, strategies.market.returns):
             yield splits
-        if not np.any(simulator.costs.trade) and not np.any(simulator.costs.impact):
-            yield "Trading was free here, which flatters the signal that trades most. Give a cost (--cost-bps)."
+        if _is_free(simulator):
+            yield "Trading was free here, which flatters the signal that trades most."
         if not simulator.rule.lag:
-            yield "Trades are at the price that the forecast last saw. If they cannot be, set a lag (--lag 1)."
+            yield "Each trade is at the very price that the signal last saw. Real trades come later, and may earn less."
     if not policy.trials:
-        yield "The interval allows only for the signals given. If more were tried, say how many (--trials)."
+        yield "If other signals were tried and dropped, the result is less sure than it looks."
+
+
+def _how_to_settle_risks(strategies: StrategySet, policy: Policy) -> Iterator[str]:
+    """The risks are for whoever decides. This note is for whoever runs the test."""
+    remedies = []
+    if simulator := strategies.simulator:
+        if _is_free(simulator):
+            remedies.append("charge for trades with --cost-bps")
+        if not simulator.rule.lag:
+            remedies.append("trade a period later with --lag 1")
+    if not policy.trials:
+        remedies.append("say how many signals were tried with --trials")
+    if remedies:
+        yield f"For a stricter test, {joined(remedies)}."
+
+
+def _is_free(simulator: Simulator) -> bool:
+    return not np.any(simulator.costs.trade) and not np.any(simulator.costs.impact)

@@ -102,11 +102,21 @@ def _sections(record: MonitorRecord) -> list[Section]:
 
 
 def _by_column_and_subject(record: MonitorRecord) -> dict[tuple[str, str], list[Exceptional]]:
-    """Segments come first, since a few of them say more than many series do."""
+    """Segments come first, since a few of them say more than many series do.
+
+    The first column is the one that confines the trouble best. If three brands break, every store has some of it.
+    """
     groups: dict[tuple[str, str], list[Exceptional]] = {}
     for line in record.exceptions:
         groups.setdefault((line.column, line.subject), []).append(line)
-    return dict(sorted(groups.items(), key=lambda group: group[0][0] == "series"))
+    subjects = list(dict.fromkeys(subject for _, subject in groups))
+
+    def order(key: tuple[str, str]) -> tuple[bool, int, float]:
+        (column, subject), lines = key, groups[key]
+        excess, volume = sum(line.excess or 0 for line in lines), sum(line.volume or 0 for line in lines)
+        return column == "series", subjects.index(subject), -excess / volume if volume else 0
+
+    return {key: groups[key] for key in sorted(groups, key=order)}
 
 
 def _exceptions(record: MonitorRecord) -> Iterator[Exhibit]:

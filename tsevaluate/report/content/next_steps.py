@@ -3,9 +3,18 @@
 from collections.abc import Iterator
 
 from tsevaluate.decision.results.record import Combined, Record, SegmentVerdict, SegmentVerdicts
-from tsevaluate.decision.results.wording import joined, percent
+from tsevaluate.decision.results.wording import a, joined, percent
 from tsevaluate.report.blocks import VERDICT_TONES, Answer, Card, Exhibit, Intervals, Number, Row, Tone
-from tsevaluate.report.content.phrases import Gain, called, capital, gain_axis, interval_heading, objective, some_of
+from tsevaluate.report.content.phrases import (
+    Gain,
+    called,
+    capital,
+    gain_axis,
+    interval_heading,
+    objective,
+    some_of,
+    subject,
+)
 
 _EVERYWHERE = {
     "accept": ("Yes", "is better"),
@@ -13,6 +22,7 @@ _EVERYWHERE = {
     "inconclusive": ("Not shown", "is not shown to be better"),
 }
 _ON_AVERAGE = {"accept": "it is accepted", "reject": "it is rejected", "inconclusive": "the result is inconclusive"}
+OBSTACLE = "Not accepted, as it"  # the heading over what kept a sure gain from being accepted
 _MOST_MEMBERS = 6  # of a combination, in a sentence; its table has them all
 _MOST_DRAWN = 48  # segments; enough for every half hour of a day
 
@@ -39,22 +49,24 @@ def segments_card(record: Record) -> Card | None:
     if accepted:
         winners = some_of(list(dict.fromkeys(called(record, line.recommended) for line in accepted)))
         switch = f"Judged one by one, the switch to {winners} is proven for {_named(column, accepted)}."
-    others = [f"The switch is rejected for {_named(column, rejected)}."] if rejected else []
+    exceptions = [f"The switch is rejected for {_named(column, rejected)}."] if rejected else []
+    others, usual = list(exceptions), []
     if undecided:
         others.append(f"There is too little evidence on {_named(column, undecided)}, taken alone.")
+    if any(line.recommended != found.reference for line in undecided):
+        usual.append(f"Without a verdict of its own, {a(column)} follows the overall advice.")
     short, finding = _EVERYWHERE[found.everywhere]
     everywhere = (
-        f"{called(record, found.candidate)} {finding} than {reference} for every {column}. "
+        f"{subject(record, found.candidate)} {finding} than {reference} for every {column}. "
         f"For all of them together, {_ON_AVERAGE[found.on_average]}."
     )
     answers = [Answer("Where is the gain proven?", f"{len(accepted):,} of {len(lines):,}", switch)]
     if others:
         counts = {"rejected": len(rejected), "inconclusive": len(undecided)}
-        answers.append(
-            Answer("And the others?", joined([f"{n:,} {word}" for word, n in counts.items() if n]), " ".join(others))
-        )
+        how_many = joined([f"{count:,} {word}" for word, count in counts.items() if count])
+        answers.append(Answer("And the others?", how_many, " ".join([*others, *usual])))
     answers.append(Answer("Better everywhere?", short, everywhere))
-    return Card(answers, in_brief=f"{switch} {everywhere}")
+    return Card(answers, in_brief=" ".join([switch, *exceptions, *usual]))
 
 
 def _named(column: str, lines: list[SegmentVerdict]) -> str:
@@ -77,7 +89,7 @@ def _segments(record: Record, found: SegmentVerdicts) -> Exhibit:
         gain, tone = _gain(record, line), VERDICT_TONES[line.verdict]
         shown = {capital(column): line.label, "Verdict": line.verdict, "Use": line.recommended}
         shown |= {"Best candidate": line.candidate if several else "", "Improvement": gain.text}
-        shown |= {interval_heading(record): gain.interval, "Not accepted, as it": line.obstacle}
+        shown |= {interval_heading(record): gain.interval, OBSTACLE: line.obstacle}
         data = {"segment": line.label, "verdict": line.verdict, "recommended": line.recommended}
         figures = ("candidate", "improvement", "low", "high", "rows", "obstacle")
         rows.append(Row(shown, data | {name: getattr(line, name) for name in figures}, tone))
@@ -103,7 +115,7 @@ def combinations_card(record: Record) -> Card | None:
         return None
     line = next((own for own in record.combinations if own.shown), record.combinations[0])
     gain, best = _gain(record, line), f"the best single model, {called(record, line.best_single)}"
-    interval = f" ({interval_heading(record)} {gain.interval})" if gain.interval else ""
+    interval = f" (improvement {gain.text}, {interval_heading(record)} {gain.interval})" if gain.interval else ""
     result = f"{line.name} is {gain.worded(gain.value)} than {best}{interval}."
     if not any(own.wins for own in record.combinations):
         finding = f"No combination of the models clearly beats {best}."

@@ -26,6 +26,12 @@ def called(record: Record, model: str) -> str:
     return {record.focus: "the candidate", record.incumbent: "the incumbent"}.get(model, model)
 
 
+def subject(record: Record, model: str) -> str:
+    """`called`, at the start of a sentence. A name keeps its own spelling."""
+    name = called(record, model)
+    return name if name == model else capital(name)
+
+
 def direction(metric: MetricInfo) -> str:
     """Such as "lower is better"."""
     if metric.best is not None:

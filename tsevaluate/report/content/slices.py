@@ -11,13 +11,13 @@ from tsevaluate.report.blocks import (
 from tsevaluate.report.content.phrases import (
     Gain,
     called,
-    capital,
     gain_axis,
     interval_heading,
     lead,
     money_per_unit,
     objective,
     score,
+    subject,
 )
 
 
@@ -47,9 +47,7 @@ def part_heading(record: Record) -> str:
 
 def compared(record: Record, breakdown: Breakdown, verb: str) -> str:
     """The start of a sentence, such as "v2 did better than v1"."""
-    subject = called(record, breakdown.candidate)
-    subject = subject if subject == breakdown.candidate else capital(subject)
-    return f"{subject} {verb} than {called(record, breakdown.reference)}"
+    return f"{subject(record, breakdown.candidate)} {verb} than {called(record, breakdown.reference)}"
 
 
 def slice_gain(record: Record, part: Slice, relative: bool) -> Gain:

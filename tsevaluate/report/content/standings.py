@@ -115,7 +115,7 @@ def _leaderboard_legend(record: Record, marks_contenders: bool) -> str:
             "since models share good and bad periods."
         )
     if marks_contenders:
-        legend.append("A filled dot may be the best: it is not far behind the leader, and not proved worse.")
+        legend.append("A filled dot may be the best: it is not proved worse, and is near the leader or is advised.")
     else:
         legend.append("There is too little evidence to say which models may be the best.")
     if rules := baselines_explained(record, (line.model for line in record.leaderboard)):

@@ -12,9 +12,11 @@ from tsevaluate.report.content.phrases import (
     digits,
     gain_axis,
     lead,
+    money_per_unit,
     money_range,
     objective,
     score,
+    subject,
 )
 from tsevaluate.report.content.stock import for_a_year, how_costed, stock_card
 from tsevaluate.report.content.terms import baselines_explained, is_error, measures_explained
@@ -58,9 +60,20 @@ def summary(record: Record) -> Summary:
 
 
 def advice(record: Record) -> str:
-    """Why to switch to a model that was not accepted, and what that model is. Empty for any other advice."""
-    rules = baselines_explained(record, [record.recommended or ""]) if record.advice else []
-    return " ".join([record.advice, *(f"It is a simple rule: {rule}." for rule in rules)])
+    """Why to switch to a model that the verdict does not speak of, and what that is. Empty for any other advice."""
+    if not record.advice or record.recommended == record.focus:
+        return ""
+    rules = [f"It is a simple rule: {rule}." for rule in baselines_explained(record, [record.recommended or ""])]
+    return " ".join(filter(None, [record.advice, *rules, _saved_by_advice(record)]))
+
+
+def _saved_by_advice(record: Record) -> str:
+    """The difference of two total costs on the leaderboard, where both are on all the rows."""
+    costs = {line.model: line.value for line in record.leaderboard if not line.partial}
+    new, old, count = costs.get(record.recommended or ""), costs.get(record.incumbent or ""), money_per_unit(record)
+    if new is None or old is None or not count:
+        return ""
+    return f"In all, it would have saved {number((old - new) * count)}."
 
 
 def focus_outcome(record: Record) -> Outcome:
@@ -115,7 +128,8 @@ def _corrected(record: Record) -> str:
 
 def _how_much(record: Record, found: Comparison) -> Answer:
     short, detail = _in_money(record, found) if found.total else _in_scores(record, found)
-    return Answer("By how much?", short, " ".join(filter(None, [*detail, _corrected(record)])))
+    question = f"And how does {called(record, record.focus)} do?" if advice(record) else "By how much?"
+    return Answer(question, short, " ".join(filter(None, [*detail, _corrected(record)])))
 
 
 def _in_money(record: Record, found: Comparison) -> tuple[str, list[str]]:
@@ -202,6 +216,6 @@ def _why(record: Record) -> Answer:
 
 def _gauge(record: Record, found: Comparison) -> Intervals:
     gain = Gain.of(found, record)
-    span = gain.span(f"{called(record, found.candidate)} against {called(record, found.reference)}")
+    span = gain.span(f"{subject(record, found.candidate)} against {called(record, found.reference)}")
     axis = gain_axis(record, bool(gain.base), found.reference, name="← worse · better →")
     return Intervals(axis, [span], marks=bar_marks(record, found, gain))

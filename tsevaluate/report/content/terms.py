@@ -28,6 +28,7 @@ _MEASURES = {
     "precision": "the share of flags that are real events",
     "review_volume": "the share of records that are flagged",
     "sharpe": "the return for each unit of risk, after costs",
+    "pnl": "the average return after costs, without compounding",
     "max_drawdown": "the deepest fall from a peak",
     "turnover": "how many times the account's worth is traded",
     "hit_rate": "the share of positions that made money",

@@ -16,6 +16,7 @@ from tsevaluate.report.blocks import (
     Tone,
     sentences,
 )
+from tsevaluate.report.content.assets import assets
 from tsevaluate.report.content.drawn_series import chosen_series, worst_series
 from tsevaluate.report.content.phrases import (
     Gain,
@@ -37,6 +38,7 @@ from tsevaluate.report.content.slices import (
 
 
 def weak_spots(record: Record) -> Iterator[Exhibit]:
+    yield from assets(record)
     if breakdown := record.breakdown:
         yield from (_segments(record, breakdown, segments) for segments in breakdown.segments)
         if breakdown.columns_left_out:
@@ -120,7 +122,7 @@ def _how_ranked(record: Record, segments: Segments, adds_up: bool) -> str:
     if not adds_up:
         ranked = "The list is ranked by improvement times the number of rows, worst first."
         return f"{ranked} The other {rest:,} are left out here. {where}" if rest else ranked
-    ranked = f"The list is ranked by how much each adds to the overall {objective(record).label}, worst first."
+    ranked = f"The list is ranked by each one's part of the overall change in {objective(record).label}, worst first."
     whole, listed = overall_gain(record).value or 0, sum(part.contribution or 0 for part in segments.slices)
     total, own, others = (part_of_total(record, value).text for value in (whole, listed, whole - listed))
     if not rest:
