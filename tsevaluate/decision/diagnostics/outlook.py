@@ -39,7 +39,7 @@ def outlook(estimator: Estimator, task: EvaluationTask, found: Estimate) -> Outl
     sentences = [_what_it_can_show(plan, found, detectable)]
     if more is not None and is_within_reach:
         claim = "If the gain seen here is real" if margin > 0 else "If the candidate really falls short"
-        noun = plan.unit or ("period" if task.kind == "trading" else "forecast date")
+        noun = plan.unit or task.origin_noun
         duration = "" if plan.unit else _duration(task.parts.head.table.calendar, plan.coverage.origins, more)
         sentences.append(f"{claim}, about {plural(more, 'more ' + noun)}{duration} would show it.")
     else:
@@ -47,10 +47,10 @@ def outlook(estimator: Estimator, task: EvaluationTask, found: Estimate) -> Outl
     how = ""
     if _comes_from_a_backtest(plan, task) and test.n < LONG_RECORD * test.overlap:
         if more is not None and is_within_reach:
-            how = f"If the history is long enough: {_backtest_call(plan, test.origins + more)}."
+            how = f"If the history is long enough: {_backtest_call(plan, task, test.origins + more)}."
         elif test.n < (usual := _USUAL_WINDOWS * test.overlap):  # too few even to size the difference
             sentences.append("A longer backtest would give a firmer figure.")
-            how = f"For a firmer figure: {_backtest_call(plan, usual)}."
+            how = f"For a firmer figure: {_backtest_call(plan, task, usual)}."
     return Outlook(detectable=detectable, more_origins=more, sentence=" ".join(sentences), how=how)
 
 
@@ -88,7 +88,7 @@ def _after_one_draw(plan: Plan, task: EvaluationTask, found: Estimate) -> Outloo
             f"and one that is 10% better wins {large}.",
             f"For a verdict, test about {_USUAL_WINDOWS} forecast dates.",
         ]
-        how.append(f"Add more origins: {_backtest_call(plan, _USUAL_WINDOWS, spaced_as_now=False)}.")
+        how.append(f"Add more origins: {_backtest_call(plan, task, _USUAL_WINDOWS, spaced_as_now=False)}.")
     else:
         sentences.append(f"Add more {unit}s.")
     if not plan.unit and plan.coverage.series > 1:
@@ -104,10 +104,10 @@ def _comes_from_a_backtest(plan: Plan, task: EvaluationTask) -> bool:
     return task.has_series and plan.unit is None
 
 
-def _backtest_call(plan: Plan, origins: int, spaced_as_now: bool = True) -> str:
+def _backtest_call(plan: Plan, task: EvaluationTask, origins: int, spaced_as_now: bool = True) -> str:
     """The call that forecasts the table's horizons from this many origins."""
     nearest, furthest = plan.coverage.horizons
-    skipped = 0 if plan.policy.inventory else max(0, nearest - 1)  # stock needs every step from the first
+    skipped = 0 if task.needs_every_step else max(0, nearest - 1)
     h = step = max(1, furthest - skipped)
     if spaced_as_now:
         step = round(float(np.median(np.diff(plan.coverage.origins))))

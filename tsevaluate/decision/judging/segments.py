@@ -26,7 +26,7 @@ _NAMES: tuple[Verdict, ...] = ("reject", "inconclusive", "accept")
 
 @dataclass(frozen=True, eq=False)
 class _Judged:
-    """One candidate. Each array has an entry for every segment."""
+    """One candidate's results by segment. Each array has an entry for every segment."""
 
     found: Estimate
     verdicts: np.ndarray
@@ -91,7 +91,7 @@ def segment_verdicts(
 
 
 def _estimates(estimator: Estimator, reference: str, every: pl.Series, model: str, among: int) -> Estimate:
-    """For `every` segment in order, with NaN where the two share no rows."""
+    """The candidate's gain in `every` segment, in order, with NaN where the two share no rows."""
     plan, column = estimator.plan, str(estimator.plan.policy.by)
     labels, found = estimator.by_segment(plan.objective, model, reference, each=column, criterion=0, among=among)
     numbered = labels.to_frame("label").with_row_index("position")

@@ -60,6 +60,7 @@ def signal_task(
     return EvaluationTask(
         parts=Whole(context),
         kind="trading",
+        origin_noun="period",
         metrics=metrics,
         objective="sharpe",
         why_objective="The Sharpe ratio after costs is the default for trading.",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import asdict
 
-from tsevaluate.decision.results.monitoring import Exceptional, MonitorRecord
+from tsevaluate.decision.results.monitoring import STOPPAGES, Exceptional, MonitorRecord
 from tsevaluate.decision.results.record import Value
 from tsevaluate.decision.results.wording import figure, joined, percent, plural
 from tsevaluate.report.blocks import (
@@ -66,7 +66,7 @@ def _answers(record: MonitorRecord) -> Iterator[Answer]:
         short = plural(len(lines), "series")
         if column != "series":
             short = f"{capital(column)} {lines[0].label}" + (f" and {len(lines) - 1:,} more" if len(lines) > 1 else "")
-        first = "largest" if subject.endswith("stopped") else "most costly"
+        first = "largest" if subject in STOPPAGES else "most costly"
         yield Answer("Where?", short, f"By {column}, with the {first} first: {some_of([own.label for own in lines])}.")
 
 

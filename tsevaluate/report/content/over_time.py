@@ -23,6 +23,7 @@ from tsevaluate.report.content.phrases import (
     money_per_unit,
     objective,
     placed,
+    row_noun,
     score_axis,
 )
 from tsevaluate.report.content.slices import (
@@ -122,7 +123,7 @@ def _horizons(record: Record, breakdown: Breakdown) -> Exhibit:
     band = ([gain.placed(gain.low) for gain in gains], [gain.placed(gain.high) for gain in gains])
     gained = Line("", x, [gain.placed(gain.value) for gain in gains], "focus", band=band)
     panels = [
-        Plot(ahead, score_axis(metric, record.kind == "events"), scores),
+        Plot(ahead, score_axis(metric, row_noun(record)), scores),
         Plot(ahead, gain_axis(record, relative, breakdown.reference), [gained], level=0),
     ]
     return Exhibit(

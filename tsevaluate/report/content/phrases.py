@@ -10,6 +10,8 @@ from tsevaluate.report.blocks import Number, Quantity, Span, Style, Tone
 FORECAST_DATE = "Forecast date (origin)"
 _LONGEST_NAME = 28  # characters; a longer one would crowd our sentences
 
+_USUAL_ROW = "series and period"
+
 
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
@@ -39,17 +41,22 @@ def direction(metric: MetricInfo) -> str:
     return "higher is better" if metric.higher_is_better else "lower is better"
 
 
-def unit_of(metric: MetricInfo, of_events: bool = False) -> str:
+def row_noun(record: Record) -> str:
+    """What one scored row is."""
+    return "record" if record.kind == "events" else _USUAL_ROW
+
+
+def unit_of(metric: MetricInfo, row: str = _USUAL_ROW) -> str:
     """What a score is measured in."""
     if metric.unit == "data":
-        return "squared units of the actuals" if metric.label == "MSE" else "units of the actuals"
+        return "squared units of the actuals" if metric.squared else "units of the actuals"
     if metric.unit == "money":
-        return "money per record" if of_events else "money per series and period"
+        return f"money per {row}"
     return "percent" if suffix(metric.unit) else "a ratio, with no unit"
 
 
-def score_axis(metric: MetricInfo, of_events: bool = False) -> Quantity:
-    return Quantity(capital(metric.label), f"{unit_of(metric, of_events)}; {direction(metric)}", suffix(metric.unit))
+def score_axis(metric: MetricInfo, row: str = _USUAL_ROW) -> Quantity:
+    return Quantity(capital(metric.label), f"{unit_of(metric, row)}; {direction(metric)}", suffix(metric.unit))
 
 
 def gain_axis(record: Record, relative: bool, reference: str | None = None, name: str = "Improvement") -> Quantity:
@@ -60,7 +67,7 @@ def gain_axis(record: Record, relative: bool, reference: str | None = None, name
         return Quantity(name, f"% of {whose}'s {metric.label}", "%")
     if metric.unit == "ratio":
         return Quantity(name, f"points of {metric.label}")
-    unit = "percentage points" if suffix(metric.unit) else unit_of(metric, record.kind == "events")
+    unit = "percentage points" if suffix(metric.unit) else unit_of(metric, row_noun(record))
     return Quantity(name, f"{metric.label}, in {unit}")
 
 

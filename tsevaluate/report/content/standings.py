@@ -41,7 +41,11 @@ def role_of(record: Record, line: Standing) -> str:
 
 def tag_of(record: Record, line: Standing) -> str:
     """On a chart, a model with no tag is a candidate."""
-    return role_of(record, line).removeprefix("candidate").removeprefix(", ")
+    if line.role != "candidate":
+        return role_of(record, line)
+    if record.advice and line.model == record.recommended:
+        return "recommended"
+    return "selected" if line.model == record.selected else ""
 
 
 def standings(record: Record) -> Iterator[Exhibit]:
@@ -82,7 +86,7 @@ def _leaderboard(record: Record) -> Exhibit:
         rows,
         caption=_FEWER_ROWS if partly_scored else "",
         legend=_leaderboard_legend(record, bool(may_be_best)),
-        chart=Intervals(phrases.score_axis(metric, record.kind == "events"), spans, most=most),
+        chart=Intervals(phrases.score_axis(metric, phrases.row_noun(record)), spans, most=most),
         at_once=most,
     )
 
@@ -180,7 +184,7 @@ def _how_it_adds_up(record: Record) -> str:
     theirs, ours = found.reference_value, found.reference_value - found.improvement
     digits = 4 + max(0, math.ceil(math.log10(abs(theirs / found.improvement) or 1)))  # to keep four in the difference
     result, less, more = "saving" if ours < theirs else "loss", min(ours, theirs), max(ours, theirs)
-    what = "record" if record.kind == "events" else "series and period"
+    what = phrases.row_noun(record)
     return (
         f"Each cost is an average for one {what}, and the test covers {number(count, 4)} of those, each counted once. "
         f"So the {result} against {called(record, found.reference)} is "

@@ -56,6 +56,7 @@ def _is_worse(record: Record, pvalue: Value) -> bool:
 
 def _segments(record: Record, breakdown: Breakdown, segments: Segments) -> Exhibit:
     relative, rows, spans = is_relative(record, segments.slices), [], []
+    has_own_change = False
     adds_up = all(part.contribution is not None for part in segments.slices)
     for part in segments.slices:
         worse = _is_worse(record, part.pvalue)
@@ -65,6 +66,7 @@ def _segments(record: Record, breakdown: Breakdown, segments: Segments) -> Exhib
         if adds_up:
             shown[part_heading(record)] = part_of_total(record, part.contribution).text
             spans.append(_contribution_span(record, part, gain, tone))
+            has_own_change |= bool(gain.base and gain.value) and not worse
         else:
             spans.append(gain.span(part.label, "clearly worse" if worse else "", tone))
         shown |= {**slice_cells(record, part, gain), "Clearly worse": "yes" if worse else ""}
@@ -72,7 +74,7 @@ def _segments(record: Record, breakdown: Breakdown, segments: Segments) -> Exhib
     axis, legend = gain_axis(record, relative, breakdown.reference), []
     if adds_up:
         axis = axis_of_total(record, breakdown, part_heading(record))
-    if any(span.tag.endswith(("% better", "% worse")) for span in spans):
+    if has_own_change:
         legend.append(f"Beside each name is the change in its own {objective(record).label}.")
     if any((part.high or 0) < 0 for part in segments.slices):
         legend.append(f"Among {segments.tested:,}, some will look worse by chance. Only a filled dot is clearly worse.")
