@@ -285,11 +285,13 @@ def smoothed_forecasts(smoother: Smoother, known: HistoryAtOrigin, levels: np.nd
         made[:, targets] = smoother.forecast(Prefixes(windows, ends), prefix, ahead, levels_of(targets))
 
     with single_threaded_algebra():
-        in_threads(forecast, _batches(known.history.time, start, end, seasons))
+        in_threads(forecast, _batches(known.history.time, start, end, seasons, n_targets))
     return made
 
 
-def _batches(times: np.ndarray, start: np.ndarray, end: np.ndarray, seasons: np.ndarray) -> Iterator[np.ndarray]:
+def _batches(
+    times: np.ndarray, start: np.ndarray, end: np.ndarray, seasons: np.ndarray, n_targets: np.ndarray
+) -> Iterator[np.ndarray]:
     """The windows that are not empty, in matrices with a row for those that share their start.
 
     A short row repeats its last window. Rows go together if they are alike in size, and so need little padding.
@@ -299,14 +301,14 @@ def _batches(times: np.ndarray, start: np.ndarray, end: np.ndarray, seasons: np.
     first = every_run([start[filled]]).firsts
     count = np.diff(first, append=len(filled))
     spans = times[end[filled[first + count - 1]] - 1] - times[start[filled[first]]] + 1
-    # A batch takes a step for each origin, and more rows share the fixed cost of those steps.
-    sizes = np.maximum(spans / np.sqrt(count), count).astype(np.int64)
+    # A batch takes a step for each origin, and more rows share the fixed cost of those steps. Targets take room too.
+    sizes = np.maximum(spans / np.sqrt(count), np.add.reduceat(n_targets[filled], first) / 2)
     example, kind = group([seasons[filled[first]], np.log2(count).astype(np.int64)])
     for number in range(len(example)):
         left = np.flatnonzero(kind == number)
         left = left[np.argsort(-sizes[left], kind="stable")]
         while len(left):
-            rows, left = np.split(left, [max(VALUES_A_BATCH // sizes[left[0]], 1)])
+            rows, left = np.split(left, [max(int(VALUES_A_BATCH / sizes[left[0]]), 1)])
             yield filled[first[rows, None] + np.minimum(np.arange(count[rows].max()), count[rows, None] - 1)]
 
 
