@@ -1,26 +1,24 @@
-"""SES, Theta, ETS and ARIMA beside statsforecast's, in speed and in error, on samples of the real series in
-../shared/data. Then what a `Panel` adds to its model's time, and Theta with a verdict on 30,000 simulated series.
+"""SES, Theta, ETS and ARIMA beside statsforecast's, in speed and in error, on the real series in ../shared/data.
+Then what a `Panel` adds to its model's time, and Theta with a verdict on 30,000 simulated series.
 """
 
 import json
 import time
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
-import polars as pl
 from mlforecast import MLForecast
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
 from statsforecast import StatsForecast, models
 
 import tsevaluate as tse
+from benchmarks import competitions
+from benchmarks.competitions import Competition
 from benchmarks.speed import Case, python
 from benchmarks.speed.backtests import WEEKLY, history, shape
 
-DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 GOALS = {"ses": 20, "theta": 20, "ets": 5, "arima": 2}
 MOST_ERROR, MOST_OVERHEAD, MOST_GROWTH, MOST_MEGABYTES = 1.03, 0.05, 11, 4096
 AT_SCALE = """
@@ -31,7 +29,7 @@ dates = np.tile(np.datetime64("2024-01-01") + day, {series})
 frame = pl.DataFrame(dict(series=np.repeat(np.arange({series}), 730), time=dates, actual=rng.poisson(rate).ravel()))
 del rate, dates
 def run(frame):
-    return tse.compare(tse.backtest(frame, ["naive", "theta"], tse.RollingOrigin(7, n_origins=52)), "naive").verdict
+    return tse.compare(tse.backtest(frame, ["naive", "theta"], tse.RollingOrigin(28, 7, 52)), "naive").verdict
 run(frame.head(7300))
 began = time.perf_counter()
 verdict, seconds = run(frame), time.perf_counter() - began
@@ -39,41 +37,16 @@ print(json.dumps([seconds, int(open("/proc/self/status").read().split("VmHWM:")[
 """
 
 
-@dataclass(frozen=True)
-class Dataset:
-    name: str
-    frame: pl.DataFrame
-    season: int
-    h: int
-    n_origins: int
-    slow_sample: int  # the series for ETS and ARIMA, where statsforecast is slow
-    quick_sample: int
-    metric: str = "smape"
-
-    def sample(self, count: int) -> pl.DataFrame:
-        ids = self.frame["unique_id"].unique().sort().sample(count, seed=1)
-        return self.frame.filter(pl.col("unique_id").is_in(ids.implode())).sort("unique_id", "ds")
-
-
-def competition(name: str, period: str) -> pl.DataFrame:
-    test = pl.read_parquet(DATA / f"{name}_forecasts.parquet").filter(period=period).select("series", "t", y="actual")
-    train = pl.read_parquet(DATA / f"{name}_history.parquet").join(test, on="series", how="semi")
-    return pl.concat([train, test], how="vertical_relaxed").select(
-        unique_id="series", ds=pl.col("t").cast(pl.Int64), y="y"
-    )
-
-
-def datasets() -> Iterator[Dataset]:
-    yield Dataset("M3 monthly", competition("m3", "MONTHLY"), 12, 18, 1, 200, 1428)
-    yield Dataset("M3 quarterly", competition("m3", "QUARTERLY"), 4, 8, 1, 200, 756)
-    yield Dataset("M4 weekly", competition("m4_hourly_weekly", "WEEKLY"), 1, 13, 1, 100, 100)
-    yield Dataset("M4 hourly", competition("m4_hourly_weekly", "HOURLY"), 24, 48, 1, 25, 200)
-    sales = pl.read_parquet(DATA / "vn2_sales.parquet").select(
-        unique_id=pl.format("{}-{}", "store", "product"),
-        ds=pl.col("week").rank("dense").cast(pl.Int64),
-        y=pl.col("sales").cast(pl.Float64),
-    )
-    yield Dataset("VN2", sales, 52, 4, 2, 60, 599, "mae")  # sMAPE is 200% wherever nothing sold
+# SES runs on whole data sets, at 52 origins, or at 12 where the series are monthly.
+SES_ORIGINS = {competitions.MONTHLY: 12, competitions.WEEKLY: 52, competitions.HOURLY: 52, competitions.VN2: 52}
+# statsforecast would take hours over the others, so they get samples: the origins, the series for Theta, and the
+# series for ETS and ARIMA.
+SAMPLES = {
+    competitions.MONTHLY: (6, 1428, 200),
+    competitions.WEEKLY: (6, 100, 100),
+    competitions.HOURLY: (3, 200, 25),
+    competitions.VN2: (6, 599, 60),
+}
 
 
 def peer(name: str, season: int) -> object:
@@ -87,17 +60,16 @@ def missed(is_met: bool) -> str:
     return "" if is_met else " **missed**"
 
 
-def beside_statsforecast(name: str, data: Dataset, series: int) -> Case:
-    frame, made = data.sample(series), {}
-    splits = tse.RollingOrigin(data.h, n_origins=data.n_origins, align="series")
+def beside_statsforecast(name: str, data: Competition, series: int, n_origins: int) -> Case:
+    frame, made = data.of_series(data.ids.sample(series, seed=1)), {}
 
     def ours() -> None:
-        made["ours"] = tse.backtest(frame, name, splits, season=data.season, totals="keep").to_frame()
+        made["ours"] = data.backtest(frame, name, n_origins).to_frame()
 
     def theirs() -> None:
         forecaster = StatsForecast([peer(name, data.season)], 1, fallback_model=models.Naive())
         with warnings.catch_warnings(action="ignore"):
-            made["theirs"] = forecaster.cross_validation(data.h, frame, data.n_origins, data.h)
+            made["theirs"] = forecaster.cross_validation(data.h, frame, n_origins, data.step)
 
     def errors() -> str:
         assert len(made["ours"]) == len(made["theirs"])
@@ -106,8 +78,8 @@ def beside_statsforecast(name: str, data: Dataset, series: int) -> Case:
         )
         return f"{data.metric} {own:.4g} against {other:.4g}{missed(own <= MOST_ERROR * other)}"
 
-    ours()  # imports what it needs
-    shown, goals = f"{data.name}, {series:,} series by {data.n_origins}", {"statsforecast": GOALS[name]}
+    data.backtest(data.of_series(data.ids[:1]), name, 1)  # imports what it needs
+    shown, goals = f"{data.name}, {series:,} series by {n_origins}", {"statsforecast": GOALS[name]}
     return Case(name, shown, ours, {"statsforecast": theirs}, goals, once=name != "ses", remark=errors)
 
 
@@ -123,10 +95,10 @@ def panel_overhead(name: str, regressor: object, series: int) -> Case:
         shares.append((time.perf_counter() - began) / own - 1)
 
     def overhead() -> str:
-        return f"adds {shares[-1]:.1%} to the model's time{missed(shares[-1] < MOST_OVERHEAD)}"
+        return f"adds {min(shares):.1%} to the model's time{missed(min(shares) < MOST_OVERHEAD)}"
 
     tse.backtest(history(3, 365), panel, WEEKLY)  # imports what it needs
-    return Case(f"Panel, around mlforecast's {name}", shape(series), run, once=True, remark=overhead)
+    return Case(f"Panel, around mlforecast's {name}", shape(series), run, remark=overhead)
 
 
 def at_scale() -> Case:
@@ -143,14 +115,17 @@ def at_scale() -> Case:
             f"{megabytes:,.0f} MB{missed(megabytes < MOST_MEGABYTES)}"
         )
 
-    data = "30,000 daily series of two years, 52 origins, 7 days"
+    data = "30,000 daily series of two years, 52 origins, 28 days"
     return Case("theta and a verdict", data, partial(run, 30_000), once=True, remark=growth)
 
 
 def cases() -> Iterator[Case]:
-    for data in datasets():
-        for name in GOALS:
-            yield beside_statsforecast(name, data, data.slow_sample if name in ("ets", "arima") else data.quick_sample)
+    yield beside_statsforecast("ses", competitions.MONTHLY, len(competitions.MONTHLY.ids), 1)
+    for data, n_origins in SES_ORIGINS.items():
+        yield beside_statsforecast("ses", data, len(data.ids), n_origins)
+    for name in "theta", "ets", "arima":
+        for data, (n_origins, many, few) in SAMPLES.items():
+            yield beside_statsforecast(name, data, many if name == "theta" else few, n_origins)
     yield panel_overhead("ridge", Ridge(), 1000)
     yield panel_overhead("gradient boosting", HistGradientBoostingRegressor(), 100)
     yield at_scale()

@@ -12,6 +12,7 @@ from tsevaluate.backtesting.plan import Plan
 from tsevaluate.backtesting.splits import RollingOrigin
 from tsevaluate.data.codes import dense
 from tsevaluate.errors import InputError, listing
+from tsevaluate.keywords import BaselineName
 from tsevaluate.scoring.baselines import (
     BASELINES,
     FLAT,
@@ -55,7 +56,7 @@ class Baseline:
     {'back3': array([2., 3.])}
     """
 
-    rule: str
+    rule: BaselineName
     _: KW_ONLY
     season: int | None = None
     smoothing: float | None = None

@@ -114,7 +114,7 @@ def make_grid(plan: Plan, known: Sequence[str], past: Sequence[str], fill: Fill)
         if fill == "nan":
             return history.at(own, step)
         end = history.upto(own, step)
-        return history.padded[np.where(end > history.bounds[own], end - 1, -1)]
+        return history.values_at(np.where(end > history.bounds[own], end - 1, -1))
 
     covariates, labels = {}, {}
     for name in (*known, *past):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from tsevaluate.backtesting.baseline import Baseline
 from tsevaluate.backtesting.batch_models import BATCH_MODELS, BatchModel
@@ -15,6 +15,7 @@ from tsevaluate.backtesting.libraries import from_library
 from tsevaluate.backtesting.model_files import FromFile, ModelFile
 from tsevaluate.backtesting.panel import Panel, PanelModel
 from tsevaluate.errors import InputError, listing, unknown
+from tsevaluate.keywords import BaselineName
 from tsevaluate.scoring.baselines import BASELINES
 
 
@@ -69,7 +70,7 @@ def resolve(name: str, model: Any, given: Given) -> Model:
             return Model(BATCH_MODELS[rule], Abilities(quantiles=True, season=True))
         if rule not in BASELINES and rule != "garch":
             raise unknown("model", model, [*BASELINES, *BATCH_MODELS, "garch"])
-        model = Baseline(rule) if rule in BASELINES else Garch(given.returns)
+        model = Baseline(cast(BaselineName, rule)) if rule in BASELINES else Garch(given.returns)
     if isinstance(model, Baseline):
         return Model(model, Abilities(quantiles=True, season=True))
     if isinstance(model, Panel):

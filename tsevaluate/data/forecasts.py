@@ -145,7 +145,7 @@ class Forecasts:
         found = past.find(self.series, self.time)
         new, values = (found < 0) & ~np.isnan(own), past.value
         if self.censored is not None:
-            values = past.padded.copy()
+            values = np.append(past.value, np.nan)  # with a place for the rows that were not found
             values[found[self.censored]] = np.nan
         elif not new.any():
             return past

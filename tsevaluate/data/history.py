@@ -90,7 +90,7 @@ class History:
 
     def at(self, track: np.ndarray, step: np.ndarray) -> np.ndarray:
         """Each track's value at exactly `step`, or NaN."""
-        return self.padded.take(self.find(track, step))
+        return self.values_at(self.find(track, step))
 
     def covers(self, first: int, last: int) -> bool:
         """Whether every track has a value at every step from `first` to `last`."""
@@ -111,10 +111,11 @@ class History:
         values[steps:][self.track[steps:] != self.track[:-steps]] = np.nan
         return values
 
-    @cached_property
-    def padded(self) -> np.ndarray:
-        """The values, with NaN at position -1."""
-        return np.append(self.value, np.nan)
+    def values_at(self, positions: np.ndarray) -> np.ndarray:
+        """The value at each position, or NaN where that is negative."""
+        values = self.value.take(positions, mode="clip") if len(self) else np.empty(positions.shape)
+        values[positions < 0] = np.nan
+        return values
 
     def running_sum(self, values: np.ndarray) -> np.ndarray:
         """Sums from the start of each track. They restart, so that a large series cannot round away a small one."""

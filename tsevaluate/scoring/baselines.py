@@ -117,7 +117,7 @@ def _expand_ranges(start: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np
 
 
 def naive(known: HistoryAtOrigin) -> np.ndarray:
-    return known.history.padded[known.last]
+    return known.history.values_at(known.last)
 
 
 def seasonal_naive(known: HistoryAtOrigin) -> np.ndarray:
@@ -156,8 +156,8 @@ def seasonal_by_run(known: HistoryAtOrigin, runs: AlikeRows, windows: HistoryAtO
     before = np.maximum(history.upto(windows.track, windows.origin - season), windows.start)
     whole = windows.end - before == season
     positions = known.calendar.same_season(known.time, known.origin, season)
-    positions += runs.spread(np.where(whole, windows.last, len(history) + season) - windows.origin)
-    values = history.padded.take(positions, mode="clip")
+    positions += runs.spread(np.where(whole, windows.last, -1) - windows.origin)
+    values = history.values_at(positions)
     if (gappy := ~whole & (windows.last >= 0)).any():
         rows = runs.rows_of(np.flatnonzero(gappy))
         values[rows] = _search_seasons(known.at(rows))
@@ -179,7 +179,7 @@ def _search_seasons(known: HistoryAtOrigin) -> np.ndarray:
         rows, left = rows[again], left.at(again)
     if known.window is not None:
         found[found < known.start] = -1
-    return known.history.padded[found]
+    return known.history.values_at(found)
 
 
 def mean(known: HistoryAtOrigin) -> np.ndarray:
@@ -194,7 +194,7 @@ def moving_average(known: HistoryAtOrigin) -> np.ndarray:
 
 
 def drift(known: HistoryAtOrigin) -> np.ndarray:
-    times, values = np.append(known.history.time, 0), known.history.padded
+    times, values = np.append(known.history.time, 0), np.append(known.history.value, np.nan)
     with np.errstate(invalid="ignore", divide="ignore"):
         slope = (values[known.last] - values[known.start]) / (times[known.last] - times[known.start])
     line = slope * (known.time - times[known.last])

@@ -85,7 +85,7 @@ class Outcomes:
         value[row[~new].astype(np.int64)] = 0
         series, time = series[new], time[new]
         nearest = np.maximum(index.upto(series, time) - 1, index.bounds[series])
-        nearest = np.where(np.diff(index.bounds)[series] > 0, index.padded[nearest], -1).astype(np.int64)
+        nearest = np.where(np.diff(index.bounds)[series] > 0, index.values_at(nearest), -1).astype(np.int64)
         extras = {
             name: pl.concat([own, gather(own, nearest) if self._lasts(name) else own.clear(len(time))])
             for name, own in self.extras.items()
