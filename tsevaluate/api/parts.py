@@ -96,9 +96,9 @@ class _PartsOnWorkers:
     head: ScoringContext
     partitions: Partitions
 
-    def map(self, job: Callable[[ScoringContext], T]) -> list[T]:
+    def map(self, job: Callable[[ScoringContext], T], only: Sequence[int] | None = None) -> list[T]:
         head = self.head
-        return self.partitions.map(
+        return (self.partitions if only is None else self.partitions.some(only)).map(
             partial(_run, job, head.models, head.settings, [*head.baselines.values()], head.whole)
         )
 

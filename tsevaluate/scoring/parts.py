@@ -24,14 +24,15 @@ class Parts(Protocol):
     def head(self) -> ScoringContext:
         """Any rows of the table, for what all share: the calendar, the models, the columns and the settings."""
 
-    def map(self, job: Callable[[ScoringContext], T]) -> list[T]: ...
+    def map(self, job: Callable[[ScoringContext], T], only: Sequence[int] | None = None) -> list[T]:
+        """`job` of each part in order, or `only` of those at these positions."""
 
 
 @dataclass(frozen=True)
 class Whole:
     head: ScoringContext
 
-    def map(self, job: Callable[[ScoringContext], T]) -> list[T]:
+    def map(self, job: Callable[[ScoringContext], T], only: Sequence[int] | None = None) -> list[T]:
         return [job(self.head)]
 
 
@@ -40,8 +41,8 @@ class Split:
     head: ScoringContext
     parts: Sequence[ScoringContext]
 
-    def map(self, job: Callable[[ScoringContext], T]) -> list[T]:
-        return in_threads(job, self.parts, PART_ROWS)
+    def map(self, job: Callable[[ScoringContext], T], only: Sequence[int] | None = None) -> list[T]:
+        return in_threads(job, self.parts if only is None else [self.parts[at] for at in only], PART_ROWS)
 
 
 def split(whole: ScoringContext) -> Parts:

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tsevaluate.decision.diagnostics.drivers import drivers_of_part, lowest, term_saved, worst_drivers, worth_of_term
+from tsevaluate.decision.diagnostics.drivers import Contributions, lowest, term_saved, worst_drivers, worth_of_term
 from tsevaluate.decision.estimates.each_series import SeriesSums
 from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.grouped_sums import GroupedSums
 from tsevaluate.decision.estimates.inference import Estimate
 from tsevaluate.decision.estimates.origin_sums import rows_left_out, units
 from tsevaluate.decision.judging.task import EvaluationTask
-from tsevaluate.decision.results.record import Breakdown, Driver, Segments, Slice, SliceColumns, Window
+from tsevaluate.decision.results.record import Breakdown, Segments, Slice, SliceColumns, Window
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.groups import Column, Groups
 from tsevaluate.scoring.sums import Sums, reduce
@@ -67,7 +67,7 @@ class _Untested:
 class _Part:
     sums: dict[str, Sums]  # by horizon, and by each segment column
     series: _Tested | _Untested | None  # a part holds whole series, so it may have tested them itself
-    drivers: list[Driver]
+    contributions: Contributions | None
     columns_left_out: list[str]
 
 
@@ -96,7 +96,8 @@ def break_down(estimator: Estimator, task: EvaluationTask, candidate: str, refer
         by_column["series"] = _Tested.joined(series)
     for column, same_as in _distinct_columns(by_column).items():
         result.segments.append(_segments(column, same_as, by_column[column], worth, plan.policy.alpha))
-    result.drivers = worst_drivers(own for part in parts for own in part.drivers)
+    if contributions := [part.contributions for part in parts if part.contributions]:
+        result.drivers = worst_drivers(task.parts, contributions, pair)
     result.columns_left_out = parts[0].columns_left_out
     return result
 
@@ -142,11 +143,10 @@ def _break_down_part(
     groupings = [Groups.of([segment, unit], len(table)).without(left_out) for segment in segments]
     *sums, by_series = reduce(context.within([metric], left_out), wanted, groupings)
     series = _by_series(estimator, by_series, context, pair) if each_series and plan.coverage.series > 1 else None
-    drivers = (
-        drivers_of_part(context, by_series, metric.name, pair, worth) if each_series and np.isfinite(worth) else []
-    )
+    adds_up = each_series and np.isfinite(worth)
+    contributions = Contributions.of(table, by_series, metric.name, pair, worth) if adds_up else None
     context.release(())
-    return _Part(dict(zip(columns, sums, strict=True)), series, drivers, named[count:])
+    return _Part(dict(zip(columns, sums, strict=True)), series, contributions, named[count:])
 
 
 def _by_series(estimator: Estimator, sums: Sums, context: ScoringContext, pair: tuple[str, str]) -> _Tested | _Untested:

@@ -1,7 +1,8 @@
 """What each series adds to the difference between two models, and the values to draw for a few of them."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -48,24 +49,52 @@ def lowest(values: np.ndarray, names: pl.Series, count: int) -> np.ndarray:
     """The positions of the lowest values, lowest first. Those that differ only by rounding go by name."""
     rounded = np.nan_to_num(values, nan=np.inf).astype(np.float32)
     few = least(rounded, count)
-    return few[np.lexsort([names.gather(few).rank("ordinal").fill_null(0).to_numpy(), rounded[few]])[:count]]
+    return few[np.lexsort([names[few].rank("ordinal").fill_null(0).to_numpy(), rounded[few]])[:count]]
 
 
-def drivers_of_part(
-    context: ScoringContext, by_series: Sums, metric: str, pair: tuple[str, str], worth: float
+@dataclass(frozen=True)
+class Contributions:
+    """What each scored series of one part adds to the candidate's improvement."""
+
+    positions: np.ndarray  # among the part's series
+    names: pl.Series
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, table: Forecasts, by_series: Sums, metric: str, pair: tuple[str, str], worth: float) -> "Contributions":
+        codes = by_series.keys["segment"].to_numpy()
+        scored = np.flatnonzero(np.bincount(codes, by_series.arrays[pair[0], metric][0]))
+        return cls(scored, table.series_names[scored], worth * term_saved(by_series, codes, metric, pair)[scored])
+
+
+def worst_drivers(parts: Parts, by_part: Sequence[Contributions], pair: tuple[str, str]) -> list[Driver]:
+    """The series that lose most. If none loses, the ones that gain least. Only their parts are read again."""
+    names = pl.concat([own.names for own in by_part])
+    values = np.concatenate([own.values for own in by_part])
+    chosen = lowest(values, names, MOST_DRIVERS)
+    if (losing := values[chosen] < 0).any():
+        chosen = chosen[losing]
+    holders = np.searchsorted(np.cumsum([len(own.values) for own in by_part]), chosen, "right")
+    positions = np.concatenate([own.positions for own in by_part])
+    wanted = list(zip(positions[chosen].tolist(), names[chosen], values[chosen].tolist(), strict=True))
+    in_parts = parts.map(partial(_drivers_in_part, wanted=wanted, pair=pair), only=np.unique(holders).tolist())
+    drivers = [driver for own in in_parts for driver in own]
+    return sorted(drivers, key=lambda own: (np.float32(own.contribution or 0), own.series))
+
+
+def _drivers_in_part(
+    context: ScoringContext, wanted: Sequence[tuple[int, object, float]], pair: tuple[str, str]
 ) -> list[Driver]:
-    """The series of one part on which the candidate does worst."""
-    codes, names = by_series.keys["segment"].to_numpy(), context.table.series_names
-    scored = np.flatnonzero(np.bincount(codes, by_series.arrays[pair[0], metric][0]))
-    contributions = worth * term_saved(by_series, codes, metric, pair)
-    forecasts, drivers = {model: context.column("forecast", model) for model in pair}, []
-    for position in scored[lowest(contributions[scored], names.gather(scored), MOST_DRIVERS)].tolist():
-        values = series_values(
-            context.table, position, forecasts, worst_for=pair if contributions[position] < 0 else None
-        )
+    """`wanted` has some series of any part: the position in that part, the name and the contribution."""
+    forecasts = {model: context.column("forecast", model) for model in pair}
+    names, drivers = context.table.series_names, []
+    for position, name, contribution in wanted:
+        if position >= len(names) or names[position] != name:
+            continue
+        values = series_values(context.table, position, forecasts, worst_for=pair if contribution < 0 else None)
         driver = Driver(
             series=values.series,
-            contribution=contributions[position],
+            contribution=contribution,
             times=values.times,
             actual=values.actual,
             candidate=values.forecasts[pair[0]],
@@ -75,12 +104,6 @@ def drivers_of_part(
         )
         drivers.append(driver)
     return drivers
-
-
-def worst_drivers(found: Iterable[Driver]) -> list[Driver]:
-    """Of those that the parts found, the ones that lose most. If none loses, the ones that gain least."""
-    ranked = sorted(found, key=lambda own: (np.float32(own.contribution or 0), own.series))[:MOST_DRIVERS]
-    return [own for own in ranked if (own.contribution or 0) < 0] or ranked
 
 
 def chosen_series(parts: Parts, names: Sequence[str], models: Sequence[str]) -> list[SeriesValues]:

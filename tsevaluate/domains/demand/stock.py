@@ -1,6 +1,6 @@
 """Forecasts judged by the stock that they would have held. The gate scores a table of the periods that orders serve."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -53,8 +53,8 @@ class _SimulatedAsRead:
     parts: Parts
     rule: Inventory
 
-    def map(self, job: Callable[[ScoringContext], T]) -> list[T]:
-        return self.parts.map(partial(_on_periods, job, self.rule))
+    def map(self, job: Callable[[ScoringContext], T], only: Sequence[int] | None = None) -> list[T]:
+        return self.parts.map(partial(_on_periods, job, self.rule), only)
 
 
 def _on_periods(job: Callable[[ScoringContext], T], rule: Inventory, context: ScoringContext) -> T:

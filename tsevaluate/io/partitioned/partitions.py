@@ -50,8 +50,11 @@ class Partitions:
     def map(self, job: Callable[[Forecasts], T]) -> list[T]:
         return self.workers.map(partial(_on_part, job, self.blank), [[part] for part in self.kept])
 
+    def some(self, positions: Sequence[int]) -> "Partitions":
+        return replace(self, kept=[self.kept[at] for at in positions])
+
     def part(self, position: int) -> Forecasts:
-        return replace(self, kept=[self.kept[position]]).map(lambda table: table)[0]
+        return self.some([position]).map(lambda table: table)[0]
 
 
 def partition(inventory: Inventory, schema: InferredSchema, workers: Workers, options: JoinOptions) -> Partitions:
