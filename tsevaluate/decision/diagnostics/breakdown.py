@@ -1,5 +1,6 @@
 """Where the focus candidate gains and loses: over time, by horizon, by segment and by series."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -24,6 +25,7 @@ from tsevaluate.stats.multiple_testing import benjamini_hochberg
 MOST_WINDOWS, MOST_HORIZONS, MOST_SLICES = 120, 200, 12
 MOST_COLUMNS, LARGE_TABLE = 6, 1_000_000  # each column of segments is a pass over the rows, so many rows get only a few
 _MANY_ORIGINS = 2000  # with more, looking for outliers in each segment takes longer than the verdict
+_SAME_SCORE = 1e-9  # the relative difference that adding rows in another order can make
 
 
 @dataclass(frozen=True)
@@ -166,23 +168,26 @@ def _tested(estimator: Estimator, grouped: GroupedSums, pair: tuple[str, str]) -
 def _distinct_columns(by_column: dict[str, _Tested]) -> dict[str, list[str]]:
     """The columns worth showing, each with the others that split the rows alike, such as a code and its name."""
     distinct: dict[str, list[str]] = {}
-    by_sizes: dict[bytes, list[str]] = {}
+    found = {column: tested.found for column, tested in by_column.items()}
+    totals = {
+        column: float(np.nansum(np.abs(own.value))) for column, own in found.items()
+    }  # rule out most pairs quickly
     for column in sorted(by_column, key=lambda column: column != "series"):
-        tested = by_column[column]
-        same_sizes = by_sizes.setdefault(np.sort(tested.found.rows).tobytes(), [])
-        if twin := next((other for other in same_sizes if _score_alike(tested.found, by_column[other].found)), None):
+        near = (other for other in distinct if math.isclose(totals[column], totals[other], rel_tol=_SAME_SCORE))
+        if twin := next((other for other in near if _split_alike(found[column], found[other])), None):
             distinct[twin].append(column)
-        elif len(tested.labels) > 1:
+        elif len(by_column[column].labels) > 1:
             distinct[column] = []
-            same_sizes.append(column)
     return {column: distinct[column] for column in by_column if column in distinct}
 
 
-def _score_alike(one: Estimate, other: Estimate) -> bool:
+def _split_alike(one: Estimate, other: Estimate) -> bool:
     """Segments with the same sizes and the same scores are the same segments, unless all of them score alike."""
-    ours, theirs = (np.sort([own.value, own.reference]) for own in (one, other))
-    scores_vary = (np.diff(ours) > 0).any()
-    return bool(scores_vary and np.allclose(ours, theirs, rtol=1e-9, atol=0, equal_nan=True))
+    if len(one.rows) != len(other.rows):
+        return False
+    ours, theirs = (np.sort([own.rows, own.value, own.reference]) for own in (one, other))
+    scores_vary = (np.diff(ours[1:]) > 0).any()
+    return bool(scores_vary and np.allclose(ours, theirs, rtol=_SAME_SCORE, atol=0, equal_nan=True))
 
 
 def _fields(tested: _Tested, worth: float, positions: np.ndarray) -> dict[str, list[Any]]:
