@@ -227,3 +227,28 @@ def test_advice_to_use_a_baseline_says_what_that_saves():
 @pytest.mark.parametrize("name", NAMES)
 def test_a_risk_needs_no_knowledge_of_flags_or_origins(name):
     assert [risk for risk in case(name).record.risks if re.search(r"--\w|\borigins?\b", risk)] == []
+
+
+@pytest.mark.parametrize("by", [None, "department"])
+def test_a_column_of_codes_is_a_segment_and_a_cost_or_a_price_is_not(mixed, by):
+    number = pl.col("series").str.slice(-2).cast(int)
+    frame = mixed.with_columns(department=number % 3 + 1, margin=number % 5 + 2, price=pl.col("time") % 4)
+    decision = tse.compare(frame.drop("margin"), "v1", "v2", **COSTS, by=by)
+    found, expected = decision.table("segments"), savings_by_loop(frame, "department")
+    assert set(found["column"]) == {"series", "region", "department"}
+    saved = dict(found.filter(column="department").select("label", "saving").rows())
+    assert saved == pytest.approx({str(code): saving for code, saving in expected.items()})
+    assert by is None or set(decision.segments["segment"]) == saved.keys()
+    by_margin = tse.compare(frame, "v1", "v2", **COSTS | {"shortage_cost": "margin"})
+    assert "margin" not in by_margin.table("segments")["column"]
+
+
+def test_the_page_counts_the_horizons_that_it_leaves_out():
+    found = exhibit(tse.compare(table({"v1": 5, "v2": 4}, origins=4, h=336), "v1"), "horizons")
+    assert f"the {336 - len(found.rows)} others are left out" in found.caption
+
+
+def test_advice_to_use_a_baseline_names_the_safety_stock_that_it_was_given():
+    history = table({}, origins=12, h=1).select("series", pl.col("time") - 12, "actual")
+    decision = tse.compare(table({"v1": 80, "v2": 80}, h=1), "v1", history=history, **COSTS)
+    assert f"The {decision.recommended} baseline, with a safety stock" in str(decision)

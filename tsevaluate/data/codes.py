@@ -252,6 +252,17 @@ def factorize(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
     return labels, encoding.spread(codes)
 
 
+def label_texts(labels: pl.Series) -> pl.Series:
+    """The values of a column that groups rows, as they are shown.
+
+    >>> label_texts(pl.Series([3.0, 2.5, None])).to_list()
+    ['3', '2.5', '(blank)']
+    """
+    if labels.dtype.is_float():
+        labels = labels.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return labels.cast(pl.String).fill_null("(blank)")
+
+
 def sample_stride(length: int, wanted: int) -> int:
     """The step that takes about `wanted` of `length` rows. It is odd, so that rows which alternate are all met."""
     return length // wanted | 1

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tsevaluate.data.codes import label_texts
 from tsevaluate.decision.diagnostics.drivers import Contributions, lowest, term_saved, worst_drivers, worth_of_term
+from tsevaluate.decision.diagnostics.segment_columns import segment_columns
 from tsevaluate.decision.estimates.each_series import SeriesSums
 from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.grouped_sums import GroupedSums
@@ -87,10 +89,12 @@ def break_down(estimator: Estimator, task: EvaluationTask, candidate: str, refer
     by_column = {
         column: _tested(quick_estimator, GroupedSums(Sums.merge([part.sums[column] for part in parts])), pair)
         for column in parts[0].sums
+        if all(column in part.sums for part in parts)  # a column of numbers may look like codes in some parts only
     }
     horizons = by_column.pop("horizon")
     order = np.argsort(horizons.labels.to_numpy())
     result.horizons = _slices(horizons, worth, order[:: 1 + len(order) // (MOST_HORIZONS + 1)])
+    result.horizons_left_out = len(order) - len(result.horizons)
     series = [part.series for part in parts if isinstance(part.series, _Tested)]
     if untested := [part.series for part in parts if isinstance(part.series, _Untested)]:
         series.append(_Untested.joined(untested).tested(quick_estimator))
@@ -134,8 +138,7 @@ def _break_down_part(
     left_out = rows_left_out(context, plan, pair)
     unit, wanted = units(context, plan), [("", plan.sizes(context)), *((model, metric) for model in pair)]
 
-    keys = table.keys.columns if table.keys.width > 1 else []
-    named = [name for name in (*table.text_columns, *keys) if name != plan.unit]
+    named = [name for name in segment_columns(table, plan.policy) if name != plan.unit]
     named = [name for name in named if len(table) <= most or len(table.segment(name)[0]) <= most]
     count = MOST_COLUMNS if plan.coverage.rows.sum() > LARGE_TABLE else len(named)
     columns, each_series = ["horizon", *named[:count]], plan.coverage.series <= most
@@ -203,7 +206,7 @@ def _fields(tested: _Tested, worth: float, positions: np.ndarray) -> dict[str, l
         "pvalue": found.pvalue,
         "contribution": worth * tested.term_saved,
     }
-    labels = tested.labels.gather(positions).cast(pl.String).fill_null("(blank)").to_list()
+    labels = label_texts(tested.labels.gather(positions)).to_list()
     return {"label": labels} | {name: values[positions].tolist() for name, values in numbers.items()}
 
 

@@ -36,6 +36,8 @@ def advise(estimator: Estimator, task: EvaluationTask, gate_result: GateResult, 
     best = min(better, key=gate_result.ranking.index)
     finding = Phrases(plan.objective, plan.policy.alpha).difference(better[best], incumbent)
     subject_of_sentence = f"The {best} baseline" if best in plan.baselines else best
+    if best in task.stocked and plan.objective.reads == "order":
+        subject_of_sentence += ", with a safety stock on top,"
     sentence, table = f"{subject_of_sentence} {finding}.", task.parts.head.table
     if best in plan.baselines and table.horizon_assumed:
         sentence += " That holds if each forecast was made only one period ahead."

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import polars as pl
 from msgspec import structs
 
+from tsevaluate.data.codes import label_texts
 from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.judging.criteria import is_relative
 from tsevaluate.decision.judging.ranking import ranking
@@ -46,7 +46,7 @@ def keep_winners(estimator: Estimator, task: EvaluationTask) -> tuple[Estimator,
                 low=own.low,
                 high=own.high,
                 base=own.reference if is_relative(plan.objective, own) else None,
-                segments=[] if segments is None else segments.cast(pl.String).fill_null("(blank)").to_list(),
+                segments=[] if segments is None else label_texts(segments).to_list(),
                 weights=[] if weights is None else weights.T.tolist(),
             )
         )

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import split_by
+from tsevaluate.data.codes import label_texts, split_by
 from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.grouped_sums import GroupedSums
 from tsevaluate.decision.estimates.inference import Estimate
@@ -57,7 +57,7 @@ def segment_verdicts(
     for outcome, own in zip(outcomes, judged, strict=True):
         if outcome.candidate == advised:
             usual[own.unfit] = reference
-    for at, (label, best) in enumerate(zip(labels.cast(pl.String).fill_null("(blank)"), chosen, strict=True)):
+    for at, (label, best) in enumerate(zip(label_texts(labels), chosen, strict=True)):
         found, candidate, verdict = estimates[best][at], outcomes[best].candidate, _NAMES[judged[best].verdicts[at]]
         lines.append(
             SegmentVerdict(

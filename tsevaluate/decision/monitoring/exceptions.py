@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-import polars as pl
 from scipy.special import stdtr
 
-from tsevaluate.data.codes import any_of, factorize
+from tsevaluate.data.codes import any_of, factorize, label_texts
 from tsevaluate.decision.monitoring.changes import Change
 from tsevaluate.decision.monitoring.sums import BIAS_SHARE, VOLUME, Watched
 from tsevaluate.decision.results.monitoring import Exceptional
@@ -83,7 +82,7 @@ def _tested(sums: Sums, change: Change, since: str, column: str) -> list[Excepti
         before, after = (half[1] / half[0] if change.subject == "bias" else metric.value(half) for half in split(own))
     found = np.flatnonzero(pvalues < watched.plan.policy.alpha)
     found = found[np.argsort(-excess[found], kind="stable")]
-    names = labels.gather(found).cast(pl.String).fill_null("(blank)")
+    names = label_texts(labels.gather(found))
     figures = {"volume": volume, "excess": excess, "before": before, "after": after, "pvalue": pvalues}
     return [
         Exceptional(

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
 
-from tsevaluate.data.codes import any_of, dense
+from tsevaluate.data.codes import any_of, dense, label_texts
 from tsevaluate.decision.estimates.origin_sums import unused_rows
 from tsevaluate.decision.planning.plan import Plan
 from tsevaluate.decision.planning.sizes import series_errors
@@ -115,7 +114,7 @@ def sum_watched(context: ScoringContext, watched: Watched) -> list[Sums]:
     columns: list[Column] = [("slot", slots)]
     if watched.by:
         labels, codes = context.table.segment(watched.by)
-        columns.append((labels.cast(pl.String).fill_null("(blank)").alias("segment"), codes))
+        columns.append((label_texts(labels).alias("segment"), codes))
     groups, unshared = Groups.of(columns, len(slots)), _unshared_error(context, watched.model, left_out)
     shared = [watched.point_loss, unshared]
     own = reduce(context, [(watched.model, m) for m in (*watched.metrics, unshared)], [groups.without(left_out)])[0]

@@ -218,6 +218,7 @@ class Breakdown(Entry, kw_only=True):
     segments: list[Segments] = []
     drivers: list[Driver] = []
     cost_ratios: list[CostRatio] = []
+    horizons_left_out: int = 0  # where there are so many that `horizons` has only evenly spaced ones
     columns_left_out: list[str] = []  # of segments, where a large table has too many
 
 

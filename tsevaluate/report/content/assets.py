@@ -32,10 +32,10 @@ def assets(record: Record) -> Iterator[Exhibit]:
     rows, spans = [], []
     for found in (*listed, costs):
         part = gain(found["contribution"])
-        ours, theirs = (score(found[key], "share") for key in ("candidate_return", "reference_return"))
+        earned = [score(found[key], "share") for key in ("candidate_return", "reference_return")]
         shown = {"Asset": found["asset"], "Part of the difference": part.text}
-        rows.append(Row(shown | {"Candidate earned": ours, "Reference earned": theirs}, found))
-        spans.append(part.span(found["asset"], f"{ours} against {theirs}"))
+        rows.append(Row(shown | {"Candidate earned": earned[0], "Reference earned": earned[1]}, found))
+        spans.append(part.span(found["asset"], " against ".join(earned)))
 
     def total(lines: list[dict[str, Any]]) -> Number:
         return gain(sum(found["contribution"] for found in lines)).text

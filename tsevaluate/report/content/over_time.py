@@ -126,11 +126,14 @@ def _horizons(record: Record, breakdown: Breakdown) -> Exhibit:
         Plot(ahead, score_axis(metric, row_noun(record)), scores),
         Plot(ahead, gain_axis(record, relative, breakdown.reference), [gained], level=0),
     ]
+    caption = _how_often_better(record, breakdown, [part.improvement for part in slices], "at {} horizons")
+    if breakdown.horizons_left_out:
+        caption += f" These are evenly spaced, and the {breakdown.horizons_left_out:,} others are left out."
     return Exhibit(
         "horizons",
         "Near and far ahead",
         rows,
-        caption=_how_often_better(record, breakdown, [part.improvement for part in slices], "at {} horizons"),
+        caption=caption,
         legend=f"The band is a {interval_heading(record)} at each horizon." if any(g.interval for g in gains) else "",
         chart=Plots(panels),
     )
