@@ -172,11 +172,10 @@ def _distinct_columns(by_column: dict[str, _Tested]) -> dict[str, list[str]]:
     """The columns worth showing, each with the others that split the rows alike, such as a code and its name."""
     distinct: dict[str, list[str]] = {}
     found = {column: tested.found for column, tested in by_column.items()}
-    totals = {
-        column: float(np.nansum(np.abs(own.value))) for column, own in found.items()
-    }  # rule out most pairs quickly
+    # Their highest scores alone rule out nearly all pairs, of which hundreds of columns have very many.
+    highest = {column: float(np.fmax.reduce(own.value, initial=-np.inf)) for column, own in found.items()}
     for column in sorted(by_column, key=lambda column: column != "series"):
-        near = (other for other in distinct if math.isclose(totals[column], totals[other], rel_tol=_SAME_SCORE))
+        near = (other for other in distinct if math.isclose(highest[column], highest[other], rel_tol=_SAME_SCORE))
         if twin := next((other for other in near if _split_alike(found[column], found[other])), None):
             distinct[twin].append(column)
         elif len(by_column[column].labels) > 1:
