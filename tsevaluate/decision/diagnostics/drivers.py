@@ -180,9 +180,11 @@ def _last_forecasts(
 ) -> np.ndarray:
     """For each step in order, the row from the latest origin, among those where the fewest models are blank."""
     origins = table.origin[rows]
-    given = np.sum([~np.isnan(values[rows]) for values in forecasts.values()], axis=0)
+    given = sum((~np.isnan(values[rows]) for values in forecasts.values()), np.zeros(len(rows), np.int64))
     if horizon is not None:
         given *= table.time[rows] - origins == horizon
+    if not given.any():
+        return rows[:0]
     merit = given * (np.ptp(origins) + 1) + (origins - origins.min())
     best = np.zeros(step_of_row.max() + 1, np.int64)
     np.maximum.at(best, step_of_row, merit)
