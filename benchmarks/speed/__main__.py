@@ -4,31 +4,36 @@ import argparse
 import compileall
 import importlib
 import pkgutil
-from collections.abc import Iterator
 
 import tsevaluate
 from benchmarks import speed
 from benchmarks.publish import publish, table
 
-HEADER = ("feature", "data", "ours", "peer", "peer's time", "ratio", "goal")
+HEADER = ("job", "data", "ours", "speed against the peer", "goal")
+SHORTEST_PUBLISHED = 0.01  # seconds; nobody waits for a quicker job
 
 
 def duration(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
 
 
-def measure(case: speed.Case) -> Iterator[tuple[str, ...]]:
+def ratio(times: float) -> str:
+    return f"{times:,.0f}" if times >= 10 else f"{times:.1f}" if times >= 1 else f"{times:.2f}"
+
+
+def measure(case: speed.Case) -> tuple[float, tuple[str, ...]]:
+    """Our seconds, and the case's row of the table."""
     ours = speed.seconds(case.ours, case.once)
     shown = duration(ours) + (f", {case.memory():,.0f} MB" if case.memory else "")
-    if not case.peers:
-        yield case.feature, case.data, shown, "", "", "", case.remark() if case.remark else ""
-    for name, job in case.peers.items():
-        theirs = speed.seconds(job, case.once)
-        goal = case.goals.get(name)
-        outcome = "" if goal is None else f"{goal:g}x" + ("" if theirs / ours >= goal else " **missed**")
-        if case.remark:
-            outcome = f"{outcome}; {case.remark()}"
-        yield case.feature, case.data, shown, name, duration(theirs), f"{theirs / ours:,.2f}x", outcome
+    ratios = {name: speed.seconds(job, case.once) / ours for name, job in case.peers.items()}
+    peers = "; ".join(f"{ratio(times)}x {name}" for name, times in ratios.items())
+    goals = [
+        f"{case.goals[name]:g}x" + ("" if times >= case.goals[name] else " **missed**")
+        for name, times in ratios.items()
+        if name in case.goals
+    ]
+    remarks = [case.remark()] if case.remark else []
+    return ours, (case.feature, case.data, shown, peers, "; ".join([*goals, *remarks]))
 
 
 def main() -> None:
@@ -43,8 +48,9 @@ def main() -> None:
         rows = []
         for case in importlib.import_module(f"benchmarks.speed.{topic}").cases():
             if options.match in f"{case.feature} {case.data}":
-                for row in measure(case):
-                    print(" | ".join(row), flush=True)
+                seconds, row = measure(case)
+                print(" | ".join(row), flush=True)
+                if seconds >= SHORTEST_PUBLISHED:
                     rows.append(row)
         if options.write and not options.match:
             publish("benchmarks.md", topic, table(HEADER, rows))

@@ -11,7 +11,7 @@ from benchmarks.simulated import panel
 from benchmarks.speed import Case
 
 SERIES, ORIGINS, LEAD = 30_000, 52, 2
-PEER_SERIES = 300
+PEER_SERIES = 2000
 STOCK = tse.Inventory(LEAD, holding_cost=0.2, shortage_cost=1)
 
 
@@ -43,5 +43,5 @@ def cases() -> Iterator[Case]:
     )
     theirs = partial(with_stockpyl, sales, level)
     np.testing.assert_allclose(ours()["cost"].sum(), theirs())
-    data = f"{PEER_SERIES} series, {ORIGINS} origins"
+    data = f"{PEER_SERIES:,} series, {ORIGINS} origins"
     yield Case("simulate_inventory", data, ours, {"stockpyl": theirs}, {"stockpyl": 100})
