@@ -93,6 +93,7 @@ def test_darts():
     table = run(model, known_covariates=["deal"], past_covariates=["weather"])
     direct = model.fit(*map(TimeSeries.from_values, (Y[:57], WEATHER[:57], DEAL))).predict(3)
     np.testing.assert_allclose(table.models["m"], direct.values().ravel())
+    assert not run(model, REFIT, known_covariates=["deal"], past_covariates=["weather"]).failures
     drawn = models.LinearRegressionModel(2, lags_future_covariates=[0], likelihood="quantile", alpha=0)
     assert_follows_the_deals(drawn, quantiles=LEVELS)
     with pytest.raises(tse.InputError, match="known covariates"):

@@ -155,3 +155,14 @@ def test_series_that_replace_each_other_are_no_stopped_feed():
     launch = pl.col("series").str.slice(1).cast(int) * 4
     living = (pl.col("time") - day(1)).dt.total_days().is_between(launch, launch + 20)
     assert not stale(panel(series=30).filter(living))
+
+
+@pytest.mark.parametrize(("incumbent", "verdict"), [("v1", "accept"), ("v2", "reject")])
+@pytest.mark.parametrize("size", [1, 100])
+def test_a_series_with_no_actuals_counts_for_as_much_as_its_forecasts_differ(incumbent, verdict, size):
+    rng, first = np.random.default_rng(0), pl.col("series") == 0
+    table = from_errors(v1=rng.normal(0, 8, (20, 50)), v2=rng.normal(0, 5, (20, 50)))
+    table = table.with_columns(pl.col("v1", "v2") * pl.when(first).then(size).otherwise(1))
+    decision = tse.compare(blanked(table, "actual", first), incumbent)
+    assert decision.verdict == (verdict if size == 1 else "inconclusive")
+    assert ("20 missing actuals" in decision.reason) == (size > 1)

@@ -71,7 +71,7 @@ class CombinatorialPurgedCV:
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The training and test rows of each split. `Timeline.of` says where the rows' times come from."""
-        timeline = Timeline.of(X, groups, self.dates)
+        timeline = Timeline.of(X, y, groups, self.dates)
         if (count := len(timeline)) < self.n_groups:
             raise InputError(f"The data has {count:,} steps, too few for {self.n_groups:,} groups.")
         runs = itertools.pairwise(group * count // self.n_groups for group in range(self.n_groups + 1))
@@ -83,9 +83,9 @@ class CombinatorialPurgedCV:
                 raise InputError("purge and embargo leave nothing to train on. Shorten them, or give more data.")
             yield timeline.within(*trained), timeline.within(*tested)
 
-    def paths(self, predictions: Sequence[Any], X: Any, groups: Any = None) -> np.ndarray:
+    def paths(self, predictions: Sequence[Any], X: Any, groups: Any = None, y: Any = None) -> np.ndarray:
         """Each split's test predictions, joined into whole histories: a row for each of X's, and a column a path."""
-        tests = [test for _, test in self.split(X, None, groups)]
+        tests = [test for _, test in self.split(X, y, groups)]
         if [len(test) for test in tests] != [len(own) for own in predictions]:
             raise InputError(f"Give one prediction for each test row of each of the {len(tests):,} splits, in order.")
         filled = np.zeros(sum(map(len, tests)) // self.n_paths, int)

@@ -90,13 +90,15 @@ class DartsModel:
 
     def fit(self, y: np.ndarray, past: Covariates, future: Covariates) -> None:
         ahead = future if self.model.supports_future_covariates else {}
-        self._known = {name: past[name] for name in ahead}
-        lagged = {name: values for name, values in past.items() if name not in ahead} or past
-        self._past = _time_series(lagged) if self.abilities.past else None
-        self.model.fit(_time_series({"y": y}), **self._covariates(future))
+        self._known = list(ahead)
+        lagged = [name for name in past if name not in ahead] or list(past)
+        self._lagged = lagged if self.abilities.past else []
+        self.model.fit(_time_series({"y": y}), **self._covariates(past, future))
 
-    def predict(self, h: int, future: Covariates, quantiles: Sequence[float]) -> Forecast:
-        given = self._covariates(future)
+    def predict(self, h: int, past: Covariates, future: Covariates, quantiles: Sequence[float]) -> Forecast:
+        return self._predict(h, self._covariates(past, future), quantiles)
+
+    def _predict(self, h: int, given: dict[str, Any], quantiles: Sequence[float]) -> Forecast:
         if "random_state" in parameters(self.model.predict):
             given["random_state"] = 0
         # A model with a likelihood has no point forecast: asked for one, it returns a single random draw.
@@ -107,10 +109,20 @@ class DartsModel:
             made = {"mean": draws.mean(axis=1), **made, **{q: np.quantile(draws, q, axis=1) for q in quantiles}}
         return made
 
-    def _covariates(self, future: Covariates) -> dict[str, Any]:
-        known = _time_series({name: np.append(values, future[name]) for name, values in self._known.items()})
-        both = {"past_covariates": self._past, "future_covariates": known}
+    def _covariates(self, past: Covariates, future: Covariates) -> dict[str, Any]:
+        lagged = _time_series({name: past[name] for name in self._lagged})
+        known = _time_series({name: np.append(past[name], future[name]) for name in self._known})
+        both = {"past_covariates": lagged, "future_covariates": known}
         return {keyword: series for keyword, series in both.items() if series is not None}
+
+
+class GlobalDartsModel(DartsModel):
+    """One that takes past covariates. Those end at the origin, so between refits it forecasts from the new values."""
+
+    def predict(  # type: ignore[override]
+        self, h: int, y: np.ndarray, past: Covariates, future: Covariates, quantiles: Sequence[float]
+    ) -> Forecast:
+        return self._predict(h, self._covariates(past, future) | {"series": _time_series({"y": y})}, quantiles)
 
 
 def _time_series(columns: Covariates) -> Any:
@@ -123,7 +135,7 @@ def from_library(model: Any) -> StatsForecastModel | SktimeModel | DartsModel | 
     if isinstance(model, type) or not has_fit_and_predict(model):
         return None
     if hasattr(model, "supports_future_covariates"):
-        return DartsModel(model)
+        return GlobalDartsModel(model) if model.supports_past_covariates else DartsModel(model)
     keywords = set(parameters(model.predict))
     if hasattr(model, "get_tags") and "fh" in keywords:
         return SktimeModel(model)

@@ -161,7 +161,7 @@ class RollingOrigin:
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The training and test rows at each origin. `Timeline.of` says where the rows' times come from."""
-        timeline, stops = self._rows(X, groups)
+        timeline, stops = self._rows(X, y, groups)
         for stop in stops:
             first = stop + self.purge + self.embargo + self.gap
             yield (
@@ -172,12 +172,12 @@ class RollingOrigin:
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         if X is None and groups is None and self.n_origins:
             return self.n_origins
-        return len(self._rows(X, groups)[1])
+        return len(self._rows(X, y, groups)[1])
 
     def get_metadata_routing(self) -> Any:
         return groups_request(self)
 
-    def _rows(self, X: Any, groups: Any) -> tuple[Timeline, list[int]]:
+    def _rows(self, X: Any, y: Any, groups: Any) -> tuple[Timeline, list[int]]:
         """The rows in time, and how many steps come before the end of each split's training."""
         if isinstance(self.step, str) or self.origins is not None:
             raise InputError("As a cv, RollingOrigin counts rows: give it no origins, and a step that is a number.")
@@ -185,7 +185,7 @@ class RollingOrigin:
             raise InputError(
                 "As a cv, RollingOrigin cannot use refit or align, which are for backtest. Leave them out."
             )
-        timeline = Timeline.of(X, groups, self.dates)
+        timeline = Timeline.of(X, y, groups, self.dates)
         return timeline, self.steps(1, len(timeline) - self.purge - self.embargo, ROW_NUMBERS, "The data").tolist()
 
     def plot(self, history: Any) -> Any:

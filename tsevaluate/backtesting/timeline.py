@@ -14,9 +14,12 @@ _TIMES = ("datetime64", "datetime", "date", "period")
 _YEAR_FIRST = r"\d{4}([-/]\d\d?[-/]\d\d?([T ]\d\d:.*)?|-(0[1-9]|1[0-2])|-?Q[1-4]|-?W\d\d)"
 _YEAR_LAST = r"(\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]|[A-Za-z]{3,9} \d\d?,? )(\d\d|\d{4})( \d\d?:.*)?"
 _DATE_NUMBER = r"(19|20)\d\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])(\d\d){0,3})?"  # 202403, 20240331, 2024033112
-_COUNTER_NAME = r"(?i)(date|time|datetime|timestamp|ds|period|(time_?)?step)(_?(id|idx|index|key|no|num|block_num))?"
+_COUNTER_NAME = (
+    r"(?i)(date|time|timepoints|datetime|timestamp|ds|period|(time_?)?step)(_?(id|idx|index|key|no|num|block_num))?"
+)
 # Such a column may count on, or be a calendar feature. Up to this value it is taken for a feature.
 _CALENDAR_PARTS = {"hour": 24, "day": 31, "week": 53, "month": 12, "quarter": 4, "year": 0}
+_PARTS_OF_A_DATE = ("year", "month", "day")
 _SAMPLE = 100  # values that are looked at, to tell whether a column holds dates
 
 
@@ -29,10 +32,11 @@ class Timeline:
     shuffled: bool
 
     @classmethod
-    def of(cls, X: Any, groups: Any, dates: Any = None) -> "Timeline":
+    def of(cls, X: Any, y: Any, groups: Any, dates: Any = None) -> "Timeline":
         """Times come from `dates` or `groups`, else from an index or a column of times, or the rows' order."""
-        stated = {"dates": _column(X, dates) if isinstance(dates, str) else dates, "groups": groups}
-        sources = {name: times for name, times in stated.items() if times is not None} or _times_in(X)
+        X = X.collect() if isinstance(X, pl.LazyFrame) else X
+        stated = {"dates": _column(X, dates) if isinstance(dates, str) else _aligned(dates, X), "groups": groups}
+        sources = {name: times for name, times in stated.items() if times is not None} or _times_in(X) or _index_of(y)
         if X is None and not sources:
             raise InputError("As a cv, a splitter counts rows: give it the data, or its dates.")
         counted = next(iter(sources.values())) if X is None else X
@@ -66,6 +70,13 @@ def groups_request(splitter: object) -> Any:
     request = MetadataRequest(owner=type(splitter).__name__)
     request.split.add_request(param="groups", alias=True)
     return request
+
+
+def _aligned(dates: Any, X: Any) -> Any:
+    """Dates that were given up front follow their rows, if `X` has since been sorted or cut and both have an index."""
+    if not (hasattr(dates, "loc") and hasattr(X, "loc")) or np.array_equal(X.index, np.arange(len(X))):
+        return dates  # an index that was reset says nothing
+    return dates.loc[X.index] if dates.index.is_unique and X.index.isin(dates.index).all() else dates
 
 
 def _steps(source: str, times: Any, count: int) -> np.ndarray:
@@ -104,6 +115,10 @@ def _columns(X: Any) -> dict[Any, Any]:
         return X.to_dict()
     if hasattr(X, "column_names"):  # an Arrow table
         return dict(zip(X.column_names, X.columns, strict=True))
+    if isinstance(X, np.ndarray) and X.dtype.names:
+        return {name: X[name] for name in X.dtype.names}
+    if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype == object:  # the values of a frame that had dates
+        return dict(enumerate(X.T))
     return dict(X.items()) if hasattr(X, "columns") else {}
 
 
@@ -123,22 +138,54 @@ def _column(X: Any, name: str) -> Any:
     return columns[name]
 
 
+def _index_of(data: Any) -> dict[str, Any]:
+    """The index, or the level of it, that holds dates."""
+    dated = [level for level in _levels(data) if _holds_dates(level)]
+    if len(dated) > 1:
+        raise InputError(
+            f"The index has several levels of dates: {listing(level.name for level in dated)}. Give the one to "
+            "split by as dates=NAME or as groups."
+        )
+    return {"The index": dated[0]} if dated else {}
+
+
 def _times_in(X: Any) -> dict[str, Any]:
     """So that rows which are unsorted, or sorted by series, never train on the future."""
-    if dated := [level for level in _levels(X) if _holds_dates(level)]:
-        if len(dated) > 1:
-            raise InputError(
-                f"The index has several levels of dates: {listing(level.name for level in dated)}. Give the one to "
-                "split by as dates=NAME or as groups."
-            )
-        return {"The index": dated[0]}
-    if len(getattr(X, "shape", ())) == 1:
+    if index := _index_of(X):
+        return index
+    if len(getattr(X, "shape", ())) == 1 and not _columns(X):
         return {"The data": X} if _holds_dates(X) else {}
     dates = {f'Column "{name}"': column for name, column in _columns(X).items() if _holds_dates(column)}
     if dates:
         return dates
     named = {level.name: level for level in _levels(X) if level.name} | _columns(X)
-    return {f'Column "{name}"': column for name, column in named.items() if _numbers_the_times(str(name), column)}
+    counters = {f'Column "{name}"': column for name, column in named.items() if _numbers_the_times(str(name), column)}
+    if not counters:
+        _refuse_unsorted_parts({str(name).lower(): column for name, column in named.items()})
+        _refuse_unsorted_level(_levels(X))
+    return counters
+
+
+def _refuse_unsorted_level(levels: list[Any]) -> None:
+    """In a panel's index the last level is by custom the time, as in sktime. Here it may start again in each series."""
+    counts = len(levels) > 1 and levels[-1].dtype.kind in "iu" and levels[0].dtype.kind not in "iuf"
+    if counts and not levels[-1].is_monotonic_increasing:
+        raise InputError(
+            "The last level of the index may count the times, and the rows are not in its order. Give the rows' "
+            "times, or their positions, as dates or groups."
+        )
+
+
+def _refuse_unsorted_parts(columns: dict[str, Any]) -> None:
+    """Columns such as year, month and day show whether the rows are in time order, though not what a step is."""
+    parts = [name for name in _PARTS_OF_A_DATE if name in columns and np.asarray(columns[name]).dtype.kind in "iuf"]
+    if parts[:2] == ["year", "month"]:
+        order = np.lexsort([np.asarray(columns[name]) for name in reversed(parts)])
+        if (np.diff(order) < 0).any():
+            raise InputError(
+                f"The rows are not in the order of {listing(parts)}. Give the rows' times, or their positions, as "
+                "dates or groups."
+            )
 
 
 def _numbers_the_times(name: str, column: Any) -> bool:

@@ -159,7 +159,7 @@ def _as_table(features: Any) -> pd.DataFrame:
 
 def _steps_and_keys(table: pd.DataFrame, dates: Any, label: str | None) -> tuple[np.ndarray, list[Any]]:
     """Each row's date as a step from 0, and the columns that name its date and asset, which are no features."""
-    timeline = Timeline.of(table, None, dates)
+    timeline = Timeline.of(table, None, None, dates)
     steps = np.empty(len(table), int)
     steps[timeline.rows] = np.repeat(np.arange(len(timeline)), np.diff(timeline.starts))
     if isinstance(timeline.starts, range):  # no times were found, so each row is one

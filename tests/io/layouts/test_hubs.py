@@ -61,7 +61,7 @@ TEAMS = {
     "LANL-samples": [("sample", f"s{at}", 100 + at) for at in range(11)],
     "MOBS-categories": [("pmf", "stable", 1)],
 }
-ERRORS = {"CU-mean": 3, "UMass-median": 2, "JHU-quantiles": 1, "LANL-samples": 5}
+ERRORS = {"CU-mean": 1, "UMass-median": 2, "JHU-quantiles": 1, "LANL-samples": 5}
 
 
 def test_each_team_is_scored_on_what_it_sent(hub):
@@ -84,7 +84,15 @@ def test_a_team_with_nothing_to_score_is_refused_when_it_is_named(hub):
 def test_a_mean_in_some_rounds_leaves_no_gap_in_the_others(hub):
     root = hub({"team-a": QUANTILES})
     save(output([*QUANTILES, ("mean", None, 104)], WEEKS[3]), root / f"model-output/team-a/{WEEKS[3]}-team-a.csv")
-    assert mae(root) == {"team-a": (4 + 1 + 1) / 3}
+    assert mae(root) == {"team-a": 1}
+
+
+def test_a_mean_is_set_against_a_mean_and_a_median_against_a_median(hub):
+    teams = {"old": [*QUANTILES, ("mean", None, 130)], "new": [*QUANTILES, ("mean", None, 120)]}
+    assert mae(hub(teams)) == {"old": 30, "new": 20}
+    root = hub({"third": QUANTILES})
+    assert mae(root) == {"old": 1, "new": 1, "third": 1}
+    assert tse.compare(root, "old", ["new"], "mae").to_dict()["scores"]["new"]["mae"] == 20
 
 
 def test_the_rest_of_the_repository_is_named_and_not_read(hub):

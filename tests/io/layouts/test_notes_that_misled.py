@@ -91,3 +91,55 @@ def test_records_with_no_time_are_grouped_by_a_label_of_any_name():
     rng = np.random.default_rng(0)
     records = {"kunde": [f"k{i % 40}" for i in range(400)], "actual": rng.integers(0, 2, 400), "v1": rng.random(400)}
     assert tse.load(pd.DataFrame(records)).extras["group"].n_unique() == 40
+
+
+def test_a_lone_high_is_a_model_and_a_low_with_a_high_is_an_interval():
+    table = panel()
+    assert "v2_high" in tse.load(table.assign(v2_high=table.v2 + 1)).models
+    assert list(tse.load(table.assign(v2_low=table.v2 - 9, v2_high=table.v2 + 9)).models) == ["v1", "v2"]
+    assert len(tse.load(table.assign(v2_low=table.v1 + 1, v2_high=table.v1 - 1)).models) == 4
+
+
+def test_a_code_that_is_the_same_everywhere_is_no_candidate():
+    assert "format" not in tse.compare(panel().assign(format=100), "v1").to_dict()["scores"]
+
+
+@pytest.mark.parametrize("adds_up", [False, True])
+def test_a_row_called_total_is_a_product_unless_it_is_as_large_as_the_rest(adds_up):
+    sales = np.random.default_rng(0).integers(80, 120, (3, 6))
+    sales[2] = sales[:2].sum(axis=0) if adds_up else sales[2]
+    rows = pd.DataFrame(sales, columns=[f"2024-0{month}" for month in range(1, 7)])
+    sheet = pd.concat(rows.assign(SKU=["Ariel", "Zest", "Total"], Version=own) for own in ("Actual", "Stat"))
+    assert tse.load(sheet.reset_index(drop=True)).n_series == (2 if adds_up else 3)
+
+
+def test_parts_of_a_month_are_no_series():
+    parts = [(year, month, half) for year in (2022, 2023) for month in range(1, 13) for half in (1, 2)]
+    table = pd.DataFrame(parts, columns=["year", "month", "half"]).assign(actual=np.arange(48) * 10.0, v1=1.0)
+    assert tse.score(table, "mae", models=["naive"])["mae"].tolist() == [10]
+    assert len(tse.load(table[table.half == 1].assign(half=lambda own: 1 + own.month // 7))) == 24
+    with pytest.raises(tse.InputError, match='"week" tells apart rows that have the same time'):
+        tse.load(table.rename(columns={"half": "week"}))
+
+
+def test_a_few_blanks_among_large_counts_need_no_answer():
+    table = panel()
+    large = np.exp(table.actual / 50).mul(30).round().mask(np.arange(len(table)) % 37 == 5)
+    assert tse.load(table.assign(actual=large, v1=large.mean() + noise(table, 0, 20), v2=large.mean())).pending.any()
+
+
+def test_last_years_sales_may_be_the_only_candidate_and_next_months_may_not():
+    rng, months = np.random.default_rng(0), pd.date_range("2015-01-01", periods=96, freq="MS")
+    sales = pd.Series(200 + 80 * np.sin(np.arange(96) * np.pi / 6) + rng.normal(0, 5, 96))
+    table = pd.DataFrame({"date": months, "actual": sales, "Legacy": sales + rng.normal(0, 60, 96)})
+    assert "Copy" in tse.compare(table.assign(Copy=sales.shift(12)).dropna(), "Legacy").to_dict()["scores"]
+    with pytest.raises(tse.InputError, match="repeats the actuals"):
+        tse.compare(table.assign(Copy=sales.shift(-1)).dropna(), "Legacy")
+
+
+def test_a_planner_may_forecast_in_whole_units():
+    table = panel().assign(actual=lambda own: own.actual.round())
+    planned = (table.actual + 0.8 * (table.v2 - table.actual)).round() + noise(table, 0, 2).round()
+    assert "Planner" in tse.compare(table.assign(Planner=planned), "v1").to_dict()["scores"]
+    with pytest.raises(tse.InputError, match="may be a record"):
+        tse.compare(table.assign(Abgang=planned), "v1")

@@ -70,12 +70,24 @@ def test_samples_in_any_order_give_their_mean_and_median(draws):
     [
         ({"predicted": [1, None, 3, 4]}, "row 2.*no draw"),
         ({"sample_id": [1, 1, 1, 2]}, "row 2.*another draw"),
-        ({"chain": ["x", "y", "x", "y"]}, "ignore"),
+        ({"machine": ["x", "y", "x", "y"]}, "ignore"),
     ],
 )
 def test_faulty_samples_are_refused(change, message):
     with pytest.raises(tse.InputError, match=message):
         tse.load(samples([[1, 2], [3, 4]]).assign(**change))
+
+
+def test_draws_may_come_in_chains_or_in_columns():
+    draws = np.random.default_rng(0).normal(size=(2, 20))
+    long = samples(draws)
+    in_chains = long.assign(sample_id=np.tile(np.arange(10), 4), chain=np.tile(np.repeat([1, 2], 10), 2))
+    by_model = long.drop(columns="model").rename(columns={"predicted": "a"}).assign(b=lambda own: own.a + 1)
+    by_draw = pd.DataFrame(draws).add_prefix("a_sample_").assign(time=[1, 2], observed=0.0)
+    for table in map(tse.load, (in_chains, by_model, by_draw)):
+        assert table.n_series == 1
+        assert table.models["a"][np.argsort(table.time)] == pytest.approx(draws.mean(axis=1))
+        assert table.quantiles["a"][0.5][np.argsort(table.time)] == pytest.approx(np.median(draws, axis=1))
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -1,4 +1,4 @@
-"""Could the forecasts that are blank have changed a result? Fill them in against it, so that it can be judged again."""
+"""Could blank forecasts, or series without actuals, have changed a result? Fill them in against it, and judge again."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -12,7 +12,7 @@ from tsevaluate.data.codes import any_of, dense
 from tsevaluate.decision.estimates.estimator import Estimator
 from tsevaluate.decision.estimates.origin_sums import OriginSums, sum_by_origin
 from tsevaluate.decision.judging.task import EvaluationTask, Guess, Guesses
-from tsevaluate.decision.planning.coverage import last_targets, missing_forecasts
+from tsevaluate.decision.planning.coverage import last_targets, missing_forecasts, unobserved_rows
 from tsevaluate.decision.planning.plan import Plan
 from tsevaluate.decision.results.record import Check
 from tsevaluate.decision.results.wording import plural
@@ -34,7 +34,8 @@ class Filled:
 @dataclass(frozen=True)
 class _Trial:
     candidate: str
-    guesses: tuple[Guess, ...]  # for each model whose blanks are filled
+    guesses: tuple[Guess, ...] = ()  # for each model whose blanks are filled
+    proved_right: str | None = None  # or the model whose forecasts stand in for the actuals of unobserved series
 
 
 def with_blanks_filled(
@@ -45,17 +46,18 @@ def with_blanks_filled(
     A candidate's own blanks never excuse it: only the incumbent's can put a failure in doubt.
     """
     plan, found = estimator.plan, {candidate: list[Filled]() for candidate in passed}
-    if task.guess_blanks is None or not (trials := _trials(plan, task, passed)):
+    if task.guess_blanks is None:
+        return found
+    if not (trials := [*_trials(plan, task, passed), *_trials_of_actuals(plan, task, passed)]):
         return found
     parts = task.parts.map(partial(_fill_and_sum, plan=plan, trials=trials, guess_blanks=task.guess_blanks))
     plan = _with_origins(plan, np.hstack([windows for windows, _ in parts]))
     for trial, results in zip(trials, zip(*(own for _, own in parts), strict=True), strict=True):
         sums, counts = zip(*results, strict=True)
-        filled = {guess.model: count for guess, count in zip(trial.guesses, np.sum(counts, axis=0), strict=True)}
-        if any(filled.values()):
+        if (filled := np.sum(counts, axis=0)).any():
             alone = _alone(plan, trial.candidate)
             again = Estimator.of(alone, OriginSums.merge(sums), dataclasses.replace(estimator.inference, plan=alone))
-            found[trial.candidate].append(Filled(again, _doubt(filled)))
+            found[trial.candidate].append(Filled(again, _doubt(trial, filled)))
     return found
 
 
@@ -80,6 +82,18 @@ def _trials(plan: Plan, task: EvaluationTask, passed: Mapping[str, bool]) -> lis
         for candidate, own in guesses.items()
         for side in ((1,) if plan.objective.logarithmic else (1, -1))
     ]
+
+
+def _trials_of_actuals(plan: Plan, task: EvaluationTask, passed: Mapping[str, bool]) -> list[_Trial]:
+    """Where a series has hardly any actuals, the loser of the comparison may have been right throughout.
+
+    That counts for as much as the two forecasts differ there: little for a small item, and much for a top seller.
+    Scattered blank actuals are left alone, as the rest of their series speaks for them.
+    """
+    are_quantities = task.guess_blanks is guess_quantities
+    if not (plan.coverage.has_unobserved_series and are_quantities and plan.incumbent in task.parts.head.table.models):
+        return []
+    return [_Trial(model, proved_right=plan.incumbent if passes else model) for model, passes in passed.items()]
 
 
 def _hidden_ratios(plan: Plan, task: EvaluationTask, guesses: Mapping[str, Sequence[Guess]]) -> dict[Guess, float]:
@@ -108,7 +122,18 @@ def _largest_ratios(
     return results
 
 
-def _doubt(filled: Mapping[str, int]) -> Check:
+def _doubt(trial: _Trial, counts: np.ndarray) -> Check:
+    if trial.proved_right:
+        return Check(
+            name="the same result whatever the missing actuals were",
+            kind="evidence",
+            status="unsure",
+            doubt="blanks",
+            finding=f"could owe that to {plural(counts[0], 'missing actual')} of series that have few or none: "
+            "give those, or say which rows count",
+            derivation=f"The test was run again, with the forecasts of {trial.proved_right} as those actuals.",
+        )
+    filled = {guess.model: count for guess, count in zip(trial.guesses, counts, strict=True)}
     blanks = " and ".join(f"{plural(count, 'blank forecast')} of {model}" for model, count in filled.items() if count)
     return Check(
         name="the same result whatever the blank forecasts were",
@@ -145,6 +170,9 @@ def _fill_and_sum(
     results = []
     for trial in trials:
         filled, counts = context, []
+        if trial.proved_right:
+            filled, count = _with_actuals_of(context, plan, trial.proved_right)
+            counts.append(count)
         for guess in trial.guesses:
             rows = _rows_to_fill(context, plan, trial.candidate, guess)
             counts.append(int(np.count_nonzero(rows)))
@@ -152,6 +180,16 @@ def _fill_and_sum(
                 filled = filled.with_forecasts(guess.model, rows, guess_blanks(context, guess))
         results.append((sum_by_origin(filled, _alone(plan, trial.candidate), lock_step=None), counts))
     return windows, results
+
+
+def _with_actuals_of(context: ScoringContext, plan: Plan, model: str) -> tuple[ScoringContext, int]:
+    """The context with a model's forecasts as the actuals of unobserved series, and how many those are."""
+    table, forecast = context.table, context.column("forecast", model)
+    rows = unobserved_rows(context, plan.period, plan.coverage.last_target.max()) & ~np.isnan(forecast)
+    if not plan.coverage.zeros:  # the metric may be one that divides by the actual
+        rows &= forecast != 0
+    table = dataclasses.replace(table, actual=np.where(rows, forecast, table.actual))
+    return dataclasses.replace(context, table=table, supplied={}), int(np.count_nonzero(rows))
 
 
 def _due(context: ScoringContext, plan: Plan) -> np.ndarray:

@@ -26,6 +26,7 @@ class CoverageSummary:
     rows: np.ndarray  # by origin
     forecast: dict[str, np.ndarray]  # by candidate and origin: the scorable rows that it forecast
     incumbent_has_blanks: bool
+    has_unobserved_series: bool
     zeros: int
     not_counts: int  # the parts with an actual that is no count
     series: int
@@ -48,6 +49,7 @@ class CoverageSummary:
             rows=rows,
             forecast=dict(zip(parts[0].forecast, forecast, strict=True)),
             incumbent_has_blanks=any(part.incumbent_has_blanks for part in parts),
+            has_unobserved_series=any(part.has_unobserved_series for part in parts),
             zeros=sum(part.zeros for part in parts),
             not_counts=sum(part.not_counts for part in parts),
             series=sum(part.series for part in parts),
@@ -69,6 +71,17 @@ def last_targets(origins: np.ndarray, codes: np.ndarray, times: np.ndarray) -> n
 def missing_forecasts(context: ScoringContext, model: str, metrics: Sequence[Metric]) -> np.ndarray | None:
     """The rows that a model did not forecast. A row that lacks only a safety stock does not count as missing."""
     return context.missing(model, ["quantiles" if metric.reads == "quantiles" else "forecast" for metric in metrics])
+
+
+def unobserved_rows(context: ScoringContext, span: Span, last: int) -> np.ndarray:
+    """The rows with no actual, in the series that lack most of theirs up to the time `last`."""
+    table, outside = context.table, span.outside(context.table.time)
+    due = table.time <= last if outside is None else (table.time <= last) & ~outside
+    blank = due & np.isnan(table.actual)
+    if not blank.any():
+        return blank
+    n_blank, n_due = (np.bincount(table.series[rows], minlength=table.n_series) for rows in (blank, due))
+    return blank & (2 * n_blank > n_due)[table.series]
 
 
 def summarize_coverage(
@@ -113,6 +126,8 @@ def summarize_coverage(
         rows=counts[0],
         forecast=dict(zip(candidates, counts[1:], strict=True)),
         incumbent_has_blanks=lacking is not None,
+        has_unobserved_series=table.pending is not None
+        and bool(unobserved_rows(context, span, last_target.max() if len(origins) else _FAR_STEP).any()),
         zeros=int(np.count_nonzero(actual == 0)),
         not_counts=any((some != np.abs(np.rint(some))).any() for some in (actual[:_PROBE], actual)),
         series=int(np.count_nonzero(one_origin >= 0)),

@@ -30,13 +30,18 @@ _SMALL_COUNT = 20  # whole numbers up to this size could not pass zero without e
 _SCATTERED = 0.1  # of the steps: as many as a failing meter or feed may lose
 _FAR_COUNTS = 2.5  # mean over mean change. Poisson counts pass this near a mean of 8, with one zero in 3,000
 _FAR_AMOUNTS = 2.0  # likewise for values with fractions, whose mean is then 2.3 standard deviations above zero
+_CLEAR_OF_ZERO = 5  # units or packs; counts that could fall to zero would sometimes fall this low
+_LARGEST_COUNT = 2**53  # that a float holds exactly
 _OFTEN = 0.05  # gaps for each value, past which even large steady values may be orders that come in lumps
 _ONE_PACK = 0.25  # the share of a series' values that equal its smallest, past which that is the size of a pack
 _MANY_COUNTS_ABSENT = 1 / 3  # of the steps; chance seldom loses so many
-_MANY_AMOUNTS_ABSENT = 0.6
+_MANY_AMOUNTS_ABSENT = 0.6  # likewise for values with fractions, which a meter may well record only half the time
 _CLEAR_BIAS = 3  # standard errors
 _FAR_LARGER = 1.25  # times the largest forecast of a series that did sell
 _LONG_PAUSE = 3  # steps, between the windows of a backtest
+_ODD_ONES = 2  # gaps or values; so few show no pattern, whatever share of a short table they are
+_ABOUT_AS_EXPECTED = 0.5  # of the bias that absent zeros would explain
+_LONG_SILENCE = 2  # times a series' longest gap
 _UNLIKELY_SILENCE = 1e-6  # the chance, at a series' own rate of sales, below which it has been discontinued
 
 
@@ -68,11 +73,11 @@ class Holes:
     def may_be_zeros(self) -> bool:
         if self._has_two_signs:
             return False
-        if self.gaps_between_lumps > max(2, _OFTEN * self.values_far_from_zero, _FEW_HOLES * self.values):
+        if self.gaps_between_lumps > max(_ODD_ONES, _OFTEN * self.values_far_from_zero, _FEW_HOLES * self.values):
             return True
         steps = self.values + self.holes
         if self.zeros > _STRAY_ZEROS * self.holes:  # yet one store, or a new system, may leave its zeros out
-            return bool(self.reversals) or self.holes_near_zero > max(2, _MANY_HOLES * steps)
+            return bool(self.reversals) or self.holes_near_zero > max(_ODD_ONES, _MANY_HOLES * steps)
         models_differ_there = self.holes > 1 and self.error_at_stake > _FEW_ERRORS * self.error
         return self.holes_near_zero > max(1, _FEW_HOLES * steps) or models_differ_there
 
@@ -159,7 +164,7 @@ def _evenly_spaced(rows: History, missing: np.ndarray) -> np.ndarray:
     """The series that have the same gap after every value."""
     track = rows.track[1:][inside := rows.track[1:] == rows.track[:-1]]
     count, total, squares = (np.bincount(track, missing[inside] ** power, rows.n_tracks) for power in (0, 1, 2))
-    return (count > 2) & (count * squares == total**2)
+    return (count > _ODD_ONES) & (count * squares == total**2)
 
 
 def _windows_are_whole(table: Forecasts) -> bool:
@@ -180,6 +185,8 @@ def _count(table: Forecasts, observed: History, missing: np.ndarray, blank: np.n
     size, later = np.diff(observed.bounds), observed.track[1:]
     fractional = observed.value != observed.value.round()
     far = _far_from_zero(observed, fractional)
+    if missing.sum() <= _OFTEN * len(observed) and not (zeros or fractional.any()):
+        far |= _never_near_zero(observed)
     lumpy = far & _may_come_in_lumps(table, observed, far, fractional, missing)
     mean_size = np.bincount(observed.track, np.abs(observed.value), len(size)) / np.maximum(size, 1)
     amounts = (observed.value < 0) & (fractional | (observed.value < -_SMALL_COUNT))
@@ -251,6 +258,14 @@ def _far_from_zero(observed: History, fractional: np.ndarray) -> np.ndarray:
     return far
 
 
+def _never_near_zero(observed: History) -> np.ndarray:
+    """The series of whole numbers that never come within a few units of zero, however much they move."""
+    filled, clear = np.flatnonzero(np.diff(observed.bounds)), np.zeros(observed.n_tracks, bool)
+    counts, starts = observed.value.clip(0, _LARGEST_COUNT).astype(np.int64), observed.bounds[filled]
+    clear[filled] = np.minimum.reduceat(counts, starts) > _CLEAR_OF_ZERO * np.gcd.reduceat(counts, starts)
+    return clear
+
+
 def _may_come_in_lumps(
     table: Forecasts, observed: History, far: np.ndarray, fractional: np.ndarray, missing: np.ndarray
 ) -> np.ndarray:
@@ -264,7 +279,7 @@ def _may_come_in_lumps(
     smallest = np.full(len(size), np.inf)
     np.minimum.at(smallest, observed.track, np.abs(observed.value))
     at_smallest = np.bincount(observed.track, np.abs(observed.value) == smallest[observed.track], len(size))
-    return at_smallest > np.maximum(_ONE_PACK * size, 2)
+    return at_smallest > np.maximum(_ONE_PACK * size, _ODD_ONES)
 
 
 def _a_model_expects_zeros(table: Forecasts, chosen: np.ndarray, absent: float) -> bool:
@@ -278,7 +293,7 @@ def _a_model_expects_zeros(table: Forecasts, chosen: np.ndarray, absent: float) 
         if made.sum() > 1:
             errors, expected = table.actual[made] - forecasts[made], absent * table.actual[made].mean()
             is_biased = errors.mean() > _CLEAR_BIAS * errors.std() / np.sqrt(len(errors))
-            if is_biased and abs(errors.mean() - expected) < expected / 2:
+            if is_biased and abs(errors.mean() - expected) < _ABOUT_AS_EXPECTED * expected:
                 return True
     return False
 
@@ -351,4 +366,4 @@ def _discontinued(observed: History, series: np.ndarray, last: int) -> np.ndarra
     longest = np.zeros(observed.n_tracks, np.int64)
     np.maximum.at(longest, observed.track[1:], _steps_missing(observed, observed.time))
     rate = (stop - begin - 1) / (span + 1)
-    return (silence > 2 * longest[series]) & (silence * np.log1p(-rate) < np.log(_UNLIKELY_SILENCE))
+    return (silence > _LONG_SILENCE * longest[series]) & (silence * np.log1p(-rate) < np.log(_UNLIKELY_SILENCE))

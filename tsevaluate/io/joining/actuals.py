@@ -12,7 +12,7 @@ from tsevaluate.data.forecasts import Forecasts, censored_rows, series_names
 from tsevaluate.data.history import History
 from tsevaluate.errors import InputError
 from tsevaluate.io.joining.absent import absent_steps
-from tsevaluate.io.joining.checks import Checker, numbers
+from tsevaluate.io.joining.checks import SAME_VALUE, Checker, numbers
 from tsevaluate.io.joining.keys import Keyed
 from tsevaluate.io.joining.options import Vintage
 from tsevaluate.io.joining.widen import Wide, gather
@@ -242,7 +242,7 @@ def _refuse_disagreement(
     """Files of actuals may overlap, as long as they agree."""
     rows = np.flatnonzero(~np.isnan(value))
     first, cell = group([series[rows], time[rows]])
-    clash = np.flatnonzero(~np.isclose(value[rows], value[rows[first[cell]]], rtol=1e-6, atol=0))
+    clash = np.flatnonzero(~np.isclose(value[rows], value[rows[first[cell]]], rtol=SAME_VALUE, atol=0))
     if len(clash):
         starts = np.cumsum([0, *(len(part.time) for part in parts)])
         pair = rows[clash[0]], rows[first[cell[clash[0]]]]

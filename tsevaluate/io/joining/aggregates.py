@@ -17,13 +17,15 @@ _SAYS_TOTAL = _NAMED_TOTAL + r"|^\W*blank\b"
 _EXACT = 1e-5  # as a share of the total: the error of adding in single precision
 _ROUNDED = 0.002  # that of adding numbers that were rounded for print
 _NEAR = 0.03  # what a country has beyond the states that are listed
-_MEMBERS_IF_NEAR = 5
+_MEMBERS_IF_NEAR = 5  # the sum of fewer series is too often near another by chance
+_FEWEST_SERIES = 3  # a total and two members
 _MOST_UNLISTED = 0.5  # of a total: the part that members which the table lacks may make up
 _CLOSE = 0.25  # the movement of a total's remainder, over the movement of its members among themselves
 _CHANCE = 1e-5  # of a coincidence, over all suggestions
-_MOST_LEVELS = 12
+_MOST_LEVELS = 12  # as in the M5 competition
 _MOST_SUGGESTIONS = 40  # of each kind
-_MOST_SOLVED = 200  # series
+_MOST_SOLVED, _SOLVED_TIMES = 200, 800  # series, and their latest times, for least squares to stay quick
+_SERIES_FOR_A_UNIT = 20_000  # that are looked at to find what values are counted in
 
 Suggestion = tuple[np.ndarray, np.ndarray]  # the positions of some totals, and of their members
 
@@ -95,7 +97,7 @@ def _covers(total: np.ndarray, listed: np.ndarray, most_unlisted: float) -> bool
 
 def _comparable_times(actuals: np.ndarray) -> Iterator[np.ndarray]:
     """A blank may be a zero, or a member that the total has and the table lacks. The fullest times avoid those."""
-    if len(actuals) < 3:
+    if len(actuals) < _FEWEST_SERIES:
         return
     blank = np.isnan(actuals)
     if not blank.any():
@@ -153,7 +155,7 @@ def _largest(volume: np.ndarray) -> Iterator[Suggestion]:
 def _one_in_a_group(volume: np.ndarray, codes: np.ndarray) -> Iterator[Suggestion]:
     """A series that is half of those that share a label with it, as a region's subtotal is."""
     half = np.abs(np.bincount(codes, volume)[codes] - 2 * volume) < _ROUNDED * np.abs(volume)
-    chosen = np.flatnonzero(half & (np.bincount(codes)[codes] > 2))
+    chosen = np.flatnonzero(half & (np.bincount(codes)[codes] >= _FEWEST_SERIES))
     for one in chosen[np.argsort(-volume[chosen])[:_MOST_SUGGESTIONS]]:
         group = np.flatnonzero(codes == codes[one])
         yield np.array([one]), group[group != one]
@@ -165,7 +167,7 @@ def _solved(values: np.ndarray) -> Iterator[Suggestion]:
         return
     size = np.linalg.norm(values, axis=1)
     order = np.argsort(size)[np.count_nonzero(size == 0) :]
-    columns = values[order, -4 * _MOST_SOLVED :].T
+    columns = values[order, -_SOLVED_TIMES:].T
     explained = np.abs(np.diag(np.linalg.qr(columns, mode="r"))) <= _ROUNDED * np.linalg.norm(columns, axis=0)
     if explained.any() and not explained.all():
         weights = np.linalg.lstsq(columns[:, ~explained], columns[:, explained])[0].round()
@@ -220,7 +222,7 @@ def _chance(remainder: np.ndarray, members: np.ndarray) -> float:
 
 def _resolution(values: np.ndarray) -> float:
     """The unit that values are counted in, such as a pack. Few possible values make coincidences common."""
-    distinct = np.unique(np.append(values[: 100 * _MOST_SOLVED], 0))
+    distinct = np.unique(np.append(values[:_SERIES_FOR_A_UNIT], 0))
     if (distinct == distinct.round()).all() and np.abs(distinct).max() < 2**53:
         return float(np.gcd.reduce(distinct.astype(np.int64)))
     return float(np.diff(distinct).min())

@@ -17,6 +17,7 @@ from tsevaluate.io.role_table import RoleTable
 
 _MOST_OF_A_YEAR = 300 * DAY
 _COMPARED_ROWS = 10_000  # of a larger table, evenly spread rows stand for the rest
+SAME_VALUE = 1e-6  # a relative difference: one tool may have saved a number in single precision
 _LARGEST = 1e150  # its square is still finite
 _WIDE_GAP = 5  # steps between one time and the next
 _STRAY_GAP = 10  # times all the other gaps together: a gap this wide suggests a mistyped year
@@ -127,7 +128,7 @@ def refuse_two_actuals(table: Forecasts) -> None:
     if len(observed) == len(table):
         return
     first = observed.at(table.series, table.time)
-    rows = np.flatnonzero(np.abs(table.actual - first) > 1e-6 * np.abs(first))  # single precision is no clash
+    rows = np.flatnonzero(np.abs(table.actual - first) > SAME_VALUE * np.abs(first))
     if len(rows):
         raise InputError(
             f"{table.name} has two actuals for {table.describe(rows[0])}: {table.actual[rows[0]]:.10g}, and "
@@ -171,7 +172,7 @@ def refuse_crossing(table: Forecasts) -> None:
     for model, levels in table.quantiles.items():
         for (low, lower), (high, upper) in zip(levels.items(), [*levels.items()][1:], strict=False):
             rows = np.flatnonzero(lower > upper)
-            rows = rows[~np.isclose(lower[rows], upper[rows], rtol=1e-6, atol=0)]
+            rows = rows[~np.isclose(lower[rows], upper[rows], rtol=SAME_VALUE, atol=0)]
             if len(rows):
                 raise InputError(
                     f'{table.name}: the quantiles of "{model}" cross for {table.describe(rows[0])}: level {low:g} is '

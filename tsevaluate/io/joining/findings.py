@@ -12,6 +12,7 @@ from tsevaluate.io.joining.absent import Holes, Unsold, refuse_dropped_zeros, re
 from tsevaluate.io.joining.options import JoinOptions
 
 _SAMPLED_ROWS = 2048  # to tell whether a table is sorted by series
+_WIDEST_STRIDE = 256  # series are chosen by the last byte of their codes
 _CHECKED_ROWS = 200_000  # of a larger table, some whole series stand for the rest
 
 
@@ -58,7 +59,7 @@ def some_series(table: Forecasts) -> Forecasts:
     """All of a small table. Of a large one, every so many series, whole."""
     if len(table) <= _CHECKED_ROWS or table.n_series == 1:
         return table
-    stride = min(1 << (2 * len(table) // _CHECKED_ROWS).bit_length(), 256)  # a power of two: the low bits choose
+    stride = min(1 << (2 * len(table) // _CHECKED_ROWS).bit_length(), _WIDEST_STRIDE)  # a power of two
     sample = table.series[:: len(table) // _SAMPLED_ROWS]
     if (np.diff(sample) >= 0).all():  # sorted, so each series can be looked up
         chosen = np.arange(sample[0], table.n_series, stride)

@@ -11,6 +11,8 @@ Vintage = Literal["first", "latest"] | int  # or the number of periods after the
 AbsentActuals = Literal["zero", "unknown"]
 Totals = Literal["drop", "keep", "only"]
 
+_MOST_DIGITS = 9  # of a number of steps; no calendar has more
+
 
 def vintage_in_words(vintage: Vintage) -> str:
     named = {"first": "the first release", "latest": "the latest release"}
@@ -39,9 +41,11 @@ class JoinOptions:
 
     def __post_init__(self) -> None:
         h, vintage = self.h, self.vintage
-        if h is not None and not (isinstance(h, int | Integral) and not isinstance(h, bool) and 1 <= h <= 10**9):
+        if h is not None and not (
+            isinstance(h, int | Integral) and not isinstance(h, bool) and 1 <= h <= 10**_MOST_DIGITS
+        ):
             raise InputError(f"The horizon h must be a whole number of steps, 1 or more, not {h!r}.")
-        if vintage not in ("first", "latest") and not (str(vintage).isdecimal() and len(str(vintage)) < 10):
+        if vintage not in ("first", "latest") and not (str(vintage).isdecimal() and len(str(vintage)) <= _MOST_DIGITS):
             raise InputError(f'The vintage must be "first", "latest" or a number of periods, not {vintage!r}.')
         if self.absent_actuals not in (None, "zero", "unknown"):
             raise InputError(f"Give --absent-actuals zero or --absent-actuals unknown, not {self.absent_actuals!r}.")

@@ -84,6 +84,7 @@ _PERIOD_WORDS = frozenset(_split("year quarter month week period season fy"))
 _ERROR_WORDS = frozenset(_split("error err residual bias accuracy variance gap diff difference delta vs minus"))
 _DERIVED_WORDS = frozenset(_split("lag lagged shift shifted prev previous prior ly py clean cleaned cleansed rounded"))
 _TARGET_WORDS = frozenset(_split("target budget quota goal aop"))
+_JUDGEMENT_WORDS = frozenset(_split("planner planners override overrides manual judgmental judgemental expert"))
 _REPEAT_WORDS = frozenset(_split("fold window split cv run seed lag sample draw member scenario version percentile"))
 _NO_FORECAST = re.compile(
     r"(row|row_?(id|number|num|no)|fold|window|split|cv|seed|run|rank"
@@ -91,7 +92,8 @@ _NO_FORECAST = re.compile(
     r"|(\w+_)?flag|(is|has)_\w+"
     r"|((miss|false_alarm|unit|sell|selling|list|avg)_)?(price|cost|margin)|weights?|revenue|discount|(on_?)?promo(tion)?|holiday"
     r"|actuals?_\w+|\w+_actuals?|y_lag\w*|population|latency\w*|\w+_(ms|seconds)|(fit|pred|predict)_time"
-    r"|temp|temperature|stock|inventory|on_hand|lead_time|total|grand_total"
+    r"|temp|temperature|on_hand|lead_time|total|grand_total|latitude|longitude"
+    r"|((safety|opening|closing|beginning|ending)_)?(stock|inventory)|reorder_point"
     r"|pack_size|review_period|safety_periods|(holding|order)_cost"
     r"|(\w+_)?(error|err|residual|resid|ape|mape|mae|rmse|accuracy|std|stdev|sd|se))"
 )
@@ -191,6 +193,11 @@ def says_target(name: str) -> bool:
 def says_plan(name: str) -> bool:
     """A plan may be a goal, or the forecast in use."""
     return bool(_letter_words(name) & {"plan", "planned"})
+
+
+def says_judgement(name: str) -> bool:
+    """Whether a name speaks of a forecast that a person made, and so may well have typed in whole units."""
+    return bool(_letter_words(name) & _JUDGEMENT_WORDS)
 
 
 def says_repeat(name: str) -> bool:

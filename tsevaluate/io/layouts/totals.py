@@ -1,11 +1,14 @@
 """Rows that add up other rows, as spreadsheets and pivot tables have them."""
 
+import numpy as np
 import polars as pl
 
+from tsevaluate.io.layouts.melting import as_grid
 from tsevaluate.io.readers.spellings import ONLY_TOTAL, TOTAL
 from tsevaluate.io.readers.table import Table, without_nan
 
 _SUMMARY = TOTAL + r"|^\W*(average|mean|avg)\W*$"
+_MOST_OF_THE_SUM = 0.9  # of the other rows; a total may fall short of them by rounding, or where it nets returns
 _NO_TIME = "(?i)^[^0-9]*$|total"
 
 
@@ -24,14 +27,27 @@ def drop_summaries(table: Table, time: str) -> None:
     table.drop(rows.filter(total | empty))
 
 
-def drop_totals(table: Table, labels: list[str]) -> None:
-    """Rows that these columns call totals. "Total Cereal" may be a product, unless a cell beside it is blank."""
+def drop_totals(table: Table, labels: list[str], amounts: list[str]) -> None:
+    """Rows that the `labels` call totals. "Total Cereal" may be a product, unless a cell beside it is blank."""
     cells = [table.columns[column].str.strip_chars().replace("", None) for column in labels]
-    blank = _any([own.is_null() for own in cells], len(table))
-    masks = [(own.str.contains(ONLY_TOTAL) | (own.str.contains(TOTAL) & blank)).fill_null(False) for own in cells]
-    total = _any([mask for mask in masks if not mask.all()], len(table))
+    blank, masks = _any([own.is_null() for own in cells], len(table)), []
+    for own in cells:
+        mask = (own.str.contains(ONLY_TOTAL) | (own.str.contains(TOTAL) & blank)).fill_null(False)
+        if mask.any() and not mask.all() and ((mask & blank).any() or not _is_a_product(table, mask, cells, amounts)):
+            masks.append(mask)
+    total = _any(masks, len(table))
     _note(table, total)
     table.keep(~total)
+
+
+def _is_a_product(table: Table, named: pl.Series, cells: list[pl.Series], amounts: list[str]) -> bool:
+    """Whether the rows that are `named` a total are too small to be one, beside the rows that share their labels."""
+    members = ~named
+    for own in cells:
+        if (shared := own.is_in(own.filter(named).implode()).fill_null(False) & members).any():
+            members = shared
+    sizes = np.nansum(np.abs(as_grid(table, amounts)), axis=1)
+    return bool(0 < sizes[named.to_numpy()].sum() < _MOST_OF_THE_SUM * sizes[members.to_numpy()].sum())
 
 
 def _timeless(column: pl.Series) -> pl.Series:

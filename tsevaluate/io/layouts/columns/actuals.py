@@ -247,7 +247,7 @@ def _could_be_actuals(values: np.ndarray, forecasts: list[np.ndarray], excerpt: 
         or len(values_by_cell) < likeness.FEWEST_ROWS
     ):
         return False
-    if likeness.is_part_of(values, excerpt.actual) or likeness.is_shifted_actual(values, excerpt):
+    if likeness.is_part_of(values, excerpt.actual) or likeness.shift_of_actual(values, excerpt):
         return False
     return any(
         likeness.correlation(own, values) > likeness.RELATED and not likeness.is_off_level(own, values, _OFF_LEVEL)

@@ -9,11 +9,12 @@ import polars as pl
 from tsevaluate.data.codes import distinct_of, every_run, sample_stride
 from tsevaluate.io.layouts.assignment import RoleAssignment
 
-_ROWS = 4000
+_ROWS = 4000  # enough to tell a correlation to within 0.03
 _EACH_END = 50_000  # rows that are searched for whole series
-_FEWEST_SERIES = 4
+_FEWEST_SERIES = 4  # so that what describes a series can be told from what changes in it
 _SPREAD = 500  # rows from all along the table
-_MOST_PIECES = 8
+_MOST_PIECES = 8  # files of one table, evenly spread
+_FEWEST_REPEATS = 1 / 3  # of the rows must follow another of their group, as anything is fixed within groups of one
 _LONGEST_HISTORY = 1_000_000  # rows that are searched for the excerpt's actuals
 _HUGE = 1e100  # squares and sums of smaller values are finite
 
@@ -76,7 +77,9 @@ def is_fixed_within(groups: np.ndarray, values: np.ndarray) -> bool:
     order = np.argsort(groups[filled], kind="stable")
     groups, values = groups[filled][order], values[filled][order]
     same_group, same_value = groups[1:] == groups[:-1], values[1:] == values[:-1]
-    return bool(same_group.sum() >= len(groups) / 3 and same_value[same_group].all() and not same_value.all())
+    return bool(
+        same_group.sum() >= _FEWEST_REPEATS * len(groups) and same_value[same_group].all() and not same_value.all()
+    )
 
 
 def _keyed(assignment: RoleAssignment, rows: np.ndarray) -> pl.DataFrame:

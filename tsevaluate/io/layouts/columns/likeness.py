@@ -235,16 +235,18 @@ def share_equal(values: np.ndarray, actual: np.ndarray) -> float:
     return float(np.isclose(values, actual, rtol=_RELATIVE_NOISE, atol=_ROUNDING if rounded else 0).mean())
 
 
-def is_shifted_actual(values: np.ndarray, excerpt: Excerpt) -> bool:
-    """Whether it is the same series' actual of a fixed number of periods earlier or later."""
+def shift_of_actual(values: np.ndarray, excerpt: Excerpt) -> int:
+    """By how many periods it runs ahead of the same series' actuals: below 0 for a lag, and 0 if it is no such copy."""
     rows = np.flatnonzero(~np.isnan(values) & (values != 0))
     if len(rows) < FEWEST_ROWS or np.isin(values[rows], excerpt.actual).mean() < _FEWEST_SHARED:
-        return False
+        return 0
     rows = rows[:: len(rows) // _SHIFT_ROWS + 1]
-    shifted = _shifted(excerpt, rows, np.r_[-_LONGEST_SHIFT:0, 1 : _LONGEST_SHIFT + 1])
+    shifts = np.r_[-_LONGEST_SHIFT:0, 1 : _LONGEST_SHIFT + 1]
+    shifted = _shifted(excerpt, rows, shifts)
     n_present, n_equal = np.isfinite(shifted).sum(axis=1), (shifted == values[rows]).sum(axis=1)
     enough = n_present >= max(FEWEST_ROWS, _FEWEST_SHARED * len(rows))
-    return bool(values[rows].std() and (enough & (n_equal >= _MOST * n_present)).any())
+    fitting = shifts[enough & (n_equal >= _MOST * n_present)]
+    return int(fitting[-1]) if len(fitting) and values[rows].std() else 0
 
 
 def _shifted(excerpt: Excerpt, rows: np.ndarray, shifts: np.ndarray) -> np.ndarray:

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from tsevaluate.errors import InputError, listing
 from tsevaluate.io.layouts.assignment import RoleAssignment
 from tsevaluate.io.layouts.names import plain
+from tsevaluate.io.readers.numbers import read_numbers
 
 _OWNER, _NUMBER = r"(?:(?P<owner>.*?)[-_ .]+)??", r"(?P<number>\d+(?:[.,]\d+)?(?:e-\d+)?)"
 _SIDE = r"(?P<side>lo|hi|low|high|lower|upper|lwr|upr)(?:[_ ]?bound)?"
 _SINGLE_PRECISION = 2**-22  # relative error, with room for a sum or a product
+_STRAY_CROSSINGS = 0.1  # of the rows; ends that were fitted apart from their model cross it now and then
 _PATTERNS = (
     rf"{_OWNER}{_SIDE}[-_ .]*{_NUMBER}%?",  # Naive-lo-80
     rf"{_OWNER}{_NUMBER}%?[-_ ]+{_SIDE}",  # 0.8 lower
@@ -25,6 +27,7 @@ def find_quantile_columns(assignment: RoleAssignment) -> None:
     table, roles, coverage = assignment.table, assignment.roles, assignment.table.options.interval_width
     free = dict.fromkeys(column for column in assignment.numbers if column not in assignment.known)
     stated = [*roles.many["models"], *assignment.known, *roles.columns("forecast")]
+    free = dict.fromkeys(column for column in free if not _is_variant(assignment, column, [*stated, *free]))
     quantiles, unclear = find_quantiles([*stated, *free], coverage)
     for owner, levels in quantiles.items():
         levels = {level: column for level, column in levels.items() if column in free}
@@ -37,6 +40,20 @@ def find_quantile_columns(assignment: RoleAssignment) -> None:
         table.notes.append(
             f"Left out {listing(unclear, 4)}: an interval needs its level, as with --interval-width 0.8."
         )
+
+
+def _is_variant(assignment: RoleAssignment, column: str, columns: list[str]) -> bool:
+    """Whether `v2_high` is a model beside `v2`. An interval has two ends, and they keep to their sides of it."""
+    match = re.fullmatch(r"(?P<owner>.+?)[-_ .]+(?P<side>low|high)", column, re.IGNORECASE)
+    if not match or assignment.table.options.interval_width is not None or match["owner"] not in columns:
+        return False
+    is_low = match["side"].lower() == "low"
+    if plain(f"{match['owner']} {'high' if is_low else 'low'}") not in map(plain, columns):
+        return True
+    if match["owner"] not in assignment.table.columns:
+        return False
+    end, middle = (read_numbers(assignment.table, name).to_numpy() for name in (column, match["owner"]))
+    return bool((end > middle if is_low else end < middle).mean() > _STRAY_CROSSINGS)
 
 
 def refuse_unused_width(assignments: list[RoleAssignment]) -> None:

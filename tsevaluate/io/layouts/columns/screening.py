@@ -111,7 +111,7 @@ class _Screen:
             return Doubt.TARGET
         if np.isfinite(values).sum() < min(FEWEST_ROWS, _NEARLY_NO_ROWS * len(values)):
             return Doubt.BLANK
-        if self.has_actuals and likeness.is_shifted_actual(values, self.excerpt):
+        if self.has_actuals and likeness.shift_of_actual(values, self.excerpt):
             return Doubt.SHIFTED
         if self._describes_series(column):
             return Doubt.ATTRIBUTE
@@ -128,6 +128,13 @@ class _Screen:
     def is_plain_look_ahead(self, column: str, rivals: list[str]) -> bool:
         """Whether it is so nearly exact that the gate will withhold an accept, and say why."""
         return self.errors[column] < _NEARLY_EXACT * min((self.errors[rival] for rival in rivals), default=0)
+
+    def was_known_at_origin(self, column: str) -> bool:
+        """Whether it repeats actuals from so long before that it is an honest forecast, as a seasonal naive one is."""
+        excerpt, roles = self.excerpt, self.pieces[0].roles
+        windows = np.unique(excerpt.series * (excerpt.origin.max() + 1) + excerpt.origin, return_counts=True)[1]
+        horizon = windows.max() if roles.has(*ORIGIN_ROLES) else 1
+        return bool(likeness.shift_of_actual(excerpt.values[column], excerpt) <= -horizon)
 
     def is_noise(self, column: str) -> bool:
         """Whether nothing speaks for it as a forecast, where the named ones do move with the actuals."""
@@ -150,7 +157,7 @@ class _Screen:
             map(likeness.are_whole, forecasts)
         )
         far_closer = self.errors[column] < _SUSPICIOUSLY_CLOSE * min(self.errors[rival] for rival in plain)
-        return never_revised or counts_units or far_closer
+        return never_revised or far_closer or (counts_units and not names.says_judgement(column))
 
     def tracks_the_actuals(self, column: str) -> bool:
         values = self.excerpt.values[column]
@@ -170,6 +177,8 @@ class _Screen:
         """Whether it is fixed for each series. So is a flat forecast from one origin, but that follows their levels."""
         values = self.excerpt.values[column]
         is_code = likeness.are_whole(values) and not self.tracks_the_actuals(column)
+        if is_code and self.known and np.fmin.reduce(values) == np.fmax.reduce(values) != 0:
+            return True  # as a store's format is, in an export of one format
         return (is_code or self._has_several_origins) and is_fixed_within(self.excerpt.series, values)
 
     def _is_far_and_unrelated(self, column: str) -> bool:
@@ -388,7 +397,7 @@ def _settle(screen: _Screen, column: str, doubt: Doubt, sound: list[str], has_ri
         if not (has_rival or column in screen.plain or screen.is_plain_look_ahead(column, sound)):
             _ask_if_best(screen, column, doubt, sound)
     else:
-        is_lag = doubt is Doubt.SHIFTED and has_rival  # the baselines repeat actuals too
+        is_lag = doubt is Doubt.SHIFTED and (has_rival or screen.was_known_at_origin(column))  # as baselines are
         is_only_plan = doubt is Doubt.TARGET and not has_rival and not names.says_target(column)
         if not (doubt is Doubt.FAR or is_lag or is_only_plan):
             _ask_if_best(screen, column, doubt, sound)

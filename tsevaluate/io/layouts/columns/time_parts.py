@@ -79,12 +79,23 @@ def time_from_parts(assignment: RoleAssignment) -> None:
     if days and parts[month] == "month" and not _is_fiscal(_year_for(month, years)):
         used = [_year_for(month, years), month, days[0]]
         label = table.text(used[0]) + "-" + table.text(month) + "-" + table.text(days[0])
+    elif halves := _halves_of_months(table, parts):
+        used = [_year_for(halves[0], years), *halves]
+        first_day = _tidied(table, halves[1], _LETTER).replace({"2": "16"})
+        label = table.text(used[0]) + "-" + table.text(halves[0]) + "-" + first_day
     else:
         pairs = [[_year_for(column, years), column] for column in parts]
         used = max(pairs, key=lambda pair: _distinct(table, pair).height) if len(pairs) > 1 else pairs[0]
         label = _label(table, used[0], used[1], parts[used[1]])
     roles.ignore(used)
     assignment.add("time", " and ".join(used), label)
+
+
+def _halves_of_months(table: Table, parts: dict[str, str]) -> list[str]:
+    """The columns of the month and its half, unless each month lies in one half, which is then that of the year."""
+    by_part = {part: column for column, part in parts.items()}
+    columns = [by_part[part] for part in ("month", "half") if part in by_part]
+    return columns if len(columns) == 2 and _distinct(table, columns)[columns[0]].is_duplicated().any() else []
 
 
 def _is_fiscal(column: str) -> bool:
@@ -244,6 +255,8 @@ def refuse_half_a_time(assignment: RoleAssignment) -> None:
     others = [
         c for c in ([*keys, *unused_years] if time else roles.free) if not (names.is_id(c) or assignment.is_stated(c))
     ]
+    if time and "series" not in (table.options.columns or {}):
+        _refuse_periods_as_series(assignment)
     pairs = [pair for other in others for pair in ((time, other), (other, time))] if time else None
     for first, second in pairs if pairs is not None else permutations(others[:_MOST_COLUMNS], 2):
         if table.kind(first) == "time":
@@ -256,6 +269,19 @@ def refuse_half_a_time(assignment: RoleAssignment) -> None:
             raise InputError(
                 f'{table.name}: columns "{first}" and "{second}" may together be the time. If so, add '
                 f"{flag('time', f'{first},{second}')}. If not, add {flag('time', alone)} {flag('series', other)}."
+            )
+
+
+def _refuse_periods_as_series(assignment: RoleAssignment) -> None:
+    """Such as the week of the month: as a key, it would make a series of all the first weeks."""
+    table, keys = assignment.table, assignment.roles.many["series"]
+    for key in keys:
+        part = re.sub(r"_(of|in)_(the_)?(month|quarter|period)$", "", names.plain(key))
+        if is_part_of_year(part) and len(_whole_numbers(table, key, _MOST_WEEKS)):
+            raise InputError(
+                f'{table.name}: column "{key}" tells apart rows that have the same time. '
+                "If it is part of the time, add a column of dates and name it with --column time=NAME. If not, add "
+                f"{flag('series', ','.join(keys))}."
             )
 
 

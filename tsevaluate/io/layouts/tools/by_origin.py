@@ -7,9 +7,9 @@ import polars as pl
 
 from tsevaluate.errors import InputError
 from tsevaluate.io.layouts.assignment import Layout, RoleAssignment
+from tsevaluate.io.layouts.melting import melt
 from tsevaluate.io.layouts.roles import ORIGIN_ROLES
 from tsevaluate.io.layouts.tools.by_period import split_date
-from tsevaluate.io.layouts.tools.melting import melt
 from tsevaluate.io.readers.dates import read_times
 from tsevaluate.io.readers.table import Table
 

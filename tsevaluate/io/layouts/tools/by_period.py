@@ -9,8 +9,8 @@ import polars as pl
 from tsevaluate.io import limits
 from tsevaluate.io.layouts import names
 from tsevaluate.io.layouts.assignment import Layout, RoleAssignment
+from tsevaluate.io.layouts.melting import melt
 from tsevaluate.io.layouts.roles import ORIGIN_ROLES, Roles
-from tsevaluate.io.layouts.tools.melting import melt
 from tsevaluate.io.layouts.totals import drop_totals
 from tsevaluate.io.readers.dates import read_times
 from tsevaluate.io.readers.spellings import TOTAL, kind_of, spelling_of, tidy
@@ -18,6 +18,8 @@ from tsevaluate.io.readers.table import Table
 
 BY_PERIOD = Layout("a column for each period", unnamed_model=True)
 _NUMBERED_PERIOD = r"(19|20)\d\d([0-5]\d([0-3]\d)?)?|[2-6]\d{4}"  # 2024, 202403, 20240331, or a spreadsheet's 45382
+_LONGEST_LABEL = 100  # characters; a longer one is a remark, and slow to search for dates
+_MOST_VERSIONS = 10 * limits.MODELS.most  # each model may have been issued many times
 
 
 def split_date(label: str) -> tuple[str, str] | None:
@@ -26,7 +28,7 @@ def split_date(label: str) -> tuple[str, str] | None:
     >>> split_date("Stat Feb-24"), split_date("2024-03 consensus"), split_date("ARIMA 211")
     (('Stat', 'Feb-24'), ('consensus', '2024-03'), None)
     """
-    if not re.search(r"\d\d", label) or len(label) > 100:
+    if not re.search(r"\d\d", label) or len(label) > _LONGEST_LABEL:
         return None
     if kind_of(label) == "time":
         return "", label
@@ -56,7 +58,7 @@ def stack_periods(assignment: RoleAssignment) -> RoleAssignment:
 
     kept = [column for column in table.columns if column not in headed]
     labels = [column for column in kept if table.columns[column].dtype == pl.String and table.kind(column) == "text"]
-    drop_totals(table, labels)
+    drop_totals(table, labels, list(periods))
     _repeat_labels(table, labels)
     sums = [column for column in free if re.search(TOTAL, column) or names.plain(column) in ("ytd", "fy")]
     melted, which, values = melt(table, [column for column in kept if column not in sums], list(periods))
@@ -124,7 +126,7 @@ def _split_off(assignment: RoleAssignment, rows: pl.Series) -> RoleAssignment:
 
 def _date_versions(assignment: RoleAssignment, version: pl.Series, versions: list[str]) -> None:
     table, column = assignment.table, assignment.roles.one["model"]
-    splits = {own: split for own in versions[: 10 * limits.MODELS.most] if (split := split_date(own))}
+    splits = {own: split for own in versions[:_MOST_VERSIONS] if (split := split_date(own))}
     if not splits or set(versions) & set(assignment.known):
         return
     if bare := [own for own in versions if own not in splits]:

@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.io.layouts.assignment import Layout, RoleAssignment
+from tsevaluate.io.layouts.melting import melt
 from tsevaluate.io.layouts.roles import Roles
 from tsevaluate.io.layouts.samples import LEVELS, quantiles_of
 from tsevaluate.io.layouts.tools.by_origin import BY_ORIGIN
-from tsevaluate.io.layouts.tools.melting import melt
 from tsevaluate.io.readers.numbers import read_numbers
 
 BY_SERIES = Layout("a column for each series", unnamed_model=True)
+_HUGE = 1e200  # still refused as too large, but safe to average
 
 
 def _components(assignment: RoleAssignment) -> dict[str, list[str]]:
@@ -63,7 +64,7 @@ def stack_series(assignment: RoleAssignment) -> RoleAssignment:
     for series, columns in by_series.items():
         if len(columns) > 1:
             samples = np.column_stack([read_numbers(table, column).to_numpy() for column in columns])
-            samples = np.clip(samples, -1e200, 1e200)  # still refused as too large, but safe to average
+            samples = np.clip(samples, -_HUGE, _HUGE)
             for level, values in zip(LEVELS, quantiles_of(samples), strict=True):
                 name = f"{series} at {level}"
                 table.columns[name] = pl.Series(name, values)

@@ -22,6 +22,7 @@ WEEKS_AHEAD = "reference date plus horizon"  # the time column, where a hub has 
 _OUTPUT = ("output_type", "output_type_id", "value")
 _SCORED = ("quantile", "mean", "median", "sample")
 _TARGET_DATES = ("target_end_date", "target_date")
+_SAME_LEVEL = 1e-6  # what single precision may change a quantile level by
 
 
 def read_hubs(assignments: list[RoleAssignment]) -> list[RoleAssignment]:
@@ -39,7 +40,12 @@ def read_hubs(assignments: list[RoleAssignment]) -> list[RoleAssignment]:
     _report_unscored([assignment for assignment in outputs if assignment not in scored], scored)
     has_points = any((_kinds(assignment) != "quantile").any() for assignment in scored)
     for assignment in scored:
-        _read_output(assignment, has_points)
+        _spell_output(assignment)
+    medians_first = has_points and _more_have_medians(scored)
+    for assignment in scored:
+        if has_points:
+            _choose_points(assignment, medians_first)
+        _give_roles(assignment)
     for assignment in oracles:
         _read_oracle(assignment)
     if oracles:
@@ -89,20 +95,26 @@ def _report_unscored(empty: list[RoleAssignment], scored: list[RoleAssignment]) 
         scored[0].table.notes.append(f"Left out {listing(lost)}: no quantiles, mean, median or samples to score.")
 
 
-def _read_output(assignment: RoleAssignment, has_points: bool) -> None:
-    """Each forecast's point is its mean, or else its median. Samples stand in for what a team did not send."""
-    table, roles = assignment.table, assignment.roles
-    kind, level, value = roles.find(_OUTPUT)
-    apart = {kind, level, value, *roles.many["ignore"]}
-    tasks = [column for column in table.columns if column not in apart and not names.is_row_number(column)]
+def _tasks(assignment: RoleAssignment) -> list[str]:
+    """The columns that tell one forecast from another."""
+    output = assignment.roles.find(_OUTPUT)
+    apart = {*output, *assignment.roles.many["ignore"]}
+    return [c for c in assignment.table.columns if c not in apart and not names.is_row_number(c)] or output[:1]
+
+
+def _spell_output(assignment: RoleAssignment) -> None:
+    """Leave a level on the rows of quantiles alone. Samples stand in for what a team did not send."""
+    table, (kind, level, value) = assignment.table, assignment.roles.find(_OUTPUT)
     kinds = _kinds(assignment)
     if (kinds == "sample").any():
-        _summarise_samples(table, tasks or [kind], kinds, (kind, level, value))
+        _summarise_samples(table, _tasks(assignment), kinds, (kind, level, value))
         kinds = _kinds(assignment)
     table.columns[level] = table.text(level).set(kinds != "quantile", None)
-    if has_points:
-        _choose_points(table, tasks or [kind], kinds, level)
-    table.kinds.clear()
+
+
+def _give_roles(assignment: RoleAssignment) -> None:
+    roles, (kind, level, value) = assignment.roles, assignment.roles.find(_OUTPUT)
+    assignment.table.kinds.clear()
     assignment.layout = HUB
     roles.give("ignore", kind)
     roles.give("level", level)
@@ -132,15 +144,40 @@ def _summarise_samples(table: Table, tasks: list[str], kinds: pl.Series, output:
     table.columns[kind] = table.columns[kind].set(made & levels.is_not_null(), "quantile")  # the rest are their means
 
 
-def _choose_points(table: Table, tasks: list[str], kinds: pl.Series, level: str) -> None:
-    forecast, levels = forecast_numbers(table, tasks), read_numbers(table, level)
-    is_quantile = kinds == "quantile"
-    is_point = kinds == "mean"
-    for stand_in in (kinds == "median", kinds == "sample", ((levels - 0.5).abs() < 1e-6).fill_null(False)):
+def _means_and_medians(assignment: RoleAssignment) -> tuple[list[pl.Series], list[pl.Series]]:
+    """The rows that hold a mean, and those that hold a median. Of each, what the team sent as such comes first."""
+    kinds, levels = _kinds(assignment), read_numbers(assignment.table, assignment.roles.find(_OUTPUT)[1])
+    is_middle = ((levels - 0.5).abs() < _SAME_LEVEL).fill_null(False)
+    return [kinds == "mean", kinds == "sample"], [kinds == "median", is_middle]
+
+
+def _more_have_medians(outputs: list[RoleAssignment]) -> bool:
+    """Of skewed outcomes, a median has the lower MAE and a mean the lower RMSE. So all teams must use the same."""
+    named = [own for own in outputs if own.table.options.only_known_models and own.table.label in own.known]
+    lead = 0
+    for assignment in named or outputs:
+        forecast = forecast_numbers(assignment.table, _tasks(assignment))
+        means, medians = (
+            np.unique(forecast[(first | second).to_numpy()]) for first, second in _means_and_medians(assignment)
+        )
+        lead += len(medians) - len(means)
+    return lead > 0
+
+
+def _choose_points(assignment: RoleAssignment, medians_first: bool) -> None:
+    table, level = assignment.table, assignment.roles.find(_OUTPUT)[1]
+    forecast, levels = forecast_numbers(table, _tasks(assignment)), read_numbers(table, level)
+    means, medians = _means_and_medians(assignment)
+    wanted, others = (medians, means) if medians_first else (means, medians)
+    is_point = wanted[0]
+    for stand_in in (wanted[1], *others):
         is_point |= stand_in & ~_has(forecast, is_point)
-    quantiles, points = is_quantile.arg_true(), is_point.arg_true()
-    if (is_point & ~kinds.is_in(["mean", "sample"])).any():
-        table.notes.append("Where a team sent no mean, its median is its point forecast.")
+    quantiles, points = (_kinds(assignment) == "quantile").arg_true(), is_point.arg_true()
+    if medians_first:
+        table.notes.append("Not every team sent a mean, so medians are the point forecasts.")
+    if (is_point & (others[0] | others[1])).any():
+        lacked, sent = ("median", "mean") if medians_first else ("mean", "median")
+        table.notes.append(f"Where a team sent no {lacked}, its {sent} is its point forecast.")
     table.gather(pl.concat([quantiles, points]))
     table.columns[level] = levels.gather(quantiles).extend_constant(None, len(points))
 

@@ -6,7 +6,7 @@ from tsevaluate.errors import InputError
 from tsevaluate.io.layouts import names
 from tsevaluate.io.layouts.assignment import Layout, RoleAssignment
 from tsevaluate.io.layouts.tools.m5 import ROUND, read_m5
-from tsevaluate.io.layouts.tools.melting import id_column, numbered_columns, stack_numbered
+from tsevaluate.io.layouts.tools.numbered import id_column, numbered_columns, stack_numbered
 
 M4 = Layout("M4", unnamed_model=True, read_whole=True)
 _M4_SEASONS = {"Y": 1, "Q": 4, "M": 12, "W": 1, "D": 1, "H": 24}

@@ -8,7 +8,7 @@ from tsevaluate.errors import InputError
 from tsevaluate.io.layouts import names
 from tsevaluate.io.layouts.assignment import Layout, RoleAssignment
 from tsevaluate.io.layouts.roles import Roles
-from tsevaluate.io.layouts.tools.melting import id_column, stack_numbered
+from tsevaluate.io.layouts.tools.numbered import id_column, stack_numbered
 from tsevaluate.io.readers.dates import read_times
 from tsevaluate.io.readers.numbers import read_numbers
 from tsevaluate.io.readers.table import Table
