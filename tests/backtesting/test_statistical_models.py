@@ -139,6 +139,17 @@ def test_origins_fitted_in_one_pass_get_what_each_gets_alone(seed, season, step,
     assert_frame_equal(together, run([chosen]))
 
 
+@pytest.mark.parametrize("kind", ["a spike", "a line that falls to nothing"])
+def test_forecasts_stay_near_the_values_that_were_seen(kind):
+    steps = np.arange(60)
+    y = np.maximum(100 - 2.0 * steps, 1e-3)
+    if kind == "a spike":
+        y = np.where(steps == 40, 1e9, 1 + np.random.default_rng(0).random(60))
+    table = tse.backtest(y, NAMES, tse.RollingOrigin(8, 1, min_history=3), season=4)
+    for name in NAMES:
+        assert (table.models[name] < 3 * y.max()).all(), name
+
+
 @pytest.mark.parametrize("value", [0.0, 5.1, -3.0])
 def test_a_constant_history_is_forecast_as_that_constant(value):
     table = tse.backtest(np.full(30, value), NAMES, tse.RollingOrigin(3, 13, 3), season=4, quantiles=[0.1, 0.9])

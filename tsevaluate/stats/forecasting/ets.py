@@ -26,6 +26,7 @@ _FIRST_ALPHAS, _FIRST_GAMMAS, _FIRST_BETA, _FIRST_PHI = (0.05, 0.3, 0.8), (0.01,
 _FIRST_VALUES = 10  # a line through these gives the first guess at the initial level and slope
 _LEAST_SEASONS = 2
 _SLOW_ALPHA = 0.5  # over the season's length: the level is then a mean of about the last two seasons
+_MOST_OVER_PEAK = 2  # times the largest value: a multiplicative season that forecasts more leaves it to other forms
 _AICC_TOLERANCE = 0.05
 _EXACT = 1e-12  # a mean squared error below this, in units of the usual change, is rounding
 
@@ -154,12 +155,22 @@ class EtsFit:
             if len(rows := np.flatnonzero(np.isin(fit, fitted) & own.form.suits(windows))):
                 prediction = own.predict(np.searchsorted(fitted, fit[rows]), windows.at(rows), ahead[rows])
                 made[number][:, rows] = prediction.with_quantiles(levels)
-                aicc[number, 0, rows] = _aicc_ahead(own.form, prediction.errors, ahead[rows])
-                if own.form.multiplicative:  # it has no meaning below zero, where a falling trend may take it
-                    aicc[number][made[number, :1] <= 0] = np.inf
+                found = _aicc_ahead(own.form, prediction.errors, ahead[rows])
+                aicc[number, 0, rows] = np.where(_is_plausible(own.form, prediction), found, np.inf)
         weights = np.exp((aicc.min(axis=0) - aicc) / 2)
         mean = np.sum(weights * made, axis=0, where=weights > 0) / weights.sum(axis=0)
         return np.maximum(mean * unit, Prefixes.whole(windows).floor[:, None])
+
+
+def _is_plausible(form: Form, prediction: Prediction) -> np.ndarray | bool:
+    """A multiplicative form has no meaning below zero, where a falling trend may take it.
+
+    And where its level and its season both take up one spike, their product counts that spike twice over.
+    """
+    if not form.multiplicative:
+        return True
+    most = _MOST_OVER_PEAK * prediction.errors.windows.values.max(axis=1, keepdims=True) if form.seasonal else np.inf
+    return (prediction.mean > 0) & (prediction.mean < most)
 
 
 def _aicc_ahead(form: Form, errors: PastErrors, ahead: np.ndarray) -> np.ndarray:
