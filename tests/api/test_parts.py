@@ -344,3 +344,14 @@ def test_a_cluster_judges_totals_and_zeros_as_one_machine_does(client, tmp_path)
     keywords = {"absent_actuals": "zero", "totals": "only"}
     assert judge(**keywords).record.rows.used == 56
     assert_same(judge(**keywords, cluster=client), judge(**keywords))
+
+
+def test_ids_that_may_have_changed_are_asked_about_in_parts_too(simulated, in_parts, tmp_path):
+    table, history = simulated
+    renamed = pl.when(pl.col("unique_id").str.slice(-2).cast(pl.Int64) < 30).then(pl.lit("new ")).otherwise(pl.lit(""))
+    actuals = pl.concat([history, table.select(history.columns)]).drop_nulls().unique(["unique_id", "ds"])
+    table.drop("y").write_parquet(tmp_path / "f.parquet", row_group_size=500)
+    actuals.with_columns(unique_id=renamed + pl.col("unique_id")).write_parquet(tmp_path / "y.parquet")
+    for compare in (tse.compare, partial(in_parts, tse.compare)):
+        with pytest.raises(tse.InputError, match="If ids have changed"):
+            compare(tmp_path / "f.parquet", "m0", history=tmp_path / "y.parquet")

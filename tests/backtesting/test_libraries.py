@@ -100,3 +100,11 @@ def test_darts():
         run(models.NaiveDrift(), known_covariates=["deal"])
     with pytest.raises(tse.InputError, match="quantiles"):
         run(models.NaiveDrift(), quantiles=LEVELS)
+
+
+def test_a_whole_statsforecast_gets_its_covariates_and_gives_its_quantiles():
+    statsforecast, models = pytest.importorskip("statsforecast"), pytest.importorskip("statsforecast.models")
+    options = {"known_covariates": ["deal"], "quantiles": LEVELS}
+    alone = run(models.ARIMA((1, 0, 0)), REFIT, **options)
+    whole = run(statsforecast.StatsForecast([models.ARIMA((1, 0, 0))], freq=1), REFIT, **options)
+    assert_close(whole, alone.models["m"], np.array(list(alone.quantiles["m"].values())), atol=1e-3)

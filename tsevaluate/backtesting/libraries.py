@@ -7,12 +7,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from tsevaluate.backtesting.forecasters import Abilities, has_fit_and_predict, parameters
 
 Covariates = Mapping[str, np.ndarray]
 Forecast = dict[str | float, Any]
 
+_NEARLY_NO_WIDTH = 0.001  # percent: a whole StatsForecast gives its median only as the end of an interval
 _DARTS_SAMPLES = 2000  # the level of a sampled median is then off by about 0.01
 
 
@@ -129,6 +131,48 @@ def _time_series(columns: Covariates) -> Any:
     from darts import TimeSeries  # type: ignore[import-not-found]
 
     return TimeSeries.from_values(np.column_stack(list(columns.values())), columns=list(columns)) if columns else None
+
+
+class NixtlaPanel:
+    """A `StatsForecast` or an `MLForecast`, which takes its covariates as `X_df` and its quantiles as `level`."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+
+    def fit(self, frame: Any, future: Any = None) -> None:
+        # Unless told, mlforecast takes every covariate to be fixed for each series.
+        varying = future is not None and "static_features" in parameters(self.model.fit)
+        static = [name for name in frame.columns if name not in (*future.columns, "y")] if varying else None
+        self.model.fit(frame, **({"static_features": static} if varying else {}))
+
+    def predict(self, h: int, future: Any = None, quantiles: Sequence[float] = ()) -> Any:
+        return self._predict(h, future, quantiles)
+
+    def _predict(self, h: int, future: Any, quantiles: Sequence[float], **more: Any) -> Any:
+        widths = {round(abs(200 * level - 100), 7) or _NEARLY_NO_WIDTH for level in quantiles}
+        levels = [int(width) if width.is_integer() else width for width in sorted(widths)]
+        made = self.model.predict(h, X_df=future, level=levels or None, **more)
+        for name in [name for name in made.columns if name.endswith(f"-hi-{_NEARLY_NO_WIDTH}")]:
+            renamed = {name: name.replace(f"-hi-{_NEARLY_NO_WIDTH}", "-q0.5")}
+            made = made.rename(renamed) if isinstance(made, pl.DataFrame) else made.rename(columns=renamed)
+        return made
+
+
+class UpdatedNixtlaPanel(NixtlaPanel):
+    """One that can forecast from newer values than it was fitted on."""
+
+    def predict(self, h: int, future: Any = None, quantiles: Sequence[float] = (), new_df: Any = None) -> Any:
+        return self._predict(h, future, quantiles, new_df=new_df)
+
+
+def is_nixtla_panel(model: Any) -> bool:
+    return has_fit_and_predict(model) and {"h", "X_df", "level"} <= set(parameters(model.predict))
+
+
+def panel_from_library(model: Any) -> Any:
+    if not is_nixtla_panel(model):
+        return model
+    return UpdatedNixtlaPanel(model) if "new_df" in parameters(model.predict) else NixtlaPanel(model)
 
 
 def from_library(model: Any) -> StatsForecastModel | SktimeModel | DartsModel | None:

@@ -11,7 +11,7 @@ from tsevaluate.backtesting.forecasters import Abilities, Estimator, Function, a
 from tsevaluate.backtesting.garch import Garch
 from tsevaluate.backtesting.grid import Fill
 from tsevaluate.backtesting.lags import Lags, is_regressor
-from tsevaluate.backtesting.libraries import from_library
+from tsevaluate.backtesting.libraries import from_library, is_nixtla_panel
 from tsevaluate.backtesting.model_files import FromFile, ModelFile
 from tsevaluate.backtesting.panel import Panel, PanelModel
 from tsevaluate.errors import InputError, listing, unknown
@@ -73,6 +73,7 @@ def resolve(name: str, model: Any, given: Given) -> Model:
         model = Baseline(cast(BaselineName, rule)) if rule in BASELINES else Garch(given.returns)
     if isinstance(model, Baseline):
         return Model(model, Abilities(quantiles=True, season=True))
+    model = Panel(model, nixtla=True) if is_nixtla_panel(model) else model
     if isinstance(model, Panel):
         panel = PanelModel.of(name, model, given.stated)
         season = "season" in panel.forecaster.wants

@@ -11,6 +11,7 @@ import polars as pl
 
 from tsevaluate.backtesting.forecasters import Estimator, Function, has_fit_and_predict, wanted
 from tsevaluate.backtesting.grid import Grid
+from tsevaluate.backtesting.libraries import panel_from_library
 from tsevaluate.backtesting.outcomes import Outcome, describe
 from tsevaluate.backtesting.plan import Plan, has_values, ranges
 from tsevaluate.data.calendar import Calendar
@@ -70,7 +71,7 @@ class PanelModel:
 
     @classmethod
     def of(cls, name: str, panel: Panel, stated: Collection[str]) -> "PanelModel":
-        model, stated = panel.function, [keyword for keyword in _OFFERED if keyword in stated]
+        model, stated = panel_from_library(panel.function), [keyword for keyword in _OFFERED if keyword in stated]
         forecaster: Function | Estimator
         if has_fit_and_predict(model):
             fit = wanted(f'fit of "{name}"', model.fit, ("frame",), _OFFERED, stated)

@@ -25,18 +25,18 @@ def history_with_releases(role_tables: Sequence[RoleTable], options: JoinOptions
         _releases(role_tables, table) if any(role_table.vintage is not None for role_table in role_tables) else None
     )
     if releases is None:
-        if options.vintage != "latest":
+        if options.release != "latest":
             raise InputError(
-                f"--vintage {options.vintage} chooses among revised actuals, and {table.name} has none. Remove it, or "
+                f"--vintage {options.release} chooses among revised actuals, and {table.name} has none. Remove it, or "
                 "name the dates of release with --column vintage=NAME."
             )
         return table, None
     if options.absent_actuals == "zero":
         releases = releases.with_zeros(table.n_series, times_with_actuals(releases.time, releases.value))
-    rows = releases.join(Wide(table.series, table.origin, table.time), table.n_series, options.vintage)
+    rows = releases.join(Wide(table.series, table.origin, table.time), table.n_series, options.release)
     note = (
         "Each origin saw only what had been published by then. Forecasts are scored against "
-        f"{vintage_in_words(options.vintage)} (--vintage first, latest or a number)."
+        f"{vintage_in_words(options.release)} (--vintage first, latest or a number)."
     )
     return replace(table, actual=np.append(releases.value, np.nan)[rows], notes=(*table.notes, note)), releases
 

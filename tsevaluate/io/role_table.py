@@ -8,6 +8,8 @@ import polars as pl
 
 from tsevaluate.data.calendar import Period
 
+FINAL_RELEASE = "final release"  # the name of the vintage that a hub's final actuals are given
+
 
 @dataclass(frozen=True)
 class RoleTable:
@@ -53,6 +55,11 @@ class RoleTable:
     read_whole: bool = False  # its layout cannot be read in parts
     layout: str = ""  # these two say how the source was understood
     roles: dict[str, list[str]] = field(default_factory=dict)
+
+    @property
+    def is_final(self) -> bool:
+        """Whether its publisher says that these are the actuals to score against, as a hub does of its oracle."""
+        return self.vintage is not None and self.vintage.name == FINAL_RELEASE
 
     def __len__(self) -> int:
         return len(self.time)

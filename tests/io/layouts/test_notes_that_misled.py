@@ -143,3 +143,43 @@ def test_a_planner_may_forecast_in_whole_units():
     assert "Planner" in tse.compare(table.assign(Planner=planned), "v1").to_dict()["scores"]
     with pytest.raises(tse.InputError, match="may be a record"):
         tse.compare(table.assign(Abgang=planned), "v1")
+
+
+def test_the_vintage_is_asked_for_only_where_it_reverses_the_models():
+    rng, time = np.random.default_rng(0), pd.date_range("2015-01-01", periods=60, freq="MS")
+    first, revision = rng.normal(100, 10, 60), rng.normal(0, 5, 60)
+    history = pd.concat(
+        pd.DataFrame({"time": time, "vintage": time + pd.DateOffset(months=late), "actual": values})
+        for late, values in ((1, first), (9, first + revision))
+    ).reset_index(drop=True)
+    table = pd.DataFrame({"time": time, "v1": first + rng.normal(0, 2, 60)})
+    tse.load(table.assign(v2=first + rng.normal(0, 9, 60)), history=history)
+    table["v2"] = first + revision + rng.normal(0, 2, 60)
+    with pytest.raises(tse.InputError, match='"v1" is closer to their first release'):
+        tse.load(table, history=history)
+    assert tse.load(table, history=history, vintage="latest").actual == pytest.approx(first + revision)
+
+
+@pytest.mark.parametrize("path", ["{day}-{model}", "{model}_{day}", "{day}/{model}", "{model}/{day}/forecast"])
+def test_a_file_for_each_round_makes_one_model(path, tmp_path):
+    table = panel()
+    for model in ("v1", "v2"):
+        for origin, rows in table.groupby("origin"):
+            file = tmp_path / f"{path.format(model=model, day=origin.date())}.csv"
+            file.parent.mkdir(parents=True, exist_ok=True)
+            rows[[*KEYS, "actual"]].assign(forecast=rows[model]).to_csv(file, index=False)
+    assert tse.compare(tmp_path, "v1").reason == tse.compare(table, "v1").reason
+
+
+def test_dated_files_of_the_same_rows_are_versions(tmp_path):
+    table = panel()
+    for model, day in (("v1", "2024-05-01"), ("v2", "2024-06-01")):
+        table[[*KEYS, "actual"]].assign(forecast=table[model]).to_csv(tmp_path / f"ets_{day}.csv", index=False)
+    assert list(tse.load(tmp_path).models) == ["ets_2024-05-01", "ets_2024-06-01"]
+
+
+def test_a_minute_is_part_of_the_time():
+    times = pd.date_range("2024-01-01", periods=200, freq="15min")
+    table = pd.DataFrame({"date": times.date, "hour": times.hour, "minute": times.minute})
+    table = table.assign(actual=np.arange(200) * 10.0, v1=1.0)
+    assert tse.score(table, "mae", models=["naive"])["mae"].tolist() == [10]

@@ -13,13 +13,13 @@ from tsevaluate.data.history import History
 from tsevaluate.errors import InputError
 from tsevaluate.io.joining.absent import absent_steps
 from tsevaluate.io.joining.checks import SAME_VALUE, Checker, numbers
+from tsevaluate.io.joining.findings import Strangers
 from tsevaluate.io.joining.keys import Keyed
 from tsevaluate.io.joining.options import Vintage
 from tsevaluate.io.joining.widen import Wide, gather
 
 _COMPARED_ROWS = 100_000  # of a larger table, evenly spread rows stand for the rest
 _SMALL_REVISION = 0.1  # of a value, or of the usual value if that is larger
-_MUCH_VOLUME = 0.25  # of the forecasts; new items and delisted ones seldom make up so much
 _LASTING = ("weight", "price", "shortage_cost", "excess_cost")  # hold on days with no sale too
 
 
@@ -146,7 +146,9 @@ class Outcomes:
         wide.extras = {name: gather(column, rows) for name, column in self.extras.items()} | wide.extras
 
     def refuse_no_match(self, rows: np.ndarray, wide: Wide, checker: Checker, name: str) -> None:
-        if (rows < 0).all() and (wide.actual is None or np.isnan(wide.actual).all()):
+        """A part of a large table may hold only series that the history lacks. `unmatched` judges those."""
+        none_match = (rows < 0).all() and (wide.actual is None or np.isnan(wide.actual).all())
+        if none_match and np.isin(distinct_of(wide.series), self.series).any():
             label = checker.calendar.label
             raise InputError(
                 f"0 of {len(rows):,} rows matched: {name} forecasts {label(wide.time.min())} to "
@@ -203,18 +205,23 @@ class Outcomes:
             )
         return (f'{self.name} lacks {len(lone):,} of the series that were forecast, such as "{lone[0]}".',)
 
-    def refuse_changed_ids(self, wide: Wide, keys: pl.DataFrame) -> None:
-        """Much of the forecasts has no actuals, and much of the actuals no forecasts: they may be the same series."""
-        ours, theirs = np.zeros((2, keys.height), bool)
+    def strangers(self, wide: Wide, keys: pl.DataFrame) -> Strangers:
+        """The volume of the series that only the forecasts have, and of those that only these outcomes have."""
+        ours, theirs = np.zeros((2, max(1, keys.height)), bool)
         ours[distinct_of(wide.series)] = theirs[distinct_of(self.series)] = True
-        lone = _share_of(~theirs, wide.series, list(wide.columns.values()))
-        if min(lone, _share_of(~ours, self.series, [self.value])) > _MUCH_VOLUME:
-            names = series_names(keys)
-            raise InputError(
-                f'{self.name} lacks series such as "{names[int(theirs.argmin())]}", which make up {lone:.0%} of the '
-                f'forecasts, and has others such as "{names[int(ours.argmin())]}". If ids have changed, use the same '
-                "in both. If not, add --absent-actuals unknown, or zero if they never sold."
-            )
+        examples = [
+            str(series_names(keys)[int(own.argmax())]) if own.any() else "" for own in (ours & ~theirs, theirs & ~ours)
+        ]
+        forecasts = _volumes(~theirs, wide.series, list(wide.columns.values()))
+        return Strangers(forecasts, _volumes(~ours, self.series, [self.value]), *examples)
+
+    def errors_by_release(self, wide: Wide, n_series: int) -> dict[str, np.ndarray]:
+        """Each model's absolute error against the first releases and against the latest, on the rows that all have."""
+        points = {model: values for (model, level), values in wide.columns.items() if level is None}
+        value = np.append(self.value, np.nan)
+        actuals = np.array([value[self.join(wide, n_series, vintage)] for vintage in ("first", "latest")])
+        rows = ~np.isnan(actuals[0] + sum(points.values()))
+        return {model: np.abs(actuals[:, rows] - values[rows]).sum(axis=1) for model, values in points.items()}
 
 
 def _plainly_spelled(ids: pl.Series) -> pl.Series:
@@ -223,11 +230,11 @@ def _plainly_spelled(ids: pl.Series) -> pl.Series:
     return unpadded.str.replace_all(r"(\pL)[-_.]+", "$1")
 
 
-def _share_of(chosen: np.ndarray, series: np.ndarray, columns: list[np.ndarray]) -> float:
-    """The share of these columns' volume that the chosen series have."""
-    rows = slice(None, None, sample_stride(len(series), _COMPARED_ROWS))
-    volume = np.nansum([np.abs(values[rows]) for values in columns], axis=0)
-    return float(volume[chosen[series[rows]]].sum() / (volume.sum() or 1))
+def _volumes(chosen: np.ndarray, series: np.ndarray, columns: list[np.ndarray]) -> tuple[float, float]:
+    """These columns' volume in the chosen series, and in all."""
+    stride = sample_stride(len(series), _COMPARED_ROWS)
+    volume = stride * np.nansum([np.abs(values[::stride]) for values in columns], axis=0)
+    return float(volume[chosen[series[::stride]]].sum()), float(volume.sum())
 
 
 def times_with_actuals(time: np.ndarray, actual: np.ndarray) -> tuple[int, int] | None:

@@ -23,7 +23,7 @@ from tsevaluate.io.joining.absent import (
 )
 from tsevaluate.io.joining.actuals import Outcomes, times_with_actuals
 from tsevaluate.io.joining.checks import Checker, refuse_crossing, refuse_period_totals, refuse_two_actuals
-from tsevaluate.io.joining.findings import Extent, Findings, some_series
+from tsevaluate.io.joining.findings import Extent, Findings, Strangers, some_series
 from tsevaluate.io.joining.keys import Keyed, put_on_keys
 from tsevaluate.io.joining.options import JoinOptions, Vintage, vintage_in_words
 from tsevaluate.io.joining.totals import BlankKeyError, with_blank_keys_named, with_totals_settled
@@ -83,12 +83,15 @@ def join(
     sources = [part for part in keyed if part.role_table.is_history]
     sources += [p for p, rows in zip(parts, kept, strict=True) if rows is not None and p.role_table.actual is not None]
     as_given = Outcomes.of(sources, checker) if sources else None
-    outcomes, past = as_given, None
-    _refuse_unused_vintage(options.vintage, outcomes, joins_actuals, name)
+    outcomes, past, strangers, errors_by_release = as_given, None, Strangers(), {}
+    _refuse_unused_vintage(options.release, outcomes, joins_actuals, name)
     if outcomes is not None:
         notes += (unmatched := () if whole else outcomes.unmatched(wide, keys, name))
-        if unmatched and options.absent_actuals is None and not own_actuals:
-            outcomes.refuse_changed_ids(wide, keys)
+        if (unmatched or whole) and options.absent_actuals is None and not own_actuals:
+            strangers = outcomes.strangers(wide, keys)
+        is_open = options.vintage is None and not any(own.role_table.is_final for own in sources)
+        if is_open and joins_actuals and outcomes.known is not None:
+            errors_by_release = outcomes.errors_by_release(wide, max(1, keys.height))
         if options.absent_actuals == "zero" and keyed[-1].role_table.is_history:
             if joins_actuals and not whole:
                 outcomes.refuse_no_match(outcomes.join(wide, max(1, keys.height), "first"), wide, checker, name)
@@ -96,8 +99,8 @@ def join(
             outcomes = outcomes.with_zeros(max(1, keys.height), span, wide)
         past = outcomes.reconciled(wide, outcomes.past(wide.origin, max(1, keys.height)), checker, name)
         if joins_actuals:
-            outcomes.fill(wide, checker, options.vintage, name)
-            notes += [] if outcomes.known is None else [_vintage_note(options.vintage)]
+            outcomes.fill(wide, checker, options.release, name)
+            notes += [] if outcomes.known is None else [_vintage_note(options.release)]
         elif past.revisions is None:
             _fill_blanks(wide, past)
     if wide.actual is None:
@@ -125,7 +128,8 @@ def join(
     if history is not None:
         times = pl.concat([part.distinct for part in parts])
         refuse_period_totals(table, times, partial(history.observed, table), history.name)
-    return table, replace(_examine(table, own_actuals, history, options), stated_horizon=longest)
+    findings = _examine(table, own_actuals, history, options)
+    return table, replace(findings, stated_horizon=longest, strangers=strangers, errors_by_release=errors_by_release)
 
 
 def _examine(table: Forecasts, own_actuals: bool, history: Outcomes | None, options: JoinOptions) -> Findings:

@@ -1,7 +1,8 @@
 """What joining finds out, and only the whole table can settle."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import permutations
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from tsevaluate.io.joining.absent import Holes, Unsold, refuse_dropped_zeros, re
 from tsevaluate.io.joining.options import JoinOptions
 
 _SAMPLED_ROWS = 2048  # to tell whether a table is sorted by series
+_MUCH_VOLUME = 0.25  # of the forecasts; new items and delisted ones seldom make up so much
+_CLEARLY_AHEAD = 0.95  # of another model's error; a closer pair changes places by chance
 _WIDEST_STRIDE = 256  # series are chosen by the last byte of their codes
 _CHECKED_ROWS = 200_000  # of a larger table, some whole series stand for the rest
 
@@ -26,21 +29,56 @@ class Extent:
 
 
 @dataclass(frozen=True)
+class Strangers:
+    """The series that only the forecasts have, and those that only the history has."""
+
+    forecasts: tuple[float, float] = (0, 0)  # their volume, and that of all series
+    actuals: tuple[float, float] = (0, 0)
+    in_forecasts: str = ""  # one of them
+    in_actuals: str = ""
+
+    @classmethod
+    def total(cls, parts: Sequence["Strangers"]) -> "Strangers":
+        forecasts, actuals = np.sum([(part.forecasts, part.actuals) for part in parts], axis=0)
+        examples = max(part.in_forecasts for part in parts), max(part.in_actuals for part in parts)
+        return cls(tuple(forecasts), tuple(actuals), *examples)
+
+    def refuse_changed_ids(self, name: str) -> None:
+        """Much of the forecasts has no actuals, and much of the actuals no forecasts: they may be the same series."""
+        if all(lone > _MUCH_VOLUME * whole for lone, whole in (self.forecasts, self.actuals)):
+            raise InputError(
+                f'{name} lacks series such as "{self.in_forecasts}", which make up '
+                f"{self.forecasts[0] / self.forecasts[1]:.0%} of the forecasts, and has others such as "
+                f'"{self.in_actuals}". If ids have changed, use the same in both. If not, add '
+                "--absent-actuals unknown, or zero if they never sold."
+            )
+
+
+@dataclass(frozen=True)
 class Findings:
     in_actuals: Holes
     in_rows: Holes
     unsold: Unsold
     actuals_name: str
     stated_horizon: int | None = None  # the longest, where `h` was given though every table has origins
+    strangers: Strangers = field(default_factory=Strangers)
+    errors_by_release: dict[str, np.ndarray] = field(
+        default_factory=dict
+    )  # by model: against the first, and the latest
 
     @classmethod
     def total(cls, parts: Sequence["Findings"]) -> "Findings":
+        errors: dict[str, np.ndarray] = {}
+        for part in parts:
+            errors |= {model: errors.get(model, 0) + own for model, own in part.errors_by_release.items()}
         return cls(
             Holes.total([part.in_actuals for part in parts]),
             Holes.total([part.in_rows for part in parts]),
             Unsold.total([part.unsold for part in parts]),
             parts[0].actuals_name,
             max((part.stated_horizon for part in parts if part.stated_horizon), default=None),
+            Strangers.total([part.strangers for part in parts]),
+            errors,
         )
 
     def settle(self, options: JoinOptions, name: str) -> None:
@@ -50,9 +88,20 @@ class Findings:
                 f"{name} says when each forecast was made, up to {self.stated_horizon} steps ahead, so "
                 f"--horizon {options.h} cannot apply. Remove it: it is for tables with no origins."
             )
+        self.strangers.refuse_changed_ids(self.actuals_name)
+        self._refuse_open_vintage()
         self.unsold.refuse_as_zero(self.actuals_name)
         refuse_open_question(self.in_actuals, self.actuals_name)
         refuse_dropped_zeros(self.in_rows, name)
+
+    def _refuse_open_vintage(self) -> None:
+        """Nothing in a table says which release its forecasts aimed at. Ask where that settles which is better."""
+        for (one, errors), (other, others) in permutations(self.errors_by_release.items(), 2):
+            if errors[0] < _CLEARLY_AHEAD * others[0] and others[1] < _CLEARLY_AHEAD * errors[1]:
+                raise InputError(
+                    f'The actuals in {self.actuals_name} were revised: "{one}" is closer to their first release, and '
+                    f'"{other}" to the latest. Say which counts, with --vintage first or --vintage latest.'
+                )
 
 
 def some_series(table: Forecasts) -> Forecasts:

@@ -22,6 +22,8 @@ from tsevaluate.parallel.threads import side_by_side
 
 _TICKS_A_DAY = {"ms": DAY // 1000, "us": DAY, "ns": DAY * 1000}
 _LABEL_LENGTHS: dict[str | None, str] = {"month": "1mo", "quarter": "1q", "year": "1y"}
+_FARTHEST_COUNT = 4e18  # two times within it differ by less than a 64-bit integer holds
+_LIGHT_WORK = 16  # rows that count as one when threads are weighed, as looking up a step is so quick
 _DAYS_IN_RANGE = np.array(["1000-01-01", "9000-12-31"], "M8[D]").astype(np.int64).tolist()
 
 
@@ -71,7 +73,7 @@ def put_on_keys(
     jobs = [partial(time.steps, calendar) for time in times]
     for role_table, origin in zip(role_tables, origins, strict=True):
         jobs.append(partial(origin.steps, calendar, role_table.issued or role_table.is_history) if origin else _nothing)
-    stepped, keyed = side_by_side(jobs, max(map(len, role_tables)) // 16), []
+    stepped, keyed = side_by_side(jobs, max(map(len, role_tables)) // _LIGHT_WORK), []
     for role_table, codes, time, steps, start in zip(
         role_tables, series, times, stepped, stepped[len(role_tables) :], strict=False
     ):
@@ -218,7 +220,7 @@ def _times(role_table: RoleTable, column: pl.Series, role: str, dtype: pl.DataTy
 
 def _refuse_far_times(role_table: RoleTable, column: pl.Series, distinct: np.ndarray) -> None:
     """Past these, arithmetic on times overflows. No real table is near them."""
-    first, last = -4e18, 4e18
+    first, last = -_FARTHEST_COUNT, _FARTHEST_COUNT
     if not column.dtype.is_integer():
         a_day = _TICKS_A_DAY.get(getattr(column.dtype, "time_unit", ""), 1)
         first, last = (day * a_day for day in _DAYS_IN_RANGE)

@@ -27,8 +27,8 @@ class JoinOptions:
         int | None, Flag(Topic.READING, "How many steps ahead a table with no origins was forecast.", name="--horizon")
     ] = None
     vintage: Annotated[
-        Vintage, Flag(Topic.READING, "For revised actuals: first, latest, or periods after release.", takes=str)
-    ] = "latest"
+        Vintage | None, Flag(Topic.READING, "For revised actuals: first, latest, or periods after release.", takes=str)
+    ] = None
     sort_quantiles: Annotated[bool, Flag(Topic.READING, "Sort quantiles that cross.")] = False
     absent_actuals: Annotated[
         AbsentActuals | None, Flag(Topic.READING, "What a time with no actual means, as in a sales export.")
@@ -39,8 +39,13 @@ class JoinOptions:
     ] = None
     tags: Annotated[Any, Flag(Topic.READING, "The series at each level of a hierarchy, as JSON.", "FILE")] = None
 
+    @property
+    def release(self) -> Vintage:
+        """The vintage to score against."""
+        return "latest" if self.vintage is None else self.vintage
+
     def __post_init__(self) -> None:
-        h, vintage = self.h, self.vintage
+        h, vintage = self.h, self.release
         if h is not None and not (
             isinstance(h, int | Integral) and not isinstance(h, bool) and 1 <= h <= 10**_MOST_DIGITS
         ):

@@ -21,8 +21,9 @@ from tsevaluate.io.role_table import RoleTable
 IS_A_TOTAL = "the series is a total of other series"
 IS_NO_TOTAL = "only the totals were asked for"
 _BLANK = "(blank)"
-_PROBED_CELLS = 100_000
-_FEWEST_TIMES = 8
+_PROBED_CELLS = 100_000  # series by times; searching more would slow the reading of a large table
+_THINNING = 4  # a larger table's span of times is read off this many times fewer rows than that
+_FEWEST_TIMES = 8  # for a sum to hold by more than chance
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ def hierarchy_of(section: CrossSection, options: JoinOptions, name: str) -> Hier
 def with_totals_settled(table: Forecasts, options: JoinOptions) -> Forecasts:
     if not table.keys.width and options.tags is None and options.totals != "only":
         return table
-    sample = slice(None, None, len(table) // _PROBED_CELLS * 4 + 1)
+    sample = slice(None, None, len(table) // _PROBED_CELLS * _THINNING + 1)
     times, known = table.time[sample], ~np.isnan(table.actual[sample])
     times = times[known] if known.any() else times
     first = int(times.min())

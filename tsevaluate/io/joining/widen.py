@@ -11,11 +11,13 @@ import polars as pl
 from tsevaluate.data.codes import alike_rows, factorize, group, order_of, repeats, split_by, stack
 from tsevaluate.errors import InputError
 from tsevaluate.io import limits
-from tsevaluate.io.joining.checks import Checker, numbers
+from tsevaluate.io.joining.checks import SAME_VALUE, Checker, numbers
 from tsevaluate.io.joining.keys import Keyed
 from tsevaluate.io.role_table import RoleTable
 from tsevaluate.parallel.threads import in_threads, side_by_side
 
+_LEVEL_DIGITS = 9  # quantile levels that agree so far are one level
+_LIGHT_WORK = 8  # rows that count as one when threads are weighed, as copying them is so quick
 _KEYS = ("series", "origin", "time")
 
 Column = tuple[str, float | None]  # a model, and a quantile level or None for its point forecast
@@ -58,7 +60,9 @@ def widen(parts: Sequence[Keyed], kept: Sequence[np.ndarray | None], checker: Ch
 def _wide_columns(role_table: RoleTable) -> dict[Column, pl.Series]:
     points: dict[Column, pl.Series] = {(model, None): column for model, column in role_table.models.items()}
     return points | {
-        (m, round(q, 9)): column for m, levels in role_table.quantiles.items() for q, column in levels.items()
+        (m, round(q, _LEVEL_DIGITS)): column
+        for m, levels in role_table.quantiles.items()
+        for q, column in levels.items()
     }
 
 
@@ -96,7 +100,7 @@ def _end_to_end(parts: Sequence[Keyed]) -> Wide | None:
     columns = [{None: role_table.actual} | _wide_columns(role_table) for role_table in role_tables]
     jobs: list[Callable[[], Any]] = [partial(repeats, keys)]
     jobs += [partial(values, [own[name] for own in columns]) for name in columns[0]]
-    (again, _), actual, *forecasts = side_by_side(jobs, rows // 8)
+    (again, _), actual, *forecasts = side_by_side(jobs, rows // _LIGHT_WORK)
     if len(again):
         return None
     extras = {
@@ -150,7 +154,7 @@ def _columns(part: Keyed, rows: np.ndarray | slice) -> Iterator[tuple[Column, np
     names, model_codes = factorize(role_table.model)
     levels_seen, level_codes = pl.Series([None]), np.zeros(len(role_table), np.int64)
     if role_table.level is not None:
-        levels_seen, level_codes = factorize(role_table.level.fill_nan(None).round(9))
+        levels_seen, level_codes = factorize(role_table.level.fill_nan(None).round(_LEVEL_DIGITS))
     codes = (model_codes * len(levels_seen) + level_codes)[rows]
     members = [(own, code) for code, own in enumerate(split_by(codes, len(names) * len(levels_seen))) if len(own)]
     for own, code in sorted(members, key=lambda member: member[0][0]):
@@ -182,8 +186,7 @@ def _add_actuals(wide: Wide, part: Keyed, rows: np.ndarray, slots: np.ndarray, c
     new = ~np.isnan(values) & np.isnan(wide.actual)[slots]
     wide.actual[slots[new]] = values[new]
     unequal = np.flatnonzero(wide.actual[slots] != values)
-    # One tool may have saved the actuals in single precision.
-    clash = unequal[np.abs(wide.actual[slots[unequal]] - values[unequal]) > 1e-6 * np.abs(values[unequal])]
+    clash = unequal[np.abs(wide.actual[slots[unequal]] - values[unequal]) > SAME_VALUE * np.abs(values[unequal])]
     if len(clash):
         row = int(rows[clash[0]])
         raise InputError(

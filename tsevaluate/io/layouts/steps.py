@@ -15,7 +15,7 @@ from tsevaluate.io.layouts.columns.ambiguous_names import (
     check_weight,
 )
 from tsevaluate.io.layouts.columns.long_form import find_long_form
-from tsevaluate.io.layouts.columns.model_names import name_models
+from tsevaluate.io.layouts.columns.model_names import join_rounds, name_models
 from tsevaluate.io.layouts.columns.origins import find_issue_dates, read_stated_origins, refuse_unused_origins
 from tsevaluate.io.layouts.columns.quantiles import find_quantile_columns, refuse_unused_width
 from tsevaluate.io.layouts.columns.records import number_records
@@ -57,6 +57,7 @@ def to_role_tables(forecasts: Sequence[Table], histories: Sequence[Table], compl
     assignments = find_actuals_and_models(assignments)
     refuse_empty([assignment.table for assignment in assignments])  # reshaping leaves out empty cells
     find_series(assignments)
+    join_rounds(assignments)
     _check_against_values(assignments)
     screen_models(assignments)
     number_records(assignments)

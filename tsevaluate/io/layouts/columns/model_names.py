@@ -1,5 +1,8 @@
 """What each model is called, where its column does not say: after its file, its folder, or its key in a dict."""
 
+import re
+from pathlib import PurePath
+
 import polars as pl
 
 from tsevaluate.io.layouts import names
@@ -8,6 +11,30 @@ from tsevaluate.io.layouts.names import plain
 from tsevaluate.io.readers.table import without_nan
 
 _KIND_WORDS = names.FORECAST_FILES | {"quantile", "quantiles", "interval", "intervals", "point", "mean", "samples"}
+_DATE = r"[-_ .]*(?<!\d)(19|20)\d\d([-_]?\d\d[-_]?\d\d|[-_]?W?\d\d)(?!\d)"  # in a name: 2024-03-31, 202403, 2024-W13
+
+
+def join_rounds(assignments: list[RoleAssignment]) -> None:
+    """Make one model of files such as ets_2024-01.csv and ets_2024-02.csv, or 2024-01/ets.csv and 2024-02/ets.csv.
+
+    Files that forecast the same rows stay apart, as dated versions, and so do any that the user named as models.
+    """
+    by_file = [own for own in assignments if not (own.history or own.table.labelled or own.roles.has("model"))]
+    dated = [own for own in by_file if re.search(_DATE, own.table.label or "")]
+    if len({own.table.label for own in dated}) < 2 or any(own.table.label in own.known for own in dated):
+        return
+    paths = [PurePath(own.table.name) for own in dated]
+    for place in zip(
+        *([PurePath(path.name.removesuffix(".gz")).stem, *path.parent.parts[::-1]] for path in paths), strict=False
+    ):
+        groups: dict[str, list[RoleAssignment]] = {}
+        for assignment, name in zip(dated, place, strict=True):
+            groups.setdefault(re.sub(_DATE, "", name).strip("-_ "), []).append(assignment)
+        if "" not in groups and not any(map(_share_rows, groups.values())):
+            for label, group in groups.items() if len(groups) < len(dated) else ():
+                for assignment in group:
+                    assignment.table.label = label
+            return
 
 
 def name_models(assignments: list[RoleAssignment]) -> None:
@@ -84,8 +111,10 @@ def _forecasting_same_rows(assignments: list[RoleAssignment]) -> set[RoleAssignm
 
 
 def _overlap(group: list[RoleAssignment]) -> bool:
-    if len({assignment.table.label for assignment in group}) < 2:
-        return False
+    return len({assignment.table.label for assignment in group}) > 1 and _share_rows(group)
+
+
+def _share_rows(group: list[RoleAssignment]) -> bool:
     rows = [_row_keys(assignment).unique() for assignment in group]
     return pl.concat(rows).n_unique() < sum(map(len, rows))
 

@@ -27,14 +27,15 @@ _PARTS = {
 }
 _JOINED = f"{_CALENDAR}(?:year_?)?(?:{'|'.join(_PARTS.values())})"  # one column of numbers such as 202403
 _LETTER = "^(?:f?[pqw]|h|kw|ew|wk|week|period|qtr|quarter) ?"
-_MOST_PERIODS, _MOST_WEEKS = 13, 53
+_SHORTER_PARTS = ("dekad", "pentad", "fortnight", "day", "weekday", "dow", "doy", "minute")
+_MOST_PERIODS, _MOST_WEEKS, _MOST_DAYS = 13, 53, 366
 _RANGE_WORDS = {"from": "to", "start": "end", "begin": "end", "starting": "ending", "beginning": "ending"}
 _RANGE_WORDS |= {"von": "bis", "debut": "fin", "début": "fin", "desde": "hasta", "inicio": "fin"}
 _RANGE_END = r" ?[-–] ?\d\d?(:\d\d)?$"  # of an hour written as 08:00 - 09:00
 _FIRST_YEAR, _LAST_YEAR = 1900, 2100
 _PARTS_BY_COUNT = {4: "quarter", 12: "month", 13: "period", 52: "week", 53: "week"}
 _PERIODS_A_DAY = (24, 48, 96, 144, 288)
-_MINUTES_A_DAY = 1440
+_HOURS_A_DAY, _MINUTES_AN_HOUR, _MINUTES_A_DAY = 24, 60, 1440
 _FIRST_ROWS = 200  # enough to turn most columns away without reading them whole
 _MOST_COLUMNS = 12  # that are tried in pairs
 _USUALLY = 0.9  # of ranges; those that hold a clock change may look odd
@@ -276,8 +277,8 @@ def _refuse_periods_as_series(assignment: RoleAssignment) -> None:
     """Such as the week of the month: as a key, it would make a series of all the first weeks."""
     table, keys = assignment.table, assignment.roles.many["series"]
     for key in keys:
-        part = re.sub(r"_(of|in)_(the_)?(month|quarter|period)$", "", names.plain(key))
-        if is_part_of_year(part) and len(_whole_numbers(table, key, _MOST_WEEKS)):
+        part = re.sub(r"_(of|in)_(the_)?(week|month|quarter|period|year)$", "", names.plain(key))
+        if (is_part_of_year(part) or part in _SHORTER_PARTS) and len(_whole_numbers(table, key, _MOST_DAYS)):
             raise InputError(
                 f'{table.name}: column "{key}" tells apart rows that have the same time. '
                 "If it is part of the time, add a column of dates and name it with --column time=NAME. If not, add "
@@ -312,6 +313,14 @@ def join_clock(assignment: RoleAssignment, date: str, clock: str) -> None:
     hours = table.columns[clock].cast(pl.String) if table.columns[clock].dtype == pl.Time else table.text(clock)
     if any(re.search(_RANGE_END, cell) for cell in sample(hours)):
         hours = hours.str.replace(_RANGE_END, "")
+    minutes = assignment.roles.find(["minute"]) if names.plain(clock) == "hour" else []
+    if (
+        minutes
+        and len(_whole_numbers(table, clock, _HOURS_A_DAY))
+        and len(_whole_numbers(table, minutes[0], _MINUTES_AN_HOUR))
+    ):
+        hours = hours + ":" + table.text(minutes[0]).str.zfill(2)
+        assignment.roles.ignore(minutes)
     bare_hours = "" if names.plain(clock) == "time" and not assignment.roles.time_parts else r"|\d\d?"
     pattern, days = r"\d\d?(:\d\d){1,2}( ?[ap]m)?" + bare_hours, dates.cast(pl.String)
     if all(re.fullmatch(pattern, cell) for cell in sample(hours)) and not any(":" in cell for cell in sample(days)):

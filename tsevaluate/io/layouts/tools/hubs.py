@@ -15,7 +15,7 @@ from tsevaluate.io.layouts.samples import forecast_numbers, reduce_draws
 from tsevaluate.io.readers.dates import read_times
 from tsevaluate.io.readers.numbers import read_numbers
 from tsevaluate.io.readers.table import Table, tidy_column
-from tsevaluate.io.role_table import RoleTable
+from tsevaluate.io.role_table import FINAL_RELEASE, RoleTable
 
 HUB, ORACLE = Layout("hubverse", unnamed_model=True, nowcasts=True), Layout("hubverse oracle output")
 WEEKS_AHEAD = "reference date plus horizon"  # the time column, where a hub has none
@@ -249,7 +249,7 @@ def _let_oracles_decide(oracles: list[RoleAssignment], series: list[RoleAssignme
         assignment.roles.ignore(assignment.roles.find(["as_of"]))
         if stamp is not None:
             assignment.table.keep(stamp == pl.concat(stamps).max())
-        assignment.add("vintage", "final release", pl.repeat(final, len(assignment.table), eager=True))
+        assignment.add("vintage", FINAL_RELEASE, pl.repeat(final, len(assignment.table), eager=True))
 
 
 def _leave_to_oracle(series: RoleAssignment, oracle: RoleAssignment) -> None:
