@@ -111,6 +111,8 @@ def test_a_row_called_total_is_a_product_unless_it_is_as_large_as_the_rest(adds_
     rows = pd.DataFrame(sales, columns=[f"2024-0{month}" for month in range(1, 7)])
     sheet = pd.concat(rows.assign(SKU=["Ariel", "Zest", "Total"], Version=own) for own in ("Actual", "Stat"))
     assert tse.load(sheet.reset_index(drop=True)).n_series == (2 if adds_up else 3)
+    grand = sheet.groupby("Version", as_index=False).sum().assign(SKU="Grand Total")
+    assert tse.load(pd.concat([sheet, grand], ignore_index=True)).n_series == (2 if adds_up else 3)
 
 
 def test_parts_of_a_month_are_no_series():

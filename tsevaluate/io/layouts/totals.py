@@ -33,16 +33,19 @@ def drop_totals(table: Table, labels: list[str], amounts: list[str]) -> None:
     blank, masks = _any([own.is_null() for own in cells], len(table)), []
     for own in cells:
         mask = (own.str.contains(ONLY_TOTAL) | (own.str.contains(TOTAL) & blank)).fill_null(False)
-        if mask.any() and not mask.all() and ((mask & blank).any() or not _is_a_product(table, mask, cells, amounts)):
-            masks.append(mask)
+        for label in set(own.filter(mask)) - set(own.filter(blank)) if not mask.all() else ():
+            if _is_a_product(table, named := own.eq_missing(label), ~mask & ~blank, cells, amounts):
+                mask &= ~named
+        masks += [] if mask.all() else [mask]
     total = _any(masks, len(table))
     _note(table, total)
     table.keep(~total)
 
 
-def _is_a_product(table: Table, named: pl.Series, cells: list[pl.Series], amounts: list[str]) -> bool:
-    """Whether the rows that are `named` a total are too small to be one, beside the rows that share their labels."""
-    members = ~named
+def _is_a_product(
+    table: Table, named: pl.Series, members: pl.Series, cells: list[pl.Series], amounts: list[str]
+) -> bool:
+    """Whether the `named` rows are too small to be a total of the `members` that share their labels."""
     for own in cells:
         if (shared := own.is_in(own.filter(named).implode()).fill_null(False) & members).any():
             members = shared

@@ -38,7 +38,7 @@ def read_folds(result: Any, name: str, options: ReadOptions) -> list[Table]:
         for variable, actual in pd.DataFrame(fold["y_test"]).items():
             own = {kind: values for (owner, kind), values in forecasts.items() if owner == variable}
             rows = _rows({"actual": actual, **own}, variable if len(variables) > 1 else None)
-            folds.append(rows.assign(origin=fold["cutoff"]))
+            folds.append(rows.assign(origin=fold["cutoff"], **({"model": fold["model"]} if "model" in fold else {})))
         for variable, actual in pd.DataFrame(fold["y_train"]).items() if _is_filled(fold.get("y_train")) else ():
             pasts.append(_rows({"actual": actual}, variable if len(variables) > 1 else None))
     tables = [read_frame(pd.concat(folds, ignore_index=True), name, options)]
