@@ -285,6 +285,12 @@ def split_by(codes: np.ndarray, size: int) -> list[np.ndarray]:
     return np.split(order, np.bincount(codes, minlength=size).cumsum()[: size - 1])
 
 
+def expand_ranges(start: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For runs of consecutive integers laid end to end: the number of each one's run, and the integers."""
+    run = np.repeat(np.arange(len(start)), count)
+    return run, np.arange(len(run)) + (start - np.cumsum(count) + count)[run]
+
+
 def text_hashes(labels: pl.Series) -> np.ndarray:
     """A hash of each label, which is the same on every machine, and for a number as for its text."""
     texts = labels.cast(pl.String).fill_null("").cast(pl.Binary).to_list()

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tsevaluate.data.calendar import Calendar
-from tsevaluate.data.codes import AlikeRows, alike_rows, every_run, group, in_order
+from tsevaluate.data.codes import AlikeRows, alike_rows, every_run, expand_ranges, group, in_order
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
 from tsevaluate.errors import InputError
@@ -96,7 +96,7 @@ class HistoryAtOrigin:
         width = int(length.max())
         if (length == count).all() and start.max() + width <= len(history):
             return Windows.of(sliding_window_view(history.value, width)[start], length, season)
-        values, (row, position) = np.full((len(start), width), np.nan), _expand_ranges(start, count)
+        values, (row, position) = np.full((len(start), width), np.nan), expand_ranges(start, count)
         values[row, self._season_steps(history.time[position], season) - first[row]] = history.value[position]
         return Windows.of(values, length, season)
 
@@ -108,12 +108,6 @@ class HistoryAtOrigin:
         """Under the calendar's season a holiday is a gap, so that the days after it keep their places."""
         follows_calendar = season > 1 and season % self.calendar.season == 0
         return self.calendar.counting_holidays(steps) if follows_calendar else steps
-
-
-def _expand_ranges(start: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For runs of consecutive integers laid end to end: the number of each one's run, and the integers."""
-    run = np.repeat(np.arange(len(start)), count)
-    return run, np.arange(len(run)) + (start - np.cumsum(count) + count)[run]
 
 
 def naive(known: HistoryAtOrigin) -> np.ndarray:
@@ -280,7 +274,7 @@ def smoothed_forecasts(smoother: Smoother, known: HistoryAtOrigin, levels: np.nd
         windows = known.windows(start[first], end[batch[:, -1]], season)
         ends = known.steps_after(start[first, None], known.history.time[end[batch] - 1], season) + 1
         count = n_targets[own] * (np.diff(own, prepend=-1) != 0)
-        prefix, targets = _expand_ranges(first_target[own], count)
+        prefix, targets = expand_ranges(first_target[own], count)
         ahead = known.steps_after(np.repeat(end[own] - 1, count), known.time[targets], season)
         made[:, targets] = smoother.forecast(Prefixes(windows, ends), prefix, ahead, levels_of(targets))
 

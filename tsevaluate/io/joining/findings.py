@@ -7,6 +7,7 @@ from itertools import permutations
 import numpy as np
 
 from tsevaluate.data.calendar import Calendar
+from tsevaluate.data.codes import expand_ranges
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.errors import InputError
 from tsevaluate.io.joining.absent import Holes, Unsold, refuse_dropped_zeros, refuse_open_question
@@ -113,7 +114,6 @@ def some_series(table: Forecasts) -> Forecasts:
     if (np.diff(sample) >= 0).all():  # sorted, so each series can be looked up
         chosen = np.arange(sample[0], table.n_series, stride)
         starts, stops = np.searchsorted(table.series, [chosen, chosen + 1])
-        lengths = stops - starts
-        return table.at(np.repeat(stops - lengths.cumsum(), lengths) + np.arange(lengths.sum()))
+        return table.at(expand_ranges(starts, np.maximum(stops - starts, 0))[1])  # a few rows may be out of order
     low_bits = table.series.astype(np.uint8) & np.uint8(stride - 1)
     return table.at(np.flatnonzero(low_bits == low_bits[0]))
