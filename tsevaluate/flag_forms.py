@@ -24,8 +24,8 @@ class BacktestFlags:
     ]
     window: Annotated[int, Flag(Topic.ORIGINS, "Show models only this much history.", metavar="STEPS")]
     gap: Annotated[int, Flag(Topic.ORIGINS, "Steps between an origin and its first target.", metavar="STEPS")]
-    min_history: Annotated[int, Flag(Topic.ORIGINS, "The history that a series needs.", metavar="STEPS")]
-    origins: Annotated[Sequence[str], Flag(Topic.ORIGINS, "An origin.", metavar="DATE", name="--origin")]
+    min_history: Annotated[int, Flag(Topic.ORIGINS, "The least history to forecast from.", metavar="STEPS")]
+    origins: Annotated[Sequence[str], Flag(Topic.ORIGINS, "A date to forecast from.", metavar="DATE", name="--origin")]
     refit: Annotated[int, Flag(Topic.ORIGINS, "Fit at every K-th origin.", metavar="K")]
     align: Annotated[
         Literal["panel", "series"], Flag(Topic.ORIGINS, "Count back from the last date, or from each series' own.")
@@ -39,11 +39,15 @@ class BacktestFlags:
         Sequence[str], Flag(Topic.MODELS, "A covariate known in advance.", metavar="COLUMN", name="--known")
     ]
     past_covariates: Annotated[
-        Sequence[str], Flag(Topic.MODELS, "A covariate cut at the origin.", metavar="COLUMN", name="--past")
+        Sequence[str], Flag(Topic.MODELS, "A covariate known only up to the origin.", metavar="COLUMN", name="--past")
     ]
     keep: Annotated[Sequence[str], Flag(Topic.MODELS, "A column of numbers to copy to the output.", metavar="COLUMN")]
-    fill: Annotated[Literal["last", "nan"], Flag(Topic.MODELS, "What models see in a gap.")]
-    target: Annotated[Literal["value", "variance"], Flag(Topic.MODELS, "variance squares a history of returns.")]
+    fill: Annotated[
+        Literal["last", "nan"], Flag(Topic.MODELS, "What your own models see in a gap: the last value, or NaN.")
+    ]
+    target: Annotated[
+        Literal["value", "variance"], Flag(Topic.MODELS, "What to forecast. With variance, returns are squared.")
+    ]
     cluster: Annotated[Any, Flag(Topic.MODELS, "A Dask scheduler to run on.", metavar="ADDRESS")]
     timeout: Annotated[
         float, Flag(Topic.MODELS, "The time that one fit may take, after which it fails.", metavar="SECONDS")

@@ -53,12 +53,12 @@ def backtest(
         Sequence[str], Flag(Topic.MODELS, "A covariate known in advance.", "COLUMN", name="--known")
     ] = (),
     past_covariates: Annotated[
-        Sequence[str], Flag(Topic.MODELS, "A covariate cut at the origin.", "COLUMN", name="--past")
+        Sequence[str], Flag(Topic.MODELS, "A covariate known only up to the origin.", "COLUMN", name="--past")
     ] = (),
     keep: Annotated[Sequence[str], Flag(Topic.MODELS, "A column of numbers to copy to the output.", "COLUMN")] = (),
-    fill: Annotated[Fill, Flag(Topic.MODELS, "What models see in a gap.")] = "last",
+    fill: Annotated[Fill, Flag(Topic.MODELS, "What your own models see in a gap: the last value, or NaN.")] = "last",
     target: Annotated[
-        Literal["value", "variance"] | None, Flag(Topic.MODELS, "variance squares a history of returns.")
+        Literal["value", "variance"] | None, Flag(Topic.MODELS, "What to forecast. With variance, returns are squared.")
     ] = None,
     vintage: Vintage = "latest",
     cluster: Annotated[Any, Flag(Topic.MODELS, "A Dask scheduler to run on.", "ADDRESS")] = None,

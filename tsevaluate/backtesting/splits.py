@@ -81,9 +81,10 @@ class RollingOrigin:
     window: Annotated[int | None, Flag(Topic.ORIGINS, "Show models only this much history.", "STEPS")] = None
     gap: Annotated[int, Flag(Topic.ORIGINS, "Steps between an origin and its first target.", "STEPS")] = 0
     _: KW_ONLY
-    min_history: Annotated[int | None, Flag(Topic.ORIGINS, "The history that a series needs.", "STEPS")] = None
+    min_history: Annotated[int | None, Flag(Topic.ORIGINS, "The least history to forecast from.", "STEPS")] = None
     origins: Annotated[
-        Sequence[Any] | None, Flag(Topic.ORIGINS, "An origin.", "DATE", name="--origin", takes=Sequence[str])
+        Sequence[Any] | None,
+        Flag(Topic.ORIGINS, "A date to forecast from.", "DATE", name="--origin", takes=Sequence[str]),
     ] = None
     refit: Annotated[int, Flag(Topic.ORIGINS, "Fit at every K-th origin.", "K")] = 1
     align: Annotated[

@@ -14,6 +14,7 @@ from tsevaluate.trading.rules import forecast_rows, signs
 # benchmarks/calibration/trading.py. A signal has to be clearly beyond one of them.
 CORRELATION_WITH_ONE_RETURN = 1 / 3
 CORRELATION_WITH_LONG_RETURN = 0.55
+_GROWTH_WITH_SPAN = 0.25  # the limit rises from the first to the second with this power of the return's length
 SHARPE_OF_READY_RETURNS = 7.0  # annual; also that of a signal with a high correlation
 HIGH_CORRELATION = 0.1  # with the next return, on average over the assets
 SHARPE_OF_A_SIGNAL = 12.0  # higher, because a weak signal can earn it across hundreds of assets
@@ -25,7 +26,7 @@ _TRADING_DAYS = 252
 _FEWEST_PERIODS = 10  # for any test
 _FEWEST_WITHOUT_LOSS, _RARE_LOSSES = 36, 0.02  # too steady: this many moves, and at most this share of them losses
 _PARTS, _FEWEST_IN_A_PART = 4, 60  # a long record is also tried in this many parts, of at least this many dates
-_CLIP = 3.0  # mean absolute values, so that no single period makes a correlation
+_CLIP = 3.0  # an outlier is over this many times the mean absolute value
 _ROUNDING = 1e-9
 _BATCH_CELLS = 250_000  # assets are taken about this many forecasts at a time, so that the work stays in the cache
 
@@ -97,7 +98,7 @@ class LaterReturns:
 
 @dataclass(frozen=True, eq=False)
 class _Correlations:
-    """Those of some signals with one kind of later return. Assets lie along the last axis of each array."""
+    """The correlations of some signals with one kind of later return. Assets lie along the last axis of each array."""
 
     found: np.ndarray  # signals, leads, assets
     limit: np.ndarray
@@ -201,9 +202,10 @@ class _Assets:
         by_sign = _Centred.of(signs(signals), used).correlation(_Centred.of(signs(outcome), used))
         # Where returns follow the last one, as stale prices do, an honest signal knows that much more.
         from_past = _Centred.of(past, used).correlation(sized)
-        usual = min(CORRELATION_WITH_LONG_RETURN, CORRELATION_WITH_ONE_RETURN * span**0.25)
+        usual = min(CORRELATION_WITH_LONG_RETURN, CORRELATION_WITH_ONE_RETURN * span**_GROWTH_WITH_SPAN)
         limit = np.sqrt(usual**2 + np.maximum(from_past**2 - 1 / np.maximum(count, 1), 0))
-        return _Correlations(np.maximum(np.abs(by_size), np.abs(by_sign))[:, None], limit, count, span, tries)
+        found = np.maximum(np.abs(by_size), np.abs(by_sign))
+        return _Correlations(found[:, None], limit, count, span, tries)
 
     def _of_next_return(self, dated: np.ndarray) -> _Correlations:
         rows = dated[dated + 1 < self.returns.shape[1]]
@@ -225,7 +227,7 @@ class _Assets:
         signals, basis = self._signals, list[np.ndarray]()
         for values, back in ((self.returns, 0), (self.returns, 1), (signals, 0), (signals, 1), (signals, 2)):
             column = _normalized(np.roll(values, back, axis=-1), used)
-            for earlier in basis:
+            for earlier in basis:  # keep only what the earlier columns do not explain (Gram-Schmidt)
                 column -= earlier * _dot(earlier, column)
             size = np.sqrt(_dot(column, column))
             column *= 1 / np.where(size > _ROUNDING, size, np.inf)
@@ -264,7 +266,7 @@ def _z_margin(correlation: np.ndarray, limit: np.ndarray, count: np.ndarray, tri
     """Positive where a correlation is clearly beyond both its limit and zero, in standard errors of Fisher's z."""
     root = np.sqrt(np.maximum(count - 3, 0))
     found, allowed = (root * np.arctanh(np.minimum(value, 1 - 1e-6)) for value in (correlation, limit))
-    more = 2 * math.log(tries)
+    more = 2 * math.log(tries)  # the largest of this many normal values is about the root of this
     beyond_limit = found - allowed - math.sqrt(_ERRORS_BEYOND_LIMIT**2 + more)
     return np.asarray(np.minimum(beyond_limit, found - math.sqrt(_ERRORS_BEYOND_ZERO**2 + more)))
 
@@ -302,6 +304,7 @@ def _at(values: np.ndarray, periods: np.ndarray) -> np.ndarray:
 
 
 def _only(values: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """The values where they are used, and zero elsewhere."""
     return values if used.all() else values * used
 
 
@@ -315,6 +318,7 @@ def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def _clipped(values: np.ndarray) -> np.ndarray:
+    """Each series with its outliers cut down, so that no single period makes a correlation."""
     sizes = np.abs(values)
     most = _CLIP * np.einsum("...i->...", sizes)[..., None] / np.maximum(_count(values != 0), 1)
     return np.asarray(np.clip(values, -most, most, out=sizes))
