@@ -36,6 +36,7 @@ plugins:
             show_root_heading: true
             show_signature_annotations: true
             show_source: false
+            unwrap_annotated: true  # a flag of the command line is no part of a type
 
 markdown_extensions:
   - pymdownx.highlight

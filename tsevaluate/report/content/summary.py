@@ -91,7 +91,7 @@ def _scope(record: Record) -> str:
     protocol, count = record.protocol, record.rows.used
     dates = f"from {protocol.first_origin} to {protocol.last_origin}"
     if record.kind == "trading":
-        return f"{plural(count, 'period')} of trading, {dates}."
+        return f"{plural(count, 'period')} of trading, on decisions made {dates}."
     if record.kind == "events":
         is_dated = protocol.origins > 1 and protocol.unit == "origin"
         return f"{plural(count, 'record')}, forecast {dates}." if is_dated else f"{plural(count, 'record')}."
