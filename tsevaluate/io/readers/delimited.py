@@ -187,11 +187,11 @@ class _Body:
             decimal_point=self.mark,
         )
         try:
-            even = pl.DataFrame(arrow_csv.read_csv(pyarrow.py_buffer(self.text), reading, parsing, converting))
+            parsed = arrow_csv.read_csv(pyarrow.py_buffer(self.text), reading, parsing, converting)
         except pyarrow.ArrowInvalid as error:  # a row is longer than a block, most likely from an open quotation mark
             list(_records(str(self.text, "utf-8"), self.separator, self.name, self.first_row))  # to name the row
             raise InputError(f"{self.name} cannot be read ({error}). Check that it is a table.") from None
-        even = even.with_columns(
+        even = pl.DataFrame(pl.from_arrow(parsed, rechunk=False)).with_columns(
             cs.integer().cast(pl.Float64), cs.datetime().dt.cast_time_unit("us"), cs.string().replace("", None)
         )
         rows = self._place(uneven, even)
