@@ -23,7 +23,7 @@ from tsevaluate.trading.rules import RULES
 from tsevaluate.trading.simulation import SETTINGS as SIMULATION_SETTINGS
 
 PACKAGE = Path(__file__).parents[1] / "tsevaluate"
-WRITTEN_BY = "Written by scripts/write_keywords.py from the declared settings. Do not edit."
+WRITTEN_BY = "# Written by scripts/write_keywords.py from the declared settings. Do not edit."
 
 # A TypedDict may not repeat a keyword that its function names, so those are kept apart.
 NAMED_BY_LOAD = ("history", "columns", "h")
@@ -157,7 +157,7 @@ def one_type_text(kind: Any) -> str:
 
 def keywords_module() -> str:
     lines = [
-        f'"""The keywords of the public functions, for editors and type checkers.\n\n{WRITTEN_BY}\n"""\n',
+        f'{WRITTEN_BY}\n"""The keywords of the public functions, for editors and type checkers."""\n',
         "from collections.abc import Callable, Mapping, Sequence",
         "from dataclasses import dataclass",
         "from datetime import date",
@@ -201,7 +201,7 @@ def flag_forms_module() -> str:
     for setting in [*of_backtest, *OF_COMPARE.values()]:
         words = [word for kind in setting.types if get_origin(kind) is Literal for word in get_args(kind)]
         forms[setting.name] = (setting.keyword, form_of(setting), (*words, *USUAL_VALUES.get(setting.keyword, ())))
-    return f'''"""Each flag's keyword, for the messages of errors; and the flags of `backtest`.\n\n{WRITTEN_BY}\n"""
+    return f'''{WRITTEN_BY}\n"""Each flag's keyword, for the messages of errors; and the flags of `backtest`."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, NamedTuple

@@ -1,7 +1,5 @@
-"""Each flag's keyword, for the messages of errors; and the flags of `backtest`.
-
-Written by scripts/write_keywords.py from the declared settings. Do not edit.
-"""
+# Written by scripts/write_keywords.py from the declared settings. Do not edit.
+"""Each flag's keyword, for the messages of errors; and the flags of `backtest`."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, NamedTuple

@@ -1,7 +1,5 @@
-"""The keywords of the public functions, for editors and type checkers.
-
-Written by scripts/write_keywords.py from the declared settings. Do not edit.
-"""
+# Written by scripts/write_keywords.py from the declared settings. Do not edit.
+"""The keywords of the public functions, for editors and type checkers."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
