@@ -333,3 +333,20 @@ def test_a_column_that_ignores_how_the_series_differ_in_size_is_no_forecast():
 def test_numbers_that_say_when_a_forecast_was_made_are_asked_about(name, values):
     with pytest.raises(tse.InputError, match=f'"{name}" may say'):
         tse.load(panel(n_origins=5, h=28).assign(**{name: values}).drop(columns="origin"))
+
+
+def test_a_very_close_forecast_with_one_large_miss_is_no_multiple_of_the_actuals():
+    table = panel(v2=0.2)
+    table["v1"] = table.actual + noise(table, 0, 0.6)
+    table.loc[7, "v2"] *= 1.1
+    assert verdict(table.rename(columns={"v2": "atlas"})) == "accept"
+
+
+def test_a_close_forecast_that_shares_the_incumbents_shocks_is_no_formula_of_the_actuals():
+    verdicts = set()
+    for seed in range(30):
+        table, rng = panel(seed=seed, n_series=10, n_origins=12, h=1), np.random.default_rng(seed)
+        shocks = np.tile(rng.normal(size=(2, 12)), 10) + rng.normal(0, 0.1, (2, 120))
+        table = table.drop(columns="v2").assign(v1=table.actual + shocks[0], atlas=table.actual + shocks[1] / 2)
+        verdicts.add(verdict(table))
+    assert "accept" in verdicts and "refused" not in verdicts

@@ -26,7 +26,7 @@ _EARLIER, _LATER = np.r_[-14:0, -24, -26, -28, -30], np.arange(1, 4)
 _RELATIVE_NOISE = 1e-6  # single precision
 _FITTED_ROWS = 400
 _ROWS_FOR_EACH_TERM = 3  # with fewer, a formula fits by chance
-_EXACT_FIT = 0.1  # of what the formula leaves unexplained when it may use only the past
+_EXACT_FIT = 0.1  # of what is left unexplained by the past alone, or by the row's own actual alone
 _ROUNDING = 0.501  # the most that rounding to a whole number changes
 _OF_THE_SPREAD = 0.2  # the most that rounding changes a column of fractions, in standard deviations
 _WIDE_SPREAD = 5  # actuals that vary less are often met by any rounded forecast
@@ -96,8 +96,9 @@ def is_multiple(values: np.ndarray, other: np.ndarray, series: np.ndarray) -> bo
 
 
 def factors_differ(values: np.ndarray, other: np.ndarray) -> bool:
+    """Whether its ratio to `other` is not one number. A few stray rows, as a close forecast has, do not count."""
     values, other = filled(values, np.where(other == 0, np.nan, other))
-    return not np.allclose(values / other, np.median(values / other), rtol=_SAME_FACTOR)
+    return bool(np.isclose(values / other, np.median(values / other), rtol=_SAME_FACTOR).mean() < _ALL_BUT_STRAYS)
 
 
 def share_between_groups(values: np.ndarray, groups: np.ndarray) -> float:
@@ -169,7 +170,10 @@ def is_formula_of_actuals(values: np.ndarray, rivals: list[np.ndarray], nearby: 
     from_the_past, with_hindsight = (
         np.abs(values - own @ np.linalg.lstsq(own, values)[0]).mean() for own in (design[:, : 1 + len(known)], design)
     )
-    return bool(with_hindsight + _RELATIVE_NOISE * np.abs(values).mean() < _EXACT_FIT * from_the_past)
+    # An accurate forecast is nearly the actual itself. A formula must also explain how it differs from that.
+    errors = values - terms[len(known)]
+    unexplained = min(from_the_past, np.abs(errors - errors.mean()).mean())
+    return bool(with_hindsight + _RELATIVE_NOISE * np.abs(values).mean() < _EXACT_FIT * unexplained)
 
 
 def are_whole(values: np.ndarray) -> bool:
