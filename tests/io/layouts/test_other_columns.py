@@ -350,3 +350,12 @@ def test_a_close_forecast_that_shares_the_incumbents_shocks_is_no_formula_of_the
         table = table.drop(columns="v2").assign(v1=table.actual + shocks[0], atlas=table.actual + shocks[1] / 2)
         verdicts.add(verdict(table))
     assert "accept" in verdicts and "refused" not in verdicts
+
+
+@pytest.mark.parametrize("n_origins", range(24, 60, 3))
+def test_rows_that_repeat_a_period_do_not_make_a_formula_fit(n_origins):
+    series, origin, ahead = np.indices((3, n_origins, 7)).reshape(3, -1)
+    time = origin + ahead + 1
+    actual, *errors = np.random.default_rng(n_origins).normal(size=(3, 3, n_origins + 8))[:, series, time]
+    table = pd.DataFrame({"series": series, "origin": origin, "time": time, "actual": 100 + 20 * actual})
+    assert verdict(table.assign(v1=table.actual + 2 * errors[0], atlas=table.actual + errors[1])) != "refused"
