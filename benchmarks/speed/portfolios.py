@@ -69,6 +69,4 @@ def cases() -> Iterator[Case]:
             "simulate_trading", data, job, {"vectorbt": vectorbt}, {"vectorbt": 2}, partial(peak_megabytes, code)
         )
     job, bt = (partial(run, schedules["monthly"], prices) for run in (ours, with_bt))  # daily takes bt minutes
-    yield Case(
-        "simulate_trading", f"monthly weights, {ASSETS} assets, 10 years", job, {"bt": bt}, {"bt": 50}, once=True
-    )
+    yield Case("simulate_trading", f"monthly weights, {ASSETS} assets, 10 years", job, {"bt": bt}, {"bt": 50})
