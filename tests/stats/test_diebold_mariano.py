@@ -1,3 +1,5 @@
+from typing import get_args
+
 import numpy as np
 import pytest
 import statsmodels.api as sm
@@ -7,9 +9,10 @@ from pytest import approx
 from scipy import fft, linalg, signal, stats
 
 import tsevaluate as tse
-from tsevaluate.stats.mean import VARIANCES
+from tsevaluate.stats.mean import Variance
 from tsevaluate.stats.variance import kernel_variance
 
+VARIANCES = get_args(Variance)
 seeds = st.integers(0, 10_000)
 
 

@@ -63,9 +63,8 @@ class Findings:
     actuals_name: str
     stated_horizon: int | None = None  # the longest, where `h` was given though every table has origins
     strangers: Strangers = field(default_factory=Strangers)
-    errors_by_release: dict[str, np.ndarray] = field(
-        default_factory=dict
-    )  # by model: against the first, and the latest
+    # By model: against the first release, and against the latest.
+    errors_by_release: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def total(cls, parts: Sequence["Findings"]) -> "Findings":

@@ -177,7 +177,8 @@ class _Screen:
         """Whether it is fixed for each series. So is a flat forecast from one origin, but that follows their levels."""
         values = self.excerpt.values[column]
         is_code = likeness.are_whole(values) and not self.tracks_the_actuals(column)
-        if is_code and self.known and np.fmin.reduce(values) == np.fmax.reduce(values) != 0:
+        beside_a_pair = self.known and len(self.models) > 2  # the only candidate may well be a flat forecast
+        if is_code and beside_a_pair and np.fmin.reduce(values) == np.fmax.reduce(values) != 0:
             return True  # as a store's format is, in an export of one format
         return (is_code or self._has_several_origins) and is_fixed_within(self.excerpt.series, values)
 
