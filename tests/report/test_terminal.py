@@ -1,4 +1,5 @@
 import io
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -47,7 +48,7 @@ def test_the_verdict_comes_first_then_the_leaderboard_then_what_was_left_out(sho
 @pytest.mark.parametrize("terminal", [False, True])
 def test_the_advice_the_leaderboard_and_the_risks_take_at_most_30_lines(shown, name, terminal):
     record = case(name).record
-    text = shown(show_decision, record, terminal=terminal)
+    text = re.sub(r"\x1b\[[\d;]*m", "", shown(show_decision, record, terminal=terminal))  # without its colours
     assert len(text.splitlines()) <= 30
     assert "Models by" in text and ("Risks that remain" in text) == bool(record.risks)
     assert text.count("\n  Model ") == 1  # one table, not split by its columns
