@@ -120,14 +120,14 @@ def summarize_coverage(
     several = np.zeros(table.n_series, bool)
     several[series[one_origin[series] != codes]] = True
     errors = series_errors(context, incumbent or "naive", excluded)[0]
+    last_scored = last_target.max() if len(origins) else _FAR_STEP
     return CoverageSummary(
         origins=origins,
         last_target=last_target,
         rows=counts[0],
         forecast=dict(zip(candidates, counts[1:], strict=True)),
         incumbent_has_blanks=lacking is not None,
-        has_unobserved_series=table.pending is not None
-        and bool(unobserved_rows(context, span, last_target.max() if len(origins) else _FAR_STEP).any()),
+        has_unobserved_series=table.pending is not None and bool(unobserved_rows(context, span, last_scored).any()),
         zeros=int(np.count_nonzero(actual == 0)),
         not_counts=any((some != np.abs(np.rint(some))).any() for some in (actual[:_PROBE], actual)),
         series=int(np.count_nonzero(one_origin >= 0)),

@@ -20,7 +20,7 @@ from tsevaluate.trading.strategies import StrategySet
 
 _WORSE_THAN_SEEN = 2  # a blank period may hide a gap this many times the widest one on record
 _LEAST_COST_BPS = 2  # about what it costs to trade the most liquid shares
-_OF_NET_RETURNS = ("sharpe", "pnl", "growth")
+OBJECTIVES = ("sharpe", "pnl", "growth")  # those that follow from net returns alone
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class _ClearResult:
 
     def turns_with(self, other_returns: np.ndarray) -> bool:
         """Whether the interval would reach the bar, if it moved as far as these returns move the estimate."""
-        if self.metric not in _OF_NET_RETURNS or not other_returns.size:
+        if self.metric not in OBJECTIVES or not other_returns.size:
             return True
         given = self.returns[:, self.scored]
         before, after = (_gain(self.metric, own, self.periods_per_year) for own in (given, other_returns))
@@ -64,7 +64,7 @@ def free_trading_checks(
     """Where no cost was given, for each candidate whose lead would be gone even at a very low one."""
     plan, trading = estimator.plan, estimator.plan.policy.trading
     stated = any(getattr(trading, name, None) is not None for name in (*PAID_ON_A_TRADE, "capital"))
-    if stated or not strategies.simulator or plan.objective.name not in _OF_NET_RETURNS:
+    if stated or not strategies.simulator or plan.objective.name not in OBJECTIVES:
         return {}
     rows, checks = rows_in_dates(strategies, calendar, steps, estimator), {}
     metric, periods = plan.objective.name, strategies.market.periods_per_year or 1
@@ -178,7 +178,7 @@ def _split_checks(
     if not (strategies.simulator and market.kind == "prices" and reference):
         return {}
     moves = [(row, column) for row, column in split_moves(market.returns) if row in rows]
-    if not moves or estimator.plan.objective.name not in _OF_NET_RETURNS:
+    if not moves or estimator.plan.objective.name not in OBJECTIVES:
         return {}
     finding = (
         f"has a result that turns on what look like share splits: {describe_moves(market.grid, market.returns, moves)} "

@@ -97,9 +97,8 @@ def _add_growth(strategy: Strategy, pnl: StrategyPnL, strategies: StrategySet, e
     streams = Streams({"forecast": pnl.total[None]}, strategies.market.periods_per_year, h=estimator.inference.hold)
     growth = streams.values(["growth"])["growth"]
     strategy.growth = float(growth[0])
-    strategy.growth_low, strategy.growth_high = streams.bounds("growth", growth, estimator.plan.policy.alpha)[
-        :, 0
-    ].tolist()
+    bounds = streams.bounds("growth", growth, estimator.plan.policy.alpha)
+    strategy.growth_low, strategy.growth_high = bounds[:, 0].tolist()
 
 
 def traded_series(

@@ -15,7 +15,7 @@ from tsevaluate.decision.results.record import Costs
 from tsevaluate.decision.results.wording import joined, percent, plural
 from tsevaluate.decision.rules.policy import Objective, Policy, Trading
 from tsevaluate.domains.trading.checks import promotion_remark, signal_checks, with_third_step
-from tsevaluate.domains.trading.doubts import free_trading_checks, signal_doubts
+from tsevaluate.domains.trading.doubts import OBJECTIVES, free_trading_checks, signal_doubts
 from tsevaluate.domains.trading.evidence import traded_series, trading_findings
 from tsevaluate.errors import InputError
 from tsevaluate.scoring.context import ScoringContext
@@ -31,7 +31,6 @@ from tsevaluate.trading.rules import OWN_FUNCTION, forecast_rows
 from tsevaluate.trading.simulator import Simulator
 from tsevaluate.trading.strategies import BASELINES, StrategySet, TradedSignal
 
-OBJECTIVES = ("sharpe", "pnl", "growth")
 _OF_RETURNS = (*OBJECTIVES, "volatility", "sortino", "max_drawdown", "calmar")
 _BESIDE = ("sharpe", "pnl", "gross_sharpe", "volatility", "max_drawdown", "turnover", "hit_rate")
 _MOST_NAMED = 3

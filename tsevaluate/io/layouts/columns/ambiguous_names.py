@@ -92,7 +92,7 @@ def check_forecast_column(assignment: RoleAssignment, histories: list[RoleAssign
     if not (column and rivals and plain(column) == "value" and assignment.roles.has("model")):
         return
     excerpt = excerpt_of([assignment], [column, *rivals], histories)
-    cells = excerpt.series * (excerpt.time.max() + 1) + excerpt.time
+    cells = excerpt.series_and_time
     for rival in rivals:
         values = excerpt.values[rival]
         if likeness.is_closer(values, excerpt.values[column], excerpt.actual) and not is_fixed_within(cells, values):

@@ -29,6 +29,16 @@ class Excerpt:
     actual: np.ndarray
     values: dict[str, np.ndarray]
 
+    @property
+    def series_and_time(self) -> np.ndarray:
+        """A number for each row, which is equal where two rows are about the same period of one series."""
+        return self.series * (self.time.max() + 1) + self.time
+
+    @property
+    def series_and_origin(self) -> np.ndarray:
+        """Likewise, where two rows of one series were forecast from the same origin."""
+        return self.series * (self.origin.max() + 1) + self.origin
+
 
 def excerpt_of(
     pieces: Sequence[RoleAssignment], columns: Sequence[str], histories: Sequence[RoleAssignment] = ()

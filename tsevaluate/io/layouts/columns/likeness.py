@@ -152,7 +152,7 @@ class NearbyActuals:
     @classmethod
     def of(cls, excerpt: Excerpt) -> "NearbyActuals":
         # A period that several origins forecast is one piece of evidence, however many rows it has.
-        rows = np.unique(excerpt.series * (excerpt.time.max() + 1) + excerpt.time, return_index=True)[1]
+        rows = np.unique(excerpt.series_and_time, return_index=True)[1]
         rows = rows[:: sample_stride(len(rows), _FITTED_ROWS)]
         later = np.vstack([excerpt.actual[rows], _shifted(excerpt, rows, _LATER)])
         return cls(rows, _shifted(excerpt, rows, _EARLIER), later)

@@ -132,7 +132,7 @@ class _Screen:
     def was_known_at_origin(self, column: str) -> bool:
         """Whether it repeats actuals from so long before that it is an honest forecast, as a seasonal naive one is."""
         excerpt, roles = self.excerpt, self.pieces[0].roles
-        windows = np.unique(excerpt.series * (excerpt.origin.max() + 1) + excerpt.origin, return_counts=True)[1]
+        windows = np.unique(excerpt.series_and_origin, return_counts=True)[1]
         horizon = windows.max() if roles.has(*ORIGIN_ROLES) else 1
         return bool(likeness.shift_of_actual(excerpt.values[column], excerpt) <= -horizon)
 
@@ -151,7 +151,7 @@ class _Screen:
             return False
         excerpt, values = self.excerpt, self.excerpt.values[column]
         forecasts = [excerpt.values[rival] for rival in plain]
-        cells = excerpt.series * (excerpt.time.max() + 1) + excerpt.time
+        cells = excerpt.series_and_time
         never_revised = is_fixed_within(cells, values) and not any(is_fixed_within(cells, own) for own in forecasts)
         counts_units = all(map(likeness.are_whole, (values, self.actual))) and not any(
             map(likeness.are_whole, forecasts)
@@ -210,7 +210,7 @@ class _Screen:
                 not self.pieces[0].roles.has(*ORIGIN_ROLES)
                 and np.bincount(excerpt.series).max() > _LONGEST_FLAT_FORECAST
             )
-        windows = np.unique(excerpt.series * (excerpt.origin.max() + 1) + excerpt.origin)
+        windows = np.unique(excerpt.series_and_origin)
         return len(windows) >= _FEWEST_ORIGINS * (excerpt.series.max() + 1) / 2 and excerpt.origin.max() > 1
 
     @cached_property
