@@ -2,10 +2,12 @@
 
 import functools
 import operator
+import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any, TypeVar
 
 import polars as pl
@@ -32,9 +34,38 @@ def in_threads(job: Callable[[T], R], items: Iterable[T], rows: int = _FEWEST_RO
     threads = min(len(items), pl.thread_pool_size(), _MOST_THREADS)
     if threads < 2 or rows < _FEWEST_ROWS or getattr(_state, "busy", False):
         return [job(item) for item in items]
-    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_state, "busy", True))
-    with single_threaded_algebra(), pool:
-        return list(pool.map(job, items))
+    waiting = deque(enumerate(items))
+    results: dict[int, R] = {}
+    errors: dict[int, BaseException] = {}
+
+    def work() -> None:
+        _state.busy = True
+        with suppress(IndexError):  # nothing is left
+            while not errors:
+                position, item = waiting.popleft()
+                try:
+                    results[position] = job(item)
+                except BaseException as error:
+                    errors[position] = error
+
+    # The calling thread works too. Starting or waking one more would take as long as many of these jobs do.
+    with single_threaded_algebra():
+        helpers = [_pool(os.getpid()).submit(work) for _ in range(threads - 1)]
+        try:
+            work()
+        finally:
+            _state.busy = False
+            waiting.clear()
+            wait([helper for helper in helpers if not helper.cancel()])
+    if errors:
+        raise errors[min(errors)]  # the one that a plain loop would raise
+    return [results[position] for position in range(len(items))]
+
+
+@functools.cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, as a forked one does not inherit the threads."""
+    return ThreadPoolExecutor(_MOST_THREADS - 1, "tsevaluate")
 
 
 def single_threaded_algebra() -> AbstractContextManager[object]:
