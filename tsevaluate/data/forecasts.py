@@ -137,6 +137,8 @@ class Forecasts:
         past = self.past
         if past is not None and past.revisions is not None:
             return past  # the table's actuals are later revisions
+        if past is None and self.censored is None:
+            return self.observed
         own = self.actual if self.censored is None else np.where(self.censored, np.nan, self.actual)
         if past is None:
             return History.of(self.series, self.time, own, self.n_series)
@@ -153,6 +155,7 @@ class Forecasts:
         track, time, value = (np.concatenate([old, more[new]]) for old, more in pairs)
         return History.of(track, time, value, self.n_series)
 
+    @cached_property
     def observed(self) -> History:
         """The table's own actuals, censored ones too."""
         return History.of(self.series, self.time, self.actual, self.n_series)
@@ -238,7 +241,7 @@ class Forecasts:
         """Steps as the user wrote them: period labels stay labels."""
         distinct, codes = dense(steps)
         labelled = self.calendar.is_labelled
-        return (pl.Series(self.calendar.labels(distinct)) if labelled else self.calendar.times(distinct)).gather(codes)
+        return (pl.Series(self.calendar.labels(distinct)) if labelled else self.calendar.times(distinct))[codes]
 
     def describe(self, row: int) -> str:
         """A row's key, for a message."""

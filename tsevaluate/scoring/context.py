@@ -83,8 +83,10 @@ class ScoringContext(ScoringInputs):
             return
         for key in [key for key in self._columns if key[1] in models and key not in self.supplied]:
             del self._columns[key]
-        for holder, name in ((self, "known"), (self, "at_runs"), (self, "at_origins"), (self.table, "history")):
-            vars(holder).pop(name, None)
+        for name in ("known", "at_runs", "at_origins"):
+            vars(self).pop(name, None)
+        for name in ("history", "observed"):
+            vars(self.table).pop(name, None)
 
     def changed(self, stale: Container[str | float], **changes: Any) -> "ScoringContext":
         """A copy with some fields changed. It is handed the columns made so far, but for those named as `stale`."""

@@ -8,11 +8,13 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.data.codes import AlikeRows, alike_rows, dense, group, one_run
-from tsevaluate.data.forecasts import STEPS, Forecasts
+from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.parallel.threads import cached_property
 
-# A column's distinct values and each row's position among them; or its name, and integers that are its values.
-Column = tuple[pl.Series | str, np.ndarray]
+# A column's distinct values and each row's position among them. Or it is integers, with their name, or with a function
+# that labels the distinct ones.
+Labels = pl.Series | str | Callable[[np.ndarray], pl.Series]
+Column = tuple[Labels, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +59,13 @@ class Groups:
     @classmethod
     def by(cls, table: Forecasts, names: Sequence[str]) -> "Groups":
         """By columns of a table, with times as the user wrote them."""
-        groups = cls.of([(n, getattr(table, n)) if n in STEPS else table.segment(n) for n in names], len(table))
-        dated = [table.shown_times(groups.keys[n].to_numpy()).alias(n) for n in ("origin", "time") if n in names]
-        return replace(groups, keys=groups.keys.with_columns(dated)) if dated else groups
+
+        def column(name: str) -> Column:
+            if name in ("origin", "time"):
+                return lambda steps: table.shown_times(steps).alias(name), getattr(table, name)
+            return (name, table.horizon) if name == "horizon" else table.segment(name)
+
+        return cls.of([column(name) for name in names], len(table))
 
     @cached_property
     def by_row(self) -> np.ndarray:
@@ -97,11 +103,11 @@ class Groups:
         return replace(self, codes=alike.heads(self.by_row), alike=alike).without(rows)
 
 
-def _coded(labels: pl.Series | str, values: np.ndarray) -> tuple[pl.Series, np.ndarray]:
+def _coded(labels: Labels, values: np.ndarray) -> tuple[pl.Series, np.ndarray]:
     if isinstance(labels, pl.Series):
         return labels, values
     distinct, codes = dense(values)
-    return pl.Series(labels, distinct), codes
+    return pl.Series(labels, distinct) if isinstance(labels, str) else labels(distinct), codes
 
 
 def _keys(coded: Sequence[tuple[pl.Series, np.ndarray]], positions: Sequence[np.ndarray]) -> pl.DataFrame:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tsevaluate.data.codes import missing_in
+from tsevaluate.data.codes import any_of, missing_in
 from tsevaluate.errors import InputError, listing
 from tsevaluate.parallel.threads import side_by_side
 from tsevaluate.scoring.context import ScoringContext, pools_rows
@@ -79,17 +79,26 @@ def scores_by(
     notes += filter(None, [parts.head.weighting])
     if censored := sum(part.censored for part in found):
         notes.append(f"Actuals that a stockout cut short ({censored:,}) are scored as demand. Group by censored.")
-    keys = sums.keys[np.repeat(scored.astype(np.uint32), len(models))] if sums.keys.width else pl.DataFrame()
-    columns = keys.to_dict()
-    columns["model"] = pl.Series(models).gather(np.tile(np.arange(len(models), dtype=np.uint32), len(scored)))
-    for metric in metrics:
-        values = np.stack([metric.value(sums.of(model, metric)).take(scored) for model in models], axis=1)
+    labels = partial(_labels, sums.keys, scored, models)
+    scores = [partial(_values, sums, scored, models, metric) for metric in metrics]
+    columns, *by_metric = side_by_side([labels, *scores], len(scored) * len(models))
+    for metric, values in zip(metrics, by_metric, strict=True):
         columns[metric.name] = pl.Series(values.ravel())
         if note := undefined_note(metric, Gap.merge([part.undefined[metric.name] for part in found])):
             notes.append(note)
         elif np.isnan(values.max()) and np.isnan(values).all(axis=1).any():
             notes.append(f"{metric.title} is undefined where it would divide by zero.")
     return pl.DataFrame(columns), notes
+
+
+def _labels(keys: pl.DataFrame, groups: np.ndarray, models: Sequence[str]) -> dict[str, pl.Series]:
+    """The columns that name the group and the model, with a row for each model in each of these groups."""
+    columns = keys[np.repeat(groups.astype(np.uint32), len(models))].to_dict() if keys.width else {}
+    return columns | {"model": pl.Series(models)[np.tile(np.arange(len(models), dtype=np.uint32), len(groups))]}
+
+
+def _values(sums: Sums, groups: np.ndarray, models: Sequence[str], metric: Metric) -> np.ndarray:
+    return np.stack([metric.value(sums.of(model, metric)).take(groups) for model in models], axis=1)
 
 
 def _models(context: ScoringContext) -> list[str]:
@@ -137,16 +146,18 @@ def _score(
 
 
 def _not_scored(context: ScoringContext, unwanted: Unwanted | None) -> np.ndarray:
-    pending, others = np.isnan(context.table.actual), unwanted(context) if unwanted else None
-    return pending if others is None else pending | others
+    rows = any_of([context.table.pending, unwanted(context) if unwanted else None])
+    return np.zeros(len(context.table), bool) if rows is None else rows
 
 
 def _groups_and_columns(context: ScoringContext, metrics: Sequence[Metric], by: Sequence[str]) -> Groups:
-    """The groups, while other threads make the first scale that a metric will read, and look for blank forecasts."""
+    """The groups, while other threads make the first scale that a metric will read, and look for blank cells."""
     table = context.table
     scales = [partial(context.shared, metric.defined_where) for metric in metrics if metric.defined_where]
     blanks = [partial(context.missing, model, ["forecast"]) for model in context.models if model in table.models]
-    return side_by_side([partial(Groups.by, table, by), *scales[:1], *blanks], len(table) // 8)[0]
+    return side_by_side([partial(Groups.by, table, by), *scales[:1], *blanks, lambda: table.pending], len(table) // 8)[
+        0
+    ]
 
 
 def _groups_forecast(

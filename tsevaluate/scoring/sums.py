@@ -14,7 +14,7 @@ from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.scoring.groups import Groups
 from tsevaluate.scoring.metric import Metric, Rows
 
-_CHUNK = 131_072  # rows; a chunk's temporaries stay in the processor's cache, and smaller ones make threads queue
+_CHUNK = 262_144  # rows; a chunk's temporaries stay in the processor's cache, and smaller ones make threads queue
 
 
 @dataclass(frozen=True, eq=False)

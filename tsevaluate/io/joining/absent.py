@@ -126,7 +126,7 @@ def holes_in_actuals(table: Forecasts, observed: History) -> Holes:
 
 def holes_in_blanks(table: Forecasts) -> Holes:
     """Of a table whose blank actuals may come from a left join. Those after its last actual have not come yet."""
-    observed = table.observed()
+    observed = table.observed
     due = History.of(table.series, table.time, np.zeros(len(table)), table.n_series)
     missing = _steps_missing(observed, due.upto(observed.track, observed.time))
     blank = np.flatnonzero(np.isnan(table.actual) & (table.time <= observed.time.max(initial=NO_STEP)))
@@ -135,7 +135,7 @@ def holes_in_blanks(table: Forecasts) -> Holes:
 
 def holes_in_rows(table: Forecasts) -> Holes:
     """The gaps in a table with its own actuals, from which whole rows may have been dropped."""
-    rows = table.observed()
+    rows = table.observed
     if table.pending is not None and table.time[table.pending].min() < rows.time.max(initial=NO_STEP):
         return Holes(values=len(rows))  # rows with no actual were kept
     missing = np.empty(0, np.int64)

@@ -53,7 +53,8 @@ def _of_series(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
 
 def _some_totals(actuals: np.ndarray, keys: pl.DataFrame, segments: pl.DataFrame) -> np.ndarray:
     labels = [factorize(column)[1] for column in [*(keys if keys.width > 1 else ()), *segments]]
-    for values in _comparable_times(actuals):
+    comparable = list(_comparable_times(actuals))
+    for values in comparable:
         volume = values.sum(axis=1)
         suggestions = [
             *_shorter_paths(keys),
@@ -65,7 +66,7 @@ def _some_totals(actuals: np.ndarray, keys: pl.DataFrame, segments: pl.DataFrame
         found = [own[0] for own in suggestions if _adds_up(values, own, keys, len(suggestions))]
         if found:
             return np.unique(np.concatenate(found))
-    for values in _comparable_times(actuals):
+    for values in comparable:
         if len(totals := _with_unlisted_members(values, keys)):
             return totals
     return np.empty(0, np.int64)
@@ -84,7 +85,8 @@ def _with_unlisted_members(values: np.ndarray, keys: pl.DataFrame) -> np.ndarray
             if _covers(values[named].sum(axis=0), values[~named].sum(axis=0), most_unlisted):
                 return np.flatnonzero(named)
     largest, rest = _split(np.arange(len(values)) == values.sum(axis=1).argmax())
-    above, below = values[largest[0]], _of_series(values, rest).sum(axis=0)
+    above = values[largest[0]]
+    below = values.sum(axis=0) - above
     if len(rest) >= _MEMBERS_IF_NEAR and _covers(above, below, _MOST_UNLISTED):
         return largest if _chance(above - below, values[rest]) < _CHANCE else largest[:0]
     return largest[:0]
@@ -126,7 +128,7 @@ def _whole_ratio(part: np.ndarray, whole: float, tolerance: float) -> np.ndarray
 
 def _shorter_paths(keys: pl.DataFrame) -> Iterator[Suggestion]:
     """Ids such as "total/A" beside "total/A/x"."""
-    if keys.dtypes == [pl.String]:
+    if keys.dtypes == [pl.String] and keys.to_series().str.contains("/", literal=True).any():
         depth = keys.to_series().str.count_matches("/", literal=True).to_numpy()
         if depth.min() < depth.max():
             yield _split(depth < depth.max())

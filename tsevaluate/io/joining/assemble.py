@@ -1,7 +1,7 @@
 """Join `RoleTable`s into one validated `Forecasts`."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -29,22 +29,32 @@ from tsevaluate.io.joining.options import JoinOptions, Vintage, vintage_in_words
 from tsevaluate.io.joining.totals import BlankKeyError, with_blank_keys_named, with_totals_settled
 from tsevaluate.io.joining.widen import Wide, widen
 from tsevaluate.io.role_table import RoleTable
+from tsevaluate.parallel.threads import side_by_side
 
+_LIGHT_WORK = 8  # rows that count as one when threads are weighed, as the checks look at only some
 _AS_IT_IS = JoinOptions(absent_actuals="unknown", totals="keep")
 
 
 def assemble(role_tables: Sequence[RoleTable], options: JoinOptions) -> Forecasts:
     """Join tables of forecasts and of outcomes by key, and check the table that they make."""
-    table, findings = join(role_tables, options)
-    table = _without_double_counting(table, role_tables, options)
+    table, examine = _joined(role_tables, options, None)
+    findings, table = side_by_side(
+        [examine, partial(_without_double_counting, table, role_tables, options)], len(table) // _LIGHT_WORK
+    )
     findings.settle(options, table.name)
     return table
 
 
-def join(
-    role_tables: Sequence[RoleTable], options: JoinOptions, whole: Extent | None = None
-) -> tuple[Forecasts, Findings]:
-    """Join and check all that can be settled series by series. A part of a large table is told of the `whole`."""
+def join_part(role_tables: Sequence[RoleTable], options: JoinOptions, whole: Extent) -> tuple[Forecasts, Findings]:
+    """Join a part of a large table, and check all that can be settled series by series."""
+    table, examine = _joined(role_tables, options, whole)
+    return table, examine()
+
+
+def _joined(
+    role_tables: Sequence[RoleTable], options: JoinOptions, whole: Extent | None
+) -> tuple[Forecasts, Callable[[], Findings]]:
+    """The table, and the job that examines its actuals."""
     h = options.h
     _refuse_empty(role_tables)
     if h is None and (
@@ -128,11 +138,13 @@ def join(
     if history is not None:
         times = pl.concat([part.distinct for part in parts])
         refuse_period_totals(table, times, partial(history.observed, table), history.name)
-    findings = _examine(table, own_actuals, history, options)
-    return table, replace(findings, stated_horizon=longest, strangers=strangers, errors_by_release=errors_by_release)
+    so_far = Findings(stated_horizon=longest, strangers=strangers, errors_by_release=errors_by_release)
+    return table, partial(_examine, table, own_actuals, history, options, so_far)
 
 
-def _examine(table: Forecasts, own_actuals: bool, history: Outcomes | None, options: JoinOptions) -> Findings:
+def _examine(
+    table: Forecasts, own_actuals: bool, history: Outcomes | None, options: JoinOptions, so_far: Findings
+) -> Findings:
     """Look for two actuals of one time, and for signs that zeros were left out."""
     in_actuals, in_rows, unsold, name = Holes(), Holes(), Unsold(), table.name
     if own_actuals:
@@ -150,7 +162,7 @@ def _examine(table: Forecasts, own_actuals: bool, history: Outcomes | None, opti
                 in_actuals, name = in_history, history_name
         elif options.absent_actuals == "zero" and not own_actuals:
             unsold, name = Unsold.of(table, np.bincount(history.series, minlength=table.n_series) == 0), history_name
-    return Findings(in_actuals, in_rows, unsold, name)
+    return replace(so_far, in_actuals=in_actuals, in_rows=in_rows, unsold=unsold, actuals_name=name)
 
 
 def assemble_history(
@@ -183,8 +195,7 @@ def assemble_history(
     )
     table = _without_double_counting(table, role_tables, options)
     if options.absent_actuals is None:
-        observed = table.history if table.censored is None else table.observed()
-        refuse_open_question(holes_in_actuals(table, observed), table.name)
+        refuse_open_question(holes_in_actuals(table, table.observed), table.name)
     return table
 
 

@@ -124,7 +124,7 @@ def _origin_name(role_table: RoleTable) -> str:
 
 def refuse_two_actuals(table: Forecasts) -> None:
     """Forecasts of one time from different origins must meet the same actual."""
-    observed = table.observed()
+    observed = table.observed
     if len(observed) == len(table):
         return
     first = observed.at(table.series, table.time)

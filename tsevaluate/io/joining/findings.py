@@ -57,10 +57,10 @@ class Strangers:
 
 @dataclass(frozen=True)
 class Findings:
-    in_actuals: Holes
-    in_rows: Holes
-    unsold: Unsold
-    actuals_name: str
+    in_actuals: Holes = field(default_factory=Holes)
+    in_rows: Holes = field(default_factory=Holes)
+    unsold: Unsold = field(default_factory=Unsold)
+    actuals_name: str = ""
     stated_horizon: int | None = None  # the longest, where `h` was given though every table has origins
     strangers: Strangers = field(default_factory=Strangers)
     # By model: against the first release, and against the latest.

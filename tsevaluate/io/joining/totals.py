@@ -57,9 +57,10 @@ class CrossSection:
         known = slice(None) if (blank := missing_in(actual)) is None else ~blank
         by_time.ravel()[cells[known]] = actual[known]
 
-        used = np.flatnonzero(example >= 0)
-        segments = {name: table.extras[name][example[used]] for name in table.text_columns}
-        return cls(table.keys[used], pl.DataFrame(segments), by_time.take(used, axis=1).T)
+        keys, used = table.keys, example >= 0
+        if not used.all():
+            keys, by_time, example = keys.filter(used), by_time.compress(used, axis=1), example[used]
+        return cls(keys, pl.DataFrame({name: table.extras[name][example] for name in table.text_columns}), by_time.T)
 
     @classmethod
     def stacked(cls, parts: Sequence["CrossSection"]) -> "CrossSection":

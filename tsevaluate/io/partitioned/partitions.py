@@ -16,7 +16,7 @@ import polars as pl
 from tsevaluate.data.codes import distinct_of, factorize, group, split_by, text_hashes
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.io.joining.actuals import Outcomes, times_with_actuals
-from tsevaluate.io.joining.assemble import join
+from tsevaluate.io.joining.assemble import join_part
 from tsevaluate.io.joining.checks import Checker
 from tsevaluate.io.joining.findings import Extent, Findings
 from tsevaluate.io.joining.keys import Keyed, put_on_keys
@@ -172,7 +172,7 @@ def _span(parts: Sequence[Keyed]) -> tuple[int, int] | None:
 
 
 def _join(schema: InferredSchema, options: JoinOptions, extent: Extent, *buckets: Rows) -> list[Any]:
-    table, findings = schema.read(stacked(buckets), partial(join, options=options, whole=extent))
+    table, findings = schema.read(stacked(buckets), partial(join_part, options=options, whole=extent))
     return [(_outline(table), len(table), findings), table]
 
 

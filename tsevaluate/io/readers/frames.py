@@ -80,7 +80,7 @@ def _column(values: Any) -> pl.Series:
             return pl.Series(array.astype("M8[us]") if array.dtype == "M8[s]" else array)
         if array.dtype.kind == "O" and (starts := _runs(array)) is not None:
             rows = np.repeat(np.arange(len(starts), dtype=np.uint32), np.diff(starts, append=len(array)))
-            return _converted(values.iloc[starts]).gather(rows)
+            return _converted(values.iloc[starts])[rows]
     if str(values.dtype).startswith("period"):
         times = _column(values.dt.start_time)
         return times.cast(pl.Date) if str(values.dtype)[7] in "DBWMQYA" else times

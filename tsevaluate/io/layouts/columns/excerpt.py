@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -20,14 +21,49 @@ _HUGE = 1e100  # squares and sums of smaller values are finite
 
 
 @dataclass(frozen=True)
+class _Keys:
+    """The cells that say which series, time and origin some rows have. As text, they match from table to table."""
+
+    cells: dict[str, list[pl.Series]]
+    rows: int
+
+    @classmethod
+    def of(cls, assignment: RoleAssignment, rows: np.ndarray) -> "_Keys":
+        table, roles, cells = assignment.table, assignment.roles, {}
+        columns = roles.many["series"], roles.columns("time"), roles.columns("origin", "issued")
+        for key, own in zip(("series", "time", "origin"), columns, strict=True):
+            cells[key] = [table.columns[c][rows] for c in sorted(own, key=str.casefold) if table.kind(c) != "other"]
+        return cls(cells, len(rows))
+
+    def text(self, key: str) -> pl.Series:
+        text = pl.repeat("", self.rows, eager=True)
+        for column in self.cells[key]:
+            text = text + "|" + column.cast(pl.String).fill_null("")
+        return (text.str.replace(r" 00:00:00[.0]*$", "") if key == "time" else text).alias(key)
+
+    def series_and_time(self) -> pl.DataFrame:
+        return pl.DataFrame([self.text("series"), self.text("time")])
+
+
+@dataclass(frozen=True)
 class Excerpt:
     """Series, times and origins are codes from 0, and times count upwards. A missing value is NaN."""
 
-    series: np.ndarray
-    time: np.ndarray
-    origin: np.ndarray
+    keys: list[_Keys]  # of each piece; the codes are made on demand, as the values settle most tables
     actual: np.ndarray
     values: dict[str, np.ndarray]
+
+    @cached_property
+    def series(self) -> np.ndarray:
+        return _codes(pl.concat(own.text("series") for own in self.keys))
+
+    @cached_property
+    def time(self) -> np.ndarray:
+        return _time_codes(pl.concat(own.text("time") for own in self.keys))
+
+    @cached_property
+    def origin(self) -> np.ndarray:
+        return _codes(pl.concat(own.text("origin") for own in self.keys))
 
     @property
     def series_and_time(self) -> np.ndarray:
@@ -46,15 +82,15 @@ def excerpt_of(
     """`pieces` all have these numeric columns. Where they have no actuals, the `histories` are asked."""
     pieces = pieces[:: -(-len(pieces) // _MOST_PIECES)]
     rows = [some_rows(piece) for piece in pieces]
-    frame = pl.concat(_keyed(piece, own) for piece, own in zip(pieces, rows, strict=True))
-    actual = frame["actual"]
+    keys = [_Keys.of(piece, own) for piece, own in zip(pieces, rows, strict=True)]
+    actual = pl.concat(_actuals(piece, own) for piece, own in zip(pieces, rows, strict=True))
     if actual.null_count() == len(actual) and 0 < sum(len(past.table) for past in histories) <= _LONGEST_HISTORY:
-        actual = _actuals_from(histories, frame)
+        actual = _actuals_from(histories, pl.concat(own.series_and_time() for own in keys))
     values = {
         column: np.concatenate([_finite(p.values(column)[own]) for p, own in zip(pieces, rows, strict=True)])
         for column in columns
     }
-    return Excerpt(_codes(frame["series"]), _time_codes(frame["time"]), _codes(frame["made"]), _finite(actual), values)
+    return Excerpt(keys, _finite(actual), values)
 
 
 def some_rows(assignment: RoleAssignment) -> np.ndarray:
@@ -64,7 +100,7 @@ def some_rows(assignment: RoleAssignment) -> np.ndarray:
         return np.arange(length)
     ends = np.arange(length) if length <= 2 * _EACH_END else np.r_[:_EACH_END, length - _EACH_END : length]
     series = row_hashes(assignment, assignment.roles.many["series"], ends).to_numpy()
-    ordered = np.sort(series)
+    ordered = np.sort(every_run([series]).heads(series))
     distinct = every_run([ordered]).heads(ordered)
     wanted = distinct[: max(_FEWEST_SERIES, len(distinct) * _ROWS // len(ends))]
     rows = ends[series <= wanted[-1]]
@@ -92,36 +128,20 @@ def is_fixed_within(groups: np.ndarray, values: np.ndarray) -> bool:
     )
 
 
-def _keyed(assignment: RoleAssignment, rows: np.ndarray) -> pl.DataFrame:
-    roles = assignment.roles
-    no_actual = pl.repeat(None, len(rows), dtype=pl.Float64, eager=True)
-    return pl.DataFrame(
-        {
-            "series": _as_text(assignment, roles.many["series"], rows),
-            "time": _as_text(assignment, roles.columns("time"), rows).str.replace(r" 00:00:00[.0]*$", ""),
-            "made": _as_text(assignment, roles.columns("origin", "issued"), rows),
-            "actual": assignment.values(roles.one["actual"])[rows] if roles.has("actual") else no_actual,
-        }
-    )
-
-
-def _as_text(assignment: RoleAssignment, columns: Sequence[str], rows: np.ndarray) -> pl.Series:
-    text = pl.repeat("", len(rows), eager=True)
-    for name in sorted(columns, key=str.casefold):
-        column = assignment.table.columns[name]
-        if assignment.table.kind(name) != "other":
-            text = text + "|" + column[rows].cast(pl.String).fill_null("")
-    return text
+def _actuals(assignment: RoleAssignment, rows: np.ndarray) -> pl.Series:
+    if assignment.roles.has("actual"):
+        return assignment.values(assignment.roles.one["actual"])[rows]
+    return pl.repeat(None, len(rows), dtype=pl.Float64, eager=True)
 
 
 def _actuals_from(histories: Sequence[RoleAssignment], frame: pl.DataFrame) -> pl.Series:
     """Matched by keys as they are written, which is enough for a hint."""
     found, wanted = [], frame["series"].unique().implode()
     for past in histories:
-        series = _as_text(past, past.roles.many["series"], np.arange(len(past.table)))
-        found.append(_keyed(past, series.is_in(wanted).arg_true().to_numpy()))
+        rows = _Keys.of(past, np.arange(len(past.table))).text("series").is_in(wanted).arg_true().to_numpy()
+        found.append(_Keys.of(past, rows).series_and_time().with_columns(actual=_actuals(past, rows)))
     known = pl.concat(found).unique(["series", "time"], keep="last")
-    return frame.drop("actual").join(known, on=["series", "time"], how="left", maintain_order="left")["actual"]
+    return frame.join(known, on=["series", "time"], how="left", maintain_order="left")["actual"]
 
 
 def _finite(column: pl.Series) -> np.ndarray:
