@@ -37,8 +37,9 @@ class CrossSection:
     @classmethod
     def of(cls, table: Forecasts, first: int, last: int) -> "CrossSection":
         """At the times from `first` to `last`, which `probed_times` chose."""
-        rows = np.flatnonzero(table.time >= first)
-        series, time, actual = (column.take(rows) for column in (table.series, table.time, table.actual))
+        recent = table.time >= first
+        rows = np.flatnonzero(recent)
+        series, time, actual = (column[recent] for column in (table.series, table.time, table.actual))
         if time.max(initial=last) > last:
             rows, series, time, actual = (column[time <= last] for column in (rows, series, time, actual))
         example = np.full(table.n_series, -1)
