@@ -184,8 +184,8 @@ def _labelled(found: SignalAnalysis, on: Grid, as_pandas: bool) -> SignalAnalysi
     times = pl.Series("time", rows) if on.times is None else on.times.gather(rows).alias("time")
     if not as_pandas:
         return replace(found, ic=found.ic.with_columns(times), spread=found.spread.with_columns(times))
-    has_labels = on.index is not None and rows[0] >= on.lead
-    index = on.index[rows - on.lead] if has_labels else sys.modules["pandas"].Index(times.to_pandas())
+    has_labels = on.index is not None and rows[0] >= on.rows_added
+    index = on.index[rows - on.rows_added] if has_labels else sys.modules["pandas"].Index(times.to_pandas())
 
     def by_horizon(table: pl.DataFrame, key: str) -> Any:
         return table.to_pandas().set_index(key).rename(columns=int).rename_axis(columns="horizon")

@@ -246,7 +246,7 @@ def _of_simulation(simulation: Simulation, names: Sequence[str] | None, benchmar
     # Positions are no forecasts of a return, and a rank needs a cross-section.
     unfit = {"r_squared": simulator.rule.rule == "positions", "rank_ic": market.live.shape[1] < FEWEST_RANKED}
     names = [check_choice("figure", name, known) for name in names or [own for own in known if not unfit.get(own)]]
-    columns = {"forecast": pnl.total, **pnl.columns(), **direction_terms(*simulator.calls(simulation.trades))}
+    columns = {"forecast": pnl.total, **pnl.columns(), **direction_terms(*simulator.hits(simulation.trades))}
     if set(names) & set(OF_FIT):
         columns |= fit_terms(*simulator.against_outcomes(simulation.forecast))
     if benchmark is not None:
@@ -342,4 +342,4 @@ def _by_period(values: np.ndarray, names: list[str], grid: Grid, rows: slice) ->
         return pl.DataFrame(values, names, orient="row")
     import pandas
 
-    return pandas.DataFrame(values, grid.index[rows.start - grid.lead : rows.stop - grid.lead], names)
+    return pandas.DataFrame(values, grid.index[rows.start - grid.rows_added : rows.stop - grid.rows_added], names)

@@ -22,9 +22,9 @@ _CLOSED_AFTER = 1.5  # usual gaps between dates: a longer gap is a weekend or a 
 def rows_of(grid: Grid, on: Grid) -> tuple[np.ndarray, np.ndarray]:
     """For each row of `on`, the last row of `grid` that is no later (-1 if none), and whether the dates are equal."""
     if grid.times is None or on.times is None:
-        if len(grid.values) != len(on.values) - on.lead:
+        if len(grid.values) != len(on.values) - on.rows_added:
             raise InputError(
-                f"{grid.name} has {len(grid.values):,} rows and {on.name} has {len(on.values) - on.lead:,}. "
+                f"{grid.name} has {len(grid.values):,} rows and {on.name} has {len(on.values) - on.rows_added:,}. "
                 "Give both for the same periods, or give both with dates."
             )
         if grid.reordered or on.reordered:
@@ -33,7 +33,7 @@ def rows_of(grid: Grid, on: Grid) -> tuple[np.ndarray, np.ndarray]:
                 f"The rows of {dated.name} are not in time order, and {bare.name} has no dates to be sorted by. "
                 "Give both with dates, or put both oldest first."
             )
-        rows = np.maximum(np.arange(len(on.values)) - on.lead, -1)
+        rows = np.maximum(np.arange(len(on.values)) - on.rows_added, -1)
         return rows, rows >= 0
     own, wanted = _on_one_clock(grid, on)
     rows = np.searchsorted(own, wanted, "right") - 1
@@ -128,7 +128,7 @@ def with_earlier_rows(signals: Iterable[Grid], market: Grid) -> Grid:
         times = pl.concat([times, usual.filter(usual > times[:1])]).unique().sort()
     times = times.filter(times < market.times[:1])
     values = np.vstack([np.full((len(times), market.values.shape[1]), np.nan), market.values])
-    return replace(market, values=values, times=pl.concat([times, market.times]), lead=len(times))
+    return replace(market, values=values, times=pl.concat([times, market.times]), rows_added=len(times))
 
 
 def covering_dates(grid: Grid, others: Iterable[Grid]) -> Grid:

@@ -155,7 +155,7 @@ def _by_date_and_asset(value: Any, name: str, allowed: _Range, market: Market, o
             )
         return np.broadcast_to([_checked(each[asset], name, allowed) for asset in on.positions], on.values.shape)
     grid = read_grid(value, name, options)
-    if grid.single and grid.times is None and len(grid.values) == on.values.shape[1] != len(on.values) - on.lead:
+    if grid.single and grid.times is None and len(grid.values) == on.values.shape[1] != len(on.values) - on.rows_added:
         by_column = np.broadcast_to(grid.values.T, on.values.shape)  # a bare list, by asset
         grid = Grid(name, by_column, on.times)
     return _by_date(grid, allowed, market)

@@ -39,7 +39,7 @@ class Grid:
     index: Any = None  # the pandas labels of its rows, so that results go back in that kind
     header: Any = None  # and of its columns
     reordered: bool = False  # its rows came in another order, so a bare array cannot pair with them
-    lead: int = 0  # empty rows put before its own, to hold the decisions that were made by then
+    rows_added: int = 0  # empty rows put before its own, to hold the decisions that were made by then
 
     @cached_property
     def positions(self) -> dict[str, int]:

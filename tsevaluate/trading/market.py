@@ -32,7 +32,7 @@ class Market:
     @property
     def first(self) -> int:
         """The first row that is a period. The first price only starts one."""
-        return self.grid.lead + (self.kind == "prices")
+        return self.grid.rows_added + (self.kind == "prices")
 
     @cached_property
     def quoted(self) -> np.ndarray:
@@ -131,7 +131,7 @@ class Market:
         return self.priced | self.closed
 
     @cached_property
-    def open(self) -> np.ndarray:
+    def gets_capital(self) -> np.ndarray:
         """Whether an asset gets a share of the capital in a period: it was listed at the start, or has a return."""
         gets_a_share = self.earning.copy()
         gets_a_share[1:] |= self.listed[:-1]
@@ -139,12 +139,12 @@ class Market:
 
     @cached_property
     def first_open(self) -> int:
-        return int(self.open.any(axis=1).argmax())
+        return int(self.gets_capital.any(axis=1).argmax())
 
     @cached_property
     def shares(self) -> np.ndarray:
         """Each open asset's equal share of the capital."""
-        return self.open / np.maximum(1, self.open.sum(axis=1, keepdims=True))
+        return self.gets_capital / np.maximum(1, self.gets_capital.sum(axis=1, keepdims=True))
 
     @cached_property
     def stuck(self) -> np.ndarray:

@@ -113,7 +113,9 @@ def _proportional(rule: Rule, forecast: np.ndarray, *_: Any) -> np.ndarray:
 def _volatility_target(rule: Rule, forecast: np.ndarray, market: Market, _: CostRates) -> np.ndarray:
     """Sizes relative to each other: less of a more volatile asset, and none until it has a full window of returns."""
     window, wanted = _window_and_target(rule, market)
-    count, total, squares = (trailing_sums(terms, window) for terms in (market.open, market.returns, market.returns**2))
+    count, total, squares = (
+        trailing_sums(terms, window) for terms in (market.gets_capital, market.returns, market.returns**2)
+    )
     deviation = np.sqrt(np.maximum(squares - total**2 / window, 0) / (window - 1))
     return np.where((count == window) & market.listed, signs(forecast) * wanted / np.maximum(deviation, wanted), 0.0)
 

@@ -91,7 +91,7 @@ class Simulation(Sentence):
     def as_grid(self, name: str) -> Grid:
         """The account's returns on its active rows."""
         grid, rows = self.simulator.market.grid, self.active
-        index = None if grid.index is None else grid.index[rows.start - grid.lead : rows.stop - grid.lead]
+        index = None if grid.index is None else grid.index[rows.start - grid.rows_added : rows.stop - grid.rows_added]
         times = pl.Series("time", np.arange(len(grid.values))) if grid.times is None else grid.times
         return Grid(name, self.pnl.total[rows, None], times[rows], single=True, index=index)
 
@@ -160,7 +160,7 @@ class Simulation(Sentence):
             return values
         import pandas
 
-        index = grid.index[first - grid.lead :]
+        index = grid.index[first - grid.rows_added :]
         if values.ndim == 1:
             return pandas.Series(values, index, name=name)
         return pandas.DataFrame(values, index, list(grid.columns or ()) if grid.header is None else grid.header)

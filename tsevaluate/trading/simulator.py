@@ -125,7 +125,7 @@ class Simulator:
             targets[begins[0] :] = standing if schedule.every_row else standing.repeat(np.diff(begins, append=n), 0)
             trading[slice(begins[0], None) if schedule.every_row else begins] = True
         trading[market.first_open] = True  # for a decision from before the first price
-        targets *= market.open if rule.gives_weights else market.shares
+        targets *= market.gets_capital if rule.gives_weights else market.shares
         return targets, trading
 
     def _held_between_trades(self, targets: np.ndarray, trading: np.ndarray) -> np.ndarray:
@@ -214,7 +214,7 @@ class Simulator:
             known &= prices_so_far[ends] > prices_so_far[after]
         return np.where(known, growth, np.nan)
 
-    def calls(self, trades: Trades) -> tuple[np.ndarray, np.ndarray]:
+    def hits(self, trades: Trades) -> tuple[np.ndarray, np.ndarray]:
         """Which positions were closed or renewed on each row, and which of those had made money."""
         schedule, lag, n = trades.schedule, self.rule.lag, len(trades.weights)
         if schedule.every_row and schedule.tranches(self.rule.h) == 1:

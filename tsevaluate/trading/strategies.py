@@ -44,8 +44,8 @@ class TradedSignal:
     @classmethod
     def of(cls, simulator: Simulator, forecast: np.ndarray, trades: Trades) -> "TradedSignal":
         schedule, rule = trades.schedule, simulator.rule
-        in_force, calls = schedule.in_force(rule), simulator.calls(trades)
-        return cls(simulator, forecast, schedule, in_force, *calls, schedule.step, schedule.holding_period(rule.h))
+        in_force, hits = schedule.in_force(rule), simulator.hits(trades)
+        return cls(simulator, forecast, schedule, in_force, *hits, schedule.step, schedule.holding_period(rule.h))
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,9 +19,6 @@ from tsevaluate.decision.results.wording import plural
 from tsevaluate.scoring.context import ScoringContext
 from tsevaluate.stats.tails import MOST_TAIL_VALUES, size_of_hidden_values
 
-_BAD_GUESS = 2.0  # a blank that is filled against a model counts as at least this many times its series' worst error
-_GOOD_GUESS = 0.5  # one that is filled in its favour, as this many times the mean error
-
 
 @dataclass(frozen=True)
 class Filled:
@@ -90,8 +87,8 @@ def _trials_of_actuals(plan: Plan, task: EvaluationTask, passed: Mapping[str, bo
     That counts for as much as the two forecasts differ there: little for a small item, and much for a top seller.
     Scattered blank actuals are left alone, as the rest of their series speaks for them.
     """
-    are_quantities = task.guess_blanks is guess_quantities
-    if not (plan.coverage.has_unobserved_series and are_quantities and plan.incumbent in task.parts.head.table.models):
+    has_stand_ins = task.forecasts_can_be_actuals and plan.incumbent in task.parts.head.table.models
+    if not (plan.coverage.has_unobserved_series and has_stand_ins):
         return []
     return [_Trial(model, proved_right=plan.incumbent if passes else model) for model, passes in passed.items()]
 
@@ -114,8 +111,8 @@ def _largest_ratios(
     """For each guess: the model's largest errors over its rival's mean error, how many it has, and its blanks."""
     results = []
     for candidate, guess in bad:
-        scale = _series_mean(context, _errors(context, guess.rival))
-        ratios = _errors(context, guess.model)[scale > 0] / scale[scale > 0]
+        scale = series_mean(context, absolute_errors(context, guess.rival))
+        ratios = absolute_errors(context, guess.model)[scale > 0] / scale[scale > 0]
         ratios = np.sort(ratios[ratios > 0])
         blanks = np.count_nonzero(_rows_to_fill(context, plan, candidate, guess))
         results.append((ratios[-MOST_TAIL_VALUES:], len(ratios), int(blanks)))
@@ -211,26 +208,13 @@ def _blank(context: ScoringContext, model: str, plan: Plan) -> np.ndarray:
     return np.zeros(len(context.table), bool) if rows is None else rows
 
 
-def _errors(context: ScoringContext, model: str) -> np.ndarray:
+def absolute_errors(context: ScoringContext, model: str) -> np.ndarray:
     return np.abs(context.column("forecast", model) - context.table.actual)
 
 
-def _series_mean(context: ScoringContext, errors: np.ndarray) -> np.ndarray:
+def series_mean(context: ScoringContext, errors: np.ndarray) -> np.ndarray:
     """On each row, the mean of the errors that are known in its series. NaN where none is."""
     table, known = context.table, ~np.isnan(errors)
     counts = np.bincount(table.series[known], minlength=table.n_series)
     totals = np.bincount(table.series[known], errors[known], table.n_series)
     return (totals / np.where(counts > 0, counts, np.nan))[table.series]
-
-
-def guess_quantities(context: ScoringContext, guess: Guess) -> np.ndarray:
-    """What the model might have forecast on each row. In a series that it lacks, the rival's error sets the scale."""
-    table, own, rivals = context.table, _errors(context, guess.model), _errors(context, guess.rival)
-    if guess.badly:
-        worst = np.zeros(table.n_series)
-        np.maximum.at(worst, table.series, np.nan_to_num(own))
-        size = np.fmax(_BAD_GUESS * np.fmax(worst[table.series], rivals), guess.ratio * _series_mean(context, rivals))
-    else:
-        mean = _series_mean(context, own)
-        size = _GOOD_GUESS * np.where(np.isnan(mean), rivals, mean)
-    return table.actual + guess.side * size

@@ -77,6 +77,7 @@ class EvaluationTask(TaskInputs):
     more_evidence: ChecksByCandidate | None = None  # listed after the comparisons
     doubts: ChecksByCandidate | None = None  # reasons not to trust a comparison, whichever way it went
     guess_blanks: Guesses | None = None  # without it, blank forecasts are not filled in and tested
+    forecasts_can_be_actuals: bool = False  # so they can stand in for missing ones, which a probability cannot
     revise_checks: Callable[[list[Check]], list[Check]] | None = None  # one candidate's checks, as they are to be shown
     remark: Callable[[Sequence[Check]], str] | None = None  # a clause on one candidate's checks, for its reason
 

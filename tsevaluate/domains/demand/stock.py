@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 
 from msgspec.structs import asdict
 
-from tsevaluate.decision.judging.blanks import guess_quantities
 from tsevaluate.decision.judging.task import EvaluationTask
 from tsevaluate.decision.planning.fingerprint import data_fingerprint
 from tsevaluate.decision.results.record import Costs
 from tsevaluate.decision.results.wording import number, percent, plural
 from tsevaluate.decision.rules.policy import Policy
+from tsevaluate.domains.demand.blanks import guess_quantities
 from tsevaluate.domains.demand.stock_findings import stock_findings
 from tsevaluate.domains.look_ahead import look_ahead
 from tsevaluate.errors import InputError, listing
@@ -116,6 +116,7 @@ def stock_task(given: Parts, rule: Inventory, policy: Policy, custom: Mapping[st
         horizons=(1, max(own.horizon for own in summaries)),
         look_ahead=partial(look_ahead, parts, policy.incumbent),
         guess_blanks=guess_quantities,
+        forecasts_can_be_actuals=True,
         findings=partial(stock_findings, parts),
         fingerprint=f"{sum(own.fingerprint for own in summaries) % 2**64:016x}",
         costs=_costs(rule, policy),

@@ -9,11 +9,11 @@ import numpy as np
 from msgspec import structs
 
 from tsevaluate.data.forecasts import Forecasts
-from tsevaluate.decision.judging.blanks import guess_quantities
 from tsevaluate.decision.judging.task import EvaluationTask
 from tsevaluate.decision.results.record import Costs
 from tsevaluate.decision.results.wording import percent
 from tsevaluate.decision.rules.policy import Policy, metric_settings
+from tsevaluate.domains.demand.blanks import guess_quantities
 from tsevaluate.domains.demand.default_metric import default_metric
 from tsevaluate.domains.demand.findings import costly_error_checks, demand_findings
 from tsevaluate.domains.look_ahead import look_ahead
@@ -129,6 +129,7 @@ def demand_task(parts: Parts, policy: Policy, custom: Mapping[str, Metric]) -> E
         unshown=[*filter(None, [costly_errors]), *service],
         look_ahead=partial(look_ahead, parts, policy.incumbent),
         guess_blanks=guess_quantities,
+        forecasts_can_be_actuals=True,
         held_back=[PART_OF_A_PERIOD],
         more_evidence=partial(costly_error_checks, costly_errors) if costly_errors else None,
         findings=partial(demand_findings, parts),

@@ -11,14 +11,14 @@ from tsevaluate.decision.results.wording import plural
 from tsevaluate.report.blocks import (
     Exhibit,
     Plots,
-    Quantity,
     Row,
 )
+from tsevaluate.report.content.kinds import wording_of
 from tsevaluate.report.content.phrases import (
     called,
     money_per_unit,
 )
-from tsevaluate.report.content.series import CHANCES, VALUES, Look, ranges_legend, series_plot, value_rows
+from tsevaluate.report.content.series import Look, ranges_legend, series_plot, value_rows
 from tsevaluate.report.content.slices import (
     is_relative,
     overall_gain,
@@ -41,7 +41,9 @@ def worst_series(record: Record, breakdown: Breakdown) -> Iterator[Exhibit]:
         data = slice_data({"series": driver.series, "contribution": driver.contribution}, money)
         rows.append(Row({"Series": driver.series, part_heading(record): share}, data))
         panels.append(
-            series_plot(values, f"{driver.series} ({share})" if several else "", _looks(record), _value_axis(record))
+            series_plot(
+                values, f"{driver.series} ({share})" if several else "", _looks(record), wording_of(record).values
+            )
         )
     yield _values_table(record, "driver_values", drawn)
     overall = part_of_total(record, overall_gain(record).value).text
@@ -83,10 +85,6 @@ def _values_of(driver: Driver, breakdown: Breakdown) -> SeriesValues:
     )
 
 
-def _value_axis(record: Record) -> Quantity:
-    return CHANCES if record.kind == "events" else VALUES
-
-
 def _looks(record: Record) -> dict[str, Look]:
     looks: dict[str, Look] = {record.breakdown.reference: ("reference", "dashed")} if record.breakdown else {}
     return looks | {record.focus: ("focus", "solid")}
@@ -117,6 +115,9 @@ def chosen_series(record: Record) -> Iterator[Exhibit]:
         [replace(row, shown=headings | dict(row.shown)) for row in rows],
         legend=f"{_LAST_FORECAST} {ranges_legend(record.chosen_series)}".strip(),
         chart=Plots(
-            [series_plot(values, values.series, _looks(record), _value_axis(record)) for values in record.chosen_series]
+            [
+                series_plot(values, values.series, _looks(record), wording_of(record).values)
+                for values in record.chosen_series
+            ]
         ),
     )

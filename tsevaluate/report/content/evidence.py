@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from tsevaluate.decision.results.record import Costs, Record
 from tsevaluate.decision.results.wording import confidence, number, plural
 from tsevaluate.report.blocks import Exhibit, Row, facts, sentences
+from tsevaluate.report.content.kinds import wording_of
 from tsevaluate.report.content.phrases import capital, objective
 from tsevaluate.report.content.stock import how_costed
 
@@ -54,7 +55,7 @@ def _protocol(record: Record) -> dict[str, str]:
     overlap = f", and {protocol.overlap:,} in a row overlap" if protocol.overlap > 1 else ""
     together = f", allowing for {protocol.simultaneous:,} comparisons" if protocol.simultaneous > 1 else ""
     repeated = ", however often the review is run" if protocol.standing else ""
-    series = f", for {protocol.series:,} series" if protocol.series > 1 and record.kind != "events" else ""
+    series = f", for {protocol.series:,} series" if protocol.series > 1 and wording_of(record).counts_series else ""
     step = "" if protocol.step == "step" else f" (step: {protocol.step})"  # numbered periods have no unit to name
     return {
         "Origins": f"{protocol.origins:,} ({dates}){series}",

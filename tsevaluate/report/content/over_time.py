@@ -16,6 +16,7 @@ from tsevaluate.report.blocks import (
     Timeline,
 )
 from tsevaluate.report.content.drawn_series import worst_series
+from tsevaluate.report.content.kinds import wording_of
 from tsevaluate.report.content.phrases import (
     FORECAST_DATE,
     gain_axis,
@@ -23,7 +24,6 @@ from tsevaluate.report.content.phrases import (
     money_per_unit,
     objective,
     placed,
-    row_noun,
     score_axis,
 )
 from tsevaluate.report.content.slices import (
@@ -123,7 +123,7 @@ def _horizons(record: Record, breakdown: Breakdown) -> Exhibit:
     band = ([gain.placed(gain.low) for gain in gains], [gain.placed(gain.high) for gain in gains])
     gained = Line("", x, [gain.placed(gain.value) for gain in gains], "focus", band=band)
     panels = [
-        Plot(ahead, score_axis(metric, row_noun(record)), scores),
+        Plot(ahead, score_axis(metric, wording_of(record).row), scores),
         Plot(ahead, gain_axis(record, relative, breakdown.reference), [gained], level=0),
     ]
     caption = _how_often_better(record, breakdown, [part.improvement for part in slices], "at {} horizons")

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from tsevaluate.decision.results.record import Comparison, MetricInfo, Record, Value
 from tsevaluate.decision.results.wording import at_most_all, confidence, figure, gap, joined, known, number, signed_gap
 from tsevaluate.report.blocks import Number, Quantity, Span, Style, Tone
+from tsevaluate.report.content.kinds import USUAL_ROW, wording_of
 
 FORECAST_DATE = "Forecast date (origin)"
 _LONGEST_NAME = 28  # characters; a longer one would crowd our sentences
-
-_USUAL_ROW = "series and period"
 
 
 def capital(text: str) -> str:
@@ -41,12 +40,7 @@ def direction(metric: MetricInfo) -> str:
     return "higher is better" if metric.higher_is_better else "lower is better"
 
 
-def row_noun(record: Record) -> str:
-    """What one scored row is."""
-    return "record" if record.kind == "events" else _USUAL_ROW
-
-
-def unit_of(metric: MetricInfo, row: str = _USUAL_ROW) -> str:
+def unit_of(metric: MetricInfo, row: str = USUAL_ROW) -> str:
     """What a score is measured in."""
     if metric.unit == "data":
         return "squared units of the actuals" if metric.squared else "units of the actuals"
@@ -55,7 +49,7 @@ def unit_of(metric: MetricInfo, row: str = _USUAL_ROW) -> str:
     return "percent" if suffix(metric.unit) else "a ratio, with no unit"
 
 
-def score_axis(metric: MetricInfo, row: str = _USUAL_ROW) -> Quantity:
+def score_axis(metric: MetricInfo, row: str = USUAL_ROW) -> Quantity:
     return Quantity(capital(metric.label), f"{unit_of(metric, row)}; {direction(metric)}", suffix(metric.unit))
 
 
@@ -67,7 +61,7 @@ def gain_axis(record: Record, relative: bool, reference: str | None = None, name
         return Quantity(name, f"% of {whose}'s {metric.label}", "%")
     if metric.unit == "ratio":
         return Quantity(name, f"points of {metric.label}")
-    unit = "percentage points" if suffix(metric.unit) else unit_of(metric, row_noun(record))
+    unit = "percentage points" if suffix(metric.unit) else unit_of(metric, wording_of(record).row)
     return Quantity(name, f"{metric.label}, in {unit}")
 
 

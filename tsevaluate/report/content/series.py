@@ -5,13 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from tsevaluate.decision.results.series import SeriesValues
 from tsevaluate.decision.results.wording import joined, plural
 from tsevaluate.report.blocks import Exhibit, Line, Plot, Plots, Quantity, Row, Style, Timeline, Tone
+from tsevaluate.report.content.kinds import VALUES
 
 Look = tuple[Tone, Style]
-VALUES = Quantity("Actuals and forecasts", "units of the actuals")
 _GROWTH = Quantity("Its own growth", "from 100")
 _POSITION = Quantity("Position held", "% of the account", "%")
 _EARNED = Quantity("Earned so far, before costs", "% of the account, added up", "%")
-CHANCES = Quantity("Events and forecasts", "1 is an event, and 0 is none")
 
 
 def series_plot(values: SeriesValues, title: str, looks: Mapping[str, Look], y: Quantity = VALUES) -> Plot:

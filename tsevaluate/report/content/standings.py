@@ -9,6 +9,7 @@ from tsevaluate.decision.results.record import Comparison, Record, Standing
 from tsevaluate.decision.results.wording import known, number
 from tsevaluate.report.blocks import Exhibit, Intervals, Number, Row, Span, Tone
 from tsevaluate.report.content import phrases
+from tsevaluate.report.content.kinds import wording_of
 from tsevaluate.report.content.phrases import Gain, called, capital, interval_heading, objective, placed, score
 from tsevaluate.report.content.summary import bar_marks
 from tsevaluate.report.content.terms import baselines_explained, measures_explained
@@ -86,7 +87,7 @@ def _leaderboard(record: Record) -> Exhibit:
         rows,
         caption=_FEWER_ROWS if partly_scored else "",
         legend=_leaderboard_legend(record, bool(may_be_best)),
-        chart=Intervals(phrases.score_axis(metric, phrases.row_noun(record)), spans, most=most),
+        chart=Intervals(phrases.score_axis(metric, wording_of(record).row), spans, most=most),
         at_once=most,
     )
 
@@ -184,7 +185,7 @@ def _how_it_adds_up(record: Record) -> str:
     theirs, ours = found.reference_value, found.reference_value - found.improvement
     digits = 4 + max(0, math.ceil(math.log10(abs(theirs / found.improvement) or 1)))  # to keep four in the difference
     result, less, more = "saving" if ours < theirs else "loss", min(ours, theirs), max(ours, theirs)
-    what = phrases.row_noun(record)
+    what = wording_of(record).row
     return (
         f"Each cost is an average for one {what}, and the test covers {number(count, 4)} of those, each counted once. "
         f"So the {result} against {called(record, found.reference)} is "

@@ -8,6 +8,7 @@ from tsevaluate.decision.results.record import Record, Value
 from tsevaluate.decision.results.stock import StockEvidence
 from tsevaluate.decision.results.wording import known, number, percent, plural
 from tsevaluate.report.blocks import Answer, Card, Exhibit, Line, Number, Plot, Plots, Quantity, Row
+from tsevaluate.report.content.kinds import wording_of
 from tsevaluate.report.content.phrases import (
     called,
     capital,
@@ -30,11 +31,7 @@ def how_costed(record: Record) -> str:
     """Which of the two ways of costing demand was used, and when each is right."""
     if record.stock:
         return "Stock is carried from period to period, which is right for goods that keep."
-    if "excess_cost" not in record.metrics or record.kind != "forecasts":
-        return ""
-    return (
-        "Each forecast is costed alone, which is right for goods that perish. Goods that keep need a stock simulation."
-    )
+    return wording_of(record).how_rows_are_costed if "excess_cost" in record.metrics else ""
 
 
 def for_a_year(record: Record) -> str:

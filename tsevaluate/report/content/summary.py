@@ -4,6 +4,7 @@ from tsevaluate.decision.results.record import Comparison, Outcome, Record
 from tsevaluate.decision.results.wording import confidence, gap, joined, known, number, plural
 from tsevaluate.report.blocks import VERDICT_TONES, Answer, Card, Intervals, Summary, sentences
 from tsevaluate.report.content.events import alarms_card
+from tsevaluate.report.content.kinds import wording_of
 from tsevaluate.report.content.next_steps import combinations_card, segments_card
 from tsevaluate.report.content.phrases import (
     Gain,
@@ -22,7 +23,6 @@ from tsevaluate.report.content.stock import for_a_year, how_costed, stock_card
 from tsevaluate.report.content.terms import baselines_explained, is_error, measures_explained
 from tsevaluate.report.content.trading import account_card
 
-_TITLES = {"forecasts": "Forecast review", "events": "Event forecast review", "trading": "Trading signal review"}
 # By the kind of check: where it rejects, and where it is in doubt.
 _OBSTACLES = {
     "constraint": ("Breaks a limit", "A limit is in doubt"),
@@ -47,7 +47,7 @@ def summary(record: Record) -> Summary:
         combinations_card(record),
     ]
     return Summary(
-        title=record.policy.get("name") or _TITLES[record.kind],
+        title=record.policy.get("name") or wording_of(record).title,
         status=record.verdict.capitalize(),
         tone=VERDICT_TONES[record.verdict],
         headline=record.headline,
@@ -55,7 +55,7 @@ def summary(record: Record) -> Summary:
         cards=[card for card in cards if card],
         outlook=record.outlook.sentence if record.outlook else "",
         risks=sentences("risks", "Risks that remain", record.risks),
-        scope=f"{_scope(record)} {how_costed(record)}".strip(),
+        scope=f"{wording_of(record).scope(record)} {how_costed(record)}".strip(),
     )
 
 
@@ -85,21 +85,6 @@ def bar_marks(record: Record, found: Comparison, gain: Gain) -> dict[str, float]
     limits = (check.limit for check in focus_outcome(record).checks if check.kind == "objective")
     limit = gain.placed(next(limits, None)) if found.reference == record.incumbent else None
     return {"no difference": 0.0, **({"the policy's bar": limit} if limit else {})}
-
-
-def _scope(record: Record) -> str:
-    protocol, count = record.protocol, record.rows.used
-    dates = f"from {protocol.first_origin} to {protocol.last_origin}"
-    if record.kind == "trading":
-        return f"{plural(count, 'period')} of trading, on decisions made {dates}."
-    if record.kind == "events":
-        is_dated = protocol.origins > 1 and protocol.unit == "origin"
-        return f"{plural(count, 'record')}, forecast {dates}." if is_dated else f"{plural(count, 'record')}."
-    what = plural(count, "costed forecast" if record.stock else "forecast")
-    what += f" of {protocol.series:,} series" if protocol.series > 1 else ""
-    if protocol.origins == 1:
-        return f"{what}, all made on one forecast date (origin)."
-    return f"{what}, made on {protocol.origins:,} forecast dates (origins) {dates}."
 
 
 def _verdict_card(record: Record) -> Card:
