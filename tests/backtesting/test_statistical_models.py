@@ -225,6 +225,15 @@ def test_a_policy_names_them_as_baselines():
     assert scored["mae"].item() == pytest.approx((made["theta"] - made["actual"]).abs().mean())
 
 
+def test_as_a_baseline_theta_is_the_same_however_many_targets_each_origin_has():
+    history = pl.DataFrame({"time": range(1, 91), "actual": seasonal()})
+    made = tse.backtest(history, ["naive", "theta"], tse.RollingOrigin(30, n_origins=12), season=6).to_frame()
+    uneven = made.filter((pl.col("origin") == 55) | (pl.col("time") - pl.col("origin") <= 1 + pl.col("origin") % 2))
+    assert sorted(set(uneven["origin"].value_counts()["count"])) == [1, 2, 30]
+    scored = tse.score(uneven.drop("theta"), "mae", models=["theta"], history=history, season=6)
+    assert scored["mae"].item() == pytest.approx((uneven["theta"] - uneven["actual"]).abs().mean())
+
+
 def test_a_small_job_starts_no_process_and_a_large_one_gives_the_same_table(monkeypatch):
     history, splits = frame_of([seasonal(30, seed) for seed in range(3)]), tse.RollingOrigin(2, n_origins=4)
     started, start = [], WorkerProcess._started

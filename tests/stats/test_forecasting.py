@@ -12,7 +12,7 @@ from tsevaluate.stats.forecasting import ets
 from tsevaluate.stats.forecasting.arima import fit_arima
 from tsevaluate.stats.forecasting.prefixes import Prefixes
 from tsevaluate.stats.forecasting.seasonality import is_seasonal, seasonal_indices
-from tsevaluate.stats.forecasting.theta import SMOOTHINGS, fit_ses
+from tsevaluate.stats.forecasting.smoothing import SMOOTHINGS, fit_ses
 from tsevaluate.stats.forecasting.windows import Windows
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -64,6 +64,17 @@ def test_ses_by_matrix_products_is_the_plain_recursion(seed, lengths):
         expected = min(plain_ses(y, smoothing) for smoothing in SMOOTHINGS)
         assert (plain_ses(y, smoothing)[0], level) == pytest.approx(expected, rel=1e-5, abs=1e-5)
         assert slope == pytest.approx(np.polyfit(range(len(y)), y, 1)[0])
+
+
+@given(st.integers(0, 10**6), st.lists(st.sampled_from([0, 1, 1, 2, 4, 5, 9]), min_size=1, max_size=6))
+def test_ses_carries_on_from_one_origin_to_the_next_whether_few_values_or_many_are_new(seed, most_new):
+    rng, smoothings = np.random.default_rng(seed), SMOOTHINGS[::9]
+    ends = 2 + rng.integers(0, np.add(most_new, 1), (3, len(most_new))).cumsum(axis=1)
+    series = [rng.normal(size=n).cumsum() + rng.normal(0, 2, n) for n in ends[:, -1]]
+    starts = [y[:n] for y, own in zip(series, ends, strict=True) for n in own]
+    for y, smoothing, level in zip(starts, *fit_ses(Prefixes(windows(series), ends), smoothings), strict=True):
+        expected = min(plain_ses(y, smoothing) for smoothing in smoothings)
+        assert (plain_ses(y, smoothing)[0], level) == pytest.approx(expected, rel=1e-5, abs=1e-5)
 
 
 def test_the_test_for_a_season_uses_the_autocorrelations_of_statsmodels():

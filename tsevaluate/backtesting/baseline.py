@@ -19,7 +19,7 @@ from tsevaluate.scoring.baselines import (
     INTERMITTENT,
     HistoryAtOrigin,
     repeats_after,
-    smoothed_forecasts,
+    smoothed_by_cell,
 )
 from tsevaluate.scoring.past_errors import baseline_margins
 from tsevaluate.scoring.scales import changes, never_negative
@@ -85,16 +85,19 @@ class Baseline:
         """The forecast for each row, and its quantiles."""
         if self.season is not None:
             rows = replace(rows, season=self.season)
+        cells = replace(
+            rows, track=rows.history.tracks(plan.series, plan.origin), origin=plan.origin, time=plan.origin + 1
+        )
         if smoother := SMOOTHERS.get(self.rule):
             smoother = smoother if self.smoothing is None else replace(smoother, smoothings=(self.smoothing,))
-            point, *spread = smoothed_forecasts(smoother, rows, np.array(levels)[:, None])
+            steps = np.arange(plan.splits.gap + 1, plan.splits.reach + 1)
+            horizons = np.broadcast_to(steps, (len(plan.origin), len(steps)))
+            made = smoothed_by_cell(smoother, cells, horizons, np.array(levels)[:, None, None])
+            point, *spread = map(plan.rows, made)
             return point, dict(zip(levels, spread, strict=True))
         rule: Callable[[HistoryAtOrigin], np.ndarray] = BASELINES[self.rule]
         if self.smoothing is not None:
             rule = partial(INTERMITTENT[self.rule], smoothing=self.smoothing)
-        cells = replace(
-            rows, track=rows.history.tracks(plan.series, plan.origin), origin=plan.origin, time=plan.origin + 1
-        )
         point = plan.rows(self._by_cell(rule, cells, plan.splits))
         if not levels:
             return point, {}

@@ -287,8 +287,9 @@ def split_by(codes: np.ndarray, size: int) -> list[np.ndarray]:
 
 def expand_ranges(start: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For runs of consecutive integers laid end to end: the number of each one's run, and the integers."""
-    run = np.repeat(np.arange(len(start)), count)
-    return run, np.arange(len(run)) + (start - np.cumsum(count) + count)[run]
+    integers = np.repeat(start - np.cumsum(count) + count, count)
+    integers += np.arange(len(integers))
+    return np.repeat(np.arange(len(start)), count), integers
 
 
 def text_hashes(labels: pl.Series) -> np.ndarray:

@@ -253,38 +253,54 @@ def smoothed_forecasts(smoother: Smoother, known: HistoryAtOrigin, levels: np.nd
 
     `levels` has a row for each level, and one column or one a target.
     """
-
-    def levels_of(targets: np.ndarray) -> np.ndarray:
-        return levels if levels.shape[1] == 1 else levels[:, targets]
-
-    made = np.full((1 + len(levels), len(known.time)), np.nan)
-    if not (len(known.history) and len(known.time)):
+    made = np.empty((1 + len(levels), len(known.time)))
+    if not len(known.time):
         return made
-    first_target = every_run([known.track, known.origin]).firsts
-    if not in_order([known.track[first_target], known.origin[first_target]]):
+    first = every_run([known.track, known.origin]).firsts
+    if not in_order([known.track[first], known.origin[first]]):
         order = np.lexsort([known.origin, known.track])
-        made[:, order] = smoothed_forecasts(smoother, known.at(order), levels_of(order))
+        made[:, order] = smoothed_forecasts(
+            smoother, known.at(order), levels[:, order] if levels.shape[1] > 1 else levels
+        )
         return made
-    cells, n_targets = known.at(first_target), np.diff(first_target, append=len(known.time))
+    # Lay the targets out with a row for each series and origin. Short rows repeat their last, and very long ones wrap.
+    count = np.diff(first, append=len(known.time))
+    width = min(count.max(), 2 * len(known.time) // len(first))
+    cell, line = expand_ranges(np.zeros_like(count), -(-count // width))
+    targets = np.minimum((first[cell] + line * width)[:, None] + np.arange(width), (first + count - 1)[cell, None])
+    cells, own_levels = known.at(first[cell]), levels[:, targets] if levels.shape[1] > 1 else levels[..., None]
+    made[:, targets] = smoothed_by_cell(smoother, cells, known.time[targets] - cells.origin[:, None], own_levels)
+    return made
+
+
+def smoothed_by_cell(
+    smoother: Smoother, cells: HistoryAtOrigin, horizons: np.ndarray, levels: np.ndarray
+) -> np.ndarray:
+    """Forecasts by cell and horizon, and then the same for each level. Cells run by track and then by origin.
+
+    `horizons` has a row for each cell. `levels` has such a matrix for each level, or one of a single number.
+    """
+    made = np.full((1 + len(levels), *horizons.shape), np.nan)
+    if not len(cells.history):
+        return made
     start, end = cells.latest(_LONGEST_WINDOW), cells.end
     seasons = np.broadcast_to(cells.seasons(cells.track), len(end))
 
     def forecast(batch: np.ndarray) -> None:
         own, first, season = batch.ravel(), batch[:, 0], int(seasons[batch[0, 0]])
-        windows = known.windows(start[first], end[batch[:, -1]], season)
-        ends = known.steps_after(start[first, None], known.history.time[end[batch] - 1], season) + 1
-        count = n_targets[own] * (np.diff(own, prepend=-1) != 0)
-        prefix, targets = expand_ranges(first_target[own], count)
-        ahead = known.steps_after(np.repeat(end[own] - 1, count), known.time[targets], season)
-        made[:, targets] = smoother.forecast(Prefixes(windows, ends), prefix, ahead, levels_of(targets))
+        windows = cells.windows(start[first], end[batch[:, -1]], season)
+        ends = cells.steps_after(start[first, None], cells.history.time[end[batch] - 1], season) + 1
+        ahead = cells.steps_after(end[own, None] - 1, cells.origin[own, None] + horizons[own], season)
+        own_levels = levels[:, own] if levels.shape[1] > 1 else levels
+        made[:, own] = smoother.forecast(Prefixes(windows, ends), ahead, own_levels)
 
     with single_threaded_algebra():
-        in_threads(forecast, _batches(known.history.time, start, end, seasons, n_targets))
+        in_threads(forecast, _batches(cells.history.time, start, end, seasons, horizons.shape[1]))
     return made
 
 
 def _batches(
-    times: np.ndarray, start: np.ndarray, end: np.ndarray, seasons: np.ndarray, n_targets: np.ndarray
+    times: np.ndarray, start: np.ndarray, end: np.ndarray, seasons: np.ndarray, n_horizons: int
 ) -> Iterator[np.ndarray]:
     """The windows that are not empty, in matrices with a row for those that share their start.
 
@@ -296,7 +312,7 @@ def _batches(
     count = np.diff(first, append=len(filled))
     spans = times[end[filled[first + count - 1]] - 1] - times[start[filled[first]]] + 1
     # A batch takes a step for each origin, and more rows share the fixed cost of those steps. Targets take room too.
-    sizes = np.maximum(spans / np.sqrt(count), np.add.reduceat(n_targets[filled], first) / 2)
+    sizes = np.maximum(spans / np.sqrt(count), count * n_horizons / 2)
     example, kind = group([seasons[filled[first]], np.log2(count).astype(np.int64)])
     for number in range(len(example)):
         left = np.flatnonzero(kind == number)

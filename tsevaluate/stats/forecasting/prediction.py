@@ -78,18 +78,18 @@ class PastErrors:
         # The window also gave the parameters, and shows the series' drift only roughly. Both add to the variance.
         return growth * (1 + (steps - 1) / count) + self.estimated[:, None] / count
 
-    def margins(self, row: np.ndarray, ahead: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    def margins(self, ahead: np.ndarray, levels: np.ndarray) -> np.ndarray:
         """What to add to forecasts to reach each level. One value alone shows no spread, and gets NaN.
 
-        `levels` has a row for each level, and one column or one a forecast. Quantiles are Student's, moved towards
-        the shape of the one-step errors, which may be skewed or heavy-tailed. That shape counts for less where it
-        rests on few errors, and at horizons that add up many errors, whose sum is nearer normal.
+        `ahead` has a row for each window. `levels` has such a matrix for each level, or one of a single number.
+        Quantiles are Student's, moved towards the shape of the one-step errors, which may be skewed or heavy-tailed.
+        That shape counts for less where it rests on few errors, and at horizons that add up many errors, whose sum is
+        nearer normal.
         """
-        (variance, freedom), growth = self.recent_variance(), self.growth()[row, ahead - 1]
-        own, spread = (np.arange(len(variance)), row) if levels.shape[1] == 1 else (row, slice(None))
-        student = stdtrit(np.where(self.windows.count > 1, freedom, np.nan)[own], levels)[:, spread]
-        departure = _departure_from_normal(np.where(self.observed, self.values, np.nan), own, levels)[:, spread]
-        return (student + departure / np.maximum(growth, 1)) * np.sqrt(variance[row] * growth)
+        (variance, freedom), growth = self.recent_variance(), np.take_along_axis(self.growth(), ahead - 1, axis=1)
+        student = stdtrit(np.where(self.windows.count > 1, freedom, np.nan)[:, None], levels)
+        departure = _departure_from_normal(np.where(self.observed, self.values, np.nan), levels)
+        return (student + departure / np.maximum(growth, 1)) * np.sqrt(variance[:, None] * growth)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,18 +105,17 @@ class Prediction:
         """The forecasts, and then the quantiles at each of a column of levels."""
         if not len(levels):
             return self.mean[None]
-        row = np.repeat(np.arange(len(self.mean)), self.mean.shape[1])
-        margins = self.errors.margins(row, self.ahead.ravel(), levels).reshape(-1, *self.mean.shape)
+        margins = self.errors.margins(self.ahead, levels[..., None])
         return np.vstack([self.mean[None], self.mean + (margins * self.mean if self.relative else margins)])
 
 
-def _departure_from_normal(errors: np.ndarray, rows: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """Quantiles of these rows' standardised errors less the normal ones, shrunk towards zero in small samples."""
+def _departure_from_normal(errors: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Quantiles of each row's standardised errors less the normal ones, shrunk towards zero in small samples."""
     count = np.count_nonzero(~np.isnan(errors), axis=1)
     centred = errors - (np.nansum(errors, axis=1) / np.maximum(count, 1))[:, None]
     deviation = np.sqrt(np.nansum(centred**2, axis=1) / np.maximum(count, 1))
     ordered = np.nan_to_num(np.sort(centred / np.where(deviation > 0, deviation, 1)[:, None], axis=1))
-    n, normal = count[rows], ndtri(levels)
+    rows, n, normal = np.arange(len(errors))[:, None], count[:, None], ndtri(levels)
     position = levels * (n + 1) - 1
     inside = np.clip(position, 0, np.maximum(n - 1, 0))
     below, above = ordered[rows, np.floor(inside).astype(int)], ordered[rows, np.ceil(inside).astype(int)]

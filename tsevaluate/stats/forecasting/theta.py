@@ -2,81 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from tsevaluate.stats.forecasting.prediction import PastErrors
 from tsevaluate.stats.forecasting.prefixes import Prefixes
 from tsevaluate.stats.forecasting.seasonality import Seasonality
+from tsevaluate.stats.forecasting.smoothing import SMOOTHINGS, fit_ses
 from tsevaluate.stats.forecasting.windows import Windows
 
-SMOOTHINGS = tuple(np.linspace(0.01, 1, 64) ** 2)  # the values tried, which lie closer where a change matters more
 VALUES_A_BATCH = 100_000  # few enough for the processor's cache
 _LEAST_SEASONS = 3
-_NEGLIGIBLE = 1e-30  # smaller weights become zero, as arithmetic near the smallest floats is slow
-
-
-def fit_ses(prefixes: Prefixes, smoothings: tuple[float, ...] = SMOOTHINGS) -> tuple[np.ndarray, np.ndarray]:
-    """For each prefix, the smoothing with the least sum of squared one-step errors, and its last level.
-
-    Every smoothing is tried, each with its best initial level, by matrix products in place of a loop over time.
-    Starting from the first value, each error is the change in the series plus `decay` = 1 - smoothing times the error
-    before. Were the series to stay flat for ever after, the squared errors would add up to the changes'
-    autocovariances at all lags, weighted by decay ** |lag| / (1 - decay ** 2). The errors after the end are then taken
-    off. Raising the initial level by one lowers error t by decay ** t, so the best one is a regression on that.
-    """
-    values, ends, decay = prefixes.windows.values, prefixes.ends, 1 - np.array(smoothings)
-    powers, rows = _powers(smoothings, 1 << values.shape[1].bit_length()), np.arange(len(values))
-    changes, (smoothing, level) = np.diff(values, prepend=values[:, :1]), np.empty((2, *ends.shape))
-    # Three sums over the changes, with weights that decay by the step, carry on from one prefix to the next.
-    from_first, last_error, autocovariances = np.zeros((3, len(values), len(decay)))
-    beyond, remaining = np.zeros(len(decay)), np.ones(len(decay))  # of the last error, and of the initial level
-    for at, (added, size) in enumerate(prefixes.additions(changes)):
-        forward, backward, products = _decayed_sums(added, size, smoothings, powers)
-        autocovariances += products + 2 * beyond * forward
-        from_first += remaining * forward
-        last_error = last_error * powers[size] + backward
-        beyond, remaining = decay * last_error, powers[ends[:, at]]
-
-        covariance = from_first - remaining * beyond
-        shift = covariance / (1 - remaining**2)
-        best = rows, ((autocovariances - beyond**2 - shift * covariance) / (1 - decay**2)).argmin(axis=1)
-        smoothing[:, at] = 1 - decay[best[1]]
-        level[:, at] = values[rows, ends[:, at] - 1] - beyond[best] + shift[best] * remaining[best]
-    return smoothing.ravel(), level.ravel()
-
-
-def _decayed_sums(
-    changes: np.ndarray, count: np.ndarray, smoothings: tuple[float, ...], powers: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """By row and smoothing: the changes from the first on, those from the last back, and their products by lag."""
-    from scipy import fft
-
-    width = changes.shape[1]
-    size = 2 * fft.next_fast_len(width, real=True)
-    padded = np.zeros((len(changes), size))
-    padded[:, -width:] = changes
-    last_aligned = sliding_window_view(padded[:, -2 * width :], width, axis=1)[np.arange(len(changes)), count]
-    periodogram = np.square(fft.rfft(padded).view(float))
-    products = (periodogram[:, ::2] + periodogram[:, 1::2]) @ _by_frequency(smoothings, size)
-    return np.dot(changes, powers[:width]), np.dot(last_aligned[:, ::-1], powers[:width]), products
-
-
-@lru_cache(maxsize=16)
-def _powers(smoothings: tuple[float, ...], count: int) -> np.ndarray:
-    """(1 - smoothing) ** k, with a row for each k."""
-    powers = (1 - np.array(smoothings)) ** np.arange(count)[:, None]
-    return np.where(powers < _NEGLIGIBLE, 0, powers)
-
-
-@lru_cache(maxsize=64)
-def _by_frequency(smoothings: tuple[float, ...], size: int) -> np.ndarray:
-    """What weights a periodogram of `size` values as (1 - smoothing) ** |lag| weights their autocovariances."""
-    weights = np.fft.hfft(_powers(smoothings, 1 << size.bit_length())[: size // 2 + 1], axis=0)[: size // 2 + 1] / size
-    weights[1:-1] *= 2  # these frequencies stand for their negatives too
-    return weights
 
 
 @dataclass(frozen=True)
@@ -86,36 +22,39 @@ class Smoother:
     slope_share: float = 0.0
     smoothings: tuple[float, ...] = SMOOTHINGS
 
-    def forecast(self, prefixes: Prefixes, prefix: np.ndarray, ahead: np.ndarray, levels: np.ndarray) -> np.ndarray:
-        """A row of forecasts, each `ahead` steps after its `prefix`, which never falls. Then a row for each level.
+    def forecast(self, prefixes: Prefixes, ahead: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        """Forecasts so many steps `ahead`, which has a row for each prefix. Then the same for each level.
 
-        `levels` has a row for each level, and one column or one a forecast.
+        `levels` has a matrix like `ahead` for each level, or one of a single number.
         """
-        seasonality = Seasonality.of(prefixes, _LEAST_SEASONS)
+        seasonality, season = Seasonality.of(prefixes, _LEAST_SEASONS), prefixes.windows.season
         smoothing, level, drift = self._fit_adjusted(prefixes, seasonality)
-        lag = (1 - (1 - smoothing) ** prefixes.length) / smoothing - 1  # the steps by which the level trails a trend
-        made = np.empty((1 + len(levels), len(prefix)))
-        made[:] = (level + drift * lag)[prefix] + drift[prefix] * ahead
+        made = np.empty((1 + len(levels), *ahead.shape))
+        made[:] = level[:, None]
+        if self.slope_share:
+            # The steps by which the level trails a trend.
+            lag = (1 - (1 - smoothing) ** prefixes.length) / smoothing - 1
+            made += drift[:, None] * (lag[:, None] + ahead)
         if len(levels):
-            estimated = 1 + (len(self.smoothings) > 1) + seasonality.found * (prefixes.windows.season - 1)
-            for own in _batches(np.unique(prefix), max(prefixes.windows.width, ahead.max())):
-                targets = slice(*np.searchsorted(prefix, [own[0], own[-1] + 1]))
-                adjusted, reach = seasonality.adjusted(prefixes, own), ahead[targets].max()
+            estimated = 1 + (len(self.smoothings) > 1) + seasonality.found * (season - 1)
+            for own in _batches(np.arange(len(prefixes)), max(prefixes.windows.width, ahead.max())):
+                adjusted, reach = seasonality.adjusted(prefixes, own), ahead[own].max()
                 errors = _past_errors(adjusted, smoothing[own], drift[own], estimated[own], reach)
-                own_levels = levels if levels.shape[1] == 1 else levels[:, targets]
-                made[1:, targets] += errors.margins(np.searchsorted(own, prefix[targets]), ahead[targets], own_levels)
+                made[1:, own] += errors.margins(ahead[own], levels[:, own] if levels.shape[1] > 1 else levels)
         if seasonality.found.any():
-            season = prefixes.windows.season
-            places = prefix * season + (prefixes.length[prefix] - 1 + ahead) % season
-            made = made * seasonality.factor.take(places) + seasonality.offset.take(places)
-        return np.maximum(made, prefixes.floor[prefix], out=made)
+            places = (prefixes.length[:, None] - 1 + ahead) % season + season * np.arange(len(prefixes))[:, None]
+            made *= seasonality.factor.take(places)
+            made += seasonality.offset.take(places)
+        return np.maximum(made, prefixes.floor[:, None], out=made)
 
     def _fit_adjusted(self, prefixes: Prefixes, seasonality: Seasonality) -> np.ndarray:
         """Prefixes with no season share one pass. Seasonal indices change with every value, so the others cannot."""
+        if not seasonality.found.any():
+            return self._fit(prefixes)
         fitted = np.empty((3, len(prefixes)))
-        if len(rows := np.unique(prefixes.row[~seasonality.found])):
-            shared = Prefixes(prefixes.windows.at(rows), prefixes.ends[rows])
-            fitted[:, np.isin(prefixes.row, rows)] = self._fit(shared)
+        rows = ~np.asarray(seasonality.found.reshape(prefixes.ends.shape).all(axis=1))
+        if rows.any():
+            fitted[:, rows[prefixes.row]] = self._fit(Prefixes(prefixes.windows.at(rows), prefixes.ends[rows]))
         for own in _batches(np.flatnonzero(seasonality.found), prefixes.windows.width):
             fitted[:, own] = self._fit(Prefixes.whole(seasonality.adjusted(prefixes, own)))
         return fitted
