@@ -227,7 +227,7 @@ def test_a_policy_names_them_as_baselines():
 
 def test_as_a_baseline_theta_is_the_same_however_many_targets_each_origin_has():
     history = pl.DataFrame({"time": range(1, 91), "actual": seasonal()})
-    made = tse.backtest(history, ["naive", "theta"], tse.RollingOrigin(30, n_origins=12), season=6).to_frame()
+    made = tse.backtest(history, ["naive", "theta"], tse.RollingOrigin(30, 1, 12), season=6).to_frame()
     uneven = made.filter((pl.col("origin") == 55) | (pl.col("time") - pl.col("origin") <= 1 + pl.col("origin") % 2))
     assert sorted(set(uneven["origin"].value_counts()["count"])) == [1, 2, 30]
     scored = tse.score(uneven.drop("theta"), "mae", models=["theta"], history=history, season=6)
