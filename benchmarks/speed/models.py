@@ -19,7 +19,8 @@ from benchmarks.competitions import Competition
 from benchmarks.speed import Case, python
 from benchmarks.speed.backtests import WEEKLY, history, shape
 
-GOALS = {"ses": 20, "theta": 20, "ets": 5, "arima": 2}
+PLAIN_SES = "ses, season=1"
+GOALS = {PLAIN_SES: 20, "ses": 20, "theta": 20, "ets": 5, "arima": 2}
 MOST_ERROR, MOST_OVERHEAD, MOST_GROWTH, MOST_MEGABYTES = 1.03, 0.05, 11, 4096
 AT_SCALE = """
 import json, time, numpy as np, polars as pl, tsevaluate as tse
@@ -50,10 +51,11 @@ SAMPLES = {
 
 
 def peer(name: str, season: int) -> object:
-    """For ARIMA, the orders that ours has where it finds the season."""
+    """For ARIMA, the orders that ours has where it finds the season. statsforecast's SES takes out no season."""
     airline = models.ARIMA((0, 1, 1), season, (0, 1, 1)) if 1 < season <= 24 else models.ARIMA((1, 1, 1))
     ses = models.SimpleExponentialSmoothingOptimized()
-    return {"ses": ses, "theta": models.Theta(season), "ets": models.AutoETS(season), "arima": airline}[name]
+    peers = {"ses": ses, PLAIN_SES: ses, "theta": models.Theta(season), "ets": models.AutoETS(season), "arima": airline}
+    return peers[name]
 
 
 def missed(is_met: bool) -> str:
@@ -63,8 +65,10 @@ def missed(is_met: bool) -> str:
 def beside_statsforecast(name: str, data: Competition, series: int, n_origins: int) -> Case:
     frame, made = data.of_series(data.ids.sample(series, seed=1)), {}
 
+    model = tse.Baseline("ses", season=1) if name == PLAIN_SES else name
+
     def ours() -> None:
-        made["ours"] = data.backtest(frame, name, n_origins).to_frame()
+        made["ours"] = data.backtest(frame, model, n_origins).to_frame()
 
     def theirs() -> None:
         forecaster = StatsForecast([peer(name, data.season)], 1, fallback_model=models.Naive())
@@ -78,9 +82,9 @@ def beside_statsforecast(name: str, data: Competition, series: int, n_origins: i
         )
         return f"{data.metric} {own:.4g} against {other:.4g}{missed(own <= MOST_ERROR * other)}"
 
-    data.backtest(data.of_series(data.ids[:1]), name, 1)  # imports what it needs
+    data.backtest(data.of_series(data.ids[:1]), model, 1)  # imports what it needs
     shown, goals = f"{data.name}, {series:,} series by {n_origins}", {"statsforecast": GOALS[name]}
-    return Case(name, shown, ours, {"statsforecast": theirs}, goals, once=name != "ses", remark=errors)
+    return Case(name, shown, ours, {"statsforecast": theirs}, goals, once=name not in ("ses", PLAIN_SES), remark=errors)
 
 
 def panel_overhead(name: str, regressor: object, series: int) -> Case:
@@ -120,9 +124,10 @@ def at_scale() -> Case:
 
 
 def cases() -> Iterator[Case]:
-    yield beside_statsforecast("ses", competitions.MONTHLY, len(competitions.MONTHLY.ids), 1)
-    for data, n_origins in SES_ORIGINS.items():
-        yield beside_statsforecast("ses", data, len(data.ids), n_origins)
+    for name in PLAIN_SES, "ses":
+        for data, n_origins in SES_ORIGINS.items():
+            if name == "ses" or data.season > 1:
+                yield beside_statsforecast(name, data, len(data.ids), n_origins)
     for name in "theta", "ets", "arima":
         for data, (n_origins, many, few) in SAMPLES.items():
             yield beside_statsforecast(name, data, many if name == "theta" else few, n_origins)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tsevaluate.backtesting.splits import RollingOrigin
+from tsevaluate.data.codes import consecutive
 from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
 from tsevaluate.errors import InputError, listing
@@ -142,10 +143,8 @@ def ranges(labels: np.ndarray, start: np.ndarray, count: np.ndarray) -> tuple[np
     >>> ranges(np.array([0, 1]), np.array([5, 20]), np.array([2, 3]))
     (array([0, 0, 1, 1, 1]), array([ 5,  6, 20, 21, 22]))
     """
-    _refuse_too_many(total := int(count.sum()))
-    values = np.repeat(start - np.cumsum(count) + count, count)
-    values += np.arange(total)
-    return np.repeat(labels, count), values
+    _refuse_too_many(int(count.sum()))
+    return np.repeat(labels, count), consecutive(start, count)
 
 
 def spans(history: History) -> tuple[np.ndarray, np.ndarray]:

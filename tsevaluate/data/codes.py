@@ -285,11 +285,16 @@ def split_by(codes: np.ndarray, size: int) -> list[np.ndarray]:
     return np.split(order, np.bincount(codes, minlength=size).cumsum()[: size - 1])
 
 
-def expand_ranges(start: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For runs of consecutive integers laid end to end: the number of each one's run, and the integers."""
+def consecutive(start: np.ndarray, count: np.ndarray) -> np.ndarray:
+    """Runs of consecutive integers, laid end to end."""
     integers = np.repeat(start - np.cumsum(count) + count, count)
     integers += np.arange(len(integers))
-    return np.repeat(np.arange(len(start)), count), integers
+    return integers
+
+
+def expand_ranges(start: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For runs of consecutive integers laid end to end: the number of each one's run, and the integers."""
+    return np.repeat(np.arange(len(start)), count), consecutive(start, count)
 
 
 def text_hashes(labels: pl.Series) -> np.ndarray:

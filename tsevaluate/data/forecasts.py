@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from tsevaluate.data.codes import (
 )
 from tsevaluate.data.history import History
 from tsevaluate.errors import InputError, unknown
-from tsevaluate.parallel.threads import cached_property, in_threads
+from tsevaluate.parallel.threads import cached_property, in_threads, side_by_side
 
 STEPS = ("origin", "time", "horizon")  # what a table can be grouped by in steps of its calendar
 
@@ -239,8 +240,10 @@ class Forecasts:
 
     def shown_times(self, steps: np.ndarray) -> pl.Series:
         """Steps as the user wrote them: period labels stay labels."""
-        distinct, codes = dense(steps)
         labelled = self.calendar.is_labelled
+        if self.calendar.dtype.is_integer() and not labelled:
+            return self.calendar.times(steps)
+        distinct, codes = dense(steps)
         return (pl.Series(self.calendar.labels(distinct)) if labelled else self.calendar.times(distinct))[codes]
 
     def describe(self, row: int) -> str:
@@ -264,8 +267,9 @@ class Forecasts:
         keys = self.keys.rename({self.keys.columns[0]: "series"}) if self.keys.width == 1 else self.keys
         numbers = {"actual": self.actual, **self.models}
         numbers |= {f"{name}-q{q:g}": values for name, levels in self.quantiles.items() for q, values in levels.items()}
-        columns = {column.name: column.gather(self.series) for column in keys}
-        columns |= {"origin": self.shown_times(self.origin), "time": self.shown_times(self.time)}
+        jobs = {column.name: partial(column.gather, self.series) for column in keys}
+        jobs |= {"origin": partial(self.shown_times, self.origin), "time": partial(self.shown_times, self.time)}
+        columns = dict(zip(jobs, side_by_side(jobs.values(), len(self)), strict=True))
         columns |= {name: pl.Series(values, nan_to_null=True) for name, values in numbers.items()}
         return pl.DataFrame(columns | {name: column for name, column in self.extras.items() if name not in columns})
 

@@ -311,8 +311,8 @@ def _batches(
     first = every_run([start[filled]]).firsts
     count = np.diff(first, append=len(filled))
     spans = times[end[filled[first + count - 1]] - 1] - times[start[filled[first]]] + 1
-    # A batch takes a step for each origin, and more rows share the fixed cost of those steps. Targets take room too.
-    sizes = np.maximum(spans / np.sqrt(count), count * n_horizons / 2)
+    # A row holds values and targets. A batch takes a step for each origin, and more rows share those steps' fixed cost.
+    sizes = (spans + count * n_horizons) / np.sqrt(count)
     example, kind = group([seasons[filled[first]], np.log2(count).astype(np.int64)])
     for number in range(len(example)):
         left = np.flatnonzero(kind == number)

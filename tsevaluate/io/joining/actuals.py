@@ -47,21 +47,19 @@ class Outcomes:
             values.append(numbers(part.role_table, part.role_table.actual))
         name = ", ".join(dict.fromkeys(part.role_table.name for part in parts))
         series, time, value = map(stack, ([p.series for p in parts], [p.time for p in parts], values))
-        frames = [pl.DataFrame(p.role_table.extras or {"": pl.Series().clear(len(p.time))}) for p in parts]
-        if len(frames) > 1:  # each file has categories of its own
-            frames = [frame.with_columns((cs.enum() | cs.categorical()).cast(pl.String)) for frame in frames]
-        extras = pl.concat(frames, how="diagonal_relaxed").drop("", strict=False)
+        extras = _stacked_extras(parts)
         if all(part.role_table.vintage is None for part in parts):
             if sum(part.role_table.is_history for part in parts) > 1:
                 _refuse_disagreement(parts, series, time, value, checker)
-            return cls(name, series, time, value, extras.to_dict(), None)
+            return cls(name, series, time, value, extras, None)
         known = stack([part.origin for part in parts])
         dates = [
             p.time if p.role_table.vintage is None else p.role_table.vintage.to_physical().to_numpy() for p in parts
         ]
         order = np.lexsort([stack(dates), known])
         order = order[~np.isnan(value[order])]
-        return cls(name, series[order], time[order], value[order], {c.name: c[order] for c in extras}, known[order])
+        extras = {column: own[order] for column, own in extras.items()}
+        return cls(name, series[order], time[order], value[order], extras, known[order])
 
     def newest(self) -> "Outcomes":
         """One row for each series and time: the last that has a value."""
@@ -241,6 +239,16 @@ def times_with_actuals(time: np.ndarray, actual: np.ndarray) -> tuple[int, int] 
     """The first and the last time that has an actual."""
     time = time[~np.isnan(actual)]
     return (int(time.min()), int(time.max())) if len(time) else None
+
+
+def _stacked_extras(parts: Sequence[Keyed]) -> dict[str, pl.Series]:
+    """The further columns, blank on the rows of a table that lacks one."""
+    if not any(part.role_table.extras for part in parts):
+        return {}
+    frames = [pl.DataFrame(part.role_table.extras or {"": pl.Series().clear(len(part.time))}) for part in parts]
+    if len(frames) > 1:  # each file has categories of its own
+        frames = [frame.with_columns((cs.enum() | cs.categorical()).cast(pl.String)) for frame in frames]
+    return pl.concat(frames, how="diagonal_relaxed").drop("", strict=False).to_dict()
 
 
 def _refuse_disagreement(

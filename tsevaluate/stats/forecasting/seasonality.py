@@ -82,8 +82,10 @@ class Seasonality:
     @classmethod
     def of(cls, prefixes: Prefixes, least_seasons: int) -> Self:
         """Seasonal indices where `is_seasonal` holds: multiplicative if all values are positive, else additive."""
-        found, positive = is_seasonal(prefixes, least_seasons), prefixes.positive
-        shape = len(prefixes), prefixes.windows.season if found.any() else 1
+        found = is_seasonal(prefixes, least_seasons)
+        if not found.any():
+            return cls(found, np.ones((len(prefixes), 1)), np.zeros((len(prefixes), 1)))
+        shape, positive = (len(prefixes), prefixes.windows.season), prefixes.positive
         factor, offset = np.ones(shape), np.zeros(shape)
         for indices, chosen, multiplicative in (factor, found & positive, True), (offset, found & ~positive, False):
             if chosen.any():
@@ -95,9 +97,11 @@ class Seasonality:
         whole, rows, length = prefixes.windows, prefixes.row[chosen], prefixes.length[chosen]
         width = length.max()
         values, observed = whole.values[rows, :width], whole.observed[rows, :width]
-        values -= repeated(self.offset[chosen], width)
-        values /= repeated(self.factor[chosen], width)
-        observed &= np.arange(width) < length[:, None]
+        if (offset := self.offset[chosen]).any():
+            values -= repeated(offset, width)
+        if ((factor := self.factor[chosen]) != 1).any():
+            values /= repeated(factor, width)
+        observed[:, length.min() :] &= np.arange(length.min(), width) < length[:, None]
         return Windows(values, observed, length, whole.season).holding(values)
 
 

@@ -23,7 +23,7 @@ def fit_ses(prefixes: Prefixes, smoothings: tuple[float, ...] = SMOOTHINGS) -> t
     values, ends = prefixes.windows.values, prefixes.ends
     fits, rows = _Fits(len(values), smoothings, values.shape[1]), np.arange(len(values))
     best, gap = np.empty(ends.shape, np.int64), np.empty(ends.shape)
-    for at, (changes, count) in enumerate(prefixes.additions(np.diff(values, prepend=values[:, :1]))):
+    for at, (changes, count) in enumerate(prefixes.additions(prefixes.windows.changes())):
         if changes.shape[1] > _MOST_SINGLE_STEPS:
             fits.add_many(changes, count)
         else:

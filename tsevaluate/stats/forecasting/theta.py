@@ -29,15 +29,14 @@ class Smoother:
         """
         seasonality, season = Seasonality.of(prefixes, _LEAST_SEASONS), prefixes.windows.season
         smoothing, level, drift = self._fit_adjusted(prefixes, seasonality)
-        made = np.empty((1 + len(levels), *ahead.shape))
-        made[:] = level[:, None]
+        made = np.full((1 + len(levels), *ahead.shape), level[:, None])
         if self.slope_share:
             # The steps by which the level trails a trend.
             lag = (1 - (1 - smoothing) ** prefixes.length) / smoothing - 1
             made += drift[:, None] * (lag[:, None] + ahead)
         if len(levels):
             estimated = 1 + (len(self.smoothings) > 1) + seasonality.found * (season - 1)
-            for own in _batches(np.arange(len(prefixes)), max(prefixes.windows.width, ahead.max())):
+            for own in _batches(np.arange(len(prefixes)), np.maximum(prefixes.length, ahead.max())):
                 adjusted, reach = seasonality.adjusted(prefixes, own), ahead[own].max()
                 errors = _past_errors(adjusted, smoothing[own], drift[own], estimated[own], reach)
                 made[1:, own] += errors.margins(ahead[own], levels[:, own] if levels.shape[1] > 1 else levels)
@@ -55,7 +54,7 @@ class Smoother:
         rows = ~np.asarray(seasonality.found.reshape(prefixes.ends.shape).all(axis=1))
         if rows.any():
             fitted[:, rows[prefixes.row]] = self._fit(Prefixes(prefixes.windows.at(rows), prefixes.ends[rows]))
-        for own in _batches(np.flatnonzero(seasonality.found), prefixes.windows.width):
+        for own in _batches(np.flatnonzero(seasonality.found), prefixes.length):
             fitted[:, own] = self._fit(Prefixes.whole(seasonality.adjusted(prefixes, own)))
         return fitted
 
@@ -65,16 +64,19 @@ class Smoother:
         return np.array([*fit_ses(prefixes, self.smoothings), drift])
 
 
-def _batches(chosen: np.ndarray, width: int) -> Iterator[np.ndarray]:
-    size = max(VALUES_A_BATCH // width, 1)
-    return (chosen[first : first + size] for first in range(0, len(chosen), size))
+def _batches(chosen: np.ndarray, widths: np.ndarray) -> Iterator[np.ndarray]:
+    """The chosen prefixes, from the widest down, so that those in a batch need little padding."""
+    left = chosen[np.argsort(-widths[chosen], kind="stable")]
+    while len(left):
+        own, left = np.split(left, [max(VALUES_A_BATCH // widths[left[0]], 1)])
+        yield own
 
 
 def _past_errors(
     windows: Windows, smoothing: np.ndarray, drift: np.ndarray, estimated: np.ndarray, reach: int
 ) -> PastErrors:
     decay = 1 - smoothing
-    errors = (np.diff(windows.values, prepend=windows.values[:, :1]) - drift[:, None]).T.copy()
+    errors = (windows.changes() - drift[:, None]).T.copy()
     for step in range(1, windows.width):
         errors[step] += decay * errors[step - 1]
     initial = decay[:, None] ** np.arange(windows.width) * windows.inside  # the effect of the initial level

@@ -66,6 +66,13 @@ class Windows:
     def last(self) -> np.ndarray:
         return self.values[np.arange(len(self)), self.length - 1]
 
+    def changes(self) -> np.ndarray:
+        """Each value less the one before it, and zero for the first."""
+        changes, values = np.empty(self.values.shape), self.values.ravel()
+        np.subtract(values[1:], values[:-1], out=changes.ravel()[1:])
+        changes[:, 0] = 0
+        return changes
+
     def usual_change(self) -> np.ndarray:
         """The mean absolute change from step to step, or 1 where there is none. It serves as a window's unit."""
         change = np.vecdot(np.abs(np.diff(self.values)), self.inside[:, 1:]) / self.length
