@@ -53,7 +53,8 @@ def _examples(data: bytes) -> tuple[bytes, int]:
     while len(left) and len(examples) < _MOST_SHAPES and len(left[0]) <= _LONGEST_SHAPE:
         examples.append(left[0])
         shape = _TOKEN.sub(lambda token: _LIKE.get(token.lastgroup or "") or pl.escape_regex(token[0]), left[0])
-        left = left[1:].filter(~left[1:].str.contains(f"^{shape}$"))
+        # A frame is filtered on all cores, and a series on one.
+        left = left[1:].to_frame().filter(~pl.first().str.contains(f"^{shape}$")).to_series()
     return "\n".join([*examples, *left]).encode(), len(lines) - len(examples) - len(left)
 
 
