@@ -202,8 +202,11 @@ def range_exceedances(
     groups = [_PairGroup.of(part, limits, fallbacks, prefix.dtype) for part in slices(models - 1, MODELS_A_STEP)]
     observed = (SINGLE_PRECISION_TIES * np.minimum(statistics, _LARGEST_STATISTIC)) ** 2
     room = min(_MOST_BYTES_A_STEP, REPLICATES_A_STEP * prefix[0].nbytes * draws.n / draws.block_length)
+    factors = None  # all steps share it, as getting fresh memory for each can double the time
     for sums, lengths in block_sums(prefix, draws, room):
-        largest = _largest_squares(sums, lengths, groups, draws.n)
+        if factors is None:  # no later step is larger
+            factors = np.empty((2, len(sums), lengths.shape[1] + 4, models), sums.dtype)
+        largest = _largest_squares(sums, lengths, groups, draws.n, factors)
         among_those_left = np.maximum.accumulate(largest[:, ::-1], axis=1)[:, ::-1]
         exceedances += (among_those_left >= observed).sum(axis=0)
     return exceedances
@@ -233,27 +236,32 @@ class _PairGroup:
         return found
 
 
-def _largest_squares(sums: np.ndarray, lengths: np.ndarray, groups: list[_PairGroup], n: int) -> np.ndarray:
+def _largest_squares(
+    sums: np.ndarray, lengths: np.ndarray, groups: list[_PairGroup], n: int, factors: np.ndarray
+) -> np.ndarray:
     """Each model's largest squared t statistic against a later one, [replicates, models - 1].
 
     With block sums S, lengths l and mean m, the variance of a pair's difference Δ is |ΔS - l·Δm|² = |ΔS|² - 2·Δm·Δw,
     where w = l·S - |l|²m/2. Multiplied out, both that and the squared difference are matrix products over all pairs.
+    `factors` is room for the two matrices of the variance.
     """
-    replicates, _, models = sums.shape
+    replicates, blocks, models = sums.shape
     one = np.ones((replicates, 1, models), sums.dtype)
     weighted = np.array([np.ones_like(lengths[0]), lengths[0]]) @ sums  # even blocks: every row has the same lengths
     total, moment = weighted[:, :1], weighted[:, 1:]
     mean = total / n
     w = moment - lengths[0] @ lengths[0] / 2 * mean
     own = np.einsum("rki,rki->ri", sums, sums)[:, None] - 2 * mean * w
-    left = np.concatenate([-2 * sums, 2 * mean, 2 * w, own, one], axis=1).mT
-    right = np.concatenate([sums, w, mean, one, own], axis=1)
-    gap_left = np.concatenate([-2 * total, total**2, one], axis=1).mT
+    left, right = factors[:, :replicates]
+    np.multiply(sums, -2, out=left[:, :blocks])
+    np.concatenate([2 * mean, 2 * w, own, one], axis=1, out=left[:, blocks:])
+    np.concatenate([sums, w, mean, one, own], axis=1, out=right)
+    gap_left = np.concatenate([-2 * total, total**2, one], axis=1)
     gap_right = np.concatenate([total, one, total**2], axis=1)
 
     largest = np.empty((replicates, models - 1), sums.dtype)
     for group in groups:
-        variance, squares = group.products(left, right), group.products(gap_left, gap_right)
+        variance, squares = group.products(left.mT, right), group.products(gap_left.mT, gap_right)
         variance[: len(group.mirror)] += group.mirror
         if variance.min() < group.highest_limit:
             np.copyto(variance, group.fallbacks, where=variance < group.limits)

@@ -55,7 +55,7 @@ class Draws:
         """For each lag, the share of a replicate's rows whose block runs on for that many more."""
         lags = np.arange(self.n)
         if self.even or self.block_length == 1:
-            lengths, counts = np.unique(self._even_lengths(), return_counts=True)
+            lengths, counts = np.unique(self.even_lengths(), return_counts=True)
             return counts @ np.maximum(0, lengths[:, None] - lags) / self.n
         return (1 - lags / self.n) * np.exp(lags * math.log1p(-1 / self.block_length))
 
@@ -86,14 +86,14 @@ class Draws:
                 taken += places[: len(taken)]
                 yield circle.take(taken)
 
-    def _even_lengths(self) -> np.ndarray:
+    def even_lengths(self) -> np.ndarray:
         count = max(2, round(self.n / self.block_length))
         return self.n // count + (np.arange(count) < self.n % count)
 
     def _cut(self, generator: np.random.Generator, rows: int) -> np.ndarray:
         """Rows of lengths that add up to n. The last geometric length is cut short."""
         if self.even or self.block_length == 1:
-            return np.tile(self._even_lengths(), (rows, 1))
+            return np.tile(self.even_lengths(), (rows, 1))
         expected = self.n / self.block_length
         width = math.ceil(expected + 4 * math.sqrt(expected) + 2)
         scale = -1 / math.log1p(-1 / self.block_length)
@@ -155,12 +155,20 @@ def prefix_sums(centred: np.ndarray, dtype: DTypeLike, order: Any = np.s_[:]) ->
 
 def block_sums(prefix: np.ndarray, draws: Draws, room: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Each block's sums, [replicates, blocks, columns], and its length, [replicates, blocks], in `room` bytes."""
+    n = len(prefix)
+    if draws.even:  # only two lengths occur, so every block that can be drawn is summed beforehand
+        shorter = draws.even_lengths().min()
+        summed = prefix.take(np.arange(n) + shorter + np.array([[0], [1]]), axis=0, mode="wrap")
+        summed -= prefix
     for starts, lengths in draws.blocks():
-        ends = starts + lengths
+        places = starts + (n * (lengths - shorter) if draws.even else lengths)
         weights = lengths.astype(prefix.dtype)
         for part in slices(len(starts), max(1, int(room) // (starts.shape[1] * prefix[0].nbytes))):
-            sums = prefix.take(ends[part], axis=0, mode="wrap")
-            sums -= prefix.take(starts[part], axis=0, mode="wrap")
+            if draws.even:
+                sums = summed.reshape(2 * n, -1).take(places[part], axis=0)
+            else:
+                sums = prefix.take(places[part], axis=0, mode="wrap")
+                sums -= prefix.take(starts[part], axis=0, mode="wrap")
             yield sums, weights[part]
 
 
