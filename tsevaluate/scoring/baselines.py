@@ -14,6 +14,7 @@ from tsevaluate.data.history import History
 from tsevaluate.errors import InputError
 from tsevaluate.parallel.threads import cached_property, in_threads, single_threaded_algebra
 from tsevaluate.stats.forecasting.prefixes import Prefixes
+from tsevaluate.stats.forecasting.smoothing import SMOOTHINGS
 from tsevaluate.stats.forecasting.theta import SMOOTHERS, VALUES_A_BATCH, Smoother
 from tsevaluate.stats.forecasting.windows import Windows
 
@@ -280,10 +281,11 @@ def smoothed_by_cell(
 
     `horizons` has a row for each cell. `levels` has such a matrix for each level, or one of a single number.
     """
-    made = np.full((1 + len(levels), *horizons.shape), np.nan)
+    shape = 1 + len(levels), *horizons.shape
     if not len(cells.history):
-        return made
-    start, end = cells.latest(_LONGEST_WINDOW), cells.end
+        return np.full(shape, np.nan)
+    made, start, end = np.empty(shape), cells.latest(_LONGEST_WINDOW), cells.end
+    made[:, end <= start] = np.nan
     seasons = np.broadcast_to(cells.seasons(cells.track), len(end))
 
     def forecast(batch: np.ndarray) -> None:
@@ -311,8 +313,9 @@ def _batches(
     first = every_run([start[filled]]).firsts
     count = np.diff(first, append=len(filled))
     spans = times[end[filled[first + count - 1]] - 1] - times[start[filled[first]]] + 1
-    # A row holds values and targets. A batch takes a step for each origin, and more rows share those steps' fixed cost.
-    sizes = (spans + count * n_horizons) / np.sqrt(count)
+    # A row holds values, targets and two sums for each smoothing. A batch takes a step for each origin, so with many
+    # origins more rows share the fixed cost of those steps.
+    sizes = (spans + count * n_horizons) / np.sqrt(count) + 2 * len(SMOOTHINGS)
     example, kind = group([seasons[filled[first]], np.log2(count).astype(np.int64)])
     for number in range(len(example)):
         left = np.flatnonzero(kind == number)
