@@ -1,3 +1,5 @@
+from itertools import accumulate
+
 import numpy as np
 import polars as pl
 import pytest
@@ -59,6 +61,23 @@ def test_naive2_and_ses_are_the_m4_competitions(data, period, season):
 def test_ets_beats_the_m4_competitions_benchmarks_on_its_hourly_series(data):
     table = competition(data, "m4_hourly_weekly", "HOURLY", ["ets"], 24, every=5)
     assert smape(table, "ets") < min(smape(table, name) for name in ("sNaive", "Naive2", "SES"))
+
+
+@pytest.mark.parametrize("smoothing", [0.001, 0.03, 0.5])
+def test_theta_is_the_mean_of_its_two_lines_however_slowly_the_level_moves(smoothing):
+    """As Assimakopoulos and Nikolopoulos (2000) define it: a straight line, and SES of twice the values less it."""
+    y = 100 + np.arange(43) + np.random.default_rng(0).normal(0, 20, 43)
+    line = np.polyval(np.polyfit(range(40), y[:40], 1), range(43))
+
+    def levels(first):
+        return np.array(
+            list(accumulate(2 * y[:40] - line[:40], lambda old, new: old + smoothing * (new - old), initial=first))
+        )
+
+    effect = (levels(1) - levels(0))[:-1]
+    best_first = (2 * y[:40] - line[:40] - levels(0)[:-1]) @ effect / (effect @ effect)
+    table = tse.backtest(y, {"theta": tse.Baseline("theta", smoothing=smoothing)}, tse.RollingOrigin(3, n_origins=1))
+    np.testing.assert_allclose(table.models["theta"], (line[40:] + levels(best_first)[-1]) / 2)
 
 
 def test_theta_is_within_a_tenth_of_its_m3_smape(data):

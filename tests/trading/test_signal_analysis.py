@@ -63,6 +63,26 @@ def test_each_group_has_the_ic_of_its_own_assets():
     assert found.by_group.loc[("y", 2), "ic"] == pytest.approx(by_loop(signal[own], prices[own], 2)[0].mean())
 
 
+@pytest.mark.parametrize(
+    ("top", "line", "encoding"),
+    [
+        ("", "{};{}\r\n", "cp1252"),
+        ("", "{}\t{}\r\n", "utf-16"),
+        ("Sectors in 2020\n\n", ' {}, "{}",,\n\n', "utf-8-sig"),
+    ],
+)
+def test_a_file_of_groups_reads_the_same_however_it_was_saved(tmp_path, top, line, encoding):
+    prices, signal, _ = market(2)
+    sectors = {asset: {"x": "Énergie", "y": "Santé", "z": "Bâtiment"}[own] for asset, own in SECTORS.items()}
+    text = top + "".join(line.format(*pair) for pair in [("asset", "sector"), *sectors.items()])
+    (tmp_path / "sectors.csv").write_bytes(text.encode(encoding))
+    found, expected = (
+        tse.analyze_signal(signal, prices=prices, horizons=2, groups=own).by_group
+        for own in (tmp_path / "sectors.csv", sectors)
+    )
+    pd.testing.assert_frame_equal(found, expected)
+
+
 def test_the_layout_of_the_tables_changes_nothing(tmp_path):
     prices, signal, exposure = market(3)
     settings = {"horizons": (1, 5), "group_neutral": True}

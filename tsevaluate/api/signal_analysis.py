@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from tsevaluate.errors import InputError, listing, unknown
+from tsevaluate.io.readers.delimited import read_labels
 from tsevaluate.io.sources import read_table
 from tsevaluate.stats.inputs import check_alpha, check_count
 from tsevaluate.stats.labels import row_labels
@@ -120,21 +121,13 @@ def _by_asset(source: Any, name: str, on: Grid) -> list[Any]:
             raise InputError(f"{name} has {len(source):,} values for {on.values.shape[1]:,} assets. Give a mapping.")
         return list(source)
     else:
-        table = _text_table(source) if isinstance(source, str | os.PathLike) else read_table(source)
+        table = read_labels(os.fspath(source)) if isinstance(source, str | os.PathLike) else read_table(source)
         if table.width != 2:
             raise InputError(f"{name} has the columns {listing(table.columns)}. Give two: the asset, then its value.")
         pairs = [(str(asset), value) for asset, value in table.unique(maintain_order=True).iter_rows()]
     if len(found := dict(pairs)) < len(pairs):
         raise InputError(f"{name} lists an asset twice. Groups that change go in a column of a long signal.")
     return [found.get(asset) for asset in on.columns or map(str, range(on.values.shape[1]))]
-
-
-def _text_table(path: str | os.PathLike[str]) -> pl.DataFrame:
-    """`read_table` finds a header by the numbers below it, and a list of groups has none."""
-    try:
-        return pl.read_csv(os.fspath(path), infer_schema=False, glob=False)
-    except (OSError, pl.exceptions.PolarsError):
-        raise InputError(f"{path} cannot be read as CSV. Give a header, then an asset and its group a line.") from None
 
 
 def _groups_from(source: Any, on: Grid) -> Groups:

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, islice
+from itertools import compress, islice, zip_longest
 from mmap import mmap
 
 import numpy as np
@@ -22,6 +22,7 @@ from tsevaluate.io.readers.numbers import proved_mark
 from tsevaluate.io.readers.options import ReadOptions
 from tsevaluate.io.readers.spellings import MISSING, tidy
 from tsevaluate.io.readers.table import Table
+from tsevaluate.io.readers.text import read_text
 
 _SEPARATORS = ",;\t|"
 _SNIFFED = 6_000  # characters that tell the separator
@@ -32,6 +33,7 @@ _BLOCK = 2**22  # bytes that a thread reads at a time
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?")
 _UTC_TIME = re.compile(_ISO_TIME.pattern + r"(Z|\+00:?00)")
 _NUMBER = {mark: re.compile(rf"-?(0|[1-9]\d{{0,14}})([{mark}]\d+)?([eE][+-]?\d+)?") for mark in ".,"}
+_MOST_LABEL_BYTES = 2**24
 _SEARCHED = 60_000  # characters in which the possible separators are looked for
 
 
@@ -58,6 +60,16 @@ def read_delimited(data: bytes | mmap, name: str, options: ReadOptions, is_label
     table.format = "delimited"
     table.decimal, table.usual_decimal = mark, "." if separator in ", " else None
     return table
+
+
+def read_labels(path: str) -> pl.DataFrame:
+    """A small file of text alone, such as each asset's group. The first full row is the header."""
+    text = read_text(path, _MOST_LABEL_BYTES)
+    rows = [[cell.strip() for cell in row] for row, _ in _records(text, _separator(text, path), path, 1)]
+    filled = [column for column in zip_longest(*filter(any, rows), fillvalue="") if any(column)]
+    start = next((at for at, row in enumerate(zip(*filled, strict=True)) if all(row)), 0)
+    columns = {column[start]: [cell or None for cell in column[start + 1 :]] for column in filled}
+    return pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
 
 
 def _head(data: bytes | mmap, name: str) -> str:

@@ -31,9 +31,7 @@ class Smoother:
         smoothing, level, drift = self._fit_adjusted(prefixes, seasonality)
         made = np.full((1 + len(levels), *ahead.shape), level[:, None])
         if self.slope_share:
-            # The steps by which the level trails a trend.
-            lag = (1 - (1 - smoothing) ** prefixes.length) / smoothing - 1
-            made += drift[:, None] * (lag[:, None] + ahead)
+            made += drift[:, None] * (_lag(smoothing, prefixes.length)[:, None] + ahead)
         if len(levels):
             estimated = 1 + (len(self.smoothings) > 1) + seasonality.found * (season - 1)
             for own in _batches(np.arange(len(prefixes)), np.maximum(prefixes.length, ahead.max())):
@@ -62,6 +60,16 @@ class Smoother:
         """Rows of the smoothing, the last level and the drift."""
         drift = self.slope_share * prefixes.line()[1] if self.slope_share else np.zeros(len(prefixes))
         return np.array([*fit_ses(prefixes, self.smoothings), drift])
+
+
+def _lag(smoothing: np.ndarray, length: np.ndarray) -> np.ndarray:
+    """The steps by which the last level trails a straight line, when the initial level is fitted.
+
+    Hyndman and Billah's formula is for a level that starts on the line, and lacks the last divisor. A fitted level
+    that hardly moves is the mean of the values, and trails only half as far.
+    """
+    left = (1 - smoothing) ** length
+    return (1 - smoothing - left) / smoothing / (1 + left)
 
 
 def _batches(chosen: np.ndarray, widths: np.ndarray) -> Iterator[np.ndarray]:
