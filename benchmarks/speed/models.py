@@ -6,7 +6,6 @@ import json
 import time
 import warnings
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 from mlforecast import MLForecast
@@ -38,10 +37,10 @@ print(json.dumps([seconds, int(open("/proc/self/status").read().split("VmHWM:")[
 """
 
 
-# Plain SES runs on whole data sets, at 52 origins, or at 12 where the series are monthly.
+# SES runs on whole data sets, at 52 origins, or at 12 where the series are monthly.
 SES_ORIGINS = {competitions.MONTHLY: 12, competitions.WEEKLY: 52, competitions.HOURLY: 52, competitions.VN2: 52}
-# statsforecast would take hours over the others, so they get samples: the origins, the series for Theta and for SES
-# with a season, and the series for ETS and ARIMA.
+# statsforecast would take hours over the others, so they get samples: the origins, the series for Theta, and the
+# series for ETS and ARIMA.
 SAMPLES = {
     competitions.MONTHLY: (6, 1428, 200),
     competitions.WEEKLY: (6, 100, 100),
@@ -51,11 +50,9 @@ SAMPLES = {
 
 
 def peer(name: str, season: int) -> object:
-    """statsforecast's model for the same job. For ARIMA, it has the orders that ours has where it finds the season."""
+    """For ARIMA, the orders that ours has where it finds the season."""
     airline = models.ARIMA((0, 1, 1), season, (0, 1, 1)) if 1 < season <= 24 else models.ARIMA((1, 1, 1))
     ses = models.SimpleExponentialSmoothingOptimized()
-    if season > 1:
-        ses = models.MSTL(season, trend_forecaster=ses)
     return {"ses": ses, "theta": models.Theta(season), "ets": models.AutoETS(season), "arima": airline}[name]
 
 
@@ -63,16 +60,14 @@ def missed(is_met: bool) -> str:
     return "" if is_met else " **missed**"
 
 
-def beside_statsforecast(name: str, data: Competition, series: int, n_origins: int, plain_peer: bool = False) -> Case:
-    """A `plain_peer` takes out no season where we do. It does less, so the goal for speed does not apply."""
+def beside_statsforecast(name: str, data: Competition, series: int, n_origins: int) -> Case:
     frame, made = data.of_series(data.ids.sample(series, seed=1)), {}
-    peer_season = 1 if plain_peer else data.season
 
     def ours() -> None:
         made["ours"] = data.backtest(frame, name, n_origins).to_frame()
 
     def theirs() -> None:
-        forecaster = StatsForecast([peer(name, peer_season)], 1, fallback_model=models.Naive())
+        forecaster = StatsForecast([peer(name, data.season)], 1, fallback_model=models.Naive())
         with warnings.catch_warnings(action="ignore"):
             made["theirs"] = forecaster.cross_validation(data.h, frame, n_origins, data.step)
 
@@ -84,13 +79,8 @@ def beside_statsforecast(name: str, data: Competition, series: int, n_origins: i
         return f"{data.metric} {own:.4g} against {other:.4g}{missed(own <= MOST_ERROR * other)}"
 
     data.backtest(data.of_series(data.ids[:1]), name, 1)  # imports what it needs
-    feature, peer_name = name, "statsforecast"
-    if name == "ses":
-        feature = "ses, seasonal" if data.season > 1 else "ses, no season"
-        peer_name = "statsforecast's MSTL with SES" if peer_season > 1 else "statsforecast's SES"
-    shown, goals = f"{data.name}, {series:,} series by {n_origins}", {} if plain_peer else {peer_name: GOALS[name]}
-    is_slow = name != "ses" or peer_season > 1
-    return Case(feature, shown, ours, {peer_name: theirs}, goals, once=is_slow, remark=errors)
+    shown, goals = f"{data.name}, {series:,} series by {n_origins}", {"statsforecast": GOALS[name]}
+    return Case(name, shown, ours, {"statsforecast": theirs}, goals, once=name != "ses", remark=errors)
 
 
 def panel_overhead(name: str, regressor: object, series: int) -> Case:
@@ -130,12 +120,10 @@ def at_scale() -> Case:
 
 
 def cases() -> Iterator[Case]:
+    for n_origins in 1, 6:  # to show what few origins leave of the lead
+        yield beside_statsforecast("ses", competitions.MONTHLY, len(competitions.MONTHLY.ids), n_origins)
     for data, n_origins in SES_ORIGINS.items():
-        yield beside_statsforecast("ses", replace(data, season=1), len(data.ids), n_origins)
-    for data, (n_origins, many, _) in SAMPLES.items():
-        if data.season > 1:
-            yield beside_statsforecast("ses", data, many, n_origins)
-            yield beside_statsforecast("ses", data, len(data.ids), SES_ORIGINS[data], plain_peer=True)
+        yield beside_statsforecast("ses", data, len(data.ids), n_origins)
     for name in "theta", "ets", "arima":
         for data, (n_origins, many, few) in SAMPLES.items():
             yield beside_statsforecast(name, data, many if name == "theta" else few, n_origins)

@@ -7,6 +7,7 @@ from arch import arch_model
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
+from statsmodels.tsa.holtwinters import SimpleExpSmoothing
 
 import tsevaluate as tse
 from tsevaluate.backtesting import batch_models, runner
@@ -20,6 +21,10 @@ def seasonal(n=90, seed=0):
     """A simulated trend and season of 6, with noise of deviation 1."""
     steps = np.arange(n)
     return 100 + 0.2 * steps + 15 * np.sin(steps * np.pi / 3) + np.random.default_rng(seed).normal(size=n)
+
+
+def with_season(name, season):
+    return tse.Baseline(name, season=season) if name == "ses" else name
 
 
 def frame_of(series):
@@ -52,10 +57,23 @@ def smape(table, model):
 
 @pytest.mark.parametrize(("period", "season"), [("HOURLY", 24), ("WEEKLY", 1)])
 def test_naive2_and_ses_are_the_m4_competitions(data, period, season):
-    table = competition(data, "m4_hourly_weekly", period, ["naive2", "ses"], season)
+    models = {"naive2": "naive2", "ses": tse.Baseline("ses", season=season)}
+    table = competition(data, "m4_hourly_weekly", period, models, season)
     np.testing.assert_allclose(table["naive2"], table["Naive2"], rtol=1e-6)
     assert smape(table, "ses") == pytest.approx(smape(table, "SES"), rel=0.005)
     assert (table["ses"] / table["SES"] - 1).abs().quantile(0.9) < 0.005  # R's optimiser can stop at a local minimum
+
+
+def test_ses_is_flat_unless_it_is_given_a_season_of_its_own():
+    y, splits = seasonal(), tse.RollingOrigin(6, n_origins=1)
+    models = {"ses": "ses", "adjusted": tse.Baseline("ses", season=6)}
+    made = tse.backtest(y, models, splits, season=6).to_frame()
+    theirs = SimpleExpSmoothing(y[:-6], initialization_method="estimated").fit().forecast(6)
+    np.testing.assert_allclose(made["ses"], theirs, rtol=0.005)
+    np.testing.assert_allclose(made["adjusted"], y[-6:], rtol=0.05)
+    history = pl.DataFrame({"time": range(1, 91), "actual": y})
+    as_baseline = tse.score(made.drop("ses"), "mae", models=["ses"], history=history, season=6)
+    assert as_baseline["mae"].item() == pytest.approx(np.abs(made["ses"] - made["actual"]).mean())
 
 
 def test_ets_beats_the_m4_competitions_benchmarks_on_its_hourly_series(data):
@@ -94,7 +112,7 @@ def test_a_named_model_learns_the_season_and_its_ranges_cover(name, missing):
     series = 200 + rng.normal(size=(150, 90)).cumsum(axis=1) + 15 * np.sin(steps * np.pi / 3)
     series[rng.random(series.shape) < missing] = np.nan
     options = {"season": 6, "quantiles": [0.1, 0.9], "absent_actuals": "unknown", "totals": "keep"}
-    table = tse.backtest(frame_of(series), name, tse.RollingOrigin(4, 4, 2), **options)
+    table = tse.backtest(frame_of(series), {name: with_season(name, 6)}, tse.RollingOrigin(4, 4, 2), **options)
     _, mae, coverage = tse.score(table, ["mae", "coverage_80"]).row(0)
     assert not table.failures
     assert mae < 1.7  # the random walk alone gives 1.25, and ignoring the season about 15
@@ -217,7 +235,12 @@ def test_a_holiday_does_not_shift_the_weekdays():
     days = pl.date_range(pl.date(2024, 1, 1), pl.date(2024, 7, 12), eager=True)
     days = days.filter((days.dt.weekday() < 6) & ~days.cast(str).is_in(["2024-03-29", "2024-05-27", "2024-07-04"]))
     history = pl.DataFrame({"time": days, "actual": 10.0 * days.dt.weekday()})
-    table = tse.backtest(history, NAMES, tse.RollingOrigin(5, n_origins=3), absent_actuals="unknown")
+    table = tse.backtest(
+        history,
+        {name: with_season(name, 5) for name in NAMES},
+        tse.RollingOrigin(5, n_origins=3),
+        absent_actuals="unknown",
+    )
     for name in NAMES:
         np.testing.assert_allclose(table.models[name], table.actual, rtol=0.05, err_msg=name)
 

@@ -40,7 +40,7 @@ class Baseline:
     rule : str
         The baseline's name.
     season : int, optional
-        Steps in a season, in place of the backtest's.
+        Steps in a season, in place of the backtest's. "ses" takes out a season only if it is given here.
     smoothing : float, optional
         The weight of the newest value. By default it is 0.1 for "croston", "sba" and "tsb", and fitted for "ses" and
         "theta".
@@ -90,6 +90,7 @@ class Baseline:
         )
         if smoother := SMOOTHERS.get(self.rule):
             smoother = smoother if self.smoothing is None else replace(smoother, smoothings=(self.smoothing,))
+            smoother = smoother if self.season is None else replace(smoother, seasonal=True)
             steps = np.arange(plan.splits.gap + 1, plan.splits.reach + 1)
             horizons = np.broadcast_to(steps, (len(plan.origin), len(steps)))
             made = smoothed_by_cell(smoother, cells, horizons, np.array(levels)[:, None, None])

@@ -286,7 +286,7 @@ def smoothed_by_cell(
         return np.full(shape, np.nan)
     made, start, end = np.empty(shape), cells.latest(_LONGEST_WINDOW), cells.end
     made[:, end <= start] = np.nan
-    seasons = np.broadcast_to(cells.seasons(cells.track), len(end))
+    seasons = np.broadcast_to(cells.seasons(cells.track) if smoother.seasonal else 1, len(end))
 
     def forecast(batch: np.ndarray) -> None:
         own, first, season = batch.ravel(), batch[:, 0], int(seasons[batch[0, 0]])

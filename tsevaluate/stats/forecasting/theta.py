@@ -1,4 +1,4 @@
-"""Simple exponential smoothing (SES), Theta and Naive2, on seasonally adjusted values as in the M4 competition."""
+"""Simple exponential smoothing (SES), Theta and Naive2. A season is taken out and put back as in the M4 competition."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,6 +21,7 @@ class Smoother:
 
     slope_share: float = 0.0
     smoothings: tuple[float, ...] = SMOOTHINGS
+    seasonal: bool = True  # whether its windows are to have the data's season
 
     def forecast(self, prefixes: Prefixes, ahead: np.ndarray, levels: np.ndarray) -> np.ndarray:
         """Forecasts so many steps `ahead`, which has a row for each prefix. Then the same for each level.
@@ -94,4 +95,4 @@ def _past_errors(
     return PastErrors(windows, errors, windows.observed, effects, estimated)
 
 
-SMOOTHERS = {"ses": Smoother(), "theta": Smoother(slope_share=0.5), "naive2": Smoother(smoothings=(1.0,))}
+SMOOTHERS = {"ses": Smoother(seasonal=False), "theta": Smoother(slope_share=0.5), "naive2": Smoother(smoothings=(1.0,))}
