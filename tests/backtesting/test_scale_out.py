@@ -73,6 +73,21 @@ def test_a_cluster_gives_the_serial_result_by_client_or_by_address(client):
         assert_same(tse.backtest(HISTORY, some_models(), SPLITS, cluster=cluster), serial)
 
 
+def test_a_connection_that_dask_drops_at_its_greeting_is_made_again(client, monkeypatch):
+    connect, tries = type(client)._ensure_connected, []
+
+    async def failing_once(self, *args, **kwargs):
+        await connect(self, *args, **kwargs)
+        tries.append(self)
+        assert len(tries) > 1
+
+    monkeypatch.setattr(type(client), "_ensure_connected", failing_once)
+    made = tse.backtest(HISTORY, some_models(), SPLITS, cluster=client.scheduler.address)
+    assert_same(made, tse.backtest(HISTORY, some_models(), SPLITS))
+    assert len(tries) == 2
+    tries[0].close()
+
+
 @pytest.mark.parametrize("victim", [os.getpid, os.getppid], ids=["the fit's process", "the Dask worker"])
 def test_a_worker_killed_midway_changes_nothing(client, tmp_path, victim):
     killed, here = tmp_path / "killed", os.getpid()

@@ -5,7 +5,7 @@ import pickle
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
@@ -17,6 +17,7 @@ from tsevaluate.parallel.process import WorkerProcess
 T = TypeVar("T")
 
 _CONNECT_SECONDS = 10
+_RETRIES = 3
 _CHECK_SECONDS = 0.2  # between looks at whether a run still needs its processes
 _IDLE_SECONDS = 2  # longer than the pause between two jobs of a run
 
@@ -32,11 +33,22 @@ def connected(cluster: Any) -> Iterator[Any]:
         client = cluster
         if not isinstance(cluster, distributed.Client):
             try:
-                client = distributed.Client(cluster, timeout=_CONNECT_SECONDS, set_as_default=False)
+                client = _new_client(cluster)
             except (OSError, TypeError, ValueError) as error:
                 raise InputError(f"No Dask scheduler answers at {cluster}: {error}. Check the address.") from error
             stack.enter_context(client)
         yield client
+
+
+def _new_client(cluster: Any) -> Any:
+    """Dask fails an assertion if another message arrives together with the scheduler's greeting, so try again then."""
+    import distributed
+
+    connect = partial(distributed.Client, cluster, timeout=_CONNECT_SECONDS, set_as_default=False)
+    for _ in range(_RETRIES):
+        with suppress(AssertionError):
+            return connect()
+    return connect()
 
 
 @dataclass(frozen=True)
