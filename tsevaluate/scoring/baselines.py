@@ -13,6 +13,7 @@ from tsevaluate.data.forecasts import Forecasts
 from tsevaluate.data.history import History
 from tsevaluate.errors import InputError
 from tsevaluate.parallel.threads import cached_property, in_threads, single_threaded_algebra
+from tsevaluate.stats.forecasting.prediction import levels_at
 from tsevaluate.stats.forecasting.prefixes import Prefixes
 from tsevaluate.stats.forecasting.smoothing import SMOOTHINGS
 from tsevaluate.stats.forecasting.theta import SMOOTHERS, VALUES_A_BATCH, Smoother
@@ -260,18 +261,25 @@ def smoothed_forecasts(smoother: Smoother, known: HistoryAtOrigin, levels: np.nd
     first = every_run([known.track, known.origin]).firsts
     if not in_order([known.track[first], known.origin[first]]):
         order = np.lexsort([known.origin, known.track])
-        made[:, order] = smoothed_forecasts(
-            smoother, known.at(order), levels[:, order] if levels.shape[1] > 1 else levels
-        )
+        made[:, order] = smoothed_forecasts(smoother, known.at(order), levels_at(levels, order))
         return made
-    # Lay the targets out with a row for each series and origin. Short rows repeat their last, and very long ones wrap.
-    count = np.diff(first, append=len(known.time))
-    width = min(count.max(), 2 * len(known.time) // len(first))
-    cell, line = expand_ranges(np.zeros_like(count), -(-count // width))
-    targets = np.minimum((first[cell] + line * width)[:, None] + np.arange(width), (first + count - 1)[cell, None])
-    cells, own_levels = known.at(first[cell]), levels[:, targets] if levels.shape[1] > 1 else levels[..., None]
-    made[:, targets] = smoothed_by_cell(smoother, cells, known.time[targets] - cells.origin[:, None], own_levels)
+    targets = _targets_by_cell(first, len(known.time))
+    cells = known.at(targets[:, 0])
+    horizons = known.time[targets] - cells.origin[:, None]
+    made[:, targets] = smoothed_by_cell(smoother, cells, horizons, np.atleast_3d(levels_at(levels, targets)))
     return made
+
+
+def _targets_by_cell(first: np.ndarray, n_targets: int) -> np.ndarray:
+    """The targets' positions, with a row for each cell: a series at an origin. `first` is each cell's first target.
+
+    A short row repeats its last target. A cell with over twice the mean number of targets takes several rows.
+    """
+    count = np.diff(first, append=n_targets)
+    width = min(count.max(), 2 * n_targets // len(first))
+    cell, row_in_cell = expand_ranges(np.zeros_like(count), -(-count // width))
+    row_start, last = first[cell] + row_in_cell * width, (first + count - 1)[cell]
+    return np.minimum(row_start[:, None] + np.arange(width), last[:, None])
 
 
 def smoothed_by_cell(
@@ -293,8 +301,7 @@ def smoothed_by_cell(
         windows = cells.windows(start[first], end[batch[:, -1]], season)
         ends = cells.steps_after(start[first, None], cells.history.time[end[batch] - 1], season) + 1
         ahead = cells.steps_after(end[own, None] - 1, cells.origin[own, None] + horizons[own], season)
-        own_levels = levels[:, own] if levels.shape[1] > 1 else levels
-        made[:, own] = smoother.forecast(Prefixes(windows, ends), ahead, own_levels)
+        made[:, own] = smoother.forecast(Prefixes(windows, ends), ahead, levels_at(levels, own))
 
     with single_threaded_algebra():
         in_threads(forecast, _batches(cells.history.time, start, end, seasons, horizons.shape[1]))

@@ -109,6 +109,11 @@ class Prediction:
         return np.vstack([self.mean[None], self.mean + (margins * self.mean if self.relative else margins)])
 
 
+def levels_at(levels: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """The quantile levels of some forecasts. Levels that all forecasts share stay as they are."""
+    return levels[:, positions] if levels.shape[1] > 1 else levels
+
+
 def _departure_from_normal(errors: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """Quantiles of each row's standardised errors less the normal ones, shrunk towards zero in small samples."""
     count = np.count_nonzero(~np.isnan(errors), axis=1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsevaluate.stats.forecasting.prediction import PastErrors
+from tsevaluate.stats.forecasting.prediction import PastErrors, levels_at
 from tsevaluate.stats.forecasting.prefixes import Prefixes
 from tsevaluate.stats.forecasting.seasonality import Seasonality
 from tsevaluate.stats.forecasting.smoothing import SMOOTHINGS, fit_ses
@@ -38,7 +38,7 @@ class Smoother:
             for own in _batches(np.arange(len(prefixes)), np.maximum(prefixes.length, ahead.max())):
                 adjusted, reach = seasonality.adjusted(prefixes, own), ahead[own].max()
                 errors = _past_errors(adjusted, smoothing[own], drift[own], estimated[own], reach)
-                made[1:, own] += errors.margins(ahead[own], levels[:, own] if levels.shape[1] > 1 else levels)
+                made[1:, own] += errors.margins(ahead[own], levels_at(levels, own))
         if seasonality.found.any():
             places = (prefixes.length[:, None] - 1 + ahead) % season + season * np.arange(len(prefixes))[:, None]
             made *= seasonality.factor.take(places)
