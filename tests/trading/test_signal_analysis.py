@@ -83,6 +83,14 @@ def test_a_file_of_groups_reads_the_same_however_it_was_saved(tmp_path, top, lin
     pd.testing.assert_frame_equal(found, expected)
 
 
+def test_a_file_of_groups_with_two_columns_of_one_name_is_refused(tmp_path):
+    prices, signal, _ = market(2)
+    lines = ["asset,sector,sector", *(f"{asset},{own},other" for asset, own in SECTORS.items())]
+    (tmp_path / "sectors.csv").write_text("\n".join(lines))
+    with pytest.raises(tse.InputError, match="two columns of one name"):
+        tse.analyze_signal(signal, prices=prices, horizons=2, groups=tmp_path / "sectors.csv")
+
+
 def test_the_layout_of_the_tables_changes_nothing(tmp_path):
     prices, signal, exposure = market(3)
     settings = {"horizons": (1, 5), "group_neutral": True}

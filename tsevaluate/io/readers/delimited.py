@@ -69,6 +69,8 @@ def read_labels(path: str) -> pl.DataFrame:
     filled = [column for column in zip_longest(*filter(any, rows), fillvalue="") if any(column)]
     start = next((at for at, row in enumerate(zip(*filled, strict=True)) if all(row)), 0)
     columns = {column[start]: [cell or None for cell in column[start + 1 :]] for column in filled}
+    if len(columns) < len(filled):
+        raise InputError(f"{path} has two columns of one name. Give each its own name in the first row.")
     return pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
 
 
