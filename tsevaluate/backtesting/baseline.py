@@ -92,6 +92,7 @@ class Baseline:
             smoother = smoother if self.smoothing is None else replace(smoother, smoothings=(self.smoothing,))
             smoother = smoother if self.season is None else replace(smoother, seasonal=True)
             steps = np.arange(plan.splits.gap + 1, plan.splits.reach + 1)
+            steps = steps[:1] if smoother.is_flat and not levels else steps
             horizons = np.broadcast_to(steps, (len(plan.origin), len(steps)))
             made = smoothed_by_cell(smoother, cells, horizons, np.array(levels)[:, None, None])
             point, *spread = map(plan.rows, made)
@@ -112,9 +113,9 @@ class Baseline:
     def _by_cell(
         self, rule: Callable[[HistoryAtOrigin], np.ndarray], cells: HistoryAtOrigin, splits: RollingOrigin
     ) -> np.ndarray:
-        """`h` forecasts for each cell. What is the same for all horizons, or for those a season apart, is made once."""
+        """`h` forecasts for each cell, or one if they are all the same. Those a season apart are made once."""
         if self.rule in FLAT:
-            return np.broadcast_to(rule(cells)[:, None], (len(cells.time), splits.h))
+            return rule(cells)[:, None]
         origin, steps = cells.origin[:, None], np.arange(splits.gap + 1, splits.reach + 1)
         if self.rule == "drift":
             return rule(replace(cells, track=cells.track[:, None], origin=origin, time=origin + steps))

@@ -64,7 +64,9 @@ class Plan:
         return replace(self.releases, value=values, extras={}).past(self.seen.revisions, self.source.n_series)
 
     def rows(self, forecasts: np.ndarray) -> np.ndarray:
-        """From `h` forecasts for each cell to one for each row."""
+        """From `h` forecasts for each cell, or one for all its horizons, to one for each row."""
+        if forecasts.shape[1] == 1:
+            return np.repeat(forecasts[:, 0], self.count)
         return forecasts.ravel() if forecasts.size == len(self.table) else forecasts[self.scored]
 
 

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from tsevaluate.stats.forecasting.windows import Windows
 
@@ -61,16 +60,15 @@ class Prefixes:
 
         `earlier` values stand in front of each addition, and zeros after it.
         """
-        sizes, rows = np.diff(self.ends, prepend=0), np.arange(len(values))
-        if (most := sizes[:, 1:].max(initial=0)) or earlier:
-            values = np.pad(values, ((0, 0), (earlier, most)))
-        runs = sliding_window_view(values, earlier + most, axis=1)
-        for at, size in enumerate(sizes.T):
-            if width := size.max():
-                added = runs[rows, self.ends[:, at - 1], : earlier + width] if at else values[:, : earlier + width]
-                yield added * (np.arange(-earlier, width) < size[:, None]) if size.min() < width else added, size
-            else:
-                yield np.zeros((len(rows), earlier + 1)), size
+        if earlier:
+            values = np.pad(values, ((0, 0), (earlier, 0)))
+        row_starts, start = np.arange(0, values.size, values.shape[1]), np.zeros(len(values), np.int64)
+        for at, end in enumerate(self.ends.T):
+            size = end - start
+            steps = np.arange(earlier + max(size.max(), 1))
+            added = values.take((row_starts + start)[:, None] + steps, mode="clip") if at else values[:, : len(steps)]
+            yield added * (steps < earlier + size[:, None]) if earlier + size.min() < len(steps) else added, size
+            start = end
 
     def line(self) -> tuple[np.ndarray, np.ndarray]:
         """The least-squares line through each: its value at the first step, and its slope."""

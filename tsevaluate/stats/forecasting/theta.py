@@ -21,7 +21,12 @@ class Smoother:
 
     slope_share: float = 0.0
     smoothings: tuple[float, ...] = SMOOTHINGS
-    seasonal: bool = True  # whether its windows are to have the data's season
+    seasonal: bool = True  # whether a season is taken out before smoothing, and put back after
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether its forecast is the same at every horizon."""
+        return not (self.slope_share or self.seasonal)
 
     def forecast(self, prefixes: Prefixes, ahead: np.ndarray, levels: np.ndarray) -> np.ndarray:
         """Forecasts so many steps `ahead`, which has a row for each prefix. Then the same for each level.
