@@ -53,11 +53,11 @@ def _of_series(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
 
 def _some_totals(actuals: np.ndarray, keys: pl.DataFrame, segments: pl.DataFrame) -> np.ndarray:
     labels = [factorize(column)[1] for column in [*(keys if keys.width > 1 else ()), *segments]]
-    comparable = list(_comparable_times(actuals))
+    comparable, paths = list(_comparable_times(actuals)), list(_shorter_paths(keys))
     for values in comparable:
         volume = values.sum(axis=1)
         suggestions = [
-            *_shorter_paths(keys),
+            *paths,
             *(own for codes in labels for own in _one_label(volume, codes)),
             *_largest(volume),
             *(own for codes in labels for own in _one_in_a_group(volume, codes)),
@@ -66,24 +66,30 @@ def _some_totals(actuals: np.ndarray, keys: pl.DataFrame, segments: pl.DataFrame
         found = [own[0] for own in suggestions if _adds_up(values, own, keys, len(suggestions))]
         if found:
             return np.unique(np.concatenate(found))
+    called_totals = list(_called_totals(keys))
     for values in comparable:
-        if len(totals := _with_unlisted_members(values, keys)):
+        if len(totals := _with_unlisted_members(values, called_totals)):
             return totals
     return np.empty(0, np.int64)
 
 
-def _with_unlisted_members(values: np.ndarray, keys: pl.DataFrame) -> np.ndarray:
-    """Totals of more series than the table has. They never fall below the sum of those that it has.
-
-    So may one large series, so they must also be called totals, or follow that sum too closely for chance.
-    """
+def _called_totals(keys: pl.DataFrame) -> Iterator[tuple[np.ndarray, float]]:
+    """The series that a key column calls totals, and the share of them that members not in the table may make up."""
     for column in keys:
         labels = column.cast(pl.String)
         named = labels.str.contains(_NAMED_TOTAL).fill_null(False).to_numpy()
         if 0 < 2 * named.sum() < len(named) and labels.filter(named).n_unique() == 1:
-            most_unlisted = 1 if labels.filter(named).str.contains(ONLY_TOTAL).all() else _MOST_UNLISTED
-            if _covers(values[named].sum(axis=0), values[~named].sum(axis=0), most_unlisted):
-                return np.flatnonzero(named)
+            yield named, 1 if labels.filter(named).str.contains(ONLY_TOTAL).all() else _MOST_UNLISTED
+
+
+def _with_unlisted_members(values: np.ndarray, called_totals: list[tuple[np.ndarray, float]]) -> np.ndarray:
+    """Totals of more series than the table has. They never fall below the sum of those that it has.
+
+    So may one large series, so they must also be called totals, or follow that sum too closely for chance.
+    """
+    for named, most_unlisted in called_totals:
+        if _covers(values[named].sum(axis=0), values[~named].sum(axis=0), most_unlisted):
+            return np.flatnonzero(named)
     largest, rest = _split(np.arange(len(values)) == values.sum(axis=1).argmax())
     above = values[largest[0]]
     below = values.sum(axis=0) - above
