@@ -1,6 +1,6 @@
 """From Parquet to a verdict on one, ten and a hundred million simulated rows: time and peak memory.
 
-It writes up to 4 GB of data to the temporary folder and removes it. The largest run needs 14 GB more there.
+It writes up to 4 GB of data to the temporary folder and removes it. The largest run needs 8 GB more there.
 """
 
 import datetime

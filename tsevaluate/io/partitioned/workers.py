@@ -19,7 +19,6 @@ T = TypeVar("T")
 Kept = Any  # stands for something that a job left with the workers: a place in a file, or a future
 
 _LARGE = 10**6  # rows: a job here is always worth a thread
-_ALIGNMENT = 64  # bytes: NumPy is slow on an array that starts just anywhere
 
 
 class Workers(Protocol):
@@ -43,11 +42,11 @@ def workers_on(cluster: Any) -> Iterator[Workers]:
 
 @dataclass(frozen=True)
 class _Place:
-    """A pickle, then the NumPy arrays that it refers to. These go to the file and back without a copy."""
+    """A pickle, then the NumPy arrays that it refers to. Each is compressed, as writing them takes most of the time."""
 
     file: Any
     start: int
-    sizes: np.ndarray
+    sizes: np.ndarray  # a row for each: its bytes in the file, and in memory
 
 
 @dataclass(frozen=True)
@@ -76,27 +75,30 @@ class OnDisk:
                 ) from None
 
     def _save(self, file: Any, value: Any) -> _Place:
+        import pyarrow
+
         arrays: list[pickle.PickleBuffer] = []
-        packed = pickle.dumps(value, protocol=5, buffer_callback=arrays.append)
-        chunks = [memoryview(packed), *(array.raw() for array in arrays)]
+        chunks = [pickle.dumps(value, protocol=5, buffer_callback=arrays.append), *(array.raw() for array in arrays)]
+        packed = [pyarrow.compress(chunk, "lz4") for chunk in chunks]
         with self.lock:
             start = file.seek(0, os.SEEK_END)
-            for chunk in chunks:
+            for chunk in packed:
                 file.write(chunk)
-                file.write(bytes(-len(chunk) % _ALIGNMENT))
             file.flush()
-        return _Place(file, start, np.array([len(chunk) for chunk in chunks]))
+        return _Place(file, start, np.array([[*map(len, pair)] for pair in zip(packed, chunks, strict=True)]))
 
     def _load(self, item: Any) -> Any:
+        import pyarrow
+
         if not isinstance(item, _Place):
             return item
-        padded = item.sizes + -item.sizes % _ALIGNMENT
-        whole = np.empty(padded.sum(), np.uint8).data  # NumPy asks for huge pages, which are much quicker to get
+        packed = [pyarrow.allocate_buffer(size) for size in item.sizes[:, 0]]
         with self.lock:
             item.file.seek(item.start)
-            item.file.readinto(whole)
-        packed, *arrays = (whole[at : at + size] for at, size in zip(padded.cumsum() - padded, item.sizes, strict=True))
-        return pickle.loads(packed, buffers=arrays)
+            for chunk in packed:
+                item.file.readinto(chunk)
+        pickled, *arrays = (pyarrow.decompress(*pair, "lz4") for pair in zip(packed, item.sizes[:, 1], strict=True))
+        return pickle.loads(pickled, buffers=arrays)
 
 
 def _detached(result: T) -> T:
