@@ -14,6 +14,7 @@ from tsevaluate.io.layouts.columns.ambiguous_names import (
     check_series_keys,
     check_weight,
 )
+from tsevaluate.io.layouts.columns.cross_tables import stack_cross_table
 from tsevaluate.io.layouts.columns.long_form import find_long_form
 from tsevaluate.io.layouts.columns.model_names import join_rounds, name_models
 from tsevaluate.io.layouts.columns.origins import find_issue_dates, read_stated_origins, refuse_unused_origins
@@ -110,7 +111,7 @@ def _assign_within_table(assignment: RoleAssignment) -> list[RoleAssignment]:
         if not assignment.history:
             summarise_samples(assignment.table, assignment.roles)
         if not assignment.roles.time_parts:
-            assignment = stack_periods(stack_origins(assignment))
+            assignment = stack_cross_table(assignment) or stack_periods(stack_origins(assignment))
     recognise(assignment.table, assignment.roles)
     find_issue_dates(assignment)
     find_time(assignment)

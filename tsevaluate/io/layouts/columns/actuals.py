@@ -7,6 +7,7 @@ from tsevaluate.errors import InputError, listing
 from tsevaluate.io.layouts import names
 from tsevaluate.io.layouts.assignment import RoleAssignment
 from tsevaluate.io.layouts.columns import likeness
+from tsevaluate.io.layouts.columns.cross_tables import refuse_periods_as_columns
 from tsevaluate.io.layouts.columns.excerpt import Excerpt, excerpt_of, is_fixed_within
 from tsevaluate.io.layouts.columns.models import choose_models
 from tsevaluate.io.layouts.columns.series import find_number_keys
@@ -163,6 +164,7 @@ def _as_history(assignment: RoleAssignment, assignments: list[RoleAssignment]) -
             return assignment
     if len(numbers) < 2 or roles.has("series") or assignment.labels or not all(other.history for other in assignments):
         raise ask(table, "actual", "the actual values", numbers)
+    refuse_periods_as_columns(assignment, numbers)
     table.notes.append(f"Each of {listing(numbers, 6)} was read as a series. For one alone, add --column actual=NAME.")
     return stack_series(assignment)
 

@@ -33,8 +33,8 @@ _RANGE_WORDS = {"from": "to", "start": "end", "begin": "end", "starting": "endin
 _RANGE_WORDS |= {"von": "bis", "debut": "fin", "début": "fin", "desde": "hasta", "inicio": "fin"}
 _RANGE_END = r" ?[-–] ?\d\d?(:\d\d)?$"  # of an hour written as 08:00 - 09:00
 _FIRST_YEAR, _LAST_YEAR = 1900, 2100
-_PARTS_BY_COUNT = {4: "quarter", 12: "month", 13: "period", 52: "week", 53: "week"}
-_PERIODS_A_DAY = (24, 48, 96, 144, 288)
+PARTS_BY_COUNT = {4: "quarter", 12: "month", 13: "period", 52: "week", 53: "week"}
+PERIODS_A_DAY = (24, 48, 96, 144, 288)
 _HOURS_A_DAY, _MINUTES_AN_HOUR, _MINUTES_A_DAY = 24, 60, 1440
 _FIRST_ROWS = 200  # enough to turn most columns away without reading them whole
 _MOST_COLUMNS = 12  # that are tried in pairs
@@ -77,7 +77,7 @@ def time_from_parts(assignment: RoleAssignment) -> None:
     if not parts:
         return
     days, month = roles.find(["day"]), next(iter(parts))
-    if days and parts[month] == "month" and not _is_fiscal(_year_for(month, years)):
+    if days and parts[month] == "month" and not is_fiscal(_year_for(month, years)):
         used = [_year_for(month, years), month, days[0]]
         label = table.text(used[0]) + "-" + table.text(month) + "-" + table.text(days[0])
     elif halves := _halves_of_months(table, parts):
@@ -99,7 +99,7 @@ def _halves_of_months(table: Table, parts: dict[str, str]) -> list[str]:
     return columns if len(columns) == 2 and _distinct(table, columns)[columns[0]].is_duplicated().any() else []
 
 
-def _is_fiscal(column: str) -> bool:
+def is_fiscal(column: str) -> bool:
     return bool(re.search(FISCAL_WORD, names.plain(column)))
 
 
@@ -132,7 +132,7 @@ def _is_within_year(table: Table, years: list[str], column: str, part: str) -> b
     if rows.is_empty() or not rows["number"].is_between(1, _MOST_WEEKS).all():
         return False
     if rows["year"].n_unique() == 1:
-        return _is_fiscal(year) or bool((rows["number"] <= _MOST_PERIODS).all())
+        return is_fiscal(year) or bool((rows["number"] <= _MOST_PERIODS).all())
     return bool((rows["number"].diff() <= 0).any())
 
 
@@ -142,7 +142,7 @@ def _label(table: Table, year: str, column: str, part: str) -> pl.Series:
     if part in ("quarter", "half"):
         return years.str.replace(r"^(\d{4})[-/]\d+$", "$1") + f"-{part[0]}".upper() + within
     written_as_fiscal = any(re.match(r"fy|\d{4}[-/]", cell) for cell in sample(table.text(year)))
-    if not (part == "period" or written_as_fiscal or _is_fiscal(year) or _is_fiscal(column)):
+    if not (part == "period" or written_as_fiscal or is_fiscal(year) or is_fiscal(column)):
         return years + ("-W" if part == "week" else "-") + within
     if part == "month":
         _refuse_calendar_months(table, year, column, years, within)
@@ -187,7 +187,7 @@ def _never_overlap(table: Table, start: str, end: str) -> bool:
 def time_from_listed_columns(assignment: RoleAssignment) -> None:
     """Join the columns that the user listed as the time. Their values say which is which."""
     table, parts = assignment.table, assignment.roles.time_parts
-    years = [column for column in parts if is_year(column) or _holds_years(table, column)]
+    years = [column for column in parts if is_year(column) or holds_years(table, column)]
     dates = [column for column in parts if column not in years and table.kind(column) == "time"]
     rest = [column for column in parts if column not in (*years, *dates)]
     if len(years) == 1 and len(rest) == len(parts) - 1 == 1:
@@ -219,7 +219,7 @@ def _whole_numbers(table: Table, column: str, most: int, least: int = 0) -> np.n
     return np.unique(values).astype(np.int64)
 
 
-def _holds_years(table: Table, column: str) -> bool:
+def holds_years(table: Table, column: str) -> bool:
     years = _whole_numbers(table, column, _LAST_YEAR, _FIRST_YEAR)
     return len(years) > 0 and bool((np.diff(years) == 1).all())
 
@@ -230,7 +230,7 @@ def _part_by_values(table: Table, column: str) -> str | None:
     if len(set(cells)) > 1 and all(cell in months() for cell in cells):
         return "month"
     numbers = _whole_numbers(table, column, _MOST_WEEKS)
-    return _PARTS_BY_COUNT.get(len(numbers)) if len(numbers) and numbers[-1] == len(numbers) and numbers[0] else None
+    return PARTS_BY_COUNT.get(len(numbers)) if len(numbers) and numbers[-1] == len(numbers) and numbers[0] else None
 
 
 def _part_of_year(table: Table, column: str) -> str:
@@ -239,7 +239,7 @@ def _part_of_year(table: Table, column: str) -> str:
         if re.fullmatch(_CALENDAR + word + _NUMBER, names.plain(column)):
             return part
     highest = int(_whole_numbers(table, column, _MOST_WEEKS).max(initial=0))
-    found = _part_by_values(table, column) or ("week" if highest > _MOST_PERIODS else _PARTS_BY_COUNT.get(highest))
+    found = _part_by_values(table, column) or ("week" if highest > _MOST_PERIODS else PARTS_BY_COUNT.get(highest))
     if found is None:
         raise InputError(
             f'{table.name}: column "{column}" never reaches the end of a year, so it may count quarters, months or '
@@ -261,10 +261,10 @@ def refuse_half_a_time(assignment: RoleAssignment) -> None:
     pairs = [pair for other in others for pair in ((time, other), (other, time))] if time else None
     for first, second in pairs if pairs is not None else permutations(others[:_MOST_COLUMNS], 2):
         if table.kind(first) == "time":
-            numbers = _whole_numbers(table, second, max(_PERIODS_A_DAY))
-            fits = len(numbers) in _PERIODS_A_DAY and numbers[-1] <= len(numbers) and _are_days(table, first)
+            numbers = _whole_numbers(table, second, max(PERIODS_A_DAY))
+            fits = len(numbers) in PERIODS_A_DAY and numbers[-1] <= len(numbers) and are_days(table, first)
         else:
-            fits = first in unused_years or (_holds_years(table, first) and _part_by_values(table, second) is not None)
+            fits = first in unused_years or (holds_years(table, first) and _part_by_values(table, second) is not None)
         if fits:
             alone, other = (second, first) if time == second else (first, second)
             raise InputError(
@@ -289,13 +289,13 @@ def _refuse_periods_as_series(assignment: RoleAssignment) -> None:
 def _turns_the_year(assignment: RoleAssignment, years: str, time: str) -> bool:
     """Whether times such as the weeks 51, 52, 1, 2 start again where a column of years moves on."""
     table = assignment.table
-    if not (is_part_of_year(time) and table.kind(time) == "number" and _holds_years(table, years)):
+    if not (is_part_of_year(time) and table.kind(time) == "number" and holds_years(table, years)):
         return False
     pairs = _distinct(table, [time, years]).cast(pl.Float64, strict=False).sort(time)
     return bool(pairs[time].is_unique().all() and (pairs[years].diff() < 0).sum() == 1)
 
 
-def _are_days(table: Table, column: str) -> bool:
+def are_days(table: Table, column: str) -> bool:
     """Whether a column holds dates with no time of day, some of them neighbours."""
     (times,), period = read_times(replace(table, columns={column: table.columns[column].unique()}, notes=[]), [column])
     if period or not times.dtype.is_temporal():
@@ -331,11 +331,11 @@ def join_clock(assignment: RoleAssignment, date: str, clock: str) -> None:
 def join_period_of_day(assignment: RoleAssignment, date: str, period: str) -> None:
     """Make the time from a date and a settlement period, if the periods fill a day. Each is labelled by its start."""
     table, zone = assignment.table, assignment.table.options.timezone
-    numbers = _whole_numbers(table, period, 2 * max(_PERIODS_A_DAY))
+    numbers = _whole_numbers(table, period, 2 * max(PERIODS_A_DAY))
     count = int(numbers[-1] - numbers[0] + 1) if len(numbers) and numbers[0] <= 1 else 0
-    per_day = next((n for n in _PERIODS_A_DAY if count in (n, n + n // 24)), None)  # a day may have 25 hours
+    per_day = next((n for n in PERIODS_A_DAY if count in (n, n + n // 24)), None)  # a day may have 25 hours
     is_hour = per_day == 24 and assignment.roles.time_parts and "period" not in names.words(period)
-    if per_day is None or is_hour or not _are_days(table, date):
+    if per_day is None or is_hour or not are_days(table, date):
         return
     if count > per_day and zone is None:
         raise InputError(

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 import polars as pl
@@ -17,6 +18,7 @@ from tsevaluate.io.readers.spellings import TOTAL, kind_of, spelling_of, tidy
 from tsevaluate.io.readers.table import Table
 
 BY_PERIOD = Layout("a column for each period", unnamed_model=True)
+OF_A_VERSION = [name for role in ("origin", "issued", "vintage", "model") for name in names.ALIASES[role]]
 _NUMBERED_PERIOD = r"(19|20)\d\d([0-5]\d([0-3]\d)?)?|[2-6]\d{4}"  # 2024, 202403, 20240331, or a spreadsheet's 45382
 _LONGEST_LABEL = 100  # characters; a longer one is a remark, and slow to search for dates
 _MOST_VERSIONS = 10 * limits.MODELS.most  # each model may have been issued many times
@@ -49,32 +51,42 @@ def stack_periods(assignment: RoleAssignment) -> RoleAssignment:
     headed = headed or {column: ("", column) for column in roles.free if re.fullmatch(_NUMBERED_PERIOD, column)}
     periods = _without_subtotals(headed)
     free = [column for column in roles.free if column not in headed]
-    made = roles.find(name for role in ("origin", "issued", "vintage", "model") for name in names.ALIASES[role])
+    made = roles.find(OF_A_VERSION)
     if len(periods) < 2 or any(table.kind(column) == "time" and column not in made for column in free):
         return assignment
     versions, dates = zip(*periods.values(), strict=True)
     heads = Table(f"{table.name}, header", {"period": pl.Series(dates)}, table.options, notes=table.notes)
     (times,), period = read_times(heads, ["period"])
 
+    long, which = melt_periods(assignment, list(periods), headed)
+    time = long.add("time", "period", times.gather(which))
+    if period:
+        long.table.periods = {time: period}
+    if any(versions):
+        long.add("model", "version", pl.Series(versions).gather(which))
+    return long
+
+
+def melt_periods(
+    assignment: RoleAssignment, periods: list[str], subtotals: Iterable[str] = ()
+) -> tuple[RoleAssignment, pl.Series]:
+    """A row for each filled cell of the `periods`, with no totals, and each row's position among those columns."""
+    table, roles, headed = assignment.table, assignment.roles, {*periods, *subtotals}
+    free = [column for column in roles.free if column not in headed]
     kept = [column for column in table.columns if column not in headed]
     labels = [column for column in kept if table.columns[column].dtype == pl.String and table.kind(column) == "text"]
-    drop_totals(table, labels, list(periods))
+    drop_totals(table, labels, periods)
     _repeat_labels(table, labels)
     sums = [column for column in free if re.search(TOTAL, column) or names.plain(column) in ("ytd", "fy")]
-    melted, which, values = melt(table, [column for column in kept if column not in sums], list(periods))
+    melted, which, values = melt(table, [column for column in kept if column not in sums], periods)
 
     long = RoleAssignment(
         melted, replace(roles, free=[c for c in free if c not in sums]), assignment.history, BY_PERIOD
     )
-    with_role = roles.find(names.EXTRA_ROLES + names.ALIASES["horizon"]) + made
+    with_role = roles.find((*names.EXTRA_ROLES, *names.ALIASES["horizon"], *OF_A_VERSION))
     long.rule_out(c for c in long.numbers if c not in with_role)  # figures that belong to a whole row, such as a price
-    time = long.add("time", "period", times.gather(which))
-    if period:
-        melted.periods = {time: period}
-    if any(versions):
-        long.add("model", "version", pl.Series(versions).gather(which))
     long.add(None, "value", values)
-    return long
+    return long, which
 
 
 def _without_subtotals(headed: dict[str, tuple[str, str]]) -> dict[str, tuple[str, str]]:
