@@ -117,6 +117,12 @@ def test_the_option_in_the_note_keeps_the_halves_apart(history, columns):
     assert naive(history, columns=columns).n_series == 12
 
 
+@pytest.mark.parametrize("history", [years_across("Month", MONTHS), years_across("SKU", ["A", "B", "C"])])
+def test_a_title_above_a_header_of_years_changes_nothing(history, write):
+    titled = write("Sales report,,,,\n,,,,\n" + history.write_csv())
+    assert_frame_equal(naive(titled).to_polars(), naive(history).to_polars())
+
+
 IN_DOUBT = {
     "months by number": (cross("Year", YEARS, counted("", 1, 12)), "Year"),
     "months or machines": (cross("Year", YEARS, counted("M", 1, 12)), "Year"),
@@ -125,6 +131,7 @@ IN_DOUBT = {
     "hours by number": (cross("Date", DAYS, counted("", 0, 23)), "Date"),
     "hours with a change of the clocks": (cross("Date", DAYS, counted("H", 1, 25)), "Date"),
     "hours past midnight": (cross("Date", DAYS, [f"{hour % 24:02}:00" for hour in range(6, 30)]), "Date"),
+    "midnight last": (cross("Date", DAYS, [f"{k // 2 % 24:02}:{k % 2 * 30:02}" for k in range(1, 49)]), "Date"),
     "weekdays": (cross("Week", [DAYS[0] + dt.timedelta(7 * k) for k in range(9)], list(calendar.day_abbr)), "Week"),
     "days": (cross("Month", list(range(1, 13)), counted("", 1, 28)).with_columns(Year=2024), "Year,Month"),
 }
@@ -138,11 +145,27 @@ def test_heads_that_may_be_series_or_parts_of_the_period_are_asked_about(history
 
 
 @pytest.mark.parametrize(
-    "history", [cross("Year", YEARS, MONTHS[6:] + MONTHS[:6]), years_across("Month", MONTHS[3:] + MONTHS[:3])]
+    ("history", "first"),
+    [
+        (cross("Year", YEARS, MONTHS[6:] + MONTHS[:6]), "jul"),
+        (cross("Year", YEARS, ["Jun", "Sep", "Dec", "Mar"]), "jun"),
+        (cross("Year", YEARS, counted("W", 27, 52) + counted("W", 1, 26)), "w27"),
+        (years_across("Month", MONTHS[3:] + MONTHS[:3]), "apr"),
+        (years_across("Quarter", [3, 4, 1, 2]), "3"),
+    ],
 )
-def test_a_year_that_starts_in_another_month_is_refused(history):
-    with pytest.raises(tse.InputError, match="January follows December"):
+def test_a_year_that_starts_in_the_middle_of_the_calendars_is_refused(history, first):
+    with pytest.raises(tse.InputError, match=f'each year starts with "{first}"'):
         naive(history)
+
+
+@pytest.mark.parametrize("name", ["months", "hours", "months down", "numbered months down"])
+def test_a_row_of_totals_and_the_order_of_the_columns_change_nothing(name, write):
+    history, _ = ONE_SERIES[name]
+    totals = ["Total", *map(str, history[:, 1:].sum().row(0))]
+    with_totals = write(history.write_csv() + ",".join(totals))
+    for other in with_totals, history.select(history.columns[::-1]):
+        assert_frame_equal(naive(other).to_polars(), naive(history).to_polars())
 
 
 LAUNCHED = years_across("SKU", counted("item ", 1, 24)).with_columns(launch=pl.Series(MONTHS * 2))
@@ -169,3 +192,9 @@ def test_months_beside_the_actuals_are_the_forecasts_made_in_them(outcome):
     actual = rng.gamma(20, 5, 20)
     table = {"Year": range(2005, 2025), outcome: actual} | {month: actual + rng.normal(0, 5, 20) for month in made_in}
     assert list(tse.load(pl.DataFrame(table)).models) == made_in
+
+
+def test_both_halves_of_the_time_are_shown_as_used():
+    sheet = pl.concat([cross("Year", YEARS, MONTHS).with_columns(Version=pl.lit(v)) for v in ("Actual", "Plan")])
+    roles = tse.inspect(sheet).sources[0].roles
+    assert (roles["time"], roles.get("not used", [])) == (["Year and month"], [])

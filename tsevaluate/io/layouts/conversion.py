@@ -84,6 +84,7 @@ def _roles(assignment: RoleAssignment) -> dict[str, list[str]]:
     roles["quantiles"] = assignment.quantile_columns
     roles |= {"segments": [*assignment.labels, *many["segment"]], "other numbers": _other_numbers(assignment)}
     used = {column for columns in roles.values() for column in columns}
+    used |= set(one["time"].split(" and "))  # the columns that a time was put together from
     return roles | {"not used": [column for column in assignment.table.columns if column not in used]}
 
 

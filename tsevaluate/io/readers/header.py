@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 
 from tsevaluate.errors import InputError
 from tsevaluate.io import limits
@@ -45,7 +46,9 @@ def find_header(rows: Sequence[Sequence[str]], name: str) -> Header:
     )
     scores = [grid.labels(at) for at in filled[: run + 1]]
     best = scores.index(max(scores))
-    while best + 1 < len(scores) and scores[best + 1] == scores[best] and not is_data(best + 1):
+    while best + 1 < len(scores) and scores[best + 1] == scores[best]:
+        if is_data(best + 1) and not _counts_years(cells[filled[best + 1]]):
+            break
         best += 1
     main = filled[best]
     if is_data(best) and not _may_name_columns(cells[main]):
@@ -64,6 +67,14 @@ def _is_remark(row: Sequence[str]) -> bool:
     return bool(re.match(r"# |```|sep=", row[0])) and not any(
         kind_of(cell) == "number" for cell in row[1 : 1 + _REMARK_CELLS]
     )
+
+
+def _counts_years(row: Sequence[str]) -> bool:
+    """Whether the row's numbers are years in a run. They look like data, but are a header."""
+    numbers = [cell for cell in row[:LOOKED_AT] if kind_of(cell) == "number"]
+    if len(numbers) < 2 or not all(re.fullmatch("(19|20)[0-9][0-9]", cell) for cell in numbers):
+        return False
+    return {int(later) - int(earlier) for earlier, later in pairwise(numbers)} in ({1}, {-1})
 
 
 def _may_name_columns(row: Sequence[str]) -> bool:

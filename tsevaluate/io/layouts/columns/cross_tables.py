@@ -5,6 +5,7 @@ across. Taken for series, the halves would turn a horizon of months into one of 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import polars as pl
 
@@ -23,6 +24,7 @@ from tsevaluate.io.layouts.columns.time_parts import (
 )
 from tsevaluate.io.layouts.roles import flag
 from tsevaluate.io.layouts.tools.by_period import OF_A_VERSION, melt_periods
+from tsevaluate.io.layouts.totals import drop_summaries
 from tsevaluate.io.readers.dates import read_times
 from tsevaluate.io.readers.spellings import months, tidy
 from tsevaluate.io.readers.table import Table
@@ -97,10 +99,14 @@ def _years_across(assignment: RoleAssignment, heads: dict[str, str]) -> _CrossTa
 
 def _days_down(assignment: RoleAssignment, heads: dict[str, str]) -> _CrossTable | None:
     hours = {column: int(found["hour"]) for column, head in heads.items() if (found := re.fullmatch(_CLOCK, head))}
-    if len(hours) < _FEWEST_PARTS or [*hours.values()] != sorted(hours.values()):  # past midnight, whose day is it?
+    if len(hours) < _FEWEST_PARTS or _starts_again([*hours.values()]):  # past midnight, the date is not known
         return None
-    dated = [c for c in heads if assignment.table.kind(c) == "time" and names.plain(c) not in OF_A_VERSION]
-    return _CrossTable(dated[0], [*hours], "hour") if len(dated) == 1 and are_days(assignment.table, dated[0]) else None
+    table = assignment.table
+    dated = [column for column in heads if table.kind(column) == "time" and names.plain(column) not in OF_A_VERSION]
+    if len(dated) != 1:
+        return None
+    drop_summaries(table, dated[0])
+    return _CrossTable(dated[0], [*hours], "hour") if are_days(table, dated[0]) else None
 
 
 def _tidy(label: str) -> str:
@@ -158,13 +164,22 @@ def _tells_rows_apart(assignment: RoleAssignment, down: str, others: list[str]) 
     return rows.n_unique() == len(table) and 2 * series <= len(table)
 
 
+def _starts_again(numbers: list[int]) -> bool:
+    """Whether numbers rise through a cycle from somewhere in its middle.
+
+    >>> _starts_again([3, 4, 1, 2]), _starts_again([1, 2, 3, 4]), _starts_again([4, 3, 2, 1])
+    (True, False, False)
+    """
+    return len(numbers) > 2 and sum(a > b for a, b in pairwise(numbers)) == 1 and numbers[-1] <= numbers[0]
+
+
 def _refuse_year_from_midyear(assignment: RoleAssignment, labels: list[str]) -> None:
-    numbers = [months()[label] for label in labels if label in months()]
-    if 1 in numbers[1:] and numbers[numbers.index(1) - 1] == 12:
+    numbers = [months().get(label) or int(re.sub(r"[^0-9]", "", label) or 0) for label in labels]
+    if _starts_again([number for number in numbers if number]):
         raise InputError(
-            f"{assignment.table.name}: January follows December within each year, so the calendar year of each month "
-            "is not known. Write the months as P1 to P12 and head the years with FY, or give a row for each month, "
-            "with its date."
+            f'{assignment.table.name}: each year starts with "{labels[0]}", so it may reach into the next calendar '
+            "year or the last. If it does not, put the periods in the calendar's order. If it does, write them as P1 "
+            "to P12 and head the years with FY, or give a row for each period, with its date."
         )
 
 
