@@ -72,3 +72,12 @@ def test_a_term_may_be_one_number_for_all_rows():
 def test_a_model_with_no_values_is_not_left_out_in_silence():
     with pytest.warns(tse.LeftOutWarning, match='"v2"'):
         tse.score({"time": [1, 2], "actual": [5, 5], "v1": [7, 9], "v2": [np.nan, np.nan]})
+
+
+def test_models_that_lack_the_same_rows_share_one_warning():
+    late = [None, 2.5, 3.5, 4.5]
+    table = pl.DataFrame({"time": range(4), "actual": [1.0, 2, 3, 4], "A": late, "B": late, "C": [*late[1:], None]})
+    with pytest.warns(tse.LeftOutWarning) as caught:
+        tse.score(table, "mae")
+    said = " ".join(str(warning.message) for warning in caught)
+    assert '"A", "B" each have no forecast on 1 of 4 rows' in said and '"C" has no forecast on 1 of 4 rows' in said

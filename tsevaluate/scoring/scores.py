@@ -1,6 +1,6 @@
 """Scores by group, with every model on the same rows."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -69,11 +69,7 @@ def scores_by(
             f"{name}: {listing(parts.head.models)} have no shared rows. Name models that forecast the same targets."
         )
     derived = any(metric.reads in ("order", "quantiles") for metric in metrics)
-    notes = [
-        _missing_note(model, gap, any(model in part.costly for part in found), derived)
-        for model, gap in missing.items()
-        if gap.lacking
-    ]
+    notes = list(_missing_notes(missing, {model for part in found for model in part.costly}, derived))
     if empty := parts.head.table.empty_columns:
         notes.append(f"{name}: left out as empty: {listing(empty, 8)}.")
     notes += filter(None, [parts.head.weighting])
@@ -178,10 +174,18 @@ def _keys(groups: Groups) -> pl.DataFrame:
     return groups.keys if groups.keys.width else pl.DataFrame({"all": [True]})
 
 
-def _missing_note(model: str, gap: Gap, costly: bool, derived: bool) -> str:
-    outcome = "All models are scored on the rows that they share" if costly else "It has no score there"
-    lacks = "no forecast, or too few earlier errors for its safety stock or quantiles," if derived else "no forecast"
-    return f'"{model}" has {lacks} on {gap.lacking:,} of {gap.rows:,} rows, such as {gap.first[-1]}. {outcome}.'
+def _missing_notes(missing: Mapping[str, Gap], costly: set[str], derived: bool) -> Iterator[str]:
+    """One for each set of models whose gaps are alike."""
+    alike: dict[tuple[Gap, bool], list[str]] = {}
+    for model, gap in missing.items():
+        if gap.lacking:
+            alike.setdefault((gap, model in costly), []).append(model)
+    lacks = "no forecast, or too few earlier errors for safety stock or quantiles," if derived else "no forecast"
+    for (gap, is_costly), models in alike.items():
+        has, unscored = ("has", "It has") if len(models) == 1 else ("each have", "They have")
+        outcome = "All models are scored on the rows that they share" if is_costly else f"{unscored} no score there"
+        rows = f"{gap.lacking:,} of {gap.rows:,} rows, such as {gap.first[-1]}"
+        yield f"{listing(models, len(models))} {has} {lacks} on {rows}. {outcome}."
 
 
 def undefined_rows(context: ScoringContext, metric: Metric, left_out: np.ndarray | None) -> Gap:
