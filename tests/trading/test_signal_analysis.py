@@ -87,7 +87,7 @@ def test_a_file_of_groups_with_two_columns_of_one_name_is_refused(tmp_path):
     prices, signal, _ = market(2)
     lines = ["asset,sector,sector", *(f"{asset},{own},other" for asset, own in SECTORS.items())]
     (tmp_path / "sectors.csv").write_text("\n".join(lines))
-    with pytest.raises(tse.InputError, match="two columns of one name"):
+    with pytest.raises(tse.InputError, match='more than one column named "sector"'):
         tse.analyze_signal(signal, prices=prices, horizons=2, groups=tmp_path / "sectors.csv")
 
 

@@ -16,7 +16,7 @@ from pyarrow import csv as arrow_csv
 
 from tsevaluate.errors import InputError
 from tsevaluate.io import limits
-from tsevaluate.io.readers.grid import table_of
+from tsevaluate.io.readers.grid import named_columns, table_of
 from tsevaluate.io.readers.header import HEAD_ROWS, Header, find_header
 from tsevaluate.io.readers.numbers import proved_mark
 from tsevaluate.io.readers.options import ReadOptions
@@ -68,10 +68,8 @@ def read_labels(path: str) -> pl.DataFrame:
     rows = [[cell.strip() for cell in row] for row, _ in _records(text, _separator(text, path), path, 1)]
     filled = [column for column in zip_longest(*filter(any, rows), fillvalue="") if any(column)]
     start = next((at for at, row in enumerate(zip(*filled, strict=True)) if all(row)), 0)
-    columns = {column[start]: [cell or None for cell in column[start + 1 :]] for column in filled}
-    if len(columns) < len(filled):
-        raise InputError(f"{path} has two columns of one name. Give each its own name in the first row.")
-    return pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
+    columns = [pl.Series([cell or None for cell in column[start + 1 :]], dtype=pl.String) for column in filled]
+    return pl.DataFrame(named_columns([column[start] for column in filled], columns, path))
 
 
 def _head(data: bytes | mmap, name: str) -> str:
