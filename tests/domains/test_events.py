@@ -348,7 +348,7 @@ def test_a_new_policy_for_events_runs_with_its_suggestions_switched_on(make, tmp
 
 def test_events_are_not_added_up():
     chances = np.random.default_rng(0).random((3, 200))
-    days = np.datetime64("2024-01-01") + np.arange(200)
+    days = np.datetime64("2024-01-01") + np.arange(200).astype("m8[D]")
     frame = pl.DataFrame({"time": days, "actual": chances[0].round(), "a": chances[1], "b": chances[2]})
     with pytest.raises(tse.InputError, match="adds up quantities"):
         tse.compare(frame, "a", total_by="week")

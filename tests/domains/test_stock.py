@@ -22,7 +22,7 @@ def weekly():
     rng = np.random.default_rng(0)
     level = rng.uniform(20, 60, (12, 1)) * np.exp(rng.normal(0, 0.25, (12, 64)))
     sales = rng.poisson(level).astype(float)
-    weeks = pl.Series(np.datetime64("2024-01-01") + 7 * np.arange(64))
+    weeks = pl.Series(np.datetime64("2024-01-01") + 7 * np.arange(64).astype("m8[D]"))
     item, window, step = np.indices((12, 40, 4)).reshape(3, -1)
     time = 20 + window + step
     table = pl.DataFrame({"series": [f"s{i:02d}" for i in item], "origin": weeks[19 + window], "time": weeks[time]})

@@ -19,7 +19,7 @@ def test_accuracy_bias_and_revision_match_a_sum_by_hand():
 @pytest.mark.parametrize(("h", "step"), [(1, 1), (7, 7), (14, 7), (70, 30)])
 def test_months_are_totalled_as_polars_totals_them(h, step):
     rng, (item, window, ahead) = np.random.default_rng(0), np.indices((2, 100 // step, h)).reshape(3, -1)
-    days, origin = pl.Series(np.datetime64("2024-01-10") + np.arange(200)), window * step
+    days, origin = pl.Series(np.datetime64("2024-01-10") + np.arange(200).astype("m8[D]")), window * step
     sales = rng.poisson(30, (2, 200))[item, origin + ahead + 1]
     table = pl.DataFrame({"series": item, "origin": days[origin], "time": days[origin + ahead + 1], "actual": sales})
     table = table.with_columns(v1=sales + rng.normal(0, 5, len(item)))

@@ -125,7 +125,8 @@ def fiscal_periods(values: np.ndarray, days: Calendar) -> Calendar:
         per_year = 52
     elif per_year < 12 and not (per_year in (2, 4, 6) and years[0] < years[-1]):
         per_year = 12
-    listed = np.arange(years[0] - _YEARS_LISTED, years[-1] + _YEARS_LISTED).astype("M8[us]").astype(np.int64)
+    margin = np.timedelta64(_YEARS_LISTED, "Y")
+    listed = np.arange(years[0] - margin, years[-1] + margin).astype("M8[us]").astype(np.int64)
     labels = np.union1d(listed[:, None] + np.arange(per_year) * DAY, values)
     start = int(np.searchsorted(labels, values[0]))
     return replace(days, unit="fiscal", stride=DAY, start=start, dates=tuple(labels.tolist()), per_year=per_year)

@@ -18,7 +18,7 @@ ASKS = r"absent.actuals.*zero.*absent.actuals.*unknown"
 
 def history_of(values):
     series, day = np.indices(values.shape).reshape(2, -1)
-    time = np.datetime64("2024-01-01") + day
+    time = np.datetime64("2024-01-01") + day.astype("m8[D]")
     return pl.DataFrame({"series": [f"s{i:02}" for i in series], "time": time, "actual": values.ravel() * 1.0})
 
 
