@@ -102,21 +102,24 @@ def panel_overhead(name: str, regressor: object, series: int) -> Case:
 
 
 def at_scale() -> Case:
-    runs = {}
+    """Each size gets the best of two runs, as on a virtual machine only the first waits for untouched memory."""
+    runs = {3000: [], 30_000: []}
 
     def run(series: int) -> None:
-        runs[series] = json.loads(python(AT_SCALE.format(series=series))())
+        runs[series].append(json.loads(python(AT_SCALE.format(series=series))()))
 
     def growth() -> str:
-        run(3000)
-        (seconds, megabytes, verdict), times = runs[30_000], runs[30_000][0] / runs[3000][0]
+        for _ in runs[30_000]:
+            run(3000)
+        seconds, megabytes, verdict = min(runs[30_000])
+        times = seconds / min(runs[3000])[0]
         return (
             f"{verdict} in {seconds:.1f} s, {times:.1f} times the time of 3,000{missed(times <= MOST_GROWTH)}; "
             f"{megabytes:,.0f} MB{missed(megabytes < MOST_MEGABYTES)}"
         )
 
     data = "30,000 daily series of two years, 52 origins, 28 days"
-    return Case("theta and a verdict", data, partial(run, 30_000), once=True, remark=growth)
+    return Case("theta and a verdict", data, partial(run, 30_000), remark=growth)
 
 
 def cases() -> Iterator[Case]:
