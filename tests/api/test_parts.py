@@ -95,6 +95,38 @@ def test_every_layout_gets_the_decision_of_the_whole_table(simulated, in_parts, 
     assert_same(in_parts(tse.compare, folder, "m0"), tse.compare(folder, "m0"))
 
 
+def versions_by_row():
+    """Simulated monthly sales, with the actuals as one more version."""
+    rng, (series, month) = np.random.default_rng(0), np.indices((60, 36)).reshape(2, -1)
+    actual = rng.gamma(20, 5, len(series))
+    keys = {"sku": [f"s{number}" for number in series], "year": 2022 + month // 12, "month": month % 12 + 1}
+    versions = {"Actual": actual, "Stat": rng.normal(actual, 9), "Final": rng.normal(actual, 4)}
+    return pl.DataFrame(keys | versions).unpivot(index=list(keys), variable_name="version")
+
+
+IS_ACTUAL, IS_FIRST = pl.col("version") == "Actual", pl.col("sku") == "s0"
+AS_VERSIONS = {
+    "long": lambda table: table,
+    "few series have actuals": lambda table: table.filter(~IS_ACTUAL | IS_FIRST),
+    "few series have forecasts": lambda table: table.filter(IS_ACTUAL | IS_FIRST),
+    "months across": lambda table: table.with_columns(month=pl.date(2000, "month", 1).dt.strftime("%b")).pivot(
+        "month", values="value"
+    ),
+}
+
+
+@pytest.mark.parametrize("name", AS_VERSIONS)
+def test_actuals_that_are_rows_of_a_version_get_the_decision_of_the_whole_table(in_parts, tmp_path, name):
+    AS_VERSIONS[name](versions_by_row()).write_parquet(path := tmp_path / "plan.parquet")
+    assert_same(in_parts(tse.compare, path, "Stat"), tse.compare(path, "Stat"))
+
+
+def test_a_table_in_parts_with_no_actuals_is_refused(in_parts, tmp_path):
+    versions_by_row().filter(~IS_ACTUAL).write_parquet(path := tmp_path / "plan.parquet")
+    with pytest.raises(tse.InputError, match="holds no actuals"):
+        in_parts(tse.compare, path, "Stat")
+
+
 POLICIES = {
     "scaled": {"metric": "mase"},
     "means": {"shortage_cost": 4, "excess_cost": 1, "forecasts_are": "means"},

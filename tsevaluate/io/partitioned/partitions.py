@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
@@ -60,10 +61,10 @@ class Partitions:
 def partition(inventory: Inventory, schema: InferredSchema, workers: Workers, options: JoinOptions) -> Partitions:
     count = max(_FEWEST_PARTS, len(inventory.pieces))
     split = workers.keep(partial(_hash_partition, schema, count), [[piece] for piece in inventory.pieces], count)
-    by_part = _group_buckets(split, schema)
-    key_rows = [role_table for own in workers.map(partial(_key_rows_of_each, schema), by_part) for role_table in own]
-    extent, n_series, unmatched = _whole_extent(key_rows, options, schema.name)
-    made = workers.keep(partial(_join, schema, options, extent), by_part, 1)
+    buckets = [own for at in range(count) if (own := [kept[at] for filled, *kept in split if filled[at]])]
+    key_rows = workers.map(partial(_key_rows_of_each, schema), buckets)
+    extent, n_series, unmatched = _whole_extent([*chain.from_iterable(key_rows)], options, schema.name)
+    made = workers.keep(partial(_join, schema, options, extent), _group_buckets(buckets, key_rows), 1)
     outlines, sizes, findings = zip(*(summary for summary, _ in made), strict=True)
     everywhere = [note for note in outlines[0].notes if all(note in other.notes for other in outlines)]
     notes = tuple(dict.fromkeys([*schema.notes, *everywhere, *unmatched]))
@@ -107,7 +108,7 @@ def _apply(hierarchy: Hierarchy, table: Forecasts) -> list[Any]:
 def _hash_partition(schema: InferredSchema, count: int, piece: Piece) -> list[Any]:
     """Split rows into buckets by a hash of their series.
 
-    The first result lists the stacks that each bucket has rows of. The buckets follow.
+    The first result says which buckets have rows. The buckets follow.
     """
     buckets: list[Rows] = [{} for _ in range(count)]
     for stack, frame in piece.read(schema.into).items():
@@ -118,21 +119,20 @@ def _hash_partition(schema: InferredSchema, count: int, piece: Piece) -> list[An
         for bucket, rows in zip(buckets, split_by(hashes % count, count), strict=True):
             if len(rows):
                 bucket[stack] = frame[rows]
-    return [[set(bucket) for bucket in buckets], *buckets]
+    return [[bool(bucket) for bucket in buckets], *buckets]
 
 
-def _group_buckets(split: Sequence[Sequence[Any]], schema: InferredSchema) -> list[list[Kept]]:
-    """The buckets of each part. One that lacks forecasts, or the actuals for them, joins its neighbour."""
-    parts, waiting, kinds = list[list[Kept]](), list[Kept](), set[bool]()
-    for at in range(len(split[0][0])):
-        for stacks, *buckets in split:
-            waiting += [buckets[at]] if stacks[at] else []
-            kinds |= {schema.is_history[stack] for stack in stacks[at]}
-        if False in kinds and (True in kinds or schema.has_actuals):
+def _group_buckets(buckets: Sequence[list[Kept]], key_rows: Sequence[list[RoleTable]]) -> list[list[Kept]]:
+    """The rows of each part. A bucket that lacks forecasts, or the actuals for them, joins its neighbour."""
+    parts, waiting, held = list[list[Kept]](), list[Kept](), list[RoleTable]()
+    for bucket, role_tables in zip(buckets, key_rows, strict=True):
+        waiting += bucket
+        held += role_tables
+        forecasts = [own for own in held if not own.is_history]
+        if forecasts and (len(forecasts) < len(held) or all(own.actual is not None for own in forecasts)):
             parts.append(waiting)
-            waiting, kinds = [], set()
-    parts[-1] += waiting
-    return parts
+            waiting, held = [], []
+    return [*parts[:-1], parts[-1] + waiting] if parts else [waiting]
 
 
 def _key_rows_of_each(schema: InferredSchema, *buckets: Rows) -> list[RoleTable]:

@@ -31,9 +31,7 @@ class InferredSchema:
     into: Sequence[int]
     stacks: dict[int, Stack]
     keys: dict[int, list[str]]
-    is_history: dict[int, bool]
     stand_ins: Rows  # for a stack that a part lacks: what a table is depends on those beside it
-    has_actuals: bool  # beside the forecasts
     name: str
     models: list[str]
     notes: list[str]
@@ -100,9 +98,8 @@ def understand(inventory: Inventory, workers: Workers) -> InferredSchema | None:
         stacks[at] = replace(stack, blank=replace(stack.blank, options=options, kinds=kinds))
     files = [name for name, at in zip(inventory.names, inventory.stack_of, strict=True) if not is_history[into[at]]]
     return InferredSchema(
-        *(inventory.names, into, stacks, keys, is_history),
+        *(inventory.names, into, stacks, keys),
         stand_ins={at: sample[at].head(_FEWEST_ROWS) for at in stacks},
-        has_actuals=all(role_table.actual is not None for role_table in role_tables),
         name=files[0] + (f" and {len(files) - 1:,} more" if len(files) > 1 else ""),
         models=list(dict.fromkeys(model for role_table in role_tables for model in _models(role_table, long=True))),
         notes=[note for role_table in role_tables for note in role_table.notes],
