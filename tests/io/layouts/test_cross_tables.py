@@ -176,6 +176,7 @@ SERIES = {
     "fifths": (cross("Year", YEARS, counted("Q", 1, 5)), 5),
     "stores numbered like years": (cross("Month", list(range(1, 13)), [2001, 2002]).with_columns(Year=2024), 2),
     "the same, by a running week": (cross("Week", list(range(1, 105)), [2001, 2002]), 2),
+    "products P1 to P12": (years_across("Product", counted("P", 1, 12)), 12),
     "a month of launch": (LAUNCHED, 24),
     "a month of launch, and numbered items": (LAUNCHED.with_columns(SKU=pl.int_range(24) + 100), 24),
 }

@@ -142,7 +142,9 @@ def _parts_in_column(table: Table, column: str) -> list[str]:
     labels = [_tidy(cell) for cell in table.coded(column)[0].head(_MOST_LABELS)]
     if table.kind(column) == "number":
         return labels if len(labels) <= max(PARTS_BY_COUNT) and not holds_fractions(table, column) else []
-    return labels if _parts_of_a_year(dict(zip(labels, labels, strict=True)))[1] else []
+    unit, parts = _parts_of_a_year({label: label for label in labels})
+    may_be_products = unit == "period" and not is_part_of_year(column)
+    return labels if parts and not may_be_products else []
 
 
 def _lettered(heads: dict[str, str], unit: str) -> list[str]:
