@@ -83,8 +83,7 @@ def _roles(assignment: RoleAssignment) -> dict[str, list[str]]:
     roles["models"] = list(assignment.models.values())
     roles["quantiles"] = assignment.quantile_columns
     roles |= {"segments": [*assignment.labels, *many["segment"]], "other numbers": _other_numbers(assignment)}
-    used = {column for columns in roles.values() for column in columns}
-    used |= set(one["time"].split(" and "))  # the columns that a time was put together from
+    used = {column for columns in [*roles.values(), assignment.roles.joined_in_time] for column in columns}
     return roles | {"not used": [column for column in assignment.table.columns if column not in used]}
 
 

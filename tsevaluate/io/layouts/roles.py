@@ -29,7 +29,8 @@ class Roles:
     free: list[str]
     one: dict[str, str] = field(default_factory=dict)
     many: dict[str, list[str]] = field(default_factory=lambda: {role: [] for role in names.LIST_ROLES})
-    time_parts: list[str] = field(default_factory=list)  # the columns that the user listed as the time
+    time_parts: list[str] = field(default_factory=list)  # the columns that the user or the layout gave as the time
+    joined_in_time: list[str] = field(default_factory=list)  # the columns that the time was put together from
 
     def give(self, role: str, column: str) -> None:
         if role in self.many:

@@ -14,16 +14,16 @@ from tsevaluate.io.layouts import names
 from tsevaluate.io.layouts.assignment import RoleAssignment
 from tsevaluate.io.layouts.columns.time_parts import (
     PARTS_BY_COUNT,
-    PERIODS_A_DAY,
     are_days,
     holds_fractions,
     holds_years,
     is_fiscal,
     is_part_of_year,
     is_year,
+    periods_a_day,
 )
 from tsevaluate.io.layouts.roles import flag
-from tsevaluate.io.layouts.tools.by_period import OF_A_VERSION, melt_periods
+from tsevaluate.io.layouts.tools.by_period import VERSION_COLUMNS, melt_periods
 from tsevaluate.io.layouts.totals import drop_summaries
 from tsevaluate.io.readers.dates import read_times
 from tsevaluate.io.readers.spellings import months, tidy
@@ -31,6 +31,7 @@ from tsevaluate.io.readers.table import Table
 
 _FEWEST_PARTS = 4  # fewer may be people: Jan, Marc and May
 _LETTERS = {"week": "w|wk|kw|week", "period": "p|period", "quarter": "q|qtr|quarter"}
+# Heads, once tidied: "h07" or "7"; "2024", "fy24" or "2023/24"; "08:00" or "08:00-08:30"; and "mon" or "8 am".
 _NUMBERED = r"(?:(?:m|month|q|w|p|period|d|day|h|he|hr|hour|hh|sp)[ _]?)?(\d\d?)"
 _YEAR = r"(?:[cf]y ?|(?=(?:19|20)\d\d))(?:19|20)?(?P<first>\d\d)(?:[-/](?:19|20)?(?P<second>\d\d))?"
 _CLOCK = r"(?P<hour>\d\d?):\d\d(:00)?( ?[-–] ?\d\d?:\d\d)?"
@@ -73,8 +74,8 @@ def _years_down(assignment: RoleAssignment, heads: dict[str, str]) -> _CrossTabl
     if not across:
         return None
     others = [column for column in heads if column not in across]
-    unnamed = [c for c in others if names.is_row_number(c) or names.plain(c) in names.ALIASES["time"]]
-    years = list(filter(is_year, others)) or [column for column in unnamed if holds_years(assignment.table, column)]
+    may_be_time = [c for c in others if names.is_row_number(c) or names.plain(c) in names.ALIASES["time"]]
+    years = list(filter(is_year, others)) or [column for column in may_be_time if holds_years(assignment.table, column)]
     if len(years) != 1 or _has_other_time(assignment, set(others) - set(years)):
         return None
     if unit == "period" and not is_fiscal(years[0]):  # P1 to P12 may be products
@@ -102,7 +103,7 @@ def _days_down(assignment: RoleAssignment, heads: dict[str, str]) -> _CrossTable
     if len(hours) < _FEWEST_PARTS or _starts_again([*hours.values()]):  # past midnight, the date is not known
         return None
     table = assignment.table
-    dated = [column for column in heads if table.kind(column) == "time" and names.plain(column) not in OF_A_VERSION]
+    dated = [column for column in heads if table.kind(column) == "time" and names.plain(column) not in VERSION_COLUMNS]
     if len(dated) != 1:
         return None
     drop_summaries(table, dated[0])
@@ -125,7 +126,7 @@ def _spells_a_year(head: str) -> bool:
 def _parts_of_a_year(heads: dict[str, str]) -> tuple[str, list[str]]:
     """The shortest part of a year that the heads name, and its columns. Numbered parts must fill a year."""
     named = [column for column, head in heads.items() if head in months()]
-    weeks, periods, quarters = (_lettered(heads, unit) for unit in _LETTERS)
+    weeks, periods, quarters = (_lettered(heads, unit) for unit in ("week", "period", "quarter"))
     if PARTS_BY_COUNT.get(len(weeks)) == "week":
         return "week", weeks
     if len(named) >= _FEWEST_PARTS:
@@ -148,11 +149,12 @@ def _parts_in_column(table: Table, column: str) -> list[str]:
 
 
 def _lettered(heads: dict[str, str], unit: str) -> list[str]:
+    """The columns whose heads are a unit's letter and a number, such as Q1."""
     return [column for column, head in heads.items() if re.fullmatch(rf"(?:{_LETTERS[unit]}) ?\d\d?", head)]
 
 
 def _has_other_time(assignment: RoleAssignment, columns: Iterable[str]) -> bool:
-    unexplained = (column for column in columns if names.plain(column) not in OF_A_VERSION)
+    unexplained = (column for column in columns if names.plain(column) not in VERSION_COLUMNS)
     return any(assignment.table.kind(c) == "time" or is_year(c) or is_part_of_year(c) for c in unexplained)
 
 
@@ -196,8 +198,7 @@ def refuse_periods_as_columns(assignment: RoleAssignment, columns: list[str]) ->
         if not numbered or max(numbered) > len(numbered) or not _is_made_of(assignment, time, len(numbered)):
             return
         parts = list(numbered.values())
-    halves = time.split(" and ")
-    stated = ",".join(halves) if table.columns.keys() >= set(halves) else time
+    stated = ",".join(assignment.roles.joined_in_time) or time
     raise InputError(
         f'{table.name}: the columns "{parts[0]}" to "{parts[-1]}" may be parts of each "{time}". If so, give a row for '
         "each time, or head the columns Jan to Dec beside years, or 00:00 to 23:00 beside dates. If each is a series, "
@@ -214,4 +215,4 @@ def _is_made_of(assignment: RoleAssignment, time: str, count: int) -> bool:
         return False
     if count in _DAYS_A_MONTH:
         return read_times(table, [time])[1] == "month"
-    return any(count in (usual, usual + usual // 24) for usual in PERIODS_A_DAY) and are_days(table, time)
+    return periods_a_day(count) is not None and are_days(table, time)

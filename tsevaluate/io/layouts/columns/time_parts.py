@@ -34,7 +34,7 @@ _RANGE_WORDS |= {"von": "bis", "debut": "fin", "début": "fin", "desde": "hasta"
 _RANGE_END = r" ?[-–] ?\d\d?(:\d\d)?$"  # of an hour written as 08:00 - 09:00
 _FIRST_YEAR, _LAST_YEAR = 1900, 2100
 PARTS_BY_COUNT = {4: "quarter", 12: "month", 13: "period", 52: "week", 53: "week"}
-PERIODS_A_DAY = (24, 48, 96, 144, 288)
+_PERIODS_A_DAY = (24, 48, 96, 144, 288)
 _HOURS_A_DAY, _MINUTES_AN_HOUR, _MINUTES_A_DAY = 24, 60, 1440
 _FIRST_ROWS = 200  # enough to turn most columns away without reading them whole
 _MOST_COLUMNS = 12  # that are tried in pairs
@@ -47,6 +47,16 @@ def is_year(column: str) -> bool:
 
 def is_part_of_year(column: str) -> bool:
     return any(re.fullmatch(_CALENDAR + word + _NUMBER, names.plain(column)) for word in _PARTS.values())
+
+
+def periods_a_day(count: int) -> int | None:
+    """The usual number of periods in a day, if the longest day has `count`. It may have 25 hours."""
+    return next((usual for usual in _PERIODS_A_DAY if count in (usual, usual + usual // _HOURS_A_DAY)), None)
+
+
+def _add_joined_time(assignment: RoleAssignment, columns: list[str], values: pl.Series) -> None:
+    assignment.roles.joined_in_time += columns
+    assignment.add("time", " and ".join(columns), values)
 
 
 def holds_fractions(table: Table, column: str) -> bool:
@@ -89,7 +99,7 @@ def time_from_parts(assignment: RoleAssignment) -> None:
         used = max(pairs, key=lambda pair: _distinct(table, pair).height) if len(pairs) > 1 else pairs[0]
         label = _label(table, used[0], used[1], parts[used[1]])
     roles.ignore(used)
-    assignment.add("time", " and ".join(used), label)
+    _add_joined_time(assignment, used, label)
 
 
 def _halves_of_months(table: Table, parts: dict[str, str]) -> list[str]:
@@ -192,11 +202,11 @@ def time_from_listed_columns(assignment: RoleAssignment) -> None:
     rest = [column for column in parts if column not in (*years, *dates)]
     if len(years) == 1 and len(rest) == len(parts) - 1 == 1:
         label = _label(table, years[0], rest[0], _part_of_year(table, rest[0]))
-        assignment.add("time", " and ".join(parts), label)
+        _add_joined_time(assignment, parts, label)
     elif len(years) == 1 and len(rest) == len(parts) - 1 == 2:
         month, day = rest[::-1] if parts[-1] == years[0] else rest
         label = table.text(years[0]) + "-" + table.text(month) + "-" + table.text(day)
-        assignment.add("time", " and ".join(parts), label)
+        _add_joined_time(assignment, parts, label)
     elif len(dates) == 1 and len(rest) == len(parts) - 1 == 1:
         join_period_of_day(assignment, dates[0], rest[0])
         if not assignment.roles.has("time"):
@@ -261,8 +271,8 @@ def refuse_half_a_time(assignment: RoleAssignment) -> None:
     pairs = [pair for other in others for pair in ((time, other), (other, time))] if time else None
     for first, second in pairs if pairs is not None else permutations(others[:_MOST_COLUMNS], 2):
         if table.kind(first) == "time":
-            numbers = _whole_numbers(table, second, max(PERIODS_A_DAY))
-            fits = len(numbers) in PERIODS_A_DAY and numbers[-1] <= len(numbers) and are_days(table, first)
+            numbers = _whole_numbers(table, second, max(_PERIODS_A_DAY))
+            fits = len(numbers) in _PERIODS_A_DAY and numbers[-1] <= len(numbers) and are_days(table, first)
         else:
             fits = first in unused_years or (holds_years(table, first) and _part_by_values(table, second) is not None)
         if fits:
@@ -325,15 +335,15 @@ def join_clock(assignment: RoleAssignment, date: str, clock: str) -> None:
     pattern, days = r"\d\d?(:\d\d){1,2}( ?[ap]m)?" + bare_hours, dates.cast(pl.String)
     if all(re.fullmatch(pattern, cell) for cell in sample(hours)) and not any(":" in cell for cell in sample(days)):
         assignment.roles.ignore([clock])
-        assignment.add("time", f"{date} and {clock}", days + " " + hours)
+        _add_joined_time(assignment, [date, clock], days + " " + hours)
 
 
 def join_period_of_day(assignment: RoleAssignment, date: str, period: str) -> None:
     """Make the time from a date and a settlement period, if the periods fill a day. Each is labelled by its start."""
     table, zone = assignment.table, assignment.table.options.timezone
-    numbers = _whole_numbers(table, period, 2 * max(PERIODS_A_DAY))
+    numbers = _whole_numbers(table, period, 2 * max(_PERIODS_A_DAY))
     count = int(numbers[-1] - numbers[0] + 1) if len(numbers) and numbers[0] <= 1 else 0
-    per_day = next((n for n in PERIODS_A_DAY if count in (n, n + n // 24)), None)  # a day may have 25 hours
+    per_day = periods_a_day(count)
     is_hour = per_day == 24 and assignment.roles.time_parts and "period" not in names.words(period)
     if per_day is None or is_hour or not are_days(table, date):
         return
@@ -346,5 +356,5 @@ def join_period_of_day(assignment: RoleAssignment, date: str, period: str) -> No
     midnights = days.dt.date().cast(pl.Datetime("us")).dt.replace_time_zone(zone)
     minutes = (assignment.values(period).cast(pl.Int64, strict=False) - numbers[0]) * (_MINUTES_A_DAY // per_day)
     assignment.roles.ignore([period])
-    assignment.add("time", f"{date} and {period}", midnights + (minutes * 60_000_000).cast(pl.Duration("us")))
+    _add_joined_time(assignment, [date, period], midnights + (minutes * 60_000_000).cast(pl.Duration("us")))
     table.notes.append(f'"{period}" was read as periods of {_MINUTES_A_DAY // per_day} minutes from midnight.')

@@ -11,14 +11,15 @@ from tsevaluate.io import limits
 from tsevaluate.io.layouts import names
 from tsevaluate.io.layouts.assignment import Layout, RoleAssignment
 from tsevaluate.io.layouts.melting import melt
-from tsevaluate.io.layouts.roles import ORIGIN_ROLES, Roles
+from tsevaluate.io.layouts.roles import ORIGIN_ROLES
 from tsevaluate.io.layouts.totals import drop_totals
 from tsevaluate.io.readers.dates import read_times
 from tsevaluate.io.readers.spellings import TOTAL, kind_of, spelling_of, tidy
 from tsevaluate.io.readers.table import Table
 
 BY_PERIOD = Layout("a column for each period", unnamed_model=True)
-OF_A_VERSION = [name for role in ("origin", "issued", "vintage", "model") for name in names.ALIASES[role]]
+# Names of columns that say which forecast a row is. Dates in them are not the time that a value is for.
+VERSION_COLUMNS = [name for role in ("origin", "issued", "vintage", "model") for name in names.ALIASES[role]]
 _NUMBERED_PERIOD = r"(19|20)\d\d([0-5]\d([0-3]\d)?)?|[2-6]\d{4}"  # 2024, 202403, 20240331, or a spreadsheet's 45382
 _LONGEST_LABEL = 100  # characters; a longer one is a remark, and slow to search for dates
 _MOST_VERSIONS = 10 * limits.MODELS.most  # each model may have been issued many times
@@ -51,7 +52,7 @@ def stack_periods(assignment: RoleAssignment) -> RoleAssignment:
     headed = headed or {column: ("", column) for column in roles.free if re.fullmatch(_NUMBERED_PERIOD, column)}
     periods = _without_subtotals(headed)
     free = [column for column in roles.free if column not in headed]
-    made = roles.find(OF_A_VERSION)
+    made = roles.find(VERSION_COLUMNS)
     if len(periods) < 2 or any(table.kind(column) == "time" and column not in made for column in free):
         return assignment
     versions, dates = zip(*periods.values(), strict=True)
@@ -83,7 +84,7 @@ def melt_periods(
     long = RoleAssignment(
         melted, replace(roles, free=[c for c in free if c not in sums]), assignment.history, BY_PERIOD
     )
-    with_role = roles.find((*names.EXTRA_ROLES, *names.ALIASES["horizon"], *OF_A_VERSION))
+    with_role = roles.find((*names.EXTRA_ROLES, *names.ALIASES["horizon"], *VERSION_COLUMNS))
     long.rule_out(c for c in long.numbers if c not in with_role)  # figures that belong to a whole row, such as a price
     long.add(None, "value", values)
     return long, which
@@ -133,7 +134,8 @@ def _split_off(assignment: RoleAssignment, rows: pl.Series) -> RoleAssignment:
     table.keep(~rows)
     one = {"time": roles.one["time"], "actual": roles.one["forecast"]}
     many = {role: list(columns) for role, columns in roles.many.items()}
-    return RoleAssignment(past, Roles(list(roles.free), one, many), history=True, layout=assignment.layout)
+    own = replace(roles, free=list(roles.free), one=one, many=many)
+    return RoleAssignment(past, own, history=True, layout=assignment.layout)
 
 
 def _date_versions(assignment: RoleAssignment, version: pl.Series, versions: list[str]) -> None:

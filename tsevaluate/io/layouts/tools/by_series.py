@@ -75,7 +75,8 @@ def stack_series(assignment: RoleAssignment) -> RoleAssignment:
         return assignment
     kept = list(assignment.roles.one.values())
     melted, which, values = melt(table, kept, [column for _, _, column in parts])
-    long = RoleAssignment(melted, Roles([], dict(assignment.roles.one)), assignment.history, BY_SERIES, one_origin=True)
+    roles = Roles([], dict(assignment.roles.one), joined_in_time=assignment.roles.joined_in_time)
+    long = RoleAssignment(melted, roles, assignment.history, BY_SERIES, one_origin=True)
     series_names, levels, _ = zip(*parts, strict=True)
     long.add("series", "series", pl.Series(series_names).gather(which))
     long.add("actual" if assignment.history else "forecast", "value", values)
