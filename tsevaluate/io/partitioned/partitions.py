@@ -61,7 +61,8 @@ class Partitions:
 def partition(inventory: Inventory, schema: InferredSchema, workers: Workers, options: JoinOptions) -> Partitions:
     count = max(_FEWEST_PARTS, len(inventory.pieces))
     split = workers.keep(partial(_hash_partition, schema, count), [[piece] for piece in inventory.pieces], count)
-    buckets = [own for at in range(count) if (own := [kept[at] for filled, *kept in split if filled[at]])]
+    from_every_piece = ([kept[at] for has_rows, *kept in split if has_rows[at]] for at in range(count))
+    buckets = [bucket for bucket in from_every_piece if bucket]
     key_rows = workers.map(partial(_key_rows_of_each, schema), buckets)
     extent, n_series, unmatched = _whole_extent([*chain.from_iterable(key_rows)], options, schema.name)
     made = workers.keep(partial(_join, schema, options, extent), _group_buckets(buckets, key_rows), 1)
@@ -129,7 +130,8 @@ def _group_buckets(buckets: Sequence[list[Kept]], key_rows: Sequence[list[RoleTa
         waiting += bucket
         held += role_tables
         forecasts = [own for own in held if not own.is_history]
-        if forecasts and (len(forecasts) < len(held) or all(own.actual is not None for own in forecasts)):
+        has_actuals = any(own.is_history for own in held) or all(own.actual is not None for own in forecasts)
+        if forecasts and has_actuals:
             parts.append(waiting)
             waiting, held = [], []
     return [*parts[:-1], parts[-1] + waiting] if parts else [waiting]

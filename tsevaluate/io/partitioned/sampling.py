@@ -98,7 +98,10 @@ def understand(inventory: Inventory, workers: Workers) -> InferredSchema | None:
         stacks[at] = replace(stack, blank=replace(stack.blank, options=options, kinds=kinds))
     files = [name for name, at in zip(inventory.names, inventory.stack_of, strict=True) if not is_history[into[at]]]
     return InferredSchema(
-        *(inventory.names, into, stacks, keys),
+        inventory.names,
+        into,
+        stacks,
+        keys,
         stand_ins={at: sample[at].head(_FEWEST_ROWS) for at in stacks},
         name=files[0] + (f" and {len(files) - 1:,} more" if len(files) > 1 else ""),
         models=list(dict.fromkeys(model for role_table in role_tables for model in _models(role_table, long=True))),

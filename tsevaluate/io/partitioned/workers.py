@@ -46,7 +46,8 @@ class _Place:
 
     file: Any
     start: int
-    sizes: np.ndarray  # a row for each: its bytes in the file, and in memory
+    packed_sizes: np.ndarray
+    sizes: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -85,19 +86,19 @@ class OnDisk:
             for chunk in packed:
                 file.write(chunk)
             file.flush()
-        return _Place(file, start, np.array([[*map(len, pair)] for pair in zip(packed, chunks, strict=True)]))
+        return _Place(file, start, np.array([len(own) for own in packed]), np.array([len(own) for own in chunks]))
 
     def _load(self, item: Any) -> Any:
         import pyarrow
 
         if not isinstance(item, _Place):
             return item
-        packed = [pyarrow.allocate_buffer(size) for size in item.sizes[:, 0]]
+        packed = [pyarrow.allocate_buffer(size) for size in item.packed_sizes]
         with self.lock:
             item.file.seek(item.start)
             for chunk in packed:
                 item.file.readinto(chunk)
-        pickled, *arrays = (pyarrow.decompress(*pair, "lz4") for pair in zip(packed, item.sizes[:, 1], strict=True))
+        pickled, *arrays = (pyarrow.decompress(own, size, "lz4") for own, size in zip(packed, item.sizes, strict=True))
         return pickle.loads(pickled, buffers=arrays)
 
 
